@@ -1,0 +1,46 @@
+"""All that a model knows of a table: one span a column, and rows as codes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from torch import Tensor
+
+Wanted = Mapping[int, Tensor]
+"""A condition: for some spans, by index, the chance (float32, one a code) that a code meets it."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """One column as a choice among `size` codes.
+
+    counts: (size,) float32, the training rows that hold each code.
+    has_alpha: the codes are modes, and a scalar in (-1, 1) places the value within its mode.
+    exact: (size,) bool for such a span: the modes that are one value, whose alpha is always 0.
+    positions: (size,) float32 for ordered tokens: each one's value, NaN if it has none (null).
+    """
+
+    counts: Tensor
+    has_alpha: bool = False
+    exact: Tensor | None = None
+    positions: Tensor | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """codes: (rows, spans) int64. alphas: (rows, spans that have one) float32, in span order."""
+
+    codes: Tensor
+    alphas: Tensor
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Tensor | slice) -> "Encoded":
+        return Encoded(self.codes[rows], self.alphas[rows])
+
+    def to(self, device: str) -> "Encoded":
+        return Encoded(self.codes.to(device), self.alphas.to(device))

@@ -1,0 +1,1 @@
+"""Generative models of encoded rows. They see tensors, never tables."""

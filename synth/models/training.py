@@ -1,0 +1,62 @@
+"""What every training loop shares: its budget, its progress reports and its checkpoints."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from synth.errors import TrainingError
+from synth.models.checkpoint import Checkpoint, Stateful
+from synth.progress import OnProgress, Progress
+from synth.seeds import derive_seed
+
+REPORT_SECONDS = 0.5
+
+
+@dataclass
+class Run:
+    """One training run. A model loops over `steps(...)` and calls `report(...)` in each step."""
+
+    seed: int = 0
+    device: str = "cpu"
+    epochs: int | None = None
+    max_seconds: float = math.inf
+    on_progress: OnProgress | None = None
+    checkpoint: Checkpoint | None = None
+
+    step: int = field(default=0, init=False)
+    fraction: float = field(default=0.0, init=False)
+    """How much of the budget is spent: of the steps or of the time, whichever is further on."""
+    _reported_at: float = field(default=-math.inf, init=False)
+
+    def generator(self, purpose: str) -> torch.Generator:
+        return torch.Generator(self.device).manual_seed(derive_seed(self.seed, purpose))
+
+    def steps(self, total: int, state: Mapping[str, Stateful]) -> Iterator[int]:
+        """Count to `total`, or until time is up. `state` is checkpointed, and resumed from."""
+        self.step, spent = self.checkpoint.restore(state) if self.checkpoint else (0, 0.0)
+        started = time.monotonic() - spent
+        while self.step < total and (spent < self.max_seconds or self.step == 0):
+            self.fraction = min(1.0, max(self.step / total, spent / self.max_seconds))
+            yield self.step
+            self.step += 1
+            spent = time.monotonic() - started
+            if self.checkpoint:
+                self.checkpoint.save_if_due(state, self.step, spent)
+
+    def report(self, losses: Mapping[str, Tensor | float], force: bool = False) -> None:
+        """Pass losses on now and then. Reading one waits for the device, so most calls do not."""
+        now = time.monotonic()
+        if not force and now - self._reported_at < REPORT_SECONDS:
+            return
+        self._reported_at = now
+        values = {name: torch.as_tensor(loss).item() for name, loss in losses.items()}
+        if not all(map(math.isfinite, values.values())):
+            raise TrainingError(
+                f"Training diverged at step {self.step}. Lower the learning_rate option."
+            )
+        if self.on_progress:
+            self.on_progress(Progress(self.fraction, self.step, values))

@@ -1,0 +1,47 @@
+"""The base of every spec section, and its errors in plain words."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from synth.errors import InputError
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of an error message about `word`: the nearest known word, or else the first few."""
+    by_folded = {name.casefold(): name for name in known}
+    if nearest := difflib.get_close_matches(word.casefold(), by_folded, n=1):
+        return f"did you mean {by_folded[nearest[0]]!r}?"
+    names = list(by_folded.values())
+    if not names:
+        return "none is allowed here"
+    return "choose from " + ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+
+
+class Section(BaseModel):
+    """A frozen part of a spec, in which an unknown key is an error that suggests the nearest."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in data:
+                if key not in known:
+                    raise ValueError(f"unknown key {key!r}; {suggestion(str(key), known)}")
+        return data
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        """Validate `data`, or raise an InputError that names the first bad key."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            cause = first["msg"].removeprefix("Value error, ")
+            raise InputError(f"{key}: {cause}" if key else cause) from None

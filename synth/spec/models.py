@@ -1,0 +1,5 @@
+"""The models by name. Each is `synth.models.NAME`, imported only when it is used."""
+
+from synth.spec.settings import Settings
+
+MODELS: dict[str, type[Settings]] = {}
