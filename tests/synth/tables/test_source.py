@@ -1,0 +1,141 @@
+import datetime as dt
+import json
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from synth.errors import InputError
+from synth.tables import Source, SourceChangedError, read_table, synthetic_schema, write_blocks
+
+
+def write(path, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path)
+    return path
+
+
+def test_hive_partitions_become_columns_and_marker_files_are_skipped(tmp_path):
+    write(tmp_path / "year=2023/city=S%C3%A3o%20Paulo/a.parquet", x=[1, 2])
+    write(tmp_path / "year=2024/city=__HIVE_DEFAULT_PARTITION__/000000_0", x=[3])
+    write(tmp_path / "_temporary/0/b.parquet", x=[99])
+    (tmp_path / "_SUCCESS").touch()
+    (tmp_path / "year=2023/.a.parquet.crc").write_bytes(b"crc")
+    assert read_table(tmp_path).to_pydict() == {
+        "x": [1, 2, 3],
+        "year": [2023, 2023, 2024],
+        "city": ["São Paulo", "São Paulo", None],
+    }
+
+
+def test_a_column_that_only_later_files_have_is_not_lost(tmp_path):
+    write(tmp_path / "a.parquet", x=[1], y=[None])
+    write(tmp_path / "b.parquet", x=[2], y=["b"], z=[0.5])
+    assert read_table(tmp_path).to_pydict() == {"x": [1, 2], "y": [None, "b"], "z": [None, 0.5]}
+
+
+def test_files_that_disagree_on_a_type_are_refused_by_column(tmp_path):
+    write(tmp_path / "a.parquet", amount=[1])
+    write(tmp_path / "b.parquet", amount=["one"])
+    with pytest.raises(InputError, match=r"not one table.*amount"):
+        read_table(tmp_path)
+
+
+def test_pandas_unnamed_index_goes_and_a_named_one_is_a_column(tmp_path):
+    frame = pd.DataFrame({"x": [1, 2, 3]}, index=[7, 3, 9])
+    frame.to_parquet(tmp_path / "unnamed.parquet")
+    frame.rename_axis("customer").to_parquet(tmp_path / "named.parquet")
+    assert read_table(tmp_path / "unnamed.parquet").column_names == ["x"]
+    assert list(read_table(tmp_path / "named.parquet").to_pandas()) == ["x", "customer"]
+
+
+def test_output_keeps_pandas_dtypes_and_no_other_metadata(tmp_path):
+    frame = pd.DataFrame({"n": pd.array([2**53 + 1, None], "Int64")})
+    frame.attrs = {"query": "MARKER"}
+    table = pa.Table.from_pandas(frame)
+    field = table.schema.field("n").with_metadata({"comment": "MARKER"})
+    schema = pa.schema([field], table.schema.metadata | {b"owner": b"MARKER"})
+    pq.write_table(table.cast(schema), tmp_path / "in.parquet")
+
+    source = read_table(tmp_path / "in.parquet")
+    write_blocks([source], synthetic_schema(source.schema), tmp_path / "out.parquet")
+
+    written = pq.read_schema(tmp_path / "out.parquet")
+    assert written.metadata[b"synthetic"] == b"true"
+    assert "MARKER" not in repr(written.metadata) + repr(written.field("n").metadata)
+    assert json.loads(written.metadata[b"pandas"])["index_columns"] == []
+    assert pd.read_parquet(tmp_path / "out.parquet")["n"].tolist() == [2**53 + 1, pd.NA]
+
+
+@pytest.mark.parametrize(("year", "unit"), [(2024, "ns"), (9999, "us")])
+def test_sparks_old_timestamps_do_not_wrap_round(tmp_path, year, unit):
+    table = pa.table({"until": [dt.datetime(year, 12, 31)]})
+    path = tmp_path / "spark.parquet"
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read_table(path)["until"].equals(table["until"].cast(pa.timestamp(unit)))
+
+
+def test_glob_characters_in_a_path_are_literal(tmp_path):
+    write(tmp_path / "a[1]::*/t.parquet", x=[1])
+    assert read_table(tmp_path / "a[1]::*").num_rows == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("missing.parquet", "does not exist"),
+        ("empty.parquet", "no rows"),
+        ("cut.parquet", "truncated"),
+        ("table.csv", r"pandas\.read_csv\(.*to_parquet\('table.parquet'\)"),
+        ("notes.txt", "not a Parquet file"),
+        ("twice.parquet", "two columns 'x'"),
+        ("wide.parquet", "limits are 1,000 columns"),
+        ("folder", "no Parquet files"),
+        ("delta", "Delta table"),
+    ],
+)
+def test_unusable_sources_are_refused_with_the_cause(tmp_path, name, cause):
+    write(tmp_path / "empty.parquet", x=pa.array([], pa.int64()))
+    write(tmp_path / "wide.parquet", **{f"c{i}": [1] for i in range(1001)})
+    whole = write(tmp_path / "delta/a.parquet", x=range(100)).read_bytes()
+    (tmp_path / "delta/_delta_log").mkdir()
+    (tmp_path / "cut.parquet").write_bytes(whole[:-20])
+    (tmp_path / "table.csv").write_text("x\n1\n")
+    (tmp_path / "notes.txt").write_text("hello")
+    (tmp_path / "folder").mkdir()
+    pq.write_table(pa.table([[1], [2]], names=["x", "x"]), tmp_path / "twice.parquet")
+    with pytest.raises(InputError, match=cause):
+        read_table(tmp_path / name)
+
+
+def test_an_error_does_not_show_a_partitions_value(tmp_path):
+    (tmp_path / "patient=MARKER").mkdir()
+    (tmp_path / "patient=MARKER/part.parquet").write_bytes(b"PAR1")
+    with pytest.raises(InputError, match=r"part\.parquet") as error:
+        read_table(tmp_path)
+    assert "MARKER" not in str(error.value)
+
+
+def test_a_source_rewritten_between_two_files_is_not_read_as_a_mixture(tmp_path):
+    for name in "ab":
+        write(tmp_path / f"{name}.parquet", version=[1])
+    blocks = Source(tmp_path).blocks()
+    next(blocks)
+    for name in "ab":
+        write(tmp_path / f"{name}.parquet", version=[2])
+    with pytest.raises(SourceChangedError):
+        list(blocks)
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = write(tmp_path / "t.parquet", x=[1])
+
+    def blocks():
+        yield pa.table({"x": [2]})
+        raise RuntimeError
+
+    with pytest.raises(RuntimeError):
+        write_blocks(blocks(), pa.schema({"x": pa.int64()}), path)
+    assert read_table(tmp_path).to_pydict() == {"x": [1]}
+    assert list(tmp_path.iterdir()) == [path]
