@@ -1,0 +1,54 @@
+"""What kind of thing an Arrow type holds, whichever way it is laid out."""
+
+import pyarrow as pa
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type of a column's values, without its dictionary and with one type for all text."""
+    if pa.types.is_dictionary(kind):
+        return plain_type(kind.value_type)
+    if isinstance(kind, pa.JsonType) or pa.types.is_string(kind) or pa.types.is_string_view(kind):
+        return pa.large_string()
+    return kind
+
+
+def plain(column: pa.ChunkedArray | pa.Array) -> pa.Array:
+    values = column.cast(plain_type(column.type))
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def dressed(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    """The inverse of `plain`."""
+    if pa.types.is_dictionary(kind):
+        return values.cast(kind.value_type).dictionary_encode().cast(kind)
+    if isinstance(kind, pa.BaseExtensionType):
+        return kind.wrap_array(values.cast(kind.storage_type))
+    return values.cast(kind)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_large_string(plain_type(kind)))
+
+
+def is_uuid(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.UuidType)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return any(test(plain_type(kind)) for test in tests)
+
+
+def is_instant(kind: pa.DataType) -> bool:
+    """Whether its values are on the calendar."""
+    return bool(pa.types.is_timestamp(plain_type(kind)) or pa.types.is_date(plain_type(kind)))
+
+
+def is_time(kind: pa.DataType) -> bool:
+    kind = plain_type(kind)
+    return is_instant(kind) or bool(pa.types.is_time(kind) or pa.types.is_duration(kind))
+
+
+def is_supported(kind: pa.DataType) -> bool:
+    is_flag = pa.types.is_boolean(plain_type(kind)) or pa.types.is_null(kind)
+    return is_flag or is_text(kind) or is_number(kind) or is_time(kind) or is_uuid(kind)

@@ -1,0 +1,192 @@
+"""Mode-specific normalisation (Xu et al., 2019).
+
+A value c draws a mode k from a variational Gaussian mixture's posterior, and becomes
+(alpha, k) with alpha = (c - mu_k) / (4 sigma_k). After the Gaussian modes come the exact ones,
+which are cells of the column's histogram: its spikes, and states such as null.
+"""
+
+import warnings
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import torch
+
+from synth.encoding.histogram import Histogram, nearest
+from synth.encoding.layout import Span
+from synth.encoding.tokens import ANY
+from synth.encoding.values import Allowed, Values
+from synth.spec.settings import ModeSettings
+from synth.stored import Numbers, Stored
+
+COMPONENTS = 10
+LEAST_WEIGHT = 0.005
+DEVIATIONS = 4
+MOST_ALPHA = 0.99
+LEAST_SPIKE_SHARE = 0.03
+
+
+class ModeEncoder(Stored):
+    """The mixture lives on [0, 1], which stands for `bounds`: the range that protection allows."""
+
+    kind: Literal["modes"] = "modes"
+    histogram: Histogram
+    exact_cells: Numbers
+    bounds: Numbers
+    weights: Numbers
+    means: Numbers
+    deviations: Numbers
+    counts: Numbers
+
+    @classmethod
+    def fit(
+        cls, values: Values, histogram: Histogram, settings: ModeSettings, rng: np.random.Generator
+    ) -> Self | None:
+        """None if, without its exact modes, the column has too few values for a mixture."""
+        spikes = _spikes(histogram) if settings.exact_modes else np.zeros(0, int)
+        exact_cells = np.append(spikes, np.arange(histogram.first_state, len(histogram.counts)))
+        ends = np.delete(histogram.exact, spikes).tolist()
+        if ranges := histogram.ranges:
+            ends += [*ranges.edges[:1].tolist(), ranges.edges[-1:].tolist()[0] - ranges.step]
+        if len(set(ends)) < 2:
+            return None
+        low, high = min(ends), max(ends)
+        smooth = values.present & ~np.isin(histogram.nearest_cells(values), exact_cells)
+        scaled = _scaled(values.numbers[smooth], low, high)
+        sample = rng.permutation(scaled)[: settings.mixture_rows]
+        weights, means, deviations = _fit_mixture(sample, int(rng.integers(2**31)))
+        return cls(
+            histogram=histogram,
+            exact_cells=exact_cells,
+            bounds=np.array([low, high], dtype=object),
+            weights=weights,
+            means=means,
+            deviations=deviations,
+            counts=np.append(weights * len(scaled), histogram.counts[exact_cells]),
+        )
+
+    @property
+    def unused_code(self) -> int | None:
+        cell = self.histogram.unused_cell
+        return None if cell is None else int(self._code_of_cell[cell])
+
+    def span(self) -> Span:
+        exact = torch.arange(len(self.counts)) >= len(self.weights)
+        return Span(torch.tensor(self.counts, dtype=torch.float32), has_alpha=True, exact=exact)
+
+    def encode(self, values: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        scaled = _scaled(values.numbers, *self.bounds.tolist())
+        scores = (scaled[:, None] - self.means) / self.deviations
+        log_joint = np.log(self.weights / self.deviations) - scores**2 / 2
+        posterior = np.exp(log_joint - log_joint.max(1, keepdims=True))
+        running = np.cumsum(posterior / posterior.sum(1, keepdims=True) + 1e-6, 1)
+        modes = (running < rng.random((len(values), 1)) * running[:, -1:]).sum(1)
+        alphas = (scores[np.arange(len(values)), modes] / DEVIATIONS).clip(-MOST_ALPHA, MOST_ALPHA)
+        cells = self.histogram.nearest_cells(values)
+        exact = np.where(cells < 0, -1, self._code_of_cell[cells])
+        return np.where(exact < 0, modes, exact), np.where(exact < 0, alphas, 0.0)
+
+    def chances(self, allowed: Allowed) -> np.ndarray:
+        """1 for each mode that can decode to an allowed value; rejection does the rest."""
+        lows, highs = (
+            self._numbers(self.means + sign * DEVIATIONS * self.deviations) for sign in (-1, 1)
+        )
+        cells = self.histogram.chances(allowed)
+        is_possible = np.delete(cells, self.exact_cells).any()
+        gaussians = (highs >= allowed.low) & (lows <= allowed.high) & is_possible
+        chances = np.append(gaussians, cells[self.exact_cells])
+        if self.unused_code is not None:
+            chances[self.unused_code] = chances.max()
+        return chances
+
+    def decode(
+        self,
+        codes: np.ndarray,
+        alphas: np.ndarray,
+        rng: np.random.Generator,
+        allowed: Allowed = ANY,
+    ) -> Values:
+        if self.unused_code is not None:
+            codes, alphas = self._fill_unused(codes, alphas, rng)
+        modes = np.minimum(codes, len(self.weights) - 1)
+        scaled = self.means[modes] + DEVIATIONS * self.deviations[modes] * alphas.clip(-1, 1)
+        values = Values.of(self._numbers(scaled, rng))
+        if not len(self.exact_cells):
+            return values
+        cells = self.exact_cells[np.maximum(codes - len(self.weights), 0)]
+        return values.replaced(codes > modes, self.histogram.draw(cells, rng, ANY))
+
+    @cached_property
+    def _code_of_cell(self) -> np.ndarray:
+        codes = np.full(len(self.histogram.counts), -1)
+        codes[self.exact_cells] = len(self.weights) + np.arange(len(self.exact_cells))
+        return codes
+
+    def _fill_unused(
+        self, codes: np.ndarray, alphas: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Whether a row needs this part is settled by other columns, so it always gets a value."""
+        weights = np.where(np.arange(len(self.counts)) == self.unused_code, 0, self.counts)
+        spare = rng.choice(len(weights), len(codes), p=weights / weights.sum())
+        unused = codes == self.unused_code
+        spare_alphas = rng.normal(0, 1 / DEVIATIONS, len(codes))
+        return np.where(unused, spare, codes), np.where(unused, spare_alphas, alphas)
+
+    def _numbers(self, scaled: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+        """From [0, 1] back to the column's own numbers, on its grid."""
+        (low, high), ranges = self.bounds.tolist(), self.histogram.ranges
+        scaled = scaled.clip(0, 1)
+        if ranges is None:
+            exact = self.histogram.exact
+            inside = exact[(exact >= low) & (exact <= high)]
+            return inside[nearest(_scaled(inside, low, high), scaled)]
+        if not ranges.step:
+            return np.clip(low * (1 - scaled) + high * scaled, low, high)
+        anchor = int(ranges.edges[0])
+        first, last = -((anchor - low) // ranges.step), (high - anchor) // ranges.step
+        points = np.rint(scaled * float(last - first))
+        whole = (
+            np.frompyfunc(int, 1, 1)(points) if self.bounds.dtype == object else points.astype(int)
+        )
+        if rng is not None and last - first > 2**52:
+            # A float has lost the last digits of such a count, so they are drawn.
+            whole = whole + rng.integers(min((last - first) >> 50, 2**62), size=len(whole))
+        return anchor + (first + np.minimum(whole, last - first)) * ranges.step
+
+
+def _spikes(histogram: Histogram) -> np.ndarray:
+    """The cells of frequent values, and of a first or last value that may be a sentinel."""
+    counts = histogram.counts[: len(histogram.exact)]
+    centres = histogram.centres[: histogram.first_state]
+    is_outer = np.isin(centres[: len(counts)], [centres.min(), centres.max()])
+    return np.flatnonzero(is_outer | (counts >= LEAST_SPIKE_SHARE * histogram.counts.sum()))
+
+
+def _scaled(numbers: np.ndarray, low: float, high: float) -> np.ndarray:
+    if isinstance(low, float):
+        return (np.clip(numbers, low, high) / 2 - low / 2) / (high / 2 - low / 2)
+    wide = numbers.astype(object) if max(-low, high) >= 2**62 else numbers
+    return (np.clip(wide, low, high) - low).astype(float) / float(high - low)
+
+
+def _fit_mixture(scaled: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    # Imported here because it takes a second, and sampling has no use for it.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import BayesianGaussianMixture
+
+    spread = scaled.std()
+    if not spread:
+        return np.ones(1), scaled[:1], np.full(1, 1e-6)
+    mixture = BayesianGaussianMixture(
+        n_components=min(COMPONENTS, len(np.unique(scaled))),
+        covariance_type="spherical",
+        weight_concentration_prior_type="dirichlet_process",
+        weight_concentration_prior=0.001,
+        random_state=seed,
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        mixture.fit(scaled[:, None] / spread)
+    kept = mixture.weights_ > LEAST_WEIGHT
+    weights = mixture.weights_[kept] / mixture.weights_[kept].sum()
+    return weights, mixture.means_[kept, 0] * spread, np.sqrt(mixture.covariances_[kept]) * spread

@@ -1,0 +1,73 @@
+"""Everything that decides how a synthesizer is fitted."""
+
+import re
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from synth.errors import InputError
+from synth.spec.base import Section, suggestion
+from synth.spec.columns import ColumnSpec, Protection
+from synth.spec.models import MODELS
+from synth.spec.settings import Settings
+
+
+class FitSpec(Section):
+    model: str = "autoregressive"
+    """The model's name."""
+    preset: str = "default"
+    """A named set of the model's options. `paper` is a published model as its authors ran it."""
+    options: dict[str, Any] = {}
+    """The model's own settings, laid over the preset."""
+    seed: int = Field(default=0, ge=0)
+    """Every random draw derives from it."""
+    epochs: int | None = Field(default=None, ge=1)
+    """The most passes over the rows; the model decides when left out."""
+    max_minutes: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """A ceiling on training time."""
+    device: str = "auto"
+    """cpu, cuda, cuda:N, or auto for CUDA where there is one."""
+    columns: dict[str, ColumnSpec] = {}
+    """Overrides, by column name."""
+    protection: Protection = Protection()
+    relations: bool = True
+    """Find exact relations between columns, and keep them in every row."""
+
+    @field_validator("model")
+    @classmethod
+    def _known_model(cls, name: str) -> str:
+        folded = re.sub(r"[\s_-]", "", name.lower())
+        if folded not in MODELS:
+            raise ValueError(f"unknown model {name!r}; {suggestion(folded, MODELS)}")
+        return folded
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, name: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name.strip().lower()):
+            raise ValueError(f"unknown device {name!r}; choose auto, cpu, cuda or cuda:N")
+        return name.strip().lower()
+
+    @field_validator("preset")
+    @classmethod
+    def _fold_preset(cls, name: str) -> str:
+        return name.strip().lower()
+
+    @model_validator(mode="after")
+    def _known_options(self) -> Self:
+        presets = self._presets()
+        if self.preset not in presets:
+            hint = suggestion(self.preset, presets)
+            raise ValueError(f"preset: {self.model} has none named {self.preset!r}; {hint}")
+        try:
+            _ = self.settings
+        except InputError as error:
+            raise ValueError(f"options of {self.model}: {error}") from None
+        return self
+
+    @property
+    def settings(self) -> Settings:
+        return MODELS[self.model].parse({**self._presets()[self.preset], **self.options})
+
+    def _presets(self) -> dict[str, Any]:
+        return {name.lower(): preset for name, preset in MODELS[self.model].presets.items()}
