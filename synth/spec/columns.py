@@ -31,6 +31,8 @@ class ColumnSpec(Section):
 
     role: Role | None = None
     """How the column is treated; inferred when left out."""
+    sensitive: bool = False
+    """Measure whether the synthetic rows help to guess this column from the others."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,5 +1,9 @@
 """The models by name. Each is `synth.models.NAME`, imported only when it is used."""
 
+from synth.spec.baselines import ClbnSettings, IndependentSettings
 from synth.spec.settings import Settings
 
-MODELS: dict[str, type[Settings]] = {}
+MODELS: dict[str, type[Settings]] = {
+    "clbn": ClbnSettings,
+    "independent": IndependentSettings,
+}

@@ -1,0 +1,87 @@
+"""A Chow-Liu Bayesian network: p(row) is the product of p(column | its one parent)."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from synth.chow_liu import ROOT, chow_liu_edges
+from synth.encoding.layout import Encoded, Span, Wanted
+from synth.models.base import Model
+from synth.models.training import Run
+from synth.spec.baselines import ClbnSettings
+
+MOST_CONTEXTS = 128
+"""As a parent, a column's rarer codes share one context, which bounds the size of the tables."""
+
+
+class ChowLiuNetwork(Model):
+    """edges: (columns, 2), each column and its parent, parents first.
+
+    contexts: (all codes,), the row of a child's table that each code selects.
+    tables: (contexts, all codes), p(code | the parent's context).
+    """
+
+    edges: Tensor
+    contexts: Tensor
+    tables: Tensor
+
+    def __init__(self, spans: Sequence[Span], settings: ClbnSettings, seed: int) -> None:
+        super().__init__()
+        self._sizes = [span.size for span in spans]
+        height = min(max(self._sizes), MOST_CONTEXTS)
+        ranks = [span.counts.argsort(descending=True, stable=True).argsort() for span in spans]
+        self.register_buffer("edges", torch.zeros(len(spans), 2, dtype=torch.int64))
+        self.register_buffer("contexts", torch.cat(ranks).clamp(max=height - 1))
+        self.register_buffer("tables", torch.zeros(height, sum(self._sizes)))
+
+    def fit(self, data: Encoded, run: Run) -> None:
+        contexts = self.contexts.split(self._sizes)
+        held = torch.stack([of[codes] for of, codes in zip(contexts, data.codes.T, strict=True)], 1)
+        tables = self.tables.split(self._sizes, 1)
+        for _ in run.steps(1, {}):
+            edges = chow_liu_edges(held.cpu().numpy())
+            self.edges.copy_(torch.tensor(edges))
+            loss = self.tables.new_zeros(())
+            for column, parent in edges:
+                table = tables[column]
+                given = 0 if parent == ROOT else held[:, parent]
+                cells = given * table.shape[1] + data.codes[:, column]
+                counts = cells.bincount(minlength=table.numel()).view(table.shape)
+                table.copy_(counts / counts.sum(1, keepdim=True).clamp(min=1))
+                loss -= torch.xlogy(counts, table).sum() / len(data)
+            run.report({"loss": loss}, force=True)
+
+    def sample(self, rows: int, generator: torch.Generator, wanted: Wanted) -> Encoded:
+        contexts, edges = self.contexts.split(self._sizes), self.edges.tolist()
+        weights = self._weights_given(wanted)
+        if not weights[edges[0][0]].any():
+            rows = 0
+        codes = self.edges.new_zeros(rows, len(edges))
+        for column, parent in edges:
+            given = codes.new_zeros(rows) if parent == ROOT else contexts[parent][codes[:, parent]]
+            codes[:, column] = _draw(weights[column], given, generator)
+        return Encoded(codes, self.tables.new_zeros(rows, 0))
+
+    def _weights_given(self, wanted: Wanted) -> list[Tensor]:
+        """Each table times the chance that the condition holds below it: one pass to the root."""
+        contexts = self.contexts.split(self._sizes)
+        weights = [
+            table.double() * wanted.get(j, 1.0)
+            for j, table in enumerate(self.tables.split(self._sizes, 1))
+        ]
+        for column, parent in reversed(self.edges.tolist()[1:]):
+            weights[parent] *= weights[column].sum(1)[contexts[parent]]
+        return weights
+
+
+def _draw(weights: Tensor, given: Tensor, generator: torch.Generator) -> Tensor:
+    """One code from row `given[i]` of `weights` for each i, by one search of the stacked CDFs."""
+    cumulative = weights.cumsum(1)
+    cumulative = (cumulative / cumulative[:, -1:]).nan_to_num()
+    cumulative += torch.arange(len(weights), device=weights.device)[:, None]
+    uniform = torch.rand(len(given), generator=generator, device=weights.device).double()
+    return torch.searchsorted(cumulative.flatten(), given + uniform, right=True) % weights.shape[1]
+
+
+build = ChowLiuNetwork
