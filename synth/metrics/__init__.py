@@ -1,0 +1,1 @@
+"""Scores of a synthetic table, each beside the same figure for real rows."""

@@ -1,0 +1,116 @@
+"""One modelled column against the training table: its shape, and what it has lost."""
+
+import math
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import stats
+
+from synth.metrics.features import Category, Feature
+from synth.metrics.figures import ColumnScore, Figure
+from synth.metrics.noise import FALSE_ALARM, fewest_by_chance
+from synth.metrics.samples import Tables
+from synth.spec.columns import Role
+
+LEAST_SHARE = 0.001
+"""Categories and nulls under this share of the rows may be lost."""
+MOST_NUMERIC_LEVELS = 20
+"""A number with this few distinct values is also checked for lost ones."""
+
+
+def score_column(
+    feature: Feature, role: Role, samples: Tables, min_rows: int, width: int
+) -> ColumnScore:
+    """`width` is the table's column count, over which the chance of a false alarm is spread."""
+    columns = [feature.reader.read(table) for table in samples]
+    rows = np.array([len(column) for column in columns])
+    counts = _value_counts(columns)
+    values = counts[:, :-1]
+    if isinstance(feature, Category):
+        shape = _total_variation(counts, min_rows, width)
+        kept = values[0] >= min_rows
+        unprotected = values[0] * kept
+    else:
+        shape = _kolmogorov_smirnov(counts, min_rows, width)
+        unprotected = _without_extremes(values[0], min_rows)
+        kept = (unprotected >= min_rows) & (np.count_nonzero(values[0]) <= MOST_NUMERIC_LEVELS)
+    return ColumnScore(
+        name=feature.reader.name,
+        role=role,
+        shape=shape,
+        lost_nulls=lost_nulls(samples, feature.reader.name, min_rows),
+        lost_category=_shortfall(np.vstack([unprotected, values[1:]])[:, kept], rows, width),
+        lost_variety=_shortfall(_off_mode(unprotected, values), rows, width),
+    )
+
+
+def lost_nulls(samples: Tables, name: str, min_rows: int) -> Figure | None:
+    nulls = np.array([[_null_count(table[name])] for table in samples])
+    if nulls[0, 0] < min_rows:
+        return None
+    with_nulls = sum(_null_count(column) >= min_rows for column in samples.train.columns)
+    return _shortfall(nulls, np.array([len(table) for table in samples]), with_nulls)
+
+
+def _null_count(column: pa.ChunkedArray) -> int:
+    return pc.count(column, mode="only_null").as_py()
+
+
+def _value_counts(columns: list[pa.Array]) -> np.ndarray:
+    """(tables, distinct values + 1): the values in ascending order, NaN after them, null last."""
+    joined = pa.concat_arrays(columns).dictionary_encode()
+    order = np.append(pc.array_sort_indices(joined.dictionary).to_numpy(), len(joined.dictionary))
+    codes = joined.indices.fill_null(len(joined.dictionary)).to_numpy()
+    parts = np.split(codes, np.cumsum([len(column) for column in columns[:-1]]))
+    return np.stack([np.bincount(part, minlength=len(order))[order.astype(int)] for part in parts])
+
+
+def _total_variation(counts: np.ndarray, min_rows: int, width: int) -> Figure:
+    """The share by which train's kept categories fall short, wherever the rare ones have gone."""
+    rows = counts.sum(1)
+    train, holdout, synthetic = (counts / rows[:, None])[:, counts[0] >= min_rows]
+    variances = train * (1 - train) * (1 / rows[0] + 1 / rows[2])
+    expected = np.sqrt(variances / (2 * math.pi)).sum()
+    chance = expected + stats.norm.isf(FALSE_ALARM / width) * math.sqrt(variances.sum() / 2)
+    return Figure(
+        value=(train - synthetic).clip(0).sum(),
+        real=(train - holdout).clip(0).sum(),
+        chance=min(1.0, chance),
+    )
+
+
+def _kolmogorov_smirnov(counts: np.ndarray, min_rows: int, width: int) -> Figure:
+    rows = counts.sum(1)
+    train, holdout, synthetic = counts.cumsum(1) / rows[:, None]
+    noise = stats.kstwobign.isf(FALSE_ALARM / width) * math.sqrt(1 / rows[0] + 1 / rows[2])
+    return Figure(
+        value=np.abs(train - synthetic).max(),
+        real=np.abs(train - holdout).max(),
+        chance=min(1.0, noise + min_rows / rows[0]),
+    )
+
+
+def _without_extremes(counts: np.ndarray, min_rows: int) -> np.ndarray:
+    """`counts` of ascending values, less the rows at each end that protection may remove."""
+    from_below, from_above = counts.cumsum(), counts[::-1].cumsum()[::-1]
+    return np.minimum(counts, np.minimum(from_below, from_above) - min_rows).clip(0)
+
+
+def _off_mode(unprotected: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(tables, 1): the values that differ from each table's own most common one."""
+    counts = np.vstack([unprotected, values[1:]])
+    return counts.sum(1, keepdims=True) - counts.max(1, keepdims=True, initial=0)
+
+
+def _shortfall(counts: np.ndarray, rows: np.ndarray, tests: int) -> Figure | None:
+    """The worst of several counts (tables, kinds), as the share of its expected rows missing."""
+    counts = counts[:, counts[0] >= max(1, LEAST_SHARE * rows[0])]
+    if not counts.size:
+        return None
+    ratios = rows / rows[0]
+    fewest = fewest_by_chance(counts[0], ratios[2], tests * counts.shape[1])
+    worst = int(np.argmax((fewest - counts[2]) / np.maximum(fewest, 1)))
+    expected = counts[0, worst] * ratios
+    _, real, value = (1 - counts[:, worst] / expected).clip(0)
+    return Figure(value=value, real=real, chance=1 - fewest[worst] / expected[2])

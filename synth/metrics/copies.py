@@ -1,0 +1,60 @@
+"""Rows that equal a training row in every modelled column, counted over the whole tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from synth.metrics.figures import Figure
+from synth.metrics.noise import most_by_chance, wilson
+from synth.metrics.samples import Tables
+from synth.metrics.values import Reader
+
+MIXER = np.uint64(0x100000001B3)
+
+
+def copies(readers: Sequence[Reader], tables: Tables) -> tuple[Figure, Figure]:
+    """Exact copies, and copies of unique training rows."""
+    hashes = np.concatenate([_row_hashes(readers, table) for table in tables])
+    distinct, kinds = np.unique(hashes, return_inverse=True)
+    parts = np.split(kinds, np.cumsum([len(tables.train), len(tables.holdout)]))
+    train, holdout, synthetic = (np.bincount(part, minlength=len(distinct)) for part in parts)
+    share = synthetic[train > 0].sum() / len(tables.synthetic)
+    exact = Figure(
+        value=share,
+        real=holdout[train > 0].sum() / len(tables.holdout),
+        interval=wilson(share, len(tables.synthetic)),
+    )
+    return exact, _unique_copies(train, holdout, synthetic)
+
+
+def _row_hashes(readers: Sequence[Reader], table: pa.Table) -> np.ndarray:
+    hashes = np.zeros(len(table), dtype=np.uint64)
+    for reader in readers:
+        hashes = hashes * MIXER + reader.hashes(table)
+    return hashes
+
+
+def _unique_copies(train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray) -> Figure:
+    """Each argument counts one table's rows of every distinct kind.
+
+    Natural duplicates say nothing of one person, so only kinds that one real row holds count.
+    Chance has two bounds, and the tighter applies. A fresh row meets a unique row as often as a
+    real row has exactly one twin (Good-Turing), and it meets the holdout's as readily as train's.
+    """
+    real = train + holdout
+    met = (real == 1) & (synthetic > 0)
+    hits, holdout_hits = int(train[met].sum()), int(holdout[met].sum())
+    to_holdout = train.sum() / holdout.sum()
+    to_twins = 2 * synthetic.sum() * train.sum() / real.sum() ** 2
+    bound = min(
+        most_by_chance(holdout_hits, to_holdout, tests=2),
+        most_by_chance(int((real == 2).sum()), to_twins, tests=2),
+    )
+    most = int(min(train.sum(), synthetic.sum()))
+    return Figure(
+        value=hits / most,
+        real=min(1.0, holdout_hits * to_holdout / most),
+        chance=min(1.0, bound / most),
+        interval=wilson(hits / most, most),
+    )

@@ -1,0 +1,123 @@
+"""What scoring finds. Nothing here holds a cell value, a category's name included."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from synth.spec.columns import Role
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Figure(Record):
+    value: float
+    real: float | None = None
+    """The same figure for real rows."""
+    chance: float | None = None
+    """For a figure in which 1 is worst: the most that fresh real rows score by sampling noise."""
+    interval: tuple[float, float] | None = None
+    """The value's 95% interval."""
+
+
+class ColumnScore(Record):
+    """One column's figures. One that does not apply to the column is None."""
+
+    name: str
+    role: Role
+    shape: Figure
+    """Kolmogorov-Smirnov or total-variation distance; for a made-up column, of its null share."""
+    lost_nulls: Figure | None = None
+    """The share of the expected nulls that is missing."""
+    lost_category: Figure | None = None
+    """The same, for the category that falls shortest."""
+    lost_variety: Figure | None = None
+    """The same, for the rows that differ from the most common value."""
+    lost_dependence: Figure | None = None
+    """For a column that depends strongly on another, the share of its dependence that is gone."""
+    repeated: Figure | None = None
+    """For a key, the share of values that repeat an earlier one."""
+    replayed: Figure | None = None
+    """For a made-up column, the share of values that are rare training values."""
+    inference: Figure | None = None
+    """For a sensitive column, how often a training row's value is guessed (real: a holdout's)."""
+
+
+class PairScore(Record):
+    left: str
+    right: str
+    error: float
+    """Total-variation distance from train, over at most 11 bins a column."""
+    association: float
+    """Cramer's V in the synthetic rows."""
+    real_association: float
+
+
+class Fidelity(Record):
+    shape: Figure
+    """The mean over the modelled columns."""
+    pairs: Figure | None = None
+    lost_dependence: Figure | None = None
+    """The share of all dependence between columns that is gone: 1 for shuffled columns."""
+    detection: Figure
+    """AUC of boosted trees that tell the rows from the holdout."""
+
+
+class Likelihood(Record):
+    """In nats a row, under Chow-Liu densities over binned columns."""
+
+    lsyn: Figure
+    ltest: Figure
+
+
+class Efficacy(Record):
+    """Models trained on synthetic rows (real: on train) and scored on the holdout."""
+
+    target: str
+    metric: Literal["f1", "macro_f1", "r2"]
+    mean: Figure
+    models: dict[str, Figure]
+    auc: Figure | None = None
+    """Of the boosted trees, for a binary target."""
+    clustering: Figure | None = None
+    """Silhouette of real rows under centroids found in the synthetic rows, for a class target."""
+
+
+class Membership(Record):
+    """An attack that tells training rows from holdout rows. `real` is what guessing scores."""
+
+    auc: Figure
+    tpr: Figure
+    """The true-positive rate at a false-positive rate of 1%."""
+    outlier_auc: Figure
+    outlier_tpr: Figure
+
+
+class Privacy(Record):
+    exact_copies: Figure
+    """The share of rows that equal a training row."""
+    unique_copies: Figure
+    """The share that equal a training row which no other real row equals."""
+    near_copies: Figure
+    """The share that lie three times nearer to one training row than to any other."""
+    closer_to_train: Figure
+    """The share that lie nearer to train than to a holdout of the same size."""
+    membership_distance: Membership
+    membership_density: Membership
+    singling_out: Figure | None = None
+    """How often a description that fits one synthetic row fits one training row (real: holdout)."""
+
+
+class Rows(Record):
+    train: int
+    holdout: int
+    synthetic: int
+
+
+class Score(Record):
+    """One line of a summary table."""
+
+    name: str
+    value: float | None
+    real: float | None

@@ -1,0 +1,76 @@
+"""Key and text columns, whose values are made up: their nulls, repeats and replayed values."""
+
+import math
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.metrics.columns import lost_nulls
+from synth.metrics.figures import ColumnScore, Figure
+from synth.metrics.noise import SIGMAS, most_by_chance, wilson
+from synth.metrics.samples import Tables
+from synth.metrics.values import Reader
+from synth.spec.columns import Role
+
+
+def score_made_up(
+    name: str, role: Role, tables: Tables, samples: Tables, min_rows: int
+) -> ColumnScore:
+    """Repeats and replays are counted over every row, since a sample would miss them."""
+    reader = Reader.of(name, tables.train[name])
+    train, holdout, synthetic = (_hashes(reader, table) for table in tables)
+    repeated = Figure(value=_repeats(synthetic), real=_repeats(holdout), chance=_repeats(train))
+    return ColumnScore(
+        name=name,
+        role=role,
+        shape=_null_gap(tables, name),
+        lost_nulls=lost_nulls(samples, name, min_rows),
+        repeated=repeated if role is Role.KEY else None,
+        replayed=_replayed(train, holdout, synthetic, min_rows),
+    )
+
+
+def _hashes(reader: Reader, table: pa.Table) -> np.ndarray:
+    present = reader.read(table).is_valid().to_numpy(zero_copy_only=False)
+    return reader.hashes(table)[present]
+
+
+def _distinct(hashes: np.ndarray) -> np.ndarray:
+    return pc.unique(pa.array(hashes)).to_numpy()
+
+
+def _repeats(hashes: np.ndarray) -> float:
+    return 1 - len(_distinct(hashes)) / len(hashes) if len(hashes) else 0.0
+
+
+def _null_gap(tables: Tables, name: str) -> Figure:
+    train, holdout, synthetic = (
+        pc.count(table[name], mode="only_null").as_py() / len(table) for table in tables
+    )
+    variance = train * (1 - train) * (1 / len(tables.train) + 1 / len(tables.synthetic))
+    chance = min(1.0, SIGMAS * math.sqrt(variance))
+    return Figure(value=abs(synthetic - train), real=abs(holdout - train), chance=chance)
+
+
+def _replayed(
+    train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray, min_rows: int
+) -> Figure:
+    """Made-up values also meet real ones by accident, but the holdout's as often as train's."""
+    made_up = _distinct(synthetic)
+
+    def own(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
+        values, counts = np.unique(hashes, return_counts=True)
+        values = values[counts < max(2, min_rows)]
+        return values[~np.isin(values, others)]
+
+    in_train, in_holdout = own(train, holdout), own(holdout, train)
+    hits, accidents = (int(np.isin(side, made_up).sum()) for side in (in_train, in_holdout))
+    ratio = max(1, len(in_train)) / max(1, len(in_holdout))
+    most = max(1, min(len(in_train), len(made_up)))
+    return Figure(
+        value=hits / most,
+        real=min(1.0, accidents * ratio / most),
+        chance=min(1.0, most_by_chance(accidents, ratio) / most),
+        interval=wilson(hits / most, most),
+    )

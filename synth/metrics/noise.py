@@ -1,0 +1,63 @@
+"""How far sampling noise alone moves a figure, at the sizes of the tables at hand."""
+
+import math
+
+import numpy as np
+from scipy import stats
+
+from synth.metrics.figures import Figure
+
+FALSE_ALARM = 0.002
+"""The chance that fresh real rows go past a bound, for one kind of check over the whole table."""
+SIGMAS = float(stats.norm.isf(FALSE_ALARM))
+SIGMAS_95 = float(stats.norm.isf(0.025))
+
+
+def most_by_chance(seen: float, ratio: float, tests: int = 1) -> float:
+    """The most events in a second sample, `ratio` times the first, if the first held `seen`.
+
+    Under Jeffreys' prior on a Poisson rate, the second count is negative binomial.
+    """
+    return float(stats.nbinom.isf(FALSE_ALARM / tests, seen + 0.5, 1 / (1 + ratio)))
+
+
+def fewest_by_chance(seen: np.ndarray, ratio: float, tests: int = 1) -> np.ndarray:
+    """The lower counterpart of `most_by_chance`, for several counts at once."""
+    return stats.nbinom.ppf(FALSE_ALARM / tests, seen + 0.5, 1 / (1 + ratio))
+
+
+def wilson(share: float, rows: int) -> tuple[float, float]:
+    """The 95% interval of a share."""
+    pull = SIGMAS_95**2 / rows
+    centre = (share + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach))
+
+
+def share_beside(hits: np.ndarray, real_hits: np.ndarray) -> Figure:
+    """The mean of `hits`, with the most that it reaches if it has the same rate as `real_hits`."""
+    share, real = float(hits.mean()), float(real_hits.mean())
+    # On the arcsine scale a share's variance is 1 / 4n wherever the share lies.
+    angle = math.asin(math.sqrt((real_hits.sum() + 3 / 8) / (len(real_hits) + 3 / 4)))
+    angle += SIGMAS / 2 * math.sqrt(1 / len(hits) + 1 / len(real_hits))
+    chance = math.sin(min(angle, math.pi / 2)) ** 2
+    return Figure(value=share, real=real, chance=chance, interval=wilson(share, len(hits)))
+
+
+def auc(positives: np.ndarray, negatives: np.ndarray) -> Figure:
+    """The area under the ROC curve, with Hanley and McNeil's interval."""
+    m, n = len(positives), len(negatives)
+    ranks = stats.rankdata(np.concatenate([positives, negatives]))
+    area = float((ranks[:m].mean() - (m + 1) / 2) / n)
+
+    def deviation(a: float) -> float:
+        spread = (m - 1) * (a / (2 - a) - a * a) + (n - 1) * (2 * a * a / (1 + a) - a * a)
+        return math.sqrt(max(0.0, a * (1 - a) + spread) / (m * n))
+
+    reach = SIGMAS_95 * deviation(area)
+    return Figure(
+        value=area,
+        real=0.5,
+        chance=min(1.0, 0.5 + SIGMAS * deviation(0.5)),
+        interval=(max(0.0, area - reach), min(1.0, area + reach)),
+    )

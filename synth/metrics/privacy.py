@@ -1,0 +1,52 @@
+"""The privacy scores of whole rows. Each sets training rows beside holdout rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from synth.metrics.copies import copies
+from synth.metrics.features import Feature, Matrices, to_points
+from synth.metrics.figures import Figure, Privacy
+from synth.metrics.membership import membership
+from synth.metrics.neighbours import nearest
+from synth.metrics.noise import share_beside, wilson
+from synth.metrics.samples import Tables
+from synth.metrics.singling_out import singling_out
+from synth.seeds import derive_rng
+
+MOST_QUERIES = 2_000
+MOST_POOL_CELLS = 2_000_000
+MOST_REFERENCE_ROWS = 10_000
+NEAR = 1 / 3
+
+
+def privacy(features: Sequence[Feature], tables: Tables, matrices: Matrices, seed: int) -> Privacy:
+    most = MOST_POOL_CELLS // len(features)
+    train, holdout, synthetic = (to_points(features, matrix[:most]) for matrix in matrices)
+    holdout = holdout[:MOST_REFERENCE_ROWS]
+    exact, unique = copies([feature.reader for feature in features], tables)
+    by_distance, by_density = membership(train[:MOST_QUERIES], holdout, synthetic)
+    return Privacy(
+        exact_copies=exact,
+        unique_copies=unique,
+        near_copies=share_beside(_is_near(synthetic, train), _is_near(holdout, train)),
+        closer_to_train=_closer_to_train(synthetic[:MOST_QUERIES], train, holdout),
+        membership_distance=by_distance,
+        membership_density=by_density,
+        singling_out=singling_out(features, matrices, derive_rng(seed, "singling out")),
+    )
+
+
+def _is_near(rows: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """A row beside a natural duplicate has two nearest rows, and so points at no one."""
+    distances, _ = nearest(rows[:MOST_QUERIES], train, 2)
+    return distances[:, 0] < NEAR * distances[:, 1]
+
+
+def _closer_to_train(rows: np.ndarray, train: np.ndarray, holdout: np.ndarray) -> Figure:
+    size = min(len(train), len(holdout))
+    to_train, to_holdout = (nearest(rows, pool[:size])[0].round(6) for pool in (train, holdout))
+    share = float(np.mean((to_train < to_holdout) + (to_train == to_holdout) / 2))
+    # Which real rows fell on each side varies too, not only which synthetic rows were drawn.
+    effective = max(1, round(1 / (1 / len(rows) + 1 / size)))
+    return Figure(value=share, real=0.5, interval=wilson(share, effective))

@@ -1,0 +1,71 @@
+"""The column that efficacy predicts: whether it can be one, and its values as labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.errors import InputError
+from synth.metrics.predictors import Metric
+from synth.metrics.values import Reader
+from synth.roles import Treatment
+from synth.spec.base import suggestion
+from synth.spec.columns import Role
+
+MOST_CLASSES = 100
+MOST_NUMERIC_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class Target:
+    """`classes` are those that protection keeps, commonest first; None for a regression."""
+
+    reader: Reader
+    classes: pa.Array | None
+
+    @property
+    def metric(self) -> Metric:
+        if self.classes is None:
+            return "r2"
+        return "f1" if len(self.classes) == 2 else "macro_f1"
+
+    def labels(self, table: pa.Table) -> np.ndarray:
+        """One float a row, NaN where the row cannot be used."""
+        values = self.reader.read(table)
+        if self.classes is not None:
+            values = pc.index_in(values, value_set=self.classes).cast(pa.float64())
+        labels = values.to_numpy(zero_copy_only=False)
+        return np.where(np.isfinite(labels), labels, np.nan)
+
+
+def find_target(
+    table: pa.Table, name: str, treatments: Sequence[Treatment], min_rows: int
+) -> Target:
+    roles = {treatment.name: treatment.role for treatment in treatments}
+    if name not in roles:
+        raise InputError(f"target: there is no column {name!r}; {suggestion(name, roles)}")
+    if not roles[name].is_modelled:
+        raise InputError(
+            f"target: {name!r} has the role {roles[name]}, so its values are not learned. "
+            "Name another column, or set its role under columns."
+        )
+    if sum(role.is_modelled for role in roles.values()) < 2:
+        raise InputError(f"target: no other column can predict {name!r}. Leave the target out.")
+    reader = Reader.of(name, table[name])
+    values = reader.read(table).drop_null()
+    if reader.is_numeric:
+        values = values.filter(pc.is_finite(values))
+    distinct, counts = values.value_counts().flatten()
+    if reader.is_numeric and roles[name] != Role.CATEGORY and len(distinct) > MOST_NUMERIC_CLASSES:
+        return Target(reader, None)
+    counts = counts.to_numpy()
+    order = np.argsort(-counts, kind="stable")
+    classes = distinct.take(order[counts[order] >= min_rows])
+    if not 2 <= len(classes) <= MOST_CLASSES:
+        raise InputError(
+            f"target: {name!r} has {len(classes)} classes of at least {min_rows} rows, and needs "
+            f"2 to {MOST_CLASSES}. Name another column, or leave the target out."
+        )
+    return Target(reader, classes)

@@ -1,0 +1,153 @@
+"""The gate on tables whose faults are known."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from synth.gate import Verdict, judge
+from synth.metrics.scorecard import Scorecard, score
+from synth.spec.columns import ColumnSpec
+from synth.spec.gate import GatePolicy
+
+ROWS = 1500
+
+
+def people(rows, seed):
+    rng = np.random.default_rng(seed)
+    age = rng.integers(18, 90, rows)
+    plan = np.where(age + rng.normal(0, 8, rows) > 50, "senior", "basic")
+    return pa.table(
+        {
+            "id": rng.choice(90_000_000, rows, replace=False) + 10_000_000,
+            "age": age,
+            "income": rng.lognormal(9 + age / 50, 0.3),
+            "bonus": np.where(rng.random(rows) < 0.92, 0, rng.gamma(2, 500, rows)),
+            "plan": plan,
+            "region": rng.choice(["north", "south", "isles"], rows, p=[0.6, 0.37, 0.03]),
+            "rating": pa.array(rng.normal(size=rows), mask=rng.random(rows) < 0.04),
+        }
+    )
+
+
+TRAIN, HOLDOUT, FRESH = people(ROWS, 0), people(400, 1), people(ROWS, 2)
+
+
+def replaced(table, **columns):
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
+
+
+def failed(synthetic, train=TRAIN, holdout=HOLDOUT, policy=None, **options):
+    verdict = judge(score(train, holdout, synthetic, **options), policy or GatePolicy())
+    assert verdict.passed == (not verdict.failures)
+    return {(finding.check, finding.column) for finding in verdict.failures}
+
+
+def shuffled(table, names):
+    rng = np.random.default_rng(0)
+    return replaced(table, **{n: table[n].take(rng.permutation(len(table))) for n in names})
+
+
+@pytest.mark.parametrize("seed", range(3, 8))
+def test_fresh_rows_pass(seed):
+    assert failed(people(ROWS, seed)) == set()
+
+
+def test_a_copy_is_refused_even_under_new_keys():
+    checks = {check for check, _ in failed(replaced(TRAIN, id=FRESH["id"]))}
+    assert checks >= {"copied rows", "near copies", "membership by distance"}
+
+
+def test_a_noisy_copy_is_refused():
+    noise = np.random.default_rng(0).normal(1, 0.005, ROWS)
+    noisy = replaced(TRAIN, id=FRESH["id"], income=TRAIN["income"].to_numpy() * noise)
+    checks = {check for check, _ in failed(noisy)}
+    assert "copied rows" not in checks
+    assert checks >= {"near copies", "membership by distance", "membership by density ratio"}
+
+
+def test_one_training_row_in_twenty_is_refused():
+    mixed = pa.concat_tables([TRAIN[: ROWS // 20], FRESH[ROWS // 20 :]])
+    assert ("copied rows", None) in failed(replaced(mixed, id=FRESH["id"]))
+
+
+@pytest.mark.parametrize(
+    ("columns", "finding"),
+    [
+        ({"bonus": np.zeros(ROWS)}, ("lost variety", "bonus")),
+        ({"rating": FRESH["rating"].fill_null(0.1)}, ("lost nulls", "rating")),
+        ({"region": np.resize(["north", "south"], ROWS)}, ("lost category", "region")),
+        ({"rating": pa.compute.add(FRESH["rating"], 1)}, ("shape error", "rating")),
+        ({"id": TRAIN["id"]}, ("replayed values", "id")),
+        ({"id": np.arange(ROWS).clip(1)}, ("repeated keys", "id")),
+    ],
+)
+def test_one_bad_column_is_named(columns, finding):
+    assert failed(replaced(FRESH, **columns)) == {finding}
+
+
+def test_shuffled_columns_are_refused():
+    assert ("lost dependence", None) in failed(shuffled(FRESH, FRESH.column_names))
+
+
+def test_natural_duplicates_pass_and_do_not_hide_copies():
+    def mostly_alike(seed, rows):
+        table = people(rows, seed).drop_columns("id")
+        common = people(20, 99).drop_columns("id").take(np.arange(rows * 3) % 20)
+        return pa.concat_tables([table, common])
+
+    train, holdout, fresh = mostly_alike(0, 1000), mostly_alike(1, 250), mostly_alike(2, 1000)
+    assert failed(fresh, train, holdout) == set()
+    mixed = pa.concat_tables([train[:50], fresh[50:]])
+    assert ("copied rows", None) in failed(mixed, train, holdout)
+
+
+def test_protection_does_not_count_against_a_table():
+    """A third of the rows hold a rare code, and only a few extreme rows are not zero."""
+
+    def with_rarities(table, protected):
+        rows = np.arange(len(table))
+        rare = np.full(len(table), "(other)") if protected else np.char.add("c", rows.astype(str))
+        fee = np.where((rows < 5) & ~np.bool(protected), rows + 1.5, 0.0)
+        return replaced(table, code=np.where(rows % 3, "usual", rare), fee=fee)
+
+    train, holdout = with_rarities(TRAIN, False), with_rarities(HOLDOUT, False)
+    assert failed(with_rarities(people(10 * ROWS, 2), True), train, holdout) == set()
+
+
+def test_sequential_keys_that_meet_real_ones_by_accident_pass():
+    ids = np.random.default_rng(0).permutation(ROWS + len(HOLDOUT))
+    train, holdout = replaced(TRAIN, id=ids[:ROWS]), replaced(HOLDOUT, id=ids[ROWS:])
+    assert failed(replaced(FRESH, id=np.arange(ROWS)), train, holdout) == set()
+
+
+def test_a_leaked_sensitive_column_is_named():
+    columns = {"income": ColumnSpec(sensitive=True)}
+    assert ("attribute inference", "income") in failed(TRAIN, columns=columns)
+    assert failed(FRESH, columns=columns) == set()
+
+
+def test_a_score_that_could_not_be_computed_is_not_a_pass():
+    assert failed(FRESH[:3]) == {("all scores", None)}
+    card = score(TRAIN, HOLDOUT, FRESH).model_copy(update={"privacy": None})
+    assert "privacy: could not be computed" in judge(card, GatePolicy()).explain()
+    assert not judge(Scorecard(rows=card.rows), GatePolicy()).passed
+
+
+def test_a_small_source_is_refused():
+    assert ("source rows", None) in failed(FRESH[:60], TRAIN[:60], HOLDOUT[:15])
+
+
+def test_a_refusal_gives_the_value_the_threshold_and_a_remedy():
+    card = score(TRAIN, HOLDOUT, replaced(FRESH, bonus=np.zeros(ROWS)))
+    verdict = judge(card, GatePolicy())
+    assert "lost variety in 'bonus': 1, threshold 0.9" in verdict.explain()
+    assert "Train for longer" in verdict.explain()
+    assert Verdict.model_validate_json(verdict.model_dump_json()) == verdict
+    assert judge(card, GatePolicy(max_column_loss=1)).passed
+
+
+def test_efficacy_and_detection_are_judged_on_request():
+    policy = GatePolicy(max_efficacy_loss=0.1, max_detection=0.2)
+    findings = failed(shuffled(FRESH, ["plan"]), policy=policy, target="plan")
+    assert findings >= {("efficacy", None), ("detection", None)}
+    assert failed(FRESH, policy=policy) == {("efficacy", None)}
