@@ -5,8 +5,18 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from synth.stored import Stored
+
 Wanted = Mapping[int, Tensor]
 """A condition: for some spans, by index, the chance (float32, one a code) that a code meets it."""
+
+
+class Switch(Stored):
+    """A span holds the code `unused` exactly when span `parent` holds one of `codes`."""
+
+    parent: int
+    codes: list[int]
+    unused: int
 
 
 @dataclass(frozen=True)
@@ -17,12 +27,14 @@ class Span:
     has_alpha: the codes are modes, and a scalar in (-1, 1) places the value within its mode.
     exact: (size,) bool for such a span: the modes that are one value, whose alpha is always 0.
     positions: (size,) float32 for ordered tokens: each one's value, NaN if it has none (null).
+    switch: when a row has no use for this span. A model may enforce that, or simply learn it.
     """
 
     counts: Tensor
     has_alpha: bool = False
     exact: Tensor | None = None
     positions: Tensor | None = None
+    switch: Switch | None = None
 
     @property
     def size(self) -> int:

@@ -28,6 +28,12 @@ class Model(nn.Module, ABC):
         """
 
 
+class LikelihoodModel(Model):
+    @abstractmethod
+    def log_prob(self, codes: torch.Tensor) -> torch.Tensor:
+        """The exact log-probability of each row of codes."""
+
+
 def keep_wanted(rows: Encoded, wanted: Wanted, generator: torch.Generator) -> Encoded:
     """Rejection: keep each row with its chance of meeting the condition."""
     if not wanted:

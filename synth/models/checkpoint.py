@@ -3,11 +3,12 @@
 import time
 from collections.abc import Mapping
 
-import fsspec
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
+
+from synth.store.location import Location
 
 Stateful = nn.Module | Optimizer | torch.Generator | Tensor
 
@@ -16,7 +17,7 @@ class Checkpoint:
     """The file at `location`, a path or a URI, rewritten at most once in `every_seconds`."""
 
     def __init__(self, location: str, every_seconds: float = 30.0) -> None:
-        self._files, self._path = fsspec.url_to_fs(location)
+        self._file = Location(location)
         self._every_seconds = every_seconds
         self._saved_at = time.monotonic()
 
@@ -27,16 +28,15 @@ class Checkpoint:
         for name, part in state.items():
             for key, tensor in _tensors_of(part).items():
                 tensors[f"{name}/{key}"] = tensor.detach().cpu().contiguous().clone()
-        self._files.makedirs(self._files._parent(self._path), exist_ok=True)
-        self._files.pipe_file(self._path + ".part", safetensors.torch.save(tensors))
-        self._files.mv(self._path + ".part", self._path)
+        with self._file.writer() as file:
+            file.write(safetensors.torch.save(tensors))
         self._saved_at = time.monotonic()
 
     def restore(self, state: Mapping[str, Stateful]) -> tuple[int, float]:
         """Load `state` in place, and return the steps and the seconds already spent."""
-        if not self._files.exists(self._path):
+        if not self._file.exists():
             return 0, 0.0
-        tensors = safetensors.torch.load(self._files.cat_file(self._path))
+        tensors = safetensors.torch.load(self._file.read())
         for name, part in state.items():
             own = {k.split("/", 1)[1]: v for k, v in tensors.items() if k.startswith(f"{name}/")}
             _load_into(part, own)

@@ -1,9 +1,11 @@
 """The models by name. Each is `synth.models.NAME`, imported only when it is used."""
 
+from synth.spec.autoregressive import AutoregressiveSettings
 from synth.spec.baselines import ClbnSettings, IndependentSettings
 from synth.spec.settings import Settings
 
 MODELS: dict[str, type[Settings]] = {
+    "autoregressive": AutoregressiveSettings,
     "clbn": ClbnSettings,
     "independent": IndependentSettings,
 }

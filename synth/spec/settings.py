@@ -19,6 +19,10 @@ class TokenSettings(Settings):
     bins: int = Field(default=100, ge=2, le=1000)
     """About how many quantile bins a continuous column gets."""
 
+    def token_budget(self, rows: int, is_ordered: bool) -> tuple[int, int]:
+        """The bins of a column, and about how many of its values may have a token of their own."""
+        return self.bins, self.bins * 3 // 2 if is_ordered else 500
+
 
 class ModeSettings(Settings):
     """For a model that reads continuous columns through mode-specific normalisation."""

@@ -1,0 +1,93 @@
+"""The edge between Arrow and the library: each kept column's format, and its made-up values."""
+
+import base64
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from synth.encoding import arrow
+from synth.encoding.categories import CategoryFormat
+from synth.encoding.numbers import NumberFormat
+from synth.encoding.values import Frame, State, Values
+from synth.errors import InputError
+from synth.invented.inventors import Inventor, fit_inventor
+from synth.invented.pool import Slot
+from synth.roles import Treatment
+from synth.seeds import derive_rng, derive_seed
+from synth.spec.columns import Role
+from synth.stored import Stored
+from synth.tables import plain_schema
+
+Format = Annotated[NumberFormat | CategoryFormat, Field(discriminator="kind")]
+
+
+class Columns(Stored):
+    """`arrow_schema` is the output's schema in Arrow's own serial form, as base 64."""
+
+    arrow_schema: str
+    treatments: list[Treatment]
+    formats: dict[str, Format]
+    inventors: dict[str, Inventor]
+
+    @classmethod
+    def fit(cls, table: pa.Table, treatments: Sequence[Treatment], min_rows: int) -> Self:
+        roles = {each.name: each.role for each in treatments if each.role != Role.DROP}
+        if not roles:
+            raise InputError("The table has no column to synthesize. Keep at least one.")
+        schema = plain_schema(table.select(list(roles)).schema)
+        made_up = {name: role for name, role in roles.items() if not role.is_modelled}
+        return cls(
+            arrow_schema=base64.b64encode(schema.serialize()).decode(),
+            treatments=list(treatments),
+            formats={n: _fit_format(table[n], roles[n], min_rows) for n in schema.names},
+            inventors={n: fit_inventor(n, table[n], role, min_rows) for n, role in made_up.items()},
+        )
+
+    @cached_property
+    def output_schema(self) -> pa.Schema:
+        return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.arrow_schema)))
+
+    def read(self, table: pa.Table) -> dict[str, Values]:
+        return {name: form.read(self._column(table, name)) for name, form in self.formats.items()}
+
+    def write(self, frame: Frame, start: int, total: int, seed: int) -> pa.Table:
+        """The rows from `start` on of a sample of `total`."""
+        arrays = []
+        for field in self.output_schema:
+            name, values = field.name, frame[field.name]
+            if name not in self.inventors:
+                arrays.append(self.formats[name].write(values, field.type))
+                continue
+            slot = Slot(start, len(values), total, salt=derive_seed(seed, "key", name))
+            made = self.inventors[name].make(slot, derive_rng(seed, "text", name, start))
+            arrays.append(arrow.dressed(_nulled(made, values.states == State.NULL), field.type))
+        return pa.Table.from_arrays(arrays, schema=self.output_schema)
+
+    def _column(self, table: pa.Table, name: str) -> pa.ChunkedArray:
+        if name not in table.column_names:
+            raise InputError(f"The table lacks the column {name!r} that the model was fitted on.")
+        column, kind = table[name], arrow.plain_type(self.output_schema.field(name).type)
+        try:
+            return column if arrow.plain_type(column.type) == kind else column.cast(kind)
+        except pa.ArrowException:
+            raise InputError(
+                f"Column {name!r} is {column.type}, not {kind} as in fitting."
+            ) from None
+
+
+def _fit_format(column: pa.ChunkedArray, role: Role, min_rows: int) -> Format:
+    if not role.is_modelled:
+        # All that is learned of such a column is where it is null.
+        return CategoryFormat(levels=[], has_other=True)
+    if arrow.is_number(column.type) or arrow.is_time(column.type):
+        return NumberFormat.fit(column)
+    return CategoryFormat.fit(column, min_rows)
+
+
+def _nulled(array: pa.Array, nulls: np.ndarray) -> pa.Array:
+    return pc.if_else(nulls, pa.scalar(None, array.type), array) if nulls.any() else array

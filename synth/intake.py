@@ -1,0 +1,33 @@
+"""What the library accepts as a table, and its size limits."""
+
+import pandas as pd
+import pyarrow as pa
+
+from synth.errors import InputError
+
+MOST_COLUMNS = 1000
+
+
+def as_table(table: pa.Table | pd.DataFrame) -> pa.Table:
+    if isinstance(table, pa.Table):
+        return table
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"Expected a pyarrow.Table or a pandas.DataFrame, not {type(table)}.")
+    if table.columns.has_duplicates:
+        raise InputError(f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}.")
+    try:
+        # A named index is data, such as a key; an unnamed one only numbers the rows.
+        return pa.Table.from_pandas(table, preserve_index=any(table.index.names))
+    except (pa.ArrowException, OverflowError) as error:
+        # Arrow's first argument quotes the cell, and its last names the column.
+        where = error.args[-1] if len(error.args) > 1 else "Conversion failed"
+        raise InputError(f"{where}. Give each column values of one type.") from None
+
+
+def check_size(table: pa.Table) -> None:
+    if not table.num_rows:
+        raise InputError("The table has no rows, so there is nothing to learn from.")
+    if table.num_columns > MOST_COLUMNS:
+        raise InputError(
+            f"The table has {table.num_columns:,} columns, and the limit is {MOST_COLUMNS:,}."
+        )

@@ -1,0 +1,1 @@
+"""Made-up values for keys and for text that is too rare to keep."""

@@ -1,0 +1,1 @@
+"""Exact relations between columns: finding them, and keeping them in every row."""

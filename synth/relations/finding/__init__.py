@@ -1,0 +1,27 @@
+"""The search for a table's relations. Each is tried on a few rows, then proved on them all."""
+
+from synth.relations.finding.calendar import find_calendar_parts, split_instants
+from synth.relations.finding.lookups import find_lookups, find_null_rules
+from synth.relations.finding.orderings import find_orderings
+from synth.relations.finding.sums import find_clock_sums, find_sums
+from synth.relations.finding.survey import Survey
+from synth.relations.plan import Plan
+
+# With fewer rows, coincidences look like relations.
+LEAST_ROWS = 50
+
+
+def make_plan(survey: Survey, *, find_relations: bool) -> Plan:
+    """Relations that take a whole column from the model come first, then those on what is left."""
+    find_relations &= survey.rows >= LEAST_ROWS
+    if find_relations:
+        find_calendar_parts(survey)
+        find_lookups(survey, survey.free_keys())
+        find_clock_sums(survey)
+        find_sums(survey)
+        find_orderings(survey)
+    split_instants(survey)
+    if find_relations:
+        find_lookups(survey, survey.free_clocks())
+        find_null_rules(survey)
+    return survey.plan()

@@ -1,0 +1,98 @@
+"""The state of the search: the real columns, and the relations adopted so far."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from synth.encoding.histogram import Histogram
+from synth.encoding.values import State, Values
+from synth.relations.base import Formula, Rewrite, is_part, part_of
+from synth.relations.calendar import TimeSplit
+from synth.relations.plan import Plan
+from synth.relations.scale import Scale
+
+TRIAL_ROWS = 2000
+
+
+@dataclass
+class Survey:
+    """`histograms` has every column, `scales` the numbers and times, and `frame` parts as well."""
+
+    frame: dict[str, Values]
+    histograms: dict[str, Histogram]
+    scales: dict[str, Scale]
+    min_rows: int
+    rng: np.random.Generator
+    rewrites: dict[str, Any] = field(default_factory=dict)
+    checks: list[Any] = field(default_factory=list)
+
+    @cached_property
+    def rows(self) -> int:
+        return len(next(iter(self.frame.values())))
+
+    @cached_property
+    def trial_rows(self) -> np.ndarray:
+        return self.rng.choice(self.rows, min(self.rows, TRIAL_ROWS), replace=False)
+
+    @cached_property
+    def varying(self) -> list[str]:
+        """The columns that are not constant once their rare values are set aside."""
+        return [name for name, histogram in self.histograms.items() if len(histogram.counts) > 1]
+
+    def trial(self, *keys: str) -> dict[str, Values]:
+        return {key: self.frame[key][self.trial_rows] for key in keys}
+
+    def free_keys(self) -> list[str]:
+        """What the model would have to learn."""
+        keys = [*self.varying, *filter(is_part, self.frame)]
+        return [key for key in keys if key not in self.rewrites]
+
+    def free_clocks(self) -> list[str]:
+        clocks = {part_of(name, "clock") for name in self.scales}
+        return [key for key in self.free_keys() if key in clocks]
+
+    def is_split(self, column: str) -> bool:
+        return isinstance(self.rewrites.get(column), TimeSplit)
+
+    def depends(self, key: str, on: str) -> bool:
+        inputs = self.rewrites[key].inputs if key in self.rewrites else []
+        return key == on or any(self.depends(each, on) for each in inputs)
+
+    def adopt(self, rewrite: Rewrite) -> bool:
+        """Take the column from the model, unless it is taken or would be rebuilt from itself."""
+        column = rewrite.column
+        if column in self.rewrites or any(self.depends(key, column) for key in rewrite.inputs):
+            return False
+        self.rewrites[column] = rewrite
+        self.frame |= rewrite.split(self.frame)
+        return True
+
+    def prove(self, formula: Formula) -> Formula | None:
+        """The formula, completed for the rows that it leaves open, if every row bears it out."""
+        if not formula.holds(self.trial(formula.column, *formula.sources)).all():
+            return None
+        if not formula.holds(self.frame).all():
+            return None
+        is_open = formula.compute(self.frame).states == State.UNUSED
+        if (~is_open).sum() < max(self.rows / 10, 30):
+            return None
+        rest = self.frame[formula.column].states[is_open]
+        has_rest = not np.isin(rest, [State.NULL, State.UNUSED]).all()
+        return formula.model_copy(update={"has_rest": has_rest})
+
+    def plan(self) -> Plan:
+        supports = {key: self.histograms[key] for key in self.rewrites if not is_part(key)}
+        return Plan(rewrites=list(self.rewrites.values()), checks=self.checks, supports=supports)
+
+
+def dense_codes(values: Values) -> np.ndarray:
+    """A small whole number for each distinct value or state."""
+    ranks = np.unique(values.numbers, return_inverse=True)[1]
+    return np.where(values.present, ranks + 128, values.states)
+
+
+def entropy(codes: np.ndarray) -> float:
+    shares = np.unique(codes, return_counts=True)[1] / max(len(codes), 1)
+    return float(-(shares * np.log(shares)).sum())

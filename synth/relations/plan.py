@@ -1,0 +1,85 @@
+"""A table's relations, applied in both directions."""
+
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from synth.encoding.histogram import Histogram
+from synth.encoding.values import Allowed, Frame, State, Values
+from synth.relations.base import Formula
+from synth.relations.calendar import CalendarPart, CalendarSplit
+from synth.relations.lookups import Lookup, NullWhen
+from synth.relations.orderings import Gap, Ordering
+from synth.relations.sums import ClockSum, Sum
+from synth.stored import Stored
+
+AnyRewrite = Annotated[
+    CalendarPart | CalendarSplit | ClockSum | Gap | Lookup | NullWhen | Sum,
+    Field(discriminator="kind"),
+]
+Check = Annotated[Ordering | CalendarPart | Lookup, Field(discriminator="kind")]
+
+
+class Plan(Stored):
+    """`rewrites` are in the order of splitting. `supports` hold the values that each rebuilt
+    column may take, which keeps a relation from bringing back a protected one."""
+
+    rewrites: list[AnyRewrite] = []
+    checks: list[Check] = []
+    supports: dict[str, Histogram] = {}
+
+    def describe(self) -> list[str]:
+        told = [relation.describe() for relation in (*self.rewrites, *self.checks)]
+        return [words for words in told if words]
+
+    def split(self, columns: Frame) -> dict[str, Values]:
+        """The columns, and every part of them."""
+        frame = dict(columns)
+        for rewrite in self.rewrites:
+            frame |= rewrite.split(frame)
+        return frame
+
+    def join(self, learned: Frame) -> tuple[dict[str, Values], np.ndarray]:
+        """The frame with every column rebuilt, and which of its rows have only valid values."""
+        frame = dict(learned)
+        is_valid = np.ones(len(next(iter(frame.values()))), bool)
+        for rewrite in self.joining_order:
+            joined = frame[rewrite.column] = rewrite.join(frame)
+            if rewrite.column in self.supports:
+                is_valid &= self.supports[rewrite.column].supports(joined)
+        return frame, is_valid
+
+    def passes(self, frame: Frame) -> list[np.ndarray]:
+        """For each check, the rows that pass it."""
+        return [check.holds(frame) for check in self.checks]
+
+    def breaches(self, frame: Frame) -> np.ndarray:
+        """For each row of a split frame, how many relations and supports it breaks."""
+        broken = [~passed for passed in self.passes(frame)]
+        for rewrite in self.rewrites:
+            actual, joined = frame[rewrite.column], rewrite.join(frame)
+            kept = joined.equals(actual) | (actual.states == State.UNUSED)
+            if isinstance(rewrite, Formula):
+                kept |= joined.present & rewrite.agrees(joined, actual, frame)
+            if rewrite.column in self.supports:
+                kept &= self.supports[rewrite.column].supports(actual)
+            broken.append(~kept)
+        return np.sum(broken, axis=0)
+
+    def narrow(self, conditions: dict[str, Allowed]) -> dict[str, Allowed]:
+        """The conditions, and those that they imply for what the columns are rebuilt from."""
+        narrowed = dict(conditions)
+        for rewrite in reversed(self.joining_order):
+            if rewrite.column in narrowed:
+                for key, allowed in rewrite.narrow(narrowed[rewrite.column]).items():
+                    narrowed[key] = narrowed[key] & allowed if key in narrowed else allowed
+        return narrowed
+
+    @cached_property
+    def joining_order(self) -> list[AnyRewrite]:
+        by_column = {rewrite.column: rewrite for rewrite in self.rewrites}
+        graph = {column: rewrite.inputs for column, rewrite in by_column.items()}
+        return [by_column[k] for k in TopologicalSorter(graph).static_order() if k in by_column]

@@ -1,0 +1,67 @@
+"""A column that is a sum or a difference of others."""
+
+from typing import Literal
+
+import numpy as np
+
+from synth.encoding.values import Frame, Values
+from synth.relations.base import Formula, shown
+from synth.relations.scale import times
+
+MINUTES_A_DAY = 1440
+
+
+class Sum(Formula):
+    """constant + sum(factor * source), in ticks, and so exact unless the column is unrounded.
+
+    `shown_factors` are the factors in the columns' own units.
+    """
+
+    kind: Literal["sum"] = "sum"
+    factors: list[int] | list[float]
+    constant: int | float
+    shown_factors: list[float]
+
+    def compute(self, frame: Frame) -> Values:
+        return self._from_sources(sum(self._terms(frame)) + self.constant, frame)  # type: ignore[arg-type]
+
+    def agrees(self, computed: Values, actual: Values, frame: Frame) -> np.ndarray:
+        if actual.numbers.dtype.kind != "f":
+            return computed.equals(actual)
+        size = sum(np.abs(term) for term in self._terms(frame))
+        return actual.present & (np.abs(computed.numbers - actual.numbers) <= 1e-12 * size)
+
+    def describe(self) -> str:
+        terms = [
+            f"{'-' if factor < 0 else '+'} {f'{abs(factor):g} * ' * (abs(factor) != 1)}{shown(name)}"
+            for factor, name in zip(self.shown_factors, self.sources, strict=True)
+        ]
+        if len(terms) > 6:
+            terms[5:] = [f"and {len(terms) - 5} more terms"]
+        formula = " ".join(terms + ["+ a constant"] * bool(self.constant))
+        return f"{shown(self.column)} = {formula.removeprefix('+ ')}"
+
+    def _terms(self, frame: Frame) -> list[np.ndarray]:
+        pairs = zip(self.sources, self.factors, strict=True)
+        return [times(frame[source].numbers, factor) for source, factor in pairs]
+
+
+class ClockSum(Formula):
+    """A time of day written as HHMM is another such time plus minutes, wrapping at midnight."""
+
+    kind: Literal["clock sum"] = "clock sum"
+    midnight: Literal[0, 2400]
+
+    def compute(self, frame: Frame) -> Values:
+        start, minutes = (frame[source].numbers for source in self.sources)
+        total = (clock_minutes(start) + minutes) % MINUTES_A_DAY
+        written = np.where(total == 0, self.midnight, total // 60 * 100 + total % 60)
+        return self._from_sources(written, frame)
+
+    def describe(self) -> str:
+        start, minutes = map(shown, self.sources)
+        return f"{shown(self.column)} = {start} + {minutes} minutes, as HHMM times"
+
+
+def clock_minutes(written: np.ndarray) -> np.ndarray:
+    return written // 100 * 60 + written % 100

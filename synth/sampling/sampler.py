@@ -1,0 +1,132 @@
+"""Draw from a model, keep the rows that meet every condition and relation, and go on until done."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from synth.encoding.layout import Encoded, Wanted
+from synth.encoding.transformer import Transformer
+from synth.encoding.values import Allowed, Frame, Values
+from synth.errors import InputError, SynthError, TrainingError
+from synth.models.base import Model
+from synth.sampling.request import Stratum, apportion
+from synth.seeds import derive_rng
+
+# Each block has a seed of its own, so the rows do not depend on who draws which block.
+MOST_BLOCK_ROWS = 65_536
+MOST_BLOCK_CELLS = 4_000_000
+LEAST_TRIES = 256
+# A request is given up once PATIENCE tries have yielded less than LEAST_YIELD.
+PATIENCE = 50_000
+LEAST_YIELD = 5e-4
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """`model` is None for a table that leaves nothing to learn."""
+
+    transformer: Transformer
+    model: Model | None
+    device: str
+
+    @property
+    def block_rows(self) -> int:
+        return min(MOST_BLOCK_ROWS, MOST_BLOCK_CELLS // len(self.transformer.columns.formats))
+
+    def blocks(self, rows: int, strata: Sequence[Stratum], seed: int) -> Iterator[pa.Table]:
+        """Conditions that plainly cannot be met raise here, before any block is asked for."""
+        for stratum in strata:
+            self._wanted(stratum)
+        return self._blocks(rows, strata, seed)
+
+    def propose(
+        self, tries: int, stratum: Stratum, rng: np.random.Generator
+    ) -> tuple[dict[str, Values], np.ndarray]:
+        """Up to `tries` rows, before the checks, and which of them hold valid, wanted values."""
+        narrowed, wanted = self._wanted(stratum)
+        if self.model is None:
+            encoded = Encoded(torch.empty(tries, 0, dtype=torch.long), torch.empty(tries, 0))
+        else:
+            generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
+            with torch.no_grad():
+                encoded = self.model.sample(tries, generator, wanted)
+        if not encoded.alphas.isfinite().all():
+            raise TrainingError("The model gives values that are not finite. Train it again.")
+        frame, is_valid = self.transformer.decode(encoded, rng, narrowed)
+        for name, allowed in stratum.conditions.items():
+            is_valid &= allowed.meets(frame[name])
+        return frame, is_valid
+
+    def _blocks(self, rows: int, strata: Sequence[Stratum], seed: int) -> Iterator[pa.Table]:
+        left = apportion(rows, np.array([stratum.share for stratum in strata]))
+        for start in range(0, rows, self.block_rows):
+            counts = apportion(min(self.block_rows, rows - start), left)
+            left -= counts
+            rng = derive_rng(seed, "block", start)
+            parts = [
+                part
+                for stratum, count in zip(strata, counts.tolist(), strict=True)
+                for part in self._draw(count, stratum, rng)
+            ]
+            yield self.transformer.columns.write(_shuffled(parts, rng), start, rows, seed)
+
+    def _draw(self, rows: int, stratum: Stratum, rng: np.random.Generator) -> Iterator[Frame]:
+        found = tried = 0
+        while found < rows:
+            if tried >= PATIENCE and found < LEAST_YIELD * tried:
+                raise _too_rare(stratum, found, tried)
+            needed = (rows - found) * (tried + 1) / (found + 1) * (1.1 if tried else 1)
+            tries = int(np.clip(needed, LEAST_TRIES, self.block_rows))
+            frame, is_valid = self.propose(tries, stratum, rng)
+            for passed in self.transformer.plan.passes(frame):
+                is_valid &= passed
+            kept = np.flatnonzero(is_valid)[: rows - found]
+            found, tried = found + len(kept), tried + tries
+            yield {name: frame[name][kept] for name in self.transformer.columns.formats}
+
+    def _wanted(self, stratum: Stratum) -> tuple[dict[str, Allowed], Wanted]:
+        transformer, wanted = self.transformer, {}
+        narrowed = transformer.plan.narrow(dict(stratum.conditions))
+        for key, allowed in narrowed.items():
+            holder = transformer.encoders.get(key) or transformer.plan.supports.get(key)
+            if holder is None:
+                continue
+            chances = holder.chances(allowed)
+            if not chances.any():
+                raise InputError(
+                    f"No row can meet {_quoted(stratum)}: the source has no such rows, "
+                    "or too few for them to be kept."
+                )
+            if key in transformer.learned:
+                scaled = torch.tensor(chances / chances.max(), dtype=torch.float32)
+                wanted[transformer.learned.index(key)] = scaled.to(self.device)
+        return narrowed, wanted
+
+
+def _shuffled(parts: Sequence[Frame], rng: np.random.Generator) -> Frame:
+    order = rng.permutation(sum(len(next(iter(part.values()))) for part in parts))
+    return {
+        name: Values(
+            np.concatenate([part[name].numbers for part in parts])[order],
+            np.concatenate([part[name].states for part in parts])[order],
+        )
+        for name in parts[0]
+    }
+
+
+def _quoted(stratum: Stratum) -> str:
+    return " and ".join(map(repr, stratum.words))
+
+
+def _too_rare(stratum: Stratum, found: int, tried: int) -> SynthError:
+    if stratum.words:
+        return InputError(
+            f"Only {found} of {tried:,} drawn rows met {_quoted(stratum)}. Widen the condition."
+        )
+    return TrainingError(
+        f"Only {found} of {tried:,} drawn rows kept the table's relations. "
+        "Train for longer, or set relations: false."
+    )

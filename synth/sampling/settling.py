@@ -1,0 +1,28 @@
+"""After training, give up the checks that the model breaks too often to draw around."""
+
+import logging
+
+import numpy as np
+
+from synth.relations.plan import Plan
+from synth.sampling.request import Stratum
+from synth.sampling.sampler import Sampler
+
+TRIAL_ROWS = 2048
+LEAST_PASSING_SHARE = 0.1
+
+log = logging.getLogger(__name__)
+
+
+def settled_plan(sampler: Sampler, rng: np.random.Generator) -> Plan:
+    plan = sampler.transformer.plan
+    if not plan.checks:
+        return plan
+    frame, is_valid = sampler.propose(TRIAL_ROWS, Stratum(), rng)
+    passed = np.stack(plan.passes(frame))[:, is_valid]
+    kept = list(range(len(plan.checks)))
+    while kept and passed[kept].all(0).sum() < LEAST_PASSING_SHARE * is_valid.sum():
+        worst = min(kept, key=lambda at: passed[at].sum())
+        kept.remove(worst)
+        log.warning("Too few drawn rows have %s, so it is not kept.", plan.checks[worst].describe())
+    return plan.model_copy(update={"checks": [plan.checks[at] for at in kept]})
