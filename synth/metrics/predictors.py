@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.ensemble import AdaBoostClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import f1_score, r2_score
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.tree import DecisionTreeClassifier
 
+from synth.metrics.adaboost import RealAdaBoost
 from synth.metrics.features import Category, Feature
 
 Metric = Literal["f1", "macro_f1", "r2"]
@@ -23,7 +23,7 @@ def binary_models(seed: int) -> dict[str, BaseEstimator]:
     """The models for Adult."""
     return {
         "tree": DecisionTreeClassifier(max_depth=15, class_weight="balanced", random_state=seed),
-        "adaboost": AdaBoostClassifier(n_estimators=50, random_state=seed),
+        "adaboost": RealAdaBoost(),
         "logistic": LogisticRegression(class_weight="balanced", max_iter=ITERATIONS),
         "mlp": MLPClassifier((50,), max_iter=ITERATIONS, random_state=seed),
     }
@@ -74,13 +74,7 @@ def fit_predict(
         # The protocol stops the models early, and rare classes may have a row or two.
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        try:
-            return model.fit(inputs, labels).predict(test_inputs)
-        except ValueError as error:
-            # AdaBoost refuses rows on which its first stump is no better than a coin.
-            if "worse than random" not in str(error):
-                raise
-            return np.full(len(test_inputs), labels[0])
+        return model.fit(inputs, labels).predict(test_inputs)
 
 
 def measure(
