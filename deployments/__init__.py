@@ -1,0 +1,1 @@
+"""The ways to start a flow: the command line, work pools and schedules."""

@@ -1,0 +1,1 @@
+"""The Prefect flows. Each reads as its list of stages."""

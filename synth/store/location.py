@@ -64,7 +64,7 @@ class Location:
 
     def sha256(self) -> str:
         with self.open() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
     @contextmanager
     def writer(self) -> Iterator[IO[bytes]]:

@@ -38,10 +38,7 @@ def list_files(source: Location) -> dict[str, tuple[object, ...]]:
 
 def partition_columns(paths: list[str]) -> dict[str, pa.Array]:
     """For each `key=value` folder level, every file's value: int32 if all fit, or else text."""
-    levels = [
-        dict(map(unquote, part.split("=", 1)) for part in path.split("/")[:-1] if "=" in part)
-        for path in paths
-    ]
+    levels = [_partition_values(path) for path in paths]
     columns = {}
     for key in dict.fromkeys(key for level in levels for key in level):
         texts = [level.get(key, _HIVE_NULL) for level in levels]
@@ -49,6 +46,11 @@ def partition_columns(paths: list[str]) -> dict[str, pa.Array]:
         with suppress(pa.ArrowInvalid):
             columns[key] = columns[key].cast(pa.int32())
     return columns
+
+
+def _partition_values(path: str) -> dict[str, str]:
+    folders = (folder.partition("=") for folder in path.split("/")[:-1])
+    return {unquote(key): unquote(value) for key, equals, value in folders if equals}
 
 
 def _stamp(info: dict[str, object]) -> tuple[object, ...]:

@@ -1,0 +1,94 @@
+"""`synth deploy`: a spec's block, work pools and deployments. Each step is safe to repeat."""
+
+import datetime as dt
+from contextlib import suppress
+from typing import Any
+
+from prefect import Flow, get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.objects import StateType
+from prefect.deployments.runner import EntrypointType
+from prefect.events.actions import ChangeFlowRunState
+from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
+from prefect.exceptions import ObjectAlreadyExists
+from prefect.schedules import Cron
+from prefect.workers.process import ProcessWorker
+
+from flows.blocks import TableSpec
+from flows.deployed import release_table
+from flows.sample import sample
+from flows.train import train
+from synth.spec.reading import dump_spec
+from synth.spec.release import Spec
+from tasks.home import DEPLOYED_HOME, home_path
+
+TAG = "prefect-synth"
+HEARTBEAT_SECONDS = 30  # The least that Prefect allows.
+_ENDS = ("Completed", "Failed", "Cancelled", "Crashed", "TimedOut")
+# Prefect leaves a run as it was when its worker goes away. Each of these ends one that falls
+# silent: the events that start the clock, those that stop it, and the seconds in between.
+_SILENCES = {
+    "runs": (("heartbeat",), ("heartbeat", *_ENDS), 3 * HEARTBEAT_SECONDS),
+    "starts": (("Pending", "Submitting"), ("heartbeat", *_ENDS), 600),
+}
+
+
+def register(spec: Spec) -> None:
+    with get_client(sync_client=True) as client:
+        for pool in (spec.pools.cpu, spec.pools.gpu):
+            _create_pool(client, pool)
+        for kind in _SILENCES:
+            _watch_for_silence(client, kind)
+    TableSpec(yaml=dump_spec(spec)).save(TableSpec.name_for(spec.name), overwrite=True)
+    schedule = spec.schedule and Cron(spec.schedule.cron, timezone=spec.schedule.timezone)
+    form = {"table": spec.name}
+    _deploy(train, spec.name, spec.pools.gpu)
+    _deploy(sample, spec.name, spec.pools.cpu, parameters=form)
+    _deploy(release_table, spec.name, spec.pools.cpu, parameters=form, schedule=schedule)
+
+
+def _deploy(flow: Flow[..., Any], name: str, pool: str, **options: Any) -> None:
+    environment = {
+        DEPLOYED_HOME: str(home_path()),
+        "PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT_SECONDS),
+        "DO_NOT_TRACK": "true",
+    }
+    deployment: Any = flow.to_deployment(
+        name,
+        work_pool_name=pool,
+        entrypoint_type=EntrypointType.MODULE_PATH,
+        job_variables={"env": environment},
+        description=(flow.description or "").partition("\n")[0],
+        tags=[TAG],
+        **options,
+    )
+    deployment.name = name  # Prefect takes a name with a dot for a file's, and cuts it short.
+    deployment.apply()
+
+
+def _create_pool(client: SyncPrefectClient, name: str) -> None:
+    template = ProcessWorker.get_default_base_job_template()
+    with suppress(ObjectAlreadyExists):
+        client.create_work_pool(
+            WorkPoolCreate(name=name, type="process", base_job_template=template)
+        )
+
+
+def _watch_for_silence(client: SyncPrefectClient, kind: str) -> None:
+    name = f"prefect-synth: crash silent {kind}"
+    if client.read_automations_by_name(name):
+        return
+    after, expect, seconds = _SILENCES[kind]
+    trigger = EventTrigger(
+        posture=Posture.Proactive,
+        match={"prefect.resource.id": "prefect.flow-run.*"},
+        match_related={"prefect.resource.id": f"prefect.tag.{TAG}"},
+        for_each={"prefect.resource.id"},
+        after={f"prefect.flow-run.{event}" for event in after},
+        expect={f"prefect.flow-run.{event}" for event in expect},
+        threshold=1,
+        within=dt.timedelta(seconds=seconds),
+    )
+    crash = ChangeFlowRunState(state=StateType.CRASHED, message="Its worker fell silent.")
+    client.create_automation(AutomationCore(name=name, trigger=trigger, actions=[crash]))

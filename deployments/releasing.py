@@ -1,0 +1,47 @@
+"""`synth release`: the release flow in this process, with progress bars."""
+
+import datetime as dt
+from typing import TYPE_CHECKING
+
+from deployments.servers import prefect_api
+from deployments.terminal import console, print_relations, print_scores, progress_bars
+from synth.spec.release import Spec
+from synth.store.releases import ReleaseFolder
+from synth.tables import Source
+from tasks.failures import plain_failures
+from tasks.home import home_path
+
+if TYPE_CHECKING:
+    from tasks.publishing import Published
+
+
+def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool = False) -> None:
+    if "://" not in spec.source:  # A bad file need not wait for the servers.
+        Source(spec.source_on(as_of or spec.today()))
+    with plain_failures("run the release"), progress_bars() as show:
+        show("start Prefect", 0)
+        with prefect_api(meanwhile="flows.release") as page:
+            from flows.release import release
+            from tasks.progress import watcher
+
+            show("start Prefect", 1)
+            watcher.set(show)
+            published = release(spec, as_of, accept_changes)
+    _report(spec, published, page)
+
+
+def _report(spec: Spec, published: "Published", page: str | None) -> None:
+    release, folder = published.release, ReleaseFolder(spec.out, spec.name)
+    if published.scores and published.model:
+        print_scores(published.scores.headline())
+        print_relations(published.model.relations)
+        console.print(f"The gate passed. Published {release.rows:,} rows as {release.release_id}.")
+    else:
+        console.print(f"Unchanged: this source, spec and seed are release {release.release_id}.")
+    if not published.is_live:
+        console.print("It is not live: it was rolled back, or a later date's release is live.")
+    has_link = published.is_live and folder.location.is_local
+    where = folder.location / ("latest" if has_link else release.release_id)
+    console.print(f"  Data  {where / 'data'}\n  Card  {where / 'card.html'}")
+    run = f"{page}/runs/flow-run/{release.prefect_run_id}" if page else None
+    console.print(f"  Runs  {run or f'in {home_path()}; `synth up` opens Prefect and MLflow'}")

@@ -1,0 +1,65 @@
+"""Progress bars, notices and score tables. Users' text is never read as markup."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+
+if TYPE_CHECKING:
+    from synth.metrics.figures import Score
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        console.print(record.getMessage(), style="yellow" if record.levelno > logging.INFO else "")
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, float], None]]:
+    """Yields `show(stage, fraction)`. Where there is no terminal, only notices are printed."""
+    bars = Progress(
+        SpinnerColumn(finished_text="[green]✓"),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+        console=console,
+        refresh_per_second=4,
+        disable=not console.is_terminal,
+    )
+    stages: dict[str, TaskID] = {}
+
+    def show(stage: str, fraction: float) -> None:
+        if stage not in stages:
+            stages[stage] = bars.add_task(stage[0].upper() + stage[1:], total=1)
+        bars.update(stages[stage], completed=fraction)
+
+    logger, notices = logging.getLogger("synth"), _Notices()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notices)
+    try:
+        with bars:
+            yield show
+    finally:
+        logger.removeHandler(notices)
+
+
+def print_scores(scores: Sequence["Score"]) -> None:
+    figures = (Column(title, justify="right") for title in ("Synthetic", "Real rows"))
+    table = Table("Score", *figures, box=box.SIMPLE_HEAD)
+    for score in scores:
+        table.add_row(
+            score.name, *("-" if v is None else f"{v:.3f}" for v in (score.value, score.real))
+        )
+    console.print(table)
+
+
+def print_relations(relations: Sequence[str]) -> None:
+    if relations:
+        console.print("\n  ".join(["Relations kept in every row:", *relations]))

@@ -1,0 +1,40 @@
+"""A release as a deployment runs it. The parameters are the run form of the Prefect UI."""
+
+import datetime as dt
+from typing import Annotated
+
+from prefect import flow
+from pydantic import Field
+
+from flows.blocks import TableSpec
+from flows.release import release
+from tasks.workspace import delete_rows
+
+
+@flow(
+    name="release",
+    persist_result=False,
+    retries=0,
+    on_crashed=[delete_rows],
+    on_cancellation=[delete_rows],
+)
+def release_table(
+    table: str,
+    rows: Annotated[int | None, Field(ge=1)] = None,
+    model: str | None = None,
+    seed: Annotated[int | None, Field(ge=0)] = None,
+    as_of: dt.date | None = None,
+    accept_changes: bool = False,
+) -> None:
+    """Train on the table, check the synthetic rows, and publish them if they pass.
+
+    Args:
+        table: The table, whose spec is the Synth Table Spec block of this name.
+        rows: How many rows to release. Leave empty for the spec's number.
+        model: The model to train, such as autoregressive or ctgan. Leave empty for the spec's.
+        seed: Every random draw derives from it. Leave empty for the spec's.
+        as_of: The date to release, for a backfill. Leave empty for the date of this run.
+        accept_changes: Go on although columns or the row count changed since the last release.
+    """
+    spec = TableSpec.spec_of(table).overridden(rows=rows, model=model or None, seed=seed)
+    release.fn(spec, as_of, accept_changes, hand_off=True)

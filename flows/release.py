@@ -1,0 +1,42 @@
+"""A private table in, a checked synthetic release out."""
+
+import datetime as dt
+
+from prefect import flow
+from prefect.runtime import flow_run
+
+from synth.spec.release import Spec
+from tasks.handoff import train_on_pool
+from tasks.publishing import Published, find_release, promote, publish
+from tasks.recording import recorded
+from tasks.sampling import sample
+from tasks.scoring import gate, record_model, score
+from tasks.source import load, split
+from tasks.training import fit_transformer, train
+from tasks.validation import validate_output, validate_source
+from tasks.workspace import claimed
+
+
+@flow(name="release", persist_result=False, retries=0)
+def release(
+    spec: Spec, as_of: dt.date | None = None, accept_changes: bool = False, hand_off: bool = False
+) -> Published:
+    """With `hand_off`, training runs on the spec's GPU pool and not in this process."""
+    as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
+    with claimed(spec) as workspace:
+        source = load(spec, as_of, workspace)
+        if existing := find_release(spec, source, workspace):
+            return Published(release=existing, is_live=promote(spec, as_of, existing))
+        with recorded(spec, as_of, source, workspace) as record:
+            changes = validate_source(spec, as_of, source, record, accept_changes)
+            training_rows, holdout = split(spec, source, workspace)
+            job = fit_transformer(spec, source, training_rows, workspace)
+            model = train_on_pool(spec, job) if hand_off else train(job)
+            report = record_model(spec, job, model, holdout, record)
+            output = sample(spec, source, model, workspace)
+            validate_output(spec, source, output, report.treatments, record)
+            scores = score(spec, training_rows, holdout, output, record)
+            gate(spec, scores, changes, report, record)
+            made = publish(spec, as_of, output, scores, report, record, workspace)
+        is_live = promote(spec, as_of, made)
+    return Published(release=made, is_live=is_live, scores=scores, model=report)

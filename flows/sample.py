@@ -1,0 +1,32 @@
+"""More rows from the champion model, with no training."""
+
+from typing import Annotated
+
+from prefect import flow
+from pydantic import Field
+
+from flows.blocks import TableSpec
+from synth.store.location import Location
+from tasks.sampling import sample_champion
+from tasks.summary import show_link
+
+
+@flow(name="sample", persist_result=False, retries=0)
+def sample(
+    table: str,
+    rows: Annotated[int, Field(ge=1)] = 1000,
+    where: tuple[str, ...] = (),
+    seed: Annotated[int | None, Field(ge=0)] = None,
+) -> str:
+    """Sample more rows from the model of the live release, into the table's samples folder.
+
+    Args:
+        table: The table, whose spec is the Synth Table Spec block of this name.
+        rows: How many rows to sample.
+        where: Conditions that every row meets, such as country=DE, age>=30 or closed_at=null.
+        seed: The same seed gives the same rows. Leave empty for new rows each time.
+    """
+    spec = TableSpec.spec_of(table)
+    written = sample_champion(spec, rows, where, seed)
+    show_link(spec, "Sample", Location(written.location))
+    return written.location

@@ -1,0 +1,42 @@
+"""A first spec for a table, for its owner to review."""
+
+import json
+import re
+
+import pyarrow as pa
+
+from synth.roles import guess_role
+from synth.spec.release import Spec
+
+_HEAD = """\
+# Review the columns, then run: synth release THIS_FILE
+source: {source}
+name: {name}
+model: {model}
+# out: releases             # a folder, or a URI such as s3://bucket/releases
+# rows: {rows:<19} # as many as the source has
+# target: COLUMN            # also score how well synthetic rows train a model to predict it
+# max_minutes: 10           # a ceiling on training
+# keep: 10                  # delete older releases
+# schedule: {{cron: "0 2 * * *", timezone: UTC}}
+
+# category, number and time are learned; key and text get made-up values; drop is left out.
+columns:
+"""
+
+
+def draft_spec(spec: Spec, table: pa.Table) -> str:
+    """Commented YAML with each column's guessed role and the reason. It quotes no cell."""
+    source, name = _quoted(spec.source), _quoted(spec.name)
+    head = _HEAD.format(source=source, name=name, model=spec.model, rows=table.num_rows)
+    guesses = [guess_role(name, table[name], spec.protection) for name in table.column_names]
+    entries = [f"  {_quoted(guess.name)}: {guess.role}" for guess in guesses]
+    width = min(max(map(len, entries)), 48)
+    lines = (f"{e:<{width}}  # {g.reason}\n" for e, g in zip(entries, guesses, strict=True))
+    return head + "".join(lines)
+
+
+def _quoted(text: str) -> str:
+    if re.fullmatch(r"[\w/][\w./-]*", text) and text.lower() != "null":
+        return text
+    return json.dumps(text, ensure_ascii=not text.isprintable())

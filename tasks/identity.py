@@ -1,0 +1,39 @@
+"""What makes two releases, or two trainings, the same."""
+
+import hashlib
+import json
+from collections.abc import Set
+from importlib.metadata import version
+
+from synth.seeds import derive_seed
+from synth.spec.fitting import FitSpec
+from synth.spec.release import Spec
+
+# Where, when and on what a release is made, as opposed to what it is.
+_CIRCUMSTANCES = {"source", "name", "out", "device", "schedule", "pools", "keep"}
+_CIRCUMSTANCES |= {"checkpoint_seconds", "min_row_share"}
+
+
+def release_key(spec: Spec, content: str) -> str:
+    return _digest(spec, set(Spec.model_fields) - _CIRCUMSTANCES, content)
+
+
+def training_key(spec: Spec, content: str) -> str:
+    """The same under another gate or row count, so that neither trains a second model."""
+    keys = {*FitSpec.model_fields, "holdout"} - _CIRCUMSTANCES
+    return _digest(spec, keys, content + version("prefect-synth"))[:32]
+
+
+def private_seed(seed: int, content: str) -> int:
+    """A seed that only someone who has the source can work out.
+
+    Most runs keep seed 0. A reader who could replay the draws behind the published rows would
+    know who was in the holdout, and could solve for the model's bin edges.
+    """
+    return derive_seed(seed, content)
+
+
+def _digest(spec: Spec, keys: Set[str], content: str) -> str:
+    # Defaults are left out, so that a key added by a later version changes no digest.
+    chosen = spec.model_dump(mode="json", include=set(keys), exclude_defaults=True)
+    return hashlib.sha256(json.dumps([content, chosen], sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,81 @@
+"""Record the model, score the rows that were written, and judge them."""
+
+import numpy as np
+
+from synth.errors import GateRefusedError
+from synth.gate import judge
+from synth.metrics import scorecard
+from synth.metrics.scorecard import Scorecard
+from synth.spec.release import Spec
+from synth.store.location import Location
+from synth.tables import split_holdout
+from tasks.references import ModelRef, TableRef
+from tasks.registry import register
+from tasks.sampling import load_model
+from tasks.stage import stage
+from tasks.summary import ModelReport, show_summary
+from tasks.tracking import Record
+from tasks.training import TrainingJob
+from tasks.validation import SourceReport
+
+_MOST_LOG_PROB_ROWS = 20_000
+
+
+@stage("record the model")
+def record_model(
+    spec: Spec, job: TrainingJob, model: ModelRef, holdout: TableRef, record: Record
+) -> ModelReport:
+    trained, journal = load_model(spec, model.checked()), job.journal()
+    record.log_curves(
+        (step, {f"train/{name}": loss for name, loss in losses.items()})
+        for step, losses in journal.losses
+    )
+    if trained.has_log_prob:
+        rows = holdout.read()
+        if rows.num_rows > _MOST_LOG_PROB_ROWS:
+            rows = split_holdout(rows, _MOST_LOG_PROB_ROWS / rows.num_rows, spec.seed)[1]
+        record.log_metrics(_log_prob_metrics(trained.log_prob(rows)))
+    report = ModelReport(
+        device=journal.device, treatments=trained.treatments, relations=trained.relations
+    )
+    record.log_text("model_report.json", report.model_dump_json(indent=2))
+    register(spec.name, Location(model.location), record)
+    return report
+
+
+@stage("score the rows")
+def score(
+    spec: Spec, train: TableRef, holdout: TableRef, output: TableRef, record: Record
+) -> Scorecard:
+    scores = scorecard.score(
+        train.read(),
+        holdout.read(),
+        output.read(),
+        columns=spec.columns,
+        protection=spec.protection,
+        target=spec.target,
+        seed=spec.seed,
+    )
+    record.log_metrics(scores.metrics())
+    record.log_text("scorecard.json", scores.model_dump_json(indent=2))
+    return scores
+
+
+@stage("apply the gate")
+def gate(
+    spec: Spec, scores: Scorecard, source: SourceReport, model: ModelReport, record: Record
+) -> None:
+    verdict = judge(scores, spec.gate)
+    record.log_text("verdict.json", verdict.model_dump_json(indent=2))
+    show_summary(spec, verdict, scores, source, model, record)
+    if not verdict.passed:
+        raise GateRefusedError(verdict.explain())
+
+
+def _log_prob_metrics(log_probs: np.ndarray) -> dict[str, float]:
+    """A row that breaks a relation has no likelihood at all, so such rows are counted apart."""
+    possible = np.isfinite(log_probs)
+    metrics = {"likelihood/holdout_impossible": float(1 - possible.mean())}
+    if possible.any():
+        metrics["likelihood/holdout_log_prob"] = float(log_probs[possible].mean())
+    return metrics

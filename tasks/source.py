@@ -1,0 +1,30 @@
+"""Take a snapshot of the source, and split off the holdout."""
+
+import datetime as dt
+
+from synth.spec.release import Spec
+from synth.tables import ContentDigest, Source, split_holdout
+from tasks.identity import private_seed
+from tasks.references import Snapshot, TableRef
+from tasks.stage import stage
+from tasks.workspace import Workspace
+
+
+@stage("load the source")
+def load(spec: Spec, as_of: dt.date, workspace: Workspace) -> Snapshot:
+    """Every later stage reads this copy, so the source is free to change from here on."""
+    source = Source(spec.source_on(as_of))
+    digest = ContentDigest(source.schema)
+    blocks = map(digest.update, source.blocks())
+    copy = TableRef.write(blocks, source.schema, workspace.rows / "source.parquet")
+    return Snapshot(**copy.model_dump(), content=digest.hexdigest())
+
+
+@stage("split off the holdout")
+def split(spec: Spec, source: Snapshot, workspace: Workspace) -> tuple[TableRef, TableRef]:
+    seed = private_seed(spec.seed, source.content)
+    train, holdout = split_holdout(source.read(), spec.holdout, seed)
+    return (
+        TableRef.write([train], train.schema, workspace.rows / "train.parquet"),
+        TableRef.write([holdout], holdout.schema, workspace.rows / "holdout.parquet"),
+    )

@@ -1,0 +1,126 @@
+"""Check the source before any training, and the written rows before any publishing."""
+
+import datetime as dt
+import logging
+from collections.abc import Sequence
+
+import pyarrow as pa
+from pydantic import BaseModel
+
+from synth import changes
+from synth.errors import GateRefusedError, InputError, SourceInvalidError
+from synth.metrics.scorecard import check_target
+from synth.roles import Treatment, assign_roles
+from synth.spec.columns import Role
+from synth.spec.release import Spec
+from synth.store.manifest import Manifest
+from synth.store.releases import ReleaseFolder
+from synth.tables.source import MAX_CELLS
+from tasks.expectations import build, validate
+from tasks.references import TableRef
+from tasks.stage import stage
+from tasks.suites import output_suite, own_checks, source_suite
+from tasks.tracking import Record
+
+log = logging.getLogger("synth.release")
+_PROFILE = "source_profile.json"
+_MOST_LISTED = 20
+
+
+class SourceReport(BaseModel):
+    accepted_changes: list[str]
+    drift: dict[str, float]
+
+
+@stage("validate the source")
+def validate_source(
+    spec: Spec, as_of: dt.date, source: TableRef, record: Record, accept_changes: bool
+) -> SourceReport:
+    table = source.read()
+    report = _compare_with_last(spec, as_of, table, record, accept_changes)
+    treatments = assign_roles(table, spec.columns, spec.protection)
+    released = [treatment.name for treatment in treatments if treatment.role != Role.DROP]
+    build(own_checks(spec.expectations.output), released)  # A typo must not wait for training.
+    validation = validate("source", table, list(source_suite(spec, table.schema)))
+    record.log_text("data_docs/source/index.html", validation.page)
+    if validation.failures:
+        remedy = "Mend the source, or the spec's expectations and keys."
+        raise SourceInvalidError(
+            _listed("The source failed validation", validation.failures, remedy)
+        )
+    _check_sizes(spec, table.num_rows, len(released))
+    if spec.target is not None:
+        check_target(table, spec.target, spec.columns, spec.protection)
+    profile = changes.profile(table, treatments, spec.protection.min_rows)
+    record.log_text(_PROFILE, profile.model_dump_json())
+    return report
+
+
+@stage("validate the output")
+def validate_output(
+    spec: Spec, source: TableRef, output: TableRef, treatments: list[Treatment], record: Record
+) -> None:
+    real, written = source.read(), output.read()
+    released = [treatment.name for treatment in treatments if treatment.role != Role.DROP]
+    # Great Expectations sees pandas' types, so the schemas are compared in Arrow.
+    if written.schema.equals(real.select(released).schema):
+        validation = validate("output", written, list(output_suite(spec, real, treatments)))
+        record.log_text("data_docs/output/index.html", validation.page)
+        failures = validation.failures
+    else:
+        failures = ["the table: its schema is not the source's"]
+    if failures:
+        remedy = "The last release stays live. Check those columns' roles and expectations."
+        raise GateRefusedError(_listed("The synthetic rows failed validation", failures, remedy))
+
+
+def _compare_with_last(
+    spec: Spec, as_of: dt.date, table: pa.Table, record: Record, accept: bool
+) -> SourceReport:
+    last = _last_release(ReleaseFolder(spec.out, spec.name), as_of)
+    if last is None:
+        return SourceReport(accepted_changes=[], drift={})
+    dropped = {name for name, column in spec.columns.items() if column.role == Role.DROP}
+    released = {column.name: column.type for column in last.columns if column.name not in dropped}
+    diff = changes.schema_changes(released, table.schema, reviewed=spec.columns)
+    drift = {}
+    if text := Record(run_id=last.mlflow_run_id).read_text(_PROFILE):
+        before = changes.Profile.model_validate_json(text)
+        kept = table.select([name for name in table.column_names if name in released])
+        diff += changes.collapses(before, kept, spec.min_row_share)
+        drift = changes.drift(before, kept)
+    else:
+        log.warning("This MLflow has no record of %s: only types are compared.", last.release_id)
+    if diff and not accept:
+        remedy = "If that is intended, run once with --accept-changes (in the UI: Accept changes)."
+        heading = f"The source has changed since release {last.release_id}"
+        raise SourceInvalidError(_listed(heading, diff, remedy))
+    if drift:
+        log.warning("Drift since the last release, in %s.", ", ".join(map(repr, drift)))
+    record.log_metrics({"drift/columns": len(drift), "drift/most": max(drift.values(), default=0)})
+    return SourceReport(accepted_changes=diff, drift=drift)
+
+
+def _last_release(folder: ReleaseFolder, as_of: dt.date) -> Manifest | None:
+    """The live release, or for a backfill the one nearest in date."""
+    pointer = folder.pointer()
+    if pointer and as_of >= pointer.as_of and (live := folder.live()):
+        return live
+    rolled_back = pointer.rolled_back if pointer else []
+    newest_first = [r for r in reversed(folder.releases()) if r.release_id not in rolled_back]
+    return min(newest_first, key=lambda release: abs(release.as_of - as_of), default=None)
+
+
+def _check_sizes(spec: Spec, source_rows: int, columns: int) -> None:
+    if source_rows < spec.gate.min_rows:
+        raise GateRefusedError(
+            f"The source has {source_rows:,} rows, too few to protect: gate.min_rows is "
+            f"{spec.gate.min_rows:,}. Release a larger table."
+        )
+    if (spec.rows or source_rows) * columns > MAX_CELLS:
+        raise InputError(f"rows: a release holds at most {MAX_CELLS:,} cells. Ask for fewer rows.")
+
+
+def _listed(heading: str, items: Sequence[str], remedy: str) -> str:
+    more = [f"and {len(items) - _MOST_LISTED} more"] if len(items) > _MOST_LISTED else []
+    return "\n  ".join([f"{heading}:", *items[:_MOST_LISTED], *more]) + f"\n{remedy}"

@@ -1,0 +1,101 @@
+"""A table's private working folder, which one run holds at a time.
+
+rows/FLOW_RUN/     the snapshot, the splits and the unpublished rows; deleted when the run ends
+training/KEY/      the transformer, the checkpoint and the model; kept until the key changes
+"""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from prefect import get_client
+from prefect.client.schemas import FlowRun
+from prefect.exceptions import ObjectNotFound
+from prefect.runtime import flow_run
+from prefect.states import Crashed
+from pydantic import BaseModel, ConfigDict
+
+from synth.errors import InputError
+from synth.spec.release import Spec
+from synth.store.location import Location
+from synth.store.lock import locked
+from synth.store.releases import ReleaseFolder
+from tasks.failures import plain_failures
+from tasks.home import artifacts
+from tasks.stage import stage
+
+log = logging.getLogger("synth.release")
+
+
+class Workspace(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    folder: str
+    run_id: str
+
+    @property
+    def key(self) -> str:
+        return Location(self.folder).name
+
+    @property
+    def rows(self) -> Location:
+        return Location(self.folder) / "rows" / self.run_id
+
+    def training(self, key: str) -> Location:
+        """The folder for this training, in which a killed run's checkpoint may be waiting."""
+        trainings = Location(self.folder) / "training"
+        for other in trainings.children():
+            if other.name != key:
+                other.remove()
+        return trainings / key
+
+
+@contextmanager
+def claimed(spec: Spec) -> Iterator[Workspace]:
+    """Wait for other runs of the table, clear what killed ones left, and leave no rows behind."""
+    with ExitStack() as held:
+
+        @stage("claim the table")
+        def claim() -> Workspace:
+            held.close()  # A retry must not wait for its own first try.
+            folder = _folder_of(spec)
+            held.enter_context(locked(folder / "lock"))
+            for leftover in (folder / "rows").children():
+                leftover.remove()
+                _mark_crashed(leftover.name)
+            return Workspace(folder=str(folder), run_id=str(flow_run.id))
+
+        workspace = claim()
+        try:
+            yield workspace
+        finally:
+            with plain_failures("delete the run's real rows"):
+                workspace.rows.remove()
+
+
+def delete_rows(flow: Any, run: FlowRun, state: Any) -> None:
+    """A hook for a run whose process is gone, and so could not clean up after itself."""
+    for table in (artifacts() / "tables").children():
+        (table / "rows" / str(run.id)).remove()
+
+
+def _folder_of(spec: Spec) -> Location:
+    releases, private = ReleaseFolder(spec.out, spec.name).location, artifacts()
+    if Path(private.uri).is_relative_to(releases.uri):
+        raise InputError(f"{private} holds real rows, so move it out of {releases}.")
+    if Path(private.uri).is_relative_to(Location(spec.out).uri):
+        log.warning("%s holds real rows. Hand out %s, not the folder above.", private, releases)
+    return private / "tables" / hashlib.sha256(releases.uri.encode()).hexdigest()[:16]
+
+
+def _mark_crashed(run_id: str) -> None:
+    """A run that was killed with no worker over it would say Running for ever."""
+    with get_client(sync_client=True) as client, suppress(ObjectNotFound, ValueError):
+        state = client.read_flow_run(UUID(run_id)).state
+        if state and state.is_running() and run_id != flow_run.id:
+            crashed: Any = Crashed(message="Its process died. A later run cleared what it left.")
+            client.set_flow_run_state(UUID(run_id), crashed, force=True)
