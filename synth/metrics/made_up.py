@@ -32,12 +32,18 @@ def score_made_up(
 
 
 def _hashes(reader: Reader, table: pa.Table) -> np.ndarray:
+    """Of the values that are not null, in ascending order."""
     present = reader.read(table).is_valid().to_numpy(zero_copy_only=False)
-    return reader.hashes(table)[present]
+    return np.sort(reader.hashes(table)[present])
 
 
 def _distinct(hashes: np.ndarray) -> np.ndarray:
-    return pc.unique(pa.array(hashes)).to_numpy()
+    return np.delete(hashes, np.flatnonzero(hashes[1:] == hashes[:-1]))
+
+
+def _occurrences(values: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """Both are in order, which makes this several times faster than `np.isin`."""
+    return hashes.searchsorted(values, side="right") - hashes.searchsorted(values)
 
 
 def _repeats(hashes: np.ndarray) -> float:
@@ -60,12 +66,12 @@ def _replayed(
     made_up = _distinct(synthetic)
 
     def own(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
-        values, counts = np.unique(hashes, return_counts=True)
-        values = values[counts < max(2, min_rows)]
-        return values[~np.isin(values, others)]
+        values = _distinct(hashes)
+        is_rare = _occurrences(values, hashes) < max(2, min_rows)
+        return values[is_rare & (_occurrences(values, others) == 0)]
 
     in_train, in_holdout = own(train, holdout), own(holdout, train)
-    hits, accidents = (int(np.isin(side, made_up).sum()) for side in (in_train, in_holdout))
+    hits, accidents = (int(_occurrences(side, made_up).sum()) for side in (in_train, in_holdout))
     ratio = max(1, len(in_train)) / max(1, len(in_holdout))
     most = max(1, min(len(in_train), len(made_up)))
     return Figure(

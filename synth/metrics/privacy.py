@@ -10,7 +10,8 @@ from synth.metrics.figures import Figure, Privacy
 from synth.metrics.membership import membership
 from synth.metrics.neighbours import nearest
 from synth.metrics.noise import share_beside, wilson
-from synth.metrics.samples import Tables
+from synth.metrics.regions import in_same_regions
+from synth.metrics.samples import MOST_ROWS, Tables
 from synth.metrics.singling_out import singling_out
 from synth.seeds import derive_rng
 
@@ -21,8 +22,10 @@ NEAR = 1 / 3
 
 
 def privacy(features: Sequence[Feature], tables: Tables, matrices: Matrices, seed: int) -> Privacy:
-    most = MOST_POOL_CELLS // len(features)
-    train, holdout, synthetic = (to_points(features, matrix[:most]) for matrix in matrices)
+    most, pools = min(MOST_ROWS, MOST_POOL_CELLS // len(features)), None
+    if len(tables.train) > most:
+        pools = in_same_regions(features, tables, most, derive_rng(seed, "regions"))
+    train, holdout, synthetic = (to_points(features, pool[:most]) for pool in pools or matrices)
     holdout = holdout[:MOST_REFERENCE_ROWS]
     exact, unique = copies([feature.reader for feature in features], tables)
     by_distance, by_density = membership(train[:MOST_QUERIES], holdout, synthetic)

@@ -69,6 +69,21 @@ def test_privacy_of_a_copy_and_of_fresh_rows(rng):
     assert safe.singling_out.value < safe.singling_out.chance < 0.5
 
 
+def test_noisy_copies_are_found_in_a_table_far_larger_than_the_sample(rng, monkeypatch):
+    monkeypatch.setattr("synth.metrics.privacy.MOST_ROWS", 1500)
+    train, holdout, fresh = (rng.normal(size=(10, rows)) for rows in (40_000, 10_000, 40_000))
+
+    def privacy(rows):
+        return score(
+            *(pa.table(list(t), names=list("abcdefghij")) for t in (train, holdout, rows))
+        ).privacy
+
+    assert privacy(train + rng.normal(0, 0.01, train.shape)).near_copies.value > 0.9
+    safe = privacy(fresh)
+    for figure in (safe.near_copies, safe.membership_distance.auc, safe.membership_density.auc):
+        assert figure.value < figure.chance
+
+
 def test_mutual_information(rng):
     codes = rng.integers(0, 3, (500, 3)).cumsum(1)
     expected = [[mutual_info_score(a, b) for a in codes.T] for b in codes.T]
