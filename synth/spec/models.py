@@ -2,10 +2,14 @@
 
 from synth.spec.autoregressive import AutoregressiveSettings
 from synth.spec.baselines import ClbnSettings, IndependentSettings
+from synth.spec.gans import CtganSettings, OctganSettings, TvaeSettings
 from synth.spec.settings import Settings
 
 MODELS: dict[str, type[Settings]] = {
     "autoregressive": AutoregressiveSettings,
+    "ctgan": CtganSettings,
+    "octgan": OctganSettings,
+    "tvae": TvaeSettings,
     "clbn": ClbnSettings,
     "independent": IndependentSettings,
 }

@@ -1,0 +1,1 @@
+"""What CTGAN and OCT-GAN share: conditions, the generator, the critic's contract and the loop."""

@@ -1,0 +1,117 @@
+"""A conditional GAN as a `Model`. A subclass supplies the critic, and may supply a flow."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from synth.encoding.layout import Encoded, Span, Wanted
+from synth.models.adversarial.conditions import Conditions
+from synth.models.adversarial.critic import Critic
+from synth.models.adversarial.game import Game
+from synth.models.adversarial.generator import RowGenerator
+from synth.models.base import Model
+from synth.models.training import Run
+from synth.models.vectors import RowVectors, in_chunks
+from synth.seeds import derive_seed
+from synth.spec.gans import GanSettings
+
+logger = logging.getLogger(__name__)
+
+S = TypeVar("S", bound=GanSettings)
+
+
+class AdversarialModel(Model, Generic[S]):
+    """Only the generator is kept: the critic and the row numbers end with training."""
+
+    def __init__(self, spans: Sequence[Span], settings: S, seed: int) -> None:
+        super().__init__()
+        self.settings, self.seed = settings, seed
+        self.vectors = RowVectors(spans, settings.max_categories)
+        self.conditions = Conditions(self.vectors)
+        rng = torch.Generator().manual_seed(derive_seed(seed, "generator"))
+        self.generator = RowGenerator(
+            settings.noise,
+            self.conditions.width,
+            settings.generator_widths,
+            self.vectors.width,
+            rng,
+            self.build_flow(settings.noise + self.conditions.width, rng),
+        )
+        if settings.warm_start:
+            self.generator.start_at(self.vectors.marginal_logits(), self.conditions.slots, rng)
+
+    @abstractmethod
+    def build_critic(self, inputs: int, rng: torch.Generator) -> Critic:
+        """A critic of packs that are `inputs` wide."""
+
+    def build_flow(self, width: int, rng: torch.Generator) -> nn.Module | None:
+        """A map of the generator's input to itself, if this model has one."""
+        return None
+
+    def new_game(self, data: Encoded, run: Run) -> Game:
+        settings = self.settings
+        batch = max(2, -(-settings.batch_size // settings.pack)) * settings.pack
+        if batch != settings.batch_size:
+            message = "batch_size %d is raised to %d, to hold whole packs of %d rows."
+            logger.warning(message, settings.batch_size, batch, settings.pack)
+        rng = torch.Generator().manual_seed(derive_seed(self.seed, "critic"))
+        inputs = settings.pack * (self.vectors.width + self.conditions.width)
+        return Game(
+            self.generator.train(),
+            self.build_critic(inputs, rng).to(run.device),
+            self.vectors,
+            self.conditions,
+            data,
+            settings.model_copy(update={"batch_size": batch}),
+            run.generator("game"),
+        )
+
+    def fit(self, data: Encoded, run: Run) -> None:
+        game = self.new_game(data, run)
+        losses: dict[str, Tensor] = {}
+        for step in run.steps(game.settings.steps(len(data), run.epochs), game.state()):
+            losses = game.step(step)
+            run.report(losses)
+        if losses:
+            run.report(losses, force=True)
+        game.finish(run.step)
+
+    @torch.no_grad()
+    def sample(self, rows: int, generator: torch.Generator, wanted: Wanted) -> Encoded:
+        self.generator.eval()
+        chances = self.vectors.slot_chances(wanted)
+        return in_chunks(rows, lambda size: self._try(size, wanted, chances, generator))
+
+    @torch.no_grad()
+    def interpolate(self, rows: int, generator: torch.Generator) -> Encoded:
+        """The likeliest row at even steps from one noise vector to another, under one condition."""
+        self.generator.eval()
+        start, end = self.generator.draw_noise(2, generator)
+        path = start.lerp(end, torch.linspace(0, 1, rows, device=start.device)[:, None])
+        condition = self.conditions.for_generation(1, generator)
+        output = self.generator(path, None if condition is None else condition.expand(rows))
+        # Sharpened this much, a draw is each span's likeliest slot.
+        output[:, : self.vectors.slots] *= 1e6
+        return self.vectors.encoded(*self.vectors.sample(output, generator), {}, generator)
+
+    def _try(self, rows: int, wanted: Wanted, chances: Wanted, rng: torch.Generator) -> Encoded:
+        """Ask the generator for the hardest part of the condition, and reject on the rest."""
+        asked = self.conditions.rarest_wanted(chances)
+        if asked is None:
+            conditions = self.conditions.for_generation(rows, rng)
+        else:
+            conditions = self.conditions.meeting(chances[asked], rows, rng)
+        output = self.generator(self.generator.draw_noise(rows, rng), conditions)
+        slots, alphas = self.vectors.sample(output, rng)
+        keep = torch.ones(rows, dtype=torch.bool, device=slots.device)
+        for span, chance in chances.items():
+            met = chance[slots[:, span]]
+            if span == asked:
+                keep &= (slots[:, span] == self.conditions.slots[conditions]) & (met > 0)
+            else:
+                keep &= torch.rand(rows, generator=rng, device=slots.device) < met
+        return self.vectors.encoded(slots[keep], alphas[keep], wanted, rng)

@@ -1,0 +1,112 @@
+"""OCT-GAN's critic, which judges a pack by the path that it takes under an ODE."""
+
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from synth.models.adversarial.critic import SLOPE, Critic
+from synth.models.adversarial.ode import FIELD_STD, solve
+from synth.models.layers import Dense, dropout_mask
+from synth.spec.gans import OctganSettings
+
+LEAST_GAP = 1e-3
+"""Between neighbouring time points."""
+
+
+class CriticField(nn.Module):
+    """BatchNorm, ReLU, append t, Linear(2w), BatchNorm, ReLU, Linear(w), BatchNorm, ReLU."""
+
+    def __init__(self, width: int, rng: torch.Generator) -> None:
+        super().__init__()
+        self.first = Dense([width, 1], 2 * width, rng, FIELD_STD)
+        self.second = Dense([2 * width], width, rng, FIELD_STD)
+        self.norms = nn.ModuleList(
+            nn.BatchNorm1d(size, track_running_stats=False) for size in (width, 2 * width, width)
+        )
+
+    def forward(self, time: Tensor, state: Tensor) -> Tensor:
+        before, between, after = self.norms
+        hidden = self.first(before(state).relu(), time.expand(len(state), 1))
+        return after(self.second(between(hidden).relu())).relu()
+
+
+class TrajectoryCritic(Critic):
+    """D = head([h(0), h(t_1), ..., h(t_m)]), with trained times 0 < t_1 < ... < t_m = 1."""
+
+    def __init__(self, inputs: int, settings: OctganSettings, rng: torch.Generator) -> None:
+        super().__init__()
+        self.settings = settings
+        width = settings.critic_widths[-1]
+        self.rounds = nn.ModuleList(
+            Dense([a], b, rng) for a, b in pairwise([inputs, *settings.critic_widths])
+        )
+        self.field = None if settings.ablation == "only_G" else CriticField(width, rng)
+        segments = 0 if self.field is None else settings.segments
+        self.inner_times = nn.Parameter(
+            torch.linspace(0, 1, segments + 1)[1:-1].clone(),
+            requires_grad=segments > 1 and settings.ablation != "fixed",
+        )
+        joined = (segments + 1) * width
+        self.head = nn.Sequential(
+            Dense([joined], 2 * joined, rng),
+            nn.LeakyReLU(SLOPE),
+            Dense([2 * joined], joined, rng),
+            nn.LeakyReLU(SLOPE),
+            Dense([joined], 1, rng),
+        )
+
+    def forward(self, packs: Tensor, rng: torch.Generator, slope_only: bool = False) -> Tensor:
+        """(packs,) scores. With `slope_only` they are differentiated once, and only in `packs`."""
+        for layer in self.rounds:
+            packs = F.leaky_relu(layer(packs), SLOPE)
+            if self.settings.dropout:
+                packs = packs * dropout_mask(packs, self.settings.dropout, rng)
+        return self.head(self.trajectory(packs, slope_only))[:, 0]
+
+    def trajectory(self, start: Tensor, slope_only: bool = False) -> Tensor:
+        """(packs, (m + 1) * w): the states side by side."""
+        if self.field is None:
+            return start
+        inner = self.inner_times.detach() if slope_only else self.inner_times
+        times = torch.cat([inner.new_zeros(1), inner, inner.new_ones(1)])
+        states = [start]
+        for piece in [times] if self.settings.one_solve else times.unfold(0, 2, 1):
+            path = solve(self.field, states[-1], piece, self.settings, () if slope_only else None)
+            states += path.unbind()[1:]
+        return torch.cat(states, dim=1)
+
+    def set_gradients(
+        self, real: Tensor, fake: Tensor, mix: Tensor, rng: torch.Generator
+    ) -> dict[str, Tensor]:
+        distance = self(real, rng).mean() - self(fake, rng).mean()
+        mixed = real.lerp(fake, mix).requires_grad_()
+        (slopes,) = torch.autograd.grad(self(mixed, rng).sum(), mixed, create_graph=True)
+        excess = slopes.norm(dim=1) - self.settings.target_slope
+        penalty = self.settings.penalty * excess.square().mean()
+        loss = penalty - distance
+        self.zero_grad()
+        loss.backward(inputs=[weight for weight in self.parameters() if weight.requires_grad])
+        times = {f"time_{i}": time for i, time in enumerate(self.inner_times.detach(), start=1)}
+        return {"critic": loss.detach(), "penalty": penalty.detach(), **times}
+
+    def score_and_slope(self, fake: Tensor, rng: torch.Generator) -> tuple[Tensor, Tensor]:
+        fake = fake.detach().requires_grad_()
+        score = self(fake, rng, slope_only=True).mean()
+        return score.detach(), torch.autograd.grad(score, fake)[0]
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        weights = [weight for weight in self.parameters() if weight is not self.inner_times]
+        times = {"lr": self.settings.time_learning_rate, "betas": (0.9, 0.999), "weight_decay": 0}
+        return [{"params": weights}, {"params": [self.inner_times], **times}]
+
+    @torch.no_grad()
+    def constrain(self) -> None:
+        """Keep the time points in order, apart, and inside (0, 1)."""
+        times = self.inner_times
+        if times.requires_grad:
+            gaps = LEAST_GAP * torch.arange(1, len(times) + 1, device=times.device)
+            room = 1 - LEAST_GAP * (len(times) + 1)
+            times.copy_((times - gaps).clamp(0, room).cummax(0).values + gaps)

@@ -1,0 +1,48 @@
+"""OCT-GAN (Kim et al., WWW 2021, arXiv 2105.14969): CTGAN with a neural ODE in each network."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from synth.models.adversarial.critic import SLOPE, Critic
+from synth.models.adversarial.model import AdversarialModel
+from synth.models.adversarial.ode import FIELD_STD, solve
+from synth.models.adversarial.trajectory import TrajectoryCritic
+from synth.models.layers import Dense
+from synth.spec.gans import OctganSettings
+
+
+class InputFlow(nn.Module):
+    """Carries the generator's input from t = 0 to 1: a homeomorphism, so near stays near."""
+
+    def __init__(self, width: int, settings: OctganSettings, rng: torch.Generator) -> None:
+        super().__init__()
+        self.settings = settings
+        widths = [width + 1] * (settings.field_layers + 1)
+        self.rounds = nn.ModuleList(Dense([a], b, rng, FIELD_STD) for a, b in pairwise(widths))
+        # A warm start relies on the condition arriving intact, so the flow begins as the identity.
+        self.last = Dense([width + 1], width, rng, 0.0 if settings.warm_start else FIELD_STD)
+
+    def field(self, time: Tensor, state: Tensor) -> Tensor:
+        hidden = F.rms_norm(state, state.shape[1:], eps=1e-8)
+        hidden = torch.cat([hidden, time.expand(len(state), 1)], dim=1)
+        for layer in self.rounds:
+            hidden = F.leaky_relu(layer(hidden), SLOPE)
+        return self.last(hidden)
+
+    def forward(self, state: Tensor, start: float = 0.0, end: float = 1.0) -> Tensor:
+        times = state.new_tensor([start, end])
+        return solve(self.field, state, times, self.settings, self.parameters())[-1]
+
+
+class Octgan(AdversarialModel[OctganSettings]):
+    def build_critic(self, inputs: int, rng: torch.Generator) -> Critic:
+        return TrajectoryCritic(inputs, self.settings, rng)
+
+    def build_flow(self, width: int, rng: torch.Generator) -> nn.Module | None:
+        return None if self.settings.ablation == "only_D" else InputFlow(width, self.settings, rng)
+
+
+build = Octgan

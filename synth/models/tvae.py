@@ -1,0 +1,87 @@
+"""TVAE (Xu et al., NeurIPS 2019): a variational autoencoder over CTGAN's row vectors."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from synth.encoding.layout import Encoded, Span, Wanted
+from synth.models.base import Model, keep_wanted
+from synth.models.layers import Dense
+from synth.models.training import Run
+from synth.models.vectors import RowVectors, in_chunks
+from synth.seeds import derive_seed
+from synth.spec.gans import TvaeSettings
+
+DEVIATION_RANGE = (0.01, 1.0)
+
+
+class Tvae(Model):
+    """Only the decoder is kept: the encoder, which maps real rows, ends with training."""
+
+    def __init__(self, spans: Sequence[Span], settings: TvaeSettings, seed: int) -> None:
+        super().__init__()
+        self.settings, self.seed = settings, seed
+        self.vectors = RowVectors(spans, settings.max_categories)
+        rng = torch.Generator().manual_seed(derive_seed(seed, "decoder"))
+        self.decoder = _perceptron([settings.latent, *settings.widths], rng)
+        self.output = Dense(settings.widths[-1:], self.vectors.width, rng)
+        self.deviations = nn.Parameter(torch.full([self.vectors.width - self.vectors.slots], 0.1))
+        if settings.warm_start:
+            self.output.bias.data[: self.vectors.slots] = self.vectors.marginal_logits()
+
+    def fit(self, data: Encoded, run: Run) -> None:
+        settings, rng = self.settings, run.generator("batches")
+        encoder = self.new_encoder().to(run.device)
+        weights = [*self.parameters(), *encoder.parameters()]
+        adam = torch.optim.Adam(weights, settings.learning_rate, weight_decay=1e-5, fused=True)
+        slots = self.vectors.slots_of(data.codes)
+        state = {"model": self, "encoder": encoder, "adam": adam, "rng": rng}
+        for _ in run.steps(settings.steps(len(data), run.epochs), state):
+            rows = torch.randint(len(data), [settings.batch_size], generator=rng, device=rng.device)
+            reconstruction, divergence = self.losses(encoder, slots[rows], data.alphas[rows], rng)
+            adam.zero_grad()
+            (settings.reconstruction_weight * reconstruction + divergence).backward()
+            adam.step()
+            self.deviations.data.clamp_(*DEVIATION_RANGE)
+            run.report({"reconstruction": reconstruction.detach(), "kl": divergence.detach()})
+
+    def new_encoder(self) -> nn.Module:
+        rng = torch.Generator().manual_seed(derive_seed(self.seed, "encoder"))
+        hidden = _perceptron([self.vectors.width, *self.settings.widths], rng)
+        return hidden.append(Dense(self.settings.widths[-1:], 2 * self.settings.latent, rng))
+
+    def losses(
+        self, encoder: nn.Module, slots: Tensor, alphas: Tensor, rng: torch.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """A row's mean -log p(row | z), less a constant, and mean KL(q(z | row) || normal)."""
+        mean, log_variance = encoder(self.vectors.expand(slots, alphas)).chunk(2, dim=1)
+        deviation = (log_variance / 2).exp()
+        latent = mean + deviation * torch.randn(mean.shape, generator=rng, device=rng.device)
+        logits, centres = self.vectors.split(self.output(self.decoder(latent)))
+        discrete = -self.vectors.log_softmax(logits).gather(0, slots.T).sum()
+        gaussian = ((alphas - centres) / self.deviations).square() / 2 + self.deviations.log()
+        continuous = (gaussian * self.vectors.has_spread(slots)).sum()
+        divergence = (mean.square() + deviation.square() - 1 - log_variance).sum() / 2
+        return (discrete + continuous) / len(slots), divergence / len(slots)
+
+    @torch.no_grad()
+    def sample(self, rows: int, generator: torch.Generator, wanted: Wanted) -> Encoded:
+        return in_chunks(rows, lambda n: keep_wanted(self._draw(n, generator), wanted, generator))
+
+    def _draw(self, rows: int, rng: torch.Generator) -> Encoded:
+        latent = torch.randn(rows, self.settings.latent, generator=rng, device=rng.device)
+        slots, centres = self.vectors.sample(self.output(self.decoder(latent)), rng)
+        noise = torch.randn(centres.shape, generator=rng, device=rng.device)
+        return self.vectors.encoded(
+            slots, (centres + self.deviations * noise).clamp(-1, 1), {}, rng
+        )
+
+
+def _perceptron(widths: Sequence[int], rng: torch.Generator) -> nn.Sequential:
+    rounds = ((Dense([a], b, rng), nn.ReLU()) for a, b in pairwise(widths))
+    return nn.Sequential(*(layer for pair in rounds for layer in pair))
+
+
+build = Tvae

@@ -1,0 +1,148 @@
+"""The settings of CTGAN, OCT-GAN and TVAE. docs/gans.md measures the defaults."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, PositiveInt
+
+from synth.spec.settings import ModeSettings
+
+Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Beta = Annotated[float, Field(ge=0, lt=1)]
+Presets = Mapping[str, Mapping[str, Any]]
+
+PAPER_EPOCHS = 300
+
+_PAPER = {
+    "exact_modes": False,
+    "mixture_rows": None,
+    "batch_size": 500,
+    "min_steps": 1,
+    "max_steps": None,
+    "warm_start": False,
+}
+_PAPER_CTGAN = _PAPER | {
+    "noise": 128,
+    "generator_widths": (256, 256),
+    "critic_widths": (256, 256),
+    "pack": 10,
+    "dropout": 0.5,
+    "penalty": 10.0,
+    "target_slope": 1.0,
+    "learning_rate": 2e-4,
+    "critic_learning_rate": 2e-4,
+    "betas": (0.5, 0.9),
+    "temperature": 0.2,
+    "reuse_batch": False,
+    "average": 0.0,
+    "match_marginals": False,
+}
+_PAPER_OCTGAN = _PAPER_CTGAN | {
+    "noise": 64,
+    "generator_widths": (128, 128),
+    "critic_widths": (128, 128),
+    "pack": 1,
+    "learning_rate": 2e-3,
+    "critic_learning_rate": 2e-3,
+    "field_layers": 7,
+    "solver": "dopri5",
+    "one_solve": False,
+}
+
+
+class NetworkSettings(ModeSettings):
+    """What the three models share."""
+
+    batch_size: int = Field(default=256, ge=2)
+    """Rows a step."""
+    learning_rate: Rate = 1e-3
+    """Adam's step size; in a GAN, the generator's."""
+    min_steps: PositiveInt = 2000
+    """Without `epochs`, train for 300 epochs, but for at least this many steps..."""
+    max_steps: PositiveInt | None = 20_000
+    """...and at most this many."""
+    max_categories: int = Field(default=256, ge=2)
+    """Past this, a column's rarest categories are learnt as one and drawn at their frequencies."""
+    warm_start: bool = True
+    """Start the output layer at each column's frequencies."""
+
+    def steps(self, rows: int, epochs: int | None) -> int:
+        per_epoch = max(1, rows // self.batch_size)
+        if epochs is not None:
+            return epochs * per_epoch
+        steps = max(PAPER_EPOCHS * per_epoch, self.min_steps)
+        return min(steps, self.max_steps or steps)
+
+
+class GanSettings(NetworkSettings):
+    """What CTGAN and OCT-GAN share."""
+
+    noise: PositiveInt = 32
+    """How many normal values the generator starts from."""
+    generator_widths: Widths = (128, 128)
+    """One residual block for each."""
+    critic_widths: Widths = (128, 128)
+    """One round of Linear, LeakyReLU and Dropout for each."""
+    pack: PositiveInt = 1
+    """Rows that the critic judges together."""
+    dropout: float = Field(default=0.0, ge=0, le=0.9)
+    """In the critic."""
+    penalty: float = Field(default=0.1, ge=0, allow_inf_nan=False)
+    """The weight of the gradient penalty."""
+    target_slope: float = Field(default=0.0, ge=0, allow_inf_nan=False)
+    """The norm towards which the penalty pulls the critic's gradient."""
+    critic_learning_rate: Rate = 2e-3
+    """Adam's step size for the critic."""
+    betas: tuple[Beta, Beta] = (0.0, 0.99)
+    """Adam's, for both networks."""
+    temperature: Rate | None = None
+    """Of the Gumbel softmax. With null, the critic sees hard draws and gradients pass through."""
+    reuse_batch: bool = True
+    """Train both networks on one generated batch, where the paper generates two."""
+    average: float = Field(default=0.1, ge=0, le=1)
+    """Sample from the generator's weights averaged over about this last share of the steps."""
+    match_marginals: bool = True
+    """After training, shift the output's biases so that each category has its true frequency."""
+
+
+class CtganSettings(GanSettings):
+    presets: ClassVar[Presets] = {"default": {}, "paper": _PAPER_CTGAN}
+
+
+class OctganSettings(GanSettings):
+    presets: ClassVar[Presets] = {"default": {}, "paper": _PAPER_OCTGAN}
+
+    critic_widths: Widths = (128, 32)
+    """The last is the width of the critic's ODE."""
+    ablation: Literal["fixed", "only_G", "only_D"] | None = None
+    """Leave the time points untrained, or keep only the generator's ODE, or only the critic's."""
+    segments: int = Field(default=3, ge=1, le=100)
+    """How many points of its trajectory the critic reads, after the start."""
+    time_learning_rate: Rate = 2e-4
+    """Adam's step size for the time points."""
+    field_layers: PositiveInt = 1
+    """Hidden layers in the field of the generator's ODE."""
+    solver: Literal["euler", "midpoint", "rk4", "dopri5"] = "midpoint"
+    """Only dopri5 chooses its own steps."""
+    solver_steps: PositiveInt = 1
+    """Steps of a fixed-step solver in each segment."""
+    tolerance: Rate = 1e-3
+    """dopri5's relative and absolute tolerance."""
+    max_solver_steps: PositiveInt = 1000
+    """dopri5 fails rather than take more steps than this in one solve."""
+    one_solve: bool = True
+    """Integrate all the critic's segments in one solve, rather than start again for each."""
+    adjoint: bool = False
+    """Use the adjoint method where only first derivatives are needed: less memory, more time."""
+
+
+class TvaeSettings(NetworkSettings):
+    presets: ClassVar[Presets] = {"default": {}, "paper": _PAPER | {"latent": 128}}
+
+    latent: PositiveInt = 32
+    """The width of the latent vector."""
+    widths: Widths = (128, 128)
+    """The hidden layers of the encoder, and of the decoder."""
+    reconstruction_weight: Rate = 2.0
+    """The weight of reconstruction beside the KL divergence."""
