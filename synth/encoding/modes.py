@@ -11,6 +11,7 @@ from typing import Literal, Self
 
 import numpy as np
 import torch
+from scipy.special import ndtr
 
 from synth.encoding.histogram import Histogram, nearest
 from synth.encoding.layout import Span
@@ -24,6 +25,8 @@ LEAST_WEIGHT = 0.005
 DEVIATIONS = 4
 MOST_ALPHA = 0.99
 LEAST_SPIKE_SHARE = 0.03
+NEIGHBOUR_SHARE = 0.01
+"""Draws almost never hit one given value, so a condition on it takes this share nearest to it."""
 
 
 class ModeEncoder(Stored):
@@ -53,6 +56,8 @@ class ModeEncoder(Stored):
         low, high = min(ends), max(ends)
         smooth = values.present & ~np.isin(histogram.nearest_cells(values), exact_cells)
         scaled = _scaled(values.numbers[smooth], low, high)
+        if not len(scaled):
+            return None
         sample = rng.permutation(scaled)[: settings.mixture_rows]
         weights, means, deviations = _fit_mixture(sample, int(rng.integers(2**31)))
         return cls(
@@ -93,7 +98,8 @@ class ModeEncoder(Stored):
         )
         cells = self.histogram.chances(allowed)
         is_possible = np.delete(cells, self.exact_cells).any()
-        gaussians = (highs >= allowed.low) & (lows <= allowed.high) & is_possible
+        in_reach = (highs >= allowed.low) & (lows <= allowed.high)
+        gaussians = (in_reach | self._is_pinned(allowed)) & is_possible
         chances = np.append(gaussians, cells[self.exact_cells])
         if self.unused_code is not None:
             chances[self.unused_code] = chances.max()
@@ -110,7 +116,10 @@ class ModeEncoder(Stored):
             codes, alphas = self._fill_unused(codes, alphas, rng)
         modes = np.minimum(codes, len(self.weights) - 1)
         scaled = self.means[modes] + DEVIATIONS * self.deviations[modes] * alphas.clip(-1, 1)
-        values = Values.of(self._numbers(scaled, rng))
+        numbers = self._numbers(scaled, rng)
+        if self._is_pinned(allowed):
+            numbers[self._is_near(scaled, allowed.low)] = allowed.low
+        values = Values.of(numbers)
         if not len(self.exact_cells):
             return values
         cells = self.exact_cells[np.maximum(codes - len(self.weights), 0)]
@@ -121,6 +130,22 @@ class ModeEncoder(Stored):
         codes = np.full(len(self.histogram.counts), -1)
         codes[self.exact_cells] = len(self.weights) + np.arange(len(self.exact_cells))
         return codes
+
+    def _is_pinned(self, allowed: Allowed) -> bool:
+        """Whether `allowed` is one number that the column can hold, and has no mode of its own."""
+        if allowed.low != allowed.high:
+            return False
+        value = Values.of(np.array([allowed.low]))
+        own_mode = self._code_of_cell[self.histogram.nearest_cells(value)[0]]
+        return bool(self.histogram.supports(value)[0] and own_mode < 0)
+
+    def _is_near(self, scaled: np.ndarray, number: float) -> np.ndarray:
+        centre = _scaled(np.array([number]), *self.bounds.tolist())[0]
+        radii = np.geomspace(1e-9, 1, 200)
+        ends = centre + np.multiply.outer([-1, 1], radii)
+        below = ndtr((ends[..., None] - self.means) / self.deviations) @ self.weights
+        radius = radii[np.searchsorted(below[1] - below[0], NEIGHBOUR_SHARE)]
+        return np.abs(scaled - centre) <= radius
 
     def _fill_unused(
         self, codes: np.ndarray, alphas: np.ndarray, rng: np.random.Generator

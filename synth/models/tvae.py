@@ -23,7 +23,7 @@ class Tvae(Model):
     def __init__(self, spans: Sequence[Span], settings: TvaeSettings, seed: int) -> None:
         super().__init__()
         self.settings, self.seed = settings, seed
-        self.vectors = RowVectors(spans, settings.max_categories)
+        self.vectors = RowVectors(spans)
         rng = torch.Generator().manual_seed(derive_seed(seed, "decoder"))
         self.decoder = _perceptron([settings.latent, *settings.widths], rng)
         self.output = Dense(settings.widths[-1:], self.vectors.width, rng)
@@ -36,11 +36,10 @@ class Tvae(Model):
         encoder = self.new_encoder().to(run.device)
         weights = [*self.parameters(), *encoder.parameters()]
         adam = torch.optim.Adam(weights, settings.learning_rate, weight_decay=1e-5, fused=True)
-        slots = self.vectors.slots_of(data.codes)
         state = {"model": self, "encoder": encoder, "adam": adam, "rng": rng}
         for _ in run.steps(settings.steps(len(data), run.epochs), state):
             rows = torch.randint(len(data), [settings.batch_size], generator=rng, device=rng.device)
-            reconstruction, divergence = self.losses(encoder, slots[rows], data.alphas[rows], rng)
+            reconstruction, divergence = self.losses(encoder, data[rows], rng)
             adam.zero_grad()
             (settings.reconstruction_weight * reconstruction + divergence).backward()
             adam.step()
@@ -53,10 +52,11 @@ class Tvae(Model):
         return hidden.append(Dense(self.settings.widths[-1:], 2 * self.settings.latent, rng))
 
     def losses(
-        self, encoder: nn.Module, slots: Tensor, alphas: Tensor, rng: torch.Generator
+        self, encoder: nn.Module, rows: Encoded, rng: torch.Generator
     ) -> tuple[Tensor, Tensor]:
         """A row's mean -log p(row | z), less a constant, and mean KL(q(z | row) || normal)."""
-        mean, log_variance = encoder(self.vectors.expand(slots, alphas)).chunk(2, dim=1)
+        slots, alphas = self.vectors.slots_of(rows.codes), rows.alphas
+        mean, log_variance = encoder(self.vectors.expand(rows)).chunk(2, dim=1)
         deviation = (log_variance / 2).exp()
         latent = mean + deviation * torch.randn(mean.shape, generator=rng, device=rng.device)
         logits, centres = self.vectors.split(self.output(self.decoder(latent)))
@@ -72,11 +72,8 @@ class Tvae(Model):
 
     def _draw(self, rows: int, rng: torch.Generator) -> Encoded:
         latent = torch.randn(rows, self.settings.latent, generator=rng, device=rng.device)
-        slots, centres = self.vectors.sample(self.output(self.decoder(latent)), rng)
-        noise = torch.randn(centres.shape, generator=rng, device=rng.device)
-        return self.vectors.encoded(
-            slots, (centres + self.deviations * noise).clamp(-1, 1), {}, rng
-        )
+        noise = torch.randn(rows, len(self.deviations), generator=rng, device=rng.device)
+        return self.vectors.sample(self.output(self.decoder(latent)), rng, self.deviations * noise)
 
 
 def _perceptron(widths: Sequence[int], rng: torch.Generator) -> nn.Sequential:

@@ -1,7 +1,7 @@
 """The settings of CTGAN, OCT-GAN and TVAE. docs/gans.md measures the defaults."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import Field, PositiveInt
 
@@ -10,6 +10,7 @@ from synth.spec.settings import ModeSettings
 Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
+Ablation = Literal["fixed", "only_G", "only_D"]
 Presets = Mapping[str, Mapping[str, Any]]
 
 PAPER_EPOCHS = 300
@@ -62,8 +63,6 @@ class NetworkSettings(ModeSettings):
     """Without `epochs`, train for 300 epochs, but for at least this many steps..."""
     max_steps: PositiveInt | None = 20_000
     """...and at most this many."""
-    max_categories: int = Field(default=256, ge=2)
-    """Past this, a column's rarest categories are learnt as one and drawn at their frequencies."""
     warm_start: bool = True
     """Start the output layer at each column's frequencies."""
 
@@ -111,11 +110,15 @@ class CtganSettings(GanSettings):
 
 
 class OctganSettings(GanSettings):
-    presets: ClassVar[Presets] = {"default": {}, "paper": _PAPER_OCTGAN}
+    presets: ClassVar[Presets] = {
+        "default": {},
+        "paper": _PAPER_OCTGAN,
+        **{name: {"ablation": name} for name in get_args(Ablation)},
+    }
 
     critic_widths: Widths = (128, 32)
     """The last is the width of the critic's ODE."""
-    ablation: Literal["fixed", "only_G", "only_D"] | None = None
+    ablation: Ablation | None = None
     """Leave the time points untrained, or keep only the generator's ODE, or only the critic's."""
     segments: int = Field(default=3, ge=1, le=100)
     """How many points of its trajectory the critic reads, after the start."""

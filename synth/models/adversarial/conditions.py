@@ -1,21 +1,21 @@
 """CTGAN's condition vector and training-by-sampling, for a whole batch at once."""
 
-from collections.abc import Mapping
-
 import torch
 from torch import Tensor, nn
 
+from synth.encoding.layout import Wanted
 from synth.models.vectors import RowVectors
 
 
 class Conditions(nn.Module):
     """A condition is one category of one discrete column, numbered across all of them.
 
-    `slots` gives each condition's slot. With no discrete column, `width` is 0.
+    `spans`, `codes` and `slots` say which each is. With no discrete column, `width` is 0.
     """
 
     slots: Tensor
     spans: Tensor
+    codes: Tensor
     counts: Tensor
 
     def __init__(self, vectors: RowVectors) -> None:
@@ -23,15 +23,22 @@ class Conditions(nn.Module):
         discrete = torch.tensor([not span.has_alpha and span.size > 1 for span in vectors.spans])
         slots = discrete[vectors.span_of_slot].nonzero()[:, 0]
         self.width = len(slots)
-        self.columns: list[int] = discrete.nonzero()[:, 0].tolist()
-        self.register_buffer("slots", slots, persistent=False)
-        self.register_buffer("spans", vectors.span_of_slot[slots], persistent=False)
-        self.register_buffer("counts", vectors.counts[slots], persistent=False)
+        self.sizes = {j: span.size for j, span in enumerate(vectors.spans) if discrete[j]}
+        """Each discrete column's number of categories, by span."""
+        spans = vectors.span_of_slot[slots]
+        tables = {
+            "slots": slots,
+            "spans": spans,
+            "codes": slots - vectors.first_slot[spans],
+            "counts": vectors.counts[slots],
+        }
+        for name, table in tables.items():
+            self.register_buffer(name, table, persistent=False)
 
     def shares(self, weights: Tensor) -> Tensor:
         """Each condition's chance, if a column is picked uniformly and a category by `weights`."""
-        totals = weights.new_zeros(self.columns[-1] + 1).index_add_(0, self.spans, weights)
-        return weights / totals[self.spans] / len(self.columns)
+        totals = weights.new_zeros(max(self.sizes) + 1).index_add_(0, self.spans, weights)
+        return weights / totals[self.spans] / len(self.sizes)
 
     def for_generation(self, rows: int, rng: torch.Generator) -> Tensor | None:
         """(rows,) conditions at the categories' true frequencies; None with no discrete column."""
@@ -39,18 +46,19 @@ class Conditions(nn.Module):
             return None
         return draw_indices(self.shares(self.counts).double().cumsum(0), rows, rng)
 
-    def rarest_wanted(self, chances: Mapping[int, Tensor]) -> int | None:
+    def rarest_wanted(self, wanted: Wanted) -> int | None:
         """The discrete column whose condition the fewest rows meet, if any has a condition."""
         met = {
-            span: float(self.counts @ chances[span][self.slots])
-            for span in self.columns
-            if span in chances
+            span: float(self.counts[self.spans == span] @ chances)
+            for span, chances in wanted.items()
+            if span in self.sizes
         }
         return min(met, key=met.__getitem__, default=None)
 
-    def meeting(self, chance: Tensor, rows: int, rng: torch.Generator) -> Tensor:
-        """(rows,) conditions on one column, at true frequency times the (slots,) `chance`."""
-        return draw_indices((self.counts * chance[self.slots]).double().cumsum(0), rows, rng)
+    def meeting(self, span: int, chances: Tensor, rows: int, rng: torch.Generator) -> Tensor:
+        """(rows,) conditions on one column, at true frequency times each code's chance."""
+        own = (self.spans == span).nonzero()[:, 0]
+        return own[draw_indices((self.counts[own] * chances).double().cumsum(0), rows, rng)]
 
 
 class TrainingSampler:
@@ -59,15 +67,14 @@ class TrainingSampler:
     It holds row numbers, so it lives only as long as training does.
     """
 
-    def __init__(self, conditions: Conditions, slots: Tensor) -> None:
-        self._rows = len(slots)
+    def __init__(self, conditions: Conditions, codes: Tensor) -> None:
+        self._rows = len(codes)
         self._unconditional = conditions.width == 0
         if self._unconditional:
             return
-        columns = [slots[:, span] for span in conditions.columns]
-        self._by_condition = torch.cat([column.argsort(stable=True).int() for column in columns])
-        counts = slots.flatten().bincount(minlength=int(conditions.slots[-1]) + 1)
-        self._counts = counts[conditions.slots]
+        sizes = conditions.sizes
+        self._by_condition = torch.cat([codes[:, j].argsort(stable=True).int() for j in sizes])
+        self._counts = torch.cat([codes[:, j].bincount(minlength=sizes[j]) for j in sizes])
         self._starts = self._counts.cumsum(0) - self._counts
         self._edges = conditions.shares(self._counts.double().log1p()).cumsum(0)
 

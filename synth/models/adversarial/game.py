@@ -43,8 +43,8 @@ class Game:
     ) -> None:
         self.generator, self.critic, self.settings, self.rng = generator, critic, settings, rng
         self.vectors, self.conditions = vectors, conditions
-        self.slots, self.alphas = vectors.slots_of(data.codes), data.alphas
-        self.sampler = TrainingSampler(conditions, self.slots)
+        self.data = data
+        self.sampler = TrainingSampler(conditions, data.codes)
         self.weights: list[Tensor] = list(generator.parameters())
         self.averages = [weight.detach().clone() for weight in self.weights]
         self.generator_adam, self.critic_adam = (
@@ -100,8 +100,9 @@ class Game:
         Training-by-sampling shows the generator rare categories mostly when it is asked for them,
         so it makes too few of them unasked.
         """
-        counts = self.slots.flatten().bincount(minlength=self.vectors.slots)
-        expected = counts * (CHUNK_ROWS / len(self.slots))
+        columns = zip(self.data.codes.T, self.vectors.spans, strict=True)
+        counts = torch.cat([codes.bincount(minlength=span.size) for codes, span in columns])
+        expected = counts * (CHUNK_ROWS / len(self.data))
         for done in range(rounds):
             noise = self.generator.draw_noise(CHUNK_ROWS, self.rng)
             output = self.generator(noise, self.conditions.for_generation(CHUNK_ROWS, self.rng))
@@ -113,7 +114,7 @@ class Game:
         order = torch.randperm(len(batch.fake), generator=self.rng, device=fake.device)
         rows = batch.real_rows[order]
         conditions = None if batch.conditions is None else batch.conditions[order]
-        real = self._packs(self.vectors.expand(self.slots[rows], self.alphas[rows]), conditions)
+        real = self._packs(self.vectors.expand(self.data[rows]), conditions)
         mix = torch.rand(len(real), 1, generator=self.rng, device=fake.device)
         losses = self.critic.set_gradients(real, fake, mix, self.rng)
         self.critic_adam.step()

@@ -13,7 +13,7 @@ from synth.models.adversarial.conditions import Conditions
 from synth.models.adversarial.critic import Critic
 from synth.models.adversarial.game import Game
 from synth.models.adversarial.generator import RowGenerator
-from synth.models.base import Model
+from synth.models.base import Model, keep_wanted
 from synth.models.training import Run
 from synth.models.vectors import RowVectors, in_chunks
 from synth.seeds import derive_seed
@@ -30,7 +30,7 @@ class AdversarialModel(Model, Generic[S]):
     def __init__(self, spans: Sequence[Span], settings: S, seed: int) -> None:
         super().__init__()
         self.settings, self.seed = settings, seed
-        self.vectors = RowVectors(spans, settings.max_categories)
+        self.vectors = RowVectors(spans)
         self.conditions = Conditions(self.vectors)
         rng = torch.Generator().manual_seed(derive_seed(seed, "generator"))
         self.generator = RowGenerator(
@@ -83,8 +83,7 @@ class AdversarialModel(Model, Generic[S]):
     @torch.no_grad()
     def sample(self, rows: int, generator: torch.Generator, wanted: Wanted) -> Encoded:
         self.generator.eval()
-        chances = self.vectors.slot_chances(wanted)
-        return in_chunks(rows, lambda size: self._try(size, wanted, chances, generator))
+        return in_chunks(rows, lambda size: self._try(size, wanted, generator))
 
     @torch.no_grad()
     def interpolate(self, rows: int, generator: torch.Generator) -> Encoded:
@@ -96,22 +95,21 @@ class AdversarialModel(Model, Generic[S]):
         output = self.generator(path, None if condition is None else condition.expand(rows))
         # Sharpened this much, a draw is each span's likeliest slot.
         output[:, : self.vectors.slots] *= 1e6
-        return self.vectors.encoded(*self.vectors.sample(output, generator), {}, generator)
+        return self.vectors.sample(output, generator)
 
-    def _try(self, rows: int, wanted: Wanted, chances: Wanted, rng: torch.Generator) -> Encoded:
+    def _try(self, rows: int, wanted: Wanted, rng: torch.Generator) -> Encoded:
         """Ask the generator for the hardest part of the condition, and reject on the rest."""
-        asked = self.conditions.rarest_wanted(chances)
+        asked = self.conditions.rarest_wanted(wanted)
         if asked is None:
-            conditions = self.conditions.for_generation(rows, rng)
-        else:
-            conditions = self.conditions.meeting(chances[asked], rows, rng)
+            return keep_wanted(
+                self._draw(rows, self.conditions.for_generation(rows, rng), rng), wanted, rng
+            )
+        conditions = self.conditions.meeting(asked, wanted[asked], rows, rng)
+        drawn = self._draw(rows, conditions, rng)
+        obedient = drawn[drawn.codes[:, asked] == self.conditions.codes[conditions]]
+        # The conditions were drawn by their chances, so those do not count a second time.
+        return keep_wanted(obedient, {**wanted, asked: wanted[asked].sign()}, rng)
+
+    def _draw(self, rows: int, conditions: Tensor | None, rng: torch.Generator) -> Encoded:
         output = self.generator(self.generator.draw_noise(rows, rng), conditions)
-        slots, alphas = self.vectors.sample(output, rng)
-        keep = torch.ones(rows, dtype=torch.bool, device=slots.device)
-        for span, chance in chances.items():
-            met = chance[slots[:, span]]
-            if span == asked:
-                keep &= (slots[:, span] == self.conditions.slots[conditions]) & (met > 0)
-            else:
-                keep &= torch.rand(rows, generator=rng, device=slots.device) < met
-        return self.vectors.encoded(slots[keep], alphas[keep], wanted, rng)
+        return self.vectors.sample(output, rng)
