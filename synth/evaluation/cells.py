@@ -42,6 +42,7 @@ class Cell(Stored):
     max_minutes: float | None = None
     epochs: int | None = None
     fit_seconds: float = 0.0
+    fit_cpu_seconds: float = 0.0
     finished_at: float
     scores: dict[str, float]
     points: tuple[tuple[float, float], ...] = ()
@@ -50,11 +51,11 @@ class Cell(Stored):
 
 def run_trial(trial: Trial, on_progress: OnProgress | None = None) -> Cell:
     train, examine = _pose(trial)
-    rows, seconds = train, 0.0
+    rows, seconds, cpu_seconds = train, 0.0, 0.0
     if trial.fit:
-        started = time.monotonic()
+        started, cpu_started = time.monotonic(), time.process_time()
         model = Synthesizer.from_spec(trial.fit).fit(train, on_progress=on_progress)
-        seconds = time.monotonic() - started
+        seconds, cpu_seconds = time.monotonic() - started, time.process_time() - cpu_started
         rows = model.sample(min(len(train), MOST_ROWS), seed=trial.seed)
     is_plotted = trial.dataset.kind == "mixture"
     return Cell(
@@ -67,6 +68,7 @@ def run_trial(trial: Trial, on_progress: OnProgress | None = None) -> Cell:
         max_minutes=trial.fit.max_minutes if trial.fit else None,
         epochs=trial.fit.epochs if trial.fit else None,
         fit_seconds=seconds,
+        fit_cpu_seconds=cpu_seconds,
         scores=examine(rows),
         points=points_of(rows[:PLOTTED_ROWS]).round(2).tolist() if is_plotted else (),
         finished_at=time.time(),

@@ -77,9 +77,8 @@ def _find(name: str, files: dict[str, Location], target: str | None) -> Dataset:
         name = file.name[: -len(".bif")]
         return Dataset(name=name, kind="network", location=str(file), digest=file.sha256())
     if known in PROTOCOLS and known in files:
-        digest = ContentDigest((table := read_table(str(file))).schema)
-        PROTOCOLS[known].split(known, digest.update(table), 0)
-        return Dataset(name=known, kind="paper", location=str(file), digest=digest.hexdigest())
+        PROTOCOLS[known].split(known, read_table(str(file)), 0)
+        return Dataset(name=known, kind="paper", location=str(file), digest=file.sha256())
     return _own(load_spec(str(file), target=target))
 
 
