@@ -1,5 +1,6 @@
 """Great Expectations on an Arrow table, with no cell left in its results or its Data Docs."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ from great_expectations.render.view import DefaultJinjaPageView
 from synth.encoding import arrow
 from synth.errors import InputError
 from synth.spec.base import suggestion
+
+logging.getLogger("great_expectations").setLevel(logging.CRITICAL)  # Its errors quote cells.
 
 _COLUMN_KEYS = ("column", "column_A", "column_B")
 _COLUMN_LIST_KEYS = ("column_list", "column_set")
@@ -126,7 +129,11 @@ def _scrub(result: Any, checks: Sequence[Check]) -> str | None:
     config = result.expectation_config
     check = checks[config.meta["check"]]
     could_not_run = result.exception_info.get("raised_exception", True)
-    result.exception_info = {"raised_exception": False}
+    result.exception_info = {
+        "raised_exception": could_not_run,
+        "exception_message": "It could not be evaluated.",
+        "exception_traceback": "",
+    }
     result.result = {key: result.result[key] for key in _COUNTS if key in result.result}
     if check.words:
         config.kwargs |= {key: _BLANKS[key] for key in _BLANKS if key in config.kwargs}

@@ -1,6 +1,7 @@
 """A table's models in the MLflow registry, where `champion` follows the live release."""
 
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
@@ -28,7 +29,8 @@ def model_name(table: str) -> str:
 def register(table: str, model: Location, record: Record) -> None:
     """Log the model as a pyfunc, and register it with no alias."""
     store = client()
-    with tempfile.TemporaryDirectory() as scratch:
+    # MLflow warns that there is no input example, which would be real rows.
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         for file in model.children():
             file.copy_to(Location(scratch) / _FOLDER / file.name)
         parameters = [
