@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from synth.encoding import arrow
 from synth.errors import InputError
 from synth.spec.base import suggestion
-from synth.spec.columns import ColumnSpec, Protection, Role
+from synth.spec.columns import ColumnSpec, Fake, Protection, Role
 from synth.stored import Stored
 
 MOST_CODED_LEVELS = 20
@@ -27,6 +27,12 @@ class Treatment(Stored):
     name: str
     role: Role
     reason: str
+    fake: Fake | None = None
+
+    @property
+    def word(self) -> str:
+        """The decision as a spec would write it."""
+        return self.role if self.fake in (None, Fake.CODE) else str(self.fake)
 
 
 def assign_roles(

@@ -50,6 +50,8 @@ class Synthesizer:
         columns: Mapping[str, Any] | None = None,
         protection: Mapping[str, Any] | None = None,
         relations: bool = True,
+        rules: Sequence[Mapping[str, Any]] = (),
+        locale: str | None = None,
     ) -> None:
         given = {
             "model": model,
@@ -62,6 +64,8 @@ class Synthesizer:
             "columns": columns,
             "protection": protection,
             "relations": relations,
+            "rules": rules,
+            "locale": locale,
         }
         self.spec = FitSpec.parse({key: value for key, value in given.items() if value is not None})
         self._transformer: Transformer | None = None

@@ -1,11 +1,12 @@
 """How columns are treated, and how rare values are protected."""
 
+import re
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from synth.spec.base import Section
+from synth.spec.base import Section, suggestion
 
 
 class Role(StrEnum):
@@ -13,7 +14,9 @@ class Role(StrEnum):
     NUMBER = "number"
     TIME = "time"
     KEY = "key"
+    """Made up, and different in every row."""
     TEXT = "text"
+    """Made up or blanked; values may repeat."""
     DROP = "drop"
 
     @property
@@ -21,26 +24,77 @@ class Role(StrEnum):
         """Whether the column's values are learned, as opposed to made up or left out."""
         return self in (Role.CATEGORY, Role.NUMBER, Role.TIME)
 
-    @classmethod
-    def _missing_(cls, value: object) -> "Role | None":
-        return cls.__members__.get(str(value).strip().upper())
+
+class Fake(StrEnum):
+    """What a column that is not learned is filled with."""
+
+    EMAIL = "email"
+    PHONE = "phone"
+    CARD = "card"
+    IBAN = "iban"
+    IP = "ip"
+    NAME = "name"
+    FIRST_NAME = "first_name"
+    LAST_NAME = "last_name"
+    ADDRESS = "address"
+    UUID = "uuid"
+    CODE = "code"
+    SENTENCE = "sentence"
+    BLANK = "blank"
+
+    @property
+    def can_be_unique(self) -> bool:
+        return self in ("email", "phone", "card", "iban", "ip", "uuid", "code")
 
 
 class ColumnSpec(Section):
-    """One column's overrides. `name: drop` is short for `name: {role: drop}`."""
+    """One column's overrides. A bare word, as in `name: drop` or `c7: email`, is its role or fake."""
 
     role: Role | None = None
     """How the column is treated; inferred when left out."""
+    fake: Fake | None = None
+    """What to fill a key or text column with; inferred when left out."""
     sensitive: bool = False
     """Measure whether the synthetic rows help to guess this column from the others."""
 
     @model_validator(mode="before")
     @classmethod
-    def _expand_bare_role(cls, data: Any) -> Any:
-        return {"role": data} if isinstance(data, str) else data
+    def _expand_bare_word(cls, data: Any) -> Any:
+        if not isinstance(data, str):
+            return data
+        word = _known(data, [*Role, *Fake])
+        return {"role" if word in list(Role) else "fake": word}
+
+    @field_validator("role", mode="before")
+    @classmethod
+    def _known_role(cls, word: Any) -> Any:
+        return _known(word, list(Role)) if isinstance(word, str) else word
+
+    @field_validator("fake", mode="before")
+    @classmethod
+    def _known_fake(cls, word: Any) -> Any:
+        return _known(word, list(Fake)) if isinstance(word, str) else word
+
+    @model_validator(mode="after")
+    def _fake_suits_role(self) -> Self:
+        if self.fake and self.role not in (None, Role.KEY, Role.TEXT):
+            raise ValueError(f"fake is for the roles key and text, not {self.role}")
+        if self.fake and self.role == Role.KEY and not self.fake.can_be_unique:
+            raise ValueError(f"{self.fake} values repeat, so they cannot be a key; use role text")
+        return self
 
 
 class Protection(Section):
     min_rows: int = Field(default=5, ge=1)
     """A value held by fewer rows is never stored, nor are a column's this many most extreme
     values. 1 switches protection off."""
+    person: str | None = None
+    """The column that tells whose row it is. `min_rows` then counts people, and the holdout is
+    split by person."""
+
+
+def _known(word: str, choices: list[str]) -> str:
+    folded = re.sub(r"[\s-]", "_", word.strip().lower())
+    if folded not in choices:
+        raise ValueError(f"unknown word {word!r}; {suggestion(folded, map(str, choices))}")
+    return folded

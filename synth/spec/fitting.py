@@ -9,6 +9,7 @@ from synth.errors import InputError
 from synth.spec.base import Section, suggestion
 from synth.spec.columns import ColumnSpec, Protection
 from synth.spec.models import MODELS
+from synth.spec.rules import Rule
 from synth.spec.settings import Settings
 
 
@@ -32,6 +33,10 @@ class FitSpec(Section):
     protection: Protection = Protection()
     relations: bool = True
     """Find exact relations between columns, and keep them in every row."""
+    rules: list[Rule] = []
+    """Rules that every sampled row must keep."""
+    locale: str = "en_US"
+    """The language and country of made-up names and addresses."""
 
     @field_validator("model")
     @classmethod
@@ -47,6 +52,18 @@ class FitSpec(Section):
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name.strip().lower()):
             raise ValueError(f"unknown device {name!r}; choose auto, cpu, cuda or cuda:N")
         return name.strip().lower()
+
+    @field_validator("locale")
+    @classmethod
+    def _known_locale(cls, name: str) -> str:
+        if name == cls.model_fields["locale"].default:
+            return name
+        from faker.config import AVAILABLE_LOCALES  # Slow, so only a chosen locale pays for it.
+
+        by_folded = {known.lower(): known for known in AVAILABLE_LOCALES}
+        if (folded := name.strip().lower().replace("-", "_")) not in by_folded:
+            raise ValueError(f"unknown locale {name!r}; {suggestion(folded, AVAILABLE_LOCALES)}")
+        return by_folded[folded]
 
     @field_validator("preset")
     @classmethod
