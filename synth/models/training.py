@@ -26,6 +26,8 @@ class Run:
     max_seconds: float = math.inf
     on_progress: OnProgress | None = None
     checkpoint: Checkpoint | None = None
+    people: Tensor | None = None
+    """Whose each row is, where one person may have several."""
 
     step: int = field(default=0, init=False)
     fraction: float = field(default=0.0, init=False)

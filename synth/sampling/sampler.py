@@ -12,6 +12,7 @@ from synth.encoding.transformer import Transformer
 from synth.encoding.values import Allowed, Frame, Values
 from synth.errors import InputError, SynthError, TrainingError
 from synth.models.base import Model
+from synth.relations.unique import Ledger
 from synth.sampling.request import Stratum, apportion
 from synth.seeds import derive_rng
 
@@ -36,11 +37,16 @@ class Sampler:
     def block_rows(self) -> int:
         return min(MOST_BLOCK_ROWS, MOST_BLOCK_CELLS // len(self.transformer.columns.formats))
 
-    def blocks(self, rows: int, strata: Sequence[Stratum], seed: int) -> Iterator[pa.Table]:
-        """Conditions that plainly cannot be met raise here, before any block is asked for."""
+    def blocks(
+        self, rows: int, strata: Sequence[Stratum], seed: int, shard: tuple[int, int] = (0, 1)
+    ) -> Iterator[pa.Table]:
+        """The blocks of one `shard`, given as (index, count), of the whole sample.
+
+        Conditions that plainly cannot be met raise here, before any block is asked for.
+        """
         for stratum in strata:
             self._wanted(stratum)
-        return self._blocks(rows, strata, seed)
+        return self._blocks(rows, strata, seed, shard)
 
     def propose(
         self, tries: int, stratum: Stratum, rng: np.random.Generator
@@ -60,20 +66,29 @@ class Sampler:
             is_valid &= allowed.meets(frame[name])
         return frame, is_valid
 
-    def _blocks(self, rows: int, strata: Sequence[Stratum], seed: int) -> Iterator[pa.Table]:
+    def _blocks(
+        self, rows: int, strata: Sequence[Stratum], seed: int, shard: tuple[int, int]
+    ) -> Iterator[pa.Table]:
         left = apportion(rows, np.array([stratum.share for stratum in strata]))
-        for start in range(0, rows, self.block_rows):
+        starts, (index, shards) = range(0, rows, self.block_rows), shard
+        first, last = (len(starts) * edge // shards for edge in (index, index + 1))
+        for block, start in enumerate(starts[:last]):
             counts = apportion(min(self.block_rows, rows - start), left)
             left -= counts
+            if block < first:
+                continue
             rng = derive_rng(seed, "block", start)
+            ledger = self.transformer.plan.ledger(block, len(starts))
             parts = [
                 part
                 for stratum, count in zip(strata, counts.tolist(), strict=True)
-                for part in self._draw(count, stratum, rng)
+                for part in self._draw(count, stratum, ledger, rng)
             ]
             yield self.transformer.columns.write(_shuffled(parts, rng), start, rows, seed)
 
-    def _draw(self, rows: int, stratum: Stratum, rng: np.random.Generator) -> Iterator[Frame]:
+    def _draw(
+        self, rows: int, stratum: Stratum, ledger: Ledger, rng: np.random.Generator
+    ) -> Iterator[Frame]:
         found = tried = 0
         while found < rows:
             if tried >= PATIENCE and found < LEAST_YIELD * tried:
@@ -83,7 +98,7 @@ class Sampler:
             frame, is_valid = self.propose(tries, stratum, rng)
             for passed in self.transformer.plan.passes(frame):
                 is_valid &= passed
-            kept = np.flatnonzero(is_valid)[: rows - found]
+            kept = ledger.admit(frame, np.flatnonzero(is_valid), rows - found)
             found, tried = found + len(kept), tried + tries
             yield {name: frame[name][kept] for name in self.transformer.columns.formats}
 

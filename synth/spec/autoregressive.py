@@ -8,8 +8,12 @@ from synth.spec.settings import TokenSettings
 
 
 class AutoregressiveSettings(TokenSettings):
-    max_gap: float = Field(default=1.0, gt=0)
-    """How many nats a row the training likelihood may run ahead of validation."""
+    max_gap: float = Field(default=0.04, gt=0)
+    """How far the training rows' loss may fall below the validation rows', as a share of it."""
+    width: int | None = Field(default=None, ge=8, le=512)
+    """The size of each column's network."""
+    steps: int | None = Field(default=None, ge=1)
+    """The most training steps."""
 
     def token_budget(self, rows: int, is_ordered: bool) -> tuple[int, int]:
         bins = min(self.bins, max(round(math.sqrt(rows)), 2))

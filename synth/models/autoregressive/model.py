@@ -1,93 +1,83 @@
-import copy
-from collections.abc import Sequence
+"""The default model behind the contract that all models keep."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from synth.encoding.layout import Encoded, Span, Wanted
+from synth.models.autoregressive.calibration import calibrate
+from synth.models.autoregressive.drawing import Drawer
 from synth.models.autoregressive.network import Network
+from synth.models.autoregressive.recipe import Recipe
+from synth.models.autoregressive.trainer import train
 from synth.models.base import LikelihoodModel
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
-
-def column_order(spans: Sequence[Span]) -> list[int]:
-    """Fewest tokens first, but each span after the one that switches it off."""
-
-    def rank(at: int) -> tuple[int, int]:
-        switch = spans[at].switch
-        size, depth = rank(switch.parent) if switch else (0, -1)
-        return max(size, spans[at].size), depth + 1
-
-    return sorted(range(len(spans)), key=rank)
+# With fewer rows nothing can be validated, so the columns stay independent.
+LEAST_ROWS = 20
+# The largest weight among this many rows stands for the largest there is.
+LEAST_TRIES = 4096
+# Softmax never gives zero. Conditions count as impossible when they exclude each other this
+# strongly, and the model also expects fewer than LEAST_EXPECTED_ROWS such rows in the table.
+LEAST_LIFT = 0.02
+LEAST_EXPECTED_ROWS = 5
 
 
 class Autoregressive(LikelihoodModel):
+    """Its buffers are the tensors of one Network, whose shapes are known only after training."""
+
+    spans: Tensor
+
     def __init__(self, spans: Sequence[Span], settings: AutoregressiveSettings, seed: int) -> None:
         super().__init__()
-        self.spans, self.settings, self.order = spans, settings, column_order(spans)
-        self.network = Network([spans[at] for at in self.order], 64, 64, seed)
+        self._spans, self._settings, self._seed = spans, settings, seed
+        self.register_buffer("spans", torch.arange(len(spans)))
+
+    @property
+    def network(self) -> Network:
+        return Network.from_tensors(dict(self.named_buffers()))
 
     def fit(self, data: Encoded, run: Run) -> None:
-        generator = run.generator("batches")
-        codes = data.codes[torch.randperm(len(data), generator=generator, device=run.device)].T[
-            self.order
-        ]
-        held, codes = codes.tensor_split([min(len(data) // 10 + 1, 3000)], 1)
-        live = copy.deepcopy(self.network)
-        optimizer = torch.optim.AdamW(live.parameters(), 3e-3, weight_decay=0.05, fused=True)
-        best, kept, stale = -torch.inf, None, 0
-        for step in run.steps(
-            600, {"live": live, "mean": self.network, "adam": optimizer, "rng": generator}
-        ):
-            rows = torch.randint(codes.shape[1], (256,), generator=generator, device=run.device)
-            loss = -live(codes[:, rows]).sum(0).mean()
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            run.report({"loss": loss})
-            with torch.no_grad():
-                torch._foreach_lerp_(
-                    list(self.network.parameters()), list(live.parameters()), 8 / (step + 8)
-                )
-                if step % (1 + min(len(data) // 200, 50)) == 0:
-                    score, stale = self.network(held).sum(0).mean(), stale + 1
-                    if score > best:
-                        best, kept, stale = score, copy.deepcopy(self.network.state_dict()), 0
-                    if stale > 3:
-                        break
-        self.network.load_state_dict(kept)
+        if len(data) < LEAST_ROWS:
+            network = Recipe(self._spans, data.codes.T, 8, 1, self._seed)()
+        else:
+            network = train(self._spans, data.codes, self._settings, self._seed, run)
+        self.load_state_dict(network.tensors())
+        calibrate(Drawer(self.network, self._spans), run.generator("calibration"))
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> Any:
+        for name, tensor in state_dict.items():
+            blank = torch.empty(tensor.shape, dtype=tensor.dtype, device=self.spans.device)
+            self.register_buffer(name, blank)
+        return super().load_state_dict(state_dict, strict, assign)
 
     def log_prob(self, codes: Tensor) -> Tensor:
-        return torch.cat([self.network(part.T[self.order]).sum(0) for part in codes.split(1024)])
+        return self.network.log_prob(codes.T[self.spans]).sum(0)
 
     def sample(self, rows: int, generator: torch.Generator, wanted: Wanted) -> Encoded:
-        net, device = self.network, generator.device
-        table, total = net.table(), torch.zeros(rows, net.first.shape[1], device=device)
-        heads = [h for g in net.groups for h in zip(g.prior + g.bias, g.outputs(), strict=True)]
-        codes = torch.zeros(rows, len(self.order), dtype=torch.long, device=device)
-        weights = torch.ones(rows, device=device)
-        for place, at in enumerate(self.order):
-            span = self.spans[at]
-            hidden = net.towers((total * net.earlier[place, 0])[None], slice(place, place + 1))[0]
-            chances = torch.addmm(heads[place][0], hidden, heads[place][1]).softmax(1)[
-                :, : span.size
-            ]
-            if span.switch:
-                off = torch.isin(
-                    codes[:, span.switch.parent], torch.tensor(span.switch.codes, device=device)
-                )
-                chances[off] = 0
-                chances[off, span.switch.unused] = 1
-            running = (chances * wanted[at] if at in wanted else chances).cumsum(1)
-            weights *= running[:, -1]
-            spots = torch.rand(rows, 1, generator=generator, device=device) * running[:, -1:]
-            codes[:, at] = torch.searchsorted(running, spots, right=True)[:, 0].clamp(
-                max=span.size - 1
-            )
-            total += table[codes[:, at] + net.offsets[place]]
+        """Columns up to the last conditioned one are drawn among their wanted codes. Keeping each
+        such start in proportion to its weight makes it a draw from the true conditional."""
+        drawer = Drawer(self.network, self._spans)
+        cut = max((drawer.drawn_spans.index(at) + 1 for at in wanted), default=0)
+        codes = drawer.blank(max(rows, LEAST_TRIES) if wanted else rows)
         if wanted:
-            codes = codes[
-                torch.rand(rows, generator=generator, device=device) * weights.max() < weights
-            ]
-        return Encoded(codes, torch.empty(len(codes), 0, device=device))
+            weights = drawer.fill(codes, range(cut), wanted, generator)
+            luck = torch.rand(len(codes), generator=generator, device=codes.device)
+            is_kept = luck < (weights - weights.max()).exp()
+            codes = codes[is_kept & self._is_possible(weights, wanted)][:rows]
+        drawer.fill(codes, range(cut, len(self._spans)), {}, generator)
+        codes = codes[:, codes.new_tensor(drawer.drawn_spans).argsort()]
+        return Encoded(codes, torch.empty(len(codes), 0, device=codes.device))
+
+    def _is_possible(self, weights: Tensor, wanted: Wanted) -> bool:
+        chance, counts = weights.double().exp().mean().item(), self._spans[0].counts
+        alone = [(self._spans[at].counts, allowed.cpu()) for at, allowed in wanted.items()]
+        if_independent = math.prod(float(own @ allowed / own.sum()) for own, allowed in alone)
+        is_expected = chance * float(counts.sum()) >= LEAST_EXPECTED_ROWS
+        return is_expected or chance >= LEAST_LIFT * if_independent

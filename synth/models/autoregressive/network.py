@@ -1,127 +1,123 @@
-"""The network: embeddings summed into a context, and one small tower a column."""
+"""The trained network, as plain weights.
+
+    context_j = sum over earlier columns i of mix[j, i] * embedding_i(code_i)
+    p(code_j | earlier columns) = softmax(outputs_j @ tower_j(context_j) + prior_j)
+
+Activations are (columns, rows, width), so that all towers run in one batched product.
+"""
 
 import itertools
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from synth.encoding.layout import Span
 
-BUMPS = 16
-FEATURES = BUMPS + 2
-FREE_SCALE = 0.3
 NEVER = -1e4
+"""The logit of a code that is never drawn: padding, and a switched span's unused code."""
+BLOCK_ROWS = 256
 
 
-def smooth_features(span: Span) -> Tensor:
-    """(size, FEATURES): bumps over each token's rank, its normal score and its value."""
-    features = torch.zeros(span.size, FEATURES)
-    if span.positions is None or (rows := span.positions.isfinite()).sum() < 5:
-        return features
-    values, weights = span.positions[rows].double(), span.counts[rows].double()
-    weights, order = weights / weights.sum(), values.argsort()
-    tempered = weights.sqrt() / weights.sqrt().sum()
-    ranks, spread = torch.empty_like(weights), torch.empty_like(weights)
-    ranks[order] = weights[order].cumsum(0) - weights[order] / 2
-    spread[order] = tempered[order].cumsum(0) - tempered[order] / 2
-    bumps = torch.exp(-(((spread[:, None] - torch.linspace(0, 1, BUMPS)) * (BUMPS - 1)) ** 2) / 2)
-    centred = values - weights @ values
-    standard = centred / (weights @ centred**2).sqrt().clamp(min=1e-30)
-    scores = torch.stack([torch.special.ndtri(ranks), 3 * torch.asinh(standard / 3)], 1)
-    features[rows] = torch.cat([bumps - weights @ bumps, scores], 1).float()
-    return features
+def size_groups(spans: Sequence[Span]) -> list[list[int]]:
+    """Spans of about one size, which are padded to the largest and handled together."""
+    by_size = sorted(range(len(spans)), key=lambda at: spans[at].size)
+    groups: list[list[int]] = []
+    for at in by_size:
+        if groups and spans[at].size <= 1.5 * spans[groups[-1][0]].size + 12:
+            groups[-1].append(at)
+        else:
+            groups.append([at])
+    return groups
 
 
-class Group(nn.Module):
-    """Neighbouring columns with about as many tokens, padded to one size."""
+@dataclass(frozen=True)
+class Network:
+    """A slot is a span's place once the groups are laid end to end.
 
-    features: Tensor
-    prior: Tensor
-    free_scale: Tensor
+    spans: (slots,) the span in each slot.  order: (slots,) the slots as they are drawn.
+    unused: (slots,) the code that a switch forces, which costs nothing; -1 without a switch.
+    mix: (slots, slots).  layers: each (slots, width, width).  biases: each (slots, 1, width).
+    For each group, embeddings and outputs: (columns, codes, width); priors: (columns, 1, codes).
+    """
 
-    def __init__(self, spans: Sequence[Span], width: int, hidden: int, generator: torch.Generator):
-        super().__init__()
-        count, size = len(spans), max(span.size for span in spans)
-        features, prior = torch.zeros(count, size, FEATURES), torch.full((count, 1, size), NEVER)
-        for at, span in enumerate(spans):
-            features[at, : span.size] = smooth_features(span)
-            prior[at, 0, : span.size] = (span.counts / span.counts.sum()).log()
-            if span.switch:
-                prior[at, 0, span.switch.unused] = NEVER
-        self.register_buffer("features", features, persistent=False)
-        self.register_buffer("prior", prior, persistent=False)
-        scale = torch.where(features.any(2, keepdim=True), FREE_SCALE, 1.0)
-        self.register_buffer("free_scale", scale, persistent=False)
-        self.free_in = nn.Parameter(0.2 * torch.randn(count, size, width, generator=generator))
-        self.smooth_in = nn.Parameter(
-            0.1 * torch.randn(count, FEATURES, width, generator=generator)
-        )
-        self.free_out = nn.Parameter(torch.zeros(count, size, hidden))
-        self.smooth_out = nn.Parameter(torch.zeros(count, FEATURES, hidden))
-        self.bias = nn.Parameter(torch.zeros(count, 1, size))
-
-    def embeddings(self) -> Tensor:
-        return torch.baddbmm(self.free_in * self.free_scale, self.features, self.smooth_in)
-
-    def outputs(self) -> Tensor:
-        return torch.baddbmm(self.free_out * self.free_scale, self.features, self.smooth_out).mT
-
-
-class Network(nn.Module):
-    offsets: Tensor
+    spans: Tensor
+    order: Tensor
     unused: Tensor
-    earlier: Tensor
+    mix: Tensor
+    layers: list[Tensor]
+    biases: list[Tensor]
+    embeddings: list[Tensor]
+    outputs: list[Tensor]
+    priors: list[Tensor]
 
-    def __init__(self, spans: Sequence[Span], width: int, hidden: int, seed: int) -> None:
-        super().__init__()
-        generator, count = torch.Generator().manual_seed(seed), len(spans)
-        runs = [
-            list(run)
-            for _, run in itertools.groupby(spans, lambda s: int(math.log2(max(s.size, 4) - 1)))
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Self:
+        def numbered(name: str) -> list[Tensor]:
+            keys = (f"{name}_{at}" for at in itertools.count())
+            return [tensors[key] for key in itertools.takewhile(tensors.__contains__, keys)]
+
+        return cls(
+            *(tensors[name] for name in ("spans", "order", "unused", "mix")),
+            *map(numbered, ("layers", "biases", "embeddings", "outputs", "priors")),
+        )
+
+    def tensors(self) -> dict[str, Tensor]:
+        flat = {}
+        for name in self.__dataclass_fields__:
+            if isinstance(value := getattr(self, name), list):
+                flat |= {f"{name}_{at}": tensor for at, tensor in enumerate(value)}
+            else:
+                flat[name] = value
+        return flat
+
+    def computing_in(self, dtype: torch.dtype) -> Self:
+        """Priors stay in float32: rounding them would shift each code's frequency."""
+        weights = (self.layers, self.biases, self.embeddings, self.outputs)
+        layers, biases, embeddings, outputs = ([t.to(dtype) for t in each] for each in weights)
+        plan = (self.spans, self.order, self.unused)
+        return type(self)(
+            *plan, self.mix.to(dtype), layers, biases, embeddings, outputs, self.priors
+        )
+
+    @cached_property
+    def group_sizes(self) -> list[int]:
+        return [len(prior) for prior in self.priors]
+
+    @cached_property
+    def offsets(self) -> Tensor:
+        """(slots, 1): where each slot's embeddings start once they are laid end to end."""
+        sizes = torch.cat([self.order.new_full((len(p),), p.shape[2]) for p in self.priors])
+        return (sizes.cumsum(0) - sizes)[:, None]
+
+    def towers(self, context: Tensor, slots: slice = slice(None)) -> Tensor:
+        hidden = context
+        for layer, bias in zip(self.layers, self.biases, strict=True):
+            hidden = functional.silu(torch.baddbmm(bias[slots], hidden, layer[slots])).add_(hidden)
+        return hidden
+
+    def logits(self, codes: Tensor, dropout: Tensor | None = None) -> list[Tensor]:
+        """(slots, rows) codes to one (columns, rows, codes) tensor a group."""
+        table = torch.cat([embedding.flatten(0, 1) for embedding in self.embeddings])
+        embedded = functional.embedding(codes + self.offsets, table)
+        context = (self.mix @ embedded.flatten(1)).view_as(embedded)
+        hidden = self.towers(context)
+        if dropout is not None:
+            hidden = hidden * dropout
+        heads = zip(self.priors, self.outputs, hidden.split(self.group_sizes), strict=True)
+        return [
+            torch.baddbmm(prior.to(own.dtype), own, outputs.mT) for prior, outputs, own in heads
         ]
-        self.groups = nn.ModuleList(Group(run, width, hidden, generator) for run in runs)
-        self.counts = [len(run) for run in runs]
-        padded = torch.tensor([max(s.size for s in run) for run in runs for _ in run])
-        self.register_buffer("offsets", (padded.cumsum(0) - padded)[:, None], persistent=False)
-        unused = torch.tensor([span.switch.unused if span.switch else -1 for span in spans])
-        self.register_buffer("unused", unused[:, None], persistent=False)
-        earlier = torch.ones(count, count).tril(-1)
-        self.register_buffer(
-            "earlier",
-            earlier / earlier.sum(1, keepdim=True).clamp(min=1).sqrt() * 3,
-            persistent=False,
-        )
-        self.first = nn.Parameter(
-            torch.randn(count, width, hidden, generator=generator) / width**0.5
-        )
-        self.second = nn.Parameter(
-            torch.randn(count, hidden, hidden, generator=generator) / hidden**0.5
-        )
-        self.first_bias = nn.Parameter(torch.zeros(count, 1, hidden))
-        self.second_bias = nn.Parameter(torch.zeros(count, 1, hidden))
 
-    def table(self) -> Tensor:
-        return torch.cat([group.embeddings().flatten(0, 1) for group in self.groups])
+    def log_prob(self, codes: Tensor) -> Tensor:
+        """(slots, rows) codes to the log-probability of each."""
+        return torch.cat([self._log_prob(block) for block in codes.split(BLOCK_ROWS, 1)], 1)
 
-    def towers(self, context: Tensor, columns: slice = slice(None)) -> Tensor:
-        hidden = functional.silu(
-            torch.baddbmm(self.first_bias[columns], context, self.first[columns])
-        )
-        return hidden + functional.silu(
-            torch.baddbmm(self.second_bias[columns], hidden, self.second[columns])
-        )
-
-    def forward(self, codes: Tensor) -> Tensor:
-        """(columns, rows) codes to their log-probabilities."""
-        embedded = functional.embedding(codes + self.offsets, self.table())
-        hidden = self.towers((self.earlier @ embedded.flatten(1)).view_as(embedded))
-        parts = []
-        for group, own, states in zip(
-            self.groups, codes.split(self.counts), hidden.split(self.counts), strict=True
-        ):
-            logits = torch.baddbmm(group.prior + group.bias, states, group.outputs())
-            parts.append(logits.log_softmax(2).gather(2, own[..., None])[..., 0])
-        return torch.cat(parts) * (codes != self.unused)
+    def _log_prob(self, codes: Tensor) -> Tensor:
+        groups = zip(self.logits(codes), codes[..., None].split(self.group_sizes), strict=True)
+        parts = [each.float().log_softmax(2).gather(2, own)[..., 0] for each, own in groups]
+        return torch.cat(parts) * (codes != self.unused[:, None])

@@ -1,0 +1,44 @@
+"""Which rows validate, and the order in which the others are trained on."""
+
+import torch
+from torch import Tensor
+
+from synth.models.training import Run
+
+MOST_VALIDATION_ROWS = 2048
+
+
+def validation_split(rows: int, run: Run) -> tuple[Tensor, Tensor]:
+    """Shuffled validation and training rows. Each person's rows stay together."""
+    order = torch.randperm(rows, generator=run.generator("split"), device=run.device)
+    cut = min(max(rows // 10, min(rows // 5, 200)), MOST_VALIDATION_ROWS)
+    if run.people is not None:
+        places, order = order[run.people.to(run.device)].sort(stable=True)
+        whole = int((places <= places[cut - 1]).sum())
+        cut = whole if whole <= rows // 2 else cut
+    return order[:cut], order[cut:]
+
+
+class Batches:
+    """Shuffled passes over `rows` rows. The first pass keeps the last `probes` of them for its end.
+
+    A batch depends on its step alone, so a resumed run goes on with the same rows.
+    """
+
+    def __init__(self, rows: int, size: int, probes: int, run: Run) -> None:
+        self._rows, self._size, self._probes, self._run = rows, size, probes, run
+        self._epoch, self._order = -1, torch.empty(0)
+        self.steps_before_probes = (rows - probes) // size
+
+    def __getitem__(self, step: int) -> Tensor:
+        epoch, at = divmod(step, self._rows // self._size)
+        if epoch != self._epoch:
+            self._epoch, self._order = epoch, self._shuffled(epoch)
+        return self._order[at * self._size : (at + 1) * self._size]
+
+    def _shuffled(self, epoch: int) -> Tensor:
+        generator = self._run.generator(f"epoch {epoch}")
+        order = torch.arange(self._rows, device=generator.device)
+        count = self._rows - self._probes * (epoch == 0)
+        order[:count] = torch.randperm(count, generator=generator, device=generator.device)
+        return order

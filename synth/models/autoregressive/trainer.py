@@ -1,0 +1,131 @@
+"""Maximum likelihood, with Muon on the towers, AdamW on the rest, and a moving average."""
+
+import copy
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from synth.encoding.layout import Span
+from synth.models.autoregressive.batches import Batches, validation_split
+from synth.models.autoregressive.budget import Budget
+from synth.models.autoregressive.muon import Muon
+from synth.models.autoregressive.network import Network
+from synth.models.autoregressive.recipe import Recipe
+from synth.models.autoregressive.stopping import Stopper
+from synth.models.checkpoint import Stateful
+from synth.models.device import fast_dtype, graphed
+from synth.models.training import Run
+from synth.spec.autoregressive import AutoregressiveSettings
+
+ADAM_RATE = 0.015
+ADAM_DECAY = 0.05
+MUON_RATE = 0.03
+MIX_PENALTY = 0.01
+WARM_UP_STEPS = 10
+AVERAGE_EVERY = 4
+JUDGEMENTS = 12
+
+
+def train(
+    spans: Sequence[Span], codes: Tensor, settings: AutoregressiveSettings, seed: int, run: Run
+) -> Network:
+    held, kept = validation_split(len(codes), run)
+    budget, training = Budget.of(len(kept), settings, run), codes[kept].T
+    recipe = Recipe(spans, training, budget.width, budget.depth, seed).to(run.device)
+    validation, training = codes[held].T[recipe.spans], training[recipe.spans]
+    probes = min(max(len(held), 512), len(kept) // 2)
+    batches = Batches(len(kept), budget.batch, probes, run)
+    learner = Learner(recipe, training, budget, run.generator("dropout"))
+    stopper = Stopper(learner.average, validation, training[:, -probes:], settings.max_gap)
+    _descend(learner, stopper, batches, budget.steps, run)
+    return stopper.best()
+
+
+class Learner:
+    """A step takes its rows and rates from tensors, so that a GPU can replay it as a graph."""
+
+    def __init__(
+        self, recipe: Recipe, codes: Tensor, budget: Budget, generator: torch.Generator
+    ) -> None:
+        self.average = copy.deepcopy(recipe).requires_grad_(False)
+        self._recipe, self._codes, self._budget, self._generator = recipe, codes, budget, generator
+        self._dtype = fast_dtype(codes.device)
+        self._has_switch = bool((recipe.unused >= 0).any())
+        self._rows = codes.new_zeros(budget.batch)
+        self._rate = torch.tensor(ADAM_RATE, device=codes.device)
+        self._muon = Muon(recipe.layers, self._dtype)
+        self._adam = torch.optim.AdamW(
+            [each for each in recipe.parameters() if each is not recipe.layers],
+            lr=self._rate,
+            betas=(0.9, 0.99),
+            weight_decay=ADAM_DECAY,
+            fused=True,
+            capturable=codes.is_cuda,
+        )
+        self._update = graphed(self._one_update, [generator])
+
+    def state(self) -> dict[str, Stateful]:
+        optimisers = {"adam": self._adam, "muon": self._muon}
+        return {"live": self._recipe, "mean": self.average, "noise": self._generator} | optimisers
+
+    def step(self, step: int, rows: Tensor, pace: float) -> None:
+        self._rows.copy_(rows)
+        self._adam.param_groups[0]["lr"] = self._rate.fill_(ADAM_RATE * pace)
+        self._update()
+        if step < 8 * AVERAGE_EVERY or step % AVERAGE_EVERY == 0:
+            # About the last eighth of the steps so far.
+            share = 8 / (step + 8) * (1 if step < 8 * AVERAGE_EVERY else AVERAGE_EVERY)
+            live = [each.detach() for each in self._recipe.parameters()]
+            torch._foreach_lerp_(list(self.average.parameters()), live, share)
+
+    def _one_update(self) -> None:
+        self._recipe.zero_grad()
+        codes, network = self._codes.index_select(1, self._rows), self._recipe()
+        logits = network.computing_in(self._dtype).logits(codes, self._dropout())
+        # The L1 penalty closes the links from columns that tell nothing.
+        penalty = network.mix.detach().sign() * (MIX_PENALTY * self._budget.batch)
+        slopes = self._slopes(network, logits, codes)
+        torch.autograd.backward([*logits, network.mix], [*slopes, penalty])
+        self._adam.step()
+        self._muon.step(self._recipe.layers, self._rate * (MUON_RATE / ADAM_RATE))
+
+    def _slopes(self, network: Network, logits: list[Tensor], codes: Tensor) -> list[Tensor]:
+        """The loss's gradient at the logits, softmax less one-hot, without forming the loss."""
+        slopes = []
+        groups = (each.split(network.group_sizes) for each in (codes, network.unused))
+        for own, wanted, unused in zip(logits, *groups, strict=True):
+            slope, index = own.detach().softmax(2), wanted[..., None]
+            slope.scatter_add_(2, index, slope.new_full((), -1).expand_as(index))
+            if self._has_switch:
+                slope *= index != unused[:, None, None]
+            slopes.append(slope)
+        return slopes
+
+    def _dropout(self) -> Tensor | None:
+        """One mask for all columns: drawing one each would cost more than the products."""
+        budget = self._budget
+        if not budget.dropout:
+            return None
+        shape, device = (budget.batch, budget.width), self._codes.device
+        kept = torch.rand(shape, generator=self._generator, device=device) > budget.dropout
+        return kept.to(self._dtype) / (1 - budget.dropout)
+
+
+def _descend(learner: Learner, stopper: Stopper, batches: Batches, steps: int, run: Run) -> None:
+    """The rate warms up, holds, and falls to zero over the second half of the budget."""
+    every = max(min(steps // JUDGEMENTS, batches.steps_before_probes), 1)
+
+    def judge(done: int) -> None:
+        saw_probes = done > batches.steps_before_probes
+        run.report(stopper.judge(learner.average, saw_probes=saw_probes), force=True)
+
+    for step in run.steps(steps, learner.state() | {"stopper": stopper}):
+        pace = min((step + 1) / WARM_UP_STEPS, 1, 2 * (1 - run.fraction))
+        learner.step(step, batches[step], pace)
+        if (step + 1) % every == 0:
+            judge(step + 1)
+            if stopper.is_done:
+                return
+    if run.step % every:
+        judge(run.step)
