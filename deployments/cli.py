@@ -43,6 +43,9 @@ def release(
     accept_changes: Annotated[
         bool, Option("--accept-changes", help="Go on although the source's shape has changed.")
     ] = False,
+    dask: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Sample on this Dask scheduler's workers.")
+    ] = None,
 ) -> None:
     """Train, check the synthetic rows, and publish them if they pass."""
     spec = load_spec(
@@ -56,6 +59,7 @@ def release(
         epochs=epochs,
         max_minutes=max_minutes,
         device=device,
+        dask=dask,
     )
     from deployments.releasing import release_here
 
@@ -63,13 +67,20 @@ def release(
 
 
 @app.command()
+def demo(out: Out = None) -> None:
+    """Release a built-in table of made-up card payments."""
+    from deployments.releasing import release_example
+
+    release_example(out)
+
+
+@app.command()
 def init(source: Source) -> None:
     """Print a commented spec, with each column's guessed role and why."""
     spec = load_spec(source)
     from synth.draft import draft_spec
-    from synth.tables import read_table
 
-    print(draft_spec(spec, read_table(spec.source_on(spec.today()))), end="")
+    print(draft_spec(spec), end="")
 
 
 @app.command()

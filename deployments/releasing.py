@@ -4,12 +4,15 @@ import datetime as dt
 from typing import TYPE_CHECKING
 
 from deployments.servers import prefect_api
-from deployments.terminal import console, print_relations, print_scores, progress_bars
+from deployments.terminal import console, print_decisions, print_scores, progress_bars
+from synth.example import TARGET, example_table
+from synth.spec.reading import load_spec
 from synth.spec.release import Spec
+from synth.store.location import Location
 from synth.store.releases import ReleaseFolder
-from synth.tables import Source
+from synth.tables import Source, write_blocks
 from tasks.failures import plain_failures
-from tasks.home import home_path
+from tasks.home import home, home_path
 
 if TYPE_CHECKING:
     from tasks.publishing import Published
@@ -30,11 +33,20 @@ def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool 
     _report(spec, published, page)
 
 
+def release_example(out: str | None) -> None:
+    table, source = example_table(), Location(home()) / "example" / "payments.parquet"
+    write_blocks([table], table.schema, source)
+    console.print(f"Releasing {table.num_rows:,} made-up card payments from {source}")
+    release_here(load_spec(str(source), out=out, target=TARGET))
+
+
 def _report(spec: Spec, published: "Published", page: str | None) -> None:
+    from tasks.tracking import REPORT, Record
+
     release, folder = published.release, ReleaseFolder(spec.out, spec.name)
     if published.scores and published.model:
         print_scores(published.scores.headline())
-        print_relations(published.model.relations)
+        print_decisions(published.model.treatments, published.model.relations)
         console.print(f"The gate passed. Published {release.rows:,} rows as {release.release_id}.")
     else:
         console.print(f"Unchanged: this source, spec and seed are release {release.release_id}.")
@@ -42,6 +54,7 @@ def _report(spec: Spec, published: "Published", page: str | None) -> None:
         console.print("It is not live: it was rolled back, or a later date's release is live.")
     has_link = published.is_live and folder.location.is_local
     where = folder.location / ("latest" if has_link else release.release_id)
-    console.print(f"  Data  {where / 'data'}\n  Card  {where / 'card.html'}")
+    console.print(f"  Data    {where / 'data'}\n  Card    {where / 'card.html'}")
+    console.print(f"  Report  {Record(run_id=release.mlflow_run_id).address(REPORT)}")
     run = f"{page}/runs/flow-run/{release.prefect_run_id}" if page else None
-    console.print(f"  Runs  {run or f'in {home_path()}; `synth up` opens Prefect and MLflow'}")
+    console.print(f"  Runs    {run or f'in {home_path()}; `synth up` opens Prefect and MLflow'}")

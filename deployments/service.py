@@ -16,6 +16,7 @@ from tasks.home import home
 
 HOST = "127.0.0.1"
 START_SECONDS = 300
+GRACE_SECONDS = 20
 
 
 class Service:
@@ -28,7 +29,7 @@ class Service:
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
                 # -P, or a `flows` or `tasks` folder in the current directory would hide ours.
-                [*tether, sys.executable, "-P", "-m", *module],
+                [*tether, str(GRACE_SECONDS), sys.executable, "-P", "-m", *module],
                 env={**os.environ, **environment},
                 stdin=subprocess.PIPE,
                 stdout=log,

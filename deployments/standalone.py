@@ -6,15 +6,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from deployments.terminal import console, print_relations, print_scores, progress_bars
+from deployments.terminal import console, print_decisions, print_scores, progress_bars
 from synth.errors import GateRefusedError, InputError
 from synth.spec.release import Spec
 from synth.store.location import Location
-from synth.tables import read_table, synthetic_schema, write_blocks
+from synth.tables import Source, bounded_sample, read_table, synthetic_schema, write_blocks
 
 
 def fit_model(spec: Spec, folder: str) -> None:
-    table = read_table(spec.source_on(spec.today()))
+    source = Source(spec.source_on(spec.today()))
+    table = bounded_sample(source, spec.seed, spec.protection.min_rows)
     target = Location(folder)
     if target.files.isfile(target.path):  # Saving would fail, after all the training.
         raise InputError(f"{folder} is a file. Give a folder to save the model in.")
@@ -26,7 +27,7 @@ def fit_model(spec: Spec, folder: str) -> None:
         model.fit(table, on_progress=lambda progress: show("fit the model", progress.fraction))
         show("fit the model", 1)
     model.save(folder)
-    print_relations(model.relations)
+    print_decisions(model.treatments, model.relations)
     console.print(f"Saved the {spec.model} model in {folder}")
 
 

@@ -12,6 +12,7 @@ from rich.table import Column, Table
 
 if TYPE_CHECKING:
     from synth.metrics.figures import Score
+    from synth.roles import Treatment
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -60,6 +61,9 @@ def print_scores(scores: Sequence["Score"]) -> None:
     console.print(table)
 
 
-def print_relations(relations: Sequence[str]) -> None:
+def print_decisions(treatments: Sequence["Treatment"], relations: Sequence[str]) -> None:
+    lines = [f"{t.name!r}: {t.word} ({t.reason})" for t in treatments if not t.role.is_modelled]
+    if lines:
+        console.print("\n  ".join(["Columns that are made up or left out, not learned:", *lines]))
     if relations:
         console.print("\n  ".join(["Relations kept in every row:", *relations]))

@@ -1,4 +1,4 @@
-"""`python tether.py COMMAND...` runs a command for as long as standard input stays open.
+"""`python tether.py GRACE_SECONDS COMMAND...` runs a command while standard input stays open.
 
 The kernel closes that pipe when its owner dies, so not even SIGKILL leaves a server behind.
 """
@@ -11,27 +11,25 @@ import threading
 import time
 from contextlib import suppress
 
-GRACE_SECONDS = 20
 
-
-def run(command: list[str]) -> int:
+def run(grace: float, command: list[str]) -> int:
     # A Prefect worker that inherits an ignored SIGINT, as under a script's `&`, ignores SIGTERM.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
     signal.signal(signal.SIGTERM, lambda *_: child.terminate())
-    threading.Thread(target=_stop_at_end_of_input, args=(child,), daemon=True).start()
+    threading.Thread(target=_stop_at_end_of_input, args=(child, grace), daemon=True).start()
     status = child.wait()
     with suppress(ProcessLookupError):
         os.killpg(child.pid, signal.SIGKILL)
     return status
 
 
-def _stop_at_end_of_input(child: subprocess.Popen[bytes]) -> None:
+def _stop_at_end_of_input(child: subprocess.Popen[bytes], grace: float) -> None:
     os.read(0, 1)
     child.terminate()
-    time.sleep(GRACE_SECONDS)
+    time.sleep(grace)
     child.kill()
 
 
 if __name__ == "__main__":
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(run(float(sys.argv[1]), sys.argv[2:]))

@@ -9,6 +9,7 @@ from synth.spec.release import Spec
 from tasks.handoff import train_on_pool
 from tasks.publishing import Published, find_release, promote, publish
 from tasks.recording import recorded
+from tasks.reporting import write_report
 from tasks.sampling import sample
 from tasks.scoring import gate, record_model, score
 from tasks.source import load, split
@@ -29,14 +30,15 @@ def release(
             return Published(release=existing, is_live=promote(spec, as_of, existing))
         with recorded(spec, as_of, source, workspace) as record:
             changes = validate_source(spec, as_of, source, record, accept_changes)
-            training_rows, holdout = split(spec, source, workspace)
-            job = fit_transformer(spec, source, training_rows, workspace)
+            rows, holdout = split(spec, source, workspace)
+            job = fit_transformer(spec, source, rows, workspace)
             model = train_on_pool(spec, job) if hand_off else train(job)
-            report = record_model(spec, job, model, holdout, record)
+            fitted = record_model(spec, job, model, holdout, record)
             output = sample(spec, source, model, workspace)
-            validate_output(spec, source, output, report.treatments, record)
-            scores = score(spec, training_rows, holdout, output, record)
-            gate(spec, scores, changes, report, record)
-            made = publish(spec, as_of, output, scores, report, record, workspace)
+            validate_output(spec, source, rows, output, fitted.treatments, record)
+            scores = score(spec, rows, holdout, output, record)
+            write_report(spec, as_of, source, rows, output, changes, fitted, scores, record)
+            gate(spec, scores, record)
+            made = publish(spec, as_of, output, scores, fitted, record, workspace)
         is_live = promote(spec, as_of, made)
-    return Published(release=made, is_live=is_live, scores=scores, model=report)
+    return Published(release=made, is_live=is_live, scores=scores, model=fitted)

@@ -28,5 +28,5 @@ def sample(
     """
     spec = TableSpec.spec_of(table)
     written = sample_champion(spec, rows, where, seed)
-    show_link(spec, "Sample", Location(written.location))
-    return written.location
+    show_link(spec, "Sample", Location(written))
+    return written

@@ -34,10 +34,11 @@ class Profile(BaseModel):
     columns: dict[str, ColumnProfile]
 
 
-def profile(table: pa.Table, treatments: Sequence[Treatment], min_rows: int) -> Profile:
+def profile(table: pa.Table, rows: int, treatments: Sequence[Treatment], min_rows: int) -> Profile:
+    """`table` is the source, or a sample of its `rows` rows."""
     released = [treatment for treatment in treatments if treatment.role != Role.DROP]
     columns = {t.name: _profile(table[t.name], t.role, min_rows) for t in released}
-    return Profile(rows=table.num_rows, columns=columns)
+    return Profile(rows=rows, columns=columns)
 
 
 def schema_changes(
@@ -54,14 +55,14 @@ def schema_changes(
     return changes
 
 
-def collapses(before: Profile, table: pa.Table, min_row_share: float) -> list[str]:
+def collapses(before: Profile, table: pa.Table, rows: int, min_row_share: float) -> list[str]:
     changes = [
         f"~ {name!r} was {column.null_share:.0%} null, and is all null"
         for name, column in before.columns.items()
         if name in table.column_names and column.null_share < _null_share(table[name]) == 1
     ]
-    if table.num_rows < before.rows * min_row_share:
-        changes.append(f"~ rows fell from {before.rows:,} to {table.num_rows:,}")
+    if rows < before.rows * min_row_share:
+        changes.append(f"~ rows fell from {before.rows:,} to {rows:,}")
     return changes
 
 

@@ -3,10 +3,9 @@
 import json
 import re
 
-import pyarrow as pa
-
 from synth.roles import guess_role
 from synth.spec.release import Spec
+from synth.tables import Source, bounded_sample
 
 _HEAD = """\
 # Review the columns, then run: synth release THIS_FILE
@@ -16,21 +15,25 @@ model: {model}
 # out: releases             # a folder, or a URI such as s3://bucket/releases
 # rows: {rows:<19} # as many as the source has
 # target: COLUMN            # also score how well synthetic rows train a model to predict it
+# protection: {{person: COLUMN}}   # if one person can have many rows
 # max_minutes: 10           # a ceiling on training
 # keep: 10                  # delete older releases
 # schedule: {{cron: "0 2 * * *", timezone: UTC}}
 
-# category, number and time are learned; key and text get made-up values; drop is left out.
+# category, number and time are learned, and drop is left out. The rest are made up: key, text,
+# or a kind such as email, name or blank.
 columns:
 """
 
 
-def draft_spec(spec: Spec, table: pa.Table) -> str:
+def draft_spec(spec: Spec) -> str:
     """Commented YAML with each column's guessed role and the reason. It quotes no cell."""
+    whole = Source(spec.source_on(spec.today()))
+    table = bounded_sample(whole, spec.seed, spec.protection.min_rows)
     source, name = _quoted(spec.source), _quoted(spec.name)
-    head = _HEAD.format(source=source, name=name, model=spec.model, rows=table.num_rows)
+    head = _HEAD.format(source=source, name=name, model=spec.model, rows=whole.rows)
     guesses = [guess_role(name, table[name], spec.protection) for name in table.column_names]
-    entries = [f"  {_quoted(guess.name)}: {guess.role}" for guess in guesses]
+    entries = [f"  {_quoted(guess.name)}: {guess.word}" for guess in guesses]
     width = min(max(map(len, entries)), 48)
     lines = (f"{e:<{width}}  # {g.reason}\n" for e, g in zip(entries, guesses, strict=True))
     return head + "".join(lines)

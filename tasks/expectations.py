@@ -1,30 +1,32 @@
-"""Great Expectations on an Arrow table, with no cell left in its results or its Data Docs."""
+"""Great Expectations on a Parquet table, with no cell left in its results or its Data Docs."""
 
+import html
 import logging
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import great_expectations as gx
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-from great_expectations.core import ExpectationSuiteValidationResult, RunIdentifier
 from great_expectations.data_context.types.base import ProgressBarsConfig
 from great_expectations.expectations.expectation import Expectation
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.expectations.registry import list_registered_expectation_implementations
-from great_expectations.render.renderer import ValidationResultsPageRenderer
-from great_expectations.render.view import DefaultJinjaPageView
 
 from synth.encoding import arrow
 from synth.errors import InputError
 from synth.spec.base import suggestion
+from synth.tables import Source
+from tasks.data_docs import data_docs
 
 logging.getLogger("great_expectations").setLevel(logging.CRITICAL)  # Its errors quote cells.
 
+PIECE_CELLS = 20_000_000
+_NO_CELLS = {"result_format": "BASIC", "partial_unexpected_count": 0}
 _COLUMN_KEYS = ("column", "column_A", "column_B")
 _COLUMN_LIST_KEYS = ("column_list", "column_set")
 _BLANKS = {"value_set": [0], "min_value": 0, "max_value": 0}
@@ -38,10 +40,25 @@ class Check:
     type: str
     kwargs: dict[str, Any] = field(default_factory=dict)
     words: str | None = None
+    by_row: bool = False
+    """Each row passes or fails alone, so it streams. Other checks read their columns whole."""
+    broken: Callable[[pa.Table], np.ndarray] | None = None
+    """For what no expectation can say: the rows that break it, which become a column of flags."""
+    reads: Sequence[str] | None = None
+    """The columns that `broken` needs; all of them by default."""
 
     def __str__(self) -> str:
+        if self.broken:
+            return str(self.words)
         columns = [repr(str(self.kwargs[key])) for key in _COLUMN_KEYS if key in self.kwargs]
         return f"{', '.join(columns) or 'the table'}: {self.words or self.type}"
+
+    def columns(self, names: Sequence[str]) -> Sequence[str]:
+        """Those of a table's columns whose values it looks at."""
+        if self.broken or self.kwargs.get("row_condition"):
+            return [name for name in self.reads or names if name in names]
+        named = [self.kwargs[key] for key in _COLUMN_KEYS if key in self.kwargs]
+        return [str(name) for name in [*named, *(self.kwargs.get("column_list") or [])]]
 
 
 @dataclass(frozen=True)
@@ -51,19 +68,24 @@ class Validation:
     """The Data Docs page, which loads nothing from the web."""
 
 
-def validate(name: str, table: pa.Table, checks: Sequence[Check]) -> Validation:
+def validate(name: str, source: Source, checks: Sequence[Check]) -> Validation:
+    """Every check sees every row."""
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    labels = _labels(table.column_names)
-    frame = pd.DataFrame({labels[n]: as_series(table[n]) for n in labels}, copy=False)
     asset = context.data_sources.add_pandas(name).add_dataframe_asset(name)
-    batch = asset.add_batch_definition_whole_dataframe(name).get_batch({"dataframe": frame})
-    suite = gx.ExpectationSuite(name, build(checks, table.column_names))
-    results = batch.validate(
-        suite, result_format={"result_format": "BASIC", "partial_unexpected_count": 0}
-    )
-    failures = [failure for result in results.results if (failure := _scrub(result, checks))]
-    return Validation(failures, _page(name, results))
+    batches, names = asset.add_batch_definition_whole_dataframe(name), source.schema.names
+    expectations = build(checks, names)
+    results: dict[int, Any] = {}
+    for table, indexes in _pieces(source, checks):
+        own = {index: checks[index] for index in indexes}
+        suite = gx.ExpectationSuite(name, [expectations[index] for index in indexes])
+        batch = batches.get_batch({"dataframe": _frame(table, names, own)})
+        for result in batch.validate(suite, result_format=_NO_CELLS).results:
+            index = result.expectation_config.meta["check"]
+            results[index] = _added(results.get(index), _scrubbed(result, checks[index]))
+    ordered = [results[index] for index in range(len(checks))]
+    failures = [_failure(c, r) for c, r in zip(checks, ordered, strict=True) if not r.success]
+    return Validation(failures, data_docs(name, ordered))
 
 
 def build(checks: Sequence[Check], columns: Sequence[str]) -> list[Expectation]:
@@ -85,6 +107,54 @@ def as_series(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_integer(values.type) or pa.types.is_time(values.type):
         return values.to_pandas(types_mapper=pd.ArrowDtype)
     return values.to_pandas(date_as_object=False)
+
+
+def _pieces(source: Source, checks: Sequence[Check]) -> Iterator[tuple[pa.Table, list[int]]]:
+    """Parts of the table that fit in memory, each with the checks that it serves."""
+    names = source.schema.names
+    if source.rows * len(names) <= PIECE_CELLS:
+        yield source.read(), list(range(len(checks)))
+        return
+    by_columns = defaultdict(list)
+    for index, check in enumerate(checks):
+        by_columns[None if check.by_row else tuple(dict.fromkeys(check.columns(names)))].append(
+            index
+        )
+    for columns, indexes in by_columns.items():
+        if columns is None:
+            yield from ((piece, indexes) for piece in _joined(source.blocks()))
+        else:
+            yield (
+                source.read(columns) if columns else pa.table({"": pa.nulls(source.rows)}),
+                indexes,
+            )
+
+
+def _joined(blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Great Expectations spends milliseconds on each check, however few the rows."""
+    waiting: list[pa.Table] = []
+    for block in blocks:
+        if sum(map(len, waiting)) * block.num_columns >= PIECE_CELLS:
+            yield pa.concat_tables(waiting)
+            waiting = []
+        waiting.append(block)
+    yield pa.concat_tables(waiting)
+
+
+def _frame(table: pa.Table, names: Sequence[str], checks: Mapping[int, Check]) -> pd.DataFrame:
+    """Columns that no check looks at are there for their names alone, and take no memory."""
+    needed = {name for c in checks.values() if not c.broken for name in c.columns(names)}
+    unread = pd.arrays.ArrowExtensionArray(pa.nulls(len(table)))
+    columns = {
+        label: as_series(table[name]) if name in needed else unread
+        for name, label in _labels(names).items()
+    }
+    flags = {_flags_label(i): check.broken(table) for i, check in checks.items() if check.broken}
+    return pd.DataFrame(columns | flags, copy=False)
+
+
+def _flags_label(index: int) -> str:
+    return f"(check {index + 1})"
 
 
 def _labels(columns: Sequence[str]) -> dict[str, str]:
@@ -113,9 +183,12 @@ def _expectation(index: int, check: Check, labels: dict[str, str]) -> Expectatio
     for key in _COLUMN_LIST_KEYS:
         if isinstance(kwargs.get(key), list):
             kwargs[key] = [label(name) for name in kwargs[key]]
+    if check.broken:
+        kwargs["column"] = _flags_label(index)
+    words = check.words and html.escape(check.words, quote=False)
     try:
         return ExpectationConfiguration(
-            check.type, kwargs, meta={"check": index}, description=check.words
+            check.type, kwargs, meta={"check": index}, description=words
         ).to_domain_obj()
     except (ValueError, gx.exceptions.GreatExpectationsError) as error:
         if check.words:
@@ -124,28 +197,34 @@ def _expectation(index: int, check: Check, labels: dict[str, str]) -> Expectatio
         raise InputError(f"expectations: {check.type}: {cause}") from None
 
 
-def _scrub(result: Any, checks: Sequence[Check]) -> str | None:
-    """Strip a result down to its counts. If it is a failure, say so in words."""
+def _scrubbed(result: Any, check: Check) -> Any:
+    """A result stripped down to its counts."""
     config = result.expectation_config
-    check = checks[config.meta["check"]]
-    could_not_run = result.exception_info.get("raised_exception", True)
     result.exception_info = {
-        "raised_exception": could_not_run,
+        "raised_exception": result.exception_info.get("raised_exception", True),
         "exception_message": "It could not be evaluated.",
         "exception_traceback": "",
     }
     result.result = {key: result.result[key] for key in _COUNTS if key in result.result}
     if check.words:
         config.kwargs |= {key: _BLANKS[key] for key in _BLANKS if key in config.kwargs}
-    if result.success:
-        return None
-    if could_not_run:
+    return result
+
+
+def _added(earlier: Any, result: Any) -> Any:
+    """One result for two pieces of a table, in which `mostly` is a share of all their rows."""
+    if earlier is None or result.exception_info["raised_exception"]:
+        return result
+    if not earlier.exception_info["raised_exception"]:
+        counts = {k: (earlier.result.get(k) or 0) + (result.result.get(k) or 0) for k in _COUNTS}
+        share = counts["unexpected_count"] / counts["element_count"]
+        earlier.result = counts | {"unexpected_percent": 100 * share}
+        earlier.success = 1 - share >= earlier.expectation_config.kwargs.get("mostly", 1)
+    return earlier
+
+
+def _failure(check: Check, result: Any) -> str:
+    if result.exception_info["raised_exception"]:
         return f"{check} could not be evaluated; check that it suits the column's type"
     count = result.result.get("unexpected_count")
     return f"{check} failed" + (f" in {count:,} rows" if count else "")
-
-
-def _page(name: str, results: ExpectationSuiteValidationResult) -> str:
-    results.meta["run_id"] = RunIdentifier(name)
-    view = DefaultJinjaPageView(custom_views_directory=Path(__file__).parent)
-    return view.render(ValidationResultsPageRenderer().render(results), template="data_docs.j2")

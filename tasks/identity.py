@@ -11,7 +11,7 @@ from synth.spec.release import Spec
 
 # Where, when and on what a release is made, as opposed to what it is.
 _CIRCUMSTANCES = {"source", "name", "out", "device", "schedule", "pools", "keep"}
-_CIRCUMSTANCES |= {"checkpoint_seconds", "min_row_share"}
+_CIRCUMSTANCES |= {"checkpoint_seconds", "min_row_share", "shard_rows", "dask"}
 
 
 def release_key(spec: Spec, content: str) -> str:

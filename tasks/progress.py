@@ -17,6 +17,11 @@ watcher: ContextVar[Callable[[str, float], None]] = ContextVar(
 """Told a stage's name and how much of it is done."""
 
 
+def report(stage: str, fraction: float) -> None:
+    """Tasks call this, since Dask pickles a task's globals and cannot pickle `watcher`."""
+    watcher.get()(stage, fraction)
+
+
 class Meter:
     """A long stage's progress bar. A Prefect server that is away does not stop the work."""
 
@@ -26,7 +31,7 @@ class Meter:
         self._updated_at = time.monotonic()
 
     def show(self, fraction: float) -> None:
-        watcher.get()(self._stage, fraction)
+        report(self._stage, fraction)
         if fraction >= 1 or time.monotonic() - self._updated_at > UPDATE_SECONDS:
             with suppress(Exception):
                 update_progress_artifact(self._artifact, round(100 * fraction, 1))

@@ -7,17 +7,16 @@ from mlflow.entities import ViewType
 from pydantic import BaseModel
 
 from synth.metrics.scorecard import Scorecard
+from synth.reports.card import render_card
 from synth.spec.release import Spec
-from synth.store.card import render_card
 from synth.store.location import Location
-from synth.store.manifest import Column, DataFile, Manifest, new_release_id
+from synth.store.manifest import Column, Manifest, new_release_id
 from synth.store.releases import ReleaseFolder
 from synth.tables import Source
 from tasks.identity import release_key
 from tasks.recording import close_abandoned
 from tasks.references import Snapshot, TableRef
 from tasks.registry import crown
-from tasks.sampling import PART
 from tasks.stage import stage
 from tasks.summary import ModelReport, show_link
 from tasks.tracking import Record, client, experiment_id
@@ -70,12 +69,12 @@ def publish(
             model=spec.model,
             rows=output.rows,
             columns=[Column(name=f.name, type=str(f.type), nullable=f.nullable) for f in schema],
-            files=[DataFile(path=f"data/{PART}", sha256=output.sha256, rows=output.rows)],
+            files=[file.model_copy(update={"path": f"data/{file.path}"}) for file in output.files],
             mlflow_run_id=record.run_id,
             prefect_run_id=workspace.run_id,
         )
-        card = render_card(release, model.treatments, scores.headline())
-        folder.add(release, {f"data/{PART}": Location(output.location)}, card)
+        card = render_card(release, model.treatments, scores, model.relations)
+        folder.add(release, Location(output.location), card)
     return release
 
 

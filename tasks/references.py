@@ -9,39 +9,68 @@ from pydantic import BaseModel, ConfigDict
 
 from synth.errors import SynthError
 from synth.store.location import Location
-from synth.tables import read_table, write_blocks
+from synth.store.manifest import DataFile
+from synth.tables import Source, bounded_sample, is_bounded, write_blocks
 
 
 class Reference(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     location: str
-    sha256: str
 
-    def _check(self, found: str) -> None:
-        if found != self.sha256:
+    def _check(self, is_unchanged: bool) -> None:
+        if not is_unchanged:
             raise SynthError(f"{self.location} changed during the run. Run again.")
 
 
 class TableRef(Reference):
-    rows: int
+    """A folder of Parquet files."""
+
+    files: list[DataFile]
 
     @classmethod
-    def write(cls, blocks: Iterable[pa.Table], schema: pa.Schema, file: Location) -> Self:
-        rows = write_blocks(blocks, schema, file)
-        return cls(location=str(file), sha256=file.sha256(), rows=rows)
+    def write(cls, blocks: Iterable[pa.Table], schema: pa.Schema, folder: Location) -> Self:
+        return cls(location=str(folder), files=[write_part(blocks, schema, folder, 0)])
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.files)
+
+    def open(self) -> Source:
+        folder = Location(self.location)
+        if not folder.exists():
+            raise SynthError(
+                f"This worker cannot see {folder}. Set SYNTH_ARTIFACTS to storage that all share."
+            )
+        self._check(all((folder / file.path).sha256() == file.sha256 for file in self.files))
+        return Source(folder)
 
     def read(self) -> pa.Table:
-        file = Location(self.location)
-        if not file.exists():
-            raise SynthError(
-                f"This worker cannot see {file}. Set SYNTH_ARTIFACTS to storage that all share."
-            )
-        self._check(file.sha256())
-        return read_table(file)
+        return self.open().read()
 
 
-class Snapshot(TableRef):
+def write_part(
+    blocks: Iterable[pa.Table], schema: pa.Schema, folder: Location, number: int
+) -> DataFile:
+    file = folder / f"part-{number:05}.parquet"
+    rows = write_blocks(blocks, schema, file)
+    return DataFile(path=file.name, sha256=file.sha256(), rows=rows)
+
+
+class SampledRef(TableRef):
+    sample: TableRef
+    """What training and scoring draw on: the same rows, or a bounded sample of very many."""
+
+
+def bounded(whole: TableRef, seed: int, min_rows: int) -> TableRef:
+    source = whole.open()
+    if is_bounded(source.rows, len(source.schema)):
+        return whole
+    rows = bounded_sample(source, seed, min_rows)
+    return TableRef.write([rows], rows.schema, Location(f"{whole.location}-sample"))
+
+
+class Snapshot(SampledRef):
     """A run's own copy of its source."""
 
     content: str
@@ -50,6 +79,8 @@ class Snapshot(TableRef):
 
 class ModelRef(Reference):
     """A model folder. It counts as whole once its digest has been written beside it."""
+
+    sha256: str
 
     @classmethod
     def seal(cls, folder: Location) -> Self:
@@ -65,7 +96,7 @@ class ModelRef(Reference):
         return cls(location=str(folder), sha256=digest)
 
     def checked(self) -> str:
-        self._check(_folder_digest(Location(self.location)))
+        self._check(_folder_digest(Location(self.location)) == self.sha256)
         return self.location
 
 

@@ -1,56 +1,92 @@
-"""Draw rows from a model and stream them to Parquet."""
+"""Draw rows from a model and stream them to Parquet, one file a shard."""
 
+import math
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
+from prefect import task, unmapped
+from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
+from prefect.task_runners import ThreadPoolTaskRunner
+from pydantic import BaseModel
 
 from synth import Synthesizer
 from synth.seeds import derive_seed
 from synth.spec.release import Spec
 from synth.store.location import Location
+from synth.store.manifest import DataFile
 from synth.store.releases import ReleaseFolder
-from synth.tables import synthetic_schema
+from synth.tables import check_limits, synthetic_schema, write_blocks
+from tasks.cluster import dask_runner
+from tasks.failures import plain_failures
 from tasks.identity import private_seed
 from tasks.progress import Meter
-from tasks.references import ModelRef, Snapshot, TableRef
+from tasks.references import ModelRef, SampledRef, Snapshot, TableRef, bounded, write_part
 from tasks.registry import download_champion
 from tasks.stage import stage
 from tasks.workspace import Workspace
 
 SAMPLE = "sample rows"
-PART = "part-00000.parquet"
+
+
+class Sampling(BaseModel):
+    """What all shards of one sample share. It says nothing of who draws them."""
+
+    model: ModelRef
+    device: str
+    rows: int
+    seed: int
+    shards: int
+    folder: str
 
 
 @stage(SAMPLE)
-def sample(spec: Spec, source: Snapshot, model: ModelRef, workspace: Workspace) -> TableRef:
-    seed = private_seed(spec.seed, source.content)
+def sample(spec: Spec, source: Snapshot, model: ModelRef, workspace: Workspace) -> SampledRef:
     rows = spec.rows or source.rows
-    return _write(load_model(spec, model.checked()), rows, seed, (), workspace.rows / PART)
+    job = Sampling(
+        model=model,
+        device=device_here(spec),
+        rows=rows,
+        seed=private_seed(spec.seed, source.content),
+        shards=math.ceil(rows / spec.shard_rows),
+        folder=str(workspace.rows / "output"),
+    )
+    meter, files = Meter(SAMPLE), []
+    with dask_runner(spec.dask) if spec.dask else ThreadPoolTaskRunner(max_workers=1) as runner:
+        for shard in runner.map(sample_shard, {"job": unmapped(job), "index": range(job.shards)}):
+            files.append(shard.result())
+            meter.show(len(files) / job.shards)
+    whole = TableRef(location=job.folder, files=files)
+    return SampledRef(**dict(whole), sample=bounded(whole, spec.seed, spec.protection.min_rows))
+
+
+@task(task_run_name="sample shard {index}", cache_policy=NO_CACHE, persist_result=False)
+def sample_shard(job: Sampling, index: int) -> DataFile:
+    """The same file whoever writes it, and however often."""
+    with plain_failures(SAMPLE):
+        model = Synthesizer.load(job.model.checked(), device=job.device)
+        blocks = model.sample_blocks(job.rows, seed=job.seed, shard=(index, job.shards))
+        return write_part(blocks, synthetic_schema(model.schema), Location(job.folder), index)
 
 
 @stage(SAMPLE)
-def sample_champion(spec: Spec, rows: int, where: Sequence[str], seed: int | None) -> TableRef:
-    """More rows from the live release's model. With no seed, each run's rows are new."""
+def sample_champion(spec: Spec, rows: int, where: Sequence[str], seed: int | None) -> str:
+    """A file of more rows from the live release's model. With no seed, each run's are new."""
     with tempfile.TemporaryDirectory() as scratch:
         folder, tags = download_champion(spec.name, scratch)
-        model = load_model(spec, folder)
+        model = Synthesizer.load(folder, device=device_here(spec))
+    check_limits("The sample", rows, len(model.schema), "Ask for fewer rows.")
     draw = derive_seed(spec.seed, "more rows", str(flow_run.id) if seed is None else seed)
+    blocks = model.sample_blocks(rows, seed=private_seed(draw, tags["source_digest"]), where=where)
     file = ReleaseFolder(spec.out, spec.name).location / "samples" / f"{flow_run.id}.parquet"
-    return _write(model, rows, private_seed(draw, tags["source_digest"]), where, file)
+    write_blocks(_metered(blocks, rows), synthetic_schema(model.schema), file)
+    return str(file)
 
 
-def load_model(spec: Spec, folder: str) -> Synthesizer:
+def device_here(spec: Spec) -> str:
     """The spec's device is the training worker's, which this machine may not have."""
-    return Synthesizer.load(folder, device="cpu" if spec.device == "cpu" else "auto")
-
-
-def _write(
-    model: Synthesizer, rows: int, seed: int, where: Sequence[str], file: Location
-) -> TableRef:
-    blocks = _metered(model.sample_blocks(rows, seed=seed, where=where), rows)
-    return TableRef.write(blocks, synthetic_schema(model.schema), file)
+    return "cpu" if spec.device == "cpu" or spec.dask else "auto"
 
 
 def _metered(blocks: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from synth import Synthesizer
 from synth.errors import GateRefusedError
 from synth.gate import judge
 from synth.metrics import scorecard
@@ -9,14 +10,13 @@ from synth.metrics.scorecard import Scorecard
 from synth.spec.release import Spec
 from synth.store.location import Location
 from synth.tables import split_holdout
-from tasks.references import ModelRef, TableRef
+from tasks.references import ModelRef, SampledRef, TableRef
 from tasks.registry import register
-from tasks.sampling import load_model
+from tasks.sampling import device_here
 from tasks.stage import stage
-from tasks.summary import ModelReport, show_summary
-from tasks.tracking import Record
+from tasks.summary import ModelReport
+from tasks.tracking import REPORT, SCORECARD, Record
 from tasks.training import TrainingJob
-from tasks.validation import SourceReport
 
 _MOST_LOG_PROB_ROWS = 20_000
 
@@ -25,7 +25,7 @@ _MOST_LOG_PROB_ROWS = 20_000
 def record_model(
     spec: Spec, job: TrainingJob, model: ModelRef, holdout: TableRef, record: Record
 ) -> ModelReport:
-    trained, journal = load_model(spec, model.checked()), job.journal()
+    trained, journal = Synthesizer.load(model.checked(), device=device_here(spec)), job.journal()
     record.log_curves(
         (step, {f"train/{name}": loss for name, loss in losses.items()})
         for step, losses in journal.losses
@@ -36,40 +36,40 @@ def record_model(
             rows = split_holdout(rows, _MOST_LOG_PROB_ROWS / rows.num_rows, spec.seed)[1]
         record.log_metrics(_log_prob_metrics(trained.log_prob(rows)))
     report = ModelReport(
-        device=journal.device, treatments=trained.treatments, relations=trained.relations
+        device=journal.device,
+        treatments=trained.treatments,
+        relations=trained.relations,
+        losses=journal.losses,
     )
-    record.log_text("model_report.json", report.model_dump_json(indent=2))
+    record.log_text("model_report.json", report.model_dump_json(indent=2, exclude={"losses"}))
     register(spec.name, Location(model.location), record)
     return report
 
 
 @stage("score the rows")
 def score(
-    spec: Spec, train: TableRef, holdout: TableRef, output: TableRef, record: Record
+    spec: Spec, train: TableRef, holdout: TableRef, output: SampledRef, record: Record
 ) -> Scorecard:
     scores = scorecard.score(
         train.read(),
         holdout.read(),
-        output.read(),
+        output.sample.read(),
         columns=spec.columns,
         protection=spec.protection,
         target=spec.target,
         seed=spec.seed,
     )
     record.log_metrics(scores.metrics())
-    record.log_text("scorecard.json", scores.model_dump_json(indent=2))
+    record.log_text(SCORECARD, scores.model_dump_json(indent=2))
     return scores
 
 
 @stage("apply the gate")
-def gate(
-    spec: Spec, scores: Scorecard, source: SourceReport, model: ModelReport, record: Record
-) -> None:
+def gate(spec: Spec, scores: Scorecard, record: Record) -> None:
     verdict = judge(scores, spec.gate)
     record.log_text("verdict.json", verdict.model_dump_json(indent=2))
-    show_summary(spec, verdict, scores, source, model, record)
     if not verdict.passed:
-        raise GateRefusedError(verdict.explain())
+        raise GateRefusedError(f"{verdict.explain()}\nThe report: {record.address(REPORT)}")
 
 
 def _log_prob_metrics(log_probs: np.ndarray) -> dict[str, float]:

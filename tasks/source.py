@@ -2,10 +2,11 @@
 
 import datetime as dt
 
+from synth.people import people_of
 from synth.spec.release import Spec
 from synth.tables import ContentDigest, Source, split_holdout
 from tasks.identity import private_seed
-from tasks.references import Snapshot, TableRef
+from tasks.references import Snapshot, TableRef, bounded
 from tasks.stage import stage
 from tasks.workspace import Workspace
 
@@ -16,15 +17,17 @@ def load(spec: Spec, as_of: dt.date, workspace: Workspace) -> Snapshot:
     source = Source(spec.source_on(as_of))
     digest = ContentDigest(source.schema)
     blocks = map(digest.update, source.blocks())
-    copy = TableRef.write(blocks, source.schema, workspace.rows / "source.parquet")
-    return Snapshot(**copy.model_dump(), content=digest.hexdigest())
+    whole = TableRef.write(blocks, source.schema, workspace.rows / "source")
+    content = digest.hexdigest()
+    sample = bounded(whole, private_seed(spec.seed, content), spec.protection.min_rows)
+    return Snapshot(**whole.model_dump(), content=content, sample=sample)
 
 
 @stage("split off the holdout")
 def split(spec: Spec, source: Snapshot, workspace: Workspace) -> tuple[TableRef, TableRef]:
-    seed = private_seed(spec.seed, source.content)
-    train, holdout = split_holdout(source.read(), spec.holdout, seed)
+    table, seed = source.sample.read(), private_seed(spec.seed, source.content)
+    train, holdout = split_holdout(table, spec.holdout, seed, people_of(table, spec.protection))
     return (
-        TableRef.write([train], train.schema, workspace.rows / "train.parquet"),
-        TableRef.write([holdout], holdout.schema, workspace.rows / "holdout.parquet"),
+        TableRef.write([train], train.schema, workspace.rows / "train"),
+        TableRef.write([holdout], holdout.schema, workspace.rows / "holdout"),
     )

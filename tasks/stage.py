@@ -14,7 +14,7 @@ from prefect.states import State
 
 from synth.errors import InputError
 from tasks.failures import OutageError, plain_failures
-from tasks.progress import watcher
+from tasks.progress import report
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -41,10 +41,10 @@ def stage(name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     def decorate(work: Callable[P, R]) -> Callable[P, R]:
         @functools.wraps(work)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
-            watcher.get()(name, 0.0)
+            report(name, 0.0)
             with plain_failures(name):
                 result = work(*args, **kwargs)
-            watcher.get()(name, 1.0)
+            report(name, 1.0)
             return result
 
         delays = _retry_seconds()

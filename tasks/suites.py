@@ -1,18 +1,25 @@
 """The expectations that follow from a table's schema and its spec."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.encoding import arrow
 from synth.encoding.categories import OTHER
+from synth.people import common_values, people_of
 from synth.roles import Treatment
+from synth.rules import broken_rows
 from synth.spec.columns import Role
 from synth.spec.release import Expectation, Spec
+from synth.spec.rules import UniqueRule
 from tasks.expectations import Check, as_series
 
 _EXACT_IN_FLOAT = 2**53
+_IN_SET = "expect_column_values_to_be_in_set"
 
 
 def own_checks(expectations: Sequence[Expectation]) -> list[Check]:
@@ -22,45 +29,73 @@ def own_checks(expectations: Sequence[Expectation]) -> list[Check]:
 def source_suite(spec: Spec, schema: pa.Schema) -> Iterator[Check]:
     yield Check("expect_table_row_count_to_be_between", {"min_value": 1}, "has rows")
     for field in schema:
-        yield Check("expect_column_to_exist", {"column": field.name}, "is present")
         if not field.nullable and not pa.types.is_floating(field.type):
             yield _not_null(field.name, "has no nulls, as its schema says")
-        if field.name in spec.columns and spec.columns[field.name].role == Role.KEY:
+        is_key = field.name in spec.columns and spec.columns[field.name].role == Role.KEY
+        if is_key and field.name != spec.protection.person:
             yield _unique(field.name)
+    for rule in spec.rules:
+        words = f"{rule.describe()}, in all but {100 * rule.tolerance:g}% of rows"
+        reads = rule.columns if isinstance(rule, UniqueRule) else None
+        yield _holds(words, partial(broken_rows, rule), reads, rule.tolerance)
     yield from own_checks(spec.expectations.source)
 
 
-def output_suite(spec: Spec, source: pa.Table, treatments: Sequence[Treatment]) -> Iterator[Check]:
-    rows = spec.rows or source.num_rows
+def output_suite(
+    spec: Spec, rows: int, train: pa.Table, treatments: Sequence[Treatment]
+) -> Iterator[Check]:
     yield Check("expect_table_row_count_to_equal", {"value": rows}, f"has {rows:,} rows")
+    people = people_of(train, spec.protection)
     for treatment in treatments:
         if treatment.role != Role.DROP:
-            yield from _column_checks(treatment, source[treatment.name], spec.protection.min_rows)
+            real = train[treatment.name]
+            yield from _column_checks(treatment, real, spec.protection.min_rows, people)
+    for rule in spec.rules:
+        reads = rule.columns if isinstance(rule, UniqueRule) else None
+        yield _holds(rule.describe(), partial(broken_rows, rule, source=train), reads)
     yield from own_checks(spec.expectations.output)
 
 
-def _column_checks(treatment: Treatment, real: pa.ChunkedArray, min_rows: int) -> Iterator[Check]:
+def _column_checks(
+    treatment: Treatment, real: pa.ChunkedArray, min_rows: int, people: np.ndarray | None
+) -> Iterator[Check]:
     name, role = treatment.name, treatment.role
     values = as_series(real)
     if not values.isna().any():
-        yield _not_null(name, "has no nulls, like the source")
+        yield _not_null(name, "has no nulls, like the training rows")
     if role == Role.KEY:
         yield _unique(name)
+        yield _holds(f"{name!r} holds no key of a training row", partial(_is_in, name, values))
     elif role == Role.CATEGORY and arrow.is_text(real.type):
-        counts = pc.value_counts(arrow.plain(real).drop_null())
-        common = counts.field("values").filter(pc.greater_equal(counts.field("counts"), min_rows))
-        kwargs = {"column": name, "value_set": [*common.to_pylist(), OTHER]}
-        words = f"holds only categories that {min_rows} or more source rows hold"
-        yield Check("expect_column_values_to_be_in_set", kwargs, words)
+        common = common_values(real, min_rows, people).to_pylist()
+        holders = "training rows" if people is None else "people"
+        words = f"holds only categories that {min_rows} or more {holders} hold"
+        yield Check(_IN_SET, {"column": name, "value_set": [*common, OTHER]}, words, by_row=True)
     elif role.is_modelled and values.dtype.kind in "iuf" and values.notna().any():
         low, high = float(values.min()), float(values.max())
         if max(-low, high) < _EXACT_IN_FLOAT:  # Great Expectations holds bounds as floats.
             bounds = {"column": name, "min_value": low, "max_value": high}
-            yield Check("expect_column_values_to_be_between", bounds, "stays in the source's range")
+            words = "stays in the training rows' range"
+            yield Check("expect_column_values_to_be_between", bounds, words, by_row=True)
+
+
+def _is_in(name: str, real: pd.Series, table: pa.Table) -> np.ndarray:
+    made = pa.array(as_series(table[name]))
+    return pc.is_in(made, pa.array(real), skip_nulls=True).to_numpy(zero_copy_only=False)
+
+
+def _holds(
+    words: str,
+    broken: Callable[[pa.Table], np.ndarray],
+    reads_whole: Sequence[str] | None = None,
+    tolerance: float = 0,
+) -> Check:
+    kwargs = {"value_set": [False], "mostly": 1 - tolerance}
+    return Check(_IN_SET, kwargs, words, not reads_whole, broken, reads_whole)
 
 
 def _not_null(name: str, words: str) -> Check:
-    return Check("expect_column_values_to_not_be_null", {"column": name}, words)
+    return Check("expect_column_values_to_not_be_null", {"column": name}, words, by_row=True)
 
 
 def _unique(name: str) -> Check:

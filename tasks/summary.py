@@ -20,6 +20,7 @@ class ModelReport(BaseModel):
     device: str
     treatments: list[Treatment]
     relations: list[str]
+    losses: list[tuple[int, dict[str, float]]]
 
 
 def show_summary(
@@ -41,8 +42,8 @@ def show_summary(
         *_section("Relations kept in every row", model.relations),
         *_section("Accepted changes", source.accepted_changes),
         *_section("Drift since the last release", drift),
-        "\n| Column | Role | Why |\n|---|---|---|",
-        *(f"| {_text(t.name)} | {t.role} | {_text(t.reason)} |" for t in model.treatments),
+        "\n| Column | Treated as | Why |\n|---|---|---|",
+        *(f"| {_text(t.name)} | {t.word} | {_text(t.reason)} |" for t in model.treatments),
     ]
     record.log_text("summary.md", "\n".join(lines))
     create_markdown_artifact("\n".join(lines), _key(spec, "scorecard"), "Scorecard")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import mlflow
 from filelock import FileLock
@@ -15,6 +15,8 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param
 from pydantic import BaseModel, ConfigDict
 
 from tasks.home import embedded_mlflow, home
+
+REPORT, SCORECARD = "report.html", "scorecard.json"
 
 
 def client() -> MlflowClient:
@@ -95,6 +97,13 @@ class Record(BaseModel):
             return None
         with tempfile.TemporaryDirectory() as folder:
             return Path(store.download_artifacts(self.run_id, path, folder)).read_text("utf-8")
+
+    def address(self, path: str) -> str:
+        """Where a person can open one of the run's files."""
+        if page := self.url():
+            return f"{page}/artifacts/{path}"
+        folder = client().get_run(self.run_id).info.artifact_uri
+        return f"{unquote(folder.removeprefix('file://'))}/{path}"
 
     def url(self) -> str | None:
         """The run's page, if MLflow is a server."""

@@ -8,19 +8,19 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from synth import changes
-from synth.errors import GateRefusedError, InputError, SourceInvalidError
-from synth.metrics.scorecard import check_target
+from synth.errors import GateRefusedError, SourceInvalidError
+from synth.metrics.scorecard import Scorecard, check_target
 from synth.roles import Treatment, assign_roles
 from synth.spec.columns import Role
 from synth.spec.release import Spec
 from synth.store.manifest import Manifest
 from synth.store.releases import ReleaseFolder
-from synth.tables.source import MAX_CELLS
+from synth.tables import check_limits
 from tasks.expectations import build, validate
-from tasks.references import TableRef
+from tasks.references import Snapshot, TableRef
 from tasks.stage import stage
 from tasks.suites import output_suite, own_checks, source_suite
-from tasks.tracking import Record
+from tasks.tracking import SCORECARD, Record
 
 log = logging.getLogger("synth.release")
 _PROFILE = "source_profile.json"
@@ -28,43 +28,51 @@ _MOST_LISTED = 20
 
 
 class SourceReport(BaseModel):
-    accepted_changes: list[str]
-    drift: dict[str, float]
+    accepted_changes: list[str] = []
+    drift: dict[str, float] = {}
+    last_release_id: str | None = None
+    last_scores: Scorecard | None = None
 
 
 @stage("validate the source")
 def validate_source(
-    spec: Spec, as_of: dt.date, source: TableRef, record: Record, accept_changes: bool
+    spec: Spec, as_of: dt.date, source: Snapshot, record: Record, accept_changes: bool
 ) -> SourceReport:
-    table = source.read()
-    report = _compare_with_last(spec, as_of, table, record, accept_changes)
+    table = source.sample.read()
+    report = _compare_with_last(spec, as_of, table, source.rows, record, accept_changes)
     treatments = assign_roles(table, spec.columns, spec.protection)
     released = [treatment.name for treatment in treatments if treatment.role != Role.DROP]
     build(own_checks(spec.expectations.output), released)  # A typo must not wait for training.
-    validation = validate("source", table, list(source_suite(spec, table.schema)))
+    validation = validate("source", source.open(), list(source_suite(spec, table.schema)))
     record.log_text("data_docs/source/index.html", validation.page)
     if validation.failures:
-        remedy = "Mend the source, or the spec's expectations and keys."
+        remedy = "Mend the source, or the spec's expectations, rules and keys."
         raise SourceInvalidError(
             _listed("The source failed validation", validation.failures, remedy)
         )
-    _check_sizes(spec, table.num_rows, len(released))
+    _check_sizes(spec, source.rows, len(released))
     if spec.target is not None:
         check_target(table, spec.target, spec.columns, spec.protection)
-    profile = changes.profile(table, treatments, spec.protection.min_rows)
+    profile = changes.profile(table, source.rows, treatments, spec.protection.min_rows)
     record.log_text(_PROFILE, profile.model_dump_json())
     return report
 
 
 @stage("validate the output")
 def validate_output(
-    spec: Spec, source: TableRef, output: TableRef, treatments: list[Treatment], record: Record
+    spec: Spec,
+    source: Snapshot,
+    train: TableRef,
+    output: TableRef,
+    treatments: list[Treatment],
+    record: Record,
 ) -> None:
-    real, written = source.read(), output.read()
+    real, written = train.read(), output.open()
     released = [treatment.name for treatment in treatments if treatment.role != Role.DROP]
     # Great Expectations sees pandas' types, so the schemas are compared in Arrow.
     if written.schema.equals(real.select(released).schema):
-        validation = validate("output", written, list(output_suite(spec, real, treatments)))
+        suite = output_suite(spec, spec.rows or source.rows, real, treatments)
+        validation = validate("output", written, list(suite))
         record.log_text("data_docs/output/index.html", validation.page)
         failures = validation.failures
     else:
@@ -75,19 +83,19 @@ def validate_output(
 
 
 def _compare_with_last(
-    spec: Spec, as_of: dt.date, table: pa.Table, record: Record, accept: bool
+    spec: Spec, as_of: dt.date, table: pa.Table, rows: int, record: Record, accept: bool
 ) -> SourceReport:
     last = _last_release(ReleaseFolder(spec.out, spec.name), as_of)
     if last is None:
-        return SourceReport(accepted_changes=[], drift={})
+        return SourceReport()
     dropped = {name for name, column in spec.columns.items() if column.role == Role.DROP}
     released = {column.name: column.type for column in last.columns if column.name not in dropped}
     diff = changes.schema_changes(released, table.schema, reviewed=spec.columns)
-    drift = {}
-    if text := Record(run_id=last.mlflow_run_id).read_text(_PROFILE):
+    drift, earlier = {}, Record(run_id=last.mlflow_run_id)
+    if text := earlier.read_text(_PROFILE):
         before = changes.Profile.model_validate_json(text)
         kept = table.select([name for name in table.column_names if name in released])
-        diff += changes.collapses(before, kept, spec.min_row_share)
+        diff += changes.collapses(before, kept, rows, spec.min_row_share)
         drift = changes.drift(before, kept)
     else:
         log.warning("This MLflow has no record of %s: only types are compared.", last.release_id)
@@ -98,7 +106,13 @@ def _compare_with_last(
     if drift:
         log.warning("Drift since the last release, in %s.", ", ".join(map(repr, drift)))
     record.log_metrics({"drift/columns": len(drift), "drift/most": max(drift.values(), default=0)})
-    return SourceReport(accepted_changes=diff, drift=drift)
+    scores = earlier.read_text(SCORECARD)
+    return SourceReport(
+        accepted_changes=diff,
+        drift=drift,
+        last_release_id=last.release_id,
+        last_scores=Scorecard.model_validate_json(scores) if scores else None,
+    )
 
 
 def _last_release(folder: ReleaseFolder, as_of: dt.date) -> Manifest | None:
@@ -117,8 +131,7 @@ def _check_sizes(spec: Spec, source_rows: int, columns: int) -> None:
             f"The source has {source_rows:,} rows, too few to protect: gate.min_rows is "
             f"{spec.gate.min_rows:,}. Release a larger table."
         )
-    if (spec.rows or source_rows) * columns > MAX_CELLS:
-        raise InputError(f"rows: a release holds at most {MAX_CELLS:,} cells. Ask for fewer rows.")
+    check_limits("The release", spec.rows or source_rows, columns, "Ask for fewer rows.")
 
 
 def _listed(heading: str, items: Sequence[str], remedy: str) -> str:

@@ -106,7 +106,7 @@ def s3_server(tmp_path_factory):
     with (
         (folder / "log").open("w") as log,
         subprocess.Popen(
-            [sys.executable, "-I", tether.__file__, *command],
+            [sys.executable, "-I", tether.__file__, "0", *command],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,

@@ -92,6 +92,10 @@ class Spec(FitSpec):
     """Delete all but this many releases and the live one; all are kept by default."""
     checkpoint_seconds: float = Field(default=30, gt=0)
     """The most training that a killed run loses."""
+    shard_rows: int = Field(default=1_000_000, ge=65_536)
+    """About the most rows in one file of the release. Each file is sampled by a task of its own."""
+    dask: str | None = None
+    """The address of a Dask scheduler, whose workers then sample those files."""
     schedule: Schedule | None = None
     pools: Pools = Pools()
 
@@ -101,6 +105,13 @@ class Spec(FitSpec):
         if isinstance(data, dict) and not data.get("name") and isinstance(data.get("source"), str):
             return data | {"name": _stem(data["source"])}
         return data
+
+    @field_validator("rows", "shard_rows", "epochs", "keep", mode="before")
+    @classmethod
+    def _no_thousands_mark(cls, number: Any) -> Any:
+        if isinstance(number, str) and re.fullmatch(r"\d{1,3}([.,' ]\d{3})+", number):
+            raise ValueError(f"{number} is ambiguous; write a thousand as 1000 or 1_000")
+        return number
 
     @field_validator("name")
     @classmethod

@@ -20,7 +20,7 @@ _WAITING = "Waiting for another run, which holds %s."
 
 
 @contextmanager
-def locked(where: Location, lease_seconds: float = LEASE_SECONDS) -> Iterator[Callable[[], None]]:
+def locked(where: Location) -> Iterator[Callable[[], None]]:
     """Wait for the lock at `where`. Yields a check that raises if it has since been lost."""
     if where.is_local:
         Path(where.path).parent.mkdir(parents=True, exist_ok=True)
@@ -35,7 +35,7 @@ def locked(where: Location, lease_seconds: float = LEASE_SECONDS) -> Iterator[Ca
         finally:
             lock.release()
         return
-    lease = _Lease(where, lease_seconds)
+    lease = _Lease(where, LEASE_SECONDS)
     try:
         yield lease.check
     finally:
@@ -69,13 +69,17 @@ class _Lease:
     def _take_turn(self) -> Location:
         while True:
             own = self._folder / f"{self._wait_until_free() + 1:012}"
-            with suppress(FileExistsError):
+            try:
                 own.files.pipe_file(own.path, uuid.uuid4().bytes, mode="create")
-                *earlier, last = self._folder.children()
-                if last.name == own.name:
-                    for turn in earlier:
-                        turn.remove()
-                    return own
+            except OSError:  # Stores word a lost race in different ways, so look who won.
+                if all(turn.name < own.name for turn in self._folder.children()):
+                    raise
+                continue
+            *earlier, last = self._folder.children()
+            if last.name == own.name:
+                for turn in earlier:
+                    turn.remove()
+                return own
 
     def _wait_until_free(self) -> int:
         seen, since = None, time.monotonic()

@@ -6,7 +6,7 @@ whoever next takes the lock clears what was left.
 
 import datetime as dt
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,14 +46,14 @@ class ReleaseFolder:
             self._clear_leftovers()
             yield
 
-    def add(self, release: Manifest, files: Mapping[str, Location], card: str) -> None:
-        """Copy in the files that `release` lists, and check the copies against its digests."""
+    def add(self, release: Manifest, data: Location, card: str) -> None:
+        """Copy from `data` the files that `release` lists, and check the copies' digests."""
         final = self.location / release.release_id
         # A local folder can be renamed in one step, so even a glob never meets half a release.
         draft = self.location / f".{release.release_id}{UNFINISHED}" if final.is_local else final
         try:
             for file in release.files:
-                files[file.path].copy_to(draft / file.path)
+                (data / Path(file.path).name).copy_to(draft / file.path)
                 if (draft / file.path).sha256() != file.sha256:
                     raise SynthError(f"{file.path} changed after it was scored. Run again.")
             (draft / "card.html").write(card)

@@ -1,8 +1,9 @@
-"""Parquet in and out, content digests, and the holdout split."""
+"""Parquet in and out, content digests, bounded samples and the holdout split."""
 
 from synth.tables.digest import ContentDigest
+from synth.tables.sample import bounded_sample, is_bounded
 from synth.tables.schema import plain_schema, synthetic_schema
-from synth.tables.source import Source, SourceChangedError, read_table
+from synth.tables.source import Source, SourceChangedError, check_limits, read_table
 from synth.tables.split import split_holdout
 from synth.tables.writing import write_blocks
 
@@ -10,6 +11,9 @@ __all__ = [
     "ContentDigest",
     "Source",
     "SourceChangedError",
+    "bounded_sample",
+    "check_limits",
+    "is_bounded",
     "plain_schema",
     "read_table",
     "split_holdout",

@@ -1,7 +1,7 @@
 """Parquet in: a file, a folder of files, or hive partitions, on any storage."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,8 +15,10 @@ from synth.tables.listing import list_files, partition_columns
 from synth.tables.schema import plain_schema
 
 MAX_COLUMNS = 1_000
+MAX_ROWS = 50_000_000
 MAX_CELLS = 500_000_000
 BLOCK_ROWS = 131_072
+BLOCK_CELLS = 8_000_000
 
 
 class SourceChangedError(SynthError):
@@ -25,7 +27,15 @@ class SourceChangedError(SynthError):
 
 def read_table(source: str | Path | Location) -> pa.Table:
     """The whole of a Parquet file or folder, or an InputError that says why not."""
-    return pa.concat_tables(Source(source).blocks()).unify_dictionaries()
+    return Source(source).read()
+
+
+def check_limits(subject: str, rows: int, columns: int, remedy: str) -> None:
+    if columns > MAX_COLUMNS or rows > MAX_ROWS or rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{subject} has {rows:,} rows and {columns:,} columns; the limits are {MAX_ROWS:,} "
+            f"rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. {remedy}"
+        )
 
 
 class Source:
@@ -36,39 +46,52 @@ class Source:
         self._stamps = list_files(self._location)
         self._partitions = partition_columns(list(self._stamps))
         self._int96_unit = "ns"
-        if any(self._overflows_nanoseconds(path) for path in self._stamps):
-            self._int96_unit = "us"
-        self.rows, schemas = 0, []
-        for path in self._stamps:
-            with self._open(path) as file:
-                # Some writers leave the footer's own total at zero.
-                groups = map(file.metadata.row_group, range(file.num_row_groups))
-                self.rows += sum(group.num_rows for group in groups)
-                schemas.append(plain_schema(file.schema_arrow))
-        self.schema = self._common_schema(schemas)
+        self.rows, self.schema, with_int96 = self._read_footers()
         self._check_size()
+        if any(self._overflows_nanoseconds(path) for path in with_int96):
+            self._int96_unit = "us"
+            self.rows, self.schema, _ = self._read_footers()
 
-    def blocks(self) -> Iterator[pa.Table]:
+    def read(self, columns: Sequence[str] | None = None) -> pa.Table:
+        return pa.concat_tables(self.blocks(columns)).unify_dictionaries()
+
+    def blocks(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """Every row, in bounded memory. Ends in SourceChangedError if the files did not keep
         still, so a reader that gets to the end has one version."""
+        schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
+        most_rows = min(BLOCK_ROWS, BLOCK_CELLS // len(schema))
         for index, path in enumerate(self._stamps):
             with self._open(path) as file:
                 # One group at a time, since each has its own dictionaries.
                 for group in range(file.num_row_groups):
-                    for batch in file.iter_batches(BLOCK_ROWS, row_groups=[group]):
+                    for batch in file.iter_batches(most_rows, [group], columns):
                         batch.validate(full=True)
-                        yield self._completed(batch, index)
+                        yield self._completed(batch, schema, index)
         self._check_unchanged()
 
-    def _completed(self, batch: pa.RecordBatch, file_index: int) -> pa.Table:
+    def _read_footers(self) -> tuple[int, pa.Schema, list[str]]:
+        """The row count, the schema, and the files that hold Spark's old timestamps."""
+        rows, schemas, with_int96 = 0, [], []
+        for path in self._stamps:
+            with self._open(path) as file:
+                # Some writers leave the footer's own total at zero.
+                groups = map(file.metadata.row_group, range(file.num_row_groups))
+                rows += sum(group.num_rows for group in groups)
+                schemas.append(plain_schema(file.schema_arrow))
+                with_int96 += [path] if _int96_columns(file) else []
+        return rows, self._common_schema(schemas), with_int96
+
+    def _completed(self, batch: pa.RecordBatch, schema: pa.Schema, file_index: int) -> pa.Table:
+        present = set(batch.schema.names)
+
         def column(field: pa.Field) -> pa.Array:
-            if field.name in batch.schema.names:
+            if field.name in present:
                 return batch[field.name]
             if field.name in self._partitions:
                 return pa.repeat(self._partitions[field.name][file_index], len(batch))
             return pa.nulls(len(batch), field.type)
 
-        return pa.Table.from_arrays([column(field) for field in self.schema], schema=self.schema)
+        return pa.Table.from_arrays([column(field) for field in schema], schema=schema)
 
     @contextmanager
     def _open(self, path: str, int96_unit: str | None = None) -> Iterator[pq.ParquetFile]:
@@ -96,11 +119,9 @@ class Source:
     def _overflows_nanoseconds(self, path: str) -> bool:
         """Whether Spark's old timestamps hold a date, such as 9999-12-31, that would wrap round."""
         with self._open(path, "ms") as file:
-            old = [column.path for column in file.schema if column.physical_type == "INT96"]
-            names = [name for name in old if name in file.schema_arrow.names]
-            return bool(names) and any(
+            return any(
                 (pc.max(pc.abs(column.cast(pa.int64()))).as_py() or 0) >= 2**63 // 10**6
-                for batch in file.iter_batches(columns=names)
+                for batch in file.iter_batches(columns=_int96_columns(file))
                 for column in batch.columns
             )
 
@@ -125,11 +146,7 @@ class Source:
         if not self.rows or not columns:
             missing = "columns" if self.rows else "rows"
             raise InputError(f"{self._location} has no {missing}. Check the job that wrote it.")
-        if columns > MAX_COLUMNS or self.rows * columns > MAX_CELLS:
-            raise InputError(
-                f"{self._location} has {self.rows:,} rows and {columns:,} columns; the limits are "
-                f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Give a part of it."
-            )
+        check_limits(str(self._location), self.rows, columns, "Give a part of it.")
 
     def _check_unchanged(self) -> None:
         try:
@@ -140,6 +157,11 @@ class Source:
             raise SourceChangedError(
                 f"{self._location} changed while it was read. Run again once it is fully written."
             ) from None
+
+
+def _int96_columns(file: pq.ParquetFile) -> list[str]:
+    old = [column.path for column in file.schema if column.physical_type == "INT96"]
+    return [name for name in old if name in file.schema_arrow.names]
 
 
 def _why_unreadable(file: Location, label: str) -> str:

@@ -90,7 +90,7 @@ def test_glob_characters_in_a_path_are_literal(tmp_path):
         ("table.csv", r"pandas\.read_csv\(.*to_parquet\('table.parquet'\)"),
         ("notes.txt", "not a Parquet file"),
         ("twice.parquet", "two columns 'x'"),
-        ("wide.parquet", "limits are 1,000 columns"),
+        ("wide.parquet", "50,000,000 rows, 1,000 columns"),
         ("folder", "no Parquet files"),
         ("delta", "Delta table"),
     ],
@@ -139,3 +139,19 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         write_blocks(blocks(), pa.schema({"x": pa.int64()}), path)
     assert read_table(tmp_path).to_pydict() == {"x": [1]}
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_table_past_the_limit_is_refused_from_its_footer(tmp_path):
+    file = tmp_path / "long.parquet"
+    pq.write_table(pa.table({"a": pa.nulls(50_000_001)}), file)
+    with file.open("r+b") as stream:  # Had a row been read, the error would be about damage.
+        stream.write(b"PAR1" + bytes(200))
+    with pytest.raises(InputError, match="50,000,001 rows"):
+        Source(file)
+
+
+def test_chosen_columns_are_read_by_their_whole_name(tmp_path):
+    (tmp_path / "k=1").mkdir()
+    pq.write_table(pa.table({"a": [1], "a.b": [2], "": [3]}), tmp_path / "k=1/x.parquet")
+    for name, value in {"a": 1, "a.b": 2, "": 3, "k": 1}.items():
+        assert Source(tmp_path).read([name]).to_pydict() == {name: [value]}

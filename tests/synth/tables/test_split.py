@@ -1,3 +1,4 @@
+import numpy as np
 import pyarrow as pa
 
 from synth.tables import split_holdout
@@ -22,3 +23,10 @@ def test_a_part_has_no_level_that_only_the_other_holds_and_keeps_unused_ones():
         assert part["level"].to_pylist() == part["plain"].to_pylist()
         own = part["plain"].drop_null().to_pylist()
         assert part["level"].chunk(0).dictionary.to_pylist() == ["unused", *own]
+
+
+def test_no_person_is_on_both_sides():
+    people = np.random.default_rng(0).permutation(np.repeat(np.arange(100), np.arange(1, 101)))
+    train, holdout = split_holdout(pa.table({"who": people}), 0.2, seed=0, people=people)
+    trained, held = set(train["who"].to_pylist()), set(holdout["who"].to_pylist())
+    assert (len(trained), len(held), trained & held) == (80, 20, set())
