@@ -24,10 +24,17 @@ def as_table(table: pa.Table | pd.DataFrame) -> pa.Table:
         raise InputError(f"{where}. Give each column values of one type.") from None
 
 
-def check_size(table: pa.Table) -> None:
+def check_table(table: pa.Table) -> None:
+    check_names(table.column_names)
     if not table.num_rows:
         raise InputError("The table has no rows, so there is nothing to learn from.")
     if table.num_columns > MOST_COLUMNS:
         raise InputError(
             f"The table has {table.num_columns:,} columns, and the limit is {MOST_COLUMNS:,}."
         )
+
+
+def check_names(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"Two columns are named {twice!r}. Rename one in the source.")

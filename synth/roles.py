@@ -1,7 +1,7 @@
 """Which columns are learned, which are made up, and why."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +9,13 @@ import pyarrow.compute as pc
 
 from synth.encoding import arrow
 from synth.errors import InputError
+from synth.intake import check_names
+from synth.invented.codes import are_codes
+from synth.invented.detection import find_in_text, find_in_whole_numbers, name_words
+from synth.people import People, Tally, people_of
 from synth.spec.base import suggestion
 from synth.spec.columns import ColumnSpec, Fake, Protection, Role
+from synth.spec.rules import AnyRule, UniqueRule
 from synth.stored import Stored
 
 MOST_CODED_LEVELS = 20
@@ -18,11 +23,14 @@ LEAST_KEY_ROWS = 20
 LEAST_KEY_DIGITS = 7
 _KEY_WORDS = {"id", "key", "uuid", "guid", "pk", "no", "nr", "number", "index"}
 _MEASURE_WORDS = {"time", "timestamp", "ts", "epoch", "date", "at", "amount", "cents", "bytes"}
+_WRITTEN_AMOUNT = r"^(\d{4}-[01]\d-[0-3]\d([T ].*)?|-?\d+\.\d+)$"
 _DEFAULT_PROTECTION = Protection()
+
+_Guess = tuple[Role, Fake | None, str]
 
 
 class Treatment(Stored):
-    """A column's role. The reason never quotes a cell."""
+    """A column's role, and for a key or text what it is filled with. The reason quotes no cell."""
 
     name: str
     role: Role
@@ -32,7 +40,8 @@ class Treatment(Stored):
     @property
     def word(self) -> str:
         """The decision as a spec would write it."""
-        return self.role if self.fake in (None, Fake.CODE) else str(self.fake)
+        is_plain_key = self.role == Role.KEY and self.fake == Fake.CODE
+        return str(self.role if is_plain_key else self.fake or self.role)
 
 
 def assign_roles(
@@ -41,67 +50,114 @@ def assign_roles(
     protection: Protection = _DEFAULT_PROTECTION,
 ) -> list[Treatment]:
     """A treatment for every column: the spec's where it gives one, and else a guess."""
-    columns = columns or {}
-    _check_names(table.column_names, columns)
-    roles = {name: spec.role for name, spec in columns.items() if spec.role}
-    _check_types([field for field in table.schema if roles.get(field.name) != Role.DROP])
+    chosen = {name: spec for name, spec in (columns or {}).items() if spec.role or spec.fake}
+    _check_names(table.column_names, columns or {})
+    _check_types([f for f in table.schema if chosen.get(f.name, ColumnSpec()).role != Role.DROP])
+    people = people_of(table, protection)
     return [
-        _chosen(name, column.type, roles[name])
-        if name in roles
-        else guess_role(name, column, protection)
+        _chosen(name, column, chosen[name], protection, people)
+        if name in chosen
+        else guess_role(name, column, protection, people)
         for name, column in zip(table.column_names, table.columns, strict=True)
     ]
 
 
 def guess_role(
-    name: str, column: pa.ChunkedArray, protection: Protection = _DEFAULT_PROTECTION
+    name: str,
+    column: pa.ChunkedArray,
+    protection: Protection = _DEFAULT_PROTECTION,
+    people: People = None,
 ) -> Treatment:
+    role, fake, reason = _guess(name, column, protection.min_rows, people)
+    if name == protection.person and role != Role.DROP:
+        if not _suits(column.type)[Role.KEY]:
+            raise InputError(
+                f"protection.person: {name!r} has type {column.type}, in which no ids can be made "
+                f"up. Leave it out of the output, as in columns: {{{name!r}: drop}}"
+            )
+        fake = fake or Fake.CODE
+        role, reason = Role.KEY if fake.can_be_unique else Role.TEXT, "it is the person column"
+    return Treatment(name=name, role=role, reason=reason, fake=fake)
+
+
+def keyed_by_rules(treatments: list[Treatment], rules: Sequence[AnyRule]) -> list[Treatment]:
+    """A `unique` rule on made-up columns is kept by making one of them a key."""
+    by_name = {treatment.name: treatment for treatment in treatments}
+    for rule in rules:
+        named = [by_name[name] for name in rule.columns if name in by_name]
+        made_up = [one for one in named if one.fake]
+        if not isinstance(rule, UniqueRule) or not made_up:
+            continue
+        if any(one.role == Role.KEY for one in made_up):
+            continue
+        if not (able := [one for one in made_up if one.fake and one.fake.can_be_unique]):
+            raise InputError(
+                f"rules: {rule.describe()}: made-up {made_up[0].fake} values repeat. "
+                f"Give {made_up[0].name!r} the role key."
+            )
+        by_name[able[0].name] = able[0].model_copy(update={"role": Role.KEY})
+    return list(by_name.values())
+
+
+def _guess(name: str, column: pa.ChunkedArray, min_rows: int, people: People) -> _Guess:
     kind = column.type
     if not arrow.is_supported(kind):
-        role, reason = Role.DROP, "nested and binary values cannot be synthesized"
-    elif arrow.is_uuid(kind):
-        role, reason = Role.KEY, "its type is UUID"
-    elif arrow.is_time(kind):
-        role, reason = Role.TIME, "its type is a date, a time or a duration"
-    elif arrow.is_text(kind):
-        role, reason = _guess_text(column, protection.min_rows)
-    elif arrow.is_number(kind):
-        role, reason = _guess_number(name, column, protection.min_rows)
-    else:
-        role, reason = Role.CATEGORY, "it is empty" if pa.types.is_null(kind) else "it is a flag"
-    return Treatment(name=name, role=role, reason=reason)
+        return Role.DROP, None, "nested and binary values cannot be synthesized"
+    if arrow.is_uuid(kind):
+        return Role.KEY, Fake.UUID, "its type is UUID"
+    if arrow.is_time(kind):
+        return Role.TIME, None, "its type is a date, a time or a duration"
+    if arrow.is_text(kind):
+        return _guess_text(name, kind, Tally.of(column, people), min_rows)
+    if pa.types.is_integer(arrow.plain_type(kind)):
+        return _guess_whole_number(name, Tally.of(column, people), min_rows)
+    if arrow.is_number(kind):
+        return Role.NUMBER, None, "its type is a float or a decimal"
+    return Role.CATEGORY, None, "it is empty" if pa.types.is_null(kind) else "it is a flag"
 
 
-def _guess_text(column: pa.ChunkedArray, min_rows: int) -> tuple[Role, str]:
-    texts = arrow.plain(column).drop_null()
-    counts = pc.value_counts(texts).field("counts").to_numpy()
+def _guess_text(name: str, kind: pa.DataType, tally: Tally, min_rows: int) -> _Guess:
+    if found := find_in_text(name, tally):
+        return _made_up_role(found.fake, tally), found.fake, found.reason
     # Near-unique text stays unreplayed even with protection off.
-    rare_rows = counts[counts < max(min_rows, 2)].sum()
-    is_ordered = pa.types.is_dictionary(column.type) and column.type.ordered
-    if is_ordered or rare_rows <= len(texts) / 2:
-        return Role.CATEGORY, f"text with {len(counts):,} distinct values"
-    is_unique = len(counts) == len(column) >= LEAST_KEY_ROWS
-    if is_unique and not pc.any(pc.match_substring(texts, " ")).as_py():
-        return Role.KEY, "every value is a different code"
-    return Role.TEXT, f"{rare_rows / len(texts):.0%} of its values are too rare to keep"
+    rare_share = tally.rare_share(max(min_rows, 2))
+    if rare_share <= 0.5 or (pa.types.is_dictionary(kind) and kind.ordered):
+        return Role.CATEGORY, None, f"text with {len(tally.values):,} distinct values"
+    too_rare = f"{rare_share:.0%} of its values are too rare to keep"
+    if isinstance(kind, pa.JsonType):
+        return Role.TEXT, Fake.BLANK, f"JSON: {too_rare}"
+    if pc.mean(pc.match_substring_regex(tally.values, _WRITTEN_AMOUNT)).as_py() > 0.8:
+        return Role.TEXT, Fake.BLANK, "dates or decimals as text; convert them to have them learned"
+    if _is_unique(tally) and not pc.any(pc.match_substring(tally.values, " ")).as_py():
+        return Role.KEY, Fake.CODE, "every value is a different code"
+    if are_codes(tally.values, min_rows):
+        return _made_up_role(Fake.CODE, tally), Fake.CODE, f"patterned codes: {too_rare}"
+    return Role.TEXT, Fake.BLANK, f"free text: {too_rare}"
 
 
-def _guess_number(name: str, column: pa.ChunkedArray, min_rows: int) -> tuple[Role, str]:
-    numbers = arrow.plain(column).drop_null()
-    if not pa.types.is_integer(numbers.type):
-        return Role.NUMBER, "its type is a float or a decimal"
-    counts = pc.value_counts(numbers).field("counts").to_numpy()
-    if len(counts) <= MOST_CODED_LEVELS and counts[counts < min_rows].sum() <= len(numbers) / 10:
-        return Role.CATEGORY, f"whole numbers with {len(counts)} distinct values"
-    is_unique = len(counts) == len(column) >= LEAST_KEY_ROWS
-    if is_unique and (sign := _sign_of_key(name, numbers.to_numpy())):
-        return Role.KEY, f"every value is different, and {sign}"
-    return Role.NUMBER, f"whole numbers with {len(counts):,} distinct values"
+def _guess_whole_number(name: str, tally: Tally, min_rows: int) -> _Guess:
+    distinct = len(tally.values)
+    if found := find_in_whole_numbers(name, tally):
+        return _made_up_role(found.fake, tally), found.fake, found.reason
+    if distinct <= MOST_CODED_LEVELS and tally.rare_share(min_rows) <= 0.1:
+        return Role.CATEGORY, None, f"whole numbers with {distinct} distinct values"
+    if _is_unique(tally) and (sign := _sign_of_key(name, tally.values.to_numpy())):
+        return Role.KEY, Fake.CODE, f"every value is different, and {sign}"
+    if name_words(name)[-1:] == ["id"] and tally.rare_share(max(min_rows, 2)) > 0.5:
+        return Role.TEXT, Fake.CODE, "it is named like an id, and most values are too rare to keep"
+    return Role.NUMBER, None, f"whole numbers with {distinct:,} distinct values"
+
+
+def _is_unique(tally: Tally) -> bool:
+    return len(tally.values) == tally.rows.sum() >= LEAST_KEY_ROWS
+
+
+def _made_up_role(fake: Fake, tally: Tally) -> Role:
+    return Role.KEY if fake.can_be_unique and _is_unique(tally) else Role.TEXT
 
 
 def _sign_of_key(name: str, numbers: np.ndarray) -> str | None:
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    low, high = int(numbers.min()), int(numbers.max())
+    words, low, high = name_words(name), int(numbers.min()), int(numbers.max())
     if words and words[-1] in _KEY_WORDS:
         return "it is named like a key"
     if low < 0 or high >= 2**53 or _MEASURE_WORDS.intersection(words):
@@ -113,28 +169,51 @@ def _sign_of_key(name: str, numbers: np.ndarray) -> str | None:
     return None
 
 
-def _chosen(name: str, kind: pa.DataType, role: Role) -> Treatment:
-    is_code = arrow.is_text(kind) or arrow.is_uuid(kind)
-    suits = {
+def _chosen(
+    name: str, column: pa.ChunkedArray, spec: ColumnSpec, protection: Protection, people: People
+) -> Treatment:
+    role, fake, suits = spec.role, spec.fake, _suits(column.type)
+    for word in filter(None, (role, fake)):
+        if not suits[word]:
+            choices = ", ".join(other for other in suits if suits[other])
+            raise InputError(
+                f"Column {name!r} has type {column.type}, so it cannot be {word!s}. "
+                f"Choose from {choices}."
+            )
+    if role and role.is_modelled and name == protection.person:
+        raise InputError(
+            f"{name!r} is the person column, so it cannot be learned. Use key or drop."
+        )
+    if role in (Role.KEY, Role.TEXT) and not fake:
+        fake = _guess(name, column, protection.min_rows, people)[1]
+        if not fake or (role == Role.KEY and not fake.can_be_unique):
+            fake = Fake.BLANK if role == Role.TEXT and suits[Fake.BLANK] else Fake.CODE
+    if not role:
+        assert fake
+        is_key = arrow.is_uuid(column.type) or (name == protection.person and fake.can_be_unique)
+        role = Role.KEY if is_key else _made_up_role(fake, Tally.of(column, None))
+    return Treatment(name=name, role=role, reason="the spec says so", fake=fake)
+
+
+def _suits(kind: pa.DataType) -> dict[Role | Fake, bool]:
+    is_text, is_whole = arrow.is_text(kind), pa.types.is_integer(arrow.plain_type(kind))
+    return {
         Role.CATEGORY: not arrow.is_uuid(kind),
         Role.NUMBER: arrow.is_number(kind),
         Role.TIME: arrow.is_time(kind),
-        Role.KEY: is_code or pa.types.is_integer(arrow.plain_type(kind)),
-        Role.TEXT: arrow.is_text(kind),
+        Role.KEY: is_text or is_whole or arrow.is_uuid(kind),
+        Role.TEXT: is_text or is_whole,
         Role.DROP: True,
+        **dict.fromkeys(Fake, is_text),
+        Fake.UUID: is_text or arrow.is_uuid(kind),
+        Fake.CODE: is_text or is_whole,
+        Fake.PHONE: is_text or is_whole,
+        Fake.CARD: is_text or (is_whole and arrow.plain_type(kind).bit_width == 64),
     }
-    if not suits[role]:
-        choices = ", ".join(other for other in suits if suits[other])
-        raise InputError(
-            f"Column {name!r} has type {kind}, so it cannot be a {role}. Choose from {choices}."
-        )
-    return Treatment(name=name, role=role, reason="the spec says so")
 
 
 def _check_names(names: list[str], columns: Mapping[str, ColumnSpec]) -> None:
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"Two columns are named {twice!r}. Rename one in the source.")
+    check_names(names)
     for name in columns:
         if name not in names:
             raise InputError(f"columns: the table has no {name!r}; {suggestion(name, names)}")

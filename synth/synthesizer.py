@@ -16,19 +16,22 @@ import torch
 
 from synth.encoding.transformer import Transformer
 from synth.errors import InputError, NotFittedError
-from synth.intake import as_table, check_size
+from synth.intake import as_table, check_table
 from synth.model_folder import load_folder, save_folder
 from synth.models.base import LikelihoodModel, Model
 from synth.models.checkpoint import Checkpoint
 from synth.models.training import Run
+from synth.people import people_of
 from synth.progress import OnProgress
 from synth.roles import Treatment
+from synth.rules import obedient_rows
 from synth.sampling.likelihood import log_prob
 from synth.sampling.request import Shares, make_strata
 from synth.sampling.sampler import Sampler
 from synth.sampling.settling import settled_plan
 from synth.seeds import derive_rng, derive_seed
 from synth.spec.fitting import FitSpec
+from synth.tables import bounded_sample
 
 
 class Synthesizer:
@@ -96,14 +99,13 @@ class Synthesizer:
 
     def fit(self, table: pa.Table | pd.DataFrame, *, on_progress: OnProgress | None = None) -> Self:
         started, _ = time.monotonic(), self.device
-        table = as_table(table)
-        self.fit_transformer(table)
+        table = self._learned_rows(table, warn=True)
+        self._transformer, self._sampler = Transformer.fit(table, self.spec), None
         return self._train(table, on_progress, None, spent=time.monotonic() - started)
 
     def fit_transformer(self, table: pa.Table | pd.DataFrame) -> Self:
         """The first half of `fit`: roles, protection, relations and encoders."""
-        table = as_table(table)
-        check_size(table)
+        table = self._learned_rows(table, warn=True)
         self._transformer, self._sampler = Transformer.fit(table, self.spec), None
         return self
 
@@ -118,7 +120,7 @@ class Synthesizer:
         """The second half of `fit`. It saves its state to the file `checkpoint` as it goes, and
         resumes from that file if it is there."""
         saver = Checkpoint(checkpoint, checkpoint_seconds) if checkpoint else None
-        return self._train(as_table(table), on_progress, saver, spent=0.0)
+        return self._train(self._learned_rows(table, warn=False), on_progress, saver, spent=0.0)
 
     def sample(
         self,
@@ -143,12 +145,19 @@ class Synthesizer:
         seed: int | None = None,
         where: str | Sequence[str] = (),
         shares: Shares | None = None,
+        shard: tuple[int, int] = (0, 1),
     ) -> Iterator[pa.Table]:
-        """The rows of `sample`, a block at a time, in bounded memory."""
+        """The rows of `sample`, a block at a time, in bounded memory.
+
+        `shard=(i, n)` gives only part i of n. With one seed, the parts add up to the whole sample.
+        """
         if not isinstance(rows, Integral) or rows < 0:
             raise InputError(f"The number of rows must be a whole number, 0 or more, not {rows!r}.")
+        if not 0 <= shard[0] < shard[1] or (shard[1] > 1 and seed is None):
+            raise InputError("A shard is (index from 0, count), and all shards need the same seed.")
         sampler, strata = self._trained, make_strata(where, shares, self._fitted.columns)
-        return sampler.blocks(int(rows), strata, secrets.randbits(63) if seed is None else seed)
+        seed = secrets.randbits(63) if seed is None else seed
+        return sampler.blocks(int(rows), strata, seed, shard)
 
     def log_prob(self, table: pa.Table | pd.DataFrame) -> np.ndarray:
         """Each row's log-likelihood, in nats. Made-up values (keys, text) are not counted."""
@@ -197,6 +206,12 @@ class Synthesizer:
             raise NotFittedError("This Synthesizer is not trained. Call fit(table) first.")
         return self._sampler
 
+    def _learned_rows(self, rows: pa.Table | pd.DataFrame, warn: bool) -> pa.Table:
+        table, spec = as_table(rows), self.spec
+        check_table(table)
+        table = obedient_rows(spec.rules, table, warn=warn)
+        return bounded_sample(table, spec.seed, spec.protection.min_rows)
+
     def _build(self) -> Model | None:
         if not (spans := self._fitted.spans()):
             return None
@@ -216,6 +231,8 @@ class Synthesizer:
             data = transformer.encode(transformer.read(table), derive_rng(spec.seed, "encoding"))
             left = 60 * (spec.max_minutes or math.inf) - (time.monotonic() - started)
             run = Run(spec.seed, self.device, spec.epochs, max(left, 1e-3), on_progress, saver)
+            if (people := people_of(table, spec.protection)) is not None:
+                run.people = torch.from_numpy(people).to(self.device)
             model.fit(data.to(self.device), run)
             model.eval()
         plan = settled_plan(

@@ -1,6 +1,8 @@
 """What kind of thing an Arrow type holds, whichever way it is laid out."""
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
@@ -24,6 +26,27 @@ def dressed(values: pa.Array, kind: pa.DataType) -> pa.Array:
     if isinstance(kind, pa.BaseExtensionType):
         return kind.wrap_array(values.cast(kind.storage_type))
     return values.cast(kind)
+
+
+def codes(column: pa.ChunkedArray) -> np.ndarray:
+    """A number from 0 for each distinct value, and -1 for null."""
+    values = plain(column)
+    if isinstance(values, pa.ExtensionArray):
+        values = values.storage
+    if is_number(values.type):  # Arrow can hash any bytes, but not every type of number.
+        values = values.view(pa.binary(values.type.byte_width))
+    return pc.dictionary_encode(values).indices.fill_null(-1).to_numpy().astype(np.int64)
+
+
+def filtered(table: pa.Table, mask: np.ndarray) -> pa.Table:
+    """`Table.filter`, for views too, which Arrow cannot filter."""
+    columns = [
+        column.cast(pa.large_binary()).filter(mask).cast(column.type)
+        if pa.types.is_string_view(column.type) or pa.types.is_binary_view(column.type)
+        else column.filter(mask)
+        for column in table.columns
+    ]
+    return pa.Table.from_arrays(columns, schema=table.schema)
 
 
 def is_text(kind: pa.DataType) -> bool:

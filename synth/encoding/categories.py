@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from synth.encoding.arrow import dressed, is_text, plain, plain_type
 from synth.encoding.values import State, Values
+from synth.people import People, Tally
 from synth.stored import Stored
 
 OTHER = "(other)"
@@ -24,18 +25,17 @@ class CategoryFormat(Stored):
     has_other: bool = False
 
     @classmethod
-    def fit(cls, column: pa.ChunkedArray, min_rows: int) -> Self:
+    def fit(cls, column: pa.ChunkedArray, min_rows: int, people: People = None) -> Self:
         if pa.types.is_null(column.type):
             return cls(levels=[])
-        tally = pc.value_counts(plain(column).drop_null())
-        is_kept = pc.greater_equal(tally.field("counts"), min_rows)
-        kept = tally.field("values").filter(is_kept)
-        if pa.types.is_dictionary(column.type) and column.type.ordered:
+        tally = Tally.of(column, people)
+        is_rare = tally.holders < min_rows
+        if pa.types.is_dictionary(column.type) and column.type.ordered and column.num_chunks:
             # The order is part of the type, and so is a level that no row holds.
-            rare = tally.field("values").filter(pc.invert(is_kept))
             declared = plain(column.unify_dictionaries().chunk(0).dictionary).drop_null()
-            return cls(levels=declared.filter(pc.invert(pc.is_in(declared, rare))).to_pylist())
-        rare_rows = pc.sum(tally.field("counts").filter(pc.invert(is_kept))).as_py() or 0
+            is_kept = pc.invert(pc.is_in(declared, tally.values.filter(is_rare)))
+            return cls(levels=declared.filter(is_kept).to_pylist())
+        kept, rare_rows = tally.values.filter(~is_rare), int(tally.rows[is_rare].sum())
         is_much = rare_rows >= min_rows and rare_rows > MOST_FOLDED_SHARE * len(column)
         has_other = is_text(column.type) and (is_much or not len(kept))
         levels = [level for level in kept.sort().to_pylist() if not (has_other and level == OTHER)]

@@ -15,7 +15,7 @@ MOST_DISCRETE_NUMBERS = 20
 MOST_ONE_HOT = 250
 MOST_COMPANION_LEVELS = 150
 MOST_COMPANIONS = 40
-MOST_COMPANION_ROWS = 400_000
+LEAST_TRIAL_ROWS = 10_000
 
 
 def fit_encoder(
@@ -73,17 +73,25 @@ def _kin(
     Values that must share a token then agree on that column, so the dependence survives. Numbers
     leave their own order only for a column that they all but determine.
     """
-    rows = np.flatnonzero(values.present)[:MOST_COMPANION_ROWS]
+    present = np.flatnonzero(values.present)
+    rows = present[:: len(present) // max(LEAST_TRIAL_ROWS, 10 * histogram.first_state) + 1]
     cells = histogram.nearest_cells(values[rows])
     best, best_gain = None, 0.2
     for companion in list(companions.values())[:MOST_COMPANIONS]:
-        levels = np.unique(companion.numbers[rows], return_inverse=True)[1]
+        levels = _levels(companion[rows])
         usual = _usual(cells[::2], levels[::2], histogram.first_state)
         hits = np.mean(usual[cells[1::2]] == levels[1::2])
         gain = hits - np.bincount(levels).max() / len(levels)
         if gain > best_gain and (hits > 0.95 or not is_ordered):
-            best, best_gain = levels, gain
-    return None if best is None else _usual(cells, best, histogram.first_state)
+            best, best_gain = companion, gain
+    if best is None:
+        return None
+    cells = histogram.nearest_cells(values[present])
+    return _usual(cells, _levels(best[present]), histogram.first_state)
+
+
+def _levels(values: Values) -> np.ndarray:
+    return np.unique(values.numbers, return_inverse=True)[1]
 
 
 def _usual(cells: np.ndarray, levels: np.ndarray, size: int) -> np.ndarray:

@@ -17,13 +17,18 @@ from synth.encoding.values import Frame, State, Values
 from synth.errors import InputError
 from synth.invented.inventors import Inventor, fit_inventor
 from synth.invented.pool import Slot
+from synth.invented.source import Source
+from synth.people import People
 from synth.roles import Treatment
 from synth.seeds import derive_rng, derive_seed
 from synth.spec.columns import Role
+from synth.spec.fitting import FitSpec
 from synth.stored import Stored
 from synth.tables import plain_schema
 
 Format = Annotated[NumberFormat | CategoryFormat, Field(discriminator="kind")]
+# All that is learned of a made-up column is where it is null.
+_NULLS_ONLY = CategoryFormat(levels=[], has_other=True)
 
 
 class Columns(Stored):
@@ -35,22 +40,59 @@ class Columns(Stored):
     inventors: dict[str, Inventor]
 
     @classmethod
-    def fit(cls, table: pa.Table, treatments: Sequence[Treatment], min_rows: int) -> Self:
+    def fit(
+        cls, table: pa.Table, treatments: Sequence[Treatment], spec: FitSpec, people: People
+    ) -> Self:
+        min_rows = spec.protection.min_rows
         roles = {each.name: each.role for each in treatments if each.role != Role.DROP}
         if not roles:
             raise InputError("The table has no column to synthesize. Keep at least one.")
         schema = plain_schema(table.select(list(roles)).schema)
-        made_up = {name: role for name, role in roles.items() if not role.is_modelled}
+        inventors = {
+            one.name: fit_inventor(
+                Source(
+                    one.name, table[one.name], people, one.role == Role.KEY, min_rows, spec.locale
+                ),
+                one.fake,
+            )
+            for one in treatments
+            if one.fake and one.name in schema.names
+        }
         return cls(
-            arrow_schema=base64.b64encode(schema.serialize()).decode(),
+            arrow_schema=_serialized(schema),
             treatments=list(treatments),
-            formats={n: _fit_format(table[n], roles[n], min_rows) for n in schema.names},
-            inventors={n: fit_inventor(n, table[n], role, min_rows) for n, role in made_up.items()},
+            formats={
+                name: _NULLS_ONLY
+                if name in inventors
+                else _fit_format(table[name], min_rows, people)
+                for name in schema.names
+            },
+            inventors=inventors,
         )
+
+    @classmethod
+    def unprotected(cls, table: pa.Table) -> Self:
+        """Formats that hold every value of `table`, for checking it. Never to be stored."""
+        formats = {name: _fit_format(table[name], 1, None) for name in table.column_names}
+        schema = _serialized(table.schema.remove_metadata())
+        return cls(arrow_schema=schema, treatments=[], formats=formats, inventors={})
 
     @cached_property
     def output_schema(self) -> pa.Schema:
         return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.arrow_schema)))
+
+    def plain_type(self, name: str) -> pa.DataType:
+        return arrow.plain_type(self.output_schema.field(name).type)
+
+    def rounded(self, frame: Frame) -> dict[str, Values]:
+        """The frame as it will be written: a narrow float loses digits that a check must not see."""
+        rounded = dict(frame)
+        for name in self.formats:
+            own, kind = frame[name], self.plain_type(name)
+            if own.numbers.dtype.kind == "f" and kind != pa.float64():
+                numbers = own.numbers.astype(kind.to_pandas_dtype()).astype(np.float64)
+                rounded[name] = Values(numbers, own.states)
+        return rounded
 
     def read(self, table: pa.Table) -> dict[str, Values]:
         return {name: form.read(self._column(table, name)) for name, form in self.formats.items()}
@@ -71,7 +113,7 @@ class Columns(Stored):
     def _column(self, table: pa.Table, name: str) -> pa.ChunkedArray:
         if name not in table.column_names:
             raise InputError(f"The table lacks the column {name!r} that the model was fitted on.")
-        column, kind = table[name], arrow.plain_type(self.output_schema.field(name).type)
+        column, kind = table[name], self.plain_type(name)
         try:
             return column if arrow.plain_type(column.type) == kind else column.cast(kind)
         except pa.ArrowException:
@@ -80,13 +122,14 @@ class Columns(Stored):
             ) from None
 
 
-def _fit_format(column: pa.ChunkedArray, role: Role, min_rows: int) -> Format:
-    if not role.is_modelled:
-        # All that is learned of such a column is where it is null.
-        return CategoryFormat(levels=[], has_other=True)
+def _serialized(schema: pa.Schema) -> str:
+    return base64.b64encode(schema.serialize()).decode()
+
+
+def _fit_format(column: pa.ChunkedArray, min_rows: int, people: People) -> Format:
     if arrow.is_number(column.type) or arrow.is_time(column.type):
         return NumberFormat.fit(column)
-    return CategoryFormat.fit(column, min_rows)
+    return CategoryFormat.fit(column, min_rows, people)
 
 
 def _nulled(array: pa.Array, nulls: np.ndarray) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -10,20 +11,24 @@ import pyarrow as pa
 import torch
 from pydantic import Field
 
+from synth.encoding.categories import CategoryFormat
 from synth.encoding.choosing import MOST_COMPANION_LEVELS, Encoder, find_switches, fit_encoder
-from synth.encoding.columns import Columns
-from synth.encoding.histogram import Histogram
+from synth.encoding.columns import Columns, Format
 from synth.encoding.layout import Encoded, Span, Switch
 from synth.encoding.modes import ModeEncoder
 from synth.encoding.numbers import NumberFormat
+from synth.encoding.protected import fit_histogram
 from synth.encoding.tokens import ANY
 from synth.encoding.values import Allowed, Frame, Values
+from synth.people import People, people_of
 from synth.relations.base import column_of
+from synth.relations.declared import RuleReader
 from synth.relations.finding import make_plan
+from synth.relations.finding.rules import adopt_rules
 from synth.relations.finding.survey import Survey
 from synth.relations.plan import Plan
 from synth.relations.scale import Scale
-from synth.roles import assign_roles
+from synth.roles import assign_roles, keyed_by_rules
 from synth.seeds import derive_rng
 from synth.spec.columns import Role
 from synth.spec.fitting import FitSpec
@@ -38,9 +43,11 @@ class Transformer(Stored):
 
     @classmethod
     def fit(cls, table: pa.Table, spec: FitSpec) -> Self:
-        treatments = assign_roles(table, spec.columns, spec.protection)
-        columns = Columns.fit(table, treatments, spec.protection.min_rows)
-        survey = _survey(table, columns, spec)
+        treatments = keyed_by_rules(assign_roles(table, spec.columns, spec.protection), spec.rules)
+        people = people_of(table, spec.protection)
+        columns = Columns.fit(table, treatments, spec, people)
+        survey = _survey(table, columns, spec, people)
+        adopt_rules(survey, spec.rules, RuleReader(columns, survey.frame, survey.min_rows, people))
         plan = make_plan(survey, find_relations=spec.relations and spec.preset != "paper")
         fitted = cls(columns=columns, plan=plan, encoders=_fit_encoders(survey, spec))
         unused = [fitted.encoders[key].unused_code for key in fitted.learned]
@@ -88,10 +95,11 @@ class Transformer(Stored):
                 frame[key] = encoder.decode(own, next(alphas), rng, allowed)
             else:
                 frame[key] = encoder.decode(own, None, rng, allowed)
-        return self.plan.join(frame)
+        frame, is_valid = self.plan.join(frame)
+        return self.columns.rounded(frame), is_valid
 
 
-def _survey(table: pa.Table, columns: Columns, spec: FitSpec) -> Survey:
+def _survey(table: pa.Table, columns: Columns, spec: FitSpec, people: People) -> Survey:
     frame, schema = columns.read(table), columns.output_schema
     scales = {
         name: Scale.of(schema.field(name).type, form)
@@ -100,16 +108,27 @@ def _survey(table: pa.Table, columns: Columns, spec: FitSpec) -> Survey:
     }
     roles = {each.name: each.role for each in columns.treatments}
     histograms = {
-        name: Histogram.fit(
+        name: fit_histogram(
             values,
             spec.protection.min_rows,
+            people,
             is_continuous=roles[name] in (Role.NUMBER, Role.TIME),
             nullable=schema.field(name).nullable,
         )
         for name, values in frame.items()
     }
     rng = derive_rng(spec.seed, "transformer")
-    return Survey(frame, histograms, scales, spec.protection.min_rows, rng)
+    flags = {
+        name for name in frame if _is_flag(frame[name], columns.formats[name], scales.get(name))
+    }
+    return Survey(frame, histograms, scales, flags, spec.protection.min_rows, people, rng)
+
+
+def _is_flag(values: Values, form: Format, scale: Scale | None) -> bool:
+    if isinstance(form, CategoryFormat):
+        return form.levels == [False, True] and bool(values.present.all())
+    is_whole = scale == Scale(measures="number", unit=Fraction(1)) and values.numbers.dtype == int
+    return bool(is_whole and values.present.all() and not (values.numbers >> 1).any())
 
 
 def _fit_encoders(survey: Survey, spec: FitSpec) -> dict[str, Encoder]:
@@ -119,13 +138,14 @@ def _fit_encoders(survey: Survey, spec: FitSpec) -> dict[str, Encoder]:
         if key in survey.rewrites:
             continue
         column = column_of(key)
-        histogram = survey.histograms.get(key) or Histogram.fit(
+        histogram = survey.histograms.get(key) or fit_histogram(
             values,
             survey.min_rows,
+            survey.people,
             is_continuous=survey.histograms[column].ranges is not None or survey.is_split(column),
             nullable=False,
         )
         companions = {name: survey.frame[name] for name in small if name != column}
-        is_ordered = column in survey.scales
+        is_ordered = column in survey.scales and key not in survey.labels
         encoders[key] = fit_encoder(values, histogram, is_ordered, settings, companions, survey.rng)
     return encoders

@@ -1,6 +1,6 @@
 """A column between Arrow and tensors: exact numbers, and a state for each cell that has none."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -59,6 +59,36 @@ class Values:
 
 
 Frame = Mapping[str, Values]
+
+
+def dense_codes(values: Values) -> np.ndarray:
+    """A small whole number for each distinct value or state; values keep their order."""
+    ranks = np.unique(values.numbers, return_inverse=True)[1]
+    return np.where(values.present, ranks + 128, values.states)
+
+
+def any_null(columns: Sequence[Values]) -> np.ndarray:
+    return np.logical_or.reduce([column.states == State.NULL for column in columns])
+
+
+def row_hashes(columns: Sequence[Values]) -> np.ndarray:
+    """64 bits for each row, the same in every process."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        numbers = column.numbers
+        if numbers.dtype == object:
+            numbers = (numbers % 2**64).astype(np.uint64)
+        for word in ((numbers + 0).view(np.uint64), column.states.astype(np.uint64)):  # -0.0 is 0.0
+            hashes = _mixed(hashes ^ word)
+    return hashes
+
+
+def _mixed(words: np.ndarray) -> np.ndarray:
+    """The SplitMix64 step."""
+    words = words + np.uint64(0x9E3779B97F4A7C15)
+    words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)
+    return words ^ (words >> 31)
 
 
 @dataclass(frozen=True)

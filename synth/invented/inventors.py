@@ -1,9 +1,7 @@
-"""One maker of values for each kind of key or text, and the choice between them."""
+"""The choice of a maker of values for each key or text column, and the simplest makers."""
 
-import string
 import uuid
-from collections.abc import Iterable
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,80 +9,34 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from synth.encoding import arrow
-from synth.errors import InputError
-from synth.invented.patterns import Pattern, common_shapes
-from synth.invented.pool import MOST_UNIQUE_ROWS, Pool, Slot, free_pools
-from synth.spec.columns import Role
+from synth.invented.codes import Codes
+from synth.invented.network import Ips
+from synth.invented.pool import Pool, Slot, draw, growing_pools
+from synth.invented.source import Source
+from synth.invented.words import Emails, Lines, Names
+from synth.spec.columns import Fake
 from synth.stored import Stored
 
-_UUID = r"^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
-_Choice = TypeVar("_Choice")
 
+class WholeNumbers(Stored):
+    """As many digits as the real ones while fresh ones last, and else more."""
 
-class NumberKeys(Stored):
-    """As many digits as the real keys while fresh ones last, and else more."""
-
-    kind: Literal["number keys"] = "number keys"
+    kind: Literal["whole numbers"] = "whole numbers"
     name: str
+    is_unique: bool
     pools: list[Pool]
 
     @classmethod
-    def fit(cls, name: str, real: np.ndarray) -> Self:
+    def fit(cls, source: Source) -> Self:
+        real = source.tally.values.to_numpy()
         limit = min(int(np.iinfo(real.dtype).max), 2**63 - 1)
         digits = len(str(min(max(int(real.max(initial=1)), 1), limit)))
-        spans = [(10 ** (d - 1), min(10**d, limit)) for d in range(digits, 20)]
-        return cls(name=name, pools=[pool for span in spans for pool in free_pools(real, *span)])
+        # Fewer digits are the last resort, for real values that fill the top of their type.
+        pools = growing_pools(real, digits, limit) + growing_pools(real, 1, 10 ** (digits - 1))
+        return cls(name=source.name, is_unique=source.is_unique, pools=pools)
 
     def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
-        pool = _first_with_room(((pool, pool) for pool in self.pools), self.name, slot)
-        return pa.array(pool.unique(slot))
-
-
-class CodeKeys(Stored):
-    """The commonest shape of the real keys while fresh ones last, and else with more digits."""
-
-    kind: Literal["code keys"] = "code keys"
-    name: str
-    patterns: list[Pattern]
-
-    @classmethod
-    def fit(cls, name: str, real: pa.Array, min_rows: int) -> Self:
-        shapes = common_shapes(real, min_rows)
-        shape = shapes[0][0] if shapes else [string.ascii_lowercase] * 8
-        longer = [shape + [string.digits] * extra for extra in (0, 1, 2, 4, 10)]
-        return cls(name=name, patterns=[p for each in longer for p in Pattern.fit(each, real)])
-
-    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
-        pattern = _first_with_room(((p.pool, p) for p in self.patterns), self.name, slot)
-        return pa.array(pattern.spell(pattern.pool.unique(slot), rng))
-
-
-class Codes(Stored):
-    """Text in the commonest shapes of the real codes, at their shares. Values may repeat."""
-
-    kind: Literal["codes"] = "codes"
-    patterns: list[Pattern]
-    weights: list[int]
-
-    @classmethod
-    def fit(cls, real: pa.Array, min_rows: int) -> Self | None:
-        """None unless most of the texts are codes of a few shapes."""
-        patterns, weights = [], []
-        for alphabets, count in common_shapes(real, min_rows):
-            has_words = " " in alphabets and string.ascii_lowercase in alphabets
-            fitted = Pattern.fit(alphabets, real) or Pattern.fit([*alphabets, string.digits], real)
-            if fitted and not has_words:
-                patterns.append(max(fitted, key=lambda pattern: pattern.pool.capacity))
-                weights.append(count)
-        return cls(patterns=patterns, weights=weights) if sum(weights) > len(real) / 2 else None
-
-    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
-        counts = rng.multinomial(slot.count, np.divide(self.weights, sum(self.weights)))
-        parts = [
-            pattern.spell(pattern.pool.any(count, rng), rng)
-            for pattern, count in zip(self.patterns, counts, strict=True)
-        ]
-        return pa.array(rng.permutation(np.concatenate(parts)))
+        return pa.array(draw(self.pools, self.name, slot, rng, self.is_unique))
 
 
 class Uuids(Stored):
@@ -101,35 +53,38 @@ class Uuids(Stored):
 
 
 class Blanks(Stored):
-    """Free text becomes the empty string."""
+    """Free text becomes the empty string, and a JSON document an empty one."""
 
     kind: Literal["blanks"] = "blanks"
+    blank: str
 
     def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
-        return pa.repeat("", slot.count)
+        return pa.repeat(self.blank, slot.count)
 
 
-Inventor = Annotated[NumberKeys | CodeKeys | Codes | Uuids | Blanks, Field(discriminator="kind")]
+Inventor = Annotated[
+    Blanks | Codes | Emails | Ips | Lines | Names | Uuids | WholeNumbers,
+    Field(discriminator="kind"),
+]
 
 
-def fit_inventor(name: str, column: pa.ChunkedArray, role: Role, min_rows: int) -> Inventor:
-    if arrow.is_uuid(column.type):
+def fit_inventor(source: Source, fake: Fake) -> Inventor:
+    kind = source.column.type
+    if arrow.is_uuid(kind):
         return Uuids(form="bytes")
-    real = pc.unique(arrow.plain(column).drop_null())
-    if not arrow.is_text(column.type):
-        return NumberKeys.fit(name, real.to_numpy())
-    if len(real) and pc.mean(pc.match_substring_regex(real, _UUID)).as_py() > 0.9:
-        return Uuids(form="upper" if pc.mean(pc.utf8_is_upper(real)).as_py() > 0.5 else "lower")
-    if role == Role.KEY:
-        return CodeKeys.fit(name, real, min_rows)
-    return Codes.fit(real, min_rows) or Blanks()
-
-
-def _first_with_room(choices: Iterable[tuple[Pool, _Choice]], name: str, slot: Slot) -> _Choice:
-    for pool, choice in choices:
-        if min(pool.capacity, MOST_UNIQUE_ROWS) >= slot.total:
-            return choice
-    raise InputError(
-        f"Key column {name!r} has no room in its type for {slot.total:,} fresh values. "
-        "Ask for fewer rows, or widen its type in the source."
-    )
+    if not arrow.is_text(kind) and fake != Fake.CARD:
+        return WholeNumbers.fit(source)
+    match fake:
+        case Fake.UUID:
+            return Uuids(form="upper" if source.share("[A-F]") > 0.5 else "lower")
+        case Fake.EMAIL:
+            return Emails.fit(source)
+        case Fake.IP:
+            return Ips.fit(source)
+        case Fake.NAME | Fake.FIRST_NAME | Fake.LAST_NAME:
+            return Names.fit(source, fake)
+        case Fake.ADDRESS | Fake.SENTENCE:
+            return Lines(fake=fake, locale=source.locale)
+        case Fake.BLANK:
+            return Blanks(blank="{}" if isinstance(kind, pa.JsonType) else "")
+    return Codes.fit(source, fake)

@@ -12,7 +12,8 @@ from synth.invented.pool import Pool, free_pools
 from synth.stored import Stored
 
 MOST_LENGTH = 128
-MOST_SHAPES = 8
+MOST_SHAPES = 24
+MOST_TEXTS = 20_000
 MOST_COUNTED = 10**15
 _LETTER_OR_DIGIT = r"[\pL\pN]"
 
@@ -50,16 +51,27 @@ class Pattern(Stored):
         return letters.view(f"U{len(self.alphabets)}")[:, 0]
 
 
-def common_shapes(texts: pa.Array, min_rows: int) -> list[tuple[list[str], int]]:
-    """The alphabets of the commonest shapes among distinct `texts`, and how many have each."""
-    skeletons = pc.replace_substring_regex(texts, _LETTER_OR_DIGIT, "x")
-    tally = pc.value_counts(skeletons).sort("descending", by="counts")[:MOST_SHAPES]
-    return [
-        (_alphabets(texts.filter(pc.equal(skeletons, shape["values"]))), shape["counts"])
-        for shape in tally.to_pylist()
+def common_shapes(texts: pa.Array, min_rows: int, lead: str = "") -> list[tuple[list[str], int]]:
+    """The alphabets of the commonest shapes among distinct `texts`, and how many have each.
+
+    A start that matches the regular expression `lead` is part of the shape, letter for letter.
+    """
+    texts = texts[:: len(texts) // MOST_TEXTS + 1]
+    parts = pc.extract_regex(texts, f"(?s)^(?P<lead>{lead}|)(?P<rest>.*)")
+    leads, rests = parts.field("lead"), parts.field("rest")
+    marks = pc.replace_substring_regex(rests, _LETTER_OR_DIGIT, "x")
+    skeletons = pc.binary_join_element_wise(leads, marks, pa.scalar("", texts.type))
+    shapes = []
+    for shape in (
+        pc.value_counts(skeletons).sort("descending", by="counts")[:MOST_SHAPES].to_pylist()
+    ):
         # A character that all of a shape's texts share is kept, so there must be several.
-        if shape["counts"] >= max(min_rows, 5) and 0 < len(shape["values"]) <= MOST_LENGTH
-    ]
+        if shape["counts"] >= max(min_rows, 5) and 0 < len(shape["values"]) <= MOST_LENGTH:
+            alike = pc.equal(skeletons, shape["values"])
+            start = leads.filter(alike)[0].as_py()
+            alphabets = [*start, *_alphabets(texts.filter(alike))[len(start) :]]
+            shapes.append((alphabets, shape["counts"]))
+    return shapes
 
 
 def _alphabets(texts: pa.Array) -> list[str]:

@@ -1,14 +1,16 @@
 """Whole numbers that are certainly not real values, known without storing any real value."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from synth.errors import InputError
 from synth.stored import Numbers, Stored
 
 MOST_RESIDUES = 20_000
 MOST_UNIQUE_ROWS = 2**31
+ROOM_FOR_REPEATS = 500
 
 
 @dataclass(frozen=True)
@@ -56,20 +58,58 @@ class Pool(Stored):
 def free_pools(real: np.ndarray, low: int, high: int) -> list[Pool]:
     """Pools within [low, high) that hold none of `real`.
 
-    One is the residue classes that no real value falls in. The modulus leaves about one class in
-    twenty empty, so the pool says next to nothing of who is there. The other lies above a round
-    number that is past them all, for values in sequence, which fill every class.
+    One is `free_classes`. The other lies above a round number that is past them all, for values
+    in sequence, which fill every class.
     """
     real = real[(real >= low) & (real < high)].astype(np.int64)
     if not len(real):
         return [_interval(low, high)] if low < high else []
-    modulus = len(real) // 90 * 30 + 31  # Shares no factor with round strides.
-    empty = np.flatnonzero(np.bincount((real - low) % modulus, minlength=modulus) == 0)
-    rounds = (high - low) // modulus
-    classes = Pool(low=low, modulus=modulus, rounds=rounds, residues=empty[:MOST_RESIDUES])
     coarse = 10 ** max(len(str(real.max())) - 2, 0)
     above = _interval((int(real.max()) // coarse + 1) * coarse, high)
-    return [pool for pool in (classes, above) if pool.capacity > 0]
+    return [pool for pool in (free_classes(real, low, high), above) if pool.capacity > 0]
+
+
+def free_classes(real: np.ndarray, low: int, high: int) -> Pool:
+    """The residue classes that no real value falls in.
+
+    The modulus leaves about one class in twenty empty, so the pool says next to nothing of who is
+    there.
+    """
+    modulus = len(real) // 90 * 30 + 31  # Shares no factor with round strides.
+    while not len(empty := _empty_classes(real - low, modulus)):
+        modulus += 30 * (modulus // 300 + 1)
+    rounds = (high - low) // modulus
+    return Pool(low=low, modulus=modulus, rounds=rounds, residues=empty[:MOST_RESIDUES])
+
+
+def growing_pools(real: np.ndarray, digits: int, limit: int) -> list[Pool]:
+    """Free numbers below `limit`: first those of so many digits, then ever longer ones."""
+    spans = [(10 ** (each - 1), min(10**each, limit)) for each in range(digits, 20)]
+    return [pool for low, high in spans if low < high for pool in free_pools(real, low, high)]
+
+
+def first_with_room(pools: list[Pool], name: str, slot: Slot) -> int:
+    for at, pool in enumerate(pools):
+        if min(pool.capacity, MOST_UNIQUE_ROWS) >= slot.total:
+            return at
+    raise InputError(
+        f"Column {name!r} has no room in its type for {slot.total:,} fresh values. "
+        "Ask for fewer rows, or widen its type in the source."
+    )
+
+
+def draw(
+    pools: list[Pool], name: str, slot: Slot, rng: np.random.Generator, is_unique: bool
+) -> np.ndarray:
+    """The slot's numbers, from the first pool that is large enough."""
+    if is_unique:
+        return pools[first_with_room(pools, name, slot)].unique(slot)
+    enough = min(slot.total, max((pool.capacity for pool in pools), default=1), ROOM_FOR_REPEATS)
+    return pools[first_with_room(pools, name, replace(slot, total=enough))].any(slot.count, rng)
+
+
+def _empty_classes(numbers: np.ndarray, modulus: int) -> np.ndarray:
+    return np.flatnonzero(np.bincount(numbers % modulus, minlength=modulus) == 0)
 
 
 def _interval(low: int, high: int) -> Pool:

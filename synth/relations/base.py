@@ -63,10 +63,11 @@ class Rewrite(Stored, ABC):
 
 class Formula(Rewrite):
     """A column computed from `sources`. Where that cannot be done it is null, or with `has_rest`
-    takes a value that the model learns."""
+    takes a value that the model learns. With `has_blanks` it can be null in any other row too."""
 
     sources: list[str]
     has_rest: bool = False
+    has_blanks: bool = False
 
     @abstractmethod
     def compute(self, frame: Frame) -> Values:
@@ -74,25 +75,42 @@ class Formula(Rewrite):
 
     @property
     def inputs(self) -> list[str]:
-        return self.sources + [part_of(self.column, "rest")] * self.has_rest
+        return self.sources + [self._rest] * self.has_rest + [self._blanks] * self.has_blanks
 
     def split(self, frame: Frame) -> dict[str, Values]:
-        if not self.has_rest:
-            return {}
-        covered = self.compute(frame).states != State.UNUSED
-        return {self.inputs[-1]: frame[self.column].marked(covered, State.UNUSED)}
+        own, parts = frame[self.column], {}
+        if self.has_rest:
+            covered = self.compute(frame).states != State.UNUSED
+            parts[self._rest] = own.marked(covered, State.UNUSED)
+        if self.has_blanks:
+            parts[self._blanks] = Values(np.zeros(len(own), np.int64), own.states)
+        return parts
 
     def join(self, frame: Frame) -> Values:
-        computed = self.compute(frame)
-        rest = computed.states == State.UNUSED
+        joined = self.compute(frame)
+        rest = joined.states == State.UNUSED
         if self.has_rest:
-            return computed.replaced(rest, frame[self.inputs[-1]])
-        return computed.marked(rest, State.NULL)
+            joined = joined.replaced(rest, frame[self._rest])
+        else:
+            joined = joined.marked(rest, State.NULL)
+        if not self.has_blanks:
+            return joined
+        blanks = frame[self._blanks]
+        return joined.marked(~rest & ~blanks.present, blanks.states)
 
     def holds(self, frame: Frame) -> np.ndarray:
         computed, actual = self.compute(frame), frame[self.column]
-        is_open = np.isin(computed.states, [State.UNUSED, State.UNKNOWN])
-        return is_open | (actual.states == State.UNUSED) | self.agrees(computed, actual, frame)
+        is_open = (computed.states == State.UNUSED) | (computed.states == State.UNKNOWN)
+        is_open |= ~actual.present if self.has_blanks else actual.states == State.UNUSED
+        return is_open | self.agrees(computed, actual, frame)
+
+    @property
+    def _rest(self) -> str:
+        return part_of(self.column, "rest")
+
+    @property
+    def _blanks(self) -> str:
+        return part_of(self.column, "blanks")
 
     def agrees(self, computed: Values, actual: Values, frame: Frame) -> np.ndarray:
         return computed.equals(actual)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from synth.encoding.values import Allowed, Frame, State, Values
-from synth.relations.base import Formula, Rewrite, part_of, shown
+from synth.relations.base import Formula, Rewrite, column_of, part_of, shown
 from synth.relations.scale import Scale
 from synth.stored import Numbers
 
@@ -86,6 +86,10 @@ class TimeSplit(Rewrite):
 
     scale: Scale
     sentinels: Numbers
+
+    @property
+    def head(self) -> str:
+        return next(key for key in self.inputs if column_of(key) == self.column)
 
     @property
     def _sentinel_states(self) -> np.ndarray:

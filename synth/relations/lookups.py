@@ -6,6 +6,7 @@ import numpy as np
 
 from synth.encoding.values import Allowed, Frame, State, Values
 from synth.relations.base import Formula, Rewrite, part_of, shown
+from synth.relations.cells import WRITTEN_STATES, Cells
 from synth.stored import Numbers
 
 
@@ -31,7 +32,7 @@ class Lookup(Formula):
     def narrow(self, allowed: Allowed) -> dict[str, Allowed]:
         keys = frozenset(self.keys[allowed.meets(self._outputs)].tolist())
         is_open = self.has_rest or State.NULL in allowed.states
-        states = frozenset(range(1, State.UNUSED) if is_open else ())
+        states = WRITTEN_STATES if is_open else frozenset()
         return {self.sources[0]: Allowed(only=keys, states=states)}
 
     def describe(self) -> str:
@@ -39,40 +40,41 @@ class Lookup(Formula):
 
 
 class NullWhen(Rewrite):
-    """Null exactly when `source` is in `states`, or among `numbers` (`is_inverted`: is not)."""
+    """Null when `source` is among the cells `when`, and if `is_exact` only then."""
 
     kind: Literal["null when"] = "null when"
     source: str
-    numbers: Numbers
-    is_inverted: bool
-    states: list[int]
+    when: Cells
+    is_exact: bool = True
 
     @property
     def inputs(self) -> list[str]:
         return [self.source, part_of(self.column, "value")]
 
+    def is_due(self, frame: Frame) -> np.ndarray:
+        return self.when.allowed.meets(frame[self.source])
+
+    def holds(self, frame: Frame) -> np.ndarray:
+        is_null, is_due = frame[self.column].states == State.NULL, self.is_due(frame)
+        return is_null == is_due if self.is_exact else is_null | ~is_due
+
     def split(self, frame: Frame) -> dict[str, Values]:
         own = frame[self.column]
-        return {self.inputs[1]: own.marked(own.states == State.NULL, State.UNUSED)}
+        unused = own.states == State.NULL if self.is_exact else self.is_due(frame)
+        return {self.inputs[1]: own.marked(unused, State.UNUSED)}
 
     def join(self, frame: Frame) -> Values:
-        is_null = self._source_when(is_null=True).meets(frame[self.source])
-        return frame[self.inputs[1]].marked(is_null, State.NULL)
+        return frame[self.inputs[1]].marked(self.is_due(frame), State.NULL)
 
     def narrow(self, allowed: Allowed) -> dict[str, Allowed]:
         if State.NULL not in allowed.states:
-            return {self.source: self._source_when(is_null=False), self.inputs[1]: allowed}
+            return {self.source: self.when.others, self.inputs[1]: allowed}
         is_only_null = not allowed.has_numbers and len(allowed.states) == 1
-        return {self.source: self._source_when(is_null=True)} if is_only_null else {}
+        return {self.source: self.when.allowed} if is_only_null and self.is_exact else {}
 
-    def describe(self) -> str:
-        is_plain = self.states == [State.NULL] and not len(self.numbers) and not self.is_inverted
+    def describe(self) -> str | None:
+        if not self.is_exact:
+            return None  # Only a declared rule is inexact, and it has its own words.
+        is_plain = self.when.allowed == Allowed.just(State.NULL)
         when = "is null" if is_plain else "has certain values"
         return f"{shown(self.column)} is null exactly when {shown(self.source)} {when}"
-
-    def _source_when(self, is_null: bool) -> Allowed:
-        numbers = frozenset(self.numbers.tolist())
-        states = frozenset(s for s in range(1, State.UNUSED) if (s in self.states) == is_null)
-        if is_null == self.is_inverted:
-            return Allowed(excluded=numbers, states=states)
-        return Allowed(only=numbers, states=states)

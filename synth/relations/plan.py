@@ -11,29 +11,42 @@ from synth.encoding.histogram import Histogram
 from synth.encoding.values import Allowed, Frame, State, Values
 from synth.relations.base import Formula
 from synth.relations.calendar import CalendarPart, CalendarSplit
+from synth.relations.flags import OneHot
+from synth.relations.limits import Combinations, Within
 from synth.relations.lookups import Lookup, NullWhen
 from synth.relations.orderings import Gap, Ordering
 from synth.relations.sums import ClockSum, Sum
+from synth.relations.unique import Ledger
 from synth.stored import Stored
 
 AnyRewrite = Annotated[
-    CalendarPart | CalendarSplit | ClockSum | Gap | Lookup | NullWhen | Sum,
+    CalendarPart | CalendarSplit | ClockSum | Gap | Lookup | NullWhen | OneHot | Sum,
     Field(discriminator="kind"),
 ]
 Check = Annotated[Ordering | CalendarPart | Lookup, Field(discriminator="kind")]
+RuleCheck = Annotated[
+    Combinations | NullWhen | Ordering | Sum | Within, Field(discriminator="kind")
+]
 
 
 class Plan(Stored):
     """`rewrites` are in the order of splitting. `supports` hold the values that each rebuilt
-    column may take, which keeps a relation from bringing back a protected one."""
+    column may take, which keeps a relation from bringing back a protected one.
+
+    The spec's rules are `rules` in words, and `required` and `unique` in effect. `checks` were
+    discovered, and may be given up if a model can hardly meet them.
+    """
 
     rewrites: list[AnyRewrite] = []
     checks: list[Check] = []
     supports: dict[str, Histogram] = {}
+    rules: list[str] = []
+    required: list[RuleCheck] = []
+    unique: list[list[str]] = []
 
     def describe(self) -> list[str]:
         told = [relation.describe() for relation in (*self.rewrites, *self.checks)]
-        return [words for words in told if words]
+        return list(dict.fromkeys([*self.rules, *filter(None, told)]))
 
     def split(self, columns: Frame) -> dict[str, Values]:
         """The columns, and every part of them."""
@@ -53,8 +66,12 @@ class Plan(Stored):
         return frame, is_valid
 
     def passes(self, frame: Frame) -> list[np.ndarray]:
-        """For each check, the rows that pass it."""
-        return [check.holds(frame) for check in self.checks]
+        """For each of `checks` and then of `required`, the rows that pass it."""
+        return [check.holds(frame) for check in (*self.checks, *self.required)]
+
+    def ledger(self, block: int, blocks: int) -> Ledger:
+        """What keeps the `unique` rules in block number `block` of a sample."""
+        return Ledger(self.unique, block, blocks)
 
     def breaches(self, frame: Frame) -> np.ndarray:
         """For each row of a split frame, how many relations and supports it breaks."""

@@ -14,13 +14,15 @@ MINUTES_A_DAY = 1440
 class Sum(Formula):
     """constant + sum(factor * source), in ticks, and so exact unless the column is unrounded.
 
-    `shown_factors` are the factors in the columns' own units.
+    `shown_factors` are the factors in the columns' own units. `slack` is the rounding that an
+    unrounded column is allowed, as a share of the terms' size.
     """
 
     kind: Literal["sum"] = "sum"
     factors: list[int] | list[float]
     constant: int | float
     shown_factors: list[float]
+    slack: float = 1e-12
 
     def compute(self, frame: Frame) -> Values:
         return self._from_sources(sum(self._terms(frame)) + self.constant, frame)  # type: ignore[arg-type]
@@ -29,17 +31,14 @@ class Sum(Formula):
         if actual.numbers.dtype.kind != "f":
             return computed.equals(actual)
         size = sum(np.abs(term) for term in self._terms(frame))
-        return actual.present & (np.abs(computed.numbers - actual.numbers) <= 1e-12 * size)
+        return actual.present & (np.abs(computed.numbers - actual.numbers) <= self.slack * size)
 
     def describe(self) -> str:
-        terms = [
-            f"{'-' if factor < 0 else '+'} {f'{abs(factor):g} * ' * (abs(factor) != 1)}{shown(name)}"
-            for factor, name in zip(self.shown_factors, self.sources, strict=True)
-        ]
-        if len(terms) > 6:
-            terms[5:] = [f"and {len(terms) - 5} more terms"]
-        formula = " ".join(terms + ["+ a constant"] * bool(self.constant))
-        return f"{shown(self.column)} = {formula.removeprefix('+ ')}"
+        terms = sorted(zip(self.shown_factors, self.sources, strict=True), key=lambda t: t[0] < 0)
+        if terms[0][0] < 0 and self.constant:  # Parts of a whole read best on one side.
+            parts = [(1.0, self.column), *((-factor, name) for factor, name in terms)]
+            return f"{_added_up(parts)} is the same in every row"
+        return f"{shown(self.column)} = {_added_up(terms)}" + " + a constant" * bool(self.constant)
 
     def _terms(self, frame: Frame) -> list[np.ndarray]:
         pairs = zip(self.sources, self.factors, strict=True)
@@ -61,6 +60,16 @@ class ClockSum(Formula):
     def describe(self) -> str:
         start, minutes = map(shown, self.sources)
         return f"{shown(self.column)} = {start} + {minutes} minutes, as HHMM times"
+
+
+def _added_up(terms: list[tuple[float, str]]) -> str:
+    words = [
+        f"{'-' if factor < 0 else '+'} {f'{abs(factor):g} * ' * (abs(factor) != 1)}{shown(name)}"
+        for factor, name in terms
+    ]
+    if len(words) > 6:
+        words[5:] = [f"+ {len(words) - 5} more terms"]
+    return " ".join(words).removeprefix("+ ")
 
 
 def clock_minutes(written: np.ndarray) -> np.ndarray:

@@ -19,7 +19,9 @@ def settled_plan(sampler: Sampler, rng: np.random.Generator) -> Plan:
     if not plan.checks:
         return plan
     frame, is_valid = sampler.propose(TRIAL_ROWS, Stratum(), rng)
-    passed = np.stack(plan.passes(frame))[:, is_valid]
+    passed, required = np.split(np.stack(plan.passes(frame)), [len(plan.checks)])
+    is_valid &= required.all(0)
+    passed = passed[:, is_valid]
     kept = list(range(len(plan.checks)))
     while kept and passed[kept].all(0).sum() < LEAST_PASSING_SHARE * is_valid.sum():
         worst = min(kept, key=lambda at: passed[at].sum())

@@ -1,8 +1,10 @@
 """The search for a table's relations. Each is tried on a few rows, then proved on them all."""
 
 from synth.relations.finding.calendar import find_calendar_parts, split_instants
+from synth.relations.finding.flags import find_one_hots
 from synth.relations.finding.lookups import find_lookups, find_null_rules
 from synth.relations.finding.orderings import find_orderings
+from synth.relations.finding.rules import adopt_declared_gaps, adopt_declared_nulls
 from synth.relations.finding.sums import find_clock_sums, find_sums
 from synth.relations.finding.survey import Survey
 from synth.relations.plan import Plan
@@ -16,12 +18,16 @@ def make_plan(survey: Survey, *, find_relations: bool) -> Plan:
     find_relations &= survey.rows >= LEAST_ROWS
     if find_relations:
         find_calendar_parts(survey)
-        find_lookups(survey, survey.free_keys())
+        find_one_hots(survey)
+        find_lookups(survey, survey.free_columns())
         find_clock_sums(survey)
         find_sums(survey)
+    adopt_declared_gaps(survey)
+    if find_relations:
         find_orderings(survey)
     split_instants(survey)
     if find_relations:
         find_lookups(survey, survey.free_clocks())
         find_null_rules(survey)
+    adopt_declared_nulls(survey)
     return survey.plan()

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from synth.encoding.values import Values
 from synth.relations.base import Formula
 from synth.relations.calendar import (
     PARTS,
@@ -43,7 +42,7 @@ def split_instants(survey: Survey) -> None:
     for name in survey.free_keys():
         if name in survey.scales and survey.scales[name].is_instant and _is_dense(survey, name):
             values, scale = survey.frame[name], survey.scales[name]
-            kept = sentinels(values, survey.min_rows)
+            kept = sentinels(survey, name)
             days, _ = scale.to_local(
                 values.numbers[values.present & ~np.isin(values.numbers, kept)]
             )
@@ -55,15 +54,17 @@ def split_instants(survey: Survey) -> None:
             )
 
 
-def sentinels(values: Values, min_rows: int) -> np.ndarray:
+def sentinels(survey: Survey, name: str) -> np.ndarray:
     """Values that mean something by themselves: very frequent ones, and far-off frequent ends."""
+    values = survey.frame[name]
     distinct, counts = np.unique(values.numbers[values.present], return_counts=True)
     stands_out = counts >= LEAST_SENTINEL_SHARE * counts.sum()
     if len(distinct) > 3:
         places = distinct.astype(float)
         gaps = np.diff(places)[[0, -1]]
         stands_out[[0, -1]] |= gaps > (places[-2] - places[1]) / 10
-    return as_numbers(distinct[stands_out & (counts >= max(min_rows, 2))])
+    chosen = distinct[stands_out & (counts > 1)]
+    return as_numbers(chosen[np.isin(chosen, survey.histograms[name].exact)])
 
 
 def _is_dense(survey: Survey, name: str) -> bool:
@@ -97,7 +98,7 @@ def _candidates(
         for part in LABELLED_PARTS:
             keys, first = np.unique(parts[part][rows], return_index=True)
             labels = seen[first]
-            if survey.histograms[target].supports(labels).all():
+            if np.isin(labels.numbers, survey.histograms[target].exact).all():
                 table = {"keys": keys, "outputs": labels.numbers}
                 yield CalendarPart(column=target, sources=[source], part=part, scale=scale, **table)
 

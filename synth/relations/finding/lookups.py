@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from synth.encoding.values import State, Values
-from synth.relations.finding.survey import Survey, dense_codes
+from synth.encoding.values import State, Values, dense_codes
+from synth.relations.cells import Cells
+from synth.relations.finding.survey import Survey
 from synth.relations.lookups import Lookup, NullWhen
 
 # Rows that draw a rare key are drawn again, which may cost a column this much of its mass.
@@ -31,15 +32,16 @@ def find_null_rules(survey: Survey) -> None:
     if not targets:
         return
     sources = sorted(survey.varying, key=lambda name: _levels(survey, name))
-    cells = {name: survey.histograms[name].nearest_cells(survey.frame[name]) for name in sources}
+    trial = survey.trial(*sources)
+    cells = {name: survey.histograms[name].nearest_cells(trial[name]) for name in sources}
     for target in targets:
         if np.isin(survey.frame[target].states, [State.NULL, State.UNUSED]).all():
             continue
         for source in sources:
-            rows = survey.trial_rows
-            if _null_cells(cells[source][rows], nulls[target][rows]) is None:
+            if _null_cells(cells[source], nulls[target][survey.trial_rows]) is None:
                 continue
-            rule = _fit_null_rule(survey, source, target, _null_cells(cells[source], nulls[target]))
+            all_cells = survey.histograms[source].nearest_cells(survey.frame[source])
+            rule = _fit_null_rule(survey, source, target, _null_cells(all_cells, nulls[target]))
             if rule and survey.adopt(rule):
                 break
 
@@ -54,7 +56,7 @@ def _root(survey: Survey, key: str) -> str:
 
 
 def _determining(survey: Survey, targets: list[str]) -> dict[str, list[str]]:
-    """For each target, the columns that determine it in the trial rows."""
+    """For each target, the columns that may determine it."""
     trial = survey.trial(*survey.varying, *targets)
     codes = np.stack([dense_codes(trial[target]) for target in targets], 1).astype(np.int16)
     sources: dict[str, list[str]] = {target: [] for target in targets}
@@ -65,9 +67,28 @@ def _determining(survey: Survey, targets: list[str]) -> dict[str, list[str]]:
         )
         own, expected = codes[rows], codes[rows][first[group]]
         agree = (own == expected) | (own == State.UNUSED) | (expected == State.UNUSED)
-        for at in np.flatnonzero(agree.all(0)):
-            sources[targets[at]].append(source)
+        likely = [targets[at] for at in np.flatnonzero(agree.all(0)) if targets[at] != source]
+        for target in _determined(survey, source, likely):
+            sources[target].append(source)
     return sources
+
+
+def _determined(survey: Survey, source: str, targets: list[str]) -> list[str]:
+    """Those that agree in all rows with the same listed key. A nearly constant column passes any
+    trial, and this costs less than fitting a lookup for it."""
+    if not targets:
+        return []
+    keys = survey.frame[source]
+    rows = np.flatnonzero(keys.present & np.isin(keys.numbers, survey.histograms[source].exact))
+    rows = rows[np.argsort(keys.numbers[rows], kind="stable")]
+    is_pair = keys.numbers[rows[1:]] == keys.numbers[rows[:-1]]
+    first, second = rows[:-1][is_pair], rows[1:][is_pair]
+
+    def agrees(values: Values, step: int) -> bool:
+        one, other = values[first[::step]], values[second[::step]]
+        return not (one.present & other.present & (one.numbers != other.numbers)).any()
+
+    return [key for key in targets if all(agrees(survey.frame[key], step) for step in (16, 1))]
 
 
 def _has_listed_keys(survey: Survey, name: str) -> bool:
@@ -98,8 +119,9 @@ def _fit_lookup(survey: Survey, source: str, target: str) -> Lookup | None:
 
 def _null_cells(cells: np.ndarray, is_null: np.ndarray) -> np.ndarray | None:
     """The cells whose rows are null, unless some cell has rows of both kinds."""
-    with_null, without = np.unique(cells[is_null]), np.unique(cells[~is_null])
-    return None if (np.intersect1d(with_null, without) >= 0).any() else with_null[with_null >= 0]
+    nulls = np.bincount(cells + 1, is_null)[1:]
+    is_mixed = (nulls > 0) & (nulls < np.bincount(cells + 1)[1:])
+    return None if is_mixed.any() else np.flatnonzero(nulls)
 
 
 def _fit_null_rule(
@@ -112,10 +134,10 @@ def _fit_null_rule(
     exact, ranges, states = np.split(is_null, [len(histogram.exact), histogram.first_state])
     if ranges.any() != ranges.all() and len(ranges):
         return None
-    return NullWhen(
-        column=target,
-        source=source,
-        numbers=histogram.exact[exact != ranges.any()],
-        is_inverted=bool(ranges.any()),
-        states=np.array(histogram.states, int)[states].tolist(),
-    )
+    listed = histogram.exact[exact != ranges.any()].tolist()
+    null_states = np.array(histogram.states, int)[states].tolist()
+    if ranges.any():
+        when = Cells(excluded=listed, states=null_states)
+    else:
+        when = Cells(only=listed, states=null_states)
+    return NullWhen(column=target, source=source, when=when)

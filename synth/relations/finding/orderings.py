@@ -6,17 +6,17 @@ import numpy as np
 
 from synth.encoding.values import Values
 from synth.relations.finding.calendar import sentinels
-from synth.relations.finding.survey import Survey
+from synth.relations.finding.survey import LEAST_CHANCE_BREAKS, Survey
 from synth.relations.orderings import Gap, Ordering
 from synth.relations.scale import comparable
 
 LEAST_LEVELS = 8
-# An ordering counts if unrelated columns would break it in this many rows, and this share.
-LEAST_CHANCE_BREAKS = 20
+# An ordering counts if unrelated columns would break it in this share of rows.
 LEAST_CHANCE_SHARE = 0.01
 # A column is learned as a gap if the gap's spread is below this share of its own.
 MOST_GAP_SPREAD = 0.15
 MOST_ORDERINGS = 200
+MOST_SHUFFLED_ROWS = 50_000
 
 
 def find_orderings(survey: Survey) -> None:
@@ -26,7 +26,11 @@ def find_orderings(survey: Survey) -> None:
             found[pair] = ordering
     direct = [ordering for ordering in found.values() if not _is_implied(survey, ordering, found)]
     survey.checks += direct
-    spreads = [(_gap_spread(survey, ordering), ordering) for ordering in direct]
+    adopt_gaps(survey, direct)
+
+
+def adopt_gaps(survey: Survey, orderings: list[Ordering]) -> None:
+    spreads = [(_gap_spread(survey, ordering), ordering) for ordering in orderings]
     for spread, ordering in sorted(spreads, key=lambda pair: pair[0]):
         if spread < MOST_GAP_SPREAD:
             survey.adopt(_fit_gap(survey, ordering))
@@ -53,7 +57,8 @@ def _ordered_in_trial(survey: Survey) -> Iterator[tuple[str, str]]:
 
 def _both(survey: Survey, lower: str, upper: str) -> tuple[np.ndarray, np.ndarray]:
     low, high = survey.frame[lower], survey.frame[upper]
-    rows = low.present & high.present
+    is_whole = low.present.all() and high.present.all()
+    rows = slice(None) if is_whole else low.present & high.present
     scales = survey.scales
     return comparable(low.numbers[rows], scales[lower], high.numbers[rows], scales[upper])
 
@@ -62,8 +67,11 @@ def _prove(survey: Survey, lower: str, upper: str) -> Ordering | None:
     low, high = _both(survey, lower, upper)
     if (low > high).any() or (low == high).all():
         return None
-    broken = np.count_nonzero(low > survey.rng.permutation(high))
-    if broken < max(LEAST_CHANCE_BREAKS, LEAST_CHANCE_SHARE * len(low)):
+    # Ties are set aside: rows that are zero throughout would make any two scales seem to overlap.
+    apart = np.flatnonzero(low < high)
+    apart = apart[:: len(apart) // MOST_SHUFFLED_ROWS + 1]
+    broken = np.count_nonzero(low[apart] > high[survey.rng.permutation(apart)])
+    if broken < max(LEAST_CHANCE_BREAKS, LEAST_CHANCE_SHARE * len(apart)):
         return None
     return Ordering(
         lower=lower,
@@ -86,7 +94,7 @@ def _is_implied(survey: Survey, ordering: Ordering, found: dict[tuple[str, str],
 
 def _ordinary_rows(survey: Survey, ordering: Ordering) -> tuple[Values, Values]:
     lower, upper = survey.frame[ordering.lower], survey.frame[ordering.upper]
-    rows = upper.present & ~np.isin(upper.numbers, sentinels(upper, survey.min_rows))
+    rows = upper.present & ~np.isin(upper.numbers, sentinels(survey, ordering.upper))
     return lower[rows], upper[rows]
 
 
@@ -113,7 +121,7 @@ def _fit_gap(survey: Survey, ordering: Ordering) -> Gap:
     return Gap(
         column=ordering.upper,
         scale=scale,
-        sentinels=sentinels(survey.frame[ordering.upper], survey.min_rows),
+        sentinels=sentinels(survey, ordering.upper),
         anchor=ordering.lower,
         anchor_scale=anchor_scale,
         in_days=in_days,

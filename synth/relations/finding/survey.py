@@ -8,25 +8,37 @@ import numpy as np
 
 from synth.encoding.histogram import Histogram
 from synth.encoding.values import State, Values
+from synth.people import People
 from synth.relations.base import Formula, Rewrite, is_part, part_of
 from synth.relations.calendar import TimeSplit
 from synth.relations.plan import Plan
 from synth.relations.scale import Scale
 
 TRIAL_ROWS = 2000
+# A relation counts if unrelated columns would break it in this many rows.
+LEAST_CHANCE_BREAKS = 20
 
 
 @dataclass
 class Survey:
-    """`histograms` has every column, `scales` the numbers and times, and `frame` parts as well."""
+    """`histograms` has every column, `scales` the numbers and times, and `frame` parts as well.
+
+    `flags` are the columns of zeros and ones, and `labels` the parts whose numbers have no order.
+    """
 
     frame: dict[str, Values]
     histograms: dict[str, Histogram]
     scales: dict[str, Scale]
+    flags: set[str]
     min_rows: int
+    people: People
     rng: np.random.Generator
     rewrites: dict[str, Any] = field(default_factory=dict)
     checks: list[Any] = field(default_factory=list)
+    labels: set[str] = field(default_factory=set)
+    rules: list[str] = field(default_factory=list)
+    required: list[Any] = field(default_factory=list)
+    unique: list[list[str]] = field(default_factory=list)
 
     @cached_property
     def rows(self) -> int:
@@ -48,6 +60,9 @@ class Survey:
         """What the model would have to learn."""
         keys = [*self.varying, *filter(is_part, self.frame)]
         return [key for key in keys if key not in self.rewrites]
+
+    def free_columns(self) -> list[str]:
+        return [name for name in self.varying if name not in self.rewrites]
 
     def free_clocks(self) -> list[str]:
         clocks = {part_of(name, "clock") for name in self.scales}
@@ -75,22 +90,26 @@ class Survey:
             return None
         if not formula.holds(self.frame).all():
             return None
+        covered = np.count_nonzero(formula.compute(self.frame).states != State.UNUSED)
+        return self.completed(formula) if covered >= max(self.rows / 10, 30) else None
+
+    def completed(self, formula: Formula) -> Formula:
+        """The formula with just the learned parts that its column needs."""
         is_open = formula.compute(self.frame).states == State.UNUSED
-        if (~is_open).sum() < max(self.rows / 10, 30):
-            return None
-        rest = self.frame[formula.column].states[is_open]
-        has_rest = not np.isin(rest, [State.NULL, State.UNUSED]).all()
-        return formula.model_copy(update={"has_rest": has_rest})
+        own = self.frame[formula.column]
+        has_rest = not np.isin(own.states[is_open], [State.NULL, State.UNUSED]).all()
+        has_blanks = formula.has_blanks and not own.present[~is_open].all()
+        return formula.model_copy(update={"has_rest": has_rest, "has_blanks": has_blanks})
 
     def plan(self) -> Plan:
-        supports = {key: self.histograms[key] for key in self.rewrites if not is_part(key)}
-        return Plan(rewrites=list(self.rewrites.values()), checks=self.checks, supports=supports)
-
-
-def dense_codes(values: Values) -> np.ndarray:
-    """A small whole number for each distinct value or state."""
-    ranks = np.unique(values.numbers, return_inverse=True)[1]
-    return np.where(values.present, ranks + 128, values.states)
+        return Plan(
+            rewrites=list(self.rewrites.values()),
+            checks=self.checks,
+            supports={key: self.histograms[key] for key in self.rewrites if not is_part(key)},
+            rules=self.rules,
+            required=self.required,
+            unique=self.unique,
+        )
 
 
 def entropy(codes: np.ndarray) -> float:
