@@ -63,20 +63,30 @@ class _Check(NamedTuple):
 def judge(scorecard: Scorecard, policy: GatePolicy) -> Verdict:
     """Privacy failures come first, then the table's, then each column's."""
     outcomes = [_enough_rows(scorecard, policy), *_missing_scores(scorecard, policy)]
+    outcomes += [None if passed else finding for finding, passed in _compared(scorecard, policy)]
+    if scorecard.efficacy and policy.max_efficacy_loss is not None:
+        outcomes.append(_enough_efficacy(scorecard.efficacy.mean, policy.max_efficacy_loss))
+    failures = [finding for finding in outcomes if finding]
+    return Verdict(passed=not failures, checks=len(outcomes), failures=failures)
+
+
+def thresholds(scorecard: Scorecard, policy: GatePolicy) -> dict[tuple[str, str | None], float]:
+    """The most that each judged figure may be, by its check and column."""
+    return {(f.check, f.column): f.threshold or 0.0 for f, _ in _compared(scorecard, policy)}
+
+
+def _compared(scorecard: Scorecard, policy: GatePolicy) -> Iterator[tuple[Finding, bool]]:
+    """Each figure beside its threshold, and whether it passes. A check that is off is no check."""
     checks: list[tuple[str | None, _Check]] = [(None, c) for c in _table_checks(scorecard, policy)]
     checks += [(col.name, c) for col in scorecard.columns for c in _column_checks(col, policy)]
     for column, (name, figure, tolerance, remedy) in checks:
-        if figure is not None:
+        if figure is not None and tolerance < 1:
             chance = figure.chance or 0.0
             threshold = chance + tolerance * (1 - chance)
             finding = Finding(
                 check=name, column=column, value=figure.value, threshold=threshold, remedy=remedy
             )
-            outcomes.append(finding if figure.value > threshold + 1e-12 else None)
-    if scorecard.efficacy and policy.max_efficacy_loss is not None:
-        outcomes.append(_enough_efficacy(scorecard.efficacy.mean, policy.max_efficacy_loss))
-    failures = [finding for finding in outcomes if finding]
-    return Verdict(passed=not failures, checks=len(outcomes), failures=failures)
+            yield finding, figure.value <= threshold + 1e-12
 
 
 def _enough_rows(scorecard: Scorecard, policy: GatePolicy) -> Finding | None:

@@ -9,9 +9,10 @@ from scipy import stats
 
 from synth.metrics.features import Category, Feature
 from synth.metrics.figures import ColumnScore, Figure
+from synth.metrics.individuals import firsts
 from synth.metrics.noise import FALSE_ALARM, fewest_by_chance
 from synth.metrics.samples import Tables
-from synth.spec.columns import Role
+from synth.spec.columns import Protection, Role
 
 LEAST_SHARE = 0.001
 """Categories and nulls under this share of the rows may be lost."""
@@ -20,21 +21,24 @@ MOST_NUMERIC_LEVELS = 20
 
 
 def score_column(
-    feature: Feature, role: Role, samples: Tables, min_rows: int, width: int
+    feature: Feature, role: Role, samples: Tables, protection: Protection, width: int
 ) -> ColumnScore:
     """`width` is the table's column count, over which the chance of a false alarm is spread."""
     columns = [feature.reader.read(table) for table in samples]
     rows = np.array([len(column) for column in columns])
-    counts = _value_counts(columns)
-    values = counts[:, :-1]
+    codes, size = _codes(columns)
+    counts = np.stack([np.bincount(own, minlength=size) for own in codes])
+    holders = np.bincount(codes[0][firsts(codes[0], samples.train, protection)], minlength=size)
+    values, min_rows = counts[:, :-1], protection.min_rows
     if isinstance(feature, Category):
-        shape = _total_variation(counts, min_rows, width)
-        kept = values[0] >= min_rows
+        shape = _total_variation(counts, holders >= min_rows, width)
+        kept = holders[:-1] >= min_rows
         unprotected = values[0] * kept
     else:
         shape = _kolmogorov_smirnov(counts, min_rows, width)
-        unprotected = _without_extremes(values[0], min_rows)
-        kept = (unprotected >= min_rows) & (np.count_nonzero(values[0]) <= MOST_NUMERIC_LEVELS)
+        inside = _without_extremes(holders[:-1], min_rows)
+        unprotected = values[0] * inside // holders[:-1].clip(1)
+        kept = (inside >= min_rows) & (np.count_nonzero(values[0]) <= MOST_NUMERIC_LEVELS)
     return ColumnScore(
         name=feature.reader.name,
         role=role,
@@ -57,19 +61,19 @@ def _null_count(column: pa.ChunkedArray) -> int:
     return pc.count(column, mode="only_null").as_py()
 
 
-def _value_counts(columns: list[pa.Array]) -> np.ndarray:
-    """(tables, distinct values + 1): the values in ascending order, NaN after them, null last."""
+def _codes(columns: list[pa.Array]) -> tuple[list[np.ndarray], int]:
+    """Each table's values as ranks among all, with NaN after them and null last; and how many."""
     joined = pa.concat_arrays(columns).dictionary_encode()
     order = np.append(pc.array_sort_indices(joined.dictionary).to_numpy(), len(joined.dictionary))
     codes = joined.indices.fill_null(len(joined.dictionary)).to_numpy()
-    parts = np.split(codes, np.cumsum([len(column) for column in columns[:-1]]))
-    return np.stack([np.bincount(part, minlength=len(order))[order.astype(int)] for part in parts])
+    ends = np.cumsum([len(column) for column in columns[:-1]])
+    return np.split(order.argsort()[codes], ends), len(order)
 
 
-def _total_variation(counts: np.ndarray, min_rows: int, width: int) -> Figure:
+def _total_variation(counts: np.ndarray, kept: np.ndarray, width: int) -> Figure:
     """The share by which train's kept categories fall short, wherever the rare ones have gone."""
     rows = counts.sum(1)
-    train, holdout, synthetic = (counts / rows[:, None])[:, counts[0] >= min_rows]
+    train, holdout, synthetic = (counts / rows[:, None])[:, kept]
     variances = train * (1 - train) * (1 / rows[0] + 1 / rows[2])
     expected = np.sqrt(variances / (2 * math.pi)).sum()
     chance = expected + stats.norm.isf(FALSE_ALARM / width) * math.sqrt(variances.sum() / 2)

@@ -8,33 +8,38 @@ import pyarrow.compute as pc
 
 from synth.metrics.columns import lost_nulls
 from synth.metrics.figures import ColumnScore, Figure
+from synth.metrics.individuals import firsts
 from synth.metrics.noise import SIGMAS, most_by_chance, wilson
 from synth.metrics.samples import Tables
 from synth.metrics.values import Reader
-from synth.spec.columns import Role
+from synth.spec.columns import Protection, Role
 
 
 def score_made_up(
-    name: str, role: Role, tables: Tables, samples: Tables, min_rows: int
+    name: str, role: Role, tables: Tables, samples: Tables, protection: Protection
 ) -> ColumnScore:
     """Repeats and replays are counted over every row, since a sample would miss them."""
     reader = Reader.of(name, tables.train[name])
-    train, holdout, synthetic = (_hashes(reader, table) for table in tables)
+    train, holdout, synthetic = (_hashes(reader, table, Protection()) for table in tables)
     repeated = Figure(value=_repeats(synthetic), real=_repeats(holdout), chance=_repeats(train))
+    if protection.person:
+        train, holdout = (_hashes(reader, table, protection) for table in tables[:2])
     return ColumnScore(
         name=name,
         role=role,
         shape=_null_gap(tables, name),
-        lost_nulls=lost_nulls(samples, name, min_rows),
+        lost_nulls=lost_nulls(samples, name, protection.min_rows),
         repeated=repeated if role is Role.KEY else None,
-        replayed=_replayed(train, holdout, synthetic, min_rows),
+        replayed=_replayed(train, holdout, synthetic, protection.min_rows),
     )
 
 
-def _hashes(reader: Reader, table: pa.Table) -> np.ndarray:
-    """Of the values that are not null, in ascending order."""
+def _hashes(reader: Reader, table: pa.Table, protection: Protection) -> np.ndarray:
+    """Of the values that are not null, in ascending order, once for each person who holds one."""
     present = reader.read(table).is_valid().to_numpy(zero_copy_only=False)
-    return np.sort(reader.hashes(table)[present])
+    hashes = reader.hashes(table)
+    rows = firsts(hashes, table, protection)
+    return np.sort(hashes[rows][present[rows]])
 
 
 def _distinct(hashes: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Membership inference: can the synthetic rows tell who was in the training table?"""
 
 import numpy as np
+from scipy import stats
 from sklearn.metrics import roc_curve
 
 from synth.metrics.figures import Figure, Membership
@@ -48,10 +49,12 @@ def _attack(scores: np.ndarray, is_member: np.ndarray, is_outlier: np.ndarray) -
 
 
 def _true_positives(scores: np.ndarray, is_member: np.ndarray) -> Figure:
-    """The interval also allows for the threshold, which few outsiders set."""
-    false, true, _ = roc_curve(is_member, scores)
-    members, outsiders = int(is_member.sum()), int((~is_member).sum())
-    rates = [LOW_FALSE_POSITIVES, *wilson(LOW_FALSE_POSITIVES, outsiders)]
-    value, low, high = np.interp(rates, false, true)
-    interval = (wilson(low, members)[0], wilson(high, members)[1])
+    """The interval also allows for the threshold, which the few highest outsiders set."""
+    false, true, _ = roc_curve(is_member, scores, drop_intermediate=False)
+    value = float(np.interp(LOW_FALSE_POSITIVES, false, true))
+    members, outsiders = scores[is_member], -np.sort(-scores[~is_member])
+    fewest, most = map(int, stats.binom.interval(0.95, len(outsiders), LOW_FALSE_POSITIVES))
+    low = np.mean(members > outsiders[fewest - 1]) if fewest else 0.0
+    high = np.mean(members >= outsiders[most]) if most < len(outsiders) else 1.0
+    interval = wilson(min(low, value), len(members))[0], wilson(max(high, value), len(members))[1]
     return Figure(value=value, real=LOW_FALSE_POSITIVES, interval=interval)

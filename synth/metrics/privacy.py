@@ -1,10 +1,11 @@
 """The privacy scores of whole rows. Each sets training rows beside holdout rows."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from synth.metrics.copies import copies
+from synth.metrics.copies import Copies
 from synth.metrics.features import Feature, Matrices, to_points
 from synth.metrics.figures import Figure, Privacy
 from synth.metrics.membership import membership
@@ -21,23 +22,40 @@ MOST_REFERENCE_ROWS = 10_000
 NEAR = 1 / 3
 
 
-def privacy(features: Sequence[Feature], tables: Tables, matrices: Matrices, seed: int) -> Privacy:
-    most, pools = min(MOST_ROWS, MOST_POOL_CELLS // len(features)), None
-    if len(tables.train) > most:
-        pools = in_same_regions(features, tables, most, derive_rng(seed, "regions"))
-    train, holdout, synthetic = (to_points(features, pool[:most]) for pool in pools or matrices)
-    holdout = holdout[:MOST_REFERENCE_ROWS]
-    exact, unique = copies([feature.reader for feature in features], tables)
+class Population(NamedTuple):
+    """Whole tables, and their samples as numbers."""
+
+    tables: Tables
+    matrices: Matrices
+
+
+def privacy(
+    features: Sequence[Feature], rows: Population, people: Population, copies: Copies, seed: int
+) -> Privacy:
+    """`people` has one real row a person. It is `rows` itself where each has only one."""
+    train, holdout, synthetic = _points(features, rows, seed)
+    near_copies = share_beside(_is_near(synthetic, train), _is_near(holdout, train))
+    if people is not rows:
+        train, holdout, synthetic = _points(features, people, seed)
     by_distance, by_density = membership(train[:MOST_QUERIES], holdout, synthetic)
     return Privacy(
-        exact_copies=exact,
-        unique_copies=unique,
-        near_copies=share_beside(_is_near(synthetic, train), _is_near(holdout, train)),
+        exact_copies=copies.exact,
+        unique_copies=copies.unique,
+        near_copies=near_copies,
         closer_to_train=_closer_to_train(synthetic[:MOST_QUERIES], train, holdout),
         membership_distance=by_distance,
         membership_density=by_density,
-        singling_out=singling_out(features, matrices, derive_rng(seed, "singling out")),
+        singling_out=singling_out(features, people.matrices, derive_rng(seed, "singling out")),
     )
+
+
+def _points(features: Sequence[Feature], population: Population, seed: int) -> list[np.ndarray]:
+    most, pools = min(MOST_ROWS, MOST_POOL_CELLS // len(features)), None
+    if len(population.tables.train) > most:
+        pools = in_same_regions(features, population.tables, most, derive_rng(seed, "regions"))
+    sizes = most, min(most, MOST_REFERENCE_ROWS), most
+    pairs = zip(pools or population.matrices, sizes, strict=True)
+    return [to_points(features, pool[:size]) for pool, size in pairs]
 
 
 def _is_near(rows: np.ndarray, train: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from synth.seeds import derive_rng
+
 MOST_ROWS = 50_000
 MOST_CELLS = 5_000_000
 
@@ -22,6 +24,10 @@ def take_rows(table: pa.Table, rows: np.ndarray) -> pa.Table:
         for column in table.columns
     ]
     return pa.table([column.take(rows) for column in columns], names=table.column_names)
+
+
+def shuffled_samples(tables: Tables, seed: int) -> Tables:
+    return Tables(*(shuffled_sample(t, derive_rng(seed, "score", i)) for i, t in enumerate(tables)))
 
 
 def shuffled_sample(table: pa.Table, rng: np.random.Generator) -> pa.Table:

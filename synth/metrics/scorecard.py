@@ -10,6 +10,7 @@ from pydantic import Field
 
 from synth.errors import InputError
 from synth.metrics.columns import score_column
+from synth.metrics.copies import copies
 from synth.metrics.detection import detection
 from synth.metrics.efficacy import efficacy
 from synth.metrics.features import Category, Feature, Matrices, Number, encode
@@ -25,16 +26,17 @@ from synth.metrics.figures import (
     Rows,
     Score,
 )
+from synth.metrics.individuals import one_row_each
 from synth.metrics.inference import inference
 from synth.metrics.likelihood import likelihood
 from synth.metrics.made_up import score_made_up
-from synth.metrics.pairs import dependence
-from synth.metrics.privacy import privacy
-from synth.metrics.samples import Tables, shuffled_sample
-from synth.metrics.target import find_target
+from synth.metrics.pairs import Dependence, dependence
+from synth.metrics.privacy import Population, privacy
+from synth.metrics.samples import Tables, shuffled_samples
+from synth.metrics.target import Target, find_target
 from synth.metrics.values import Reader
 from synth.roles import assign_roles
-from synth.seeds import derive_rng, derive_seed
+from synth.seeds import derive_seed
 from synth.spec.columns import ColumnSpec, Protection, Role
 
 LEAST_ROWS = 10
@@ -58,6 +60,8 @@ HEADLINE = {
     "privacy/membership_density/auc": "Membership AUC, by density ratio",
     "privacy/singling_out": "Singling out",
 }
+NO_TARGET = "a table has no rows with a target"
+SHARED_ROWS = "the holdout repeats training rows. Give real rows that the model never saw"
 PRIVATE_COLUMN_FIGURES = ("replayed", "inference")
 
 
@@ -135,64 +139,102 @@ def score(
     seed: int = 0,
 ) -> Scorecard:
     """Score `synthetic`, made from `train`. `holdout` holds real rows that the model never saw."""
-    columns, min_rows = columns or {}, protection.min_rows
-    treatments = assign_roles(train, columns, protection)
-    roles = {t.name: t.role for t in treatments if t.role != Role.DROP}
-    tables = _select(Tables(train, holdout, synthetic), list(roles))
     rows = Rows(train=len(train), holdout=len(holdout), synthetic=len(synthetic))
-    if min(map(len, tables)) < LEAST_ROWS:
-        reason = f"train, holdout and synthetic each need {LEAST_ROWS} rows, and have {rows}"
+    treatments = assign_roles(train, columns or {}, protection)
+    roles = {t.name: t.role for t in treatments if t.role != Role.DROP}
+    tables = _select(Tables(train, holdout, synthetic), list(roles), protection.person)
+    people = one_row_each(tables, protection, seed) if protection.person else tables
+    if min(sizes := [len(table) for table in people]) < LEAST_ROWS:
+        unit = "people" if protection.person else "rows"
+        reason = f"train, holdout and synthetic each need {LEAST_ROWS} {unit}, and have {sizes}"
         return Scorecard(rows=rows, unscored={"all scores": reason})
-    goal = None if target is None else find_target(train, target, treatments, min_rows)
-    samples = Tables(
-        *(shuffled_sample(t, derive_rng(seed, "score", i)) for i, t in enumerate(tables))
-    )
-    scores = {
-        name: score_made_up(name, role, tables, samples, min_rows)
+    goal = None if target is None else find_target(train, target, treatments, protection.min_rows)
+    samples = shuffled_samples(tables, seed)
+    made_up = [
+        score_made_up(name, role, tables, samples, protection)
         for name, role in roles.items()
         if not role.is_modelled
-    }
-    features = [_feature(n, roles[n], samples.train, min_rows) for n in roles if n not in scores]
-    if not features:
-        return Scorecard(rows=rows, columns=list(scores.values()))
-
-    matrices = Matrices(*(encode(features, sample) for sample in samples))
-    links = dependence(features, matrices)
-    for j, feature in enumerate(features):
-        name = feature.reader.name
-        extra = {"lost_dependence": links.lost_by_column.get(name)}
-        if name in columns and columns[name].sensitive and len(features) > 1:
-            extra["inference"] = inference(features, matrices, j, roles[name] == Role.TIME)
-        own = score_column(feature, roles[name], samples, min_rows, len(features))
-        scores[name] = own.model_copy(update=extra)
-    model_seed = derive_seed(seed, "score") % 2**32
-    useful = goal and efficacy(goal, features, tables, model_seed)
-    return Scorecard(
-        rows=rows,
-        columns=[scores[name] for name in roles],
-        pairs=links.pairs,
-        fidelity=Fidelity(
-            shape=_mean([scores[feature.reader.name].shape for feature in features]),
-            pairs=links.error,
-            lost_dependence=links.lost,
-            detection=detection(features, matrices, model_seed),
-        ),
-        likelihood=likelihood(features, matrices),
-        efficacy=useful,
-        privacy=privacy(features, tables, matrices, seed),
-        unscored={"efficacy": "a table has no rows with a target"} if goal and not useful else {},
-    )
+    ]
+    card = Scorecard(rows=rows, columns=made_up)
+    if len(made_up) == len(roles):
+        return card
+    scorer = _Scorer(roles, tables, samples, people, protection, seed)
+    sensitive = {name for name, column in (columns or {}).items() if column.sensitive}
+    return scorer.complete(card, sensitive, goal)
 
 
-def _select(tables: Tables, names: list[str]) -> Tables:
-    for kind, table in zip(Tables._fields, tables, strict=True):
+class _Scorer:
+    """Scores the learned columns, which it encodes once."""
+
+    def __init__(
+        self,
+        roles: Mapping[str, Role],
+        tables: Tables,
+        samples: Tables,
+        people: Tables,
+        protection: Protection,
+        seed: int,
+    ) -> None:
+        self._roles, self._samples, self._protection, self._seed = roles, samples, protection, seed
+        self._features = [
+            _feature(name, role, samples.train, protection.min_rows)
+            for name, role in roles.items()
+            if role.is_modelled
+        ]
+        self._rows = self._people = self._encoded(tables, samples)
+        if people is not tables:
+            self._people = self._encoded(people, shuffled_samples(people, seed))
+
+    def complete(self, card: Scorecard, sensitive: set[str], goal: Target | None) -> Scorecard:
+        features, (tables, matrices) = self._features, self._rows
+        links, model_seed = dependence(features, matrices), derive_seed(self._seed, "score") % 2**32
+        learned = [self._column(j, links, sensitive) for j in range(len(features))]
+        by_name = {column.name: column for column in [*card.columns, *learned]}
+        useful = goal and efficacy(goal, features, tables, model_seed)
+        found = copies([feature.reader for feature in features], tables, self._protection)
+        unscored = {"efficacy": NO_TARGET} if goal and not useful else {}
+        return Scorecard(
+            rows=card.rows,
+            columns=[by_name[name] for name in self._roles],
+            pairs=links.pairs,
+            fidelity=Fidelity(
+                shape=_mean([column.shape for column in learned]),
+                pairs=links.error,
+                lost_dependence=links.lost,
+                detection=detection(features, matrices, model_seed),
+            ),
+            likelihood=likelihood(features, matrices),
+            efficacy=useful,
+            privacy=None
+            if found.shares_rows
+            else privacy(features, self._rows, self._people, found, self._seed),
+            unscored=unscored | ({"privacy": SHARED_ROWS} if found.shares_rows else {}),
+        )
+
+    def _encoded(self, tables: Tables, samples: Tables) -> Population:
+        return Population(tables, Matrices(*(encode(self._features, rows) for rows in samples)))
+
+    def _column(self, j: int, links: Dependence, sensitive: set[str]) -> ColumnScore:
+        features, name = self._features, self._features[j].reader.name
+        role, extra = self._roles[name], {"lost_dependence": links.lost_by_column.get(name)}
+        if name in sensitive and len(features) > 1:
+            extra["inference"] = inference(features, self._people.matrices, j, role == Role.TIME)
+        own = score_column(features[j], role, self._samples, self._protection, len(features))
+        return own.model_copy(update=extra)
+
+
+def _select(tables: Tables, names: list[str], person: str | None) -> Tables:
+    """The real tables keep the person column, also if it is not released."""
+    real = names if person is None or person in names else [*names, person]
+    wanted = real, real, names
+    for kind, table, own in zip(Tables._fields, tables, wanted, strict=True):
         present = table.column_names
-        if missing := [name for name in names if present.count(name) != 1]:
+        if missing := [name for name in own if present.count(name) != 1]:
             raise InputError(
                 f"The {kind} table needs exactly one column {missing[0]!r}, as train has. "
                 "Add it, or give it the role drop."
             )
-    return Tables(*(table.select(names) for table in tables))
+    return Tables(*(table.select(own) for table, own in zip(tables, wanted, strict=True)))
 
 
 def _feature(name: str, role: Role, train: pa.Table, min_rows: int) -> Feature:

@@ -1,8 +1,12 @@
 """Settings of the two baselines that count rather than train."""
 
+import math
+
 from pydantic import Field
 
 from synth.spec.settings import TokenSettings
+
+ROWS_A_CELL = 5
 
 
 class IndependentSettings(TokenSettings):
@@ -13,4 +17,9 @@ class ClbnSettings(TokenSettings):
     """A Chow-Liu tree over the columns."""
 
     bins: int = Field(default=30, ge=2, le=1000)
-    """About how many quantile bins a continuous column gets."""
+    """About how many quantile bins a continuous column gets, in a table that is large enough."""
+
+    def token_budget(self, rows: int, is_ordered: bool) -> tuple[int, int]:
+        """A table of one column by another recites its rows if it has more cells than rows."""
+        bins = min(self.bins, max(2, math.isqrt(rows // ROWS_A_CELL)))
+        return bins, bins * 3 // 2 if is_ordered else super().token_budget(rows, is_ordered)[1]

@@ -6,7 +6,7 @@ import pytest
 
 from synth.gate import Verdict, judge
 from synth.metrics.scorecard import Scorecard, score
-from synth.spec.columns import ColumnSpec
+from synth.spec.columns import ColumnSpec, Protection
 from synth.spec.gate import GatePolicy
 
 ROWS = 1500
@@ -131,6 +131,35 @@ def test_a_score_that_could_not_be_computed_is_not_a_pass():
     card = score(TRAIN, HOLDOUT, FRESH).model_copy(update={"privacy": None})
     assert "privacy: could not be computed" in judge(card, GatePolicy()).explain()
     assert not judge(Scorecard(rows=card.rows), GatePolicy()).passed
+
+
+def test_a_holdout_of_training_rows_does_not_excuse_a_copy():
+    assert failed(replaced(TRAIN, id=FRESH["id"]), holdout=TRAIN) == {("privacy", None)}
+
+
+def visits(persons, seed):
+    """Eight rows a person, which differ only slightly."""
+    table = people(persons, seed).take(np.arange(8 * persons) % persons)
+    wobble = np.random.default_rng(seed).normal(1, 0.01, len(table))
+    return replaced(table, income=table["income"].to_numpy() * wobble)
+
+
+@pytest.mark.parametrize("role", ["key", "drop"])
+def test_people_with_many_rows_are_counted_once(role):
+    train, holdout = visits(400, 0), visits(100, 1)
+    options = {"protection": Protection(person="id"), "columns": {"id": ColumnSpec(role=role)}}
+    assert failed(FRESH, train, holdout, **options) == set()
+    checks = {check for check, _ in failed(train, train, holdout, **options)}
+    assert checks >= {"copied rows", "membership by distance"}
+    assert ("replayed values" in checks) == (role == "key")
+
+
+def test_a_category_of_one_person_may_be_left_out():
+    train = visits(400, 0)
+    is_one = train["id"].to_numpy() == train["id"][0].as_py()
+    train = replaced(train, region=np.where(is_one, "manor", train["region"]))
+    synthetic = people(20_000, 2)
+    assert failed(synthetic, train, visits(100, 1), protection=Protection(person="id")) == set()
 
 
 def test_a_small_source_is_refused():

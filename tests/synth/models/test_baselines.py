@@ -57,6 +57,11 @@ def test_clbn_tables_stay_small_with_many_codes():
     assert len(draw(model)[:, 1].unique()) > 15_000
 
 
+def test_clbn_takes_fewer_bins_from_a_small_table():
+    bins = [ClbnSettings().token_budget(rows, True)[0] for rows in (5, 320, 10_000)]
+    assert bins == [2, 8, 30]
+
+
 def test_independent_keeps_the_shares_and_nothing_else(chain):
     model = fitted(independent.build, IndependentSettings(), chain)
     rows = draw(model).float()

@@ -1,0 +1,28 @@
+"""Counts people where one may have many rows. With no person column, each row is a person."""
+
+import numpy as np
+import pyarrow as pa
+
+from synth.metrics.samples import Tables, take_rows
+from synth.people import first_holdings, people_of
+from synth.seeds import derive_rng
+from synth.spec.columns import Protection
+
+
+def one_row_each(tables: Tables, protection: Protection, seed: int) -> Tables:
+    """A random row of each real person, since an attack's victims must be independent."""
+    rng = derive_rng(seed, "one row each")
+
+    def chosen(table: pa.Table) -> pa.Table:
+        order = rng.permutation(len(table))
+        _, first = np.unique(np.asarray(people_of(table, protection))[order], return_index=True)
+        return take_rows(table, order[first])
+
+    return Tables(chosen(tables.train), chosen(tables.holdout), tables.synthetic)
+
+
+def firsts(values: np.ndarray, table: pa.Table, protection: Protection) -> np.ndarray | slice:
+    """The rows of `table` in which a person holds a value for the first time."""
+    if (people := people_of(table, protection)) is None:
+        return slice(None)
+    return first_holdings(np.unique(values, return_inverse=True)[1], people)

@@ -1,0 +1,1 @@
+"""The two HTML pages of a release: the internal report and the consumer's card."""
