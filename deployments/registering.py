@@ -6,7 +6,7 @@ from typing import Any
 
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
 from prefect.client.schemas.objects import StateType
 from prefect.deployments.runner import EntrypointType
 from prefect.events.actions import ChangeFlowRunState
@@ -19,6 +19,7 @@ from flows.blocks import TableSpec
 from flows.deployed import release_table
 from flows.sample import sample
 from flows.train import train
+from synth.spec.models import MODELS
 from synth.spec.reading import dump_spec
 from synth.spec.release import Spec
 from tasks.home import DEPLOYED_HOME, home_path
@@ -64,7 +65,22 @@ def _deploy(flow: Flow[..., Any], name: str, pool: str, **options: Any) -> None:
         **options,
     )
     deployment.name = name  # Prefect takes a name with a dot for a file's, and cuts it short.
-    deployment.apply()
+    form = DeploymentUpdate(parameter_openapi_schema=_plain_form(flow))
+    with get_client(sync_client=True) as client:
+        client.update_deployment(deployment.apply(), form)
+
+
+def _plain_form(flow: Flow[..., Any]) -> dict[str, Any]:
+    """The UI shows an optional field as a choice of types, `int` or `None`. This makes it a box."""
+    schema = flow.parameters.model_dump_for_openapi()
+    for name, field in schema["properties"].items():
+        field["title"] = name.replace("_", " ").capitalize()
+        if "anyOf" in field:
+            field |= field.pop("anyOf")[0]
+            del field["default"]
+        if name == "model":
+            field["enum"] = list(MODELS)
+    return schema
 
 
 def _create_pool(client: SyncPrefectClient, name: str) -> None:

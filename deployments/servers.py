@@ -44,7 +44,7 @@ def prefect_api(meanwhile: str = "prefect.flows") -> Iterator[str | None]:
             url, _ = stack.enter_context(prefect_server(port, private, meanwhile, has_ui=False))
         connection = {"PREFECT_API_URL": f"{url}/api", "PREFECT_API_AUTH_STRING": password}
         stack.enter_context(temporary_settings(connection))  # type: ignore[arg-type]
-        stack.callback(_flush)
+        stack.callback(flush_prefect)
         yield url if running else None
 
 
@@ -107,7 +107,7 @@ def _check_reachable() -> None:
         ) from None
 
 
-def _flush() -> None:
+def flush_prefect() -> None:
     """Send the last logs and task states while the server is still there to take them."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker

@@ -66,8 +66,8 @@ def mlflow_server(port: int) -> Service:
     store, artifacts = embedded_mlflow()
     command = ["mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", store, "--default-artifact-root", artifacts]
-    jobs = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}  # Several idle processes, for LLMs.
-    return Service("mlflow", [*command, "--no-serve-artifacts"], jobs)
+    for_llms = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
+    return Service("mlflow", [*command, "--no-serve-artifacts"], for_llms)
 
 
 def worker(pool: str, limit: int, environment: dict[str, str]) -> Service:

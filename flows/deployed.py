@@ -31,7 +31,7 @@ def release_table(
     Args:
         table: The table, whose spec is the Synth Table Spec block of this name.
         rows: How many rows to release. Leave empty for the spec's number.
-        model: The model to train, such as autoregressive or ctgan. Leave empty for the spec's.
+        model: The model to train. Leave empty for the spec's.
         seed: Every random draw derives from it. Leave empty for the spec's.
         as_of: The date to release, for a backfill. Leave empty for the date of this run.
         accept_changes: Go on although columns or the row count changed since the last release.

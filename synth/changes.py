@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from synth.encoding import arrow
+from synth.people import people_of
 from synth.roles import Treatment
-from synth.spec.columns import Role
+from synth.spec.columns import Protection, Role
 
 LEAST_DRIFT = 0.1
 _GROUPS = 20
@@ -34,10 +35,18 @@ class Profile(BaseModel):
     columns: dict[str, ColumnProfile]
 
 
-def profile(table: pa.Table, rows: int, treatments: Sequence[Treatment], min_rows: int) -> Profile:
+def profile(
+    table: pa.Table, rows: int, treatments: Sequence[Treatment], protection: Protection
+) -> Profile:
     """`table` is the source, or a sample of its `rows` rows."""
     released = [treatment for treatment in treatments if treatment.role != Role.DROP]
-    columns = {t.name: _profile(table[t.name], t.role, min_rows) for t in released}
+    people, many = people_of(table, protection), max(protection.min_rows, 5)
+    firsts = table
+    if people is not None:
+        is_first = np.zeros(len(table), bool)
+        is_first[np.unique(people, return_index=True)[1]] = True
+        firsts = arrow.filtered(table, is_first)
+    columns = {t.name: _profile(table[t.name], firsts[t.name], t.role, many) for t in released}
     return Profile(rows=rows, columns=columns)
 
 
@@ -74,14 +83,19 @@ def drift(before: Profile, table: pa.Table) -> dict[str, float]:
     return {name: shift for name, shift in shifts.items() if shift > max(LEAST_DRIFT, chance)}
 
 
-def _profile(column: pa.ChunkedArray, role: Role, min_rows: int) -> ColumnProfile:
-    null_share, many = _null_share(column), max(min_rows, 5)
+def _profile(
+    column: pa.ChunkedArray, firsts: pa.ChunkedArray, role: Role, many: int
+) -> ColumnProfile:
+    """Categories and cut points come from `firsts`, which holds one row of each person."""
+    null_share = _null_share(column)
+    if not role.is_modelled:
+        return ColumnProfile(null_share=null_share)
     if role == Role.CATEGORY:
-        least = max(0.01, many / len(column))
-        shares = {key: share for key, share in _shares(column).items() if share >= least}
+        least, held = max(0.01, many / len(firsts)), _shares(firsts)
+        shares = {key: s for key, s in _shares(column).items() if held.get(key, 0) >= least}
         return ColumnProfile(null_share=null_share, shares=shares)
-    numbers = _sorted_numbers(column) if role.is_modelled else np.empty(0)
-    groups = np.array_split(numbers, max(1, min(_GROUPS, len(numbers) // many)))
+    numbers, own = _sorted_numbers(column), _sorted_numbers(firsts)
+    groups = np.array_split(own, max(1, min(_GROUPS, len(own) // many)))
     cuts = [float(group.mean()) for group in groups[1:-1]]
     return ColumnProfile(
         null_share=null_share, below=[(cut, _share_up_to(numbers, cut, column)) for cut in cuts]

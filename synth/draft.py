@@ -3,6 +3,7 @@
 import json
 import re
 
+from synth.people import people_of
 from synth.roles import guess_role
 from synth.spec.release import Spec
 from synth.tables import Source, bounded_sample
@@ -32,7 +33,8 @@ def draft_spec(spec: Spec) -> str:
     table = bounded_sample(whole, spec.seed, spec.protection.min_rows)
     source, name = _quoted(spec.source), _quoted(spec.name)
     head = _HEAD.format(source=source, name=name, model=spec.model, rows=whole.rows)
-    guesses = [guess_role(name, table[name], spec.protection) for name in table.column_names]
+    people = people_of(table, spec.protection)
+    guesses = [guess_role(n, table[n], spec.protection, people) for n in table.column_names]
     entries = [f"  {_quoted(guess.name)}: {guess.word}" for guess in guesses]
     width = min(max(map(len, entries)), 48)
     lines = (f"{e:<{width}}  # {g.reason}\n" for e, g in zip(entries, guesses, strict=True))

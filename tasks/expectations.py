@@ -23,7 +23,9 @@ from synth.spec.base import suggestion
 from synth.tables import Source
 from tasks.data_docs import data_docs
 
-logging.getLogger("great_expectations").setLevel(logging.CRITICAL)  # Its errors quote cells.
+# Its errors quote cells, and its modules set their own levels.
+logging.getLogger("great_expectations").handlers = [logging.NullHandler()]
+logging.getLogger("great_expectations").propagate = False
 
 PIECE_CELLS = 20_000_000
 _NO_CELLS = {"result_format": "BASIC", "partial_unexpected_count": 0}
@@ -100,6 +102,8 @@ def as_series(column: pa.ChunkedArray) -> pd.Series:
     if not arrow.is_supported(column.type):
         return column.is_valid().to_pandas().where(lambda valid: valid)
     values = arrow.plain(column)
+    if pa.types.is_decimal(values.type):  # By way of text, 19.99 becomes the float 19.99.
+        return values.cast(pa.large_string()).cast(pa.float64()).to_pandas()
     if pa.types.is_floating(values.type):
         return values.cast(pa.float64()).to_pandas()
     if isinstance(values, pa.ExtensionArray):

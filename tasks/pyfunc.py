@@ -15,8 +15,9 @@ class Sampler(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         self._model = Synthesizer.load(context.artifacts["synthesizer"])
 
-    def predict(self, context, model_input, params: Any = None) -> pd.DataFrame:  # type: ignore[no-untyped-def]
-        # MLflow would read a type hint on `model_input` as an input schema.
+    def predict(
+        self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None
+    ) -> pd.DataFrame:
         seed = None if params["seed"] < 0 else params["seed"]
         return self._model.sample(params["rows"], seed=seed, where=params["where"]).to_pandas()
 

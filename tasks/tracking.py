@@ -17,6 +17,7 @@ from pydantic import BaseModel, ConfigDict
 from tasks.home import embedded_mlflow, home
 
 REPORT, SCORECARD = "report.html", "scorecard.json"
+_NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}  # Chooses the UI's layout.
 
 
 def client() -> MlflowClient:
@@ -34,7 +35,7 @@ def experiment_id(name: str) -> str:
     if not store.get_experiment_by_name(name):
         folder = None if mlflow.is_tracking_uri_set() else embedded_mlflow().artifacts
         try:
-            return store.create_experiment(name, folder)
+            return store.create_experiment(name, folder, _NOT_GENAI)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise

@@ -53,7 +53,7 @@ def validate_source(
     _check_sizes(spec, source.rows, len(released))
     if spec.target is not None:
         check_target(table, spec.target, spec.columns, spec.protection)
-    profile = changes.profile(table, source.rows, treatments, spec.protection.min_rows)
+    profile = changes.profile(table, source.rows, treatments, spec.protection)
     record.log_text(_PROFILE, profile.model_dump_json())
     return report
 

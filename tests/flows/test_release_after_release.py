@@ -40,11 +40,12 @@ def test_a_changed_source_stops_with_a_diff_until_it_is_accepted(synth, project)
     stopped = synth("release", project.spec)
 
     assert stopped.status == 3
+    null_share = small_table()["customer_age"].null_count / 400
     assert [line.strip() for line in stopped.error.splitlines()[1:-1]] == [
         "- 'online' is gone",
         "~ 'amount' was decimal128(12, 2), and is double",
         "+ 'diagnosis' (string) is new",
-        f"~ 'customer_age' was {small_table()['customer_age'].null_count / 400:.0%} null, and is all null",
+        f"~ 'customer_age' was {null_share:.0%} null, and is all null",
         "~ rows fell from 400 to 190",
     ]
     project.configure(columns={})

@@ -1,0 +1,136 @@
+"""Deployed runs, on a real Prefect server with a password, real workers and `mlflow server`."""
+
+import datetime as dt
+import os
+import signal
+
+import httpx
+import pyarrow.parquet as pq
+import pytest
+
+from synth.store.location import Location
+from synth.tables import read_table, write_blocks
+from tests.harness import small_table, wait_until, whole_release
+
+NEVER_SOON = {"cron": "0 2 29 2 *", "timezone": "Asia/Tokyo"}
+
+
+def test_a_release_trains_on_the_gpu_pool_and_its_champion_gives_more_rows(stack, table):
+    # Scheduled for a moment that was 1 March in Tokyo, and 29 February in UTC.
+    table.source.rename(table.source.with_name("2024-03-01.parquet"))
+    table.configure(source="{date}.parquet", schedule=NEVER_SOON)
+    stack.synth("deploy", table.spec)
+    first = stack.deployment(f"release/{table.name}")
+    stack.synth("deploy", table.spec)
+    deployment = stack.deployment(f"release/{table.name}")
+    assert deployment["id"] == first["id"]
+    (schedule,) = deployment["schedules"]
+    assert NEVER_SOON.items() <= schedule["schedule"].items()
+    form = deployment["parameter_openapi_schema"]["properties"]
+    assert all(form[field]["type"] and form[field]["description"] for field in form)
+    assert httpx.post(f"{stack.url}/api/flow_runs/filter", trust_env=False).status_code == 401
+
+    due = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2024-02-29T17:00:00Z"}}
+    path = f"/deployments/{deployment['id']}/create_flow_run"
+    run = stack.call(path, parameters={"rows": 250}, state=due)["id"]
+
+    assert stack.final_state(run)["type"] == "COMPLETED", stack.logs(run)
+    release = whole_release(table.folder)
+    assert (release.rows, release.as_of) == (250, dt.date(2024, 3, 1))
+    assert (release.prefect_run_id, release.mlflow_run_id) == (run, table.champion())
+    (training,) = stack.runs(f"train/{table.name}")
+    assert (training["work_pool_name"], training["state_type"]) == ("gpu", "COMPLETED")
+    assert "The 'gpu' worker " in stack.logs(run)
+    shown = stack.shown(run)
+    assert shown["Train the model"] == 100
+    assert "Detection AUC" in shown["Scorecard"]
+    assert f"/runs/{release.mlflow_run_id})" in shown["MLflow run"]
+    assert f"/{release.release_id})" in shown["Release"]
+
+    more = stack.submit(f"sample/{table.name}", rows=30, where=["merchant_kind=fuel"])
+    assert stack.final_state(more)["type"] == "COMPLETED", stack.logs(more)
+    rows = pq.read_table((table.folder.location / "samples" / f"{more}.parquet").path)
+    assert rows["merchant_kind"].to_pylist() == ["fuel"] * 30
+    assert len(stack.runs(f"train/{table.name}")) == 1
+
+
+def test_with_no_live_worker_the_run_says_so_and_leaves_no_orphan(stack, table):
+    table.configure(pools={"gpu": "nobody", "wait_minutes": 0.01})
+    stack.synth("deploy", table.spec)
+    state = stack.final_state(stack.submit(f"release/{table.name}"))
+    assert state["type"] == "FAILED"
+    assert "The work pool 'nobody' had no live worker" in state["message"]
+    assert [run["state_type"] for run in stack.runs(f"train/{table.name}")] == ["CANCELLED"]
+    assert not list(stack.home.rglob("*.parquet"))
+
+
+@pytest.mark.slow
+def test_two_machines_that_share_only_s3_and_the_servers(stack, table, s3_server, tmp_path):
+    bucket = f"s3://tests/{table.name}"
+    write_blocks([small_table()], small_table().schema, f"{bucket}/source.parquet")
+    pools = {"cpu": "office", "gpu": "rack"}
+    table.configure(source=f"{bucket}/source.parquet", out=f"{bucket}/out", pools=pools)
+    stack.synth("deploy", table.spec)
+    shared = {key: value for key, value in os.environ.items() if key.startswith("AWS_")}
+    shared["SYNTH_ARTIFACTS"] = f"{bucket}/private"
+    with (
+        stack.worker("office", tmp_path / "office", **shared),
+        stack.worker("rack", tmp_path / "rack", **shared),
+    ):
+        run = stack.submit(f"release/{table.name}")
+        assert stack.final_state(run)["type"] == "COMPLETED", stack.logs(run)
+    release, private = whole_release(table.folder), Location(shared["SYNTH_ARTIFACTS"])
+    assert len(read_table(table.folder.data(release))) == 400
+    assert table.champion() == release.mlflow_run_id
+    kept = private.files.find(private.path)
+    assert any(path.endswith("model.json") for path in kept)
+    assert not any(path.endswith(".parquet") for path in kept)
+    assert not list(tmp_path.glob("*/artifacts"))
+
+
+@pytest.mark.slow
+def test_a_cron_schedule_fires_by_itself(stack, table):
+    table.configure(schedule="* * * * *")
+    stack.synth("deploy", table.spec)
+    run = wait_until(lambda: stack.runs(f"release/{table.name}"))[0]
+    table.configure(schedule=None)
+    stack.synth("deploy", table.spec)
+    assert stack.final_state(run["id"])["type"] == "COMPLETED"
+    assert run["auto_scheduled"]
+    assert whole_release(table.folder).prefect_run_id == run["id"]
+    assert stack.deployment(f"release/{table.name}")["schedules"] == []
+
+
+def training_has_begun(stack, table):
+    runs = stack.runs(f"train/{table.name}")
+    return runs and list(stack.home.rglob("checkpoint.safetensors")) and runs[-1]["id"]
+
+
+@pytest.mark.slow
+def test_cancelling_a_release_stops_its_training(stack, table):
+    table.configure(model="ctgan", max_minutes=30, epochs=10**6, checkpoint_seconds=1)
+    stack.synth("deploy", table.spec)
+    run = stack.submit(f"release/{table.name}")
+    training = wait_until(lambda: training_has_begun(stack, table))
+    stack.call(f"/flow_runs/{run}/set_state", state={"type": "CANCELLING"})
+    assert stack.final_state(training)["type"] == stack.final_state(run)["type"] == "CANCELLED"
+    wait_until(lambda: not list(stack.home.rglob("*.parquet")))
+    assert table.folder.releases() == []
+    for checkpoint in stack.home.rglob("checkpoint.safetensors"):
+        checkpoint.unlink()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["stopped", "killed"])
+def test_a_run_whose_worker_is_gone_ends_crashed(stack, table, tmp_path, how):
+    table.configure(pools={"cpu": f"doomed {how}", "gpu": "nobody"})
+    stack.synth("deploy", table.spec)
+    with stack.worker(f"doomed {how}", tmp_path / "home") as worker:
+        run = stack.submit(f"release/{table.name}")
+        wait_until(lambda: stack.runs(f"train/{table.name}"))
+        if how == "stopped":
+            worker.terminate()
+        else:
+            os.killpg(worker.pid, signal.SIGKILL)
+        assert stack.final_state(run)["type"] == "CRASHED"
+    assert table.folder.releases() == []

@@ -1,0 +1,102 @@
+"""Real Great Expectations, on a table that is read whole and on one that is read in pieces."""
+
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from synth.errors import InputError
+from synth.roles import assign_roles
+from synth.spec.release import Spec
+from synth.tables import Source
+from tasks import expectations
+from tasks.expectations import validate
+from tasks.suites import output_suite, source_suite
+
+ROWS = 1000
+
+
+@pytest.fixture(params=["whole", "in pieces"])
+def failures(request, tmp_path, monkeypatch):
+    if request.param == "in pieces":
+        monkeypatch.setattr(expectations, "PIECE_CELLS", 2000)
+
+    def run(table, checks):
+        pq.write_table(table, tmp_path / "t.parquet", row_group_size=100)
+        return validate("t", Source(tmp_path / "t.parquet"), list(checks)).failures
+
+    return run
+
+
+def spec(**keys):
+    return Spec.parse({"source": "t.parquet", **keys})
+
+
+def table(first_id=0, **last_row):
+    count = np.arange(ROWS)
+    columns = {
+        "id": (first_id + count).tolist(),
+        "kind": ["a", "b"] * (ROWS // 2),
+        "price": [Decimal("19.99") + int(n % 50) for n in count],
+        "start": [dt.date(2024, 1, 1)] * ROWS,
+        "end": [dt.date(2024, 1, 2)] * ROWS,
+    }
+    return pa.table({n: [*v[:-1], last_row.get(n, v[-1])] for n, v in columns.items()})
+
+
+def test_one_bad_row_at_the_very_end_fails_each_derived_check(failures):
+    rules = [{"order": ["start", "end"]}, {"unique": ["id", "start"]}]
+    train = table()
+    suite = list(output_suite(spec(rules=rules), ROWS, train, assign_roles(train)))
+    assert failures(table(5000), suite) == []
+    bad = table(5000, id=5000, kind="rare", price=Decimal("19.98"), end=dt.date(2023, 1, 1))
+    assert failures(bad, suite) == [
+        "'id': is unique, as a key failed in 2 rows",
+        "'kind': holds only categories that 5 or more training rows hold failed in 1 rows",
+        "'price': stays in the training rows' range failed in 1 rows",
+        "'start' <= 'end' failed in 1 rows",
+        "no two rows share 'id' and 'start' failed in 1 rows",
+    ]
+    assert failures(table(5000, id=7, kind=None), suite) == [
+        "'id' holds no key of a training row failed in 1 rows",
+        "'kind': has no nulls, like the training rows failed in 1 rows",
+    ]
+
+
+@pytest.mark.parametrize(("tolerance", "failed"), [(0.001, 0), (0.0009, 1)])
+def test_a_rules_tolerance_is_a_share_of_the_whole_source(failures, tolerance, failed):
+    source = table(end=dt.date(2023, 1, 1))
+    rules = [{"order": ["start", "end"], "tolerance": tolerance}]
+    assert len(failures(source, source_suite(spec(rules=rules), source.schema))) == failed
+
+
+def test_a_users_expectations_see_every_row_and_every_name(failures):
+    own = {
+        "table_columns_to_match_ordered_list": {"column_list": table().column_names},
+        "table_row_count_to_equal": {"value": ROWS},
+        "column_mean_to_be_between": {"column": "id", "min_value": 499.5, "max_value": 499.5},
+        "column_min_to_be_between": {"column": "price", "min_value": 19.99, "max_value": 19.99},
+        "compound_columns_to_be_unique": {"column_list": ["id", "kind"]},
+        "column_values_to_be_between": {
+            "column": "id",
+            "max_value": 998,
+            "row_condition": 'kind=="a"',
+            "condition_parser": "pandas",
+        },
+        "column_max_to_be_between": {"column": "id", "max_value": 998},
+        "column_values_to_match_regex": {"column": "kind", "regex": "("},
+    }
+    listed = [{"type": f"expect_{kind}", "kwargs": kwargs} for kind, kwargs in own.items()]
+    suite = source_suite(spec(expectations={"source": listed}), table().schema)
+    assert [failure.split(";")[0] for failure in failures(table(), suite)] == [
+        "'id': expect_column_max_to_be_between failed",
+        "'kind': expect_column_values_to_match_regex could not be evaluated",
+    ]
+
+
+def test_a_rule_on_a_missing_column_is_a_spec_error(failures):
+    with pytest.raises(InputError, match="'idd'"):
+        failures(table(), source_suite(spec(rules=[{"unique": "idd"}]), table().schema))
