@@ -186,7 +186,7 @@ class Synthesizer:
 
     @property
     def device(self) -> str:
-        """The device in use. It is looked for only now, as a spec may be read on another machine."""
+        """The device in use. It is looked for only now, as specs move between machines."""
         name, cards = self.spec.device, torch.cuda.device_count()
         if name == "auto":
             return "cuda" if cards else "cpu"

@@ -25,7 +25,9 @@ def fit_encoder(
     settings: Settings,
     companions: Frame,
     rng: np.random.Generator,
+    is_cyclic: bool = False,
 ) -> Encoder:
+    """A cyclic part, such as the week of the year, is tokens for every model."""
     if isinstance(settings, TokenSettings):
         bins, most_own = settings.token_budget(len(values), is_ordered)
     else:
@@ -34,7 +36,7 @@ def fit_encoder(
         is_discrete = histogram.ranges is None and len(histogram.exact) <= MOST_DISCRETE_NUMBERS
         if (
             is_ordered
-            and not is_discrete
+            and not (is_discrete or is_cyclic)
             and (modes := ModeEncoder.fit(values, histogram, settings, rng))
         ):
             return modes

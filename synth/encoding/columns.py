@@ -85,7 +85,7 @@ class Columns(Stored):
         return arrow.plain_type(self.output_schema.field(name).type)
 
     def rounded(self, frame: Frame) -> dict[str, Values]:
-        """The frame as it will be written: a narrow float loses digits that a check must not see."""
+        """The frame as it will be written: checks must not see digits that a float32 loses."""
         rounded = dict(frame)
         for name in self.formats:
             own, kind = frame[name], self.plain_type(name)

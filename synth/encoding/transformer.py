@@ -1,4 +1,4 @@
-"""A whole table to tensors and back: Arrow columns, then relations, then one span a learned part."""
+"""A whole table to tensors and back: Arrow columns, then relations, then a span a learned part."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,7 +21,7 @@ from synth.encoding.protected import fit_histogram
 from synth.encoding.tokens import ANY
 from synth.encoding.values import Allowed, Frame, Values
 from synth.people import People, people_of
-from synth.relations.base import column_of
+from synth.relations.base import column_of, part_of
 from synth.relations.declared import RuleReader
 from synth.relations.finding import make_plan
 from synth.relations.finding.rules import adopt_rules
@@ -146,6 +146,9 @@ def _fit_encoders(survey: Survey, spec: FitSpec) -> dict[str, Encoder]:
             nullable=False,
         )
         companions = {name: survey.frame[name] for name in small if name != column}
+        is_cyclic = key in (part_of(column, "period"), part_of(column, "day"))
         is_ordered = column in survey.scales and key not in survey.labels
-        encoders[key] = fit_encoder(values, histogram, is_ordered, settings, companions, survey.rng)
+        encoders[key] = fit_encoder(
+            values, histogram, is_ordered, settings, companions, survey.rng, is_cyclic
+        )
     return encoders

@@ -91,9 +91,9 @@ def are_codes(distinct: pa.Array, min_rows: int) -> bool:
 
 
 def _has_words(alphabets: list[str]) -> bool:
-    has_digits = any(string.digits in one for one in alphabets)
-    has_lower_case = any(string.ascii_lowercase in one for one in alphabets)
-    return has_lower_case and (" " in alphabets or not has_digits)
+    letters, spaces = "".join(alphabets), alphabets.count(" ")
+    has_lower_case, has_digits = any(map(str.islower, letters)), any(map(str.isdigit, letters))
+    return (has_lower_case and (spaces > 0 or not has_digits)) or (spaces > 2 and letters.isupper())
 
 
 def _capacity(pattern: Pattern) -> int:

@@ -19,7 +19,7 @@ _LETTER_OR_DIGIT = r"[\pL\pN]"
 
 
 class Pattern(Stored):
-    """One alphabet a position. The last positions spell a number from `pool`; the rest are drawn."""
+    """One alphabet a position. The last ones spell a number from `pool`; the rest are drawn."""
 
     alphabets: list[str]
     pool: Pool

@@ -48,7 +48,7 @@ class Fake(StrEnum):
 
 
 class ColumnSpec(Section):
-    """One column's overrides. A bare word, as in `name: drop` or `c7: email`, is its role or fake."""
+    """One column's overrides. A bare word, as in `a: drop` or `b: email`, is its role or fake."""
 
     role: Role | None = None
     """How the column is treated; inferred when left out."""

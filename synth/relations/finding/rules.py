@@ -40,7 +40,7 @@ def adopt_declared_gaps(survey: Survey) -> None:
 
 
 def adopt_declared_nulls(survey: Survey) -> None:
-    """Last of all, so that an instant is still learned in parts; the first of them holds its null."""
+    """Last, so that an instant is still learned in parts; the first of them holds its null."""
     for check in survey.required:
         if isinstance(check, NullWhen):
             split = survey.rewrites.get(check.column)

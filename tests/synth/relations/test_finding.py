@@ -1,0 +1,157 @@
+"""Planted relations are found and kept, even by a model that knows no dependence."""
+
+import datetime as dt
+from collections import Counter
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from tests.synth.fitted import EVERY_MODEL, fit, present, stored_text
+
+ROWS = 2000
+NEW_YORK = ZoneInfo("America/New_York")
+LABELS = {1: "one", 2: "two", 3: "three", 4: "four"}
+
+
+def written(minutes):
+    return minutes % 1440 // 60 * 100 + minutes % 60
+
+
+def trips():
+    rng = np.random.default_rng(0)
+    hours = 1_672_531_200 + 3600 * rng.integers(0, 8760, ROWS)
+    local = [dt.datetime.fromtimestamp(second, NEW_YORK) for second in hours.tolist()]
+    code, lane = rng.integers(1, 5, ROWS), rng.integers(0, 5, ROWS)
+    fare, tip = rng.integers(500, 9000, ROWS), rng.integers(0, 900, ROWS)
+    planned, delay = rng.integers(0, 1440, ROWS), rng.integers(-5, 60, ROWS)
+    width, is_lost = rng.lognormal(size=ROWS), rng.random(ROWS) < 0.1
+    return pa.table(
+        {
+            "at": pa.array(hours, pa.timestamp("s", "UTC")),
+            "hour": [moment.hour for moment in local],
+            "month": [moment.month for moment in local],
+            "weekday": [moment.strftime("%a") for moment in local],
+            "code": code,
+            "label": [LABELS[one] for one in code],
+            "fare": fare / 100,
+            "tip": tip / 100,
+            "total": (fare + tip) / 100,
+            "planned": written(planned),
+            "delay": pa.array(delay, mask=is_lost),
+            "left": pa.array(written(planned + delay), mask=is_lost),
+            "width": width,
+            "length": width * (1 + rng.random(ROWS)),
+            "refund": pa.array(rng.random(ROWS), mask=code != 2),
+        }
+        | {f"lane {at}": lane == at for at in range(5)}
+    )
+
+
+def test_the_relations_are_told_in_words():
+    assert sorted(fit(trips()).relations) == [
+        "'fare' <= 'total'",
+        "'hour' is the hour of 'at' in America/New_York",
+        "'label' follows from 'code'",
+        "'left' = 'planned' + 'delay' minutes, as HHMM times",
+        "'month' is the month of 'at' in America/New_York",
+        "'refund' is null exactly when 'code' has certain values",
+        "'total' = 'tip' + 'fare'",
+        "'weekday' follows from the weekday of 'at' in America/New_York",
+        "'width' < 'length'",
+        "exactly one of the 5 flags from 'lane 0' to 'lane 4' is set",
+    ]
+
+
+@pytest.mark.parametrize("model", EVERY_MODEL)
+def test_the_relations_hold_in_every_row(model):
+    for row in fit(trips(), model).sample(500, seed=0).to_pylist():
+        local = row["at"].astimezone(NEW_YORK)
+        assert (row["hour"], row["month"]) == (local.hour, local.month)
+        assert row["weekday"] == local.strftime("%a")
+        assert row["label"] == LABELS[row["code"]]
+        assert row["total"] == round(row["fare"] + row["tip"], 2)
+        planned = row["planned"] // 100 * 60 + row["planned"] % 100
+        assert row["left"] == (None if row["delay"] is None else written(planned + row["delay"]))
+        assert row["width"] < row["length"]
+        assert (row["refund"] is None) == (row["code"] != 2)
+        assert sum(row[f"lane {at}"] for at in range(5)) == 1
+
+
+@pytest.mark.parametrize(
+    ("where", "test"),
+    [
+        ("label=two", lambda row: row["code"] == 2),
+        ("total>80", lambda row: row["total"] > 80),
+        ("lane 3=true", lambda row: row["lane 3"]),
+        ("lane 3=false", lambda row: not row["lane 3"]),
+        ("refund!=null", lambda row: row["code"] == 2),
+        ("at>=2023-12-01", lambda row: row["at"].date() >= dt.date(2023, 12, 1)),
+    ],
+)
+def test_a_rebuilt_column_takes_conditions(where, test):
+    assert sum(map(test, fit(trips()).sample(50, seed=0, where=where).to_pylist())) == 50
+
+
+def test_relations_can_be_switched_off():
+    fitted = fit(trips(), relations=False)
+    assert fitted.relations == []
+    assert any(row["label"] != LABELS[row["code"]] for row in fitted.sample(50).to_pylist())
+
+
+def test_one_broken_row_disproves_a_relation():
+    code = np.arange(9000) % 4
+    twin = np.append(code[:-1], 0)
+    assert fit({"code": code, "twin": twin}).relations == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_unrelated_columns_have_no_relation(seed):
+    """Among them are columns on different scales that are zero in the same rows."""
+    rng = np.random.default_rng(seed)
+    is_blank = rng.random(400) < 0.1
+    columns = {f"n{at}": rng.integers(0, 3**at + 1, 400) for at in range(6)}
+    columns |= {f"x{at}": np.where(is_blank, 0, 10**at * rng.uniform(1, 2, 400)) for at in range(4)}
+    assert fit(columns).relations == []
+
+
+def test_a_lookup_stores_no_rare_key_nor_its_label(tmp_path):
+    code = [1, 2, 3] * 200 + [987_654] * 4
+    label = ["a", "b", "a"] * 200 + ["Zq7marker"] * 4
+    fitted = fit({"code": code, "label": label})
+    assert fitted.relations == ["'label' follows from 'code'"]
+    stored = stored_text(fitted, tmp_path)
+    assert "987654" not in stored
+    assert "Zq7marker" not in stored
+
+
+def test_a_sum_cannot_bring_back_an_extreme():
+    first, second = np.random.default_rng(0).integers(0, 1000, (2, 300))
+    totals = np.sort(first + second)
+    made = present(fit({"a": first, "b": second, "c": first + second}).sample(9000, seed=0), "c")
+    assert totals[4] <= min(made) < max(made) <= totals[-5]
+
+
+def test_parts_of_a_whole_are_told_as_such():
+    first, second = np.random.default_rng(0).integers(0, 50, (2, 300))
+    [words] = fit({"a": first, "b": second, "c": 100 - first - second}).relations[:1]
+    assert words == "'c' + 'b' + 'a' is the same in every row"
+
+
+@pytest.mark.parametrize("model", ["autoregressive", "ctgan"])
+def test_timestamps_keep_their_hour_weekday_and_season(model):
+    """Working hours on the wall clock, on weekdays, and mostly in summer."""
+    rng = np.random.default_rng(0)
+    days = [dt.date(2021, 1, 1) + dt.timedelta(n) for n in range(1095)]
+    weights = np.array([(day.weekday() < 5) * (5 if 6 <= day.month <= 8 else 1) for day in days])
+    real = [
+        dt.datetime.combine(day, dt.time(9), NEW_YORK)
+        + dt.timedelta(seconds=rng.integers(28_800).item())
+        for day in rng.choice(days, 3000, p=weights / weights.sum())
+    ]
+    made = present(fit({"at": real}, model, steps=120).sample(5000, seed=0), "at")
+    assert {moment.weekday() for moment in made} == set(range(5))
+    assert set(Counter(moment.hour for moment in made)) == set(range(9, 17))
+    summers = [np.mean([6 <= moment.month <= 8 for moment in side]) for side in (made, real)]
+    assert summers[0] == pytest.approx(summers[1], abs=0.05)

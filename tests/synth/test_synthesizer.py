@@ -1,0 +1,122 @@
+"""What the Synthesizer takes and refuses, whichever the model."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from synth import InputError, NotFittedError, Synthesizer
+from tests.synth.fitted import fit, present
+
+SAMPLING = """
+import sys
+import pyarrow.parquet as pq
+from tests.synth.fitted import fit
+for model in ("autoregressive", "ctgan"):
+    rows = fit(pq.read_table(sys.argv[1] + "/real"), model).sample(50, seed=1)
+    pq.write_table(rows, f"{sys.argv[1]}/{model}")
+"""
+
+
+def test_the_same_seed_gives_the_same_rows_in_another_process(tmp_path, pytestconfig):
+    rng = np.random.default_rng(0)
+    real = pa.table(
+        {
+            "word": rng.choice(list("abc"), 200),
+            "x": rng.normal(size=200),
+            "mail": [f"p{n}@corp.de" for n in range(200)],
+            "last_name": ["Xyzzy", "Plugh"] * 100,
+        }
+    )
+    pq.write_table(real, tmp_path / "real")
+    subprocess.run(
+        [sys.executable, "-c", SAMPLING, tmp_path],
+        cwd=pytestconfig.rootpath,
+        env=os.environ | {"PYTHONHASHSEED": "7"},
+        check=True,
+    )
+    for model in ("autoregressive", "ctgan"):
+        assert fit(real, model).sample(50, seed=1) == pq.read_table(tmp_path / model)
+
+
+def test_a_data_frame_keeps_its_dtypes_and_loses_an_unnamed_index():
+    frame = pd.DataFrame(
+        {"n": pd.array([1, None] * 20, "Int32"), "size": pd.Categorical(["S", "L"] * 20)},
+        index=np.arange(40) * 3 + np.arange(40) % 2,
+    )
+    rows = Synthesizer("independent").fit(frame).sample(10).to_pandas()
+    assert rows.dtypes.astype(str).to_dict() == {"n": "Int32", "size": "category"}
+    assert Synthesizer("independent").fit(frame.rename_axis("id")).schema.names[-1] == "id"
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (pa.array([[1]]), "list"),
+        (pa.array([{"a": 1}]), "struct"),
+        (pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8())), "map"),
+        (pa.array([b"\xff"]), "binary"),
+    ],
+)
+def test_nested_and_binary_columns_are_refused_by_name_until_dropped(values, kind):
+    table = pa.table({"n": [1], "odd": values})
+    with pytest.raises(InputError, match=rf"'odd' \({kind}\).*columns: {{'odd': drop}}"):
+        fit(table)
+    assert fit(table, columns={"odd": "drop"}).schema.names == ["n"]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (pa.table({"n": pa.array([], pa.int8())}), "has no rows"),
+        (pa.table([[1], [2]], names=["n", "n"]), "Two columns are named 'n'"),
+        (pa.table({f"c{at}": [1] for at in range(1001)}), "1,001 columns, and the limit is 1,000"),
+        (pd.DataFrame({"mixed": [1, "Zq7marker"]}), r"^[^Z]*column mixed[^Z]*$"),
+        ([1, 2], "Expected a pyarrow.Table"),
+    ],
+)
+def test_a_table_that_cannot_be_used_is_refused_with_the_cause(table, message):
+    with pytest.raises(InputError, match=message):
+        Synthesizer().fit(table)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"model": "ctgann"}, "did you mean 'ctgan'"),
+        ({"options": {"widht": 8}}, "did you mean 'width'"),
+        ({"preset": "paper"}, "autoregressive has none named 'paper'"),
+        ({"columns": {"N": "drop"}}, "the table has no 'N'; did you mean 'n'"),
+        ({"columns": {"n": "drop"}}, "no column to synthesize"),
+        ({"columns": {"n": "time"}}, "has type int64, so it cannot be time"),
+        ({"device": "cuda:99"}, "not available on this machine"),
+    ],
+)
+def test_bad_arguments_are_refused_with_the_cause(keys, message):
+    with pytest.raises(InputError, match=message):
+        Synthesizer(**keys).fit(pa.table({"n": [1, 2]}))
+
+
+def test_bad_requests_are_refused():
+    with pytest.raises(NotFittedError):
+        Synthesizer().sample(1)
+    fitted = fit({"n": [1, 2] * 9})
+    for request in ({"rows": -1}, {"rows": 1.5}, {"rows": 1, "shard": (0, 2)}):
+        with pytest.raises(InputError):
+            fitted.sample_blocks(**request)
+
+
+@pytest.mark.parametrize("model", ["autoregressive", "ctgan"])
+def test_many_codes_cost_a_bounded_network_and_still_come_out(model, tmp_path):
+    codes = np.array([f"K{n}" for n in range(20_000)]).repeat(5)
+    fitted = fit({"code": codes, "flag": np.arange(len(codes)) % 2}, model, steps=2)
+    fitted.save(tmp_path)
+    assert (tmp_path / "weights.safetensors").stat().st_size < 200_000
+    made = set(present(fitted.sample(5000, seed=0), "code"))
+    assert made <= set(codes)
+    assert len(made) > 3000
