@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from synth.encoding.layout import Encoded, Span, Wanted
+from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.calibration import calibrate
 from synth.models.autoregressive.drawing import Drawer
 from synth.models.autoregressive.network import Network
@@ -43,7 +44,8 @@ class Autoregressive(LikelihoodModel):
 
     def fit(self, data: Encoded, run: Run) -> None:
         if len(data) < LEAST_ROWS:
-            network = Recipe(self._spans, data.codes.T, 8, 1, self._seed)()
+            budget = Budget.of(len(data), self._settings, run)
+            network = Recipe(self._spans, data.codes.T, budget, self._seed)()
         else:
             network = train(self._spans, data.codes, self._settings, self._seed, run)
         self.load_state_dict(network.tensors())

@@ -1,18 +1,19 @@
 """The parameters that training moves, and the plain network that they stand for."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from synth.encoding.layout import Span
+from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.features import FEATURES, feature_scales, smooth_features
 from synth.models.autoregressive.network import NEVER, Network, size_groups
 from synth.models.autoregressive.order import column_order, mutual_information
 
 LEAST_FREEDOM = 0.015
-INPUT_DECAY = 1.5
-OUTPUT_DECAY = 1.0
+DECAYS = (1.5, 1.0)
 CONTEXT_NORM = 3.0
 GATE_SPEED = 5.0
 
@@ -25,8 +26,9 @@ class Tokens(nn.Module):
     smooth_scale: Tensor
     log_shares: Tensor
 
-    def __init__(self, spans: Sequence[Span], width: int, generator: torch.Generator) -> None:
+    def __init__(self, spans: Sequence[Span], budget: Budget, generator: torch.Generator) -> None:
         super().__init__()
+        width, plenty = budget.width, budget.plenty
         count, size = len(spans), max(span.size for span in spans)
         features, shares = torch.zeros(count, size, FEATURES), torch.zeros(count, size, 1)
         for at, span in enumerate(spans):
@@ -36,9 +38,10 @@ class Tokens(nn.Module):
                 shares[at, span.switch.unused] = 0
         shares /= shares.sum(1, keepdim=True)
         # A token may stray from its neighbours only as far as it has the rows to show it.
-        evidence = torch.where(features.any(2, keepdim=True), shares, shares.sqrt())
+        evidence = torch.where(features.any(2, keepdim=True), shares * plenty, shares.sqrt())
         free_scale = (LEAST_FREEDOM + 10 * evidence).clamp(max=1)
-        inward, outward = feature_scales(INPUT_DECAY), feature_scales(OUTPUT_DECAY)
+        # Each tenfold shortage of rows damps the fast waves by one more power.
+        inward, outward = (feature_scales(d - math.log10(plenty)) for d in DECAYS)
         smooth_scale = torch.cat([inward.expand(-1, width), outward.expand(-1, width + 1)], 1)
         # A logit sums `width` output weights, so each moves less in a wider network.
         side = torch.ones(2 * width + 1)
@@ -67,7 +70,7 @@ class Recipe(nn.Module):
     base_mix: Tensor
 
     def __init__(
-        self, spans: Sequence[Span], codes: Tensor, width: int, depth: int, seed: int
+        self, spans: Sequence[Span], codes: Tensor, budget: Budget, seed: int
     ) -> None:
         super().__init__()
         generator, count = torch.Generator().manual_seed(seed), len(spans)
@@ -82,9 +85,10 @@ class Recipe(nn.Module):
         self.register_buffer("unused", unused[slots])
         self.register_buffer("base_mix", CONTEXT_NORM * nn.functional.normalize(mix))
         self.groups = nn.ModuleList(
-            Tokens([spans[at] for at in group], width, generator) for group in groups
+            Tokens([spans[at] for at in group], budget, generator) for group in groups
         )
         self.gates = nn.Parameter(torch.zeros(count, count))
+        depth, width = budget.depth, budget.width
         shape = (depth, count, width, width)
         self.layers = nn.Parameter(torch.randn(shape, generator=generator) / width**0.5)
         self.biases = nn.Parameter(torch.zeros(depth, count, 1, width))

@@ -32,7 +32,7 @@ def train(
 ) -> Network:
     held, kept = validation_split(len(codes), run)
     budget, training = Budget.of(len(kept), settings, run), codes[kept].T
-    recipe = Recipe(spans, training, budget.width, budget.depth, seed).to(run.device)
+    recipe = Recipe(spans, training, budget, seed).to(run.device)
     validation, training = codes[held].T[recipe.spans], training[recipe.spans]
     probes = min(max(len(held), 512), len(kept) // 2)
     batches = Batches(len(kept), budget.batch, probes, run)
@@ -71,7 +71,8 @@ class Learner:
 
     def step(self, step: int, rows: Tensor, pace: float) -> None:
         self._rows.copy_(rows)
-        self._adam.param_groups[0]["lr"] = self._rate.fill_(ADAM_RATE * pace)
+        rate = ADAM_RATE * pace * self._budget.plenty**0.3
+        self._adam.param_groups[0]["lr"] = self._rate.fill_(rate)
         self._update()
         if step < 8 * AVERAGE_EVERY or step % AVERAGE_EVERY == 0:
             # About the last eighth of the steps so far.
