@@ -1,6 +1,7 @@
-"""Layers that draw from a given random stream, where torch's own use the global one."""
+"""Parts of the GANs and TVAE. They draw from a given random stream, never the global one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -37,6 +38,18 @@ class Dense(nn.Module):
             else:
                 output.add_(weight.index_select(0, part))
         return output
+
+
+def fused_adam(
+    groups: Iterable[dict[str, Any]],
+    rate: float,
+    betas: tuple[float, float],
+    decay: float,
+    device: torch.device,
+) -> torch.optim.Adam:
+    """Adam in one kernel, which a CUDA graph can capture."""
+    on_gpu = device.type == "cuda"
+    return torch.optim.Adam(groups, rate, betas, weight_decay=decay, fused=True, capturable=on_gpu)
 
 
 def dropout_mask(like: Tensor, rate: float, rng: torch.Generator) -> Tensor:

@@ -33,11 +33,15 @@ class InputFlow(nn.Module):
         return self.last(hidden)
 
     def forward(self, state: Tensor, start: float = 0.0, end: float = 1.0) -> Tensor:
-        times = state.new_tensor([start, end])
+        times = torch.linspace(start, end, 2, dtype=state.dtype, device=state.device)
         return solve(self.field, state, times, self.settings, self.parameters())[-1]
 
 
 class Octgan(AdversarialModel[OctganSettings]):
+    @property
+    def has_fixed_step(self) -> bool:
+        return self.settings.solver != "dopri5" and not self.settings.adjoint
+
     def build_critic(self, inputs: int, rng: torch.Generator) -> Critic:
         return TrajectoryCritic(inputs, self.settings, rng)
 

@@ -1,6 +1,6 @@
 """TVAE (Xu et al., NeurIPS 2019): a variational autoencoder over CTGAN's row vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import torch
@@ -8,7 +8,9 @@ from torch import Tensor, nn
 
 from synth.encoding.layout import Encoded, Span, Wanted
 from synth.models.base import Model, keep_wanted
-from synth.models.layers import Dense
+from synth.models.checkpoint import Stateful
+from synth.models.device import graphed
+from synth.models.layers import Dense, fused_adam
 from synth.models.training import Run
 from synth.models.vectors import RowVectors, in_chunks
 from synth.seeds import derive_seed
@@ -32,19 +34,33 @@ class Tvae(Model):
             self.output.bias.data[: self.vectors.slots] = self.vectors.marginal_logits()
 
     def fit(self, data: Encoded, run: Run) -> None:
+        step, state = self.new_step(data, run)
+        losses: dict[str, Tensor] = {}
+        for _ in run.steps(self.settings.steps(len(data), run.epochs, run.device), state):
+            losses = step()
+            run.report(losses)
+        if losses:
+            run.report(losses, force=True)
+
+    def new_step(
+        self, data: Encoded, run: Run
+    ) -> tuple[Callable[[], dict[str, Tensor]], dict[str, Stateful]]:
+        """A training step, and all that a checkpoint needs to carry on exactly."""
         settings, rng = self.settings, run.generator("batches")
-        encoder = self.new_encoder().to(run.device)
-        weights = [*self.parameters(), *encoder.parameters()]
-        adam = torch.optim.Adam(weights, settings.learning_rate, weight_decay=1e-5, fused=True)
-        state = {"model": self, "encoder": encoder, "adam": adam, "rng": rng}
-        for _ in run.steps(settings.steps(len(data), run.epochs), state):
-            rows = torch.randint(len(data), [settings.batch_size], generator=rng, device=rng.device)
+        encoder, size = self.new_encoder().to(run.device), settings.batch_on(run.device)
+        groups = [{"params": [*self.parameters(), *encoder.parameters()]}]
+        adam = fused_adam(groups, settings.learning_rate, (0.9, 0.999), 1e-5, rng.device)
+
+        def step() -> dict[str, Tensor]:
+            rows = torch.randint(len(data), [size], generator=rng, device=rng.device)
             reconstruction, divergence = self.losses(encoder, data[rows], rng)
             adam.zero_grad()
             (settings.reconstruction_weight * reconstruction + divergence).backward()
             adam.step()
             self.deviations.data.clamp_(*DEVIATION_RANGE)
-            run.report({"reconstruction": reconstruction.detach(), "kl": divergence.detach()})
+            return {"reconstruction": reconstruction.detach(), "kl": divergence.detach()}
+
+        return graphed(step, [rng]), {"model": self, "encoder": encoder, "adam": adam, "rng": rng}
 
     def new_encoder(self) -> nn.Module:
         rng = torch.Generator().manual_seed(derive_seed(self.seed, "encoder"))
@@ -60,7 +76,7 @@ class Tvae(Model):
         deviation = (log_variance / 2).exp()
         latent = mean + deviation * torch.randn(mean.shape, generator=rng, device=rng.device)
         logits, centres = self.vectors.split(self.output(self.decoder(latent)))
-        discrete = -self.vectors.log_softmax(logits).gather(0, slots.T).sum()
+        discrete = -self.vectors.softmax(logits)[0].gather(0, slots.T).sum()
         gaussian = ((alphas - centres) / self.deviations).square() / 2 + self.deviations.log()
         continuous = (gaussian * self.vectors.has_spread(slots)).sum()
         divergence = (mean.square() + deviation.square() - 1 - log_variance).sum() / 2

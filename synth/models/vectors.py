@@ -51,10 +51,10 @@ class RowVectors(nn.Module):
         """(rows, spans) codes as slots."""
         return codes + self.first_slot
 
-    def expand(self, rows: Encoded) -> Tensor:
-        """(rows, width) vectors."""
-        vectors = rows.alphas.new_zeros(len(rows), self.width)
-        vectors[:, self.slots :] = rows.alphas
+    def expand(self, rows: Encoded, spare: int = 0) -> Tensor:
+        """(rows, width + spare) vectors, whose last `spare` columns are zero."""
+        vectors = rows.alphas.new_zeros(len(rows), self.width + spare)
+        vectors[:, self.slots : self.width] = rows.alphas
         return vectors.scatter_(1, self.slots_of(rows.codes), 1.0)
 
     def split(self, output: Tensor) -> tuple[Tensor, Tensor]:
@@ -64,20 +64,26 @@ class RowVectors(nn.Module):
 
     def marginal_logits(self) -> Tensor:
         """(slots,) logits under which every span takes its training frequencies."""
-        return self.log_softmax((self.counts + 0.5).log()[:, None])[:, 0]
+        return self.softmax((self.counts + 0.5).log()[:, None])[0][:, 0]
 
     def has_spread(self, slots: Tensor) -> Tensor:
         """(rows, alphas): 0 where the row's mode is one exact value, and 1 elsewhere."""
-        return self.spread[slots[:, self.alpha_spans]]
+        return self.spread.take(slots.index_select(1, self.alpha_spans))
 
-    def log_softmax(self, logits: Tensor) -> Tensor:
-        """The log-softmax within every span at once, of (slots, rows) logits."""
-        owner, shape = self.span_of_slot, (len(self.spans), logits.shape[1])
-        top = logits.new_full(shape, -torch.inf)
+    def softmax(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """Log-chances and chances within every span at once, of (slots, rows) logits."""
+        owner = self.span_of_slot
+        top = logits.new_full((len(self.spans), logits.shape[1]), -torch.inf)
         top.scatter_reduce_(0, owner[:, None].expand_as(logits), logits.detach(), "amax")
         shifted = logits - top.index_select(0, owner)
-        sums = logits.new_zeros(shape).index_add_(0, owner, chances_of(shifted))
-        return shifted - sums.log().index_select(0, owner)
+        odds = F.threshold(shifted, LEAST_LOG, LEAST_LOG).exp_()
+        sums = torch.zeros_like(top).index_add_(0, owner, odds)
+        return shifted - sums.log().index_select(0, owner), odds / sums.index_select(0, owner)
+
+    def span_sums(self, scores: Tensor) -> Tensor:
+        """(slots, rows) scores, each replaced by the sum over its span."""
+        sums = scores.new_zeros(len(self.spans), scores.shape[1])
+        return sums.index_add_(0, self.span_of_slot, scores).index_select(0, self.span_of_slot)
 
     def draw(self, chances: Tensor, rng: torch.Generator) -> Tensor:
         """(rows, spans) slots in proportion to (rows, slots) chances: one uniform number a span."""
@@ -97,13 +103,9 @@ class RowVectors(nn.Module):
             raise TrainingError("The model diverged. Fit again with a lower learning_rate option.")
         logits, alphas = self.split(output)
         logits = logits.masked_fill(self.counts[:, None] == 0, -torch.inf)
-        slots = self.draw(self.log_softmax(logits).exp().T.double(), rng)
+        slots = self.draw(self.softmax(logits)[0].exp().T.double(), rng)
         alphas = (alphas + noise).clamp(-1, 1) * self.has_spread(slots)
         return Encoded(slots - self.first_slot, alphas)
-
-
-def chances_of(log_chances: Tensor) -> Tensor:
-    return F.threshold(log_chances, LEAST_LOG, LEAST_LOG).exp()
 
 
 def in_chunks(rows: int, try_rows: Callable[[int], Encoded]) -> Encoded:

@@ -14,6 +14,8 @@ Ablation = Literal["fixed", "only_G", "only_D"]
 Presets = Mapping[str, Mapping[str, Any]]
 
 PAPER_EPOCHS = 300
+CPU_BATCH = 256
+GPU_BATCH = 2048
 
 _PAPER = {
     "exact_modes": False,
@@ -47,6 +49,7 @@ _PAPER_OCTGAN = _PAPER_CTGAN | {
     "learning_rate": 2e-3,
     "critic_learning_rate": 2e-3,
     "field_layers": 7,
+    "field_batch_norm": True,
     "solver": "dopri5",
     "one_solve": False,
 }
@@ -55,10 +58,10 @@ _PAPER_OCTGAN = _PAPER_CTGAN | {
 class NetworkSettings(ModeSettings):
     """What the three models share."""
 
-    batch_size: int = Field(default=256, ge=2)
-    """Rows a step."""
+    batch_size: int | None = Field(default=None, ge=2, le=100_000)
+    """Rows a step. With null, 256 on a CPU and 2,048 on a GPU."""
     learning_rate: Rate = 1e-3
-    """Adam's step size; in a GAN, the generator's."""
+    """Adam's step size."""
     min_steps: PositiveInt = 2000
     """Without `epochs`, train for 300 epochs, but for at least this many steps..."""
     max_steps: PositiveInt | None = 20_000
@@ -66,17 +69,22 @@ class NetworkSettings(ModeSettings):
     warm_start: bool = True
     """Start the output layer at each column's frequencies."""
 
-    def steps(self, rows: int, epochs: int | None) -> int:
-        per_epoch = max(1, rows // self.batch_size)
+    def batch_on(self, device: str) -> int:
+        return self.batch_size or (CPU_BATCH if device == "cpu" else GPU_BATCH)
+
+    def steps(self, rows: int, epochs: int | None, device: str) -> int:
         if epochs is not None:
-            return epochs * per_epoch
-        steps = max(PAPER_EPOCHS * per_epoch, self.min_steps)
+            return epochs * max(1, rows // self.batch_on(device))
+        # A GPU's larger batch makes steps less noisy; it does not make fewer of them enough.
+        steps = max(PAPER_EPOCHS * max(1, rows // self.batch_on("cpu")), self.min_steps)
         return min(steps, self.max_steps or steps)
 
 
 class GanSettings(NetworkSettings):
     """What CTGAN and OCT-GAN share."""
 
+    learning_rate: Rate = 2e-3
+    """Adam's step size for the generator."""
     noise: PositiveInt = 32
     """How many normal values the generator starts from."""
     generator_widths: Widths = (128, 128)
@@ -116,7 +124,7 @@ class OctganSettings(GanSettings):
         **{name: {"ablation": name} for name in get_args(Ablation)},
     }
 
-    critic_widths: Widths = (128, 32)
+    critic_widths: Widths = (128, 16)
     """The last is the width of the critic's ODE."""
     ablation: Ablation | None = None
     """Leave the time points untrained, or keep only the generator's ODE, or only the critic's."""
@@ -126,7 +134,9 @@ class OctganSettings(GanSettings):
     """Adam's step size for the time points."""
     field_layers: PositiveInt = 1
     """Hidden layers in the field of the generator's ODE."""
-    solver: Literal["euler", "midpoint", "rk4", "dopri5"] = "midpoint"
+    field_batch_norm: bool = False
+    """Batch normalisation in the field of the critic's ODE, which lets it evade the penalty."""
+    solver: Literal["euler", "midpoint", "rk4", "dopri5"] = "euler"
     """Only dopri5 chooses its own steps."""
     solver_steps: PositiveInt = 1
     """Steps of a fixed-step solver in each segment."""

@@ -73,7 +73,7 @@ class TrainingSampler:
         if self._unconditional:
             return
         sizes = conditions.sizes
-        self._by_condition = torch.cat([codes[:, j].argsort(stable=True).int() for j in sizes])
+        self._by_condition = torch.cat([codes[:, j].argsort(stable=True) for j in sizes])
         self._counts = torch.cat([codes[:, j].bincount(minlength=sizes[j]) for j in sizes])
         self._starts = self._counts.cumsum(0) - self._counts
         self._edges = conditions.shares(self._counts.double().log1p()).cumsum(0)
@@ -84,8 +84,8 @@ class TrainingSampler:
             return None, torch.randint(self._rows, (rows,), generator=rng, device=rng.device)
         conditions = draw_indices(self._edges, rows, rng)
         draws = torch.randint(2**62, (rows,), generator=rng, device=rng.device)
-        places = self._starts[conditions] + draws % self._counts[conditions]
-        return conditions, self._by_condition[places]
+        places = self._starts.take(conditions) + draws % self._counts.take(conditions)
+        return conditions, self._by_condition.take(places)
 
 
 def draw_indices(edges: Tensor, count: int, rng: torch.Generator) -> Tensor:

@@ -6,11 +6,13 @@ import torch
 from torch import Tensor
 
 from synth.encoding.layout import Encoded
+from synth.models.adversarial.activation import Activation
 from synth.models.adversarial.conditions import Conditions, TrainingSampler
 from synth.models.adversarial.critic import Critic
-from synth.models.adversarial.generator import RowGenerator, with_conditions
+from synth.models.adversarial.generator import RowGenerator
 from synth.models.checkpoint import Stateful
-from synth.models.vectors import CHUNK_ROWS, RowVectors, chances_of
+from synth.models.layers import fused_adam
+from synth.models.vectors import CHUNK_ROWS, RowVectors
 from synth.spec.gans import GanSettings
 
 NORM_ROWS = 4096
@@ -24,8 +26,9 @@ class Batch:
 
     conditions: Tensor | None
     real_rows: Tensor
+    output: Tensor
+    activation: Activation
     fake: Tensor
-    disobedience: Tensor
 
 
 class Game:
@@ -39,16 +42,18 @@ class Game:
         conditions: Conditions,
         data: Encoded,
         settings: GanSettings,
+        batch_size: int,
         rng: torch.Generator,
     ) -> None:
         self.generator, self.critic, self.settings, self.rng = generator, critic, settings, rng
         self.vectors, self.conditions = vectors, conditions
-        self.data = data
+        self.data, self.batch_size = data, batch_size
         self.sampler = TrainingSampler(conditions, data.codes)
         self.weights: list[Tensor] = list(generator.parameters())
         self.averages = [weight.detach().clone() for weight in self.weights]
+        self.steps = torch.zeros((), device=rng.device)
         self.generator_adam, self.critic_adam = (
-            torch.optim.Adam(groups, rate, settings.betas, weight_decay=1e-6, fused=True)
+            fused_adam(groups, rate, settings.betas, 1e-6, rng.device)
             for groups, rate in (
                 ([{"params": self.weights}], settings.learning_rate),
                 (critic.parameter_groups(), settings.critic_learning_rate),
@@ -63,27 +68,24 @@ class Game:
             "generator_adam": self.generator_adam,
             "critic_adam": self.critic_adam,
             "rng": self.rng,
+            "steps": self.steps,
             **{f"average_{i}": average for i, average in enumerate(self.averages)},
         }
 
-    def step(self, number: int) -> dict[str, Tensor]:
+    def step(self) -> dict[str, Tensor]:
         with torch.set_grad_enabled(self.settings.reuse_batch):
             batch = self._generate()
-        fake = self._packs(batch.fake.detach(), batch.conditions)
-        losses = self._train_critic(batch, fake)
+        losses = self._train_critic(batch)
         if not self.settings.reuse_batch:
             batch = self._generate()
-            fake = self._packs(batch.fake.detach(), batch.conditions)
-        losses |= self._train_generator(batch, fake)
+        losses |= self._train_generator(batch)
         if self.settings.average:
-            # The average spans about the last `average` of the steps so far, however many follow.
-            share = 1 / (1 + self.settings.average * number)
-            with torch.no_grad():
-                torch._foreach_lerp_(self.averages, self.weights, share)
+            self._follow_weights()
+        self.steps += 1
         return losses
 
     @torch.no_grad()
-    def finish(self, steps: int) -> None:
+    def finish(self) -> None:
         """Leave the generator with the weights, and the batch statistics, that sampling uses."""
         if self.settings.average:
             torch._foreach_copy_(self.weights, self.averages)
@@ -92,7 +94,14 @@ class Game:
         self.generator(self.generator.draw_noise(NORM_ROWS, self.rng), conditions)
         self.generator.eval()
         if self.settings.match_marginals:
-            self._match_marginals(min(steps, MATCHING_ROUNDS))
+            self._match_marginals(min(int(self.steps), MATCHING_ROUNDS))
+
+    @torch.no_grad()
+    def _follow_weights(self) -> None:
+        """The average spans about the last `average` of the steps so far, however many follow."""
+        share = 1 / (1 + self.settings.average * self.steps)
+        for average, weight in zip(self.averages, self.weights, strict=True):
+            average.lerp_(weight, share)
 
     def _match_marginals(self, rounds: int) -> None:
         """Iterative proportional fitting of the output's biases, on a fresh batch each round.
@@ -106,61 +115,42 @@ class Game:
         for done in range(rounds):
             noise = self.generator.draw_noise(CHUNK_ROWS, self.rng)
             output = self.generator(noise, self.conditions.for_generation(CHUNK_ROWS, self.rng))
-            made = chances_of(self.vectors.log_softmax(self.vectors.split(output)[0])).sum(1)
+            made = self.vectors.softmax(self.vectors.split(output)[0])[1].sum(1)
             shift = ((expected - made) / (expected + 1)).clamp(min=-1)
             self.generator.output.bias[: len(shift)] += (1 - done / rounds) * shift
 
-    def _train_critic(self, batch: Batch, fake: Tensor) -> dict[str, Tensor]:
-        order = torch.randperm(len(batch.fake), generator=self.rng, device=fake.device)
-        rows = batch.real_rows[order]
-        conditions = None if batch.conditions is None else batch.conditions[order]
-        real = self._packs(self.vectors.expand(self.data[rows]), conditions)
-        mix = torch.rand(len(real), 1, generator=self.rng, device=fake.device)
-        losses = self.critic.set_gradients(real, fake, mix, self.rng)
+    def _generate(self) -> Batch:
+        conditions, real_rows = self.sampler.draw(self.batch_size, self.rng)
+        output = self.generator(self.generator.draw_noise(self.batch_size, self.rng), conditions)
+        asked = None if conditions is None else self.conditions.slots.take(conditions)
+        activation = Activation(
+            self.vectors, output, asked, self.settings.temperature, self.conditions.width, self.rng
+        )
+        fake = self._packs(activation.rows, conditions)
+        return Batch(conditions, real_rows, output, activation, fake)
+
+    def _train_critic(self, batch: Batch) -> dict[str, Tensor]:
+        order = torch.rand(self.batch_size, generator=self.rng, device=self.rng.device).argsort()
+        rows = self.vectors.expand(self.data[batch.real_rows.take(order)], self.conditions.width)
+        real = self._packs(rows, None if batch.conditions is None else batch.conditions.take(order))
+        mix = torch.rand(len(real), 1, generator=self.rng, device=self.rng.device)
+        losses = self.critic.set_gradients(real, batch.fake, mix, self.rng)
         self.critic_adam.step()
         self.critic.constrain()
         return losses
 
-    def _train_generator(self, batch: Batch, fake: Tensor) -> dict[str, Tensor]:
-        score, slope = self.critic.score_and_slope(fake, self.rng)
-        slope = slope.view(len(batch.fake), -1)[:, : self.vectors.width]
-        self.generator_adam.zero_grad()
-        # This has the gradient of disobedience - score, without a graph through the critic.
-        (batch.disobedience - (slope * batch.fake).sum()).backward()
+    def _train_generator(self, batch: Batch) -> dict[str, Tensor]:
+        score, slope = self.critic.score_and_slope(batch.fake, self.rng)
+        pull = batch.activation.gradient(slope.view(self.batch_size, -1))
+        gradients = torch.autograd.grad(batch.output, self.weights, pull)
+        for weight, gradient in zip(self.weights, gradients, strict=True):
+            weight.grad = gradient.contiguous()
         self.generator_adam.step()
-        disobedience = batch.disobedience.detach()
+        disobedience = batch.activation.disobedience
         return {"generator": disobedience - score, "condition": disobedience}
 
-    def _generate(self) -> Batch:
-        size = self.settings.batch_size
-        conditions, real_rows = self.sampler.draw(size, self.rng)
-        output = self.generator(self.generator.draw_noise(size, self.rng), conditions)
-        logits, alphas = self.vectors.split(output)
-        log_chances = self.vectors.log_softmax(logits)
-        if conditions is None:
-            disobedience = output.new_zeros(())
-        else:
-            disobedience = -log_chances.gather(0, self.conditions.slots[conditions][None]).mean()
-        if self.settings.temperature is None:
-            fake = self._drawn(log_chances, alphas)
-        else:
-            fake = self._relaxed(log_chances, alphas, self.settings.temperature)
-        return Batch(conditions, real_rows, fake, disobedience)
-
-    def _relaxed(self, log_chances: Tensor, alphas: Tensor, temperature: float) -> Tensor:
-        """Rows whose every span is a Gumbel softmax."""
-        uniform = torch.rand(log_chances.shape, generator=self.rng, device=alphas.device)
-        gumbel = -uniform.clamp_(min=1e-20).log_().neg_().log_()
-        soft = chances_of(self.vectors.log_softmax((log_chances + gumbel) / temperature))
-        return torch.cat([soft.T, alphas], dim=1)
-
-    def _drawn(self, log_chances: Tensor, alphas: Tensor) -> Tensor:
-        """Rows exactly as sampling draws them, with the gradient of their chances."""
-        chances = chances_of(log_chances).T
-        slots = self.vectors.draw(chances.detach(), self.rng)
-        one_hot = (chances - chances.detach()).scatter_add_(1, slots, alphas.new_ones(slots.shape))
-        return torch.cat([one_hot, alphas * self.vectors.has_spread(slots)], dim=1)
-
     def _packs(self, rows: Tensor, conditions: Tensor | None) -> Tensor:
-        joined = with_conditions(rows, conditions, self.conditions.width)
-        return joined.view(len(rows) // self.settings.pack, -1)
+        """Write each row's condition into its spare columns, and lay the rows out in packs."""
+        if conditions is not None:
+            rows[:, self.vectors.width :].scatter_(1, conditions[:, None], 1.0)
+        return rows.view(len(rows) // self.settings.pack, -1)

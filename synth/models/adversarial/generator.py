@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from synth.models.layers import Dense
 
@@ -43,7 +44,10 @@ class RowGenerator(nn.Module):
         """(rows, outputs), from (rows, noise) and (rows,) conditions."""
         parts = [noise] if conditions is None else [noise, conditions]
         if self.flow is not None:
-            state = self.flow(with_conditions(noise, conditions, self.conditions))
+            start = F.pad(noise, (0, self.conditions))
+            if conditions is not None:
+                start[:, self.noise :].scatter_(1, conditions[:, None], 1.0)
+            state = self.flow(start)
             parts = list(state.split([self.noise, self.conditions], dim=1)[: len(parts)])
         for block, norm in zip(self.blocks, self.norms, strict=True):
             parts.append(norm(block(*parts)).relu_())
@@ -65,11 +69,3 @@ class RowGenerator(nn.Module):
         std = NOISE_LOGIT / sum(map(len, weights)) ** 0.5
         for weight in weights:
             weight[:, :slots].normal_(0, std, generator=rng)
-
-
-def with_conditions(vectors: Tensor, conditions: Tensor | None, width: int) -> Tensor:
-    """(rows, n) vectors joined to their one-hot conditions, as (rows, n + width)."""
-    if conditions is None:
-        return vectors
-    one_hot = vectors.new_zeros(len(vectors), width).scatter_(1, conditions[:, None], 1.0)
-    return torch.cat([vectors, one_hot], dim=1)

@@ -14,6 +14,7 @@ from synth.models.adversarial.critic import Critic
 from synth.models.adversarial.game import Game
 from synth.models.adversarial.generator import RowGenerator
 from synth.models.base import Model, keep_wanted
+from synth.models.device import graphed
 from synth.models.training import Run
 from synth.models.vectors import RowVectors, in_chunks
 from synth.seeds import derive_seed
@@ -52,10 +53,15 @@ class AdversarialModel(Model, Generic[S]):
         """A map of the generator's input to itself, if this model has one."""
         return None
 
+    @property
+    def has_fixed_step(self) -> bool:
+        """Whether every step runs the same operations, so that a CUDA graph can replay it."""
+        return True
+
     def new_game(self, data: Encoded, run: Run) -> Game:
         settings = self.settings
-        batch = max(2, -(-settings.batch_size // settings.pack)) * settings.pack
-        if batch != settings.batch_size:
+        batch = max(2, -(-settings.batch_on(run.device) // settings.pack)) * settings.pack
+        if settings.batch_size not in (None, batch):
             message = "batch_size %d is raised to %d, to hold whole packs of %d rows."
             logger.warning(message, settings.batch_size, batch, settings.pack)
         rng = torch.Generator().manual_seed(derive_seed(self.seed, "critic"))
@@ -66,19 +72,21 @@ class AdversarialModel(Model, Generic[S]):
             self.vectors,
             self.conditions,
             data,
-            settings.model_copy(update={"batch_size": batch}),
+            settings,
+            batch,
             run.generator("game"),
         )
 
     def fit(self, data: Encoded, run: Run) -> None:
         game = self.new_game(data, run)
         losses: dict[str, Tensor] = {}
-        for step in run.steps(game.settings.steps(len(data), run.epochs), game.state()):
-            losses = game.step(step)
+        step = graphed(game.step, [game.rng]) if self.has_fixed_step else game.step
+        for _ in run.steps(self.settings.steps(len(data), run.epochs, run.device), game.state()):
+            losses = step()
             run.report(losses)
         if losses:
             run.report(losses, force=True)
-        game.finish(run.step)
+        game.finish()
 
     @torch.no_grad()
     def sample(self, rows: int, generator: torch.Generator, wanted: Wanted) -> Encoded:

@@ -1,6 +1,10 @@
-"""The one way in which an ODE is solved here: torchdiffeq, with clear failures."""
+"""The one way in which an ODE is solved here.
 
-from collections.abc import Callable, Iterable
+An adaptive solve that diverges raises at once. A fixed-step one never reads its state, so its
+divergence is caught where the losses are reported and where rows are drawn.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -11,6 +15,8 @@ from synth.spec.gans import OctganSettings
 
 Field = Callable[[Tensor, Tensor], Tensor]
 """dh/dt = field(t, h)."""
+Step = Callable[[Field, Tensor, Tensor, Tensor], Tensor]
+"""The mean slope over one step, from the field and the step's time, length and first state."""
 
 FIELD_STD = 0.1
 """Both fields start at normal weights of this deviation."""
@@ -24,8 +30,8 @@ def solve(
     times: Tensor,
     settings: OctganSettings,
     adjoint_of: Iterable[Tensor] | None = None,
-) -> Tensor:
-    """h at each of `times`, which rise or fall, from h(times[0]) = `start`: (times, *start.shape).
+) -> Sequence[Tensor]:
+    """h at each of `times`, which rise or fall, from h(times[0]) = `start`.
 
     The result is differentiable in `times` under every solver. A fixed-step grid is built from
     `times` itself; torchdiffeq's own `step_size` grid would pass them only a secant's slope.
@@ -38,12 +44,42 @@ def solve(
     problem = (_Watched(field, settings) if adaptive else field, start, _subdivided(times, every))
     options = {"method": settings.solver, "rtol": settings.tolerance, "atol": settings.tolerance}
     if settings.adjoint and adjoint_of is not None:
-        states = odeint_adjoint(*problem, **options, adjoint_params=tuple(adjoint_of))
+        states = odeint_adjoint(*problem, **options, adjoint_params=tuple(adjoint_of)).unbind()
+    elif adaptive:
+        states = odeint(*problem, **options).unbind()
     else:
-        states = odeint(*problem, **options)
-    if not states.detach()[-1].isfinite().all():
-        raise TrainingError(DIVERGED)
-    return states if every == 1 else states[::every]
+        states = _march(*problem, STEPS[settings.solver])
+    return states[::every]
+
+
+def _march(field: Field, start: Tensor, grid: Tensor, step: Step) -> Sequence[Tensor]:
+    """torchdiffeq's fixed-step solvers, less their comparisons of times, which wait for a GPU."""
+    states = [start]
+    for time, length in zip(grid[:-1], grid.diff(), strict=True):
+        states.append(states[-1] + length * step(field, time, length, states[-1]))
+    return states
+
+
+def _euler(field: Field, time: Tensor, length: Tensor, state: Tensor) -> Tensor:
+    return field(time, state)
+
+
+def _midpoint(field: Field, time: Tensor, length: Tensor, state: Tensor) -> Tensor:
+    half = length / 2
+    return field(time + half, state + half * field(time, state))
+
+
+def _rk4(field: Field, time: Tensor, length: Tensor, state: Tensor) -> Tensor:
+    """Kutta's 3/8 rule."""
+    third = length / 3
+    first = field(time, state)
+    second = field(time + third, state + third * first)
+    later = field(time + 2 * third, state + length * second - third * first)
+    last = field(time + length, state + length * (first - second + later))
+    return (first + 3 * (second + later) + last) / 8
+
+
+STEPS: dict[str, Step] = {"euler": _euler, "midpoint": _midpoint, "rk4": _rk4}
 
 
 def _subdivided(times: Tensor, parts: int) -> Tensor:

@@ -19,12 +19,13 @@ LEAST_GAP = 1e-3
 class CriticField(nn.Module):
     """BatchNorm, ReLU, append t, Linear(2w), BatchNorm, ReLU, Linear(w), BatchNorm, ReLU."""
 
-    def __init__(self, width: int, rng: torch.Generator) -> None:
+    def __init__(self, width: int, batch_norm: bool, rng: torch.Generator) -> None:
         super().__init__()
         self.first = Dense([width, 1], 2 * width, rng, FIELD_STD)
         self.second = Dense([2 * width], width, rng, FIELD_STD)
         self.norms = nn.ModuleList(
-            nn.BatchNorm1d(size, track_running_stats=False) for size in (width, 2 * width, width)
+            nn.BatchNorm1d(size, track_running_stats=False) if batch_norm else nn.Identity()
+            for size in (width, 2 * width, width)
         )
 
     def forward(self, time: Tensor, state: Tensor) -> Tensor:
@@ -43,8 +44,9 @@ class TrajectoryCritic(Critic):
         self.rounds = nn.ModuleList(
             Dense([a], b, rng) for a, b in pairwise([inputs, *settings.critic_widths])
         )
-        self.field = None if settings.ablation == "only_G" else CriticField(width, rng)
-        segments = 0 if self.field is None else settings.segments
+        has_ode = settings.ablation != "only_G"
+        self.field = CriticField(width, settings.field_batch_norm, rng) if has_ode else None
+        segments = settings.segments if has_ode else 0
         self.inner_times = nn.Parameter(
             torch.linspace(0, 1, segments + 1)[1:-1].clone(),
             requires_grad=segments > 1 and settings.ablation != "fixed",
@@ -75,13 +77,17 @@ class TrajectoryCritic(Critic):
         states = [start]
         for piece in [times] if self.settings.one_solve else times.unfold(0, 2, 1):
             path = solve(self.field, states[-1], piece, self.settings, () if slope_only else None)
-            states += path.unbind()[1:]
+            states += path[1:]
         return torch.cat(states, dim=1)
 
     def set_gradients(
         self, real: Tensor, fake: Tensor, mix: Tensor, rng: torch.Generator
     ) -> dict[str, Tensor]:
-        distance = self(real, rng).mean() - self(fake, rng).mean()
+        if self.settings.field_batch_norm:
+            on_real, on_fake = self(real, rng), self(fake, rng)
+        else:
+            on_real, on_fake = self(torch.cat([real, fake]), rng).chunk(2)
+        distance = on_real.mean() - on_fake.mean()
         mixed = real.lerp(fake, mix).requires_grad_()
         (slopes,) = torch.autograd.grad(self(mixed, rng).sum(), mixed, create_graph=True)
         excess = slopes.norm(dim=1) - self.settings.target_slope

@@ -1,6 +1,7 @@
 """What CTGAN, OCT-GAN and TVAE must each do with encoded rows."""
 
 import importlib
+from dataclasses import replace
 
 import pytest
 import torch
@@ -17,9 +18,9 @@ NAMES = ["ctgan", "octgan", "tvae"]
 OPTIONS = {"ctgan": SMALL, "octgan": SMALL, "tvae": {"batch_size": 40}}
 
 
-def new_model(name, preset="default", **options):
+def new_model(name, preset="default", spans=SPANS, **options):
     settings = MODELS[name](**{**MODELS[name].presets[preset], **OPTIONS[name], **options})
-    return importlib.import_module(f"synth.models.{name}").build(SPANS, settings, 0)
+    return importlib.import_module(f"synth.models.{name}").build(spans, settings, 0)
 
 
 @pytest.fixture(scope="module", params=NAMES)
@@ -97,23 +98,35 @@ def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(name, preset, tmp
 
 def test_a_batch_is_raised_to_whole_packs(caplog):
     game = new_model("ctgan", batch_size=64, pack=10).new_game(ROWS, Run())
-    assert game.settings.batch_size == 70
+    assert game.batch_size == 70
     assert "batch_size 64 is raised to 70" in caplog.text
-    assert game.step(0)["critic"].isfinite()
+    assert game.step()["critic"].isfinite()
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_no_value_is_read_back_from_the_device_in_a_ctgan_step(preset):
-    seen = set()
+@pytest.mark.parametrize(
+    ("name", "preset"),
+    [(name, "default") for name in NAMES] + [("ctgan", "paper"), ("tvae", "paper")],
+)
+def test_every_step_runs_the_same_operations_and_none_reads_from_the_device(name, preset):
+    """What a CUDA graph needs of a step, checked on any device."""
 
     class Recorder(TorchDispatchMode):
         def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-            seen.add(operator.overloadpacket.__name__)
+            shapes = [arg.shape for arg in args if torch.is_tensor(arg)]
+            numbers = [arg for arg in args if isinstance(arg, int | float)]
+            steps[-1].append((operator.overloadpacket.__name__, shapes, numbers))
             return operator(*args, **(kwargs or {}))
 
-    game = new_model("ctgan", preset).new_game(ROWS, Run())
-    with Recorder():
-        game.step(0)
+    model = new_model(name, preset)
+    step = model.new_step(ROWS, Run())[0] if name == "tvae" else model.new_game(ROWS, Run()).step
+    step()
+    steps = []
+    for _ in range(2):
+        steps.append([])
+        with Recorder():
+            step()
+    assert steps[0] == steps[1]
+    seen = {operator for operator, *_ in steps[0]}
     assert "mm" in seen
     assert not seen & {"_local_scalar_dense", "nonzero", "multinomial", "bincount", "equal"}
 
@@ -121,16 +134,17 @@ def test_no_value_is_read_back_from_the_device_in_a_ctgan_step(preset):
 def test_sampling_uses_the_average_of_the_generators_weights():
     model = new_model("ctgan", average=1.0, match_marginals=False)
     game, history = model.new_game(ROWS, Run()), []
-    for step in range(5):
-        game.step(step)
+    for _ in range(5):
+        game.step()
         history.append(model.generator.output.bias.detach().clone())
-    game.finish(5)
+    game.finish()
     torch.testing.assert_close(model.generator.output.bias.data, torch.stack(history).mean(0))
 
 
 @pytest.mark.parametrize("name", ["ctgan", "octgan"])
 def test_interpolation_moves_in_small_steps_between_the_same_two_ends(name):
-    model = new_model(name)
+    spans = [replace(span, exact=None) for span in SPANS]
+    model = new_model(name, spans=spans)
     model.fit(ROWS[:200], Run(epochs=1))
     ends, path = model.interpolate(2, stream(3)), model.interpolate(201, stream(3))
     assert torch.equal(path.codes[[0, -1]], ends.codes)
@@ -151,7 +165,7 @@ def test_interpolation_moves_in_small_steps_between_the_same_two_ends(name):
     ],
 )
 def test_the_length_of_training(preset, rows, epochs, steps):
-    assert CtganSettings(**CtganSettings.presets[preset]).steps(rows, epochs) == steps
+    assert CtganSettings(**CtganSettings.presets[preset]).steps(rows, epochs, "cpu") == steps
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -161,3 +175,19 @@ def test_a_model_trained_on_a_gpu_samples_on_a_cpu(name):
     model.fit(ROWS.to("cuda"), Run(device="cuda", epochs=2))
     assert len(model.sample(7, torch.Generator("cuda"), {})) == 7
     assert len(model.cpu().sample(7, stream(), {})) == 7
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("name", NAMES)
+def test_a_replayed_cuda_graph_learns(name):
+    model = new_model(name, batch_size=100, learning_rate=5e-3).to("cuda")
+    model.fit(ROWS.to("cuda"), Run(device="cuda", epochs=20))
+    _, mode, flag = model.cpu().sample(20_000, stream(), {}).codes.T
+    assert ((mode == 0) == (flag == 0)).float().mean() > 0.9
+
+
+def test_a_gpu_takes_larger_batches_and_as_many_steps():
+    settings = CtganSettings()
+    assert (settings.batch_on("cpu"), settings.batch_on("cuda:1")) == (256, 2048)
+    assert settings.steps(10_000, None, "cuda") == settings.steps(10_000, None, "cpu")
+    assert CtganSettings(batch_size=64).batch_on("cuda") == 64

@@ -23,10 +23,11 @@ def fitted(**options):
     return model, {k: v for k, v in reports[-1].losses.items() if k.startswith("time")}
 
 
-@pytest.mark.parametrize("one_solve", [True, False])
+@pytest.mark.parametrize("like_paper", [True, False])
 @pytest.mark.parametrize("solver", ["euler", "midpoint", "rk4"])
-def test_time_gradients_of_the_whole_loss_equal_finite_differences(solver, one_solve):
-    critic = new_critic(solver=solver, one_solve=one_solve, penalty=10, target_slope=1)
+def test_time_gradients_of_the_whole_loss_equal_finite_differences(solver, like_paper):
+    options = {"one_solve": not like_paper, "field_batch_norm": like_paper}
+    critic = new_critic(solver=solver, penalty=10, target_slope=1, **options)
 
     def loss_at(times):
         critic.inner_times.data = times
@@ -105,8 +106,11 @@ def test_the_adjoint_gives_the_same_first_derivatives():
         assert 0 < (direct - adjoint).norm() < 0.05 * direct.norm()
 
 
-def test_a_field_that_blows_up_gives_an_error_and_no_rows():
-    model, _ = fitted()
+@pytest.mark.parametrize("solver", ["euler", "dopri5"])
+def test_a_field_that_blows_up_gives_an_error_and_no_rows(solver):
+    model = Octgan(SPANS, OctganSettings(**SMALL, solver=solver), 0)
     model.generator.flow.last.weights[0].data.fill_(torch.inf)
-    with pytest.raises(TrainingError, match="solver diverged"):
+    with pytest.raises(TrainingError, match="diverged"):
         model.sample(10, stream(), {})
+    with pytest.raises(TrainingError, match="diverged"):
+        model.fit(ROWS, Run(epochs=1))

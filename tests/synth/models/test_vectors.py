@@ -15,9 +15,9 @@ def test_segmented_softmax_equals_one_softmax_a_span(scale):
     vectors = RowVectors([Span(torch.ones(size)) for size in SIZES])
     logits = (scale * torch.randn(13, 50, generator=stream())).requires_grad_()
     weights = torch.randn(13, 50, generator=stream(1))
-    ours = vectors.log_softmax(logits)
+    ours, chances = vectors.softmax(logits)
     plain = torch.cat([part.log_softmax(0) for part in logits.split(SIZES)])
-    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close((ours, chances), (plain, plain.exp()))
     torch.testing.assert_close(*(torch.autograd.grad(y, logits, weights) for y in (ours, plain)))
 
 

@@ -2,6 +2,7 @@ import math
 
 import pytest
 import torch
+from torchdiffeq import odeint
 
 from synth.errors import TrainingError
 from synth.models.adversarial.ode import solve
@@ -27,7 +28,7 @@ def rotation(time, state):
 @pytest.mark.parametrize("settings", ACCURATE)
 def test_states_and_their_gradients_match_the_closed_form(settings):
     start, times = doubles(1, 0).requires_grad_(), doubles(0, 0.3, 0.55, 1).requires_grad_()
-    states = solve(rotation, start, times, settings, adjoint_of=())
+    states = torch.stack(solve(rotation, start, times, settings, adjoint_of=()))
     angles = times**2 - times[0] ** 2
     cos, sin = angles.cos(), angles.sin()
     exact = torch.stack([start[0] * cos - start[1] * sin, start[0] * sin + start[1] * cos], dim=1)
@@ -45,10 +46,16 @@ def test_each_fixed_step_solver_has_its_order(solver, order):
     assert math.log2(error(16) / error(32)) == pytest.approx(order, abs=0.1)
 
 
-@pytest.mark.parametrize("solver", ["dopri5", "rk4"])
+@pytest.mark.parametrize("solver", ["euler", "midpoint", "rk4"])
+def test_each_fixed_step_solver_equals_torchdiffeqs(solver):
+    start, times = doubles(1, 0), doubles(0, 0.3, 0.55, 1)
+    ours = torch.stack(solve(rotation, start, times, OctganSettings(solver=solver)))
+    torch.testing.assert_close(ours, odeint(rotation, start, times, method=solver))
+
+
 @pytest.mark.parametrize("start", [50.0, math.nan])
-def test_a_solution_that_blows_up_is_an_error(solver, start):
-    settings = OctganSettings(solver=solver, solver_steps=10)
+def test_an_adaptive_solution_that_blows_up_is_an_error(start):
+    settings = OctganSettings(solver="dopri5")
     with pytest.raises(TrainingError, match="solver diverged"):
         solve(lambda t, h: h.exp(), doubles(start), doubles(0, 1), settings)
 
