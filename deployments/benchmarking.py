@@ -1,17 +1,11 @@
 """`synth benchmark`: the benchmark flow in this process, or its cells on a Dask cluster."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from deployments.options import Device, Epochs
-from synth.errors import InputError, SynthError
 from synth.spec.benchmark import DEFAULT_MINUTES, BenchmarkSpec
-
-if TYPE_CHECKING:
-    from prefect.task_runners import TaskRunner
-
-DASK_WAIT_SECONDS = 10
 
 
 def benchmark(
@@ -61,25 +55,13 @@ def _run(spec: BenchmarkSpec, dask: str | None) -> None:
         datasets = find_datasets(spec.tables, spec.data, spec.target)
         with prefect_api(meanwhile="flows.benchmark"):
             from flows.benchmark import benchmark as flow
+            from tasks.cluster import dask_runner
             from tasks.progress import watcher
 
             if dask:
-                flow = flow.with_options(task_runner=_dask_runner(dask))
+                flow = flow.with_options(task_runner=dask_runner(dask))
             else:
                 watcher.set(show)
             result = flow(spec, datasets, in_parallel=bool(dask))
     console.print(result.leaderboard)
     console.print(f"Ran {result.ran} cells and reused {result.reused}. See {result.folder}")
-
-
-def _dask_runner(address: str) -> "TaskRunner":
-    try:
-        from distributed import Client
-        from prefect_dask import DaskTaskRunner
-    except ImportError:
-        raise InputError("--dask needs an extra: install prefect-synth[dask].") from None
-    try:
-        Client(address, timeout=DASK_WAIT_SECONDS, set_as_default=False).close()
-    except (OSError, ValueError):
-        raise SynthError(f"No Dask scheduler answers at {address}. Check --dask.") from None
-    return DaskTaskRunner(address=address)

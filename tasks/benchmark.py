@@ -14,7 +14,7 @@ from synth.evaluation.plots import scatter_plots
 from synth.evaluation.trials import Trial
 from synth.store.location import Location
 from tasks.failures import plain_failures
-from tasks.progress import watcher
+from tasks.progress import report
 from tasks.stage import stage
 from tasks.tracking import Record, client
 
@@ -26,16 +26,12 @@ PLOTS = "gaussians.png"
 @task(name="run a cell", task_run_name="{trial}", cache_policy=NO_CACHE, persist_result=False)
 def run_cell(trial: Trial, folder: str) -> Cell:
     """Stored at once, so that nothing which fails later costs its training."""
+    name = str(trial)
+    report(name, 0.0)
     with plain_failures("run the cell"):
-        return CellStore(folder).put(_watched(trial))
-
-
-def _watched(trial: Trial) -> Cell:
-    """Apart from the task, which Dask pickles by value, as a context variable cannot be."""
-    show, name = watcher.get(), str(trial)
-    show(name, 0.0)
-    cell = run_trial(trial, lambda progress: show(name, 0.95 * progress.fraction))
-    show(name, 1.0)
+        cell = run_trial(trial, lambda progress: report(name, 0.95 * progress.fraction))
+        CellStore(folder).put(cell)
+    report(name, 1.0)
     return cell
 
 

@@ -15,13 +15,14 @@ from synth.evaluation.protocols import PROTOCOLS
 from synth.evaluation.trials import Trial
 from synth.gate import judge
 from synth.metrics.scorecard import score
+from synth.people import people_of
 from synth.progress import OnProgress
 from synth.seeds import derive_rng, derive_seed
 from synth.spec.release import Spec
 from synth.store.location import Location
 from synth.stored import Stored
 from synth.synthesizer import Synthesizer
-from synth.tables import read_table, split_holdout
+from synth.tables import Source, bounded_sample, read_table, split_holdout
 
 ORACLE_ROWS = 10_000
 PLOTTED_ROWS = 2_000
@@ -81,7 +82,8 @@ def _pose(trial: Trial) -> tuple[pa.Table, Examine]:
     seed = derive_seed(trial.seed, "evaluation") % 2**32
     if dataset.spec:
         spec = dataset.spec
-        train, test = split_holdout(read_table(dataset.location), spec.holdout, seed)
+        table = bounded_sample(Source(dataset.location), 0, spec.protection.min_rows)
+        train, test = split_holdout(table, spec.holdout, seed, people_of(table, spec.protection))
         return train, lambda rows: _own_scores(spec, train, test, rows, seed)
     if dataset.kind == "paper":
         protocol = PROTOCOLS[dataset.name]
@@ -133,11 +135,15 @@ class CellStore:
         (self._folder / f"{cell.key}.json").write(cell.model_dump_json())
         return cell
 
+    def all(self) -> list[Cell]:
+        """Oldest first."""
+        stored = (_read(file) for file in self._folder.children() if file.name.endswith(".json"))
+        return sorted(stored, key=lambda cell: cell.finished_at)
+
     def board(self, trials: Sequence[Trial]) -> list[Cell]:
         """The cells of `trials`, and the newest of each other model and seed on the same data."""
         keys, data = {t.key for t in trials}, {(t.dataset.name, t.dataset.digest) for t in trials}
-        stored = [_read(file) for file in self._folder.children() if file.name.endswith(".json")]
-        stored.sort(key=lambda cell: (cell.key in keys, cell.finished_at))
+        stored = sorted(self.all(), key=lambda cell: cell.key in keys)
         chosen = {(c.dataset, c.model, c.seed): c for c in stored if (c.dataset, c.digest) in data}
         return list(chosen.values())
 

@@ -17,7 +17,7 @@ from synth.spec.reading import load_spec
 from synth.spec.release import Spec
 from synth.store.location import Location
 from synth.stored import Stored
-from synth.tables import ContentDigest, read_table
+from synth.tables import ContentDigest, Source, bounded_sample, read_table
 
 Kind = Literal["mixture", "network", "paper", "own"]
 
@@ -84,7 +84,7 @@ def _find(name: str, files: dict[str, Location], target: str | None) -> Dataset:
 
 def _own(spec: Spec) -> Dataset:
     source = spec.source_on(spec.today())
-    table = read_table(source)
+    table = bounded_sample(Source(source), 0, spec.protection.min_rows)
     if spec.target is not None:
         check_target(table, spec.target, spec.columns, spec.protection)
     content = ContentDigest(table.schema)

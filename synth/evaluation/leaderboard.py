@@ -27,7 +27,7 @@ def leaderboard(cells: Sequence[Cell]) -> str:
             _text(name): _scorecards([c for c in own if c.dataset == name])
             for name in _datasets(own)
         },
-        "Training: seconds to fit (budget), seeds": _grid(
+        "Training: CPU seconds to fit (budget), seeds": _grid(
             [cell for cell in cells if cell.model != REAL], _training
         ),
     }
@@ -90,7 +90,7 @@ def _efficacy(cells: list[Cell]) -> str:
 def _training(cells: list[Cell]) -> str:
     budgets = {f"{cell.max_minutes:g} min" for cell in cells if cell.max_minutes}
     budgets |= {f"{cell.epochs} epochs" for cell in cells if cell.epochs}
-    seconds = fmean(cell.fit_seconds for cell in cells)
+    seconds = fmean(cell.fit_cpu_seconds for cell in cells)
     return f"{seconds:.0f} ({', '.join(sorted(budgets)) or 'none'}), {len(cells)}"
 
 

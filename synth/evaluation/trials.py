@@ -11,6 +11,8 @@ from synth.spec.fitting import FitSpec
 from synth.stored import Stored
 
 PUBLISHED_MODELS = ("independent", "clbn", "tvae", "ctgan", "octgan")
+SHARED_KEYS = {"columns", "protection", "relations", "rules", "locale"}
+"""What every model takes from the spec of a user's table."""
 
 
 class Trial(Stored):
@@ -50,7 +52,7 @@ def _fitting(spec: BenchmarkSpec, dataset: Dataset, model: str, seed: int) -> Fi
     if model == REAL:
         return None
     if dataset.spec:
-        kept = dataset.spec.model_dump(include={"columns", "protection", "relations"})
+        kept = dataset.spec.model_dump(include=SHARED_KEYS)
         return spec.fitting(model, seed, **kept)
     # Relations are no part of the published models, and would flatter them.
     return spec.fitting(model, seed, relations=model.partition(":")[0] not in PUBLISHED_MODELS)

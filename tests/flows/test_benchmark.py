@@ -50,7 +50,7 @@ def test_cells_on_dask_equal_cells_run_here(synth, tmp_path):
     here = cells(tmp_path)
     (tmp_path / "results").rename(tmp_path / "first")
     options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1"}
-    with distributed.LocalCluster(**options, dashboard_address=None) as cluster:
+    with distributed.LocalCluster(**options, dashboard_address="127.0.0.1:0") as cluster:
         outcome = synth(*ARGUMENTS, "independent", "--dask", cluster.scheduler_address)
         assert outcome.status == 0, outcome.error
         assert cluster.scheduler.n_tasks >= 2
