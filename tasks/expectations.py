@@ -55,8 +55,15 @@ class Check:
         columns = [repr(str(self.kwargs[key])) for key in _COLUMN_KEYS if key in self.kwargs]
         return f"{', '.join(columns) or 'the table'}: {self.words or self.type}"
 
+    @property
+    def is_of_shape(self) -> bool:
+        """Whether it is about the table's names or its size, and so observes no cell."""
+        return self.type.startswith("expect_table_")
+
     def columns(self, names: Sequence[str]) -> Sequence[str]:
         """Those of a table's columns whose values it looks at."""
+        if self.is_of_shape and not self.kwargs.get("row_condition"):
+            return []
         if self.broken or self.kwargs.get("row_condition"):
             return [name for name in self.reads or names if name in names]
         named = [self.kwargs[key] for key in _COLUMN_KEYS if key in self.kwargs]
@@ -117,7 +124,10 @@ def _pieces(source: Source, checks: Sequence[Check]) -> Iterator[tuple[pa.Table,
     """Parts of the table that fit in memory, each with the checks that it serves."""
     names = source.schema.names
     if source.rows * len(names) <= PIECE_CELLS:
-        yield source.read(), list(range(len(checks)))
+        # Columns of flags go in a frame of their own, where no check of the names can see them.
+        table = source.read()
+        for has_flags in {bool(check.broken) for check in checks}:
+            yield table, [i for i, check in enumerate(checks) if bool(check.broken) == has_flags]
         return
     by_columns = defaultdict(list)
     for index, check in enumerate(checks):
@@ -209,7 +219,8 @@ def _scrubbed(result: Any, check: Check) -> Any:
         "exception_message": "It could not be evaluated.",
         "exception_traceback": "",
     }
-    result.result = {key: result.result[key] for key in _COUNTS if key in result.result}
+    kept = ("observed_value",) if check.is_of_shape else _COUNTS
+    result.result = {key: result.result[key] for key in kept if key in result.result}
     if check.words:
         config.kwargs |= {key: _BLANKS[key] for key in _BLANKS if key in config.kwargs}
     return result

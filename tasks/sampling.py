@@ -5,40 +5,25 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
-from prefect import task, unmapped
-from prefect.cache_policies import NO_CACHE
+from prefect import unmapped
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
-from pydantic import BaseModel
 
 from synth import Synthesizer
 from synth.seeds import derive_seed
 from synth.spec.release import Spec
-from synth.store.location import Location
-from synth.store.manifest import DataFile
 from synth.store.releases import ReleaseFolder
 from synth.tables import check_limits, synthetic_schema, write_blocks
 from tasks.cluster import dask_runner
-from tasks.failures import plain_failures
 from tasks.identity import private_seed
 from tasks.progress import Meter
-from tasks.references import ModelRef, SampledRef, Snapshot, TableRef, bounded, write_part
+from tasks.references import ModelRef, SampledRef, Snapshot, TableRef, bounded
 from tasks.registry import download_champion
+from tasks.shards import Sampling, sample_shard
 from tasks.stage import stage
 from tasks.workspace import Workspace
 
 SAMPLE = "sample rows"
-
-
-class Sampling(BaseModel):
-    """What all shards of one sample share. It says nothing of who draws them."""
-
-    model: ModelRef
-    device: str
-    rows: int
-    seed: int
-    shards: int
-    folder: str
 
 
 @stage(SAMPLE)
@@ -59,15 +44,6 @@ def sample(spec: Spec, source: Snapshot, model: ModelRef, workspace: Workspace) 
             meter.show(len(files) / job.shards)
     whole = TableRef(location=job.folder, files=files)
     return SampledRef(**dict(whole), sample=bounded(whole, spec.seed, spec.protection.min_rows))
-
-
-@task(task_run_name="sample shard {index}", cache_policy=NO_CACHE, persist_result=False)
-def sample_shard(job: Sampling, index: int) -> DataFile:
-    """The same file whoever writes it, and however often."""
-    with plain_failures(SAMPLE):
-        model = Synthesizer.load(job.model.checked(), device=job.device)
-        blocks = model.sample_blocks(job.rows, seed=job.seed, shard=(index, job.shards))
-        return write_part(blocks, synthetic_schema(model.schema), Location(job.folder), index)
 
 
 @stage(SAMPLE)

@@ -17,6 +17,7 @@ from flows import release as release_module
 from tests.harness import small_table
 
 ROWS, OWN_ROWS = 800, 12
+WORDS = ["called", "about", "a", "late", "parcel", "and", "wants", "the", "money", "back"]
 MARKERS = {
     "customer": "zq7731001",
     "town": "zq-hermitage",
@@ -35,7 +36,7 @@ def planted_table():
         "town": rng.choice(["Ulm", "Bonn", "Kiel"], len(rest)).tolist(),
         "level": rng.choice(["gold", "plain"], len(rest)).tolist(),
         "c7": [f"user{i // 2}@mail.example" for i in rest],
-        "note": [f"called on day {i} about the parcel" for i in rest],
+        "note": [" ".join(rng.choice(WORDS, 4 + i % 9)) for i in rest],
         "visits": rng.integers(0, 90, len(rest)).tolist(),
     }
     table = small_table(rows=ROWS).select(["merchant_kind", "amount"])

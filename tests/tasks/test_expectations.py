@@ -73,6 +73,7 @@ def test_a_rules_tolerance_is_a_share_of_the_whole_source(failures, tolerance, f
     assert len(failures(source, source_suite(spec(rules=rules), source.schema))) == failed
 
 
+@pytest.mark.filterwarnings("ignore:.*condition.* is deprecated")
 def test_a_users_expectations_see_every_row_and_every_name(failures):
     own = {
         "table_columns_to_match_ordered_list": {"column_list": table().column_names},
@@ -90,7 +91,8 @@ def test_a_users_expectations_see_every_row_and_every_name(failures):
         "column_values_to_match_regex": {"column": "kind", "regex": "("},
     }
     listed = [{"type": f"expect_{kind}", "kwargs": kwargs} for kind, kwargs in own.items()]
-    suite = source_suite(spec(expectations={"source": listed}), table().schema)
+    keys = {"expectations": {"source": listed}, "rules": [{"order": ["start", "end"]}]}
+    suite = source_suite(spec(**keys), table().schema)
     assert [failure.split(";")[0] for failure in failures(table(), suite)] == [
         "'id': expect_column_max_to_be_between failed",
         "'kind': expect_column_values_to_match_regex could not be evaluated",
