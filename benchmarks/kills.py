@@ -1,0 +1,138 @@
+"""Kill releases at random moments while a reader reads, and count what was torn or lost.
+
+    python benchmarks/kills.py --kills 50
+
+Each run is a real process on a new version of a small table. Publishing is a sliver of a run, so
+every second kill is timed from the start of that stage.
+"""
+
+import argparse
+import multiprocessing
+import os
+import random
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import pyarrow.parquet as pq
+from prefect.settings import get_current_settings
+
+from deployments.servers import prefect_api
+from flows.release import release
+from synth.example import example_table
+from synth.spec.release import Spec
+from synth.store.location import UNFINISHED
+from synth.store.releases import ReleaseFolder
+from tasks.progress import watcher
+from tasks.tracking import client
+
+ROWS, COLUMNS = 300, ["payment_id", "merchant_kind", "amount"]
+FIRST, PUBLISH = "claim the table", "publish the release"
+PROCESSES = multiprocessing.get_context("forkserver")
+
+
+def work(spec: Spec, stages: Connection) -> None:
+    watcher.set(lambda stage, fraction: stages.send((stage, time.monotonic())))
+    release(spec)
+
+
+def run(spec: Spec, version: int, kill: tuple[str, float] | None = None) -> dict[str, float] | str:
+    """The stage that the run died in, or else how long before its end each stage began."""
+    pq.write_table(example_table(ROWS, version).select(COLUMNS), spec.source)
+    reports, sender = PROCESSES.Pipe(duplex=False)
+    process = PROCESSES.Process(target=work, args=(spec, sender))
+    process.start()
+    sender.close()
+    began: dict[str, float] = {}
+    try:
+        while True:
+            stage, moment = reports.recv()
+            if kill and stage == kill[0] and stage not in began:
+                time.sleep(kill[1])
+                process.kill()
+            began.setdefault(stage, moment)
+    except EOFError:
+        process.join()
+    if process.exitcode == -signal.SIGKILL:
+        return stage
+    if process.exitcode:
+        sys.exit(f"A run that was not killed failed, in the stage {stage!r}.")
+    return {name: moment - start for name, start in began.items()}
+
+
+def faults(folder: ReleaseFolder, known: set[str]) -> Counter[str]:
+    """Look at every release. `known` gathers those that were ever there."""
+    found, releases = Counter[str](), {r.release_id: r for r in folder.releases()}
+    for name, each in releases.items():
+        files = [(folder.location / name / file.path, file.sha256) for file in each.files]
+        found["torn"] += not all(file.exists() and file.sha256() == sha for file, sha in files)
+        versions = client().search_model_versions(f"run_id = '{each.mlflow_run_id}'")
+        found["without a record"] += not versions
+    found["torn"] += folder.live() is None
+    found["lost"] += len(known - set(releases))
+    known |= set(releases)
+    return found
+
+
+def keep_reading(data: Path, reads: Counter[bool], stop: threading.Event) -> None:
+    while not stop.wait(0.05):
+        try:
+            reads[len(pq.read_table(data)) == ROWS] += 1
+        except (OSError, ValueError):
+            reads[False] += 1
+
+
+def measure(scratch: Path, kills: int, rng: random.Random) -> bool:
+    keys = {"source": f"{scratch}/t.parquet", "out": f"{scratch}/out", "model": "clbn"}
+    spec, stop = Spec.parse(keys), threading.Event()
+    folder, known = ReleaseFolder(spec.out, spec.name), set[str]()
+    died, found, reads = Counter[str](), Counter[str](), Counter[bool]()
+    run(spec, 0)
+    version, seconds = 1, run(spec, 1)
+    data = Path(folder.location.path, "latest", "data")
+    threading.Thread(target=keep_reading, args=(data, reads, stop), daemon=True).start()
+    while died.total() < kills:
+        version, after = version + 1, (FIRST, PUBLISH)[died.total() % 2]
+        outcome = run(spec, version, (after, rng.uniform(0, seconds[after])))
+        died.update([outcome] if isinstance(outcome, str) else [])
+        found.update(faults(folder, known))
+    run(spec, version + 1)
+    stop.set()
+    found.update(faults(folder, known))
+    champion = client().get_model_version_by_alias(spec.name, "champion").run_id
+    found["champion not live"] = int(champion != folder.live().mlflow_run_id)
+    left = [*scratch.rglob(f"*{UNFINISHED}"), *scratch.glob("home/**/*.parquet")]
+    found["files left over"], found["failed reads"] = len(left), reads[False]
+    print(f"{kills} kills, {len(known)} releases, {reads.total():,} reads of latest")
+    print("\n".join(f"  {count:3} killed in: {stage}" for stage, count in died.most_common()))
+    print("\n".join(f"  {count:3} {fault}" for fault, count in found.items()))
+    return not found.total()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    if get_current_settings().api.url or {"MLFLOW_TRACKING_URI", "SYNTH_ARTIFACTS"} & {*os.environ}:
+        sys.exit("This starts its own servers. Unset the Prefect, MLflow and artifact addresses.")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SYNTH_HOME"] = f"{scratch}/home"
+        with prefect_api():
+            api = get_current_settings().api
+            os.environ["PREFECT_API_URL"] = api.url
+            os.environ["PREFECT_API_AUTH_STRING"] = api.auth_string.get_secret_value()
+            # Runs are forks of a process that has paid for the imports.
+            PROCESSES.set_forkserver_preload(
+                ["flows.release", "mlflow.store.tracking.sqlalchemy_store"]
+            )
+            sys.exit(not measure(Path(scratch), arguments.kills, random.Random(arguments.seed)))
+
+
+if __name__ == "__main__":
+    main()
