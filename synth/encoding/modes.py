@@ -54,12 +54,14 @@ class ModeEncoder(Stored):
         if len(set(ends)) < 2:
             return None
         low, high = min(ends), max(ends)
-        smooth = values.present & ~np.isin(histogram.nearest_cells(values), exact_cells)
-        scaled = _scaled(values.numbers[smooth], low, high)
-        if not len(scaled):
+        cells = histogram.nearest_cells(values)
+        smooth = cells[values.present & ~np.isin(cells, exact_cells)]
+        if not len(smooth):
             return None
-        sample = rng.permutation(scaled)[: settings.mixture_rows]
-        weights, means, deviations = _fit_mixture(sample, int(rng.integers(2**31)))
+        # Each value is drawn afresh from its cell, or a lone one could become a mode's mean.
+        sample = histogram.draw(rng.permutation(smooth)[: settings.mixture_rows], rng, ANY)
+        scaled = _scaled(sample.numbers, low, high)
+        weights, means, deviations = _fit_mixture(scaled, int(rng.integers(2**31)))
         return cls(
             histogram=histogram,
             exact_cells=exact_cells,
@@ -67,7 +69,7 @@ class ModeEncoder(Stored):
             weights=weights,
             means=means,
             deviations=deviations,
-            counts=np.append(weights * len(scaled), histogram.counts[exact_cells]),
+            counts=np.append(weights * len(smooth), histogram.counts[exact_cells]),
         )
 
     @property

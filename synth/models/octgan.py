@@ -6,12 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from synth.errors import InputError
 from synth.models.adversarial.critic import SLOPE, Critic
 from synth.models.adversarial.model import AdversarialModel
 from synth.models.adversarial.ode import FIELD_STD, solve
 from synth.models.adversarial.trajectory import TrajectoryCritic
 from synth.models.layers import Dense
 from synth.spec.gans import OctganSettings
+
+MOST_CONDITIONS = 4000
+"""The weights of the generator's ODE grow with the square of the condition's width."""
 
 
 class InputFlow(nn.Module):
@@ -46,7 +50,14 @@ class Octgan(AdversarialModel[OctganSettings]):
         return TrajectoryCritic(inputs, self.settings, rng)
 
     def build_flow(self, width: int, rng: torch.Generator) -> nn.Module | None:
-        return None if self.settings.ablation == "only_D" else InputFlow(width, self.settings, rng)
+        if self.settings.ablation == "only_D":
+            return None
+        if self.conditions.width > MOST_CONDITIONS:
+            raise InputError(
+                f"The table's columns have {self.conditions.width:,} categories in all, and octgan "
+                f"takes {MOST_CONDITIONS:,}. Drop columns, or use its only_D preset or ctgan."
+            )
+        return InputFlow(width, self.settings, rng)
 
 
 build = Octgan

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from synth.encoding.layout import Encoded, Span
-from synth.errors import TrainingError
+from synth.errors import InputError, TrainingError
 
+MOST_SLOTS = 20_000
 CHUNK_ROWS = 2048
 """Rows generated at once: few enough to stay in a CPU's cache, and to bound memory."""
 LEAST_LOG = -40.0
@@ -33,6 +34,11 @@ class RowVectors(nn.Module):
         super().__init__()
         self.spans = list(spans)
         self.slots = sum(span.size for span in spans)
+        if self.slots > MOST_SLOTS:
+            raise InputError(
+                f"The table's columns have {self.slots:,} categories and modes in all, and this "
+                f"model takes {MOST_SLOTS:,}. Drop columns, or use the autoregressive model."
+            )
         self.width = self.slots + sum(span.has_alpha for span in spans)
         sizes = torch.tensor([span.size for span in spans])
         exact = torch.cat([torch.zeros(s.size) if s.exact is None else s.exact for s in spans])

@@ -115,4 +115,4 @@ class TrajectoryCritic(Critic):
         if times.requires_grad:
             gaps = LEAST_GAP * torch.arange(1, len(times) + 1, device=times.device)
             room = 1 - LEAST_GAP * (len(times) + 1)
-            times.copy_((times - gaps).clamp(0, room).cummax(0).values + gaps)
+            times.copy_((times - gaps).nan_to_num().clamp(0, room).cummax(0).values + gaps)

@@ -66,6 +66,13 @@ def test_a_spike_and_null_are_modes_of_their_own():
     assert fitted(values, exact_modes=False).span().exact.sum() == 1
 
 
+def test_the_mixture_does_not_depend_on_where_a_lone_value_lies():
+    humps = np.repeat([*range(10), *range(1000, 1010)], 6).astype(float)
+    rare = 400.5 + 10 * np.arange(30)
+    first, second = (fitted(Values.of(np.append(humps, [*rare, lone]))) for lone in (532.5, 537.5))
+    assert first.model_dump_json() == second.model_dump_json()
+
+
 def test_a_range_wants_only_the_modes_that_reach_it():
     encoder = fitted(Values.of(two_humps()))
     chances = encoder.chances(Allowed(low=45.0))

@@ -7,6 +7,8 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from synth.encoding.layout import Span
+from synth.errors import InputError
 from synth.models.checkpoint import Checkpoint
 from synth.models.training import Run
 from synth.spec.gans import CtganSettings
@@ -184,6 +186,14 @@ def test_a_replayed_cuda_graph_learns(name):
     model.fit(ROWS.to("cuda"), Run(device="cuda", epochs=20))
     _, mode, flag = model.cpu().sample(20_000, stream(), {}).codes.T
     assert ((mode == 0) == (flag == 0)).float().mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "limit"), [("ctgan", 81, "20,000"), ("octgan", 17, "4,000")]
+)
+def test_a_table_that_is_too_wide_is_refused_before_training(name, columns, limit):
+    with pytest.raises(InputError, match=f"{250 * columns:,} categories.* takes {limit}"):
+        new_model(name, spans=[Span(torch.ones(250))] * columns)
 
 
 def test_a_gpu_takes_larger_batches_and_as_many_steps():

@@ -53,7 +53,9 @@ def test_time_gradients_equal_the_adjoint_formula(options):
     torch.testing.assert_close(gradient, formula, rtol=0.02, atol=0)
 
 
-@pytest.mark.parametrize("times", [[0.7, 0.2], [-3.0, -4.0], [1.0, 2.0], [0.5, 0.5]])
+@pytest.mark.parametrize(
+    "times", [[0.7, 0.2], [-3.0, -4.0], [1.0, 2.0], [0.5, 0.5], [torch.nan] * 2]
+)
 def test_time_points_are_brought_back_in_order_inside_the_interval(times):
     critic = new_critic()
     critic.inner_times.data = torch.tensor(times)
