@@ -40,6 +40,11 @@ class TokenEncoder(Stored):
         counts = histogram.counts[: histogram.first_state]
         centres = histogram.centres[: histogram.first_state]
         is_own = np.arange(len(counts)) < len(histogram.exact)
+        exact = counts[is_own]
+        is_dense = len(exact) > 1.5 * bins and exact.sum() > counts.sum() / 2
+        if is_ordered and is_dense and kin is None:
+            # A rounded measurement repeats all its values. Only those that stand out mean more.
+            is_own[: len(exact)] = _spikes(exact) | (exact * bins >= counts.sum())
         if is_own.sum() > most_own:
             is_own &= counts * most_own >= counts.sum()
         order = np.argsort(centres if is_ordered else -counts, kind="stable")
@@ -140,6 +145,13 @@ class TokenEncoder(Stored):
         if not rows:
             return np.zeros(0, int)
         return rng.choice(len(weights), rows, p=weights / weights.sum())
+
+
+def _spikes(counts: np.ndarray) -> np.ndarray:
+    """Which counts are over twice their neighbours' median, by more than chance."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(counts, 5, "reflect"), 11)
+    usual = np.median(windows, axis=1)
+    return counts > 2 * usual + 4 * np.sqrt(usual)
 
 
 def _cut(counts: np.ndarray, labels: np.ndarray, bins: int, finer_tails: bool) -> np.ndarray:

@@ -26,7 +26,7 @@ class Budget:
         # A step this small is bound by latency on a GPU, so a larger batch comes free there.
         most_batch = 256 if run.device == "cpu" else 4096
         batch = min(most_batch, max(rows // 16, min(rows // 2, 32), 1))
-        steps = max(LEAST_STEPS, round(4 * math.sqrt(rows)))
+        steps = max(LEAST_STEPS, round(6 * math.sqrt(rows)))
         steps = settings.steps or steps
         if run.epochs:
             steps = min(steps, math.ceil(run.epochs * rows / batch))

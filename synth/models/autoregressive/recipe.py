@@ -68,6 +68,7 @@ class Recipe(nn.Module):
     order: Tensor
     unused: Tensor
     base_mix: Tensor
+    link_costs: Tensor
 
     def __init__(
         self, spans: Sequence[Span], codes: Tensor, budget: Budget, seed: int
@@ -79,7 +80,11 @@ class Recipe(nn.Module):
         places = torch.tensor(column_order(spans)).argsort()[slots]
         unused = torch.tensor([span.switch.unused if span.switch else -1 for span in spans])
         information = mutual_information(spans, codes).cpu()[slots][:, slots]
-        mix = (information + 1e-3).sqrt() * (places[:, None] > places)
+        # A rare flag tells little on average and much when it is set, so its links are judged
+        # against its own entropy.
+        entropies = torch.stack([_entropy(span) for span in spans])[slots].clamp(1e-3, 0.5) * 2
+        mix = (information / entropies + 1e-3).sqrt() * (places[:, None] > places)
+        self.register_buffer("link_costs", entropies)
         self.register_buffer("spans", slots)
         self.register_buffer("order", places.argsort())
         self.register_buffer("unused", unused[slots])
@@ -100,6 +105,10 @@ class Recipe(nn.Module):
         return Network(
             self.spans, self.order, self.unused, mix, *towers, embeddings, outputs, priors
         )
+
+
+def _entropy(span: Span) -> Tensor:
+    return torch.special.entr(span.counts / span.counts.sum()).sum()
 
 
 def _blank_outputs(

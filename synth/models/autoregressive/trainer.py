@@ -12,6 +12,7 @@ from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.muon import Muon
 from synth.models.autoregressive.network import Network
 from synth.models.autoregressive.recipe import Recipe
+from synth.models.autoregressive.replay import replays
 from synth.models.autoregressive.stopping import Stopper
 from synth.models.checkpoint import Stateful
 from synth.models.device import fast_dtype, graphed
@@ -35,8 +36,14 @@ def train(
     recipe = Recipe(spans, training, budget, seed).to(run.device)
     validation, training = codes[held].T[recipe.spans], training[recipe.spans]
     probes = min(max(len(held), 512), len(kept) // 2)
-    batches = Batches(len(kept), budget.batch, probes, run)
-    learner = Learner(recipe, training, budget, run.generator("dropout"))
+    passes = budget.steps * budget.batch / len(kept)
+    slots = [spans[at] for at in recipe.spans.tolist()]
+    again, after = replays(slots, recipe.order, training[:, :-probes], passes, run)
+    training = torch.cat([training[:, again], training], 1)
+    is_scored = training != recipe.unused[:, None]
+    is_scored[:, : len(again)] &= recipe.order.argsort()[:, None] > after
+    batches = Batches(training.shape[1], budget.batch, probes, run)
+    learner = Learner(recipe, training, is_scored, budget, run.generator("dropout"))
     stopper = Stopper(learner.average, validation, training[:, -probes:], settings.max_gap)
     _descend(learner, stopper, batches, budget.steps, run)
     return stopper.best()
@@ -46,12 +53,12 @@ class Learner:
     """A step takes its rows and rates from tensors, so that a GPU can replay it as a graph."""
 
     def __init__(
-        self, recipe: Recipe, codes: Tensor, budget: Budget, generator: torch.Generator
+        self, recipe: Recipe, codes: Tensor, is_scored: Tensor, budget: Budget, generator: torch.Generator
     ) -> None:
         self.average = copy.deepcopy(recipe).requires_grad_(False)
         self._recipe, self._codes, self._budget, self._generator = recipe, codes, budget, generator
         self._dtype = fast_dtype(codes.device)
-        self._has_switch = bool((recipe.unused >= 0).any())
+        self._is_scored = None if is_scored.all() else is_scored
         self._rows = codes.new_zeros(budget.batch)
         self._rate = torch.tensor(ADAM_RATE, device=codes.device)
         self._muon = Muon(recipe.layers, self._dtype)
@@ -85,7 +92,8 @@ class Learner:
         codes, network = self._codes.index_select(1, self._rows), self._recipe()
         logits = network.computing_in(self._dtype).logits(codes, self._dropout())
         # The L1 penalty closes the links from columns that tell nothing.
-        penalty = network.mix.detach().sign() * (MIX_PENALTY * self._budget.batch)
+        penalty = network.mix.detach().sign() * self._recipe.link_costs
+        penalty *= MIX_PENALTY * self._budget.batch
         slopes = self._slopes(network, logits, codes)
         torch.autograd.backward([*logits, network.mix], [*slopes, penalty])
         self._adam.step()
@@ -93,14 +101,13 @@ class Learner:
 
     def _slopes(self, network: Network, logits: list[Tensor], codes: Tensor) -> list[Tensor]:
         """The loss's gradient at the logits, softmax less one-hot, without forming the loss."""
-        slopes = []
-        groups = (each.split(network.group_sizes) for each in (codes, network.unused))
-        for own, wanted, unused in zip(logits, *groups, strict=True):
-            slope, index = own.detach().softmax(2), wanted[..., None]
-            slope.scatter_add_(2, index, slope.new_full((), -1).expand_as(index))
-            if self._has_switch:
-                slope *= index != unused[:, None, None]
-            slopes.append(slope)
+        slopes = [each.detach().softmax(2) for each in logits]
+        for slope, own in zip(slopes, codes[..., None].split(network.group_sizes), strict=True):
+            slope.scatter_add_(2, own, slope.new_full((), -1).expand_as(own))
+        if self._is_scored is not None:
+            masks = self._is_scored.index_select(1, self._rows)[..., None].to(self._dtype)
+            for slope, mask in zip(slopes, masks.split(network.group_sizes), strict=True):
+                slope *= mask
         return slopes
 
     def _dropout(self) -> Tensor | None:
