@@ -1,6 +1,7 @@
 """Where everything that derives from real rows is kept."""
 
 import os
+import stat
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -45,6 +46,8 @@ def embedded_mlflow() -> MlflowStore:
 
 def _private_folder(path: Path) -> Path:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if path.stat().st_mode & stat.S_ISVTX:  # such as /tmp, which others need
+        raise InputError(f"{path} is a shared folder. Keep real rows in a folder of their own.")
     if path.stat().st_mode & 0o077:
         path.chmod(0o700)
     return path

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 import zoneinfo
 from pathlib import PurePosixPath
 from typing import Any, Self
@@ -144,6 +145,7 @@ class Spec(FitSpec):
 
 def checked_name(name: str) -> str:
     """A name that is safe as a folder, in Prefect and in MLflow."""
+    name = unicodedata.normalize("NFC", name)  # macOS spells accents apart from their letters.
     if not _NAME.fullmatch(name):
         raise InputError(f"{name!r} is not a name; use up to 100 letters, digits, - _ . and spaces")
     return name
@@ -151,6 +153,7 @@ def checked_name(name: str) -> str:
 
 def _stem(source: str) -> str:
     """The last part of the path that is more than a date, made fit to be a name."""
+    source = unicodedata.normalize("NFC", source)
     for part in reversed(PurePosixPath(_DATE.sub("", source)).parts):
         stem = re.sub(r"(?i)\.(parquet|parq|pq)$|^\w+=$", "", part)
         if name := re.sub(r"[^\w .-]+", "-", stem)[:100].lstrip(" .-").rstrip(" ._-"):

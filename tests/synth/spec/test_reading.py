@@ -31,11 +31,12 @@ def load(tmp_path):
         CLEAN.replace("ctgan", "CT-GAN").replace("drop", "Drop"),
         CLEAN.replace("1000000", "1_000_000"),
         CLEAN.replace("1000000", "'1000000'  # a million"),
+        CLEAN + "name: gro\u0308ße\n",
         f"---\n{CLEAN}target:\n\n...\n",
     ],
 )
 def test_other_spellings_give_the_same_spec(load, typed):
-    assert load(typed) == load(CLEAN)
+    assert load(typed).model_dump() == load(CLEAN).model_dump()
 
 
 def test_names_that_yaml_would_read_as_other_things_stay_names(load):
