@@ -105,6 +105,8 @@ def _guess(name: str, column: pa.ChunkedArray, min_rows: int, people: People) ->
         return Role.DROP, None, "nested and binary values cannot be synthesized"
     if arrow.is_uuid(kind):
         return Role.KEY, Fake.UUID, "its type is UUID"
+    if arrow.most_levels(kind) and not arrow.is_text(kind):
+        return Role.CATEGORY, None, "its type is a dictionary"
     if arrow.is_time(kind):
         return Role.TIME, None, "its type is a date, a time or a duration"
     if arrow.is_text(kind):
@@ -199,8 +201,8 @@ def _suits(kind: pa.DataType) -> dict[Role | Fake, bool]:
     is_text, is_whole = arrow.is_text(kind), pa.types.is_integer(arrow.plain_type(kind))
     return {
         Role.CATEGORY: not arrow.is_uuid(kind),
-        Role.NUMBER: arrow.is_number(kind),
-        Role.TIME: arrow.is_time(kind),
+        Role.NUMBER: arrow.is_number(kind) and not arrow.most_levels(kind),
+        Role.TIME: arrow.is_time(kind) and not arrow.most_levels(kind),
         Role.KEY: is_text or is_whole or arrow.is_uuid(kind),
         Role.TEXT: is_text or is_whole,
         Role.DROP: True,

@@ -25,6 +25,7 @@ from synth.people import people_of
 from synth.progress import OnProgress
 from synth.roles import Treatment
 from synth.rules import obedient_rows
+from synth.sampling.interpolation import interpolate
 from synth.sampling.likelihood import log_prob
 from synth.sampling.request import Shares, make_strata
 from synth.sampling.sampler import Sampler
@@ -158,6 +159,10 @@ class Synthesizer:
         sampler, strata = self._trained, make_strata(where, shares, self._fitted.columns)
         seed = secrets.randbits(63) if seed is None else seed
         return sampler.blocks(int(rows), strata, seed, shard)
+
+    def interpolate(self, rows: int, *, seed: int = 0) -> pa.Table:
+        """For a GAN, the likeliest rows at even steps from one noise vector to another."""
+        return interpolate(self._trained, rows, seed)
 
     def log_prob(self, table: pa.Table | pd.DataFrame) -> np.ndarray:
         """Each row's log-likelihood, in nats. Made-up values (keys, text) are not counted."""

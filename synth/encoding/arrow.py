@@ -22,10 +22,19 @@ def plain(column: pa.ChunkedArray | pa.Array) -> pa.Array:
 def dressed(values: pa.Array, kind: pa.DataType) -> pa.Array:
     """The inverse of `plain`."""
     if pa.types.is_dictionary(kind):
-        return values.cast(kind.value_type).dictionary_encode().cast(kind)
+        values = values.cast(kind.value_type)
+        levels = pc.unique(values).drop_null().sort()
+        indices = pc.index_in(values, levels).cast(kind.index_type)
+        return pa.DictionaryArray.from_arrays(indices, levels, ordered=kind.ordered)
     if isinstance(kind, pa.BaseExtensionType):
         return kind.wrap_array(values.cast(kind.storage_type))
     return values.cast(kind)
+
+
+def most_levels(kind: pa.DataType) -> int | None:
+    """How many distinct values a dictionary with a narrow index holds, as pandas makes them."""
+    is_narrow = pa.types.is_dictionary(kind) and kind.index_type.bit_width < 32
+    return 2 ** (kind.index_type.bit_width - 1) - 1 if is_narrow else None
 
 
 def codes(column: pa.ChunkedArray) -> np.ndarray:

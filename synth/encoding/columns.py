@@ -16,7 +16,7 @@ from synth.encoding.numbers import NumberFormat
 from synth.encoding.values import Frame, State, Values
 from synth.errors import InputError
 from synth.invented.inventors import Inventor, fit_inventor
-from synth.invented.pool import Slot
+from synth.invented.pool import Slot, no_room
 from synth.invented.source import Source
 from synth.people import People
 from synth.roles import Treatment
@@ -106,9 +106,20 @@ class Columns(Stored):
                 arrays.append(self.formats[name].write(values, field.type))
                 continue
             slot = Slot(start, len(values), total, salt=derive_seed(seed, "key", name))
-            made = self.inventors[name].make(slot, derive_rng(seed, "text", name, start))
+            made = self._invent(field, slot, seed)
             arrays.append(arrow.dressed(_nulled(made, values.states == State.NULL), field.type))
         return pa.Table.from_arrays(arrays, schema=self.output_schema)
+
+    def _invent(self, field: pa.Field, slot: Slot, seed: int) -> pa.Array:
+        name, most = field.name, arrow.most_levels(field.type)
+        inventor, rng = self.inventors[name], derive_rng(seed, "text", name, slot.start)
+        if most is None or slot.total <= most:
+            return inventor.make(slot, rng)
+        if any(one.name == name and one.role == Role.KEY for one in self.treatments):
+            raise no_room(name, slot)
+        # Every block draws from the same few values, or the whole would not fit the type.
+        levels = inventor.make(Slot(0, most, most, slot.salt), derive_rng(seed, "levels", name))
+        return levels.take(rng.integers(most, size=slot.count))
 
     def _column(self, table: pa.Table, name: str) -> pa.ChunkedArray:
         if name not in table.column_names:

@@ -22,6 +22,8 @@ class State(IntEnum):
     """A value that the model cannot hold. It is imputed going in, and redrawn coming out."""
     SENTINEL = 8
     """The first of the states that each stand for one exact value, such as 9999-12-31."""
+    ECHO = 127
+    """The last of the states that each say that a cell equals another column's."""
 
 
 @dataclass(frozen=True)

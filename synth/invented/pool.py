@@ -92,7 +92,11 @@ def first_with_room(pools: list[Pool], name: str, slot: Slot) -> int:
     for at, pool in enumerate(pools):
         if min(pool.capacity, MOST_UNIQUE_ROWS) >= slot.total:
             return at
-    raise InputError(
+    raise no_room(name, slot)
+
+
+def no_room(name: str, slot: Slot) -> InputError:
+    return InputError(
         f"Column {name!r} has no room in its type for {slot.total:,} fresh values. "
         "Ask for fewer rows, or widen its type in the source."
     )

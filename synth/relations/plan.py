@@ -11,6 +11,7 @@ from synth.encoding.histogram import Histogram
 from synth.encoding.values import Allowed, Frame, State, Values
 from synth.relations.base import Formula
 from synth.relations.calendar import CalendarPart, CalendarSplit
+from synth.relations.echoes import Echo
 from synth.relations.flags import OneHot
 from synth.relations.limits import Combinations, Within
 from synth.relations.lookups import Lookup, NullWhen
@@ -20,7 +21,7 @@ from synth.relations.unique import Ledger
 from synth.stored import Stored
 
 AnyRewrite = Annotated[
-    CalendarPart | CalendarSplit | ClockSum | Gap | Lookup | NullWhen | OneHot | Sum,
+    CalendarPart | CalendarSplit | ClockSum | Echo | Gap | Lookup | NullWhen | OneHot | Sum,
     Field(discriminator="kind"),
 ]
 Check = Annotated[Ordering | CalendarPart | Lookup, Field(discriminator="kind")]

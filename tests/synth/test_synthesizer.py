@@ -54,6 +54,13 @@ def test_a_data_frame_keeps_its_dtypes_and_loses_an_unnamed_index():
     assert Synthesizer("independent").fit(frame.rename_axis("id")).schema.names[-1] == "id"
 
 
+def test_made_up_values_fit_a_narrow_dictionary():
+    frame = pd.DataFrame({"mail": pd.Categorical([f"p{n}@corp.de" for n in range(50)] * 9)})
+    rows = Synthesizer("independent").fit(frame).sample(1000, seed=0)
+    assert rows.schema.field("mail").type.index_type == pa.int8()
+    assert len({mail for mail in present(rows, "mail") if "@example." in mail}) > 100
+
+
 @pytest.mark.parametrize(
     ("values", "kind"),
     [

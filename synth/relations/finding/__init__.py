@@ -1,6 +1,7 @@
 """The search for a table's relations. Each is tried on a few rows, then proved on them all."""
 
 from synth.relations.finding.calendar import find_calendar_parts, split_instants
+from synth.relations.finding.echoes import find_echoes
 from synth.relations.finding.flags import find_one_hots
 from synth.relations.finding.lookups import find_lookups, find_null_rules
 from synth.relations.finding.orderings import find_orderings
@@ -25,6 +26,7 @@ def make_plan(survey: Survey, *, find_relations: bool) -> Plan:
     adopt_declared_gaps(survey)
     if find_relations:
         find_orderings(survey)
+        find_echoes(survey)
     split_instants(survey)
     if find_relations:
         find_lookups(survey, survey.free_clocks())

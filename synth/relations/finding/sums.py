@@ -13,6 +13,8 @@ MOST_CELLS = 4_000_000
 MOST_NULL_PATTERNS = 12
 MOST_CLOCKS = 12
 NEGLIGIBLE = 1e-9
+# Beyond this, the ratio of two columns could overflow.
+MOST_SIZE = 1e100
 
 
 def find_sums(survey: Survey) -> None:
@@ -77,8 +79,9 @@ def _dependencies(survey: Survey, names: list[str], rows: np.ndarray) -> Iterato
         return
     numbers = [survey.frame[name].numbers[rows] for name in names]
     matrix = np.stack([(column - column[0]).astype(float) for column in numbers], 1)
-    matrix[:, ~np.isfinite(matrix).all(0)] = 0
     sizes = np.abs(matrix).max(0)
+    is_wild = ~((sizes > 1 / MOST_SIZE) & (sizes < MOST_SIZE))
+    matrix[:, is_wild] = sizes[is_wild] = 0
     triangle = np.linalg.qr(matrix / np.where(sizes > 0, sizes, 1), mode="r")
     basis: list[int] = []
     for at in np.flatnonzero(sizes):

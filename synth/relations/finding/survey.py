@@ -13,6 +13,7 @@ from synth.relations.base import Formula, Rewrite, is_part, part_of
 from synth.relations.calendar import TimeSplit
 from synth.relations.plan import Plan
 from synth.relations.scale import Scale
+from synth.relations.sums import Sum
 
 TRIAL_ROWS = 2000
 # A relation counts if unrelated columns would break it in this many rows.
@@ -105,11 +106,19 @@ class Survey:
         return Plan(
             rewrites=list(self.rewrites.values()),
             checks=self.checks,
-            supports={key: self.histograms[key] for key in self.rewrites if not is_part(key)},
+            supports={key: self._support(key) for key in self.rewrites if not is_part(key)},
             rules=self.rules,
             required=self.required,
             unique=self.unique,
         )
+
+    def _support(self, column: str) -> Histogram:
+        """With protection off every real value is a cell, and a computed one would hit none."""
+        if self.min_rows == 1 and isinstance(self.rewrites[column], Sum | TimeSplit):
+            spread = Histogram.fit(self.frame[column], 2, is_continuous=True, nullable=False)
+            if spread.ranges:
+                return spread
+        return self.histograms[column]
 
 
 def entropy(codes: np.ndarray) -> float:

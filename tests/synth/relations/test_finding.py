@@ -133,6 +133,30 @@ def test_a_sum_cannot_bring_back_an_extreme():
     assert totals[4] <= min(made) < max(made) <= totals[-5]
 
 
+@pytest.mark.parametrize("model", ["independent", "tvae"])
+def test_a_number_that_often_equals_another_does_so_as_often(model):
+    rng = np.random.default_rng(0)
+    bill, other = rng.integers(1, 10**5, (2, ROWS))
+    paid = np.choose(rng.choice(3, ROWS, p=[0.3, 0.2, 0.5]), [bill, 0, other])
+    paid = np.where(paid == other, other + 0.25, paid)  # On a finer grid than its source.
+    fitted = fit({"bill": bill, "paid": paid}, model, steps=120)
+    rows = fitted.sample(5000, seed=0).to_pandas()
+    assert (rows.paid == rows.bill).mean() == pytest.approx(0.3, abs=0.04)
+    assert (rows.paid == 0).mean() == pytest.approx(0.2, abs=0.04)
+    large = fitted.sample(500, seed=0, where="paid>50000").to_pandas()
+    assert large.paid.min() > 50_000
+    assert (large.paid == large.bill).mean() == pytest.approx(0.3 / 0.8, abs=0.1)
+
+
+def test_a_close_follower_is_drawn_with_protection_off():
+    rng = np.random.default_rng(0)
+    low = rng.normal(size=500)
+    fitted = fit({"low": low, "high": low + rng.random(500) / 100}, protection={"min_rows": 1})
+    rows = fitted.sample(500, seed=0).to_pandas()
+    assert (rows.high - rows.low).between(0, 0.01).all()
+    assert rows.high.nunique() > 450
+
+
 def test_parts_of_a_whole_are_told_as_such():
     first, second = np.random.default_rng(0).integers(0, 50, (2, 300))
     [words] = fit({"a": first, "b": second, "c": 100 - first - second}).relations[:1]
