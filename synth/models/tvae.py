@@ -76,7 +76,7 @@ class Tvae(Model):
         deviation = (log_variance / 2).exp()
         latent = mean + deviation * torch.randn(mean.shape, generator=rng, device=rng.device)
         logits, centres = self.vectors.split(self.output(self.decoder(latent)))
-        discrete = -self.vectors.softmax(logits)[0].gather(0, slots.T).sum()
+        discrete = self.vectors.cross_entropy(logits, slots)
         gaussian = ((alphas - centres) / self.deviations).square() / 2 + self.deviations.log()
         continuous = (gaussian * self.vectors.has_spread(slots)).sum()
         divergence = (mean.square() + deviation.square() - 1 - log_variance).sum() / 2

@@ -70,21 +70,28 @@ class RowVectors(nn.Module):
 
     def marginal_logits(self) -> Tensor:
         """(slots,) logits under which every span takes its training frequencies."""
-        return self.softmax((self.counts + 0.5).log()[:, None])[0][:, 0]
+        return self.softmax((self.counts + 0.5).log()[:, None])[:, 0].log()
 
     def has_spread(self, slots: Tensor) -> Tensor:
         """(rows, alphas): 0 where the row's mode is one exact value, and 1 elsewhere."""
         return self.spread.take(slots.index_select(1, self.alpha_spans))
 
-    def softmax(self, logits: Tensor) -> tuple[Tensor, Tensor]:
-        """Log-chances and chances within every span at once, of (slots, rows) logits."""
+    @torch.no_grad()
+    def softmax(self, logits: Tensor) -> Tensor:
+        """Within every span at once, of (slots, rows) logits. Callers know its gradient."""
         owner = self.span_of_slot
         top = logits.new_full((len(self.spans), logits.shape[1]), -torch.inf)
-        top.scatter_reduce_(0, owner[:, None].expand_as(logits), logits.detach(), "amax")
-        shifted = logits - top.index_select(0, owner)
-        odds = F.threshold(shifted, LEAST_LOG, LEAST_LOG).exp_()
-        sums = torch.zeros_like(top).index_add_(0, owner, odds)
-        return shifted - sums.log().index_select(0, owner), odds / sums.index_select(0, owner)
+        top.scatter_reduce_(0, owner[:, None].expand_as(logits), logits, "amax")
+        odds = top.neg_().index_select(0, owner).add_(logits).clamp_(min=LEAST_LOG).exp_()
+        return odds.div_(self.span_sums(odds))
+
+    def cross_entropy(self, logits: Tensor, slots: Tensor) -> Tensor:
+        """The sum of -log chance over (rows, spans) slots, differentiable in the logits."""
+        chances, slots = self.softmax(logits), slots.T
+        loss = -chances.gather(0, slots).log_().sum()
+        gradient = chances.scatter_add_(0, slots, chances.new_full(slots.shape, -1))
+        tangent = (gradient * logits).sum()
+        return loss + (tangent - tangent.detach())
 
     def span_sums(self, scores: Tensor) -> Tensor:
         """(slots, rows) scores, each replaced by the sum over its span."""
@@ -108,8 +115,9 @@ class RowVectors(nn.Module):
         if not output.isfinite().all():
             raise TrainingError("The model diverged. Fit again with a lower learning_rate option.")
         logits, alphas = self.split(output)
-        logits = logits.masked_fill(self.counts[:, None] == 0, -torch.inf)
-        slots = self.draw(self.softmax(logits)[0].exp().T.double(), rng)
+        is_held = self.counts[:, None] > 0
+        chances = self.softmax(logits.masked_fill(~is_held, -torch.inf)) * is_held
+        slots = self.draw(chances.T.double(), rng)
         alphas = (alphas + noise).clamp(-1, 1) * self.has_spread(slots)
         return Encoded(slots - self.first_slot, alphas)
 

@@ -35,6 +35,7 @@ _PAPER_CTGAN = _PAPER | {
     "target_slope": 1.0,
     "learning_rate": 2e-4,
     "critic_learning_rate": 2e-4,
+    "steady_steps": None,
     "betas": (0.5, 0.9),
     "temperature": 0.2,
     "reuse_batch": False,
@@ -101,6 +102,8 @@ class GanSettings(NetworkSettings):
     """The norm towards which the penalty pulls the critic's gradient."""
     critic_learning_rate: Rate = 2e-3
     """Adam's step size for the critic."""
+    steady_steps: PositiveInt | None = 1500
+    """After this many steps every step size falls as 1 / steps. With null, none does."""
     betas: tuple[Beta, Beta] = (0.0, 0.99)
     """Adam's, for both networks."""
     temperature: Rate | None = None

@@ -1,5 +1,7 @@
 """From the generator's output to the rows that the critic sees, and the gradient back again."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
@@ -10,8 +12,8 @@ class Activation:
     """One batch. tanh gives each alpha. Each span is a Gumbel softmax at `temperature` or, without
     one, a hard draw through which the gradient of its chances passes.
 
-    `asked` is the (rows,) slots that the conditions name, and `disobedience` their cross-entropy.
-    `rows` has `spare` more columns of zeros, as room for the condition.
+    `asked` is the (rows,) slots that the conditions name. `rows` has `spare` more columns of
+    zeros, as room for the condition.
     """
 
     def __init__(
@@ -24,11 +26,7 @@ class Activation:
         rng: torch.Generator,
     ) -> None:
         self._vectors, self._asked, self._temperature = vectors, asked, temperature
-        logits, self._alphas = vectors.split(output.detach())
-        log_chances, self._chances = vectors.softmax(logits)
-        self.disobedience = (
-            output.new_zeros(()) if asked is None else -log_chances.gather(0, asked[None]).mean()
-        )
+        self._logits, self._alphas = vectors.split(output.detach())
         self.rows = output.new_zeros(len(output), vectors.width + spare)
         self._spread: Tensor | float = 1.0
         if temperature is None:
@@ -37,11 +35,21 @@ class Activation:
             self.rows.scatter_(1, slots, 1.0)
             self._spread = vectors.has_spread(slots)
         else:
-            noise = torch.rand(logits.shape, generator=rng, device=rng.device, dtype=logits.dtype)
-            minus_gumbel = noise.clamp_(min=1e-20).log_().neg_().log_()
-            self._soft = vectors.softmax(logits.sub_(minus_gumbel).div_(temperature))[1]
+            uniform = torch.empty_like(self._logits).uniform_(1e-20, 1, generator=rng)
+            minus_gumbel = uniform.log_().neg_().log_()
+            self._soft = vectors.softmax(minus_gumbel.sub_(self._logits).div_(-temperature))
             self.rows[:, : vectors.slots] = self._soft.T
         self.rows[:, vectors.slots : vectors.width] = self._alphas * self._spread
+
+    @cached_property
+    def _chances(self) -> Tensor:
+        return self._vectors.softmax(self._logits)
+
+    def disobedience(self) -> Tensor:
+        """The mean cross-entropy of the asked slots."""
+        if self._asked is None:
+            return self.rows.new_zeros(())
+        return -self._chances.gather(0, self._asked[None]).log().mean()
 
     def gradient(self, slope: Tensor) -> Tensor:
         """Of disobedience - sum(slope * rows), with respect to the (rows, width) output."""

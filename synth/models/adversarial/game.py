@@ -1,6 +1,7 @@
 """The one adversarial step: the critic learns, then the generator, then its average follows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -59,6 +60,9 @@ class Game:
                 (critic.parameter_groups(), settings.critic_learning_rate),
             )
         )
+        self.rates = [group["lr"] for group in self._groups()]
+        for group in self._groups():
+            group["lr"] = self.steps.new_tensor(group["lr"])
 
     def state(self) -> dict[str, Stateful]:
         """All that a checkpoint needs to carry on exactly."""
@@ -73,6 +77,8 @@ class Game:
         }
 
     def step(self) -> dict[str, Tensor]:
+        if self.settings.steady_steps:
+            self._slow_down(self.settings.steady_steps)
         with torch.set_grad_enabled(self.settings.reuse_batch):
             batch = self._generate()
         losses = self._train_critic(batch)
@@ -96,6 +102,15 @@ class Game:
         if self.settings.match_marginals:
             self._match_marginals(min(int(self.steps), MATCHING_ROUNDS))
 
+    def _groups(self) -> list[dict[str, Any]]:
+        return [*self.generator_adam.param_groups, *self.critic_adam.param_groups]
+
+    def _slow_down(self, steady_steps: int) -> None:
+        """Past `steady_steps` the rates fall as 1 / steps, which needs no knowledge of the end."""
+        share = steady_steps / self.steps.clamp(min=steady_steps)
+        for group, rate in zip(self._groups(), self.rates, strict=True):
+            torch.mul(share, rate, out=group["lr"])
+
     @torch.no_grad()
     def _follow_weights(self) -> None:
         """The average spans about the last `average` of the steps so far, however many follow."""
@@ -115,7 +130,7 @@ class Game:
         for done in range(rounds):
             noise = self.generator.draw_noise(CHUNK_ROWS, self.rng)
             output = self.generator(noise, self.conditions.for_generation(CHUNK_ROWS, self.rng))
-            made = self.vectors.softmax(self.vectors.split(output)[0])[1].sum(1)
+            made = self.vectors.softmax(self.vectors.split(output)[0]).sum(1)
             shift = ((expected - made) / (expected + 1)).clamp(min=-1)
             self.generator.output.bias[: len(shift)] += (1 - done / rounds) * shift
 
@@ -146,7 +161,7 @@ class Game:
         for weight, gradient in zip(self.weights, gradients, strict=True):
             weight.grad = gradient.contiguous()
         self.generator_adam.step()
-        disobedience = batch.activation.disobedience
+        disobedience = batch.activation.disobedience()
         return {"generator": disobedience - score, "condition": disobedience}
 
     def _packs(self, rows: Tensor, conditions: Tensor | None) -> Tensor:

@@ -85,7 +85,7 @@ def test_the_papers_losses_teach_the_generator_to_obey_the_condition():
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(name, preset, tmp_path):
     def fitted(epochs, checkpoint):
-        model = new_model(name, preset)
+        model = new_model(name, preset, **({} if name == "tvae" else {"steady_steps": 1}))
         model.fit(ROWS[:40], Run(epochs=epochs, checkpoint=checkpoint))
         return model.state_dict()
 
@@ -131,6 +131,14 @@ def test_every_step_runs_the_same_operations_and_none_reads_from_the_device(name
     seen = {operator for operator, *_ in steps[0]}
     assert "mm" in seen
     assert not seen & {"_local_scalar_dense", "nonzero", "multinomial", "bincount", "equal"}
+
+
+def test_step_sizes_hold_steady_and_then_fall():
+    game, rates = new_model("ctgan", steady_steps=2, learning_rate=0.6).new_game(ROWS, Run()), []
+    for _ in range(5):
+        game.step()
+        rates.append(game.generator_adam.param_groups[0]["lr"].item())
+    assert rates == pytest.approx([0.6, 0.6, 0.6, 0.4, 0.3])
 
 
 def test_sampling_uses_the_average_of_the_generators_weights():

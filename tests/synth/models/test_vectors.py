@@ -1,5 +1,6 @@
 import pytest
 import torch
+from torch.nn import functional as F
 
 from synth.encoding.layout import Span
 from synth.errors import TrainingError
@@ -13,12 +14,20 @@ SIZES = [3, 1, 7, 2]
 @pytest.mark.parametrize("scale", [1.0, 500.0])
 def test_segmented_softmax_equals_one_softmax_a_span(scale):
     vectors = RowVectors([Span(torch.ones(size)) for size in SIZES])
-    logits = (scale * torch.randn(13, 50, generator=stream())).requires_grad_()
-    weights = torch.randn(13, 50, generator=stream(1))
-    ours, chances = vectors.softmax(logits)
-    plain = torch.cat([part.log_softmax(0) for part in logits.split(SIZES)])
-    torch.testing.assert_close((ours, chances), (plain, plain.exp()))
-    torch.testing.assert_close(*(torch.autograd.grad(y, logits, weights) for y in (ours, plain)))
+    logits = scale * torch.randn(13, 50, generator=stream())
+    plain = torch.cat([part.softmax(0) for part in logits.split(SIZES)])
+    torch.testing.assert_close(vectors.softmax(logits), plain)
+
+
+def test_cross_entropy_and_its_gradient_equal_torchs_own():
+    vectors = RowVectors([Span(torch.ones(size)) for size in SIZES])
+    logits = torch.randn(13, 50, generator=stream()).requires_grad_()
+    codes = torch.stack([torch.randint(size, [50], generator=stream(1)) for size in SIZES], dim=1)
+    ours = vectors.cross_entropy(logits, vectors.slots_of(codes))
+    spans = zip(logits.split(SIZES), codes.T, strict=True)
+    plain = sum(F.cross_entropy(part.T, column, reduction="sum") for part, column in spans)
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, logits) for loss in (ours, plain)))
 
 
 def test_draws_follow_the_softmax_and_skip_codes_that_no_row_held():

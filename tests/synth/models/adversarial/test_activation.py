@@ -32,7 +32,7 @@ def test_closed_form_gradient_equals_autograd(temperature, asked):
     entropy = 0.0 if asked is None else F.nll_loss(per_span(F.log_softmax, logits), asked)
     (expected,) = torch.autograd.grad(entropy - (slope * rows).sum(), output)
     torch.testing.assert_close(activation.gradient(slope), expected)
-    assert activation.disobedience.item() == pytest.approx(torch.as_tensor(entropy).item())
+    assert activation.disobedience().item() == pytest.approx(torch.as_tensor(entropy).item())
 
 
 @pytest.mark.parametrize("temperature", [None, 0.2])
