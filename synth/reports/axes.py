@@ -31,7 +31,8 @@ def is_skewed(ascending: np.ndarray) -> bool:
     return bool(ascending[0] >= 0 and ascending[len(ascending) * 2 // 3] < ascending[-1] / BINS)
 
 
-def even_edges(low: float, high: float, kind: pa.DataType) -> np.ndarray:
+def even_edges(ascending: np.ndarray, kind: pa.DataType) -> np.ndarray:
+    low, high = ascending[0], ascending[-1]
     least = max(high / BINS - low / BINS, abs(low) * 1e-9, 1e-12)
     if arrow.is_time(kind):
         longer = (step for step in _CLOCK_STEPS if step >= least)

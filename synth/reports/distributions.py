@@ -91,7 +91,7 @@ def _histogram(real: pa.Array, synthetic: pa.Array, crowd: Crowd) -> Distributio
     if not len(middle := crowd.middle(columns[0])):
         return Distribution([], None)
     is_skewed = arrow.is_number(kind) and axes.is_skewed(middle)
-    edges = axes.growing_edges(middle) if is_skewed else axes.even_edges(*middle[[0, -1]], kind)
+    edges = axes.growing_edges(middle) if is_skewed else axes.even_edges(middle, kind)
     marks = [axes.label(edge, kind, edges[-1] - edges[0]) for edge in edges]
     labels = [f"{low} to {high}" for low, high in itertools.pairwise(marks)]
     bins = [
