@@ -27,8 +27,8 @@ def as_floats(values: pa.Array) -> np.ndarray:
 
 
 def is_skewed(ascending: np.ndarray) -> bool:
-    """Whether even bins would put most rows in the first."""
-    return bool(ascending[0] >= 0 and ascending[len(ascending) * 2 // 3] < ascending[-1] / BINS)
+    """Whether even bins would put most rows in the first two."""
+    return bool(ascending[0] >= 0 and ascending[len(ascending) * 2 // 3] < ascending[-1] / 10)
 
 
 def even_edges(ascending: np.ndarray, kind: pa.DataType) -> np.ndarray:
