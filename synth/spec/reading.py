@@ -63,8 +63,8 @@ def _keys(text: str | bytes) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(
-            f"line {line} is not YAML: {error.problem}. "
-            "Use plain spaces, not tabs or no-break spaces, and quote values that hold * { or a colon."
+            f"line {line} is not YAML: {error.problem}. Use plain spaces, not tabs or no-break "
+            "spaces, and quote values that hold * { or a colon."
         ) from None
     except yaml.YAMLError:
         raise InputError("this is not UTF-8 text. Save it as UTF-8.") from None
