@@ -24,6 +24,7 @@ LEAST_KEY_DIGITS = 7
 _KEY_WORDS = {"id", "key", "uuid", "guid", "pk", "no", "nr", "number", "index"}
 _MEASURE_WORDS = {"time", "timestamp", "ts", "epoch", "date", "at", "amount", "cents", "bytes"}
 _WRITTEN_AMOUNT = r"^(\d{4}-[01]\d-[0-3]\d([T ].*)?|-?\d+\.\d+)$"
+_PERSON_IDS = (Fake.CODE, Fake.EMAIL, Fake.PHONE, Fake.UUID)
 _DEFAULT_PROTECTION = Protection()
 
 _Guess = tuple[Role, Fake | None, str]
@@ -77,6 +78,8 @@ def guess_role(
             )
         fake = fake or Fake.CODE
         role, reason = Role.KEY if fake.can_be_unique else Role.TEXT, "it is the person column"
+    elif role == Role.TEXT and fake in _PERSON_IDS and not protection.person and _recurs(column):
+        reason += "; if it tells whose row it is, name it as protection.person"
     return Treatment(name=name, role=role, reason=reason, fake=fake)
 
 
@@ -154,6 +157,10 @@ def _is_unique(tally: Tally) -> bool:
     return len(tally.values) == tally.rows.sum() >= LEAST_KEY_ROWS
 
 
+def _recurs(column: pa.ChunkedArray) -> bool:
+    return bool(Tally.of(column, None).rare_share(2) < 0.5)
+
+
 def _made_up_role(fake: Fake, tally: Tally) -> Role:
     return Role.KEY if fake.can_be_unique and _is_unique(tally) else Role.TEXT
 
@@ -175,8 +182,8 @@ def _chosen(
     name: str, column: pa.ChunkedArray, spec: ColumnSpec, protection: Protection, people: People
 ) -> Treatment:
     role, fake, suits = spec.role, spec.fake, _suits(column.type)
-    for word in filter(None, (role, fake)):
-        if not suits[word]:
+    for word in (role, fake):
+        if word and not suits[word]:
             choices = ", ".join(other for other in suits if suits[other])
             raise InputError(
                 f"Column {name!r} has type {column.type}, so it cannot be {word!s}. "

@@ -12,6 +12,7 @@ from synth.encoding.values import Values, row_hashes
 from synth.errors import SourceInvalidError
 from synth.relations.declared import RuleReader, named_columns, rule_error
 from synth.spec.rules import AnyRule, CombinationRule, UniqueRule
+from synth.tables.split import chosen_rows
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ def obedient_rows(rules: Sequence[AnyRule], table: pa.Table, *, warn: bool = Fal
         is_broken |= (broken := _tolerated_rows(rule, table))
         if warn and broken.any():
             log.warning("%s; they are not learned from.", _count_in_words(rule, broken))
-    return arrow.filtered(table, ~is_broken) if is_broken.any() else table
+    return chosen_rows(table, ~is_broken) if is_broken.any() else table
 
 
 def _tolerated_rows(rule: AnyRule, table: pa.Table) -> np.ndarray:

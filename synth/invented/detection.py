@@ -82,9 +82,8 @@ def find_in_text(name: str, tally: Tally) -> Finding | None:
     named = _named_as(name)
     if named and _could_be(named, texts, tally):
         return Finding(named, f"its name and its values suggest {_SHOWN[named]}")
-    if fake := _kind_of_names(texts, is_named="name" in name_words(name)):
-        return _by_values(fake)
-    return None
+    kind = _kind_of_names(texts, is_named="name" in name_words(name))
+    return _by_values(kind) if kind else None
 
 
 def find_in_whole_numbers(name: str, tally: Tally) -> Finding | None:

@@ -16,7 +16,7 @@ QUICK = {
     "autoregressive": {"width": 8},
     "ctgan": _GAN | {"pack": 10},
     "octgan": _GAN,
-    "tvae": _NETWORK,
+    "tvae": _NETWORK | {"widths": [16]},
 }
 EVERY_MODEL = list(MODELS)
 LAST_DAY = dt.date(9999, 12, 31)

@@ -106,7 +106,15 @@ def test_protection_counts_people_rather_than_rows(model, tmp_path):
 
 
 def test_without_a_person_column_the_same_values_are_common():
-    assert MARKER in present(fit(visits()).sample(500, seed=0), "job")
+    fitted = fit(visits().rename_columns({"who": "patient_id"}))
+    assert MARKER in present(fitted.sample(500, seed=0), "job")
+    assert "name it as protection.person" in fitted.treatments[0].reason
+
+
+def test_a_level_held_only_by_a_row_that_breaks_a_rule_is_not_stored(tmp_path):
+    grade = pa.DictionaryArray.from_arrays([0] * 200 + [1], ["low", MARKER], ordered=True)
+    fitted = fit({"grade": grade, "age": [30] * 200 + [-1]}, rules=[{"range": "age", "min": 0}])
+    assert MARKER not in stored_text(fitted, tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -19,7 +19,7 @@ def find_echoes(survey: Survey) -> None:
     names = [
         name
         for name, scale in survey.scales.items()
-        if scale.measures == "number" and survey.histograms[name].first_state > LEAST_LEVELS
+        if scale.measures == "number" and _levels(survey, name) > LEAST_LEVELS
     ]
     if len(names) < 2:
         return
@@ -40,6 +40,10 @@ def find_echoes(survey: Survey) -> None:
                 spikes=spikes,
             )
             survey.adopt(echo)
+
+
+def _levels(survey: Survey, name: str) -> int:
+    return len(np.unique(survey.trial(name)[name].numbers))
 
 
 def _amounts(survey: Survey, name: str, values: Values) -> np.ndarray:

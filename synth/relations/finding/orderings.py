@@ -20,7 +20,7 @@ MOST_SHUFFLED_ROWS = 50_000
 
 
 def find_orderings(survey: Survey) -> None:
-    found = {}
+    found: dict[tuple[str, str], Ordering] = {}
     for pair in _ordered_in_trial(survey):
         if len(found) < MOST_ORDERINGS and (ordering := _prove(survey, *pair)):
             found[pair] = ordering
@@ -47,10 +47,12 @@ def _ordered_in_trial(survey: Survey) -> Iterator[tuple[str, str]]:
             for values, scale in zip(trial.values(), scales, strict=True)
         ]
     )
+    lowest, highest = np.fmin.reduce(amounts, 1), np.fmax.reduce(amounts, 1)
     for at, scale in enumerate(scales):
         # Two days cover a date's length and any zone; the proof is exact.
         slack = 2 * 86_400 if scale.is_instant else 1e-9 * np.abs(amounts[at])
-        for other in np.flatnonzero(~(amounts[at] - slack > amounts).any(1)):
+        is_apart = highest[at] < lowest  # Then the ranges alone explain the order.
+        for other in np.flatnonzero(~is_apart & ~(amounts[at] - slack > amounts).any(1)):
             if other != at and scale.compares_with(scales[other]):
                 yield names[at], names[other]
 

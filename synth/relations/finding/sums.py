@@ -82,11 +82,11 @@ def _dependencies(survey: Survey, names: list[str], rows: np.ndarray) -> Iterato
     sizes = np.abs(matrix).max(0)
     is_wild = ~((sizes > 1 / MOST_SIZE) & (sizes < MOST_SIZE))
     matrix[:, is_wild] = sizes[is_wild] = 0
-    triangle = np.linalg.qr(matrix / np.where(sizes > 0, sizes, 1), mode="r")
+    triangle = np.asarray(np.linalg.qr(matrix / np.where(sizes > 0, sizes, 1), mode="r"))
     basis: list[int] = []
-    for at in np.flatnonzero(sizes):
+    for at in np.flatnonzero(sizes).tolist():
         if abs(triangle[at, at]) > NEGLIGIBLE or not basis:
-            basis.append(int(at))
+            basis.append(at)
             continue
         solved = np.linalg.lstsq(triangle[:, basis], triangle[:, at])[0]
         terms = [(j, w) for j, w in zip(basis, solved, strict=True) if abs(w) > NEGLIGIBLE]

@@ -1,0 +1,76 @@
+"""Folders that a release wrote keep working, and damaged ones are refused."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from synth import InputError, NotFittedError, Synthesizer
+from synth.rules import broken_rows
+from tests.synth.fitted import EVERY_MODEL
+from tests.synth.folders.make import small, whole
+
+VERSION_1 = Path(__file__).parent / "folders" / "v1"
+
+
+@pytest.mark.parametrize("model", [model for model in EVERY_MODEL if model != "independent"])
+def test_version_1_weights_still_mean_what_they_meant(model):
+    rows = Synthesizer.load(VERSION_1 / model).sample(2000, seed=0)
+    assert rows.schema == pa.table(small()).schema
+    frame = rows.to_pandas()
+    assert ((frame["size"] == "L") == frame.is_gift).mean() == pytest.approx(0.9, abs=0.08)
+    assert frame.net.mean() == pytest.approx(2500, rel=0.15)
+
+
+def test_version_1_relations_rules_and_made_up_values_still_hold():
+    loaded = Synthesizer.load(VERSION_1 / "independent")
+    rows = loaded.sample(300, seed=0)
+    assert rows.schema == pa.table(whole()).schema
+    assert not any(broken_rows(rule, rows).any() for rule in loaded.spec.rules)
+    frame = rows.to_pandas()
+    assert (frame.month == frame.placed.dt.month).all()
+    assert (frame.label == frame["size"].str.lower()).all()
+    assert (frame.filter(like="lane").sum(axis=1) == 1).all()
+    assert 0.25 < (frame.paid == frame.net).mean() < 0.55
+    assert frame.mail.str.contains("@example.").all()
+    assert all(frame[name].is_unique for name in ("id", "code", "mail", "uuid"))
+
+
+def test_a_folder_for_a_gpu_loads_and_samples_on_a_cpu(tmp_path):
+    """The weights are stored without a device, so the spec is all that differs."""
+    folder = shutil.copytree(VERSION_1 / "ctgan", tmp_path / "model")
+    described = json.loads((folder / "model.json").read_text())
+    described["spec"]["device"] = "cuda:3"
+    (folder / "model.json").write_text(json.dumps(described))
+    assert len(Synthesizer.load(folder, device="cpu").sample(5)) == 5
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("weights.safetensors", b"cut", "missing or damaged"),
+        ("weights.safetensors", None, "missing or damaged"),
+        ("model.json", b'{"format_version": 1, "sp', "is damaged"),
+        ("model.json", b'{"format_version": 99}', "format version 99. Upgrade"),
+        ("model.json", None, "not a model folder"),
+    ],
+)
+def test_a_damaged_folder_is_refused_with_the_cause(file, content, message, tmp_path):
+    folder = shutil.copytree(VERSION_1 / "clbn", tmp_path / "model")
+    (folder / file).unlink()
+    if content:
+        (folder / file).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        Synthesizer.load(folder)
+
+
+def test_fitting_can_be_finished_from_a_folder(tmp_path):
+    table = pa.table(small())
+    Synthesizer("clbn").fit_transformer(table).save(tmp_path)
+    half = Synthesizer.load(tmp_path)
+    with pytest.raises(NotFittedError):
+        half.sample(1)
+    in_one_go = Synthesizer("clbn").fit(table)
+    assert half.train(table).sample(20, seed=0) == in_one_go.sample(20, seed=0)
