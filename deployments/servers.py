@@ -57,7 +57,6 @@ def prefect_server(
     app = "prefect.server.api.server:create_app" if has_ui else f"{__name__}:private_app"
     command = ["uvicorn", "--factory", app, "--host", HOST, "--port", str(port)]
     command += ["--log-level", "warning", "--timeout-graceful-shutdown", "2"]
-    command += ["--app-dir", str(folder)]  # Not the current folder, whose `flows` would hide ours.
     settings = {
         "PREFECT_HOME": str(folder),
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",

@@ -28,8 +28,8 @@ class Service:
         tether = [sys.executable, "-I", str(Path(__file__).with_name("tether.py"))]
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                # -P, or a `flows` or `tasks` folder in the current directory would hide ours.
-                [*tether, str(GRACE_SECONDS), sys.executable, "-P", "-m", *module],
+                [*tether, str(GRACE_SECONDS), sys.executable, "-m", *module],
+                cwd=self.log.parent,  # In the user's folder, a `flows` package would hide ours.
                 env={**os.environ, **environment},
                 stdin=subprocess.PIPE,
                 stdout=log,
