@@ -9,6 +9,7 @@ import uuid
 from contextlib import contextmanager, suppress
 
 import httpx
+import psutil
 import pytest
 
 from deployments.service import HOST, free_port
@@ -87,18 +88,24 @@ class Stack:
             "MLFLOW_TRACKING_URI": self.mlflow,
         }
         command = [sys.executable, "-P", "-m", "prefect", "worker", "start", "--pool", pool]
-        with subprocess.Popen(
+        with psutil.Popen(
             [*command, "--install-policy", "never"],
             env=self.environment | own | environment,
             stdout=subprocess.DEVNULL,
-            start_new_session=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process:
             try:
                 yield process
             finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                self.power_off(process)
+
+    @staticmethod
+    def power_off(worker):
+        """Kill a worker and its runs, each of which is in a session of its own."""
+        with suppress(psutil.NoSuchProcess):
+            for process in (worker, *worker.children(recursive=True)):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 def _is_listening(port):
@@ -109,8 +116,6 @@ def _is_listening(port):
 @pytest.fixture(scope="package")
 def stack(tmp_path_factory):
     """Ends with Ctrl-C, which must stop every process that `synth up` started."""
-    import psutil
-
     port = wait_until(lambda: not _is_listening((port := free_port()) + 1) and port)
     stack = Stack(tmp_path_factory.mktemp("stack"), port)
     with subprocess.Popen(

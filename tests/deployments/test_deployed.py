@@ -2,7 +2,6 @@
 
 import datetime as dt
 import os
-import signal
 
 import httpx
 import pyarrow.parquet as pq
@@ -131,6 +130,6 @@ def test_a_run_whose_worker_is_gone_ends_crashed(stack, table, tmp_path, how):
         if how == "stopped":
             worker.terminate()
         else:
-            os.killpg(worker.pid, signal.SIGKILL)
+            stack.power_off(worker)
         assert stack.final_state(run)["type"] == "CRASHED"
     assert table.folder.releases() == []
