@@ -9,7 +9,7 @@ from pydantic import Field
 
 from synth.encoding.histogram import Histogram
 from synth.encoding.values import Allowed, Frame, State, Values
-from synth.relations.base import Formula
+from synth.relations.base import Formula, column_of
 from synth.relations.calendar import CalendarPart, CalendarSplit
 from synth.relations.echoes import Echo
 from synth.relations.flags import OneHot
@@ -46,7 +46,9 @@ class Plan(Stored):
     unique: list[list[str]] = []
 
     def describe(self) -> list[str]:
-        told = [relation.describe() for relation in (*self.rewrites, *self.checks)]
+        declared = set(map(_subject, self.required)) - {None}
+        found = [one for one in (*self.rewrites, *self.checks) if _subject(one) not in declared]
+        told = [relation.describe() for relation in found]
         return list(dict.fromkeys([*self.rules, *filter(None, told)]))
 
     def split(self, columns: Frame) -> dict[str, Values]:
@@ -101,3 +103,15 @@ class Plan(Stored):
         by_column = {rewrite.column: rewrite for rewrite in self.rewrites}
         graph = {column: rewrite.inputs for column, rewrite in by_column.items()}
         return [by_column[k] for k in TopologicalSorter(graph).static_order() if k in by_column]
+
+
+def _subject(relation: Stored) -> tuple[str, ...] | None:
+    """What a declared relation shares with the same one discovered, though their words differ."""
+    match relation:
+        case NullWhen():
+            return relation.kind, column_of(relation.column), relation.source
+        case Ordering():
+            return relation.kind, relation.lower, relation.upper
+        case Sum():
+            return relation.kind, *sorted([relation.column, *relation.sources])
+    return None

@@ -10,18 +10,18 @@ import pytest
 from synth import InputError, NotFittedError, Synthesizer
 from synth.rules import broken_rows
 from tests.synth.fitted import EVERY_MODEL
-from tests.synth.folders.make import small, whole
+from tests.synth.folders.make import figures, small, whole
 
 VERSION_1 = Path(__file__).parent / "folders" / "v1"
+FIGURES = VERSION_1 / "figures.json"
 
 
 @pytest.mark.parametrize("model", [model for model in EVERY_MODEL if model != "independent"])
 def test_version_1_weights_still_mean_what_they_meant(model):
-    rows = Synthesizer.load(VERSION_1 / model).sample(2000, seed=0)
-    assert rows.schema == pa.table(small()).schema
-    frame = rows.to_pandas()
-    assert ((frame["size"] == "L") == frame.is_gift).mean() == pytest.approx(0.9, abs=0.08)
-    assert frame.net.mean() == pytest.approx(2500, rel=0.15)
+    loaded, then = Synthesizer.load(VERSION_1 / model), json.loads(FIGURES.read_text())[model]
+    assert loaded.schema == pa.table(small()).schema
+    assert then["agreement"] > 0.7  # Untrained weights give 0.5.
+    assert figures(loaded) == pytest.approx(then, abs=0.04)
 
 
 def test_version_1_relations_rules_and_made_up_values_still_hold():

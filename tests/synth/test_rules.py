@@ -140,6 +140,15 @@ def test_a_few_broken_source_rows_are_counted_and_not_learned(caplog):
         fit(table, rules=[rule | {"tolerance": 0.0001}])
 
 
+def test_a_rule_that_is_also_discovered_is_told_once():
+    rules = [{"order": ["start", "end"]}, {"sum": "gross", "minus": "tax", "equals": "net"}]
+    table = orders().select(["start", "end", "net", "tax", "gross"])
+    told = [
+        words for words in fit(table, rules=rules).relations if "'end'" in words or " = " in words
+    ]
+    assert told == ["'start' <= 'end'", "'net' = 'gross' - 'tax'"]
+
+
 def test_a_rare_combination_is_neither_kept_nor_drawn():
     table = {"a": ["x"] * 50 + ["y"] * 52, "b": ["p"] * 50 + ["q"] * 50 + ["p"] * 2}
     rows = fit(table, rules=[{"combination": ["a", "b"]}]).sample(500, seed=0).to_pylist()

@@ -4,6 +4,7 @@ Run it once for each new version. The folders of a released version are never wr
 """
 
 import datetime as dt
+import json
 import uuid
 from pathlib import Path
 
@@ -72,10 +73,19 @@ def whole():
     }
 
 
+def figures(model):
+    frame = model.sample(4000, seed=0).to_pandas()
+    return {
+        "agreement": ((frame["size"] == "L") == frame.is_gift).mean(),
+        "low net": (frame.net < 1500).mean(),
+    }
+
+
 if __name__ == "__main__":
     folder = Path(__file__).parent / f"v{FORMAT_VERSION}"
-    for model in EVERY_MODEL:
-        if model == "independent":
-            fit(whole(), model, rules=RULES).save(folder / model)
-        else:
-            fit(small(), model, steps=1500).save(folder / model)
+    fitted = {name: fit(small(), name, steps=1500) for name in EVERY_MODEL if name != "independent"}
+    fit(whole(), "independent", rules=RULES).save(folder / "independent")
+    for name, model in fitted.items():
+        model.save(folder / name)
+    drawn = {name: figures(model) for name, model in fitted.items()}
+    (folder / "figures.json").write_text(json.dumps(drawn, indent=1))
