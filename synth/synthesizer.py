@@ -93,12 +93,14 @@ class Synthesizer:
         return loaded
 
     def save(self, folder: str | Path) -> None:
+        """Write the model to a path or a URI, as JSON and safetensors."""
         weights = None
         if self._sampler:
             weights = {} if self._sampler.model is None else self._sampler.model.state_dict()
         save_folder(folder, self.spec, self._fitted, weights)
 
     def fit(self, table: pa.Table | pd.DataFrame, *, on_progress: OnProgress | None = None) -> Self:
+        """Learn `table`. A bad device, column or rule raises before any training."""
         started, _ = time.monotonic(), self.device
         table = self._learned_rows(table, warn=True)
         self._transformer, self._sampler = Transformer.fit(table, self.spec), None

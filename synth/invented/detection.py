@@ -26,8 +26,8 @@ _PLAINLY_A_PHONE = (
     r"|0\d{2,4} \d{3,4} ?\d{3,4}$|0\d( \d\d){4}$"
 )
 _STREET = (
-    r"(?i)\d.*\b(street|st|avenue|ave|road|rd|lane|ln|drive|dr|way|blvd|boulevard|court|ct|"
-    r"place|apt|suite|box|rue)\b|(stra(ss|ß)e|str\.|weg|gasse|platz|straat) \d"
+    r"(?i)\b\d+[a-z]?,? (\S+ )+(street|st|avenue|ave|road|rd|lane|ln|drive|dr|way|blvd|boulevard|"
+    r"court|ct|place|apt|suite|box)\b|\d,? rue |(stra(ss|ß)e|str\.|weg|gasse|platz|straat) \d"
 )
 _WORD = r"[^\W\d_]+"
 _NAME_LOCALES = ("en_US", "en_IE", "en_IN", "de_DE", "es_ES", "fr_FR", "it_IT", "pl_PL", "pt_BR")

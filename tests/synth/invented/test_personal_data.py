@@ -98,6 +98,7 @@ def test_check_digits_are_those_of_the_standards_examples():
             "category",
         ),
         ("city", ["San Jose", "Austin", "New York", "Charlotte", "Los Angeles"] * 9, "category"),
+        ("prize", [f"{n}th place" for n in range(4, 13)] * 9, "category"),
         ("version", [f"1.{n}.0.2" for n in range(9)] * 9, "category"),
         ("day", [f"2024-01-{n:02d}" for n in range(1, 29)] * 9, "category"),
         ("day", [f"{1900 + n}-01-01" for n in range(99)], "blank"),
