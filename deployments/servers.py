@@ -1,6 +1,5 @@
 """Which Prefect server a command talks to, and how to start one over SYNTH_HOME."""
 
-import importlib
 import json
 import os
 import secrets
@@ -11,6 +10,7 @@ from typing import Any
 import httpx
 from filelock import FileLock, Timeout
 
+from deployments.imports import preload
 from deployments.service import HOST, Service, free_port
 from synth.errors import InputError, SynthError
 from tasks.home import home, home_path
@@ -27,16 +27,19 @@ def prefect_api(meanwhile: str = "prefect.flows") -> Iterator[str | None]:
     """
     # Prefect would print a traceback for each expected error. The run's page still gets its logs.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    preload("prefect.settings")
     from prefect.settings import get_current_settings, temporary_settings
 
     if get_current_settings().api.url:
         _check_reachable()
+        preload(meanwhile)
         yield get_current_settings().ui_url
         return
     with ExitStack() as stack:
         if running := _running_stack():
             url, password = running["prefect"], running["password"]
             os.environ.setdefault("MLFLOW_TRACKING_URI", running["mlflow"])
+            preload(meanwhile)
         else:
             # Every user of this machine can reach loopback, but only one can read SYNTH_HOME.
             port, password = free_port(), f"synth:{secrets.token_hex()}"
@@ -69,12 +72,13 @@ def prefect_server(
     with ExitStack() as stack:
         with FileLock(home() / "prefect.lock"):  # Two servers cannot migrate one database at once.
             server = stack.enter_context(Service("prefect", command, {**settings, **environment}))
-            importlib.import_module(meanwhile)
+            preload(meanwhile)
             server.wait_for(f"{url}/api/health")
         yield url, server
 
 
 def private_app() -> object:
+    preload("prefect.server.api.server")
     from prefect.server.api.server import create_app
 
     return create_app(ephemeral=True, final=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from deployments.imports import preload
 from deployments.terminal import console, print_decisions, print_scores, progress_bars
 from synth.errors import GateRefusedError, InputError
 from synth.spec.release import Spec
@@ -19,6 +20,7 @@ def fit_model(spec: Spec, folder: str) -> None:
     target = Location(folder)
     if target.files.isfile(target.path):  # Saving would fail, after all the training.
         raise InputError(f"{folder} is a file. Give a folder to save the model in.")
+    preload("synth.synthesizer")
     from synth import Synthesizer
 
     with progress_bars() as show:
@@ -42,6 +44,7 @@ def sample_model(
     target = Location(out)
     if target.files.isdir(target.path):
         raise InputError(f"{out} is a folder. Give the name of a Parquet file to write.")
+    preload("synth.synthesizer")
     from synth import Synthesizer
 
     model = Synthesizer.load(folder)
@@ -60,6 +63,7 @@ def sample_model(
 
 def score_files(spec: Spec, synthetic: str, holdout: str, as_json: bool) -> None:
     tables = [read_table(path) for path in (spec.source_on(spec.today()), holdout, synthetic)]
+    preload("synth.metrics.scorecard")
     from synth.gate import judge
     from synth.metrics.scorecard import score
 

@@ -14,6 +14,7 @@ from synth.encoding import arrow
 from synth.people import people_of
 from synth.roles import Treatment
 from synth.spec.columns import Protection, Role
+from synth.tables.split import chosen_rows
 
 LEAST_DRIFT = 0.1
 _GROUPS = 20
@@ -45,7 +46,7 @@ def profile(
     if people is not None:
         is_first = np.zeros(len(table), bool)
         is_first[np.unique(people, return_index=True)[1]] = True
-        firsts = arrow.filtered(table, is_first)
+        firsts = chosen_rows(table, is_first)
     columns = {t.name: _profile(table[t.name], firsts[t.name], t.role, many) for t in released}
     return Profile(rows=rows, columns=columns)
 
