@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, cast
 
 import pyarrow as pa
 from prefect import unmapped
@@ -39,7 +40,8 @@ def sample(spec: Spec, source: Snapshot, model: ModelRef, workspace: Workspace) 
     )
     meter, files = Meter(SAMPLE), []
     with dask_runner(spec.dask) if spec.dask else ThreadPoolTaskRunner(max_workers=1) as runner:
-        for shard in runner.map(sample_shard, {"job": unmapped(job), "index": range(job.shards)}):
+        shards = {"job": unmapped(job), "index": range(job.shards)}
+        for shard in runner.map(cast(Any, sample_shard), shards):
             files.append(shard.result())
             meter.show(len(files) / job.shards)
     whole = TableRef(location=job.folder, files=files)

@@ -16,7 +16,7 @@ from synth.rules import broken_rows
 from synth.spec.columns import Role
 from synth.spec.release import Expectation, Spec
 from synth.spec.rules import UniqueRule
-from tasks.expectations import Check, as_series
+from tasks.checks import Check, as_series
 
 _EXACT_IN_FLOAT = 2**53
 _IN_SET = "expect_column_values_to_be_in_set"

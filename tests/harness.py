@@ -31,7 +31,9 @@ def wait_until(condition, seconds=300):
 def start_process(work, *arguments):
     """Run a top-level function in a fork of a process that has already paid for the imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["flows.release", "deployments.cli", "torch._dynamo", __name__])
+    context.set_forkserver_preload(
+        ["flows.release", "deployments.cli", "mlflow.store.tracking.sqlalchemy_store", __name__]
+    )
     process = context.Process(target=_in_environment, args=(dict(os.environ), work, arguments))
     process.start()
     return process

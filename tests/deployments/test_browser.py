@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.harness import wait_until, whole_release
+from tests.harness import whole_release
 
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
@@ -31,9 +31,11 @@ def test_a_run_submitted_from_the_form_publishes_and_its_page_shows_the_scores(s
     page.get_by_role("spinbutton", name="Rows").fill("321")
     page.get_by_role("button", name="Select Model").click()
     page.get_by_role("option", name="clbn").click()
-    page.get_by_role("button", name="Submit").click()
+    page.get_by_role("option").first.wait_for(state="detached")
+    with page.expect_response("**/create_flow_run") as submitted:
+        page.get_by_role("button", name="Submit").click()
 
-    (run,) = wait_until(lambda: stack.runs(name))
+    run = submitted.value.json()
     assert stack.final_state(run["id"])["type"] == "COMPLETED", stack.logs(run["id"])
     release = whole_release(table.folder)
     assert (release.rows, release.model) == (321, "clbn")

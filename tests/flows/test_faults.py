@@ -95,7 +95,7 @@ def train_until_checkpoint(spec, note):
             saved.append(arguments[1])
 
     def watch(name, fraction):
-        if len(saved) > 2:
+        if len(saved) > 1:
             note.write_text(str(saved[0]))
             die()
 
@@ -111,8 +111,8 @@ def test_killed_training_resumes_from_its_checkpoint(synth, project, tmp_path, m
     stop_after_training = [{"type": "expect_table_row_count_to_equal", "kwargs": {"value": 0}}]
     project.configure(
         model=model,
-        max_minutes=0.05,
-        checkpoint_seconds=0.01,
+        epochs=12,
+        checkpoint_seconds=1e-9,
         expectations={"output": stop_after_training},
     )
     assert run_process(train_until_checkpoint, project.spec, tmp_path / "note") == KILLED

@@ -12,7 +12,6 @@ from synth.errors import InputError
 from synth.roles import assign_roles
 from synth.spec.release import Spec
 from synth.tables import Source
-from tasks import expectations
 from tasks.expectations import validate
 from tasks.suites import output_suite, source_suite
 
@@ -22,7 +21,7 @@ ROWS = 1000
 @pytest.fixture(params=["whole", "in pieces"])
 def failures(request, tmp_path, monkeypatch):
     if request.param == "in pieces":
-        monkeypatch.setattr(expectations, "PIECE_CELLS", 2000)
+        monkeypatch.setattr("tasks.checks.PIECE_CELLS", 2000)
 
     def run(table, checks):
         pq.write_table(table, tmp_path / "t.parquet", row_group_size=100)
