@@ -36,11 +36,6 @@ def broken_rows(rule: AnyRule, table: pa.Table, source: pa.Table | None = None) 
     return ~np.logical_and.reduce([check.holds(frame) for check in checks])
 
 
-def check_source(rules: Sequence[AnyRule], table: pa.Table) -> list[int]:
-    """How many rows break each rule. Raises if that is more than the rule tolerates."""
-    return [int(_tolerated_rows(rule, table).sum()) for rule in rules]
-
-
 def obedient_rows(rules: Sequence[AnyRule], table: pa.Table, *, warn: bool = False) -> pa.Table:
     """The rows that break no rule, which are the ones to learn from."""
     is_broken = np.zeros(len(table), bool)

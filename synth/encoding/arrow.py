@@ -47,17 +47,6 @@ def codes(column: pa.ChunkedArray) -> np.ndarray:
     return pc.dictionary_encode(values).indices.fill_null(-1).to_numpy().astype(np.int64)
 
 
-def filtered(table: pa.Table, mask: np.ndarray) -> pa.Table:
-    """`Table.filter`, for views too, which Arrow cannot filter."""
-    columns = [
-        column.cast(pa.large_binary()).filter(mask).cast(column.type)
-        if pa.types.is_string_view(column.type) or pa.types.is_binary_view(column.type)
-        else column.filter(mask)
-        for column in table.columns
-    ]
-    return pa.Table.from_arrays(columns, schema=table.schema)
-
-
 def is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_large_string(plain_type(kind)))
 

@@ -115,27 +115,29 @@ class TimeSplit(Rewrite):
 
 
 class CalendarSplit(TimeSplit):
-    """Year, week and weekday (or month and day) and time of day, so that each cycle is kept."""
+    """Year, week and weekday (or month and day) and time of day, so that each cycle is kept.
+
+    Without `has_year`, the weeks or months are counted from 1970. That suits a short span, in
+    which most pairs of a year and a week do not occur.
+    """
 
     kind: Literal["calendar split"] = "calendar split"
     is_monthly: bool
+    has_year: bool
 
     @property
     def inputs(self) -> list[str]:
-        return [part_of(self.column, part) for part in ("year", "period", "day", "clock")]
+        parts = ["year"] * self.has_year + ["period", "day", "clock"]
+        return [part_of(self.column, part) for part in parts]
 
     def split(self, frame: Frame) -> dict[str, Values]:
         own = frame[self.column]
         return self._as_parts(self.inputs, self._parts(own.numbers), own)
 
     def join(self, frame: Frame) -> Values:
-        year, period, day, clock = (frame[key].numbers for key in self.inputs)
-        if self.is_monthly:
-            days = _first_day((year - 1970) * 12 + period - 1, "M") + day - 1
-        else:
-            fourth = _first_day(year - 1970, "Y") + 3
-            days = fourth - _weekday(fourth) + (period - 1) * 7 + day
-        is_valid = (by_month if self.is_monthly else by_week)(days)[1] == period
+        *calendar, clock = (frame[key].numbers for key in self.inputs)
+        days = self._days(*calendar[::-1])
+        is_valid = self._calendar(days)[-2] == calendar[-2]  # There is no 30 February.
         is_valid &= np.logical_and.reduce([frame[key].present for key in self.inputs])
         return self._as_column(self.scale.from_local(days, clock), is_valid, frame[self.inputs[0]])
 
@@ -159,4 +161,21 @@ class CalendarSplit(TimeSplit):
 
     def _parts(self, ticks: np.ndarray) -> list[np.ndarray]:
         days, clock = self.scale.to_local(ticks)
-        return [*(by_month if self.is_monthly else by_week)(days), clock]
+        return [*self._calendar(days), clock]
+
+    def _calendar(self, days: np.ndarray) -> list[np.ndarray]:
+        parts = (by_month if self.is_monthly else by_week)(days)
+        if self.has_year:
+            return parts
+        return [_count(days, "M") if self.is_monthly else (days + 3) // 7, parts[-1]]
+
+    def _days(
+        self, day: np.ndarray, period: np.ndarray, year: np.ndarray | None = None
+    ) -> np.ndarray:
+        if self.is_monthly:
+            months = period if year is None else (year - 1970) * 12 + period - 1
+            return _first_day(months, "M") + day - 1
+        if year is None:
+            return period * 7 - 3 + day
+        fourth = _first_day(year - 1970, "Y") + 3
+        return fourth - _weekday(fourth) + (period - 1) * 7 + day

@@ -59,7 +59,9 @@ def _numbers(rng, rows):
         numbers = rng.integers(0, 12 if "64" in kind else 100, rows)
         values = (numbers if "int" in kind else rng.normal(size=rows)).astype(kind)
         columns[kind] = pa.array(values)
-        columns[f"{kind} with nulls"] = pa.array(values, mask=rng.permutation(gaps))
+        columns[f"{kind} with nulls"] = pa.array(
+            rng.permutation(values), mask=rng.permutation(gaps)
+        )
     offsets = rng.integers(0, 10**5, rows).tolist()
     fine = [Decimal(f"{10**27 + n}.{rng.integers(10**9):09d}") for n in offsets]
     return columns | {

@@ -38,7 +38,7 @@ def accounts(rows=3000):
 
 @cache
 def on_types(model):
-    fitted = fit(TYPES, model)
+    fitted = fit(TYPES, model, steps=30)
     return fitted, fitted.sample(3000, seed=0)
 
 

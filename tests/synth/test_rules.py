@@ -8,7 +8,7 @@ import pytest
 
 from synth import InputError, Synthesizer
 from synth.errors import SourceInvalidError
-from synth.rules import broken_rows, check_source
+from synth.rules import broken_rows
 from synth.sampling import sampler
 from synth.spec.fitting import FitSpec
 from tests.synth.fitted import EVERY_MODEL, fit, stored_text
@@ -131,7 +131,6 @@ def test_a_combination_that_the_source_lacks_is_broken():
 def test_a_few_broken_source_rows_are_counted_and_not_learned(caplog):
     table = pa.table({"age": [-1] * 5 + list(range(100)) * 250})
     rule = {"range": "age", "min": 0}
-    assert check_source([parsed(rule)], table) == [5]
     fitted = fit(table, rules=[rule])
     assert "5 of 25,005 source rows (0.02%) break the rule 0 <= 'age'" in caplog.text
     assert min(fitted.sample(50_000, seed=0)["age"].to_pylist()) == 0

@@ -19,6 +19,7 @@ from synth.relations.scale import Scale
 from synth.stored import as_numbers
 
 MOST_WHOLE_INSTANTS = 150
+MOST_COUNTED_PERIODS = 140
 LEAST_SENTINEL_SHARE = 0.02
 MOST_LABELS = 31
 LABELLED_PARTS = ("weekday", "quarter", "month", "hour")
@@ -49,9 +50,15 @@ def split_instants(survey: Survey) -> None:
             monthly = np.log(31) - entropy(by_month(days)[2])
             weekly = np.log(7) - entropy(by_week(days)[2])
             is_monthly = len(np.unique(days)) > 31 and monthly > weekly + 0.2
-            survey.adopt(
-                CalendarSplit(column=name, scale=scale, sentinels=kept, is_monthly=is_monthly)
+            periods = np.ptp(days) / (30 if is_monthly else 7) if len(days) else 0
+            split = CalendarSplit(
+                column=name,
+                scale=scale,
+                sentinels=kept,
+                is_monthly=is_monthly,
+                has_year=periods > MOST_COUNTED_PERIODS,
             )
+            survey.adopt(split)
 
 
 def sentinels(survey: Survey, name: str) -> np.ndarray:

@@ -179,3 +179,20 @@ def test_timestamps_keep_their_hour_weekday_and_season(model):
     assert set(Counter(moment.hour for moment in made)) == set(range(9, 17))
     summers = [np.mean([6 <= moment.month <= 8 for moment in side]) for side in (made, real)]
     assert summers[0] == pytest.approx(summers[1], abs=0.05)
+
+
+@pytest.mark.parametrize("years", [1, 20])
+@pytest.mark.parametrize("is_monthly", [False, True])
+def test_dates_keep_their_spread_over_the_years_and_their_day(years, is_monthly):
+    days = np.datetime64("2003-11-01") + np.random.default_rng(0).integers(365 * years, size=9000)
+    day_of_month = (days - days.astype("M8[M]")).astype(int) + 1
+    real = days[
+        np.isin(day_of_month, [1, 2, 3, 4, 5, 30, 31]) if is_monthly else np.is_busday(days)
+    ]
+    noise = np.random.default_rng(1).integers(86_400, size=len(real)).astype("m8[s]")
+    made = fit({"at": real + noise}).sample(9000, seed=0)["at"].to_numpy().astype("M8[D]")
+    assert np.isin(made, real).mean() > (0.99 if years == 1 else 0.6)
+    edges = np.quantile(real.astype(int), [0.1, 0.5, 0.9])
+    assert [(made.astype(int) < edge).mean() for edge in edges] == pytest.approx(
+        [0.1, 0.5, 0.9], abs=0.03
+    )
