@@ -19,7 +19,23 @@ class Budget:
     steps: int
     dropout: float
     plenty: float
-    """1, or less for a small table, which gets smoother functions and lower rates."""
+    """The rows over PLENTY_OF_ROWS. Fewer rows get smoother functions and lower rates."""
+
+    @property
+    def pace(self) -> float:
+        """A factor on the learning rates."""
+        return min(self.plenty**0.25, 2.0)
+
+    @property
+    def smoothing(self) -> float:
+        """Added to the power at which a column's fast waves are damped."""
+        powers = -math.log10(self.plenty)
+        return powers if powers > 0 else powers / 5
+
+    @property
+    def link_penalty(self) -> float:
+        """Nats a row for each unit of a link's weight. It falls as sampling noise does."""
+        return 0.007 / math.sqrt(max(self.plenty, 1))
 
     @classmethod
     def of(cls, rows: int, settings: AutoregressiveSettings, run: Run) -> Self:
@@ -31,7 +47,6 @@ class Budget:
         if run.epochs:
             steps = min(steps, math.ceil(run.epochs * rows / batch))
         is_large = rows > 60_000
-        width = settings.width or (48 if is_large else 32)
-        depth = 1 + (rows >= 500) + (rows >= 5000)
-        dropout, plenty = 0.0 if is_large else 0.1, min(rows / PLENTY_OF_ROWS, 1)
-        return cls(width, depth, batch, steps, dropout, plenty)
+        width = settings.width or (40 if is_large else 32)
+        depth = 1 + sum(rows >= least for least in (500, 5000, 25_000, 60_000))
+        return cls(width, depth, batch, steps, 0.0 if is_large else 0.1, rows / PLENTY_OF_ROWS)

@@ -98,7 +98,8 @@ class Network:
         hidden = context
         for layer, bias in zip(self.layers, self.biases, strict=True):
             hidden = functional.silu(torch.baddbmm(bias[slots], hidden, layer[slots])).add_(hidden)
-        return hidden
+        # One unit scales all logits, which lets a tower sharpen its column in a few steps.
+        return hidden * (hidden[..., :1] / 4).clamp(max=4).exp()
 
     def logits(self, codes: Tensor, dropout: Tensor | None = None) -> list[Tensor]:
         """(slots, rows) codes to one (columns, rows, codes) tensor a group."""

@@ -7,7 +7,6 @@ from torch import Tensor
 
 from synth.encoding.layout import Span
 
-LAST = 0
 COARSE_BINS = 8
 MOST_ROWS = 16_384
 
@@ -15,15 +14,10 @@ MOST_ROWS = 16_384
 def column_order(spans: Sequence[Span]) -> list[int]:
     """Fewest tokens first, but each span after the one that switches it off."""
 
-    def size(span: Span) -> float:
-        if span.size <= LAST and (span.counts / span.counts.sum()).max() < 0.98:
-            return 1e9 - span.size
-        return span.size
-
     def rank(at: int) -> tuple[int, int]:
         switch = spans[at].switch
         before, depth = rank(switch.parent) if switch else (0, -1)
-        return max(before, size(spans[at])), depth + 1
+        return max(before, spans[at].size), depth + 1
 
     return sorted(range(len(spans)), key=rank)
 

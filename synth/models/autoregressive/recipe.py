@@ -1,6 +1,5 @@
 """The parameters that training moves, and the plain network that they stand for."""
 
-import math
 from collections.abc import Sequence
 
 import torch
@@ -28,7 +27,7 @@ class Tokens(nn.Module):
 
     def __init__(self, spans: Sequence[Span], budget: Budget, generator: torch.Generator) -> None:
         super().__init__()
-        width, plenty = budget.width, budget.plenty
+        width, plenty = budget.width, min(budget.plenty, 1)
         count, size = len(spans), max(span.size for span in spans)
         features, shares = torch.zeros(count, size, FEATURES), torch.zeros(count, size, 1)
         for at, span in enumerate(spans):
@@ -40,8 +39,7 @@ class Tokens(nn.Module):
         # A token may stray from its neighbours only as far as it has the rows to show it.
         evidence = torch.where(features.any(2, keepdim=True), shares * plenty, shares.sqrt())
         free_scale = (LEAST_FREEDOM + 10 * evidence).clamp(max=1)
-        # Each tenfold shortage of rows damps the fast waves by one more power.
-        inward, outward = (feature_scales(d - math.log10(plenty)) for d in DECAYS)
+        inward, outward = (feature_scales(d + budget.smoothing) for d in DECAYS)
         smooth_scale = torch.cat([inward.expand(-1, width), outward.expand(-1, width + 1)], 1)
         # A logit sums `width` output weights, so each moves less in a wider network.
         side = torch.ones(2 * width + 1)
@@ -70,9 +68,7 @@ class Recipe(nn.Module):
     base_mix: Tensor
     link_costs: Tensor
 
-    def __init__(
-        self, spans: Sequence[Span], codes: Tensor, budget: Budget, seed: int
-    ) -> None:
+    def __init__(self, spans: Sequence[Span], codes: Tensor, budget: Budget, seed: int) -> None:
         super().__init__()
         generator, count = torch.Generator().manual_seed(seed), len(spans)
         groups = size_groups(spans)

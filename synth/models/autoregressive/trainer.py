@@ -22,7 +22,6 @@ from synth.spec.autoregressive import AutoregressiveSettings
 ADAM_RATE = 0.015
 ADAM_DECAY = 0.05
 MUON_RATE = 0.03
-MIX_PENALTY = 0.01
 WARM_UP_STEPS = 10
 AVERAGE_EVERY = 4
 JUDGEMENTS = 12
@@ -53,7 +52,12 @@ class Learner:
     """A step takes its rows and rates from tensors, so that a GPU can replay it as a graph."""
 
     def __init__(
-        self, recipe: Recipe, codes: Tensor, is_scored: Tensor, budget: Budget, generator: torch.Generator
+        self,
+        recipe: Recipe,
+        codes: Tensor,
+        is_scored: Tensor,
+        budget: Budget,
+        generator: torch.Generator,
     ) -> None:
         self.average = copy.deepcopy(recipe).requires_grad_(False)
         self._recipe, self._codes, self._budget, self._generator = recipe, codes, budget, generator
@@ -78,7 +82,7 @@ class Learner:
 
     def step(self, step: int, rows: Tensor, pace: float) -> None:
         self._rows.copy_(rows)
-        rate = ADAM_RATE * pace * self._budget.plenty**0.3
+        rate = ADAM_RATE * pace * self._budget.pace
         self._adam.param_groups[0]["lr"] = self._rate.fill_(rate)
         self._update()
         if step < 8 * AVERAGE_EVERY or step % AVERAGE_EVERY == 0:
@@ -93,7 +97,7 @@ class Learner:
         logits = network.computing_in(self._dtype).logits(codes, self._dropout())
         # The L1 penalty closes the links from columns that tell nothing.
         penalty = network.mix.detach().sign() * self._recipe.link_costs
-        penalty *= MIX_PENALTY * self._budget.batch
+        penalty *= self._budget.link_penalty * self._budget.batch
         slopes = self._slopes(network, logits, codes)
         torch.autograd.backward([*logits, network.mix], [*slopes, penalty])
         self._adam.step()
