@@ -32,9 +32,9 @@ from synth.models.training import Run
 from synth.spec.benchmark import BenchmarkSpec
 
 HERE = Path(__file__).parent
-ADULT_EPOCHS = {"ctgan": 50, "octgan": 20}
+ADULT_EPOCHS = {"ctgan": 20, "octgan": 12}
 ABLATIONS = ["octgan", "octgan:fixed", "octgan:only_G", "octgan:only_D"]
-ABLATION_EPOCHS = {"grid": 30, "asia": 30, "adult": 12}
+ABLATION_EPOCHS = {"grid": 15, "asia": 15, "adult": 8}
 CHOICES = [
     "octgan",
     "octgan:solver=midpoint",
@@ -157,7 +157,7 @@ def plot(options):
     figure, panels = plt.subplots(2, 2, figsize=(9, 6.5), height_ratios=[2, 1], sharey="row")
     titles = {"octgan": "With the generator's ODE", "octgan:only_D": "Without it (only_D)"}
     for (name, title), (plane, line) in zip(titles.items(), panels.T, strict=True):
-        model = Synthesizer.from_spec(fit_spec(name, 20)).fit(train)
+        model = Synthesizer.from_spec(fit_spec(name, 15)).fit(train)
         paths = [points_of(model.interpolate(200, seed=seed)) for seed in range(100)]
         moves = np.linalg.norm(np.diff(paths, axis=1), axis=2)
         print(f"{name}: {(moves > 0.2).sum(1).mean():.2f} moves of over 0.2 in a path of 200 rows")

@@ -11,7 +11,6 @@ from typing import Literal, Self
 
 import numpy as np
 import torch
-from scipy.special import ndtr
 
 from synth.encoding.histogram import Histogram, nearest
 from synth.encoding.layout import Span
@@ -145,7 +144,8 @@ class ModeEncoder(Stored):
         centre = _scaled(np.array([number]), *self.bounds.tolist())[0]
         radii = np.geomspace(1e-9, 1, 200)
         ends = centre + np.multiply.outer([-1, 1], radii)
-        below = ndtr((ends[..., None] - self.means) / self.deviations) @ self.weights
+        scores = torch.from_numpy((ends[..., None] - self.means) / self.deviations)
+        below = torch.special.ndtr(scores).numpy() @ self.weights
         radius = radii[np.searchsorted(below[1] - below[0], NEIGHBOUR_SHARE)]
         return np.abs(scaled - centre) <= radius
 
