@@ -34,7 +34,8 @@ def graphed(
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
     for generator in generators:
         graph.register_generator_state(generator)
-    calls, captured = 0, []
+    calls = 0
+    captured: list[Result] = []
 
     def replay() -> Result:
         nonlocal calls

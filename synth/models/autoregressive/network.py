@@ -8,9 +8,9 @@ Activations are (columns, rows, width), so that all towers run in one batched pr
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -21,6 +21,7 @@ from synth.encoding.layout import Span
 NEVER = -1e4
 """The logit of a code that is never drawn: padding, and a switched span's unused code."""
 BLOCK_ROWS = 256
+WEIGHTS = ("layers", "biases", "embeddings", "outputs")
 
 
 def size_groups(spans: Sequence[Span]) -> list[list[int]]:
@@ -61,10 +62,9 @@ class Network:
             keys = (f"{name}_{at}" for at in itertools.count())
             return [tensors[key] for key in itertools.takewhile(tensors.__contains__, keys)]
 
-        return cls(
-            *(tensors[name] for name in ("spans", "order", "unused", "mix")),
-            *map(numbered, ("layers", "biases", "embeddings", "outputs", "priors")),
-        )
+        single = {name: tensors[name] for name in ("spans", "order", "unused", "mix")}
+        parts: dict[str, Any] = single | {name: numbered(name) for name in (*WEIGHTS, "priors")}
+        return cls(**parts)
 
     def tensors(self) -> dict[str, Tensor]:
         flat = {}
@@ -76,13 +76,11 @@ class Network:
         return flat
 
     def computing_in(self, dtype: torch.dtype) -> Self:
-        """Priors stay in float32: rounding them would shift each code's frequency."""
-        weights = (self.layers, self.biases, self.embeddings, self.outputs)
-        layers, biases, embeddings, outputs = ([t.to(dtype) for t in each] for each in weights)
-        plan = (self.spans, self.order, self.unused)
-        return type(self)(
-            *plan, self.mix.to(dtype), layers, biases, embeddings, outputs, self.priors
-        )
+        """The same network with its products in `dtype`."""
+        cast: dict[str, Any] = {
+            name: [tensor.to(dtype) for tensor in getattr(self, name)] for name in WEIGHTS
+        }
+        return replace(self, mix=self.mix.to(dtype), **cast)
 
     @cached_property
     def group_sizes(self) -> list[int]:

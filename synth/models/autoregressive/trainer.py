@@ -33,19 +33,27 @@ def train(
     held, kept = validation_split(len(codes), run)
     budget, training = Budget.of(len(kept), settings, run), codes[kept].T
     recipe = Recipe(spans, training, budget, seed).to(run.device)
-    validation, training = codes[held].T[recipe.spans], training[recipe.spans]
     probes = min(max(len(held), 512), len(kept) // 2)
-    passes = budget.steps * budget.batch / len(kept)
-    slots = [spans[at] for at in recipe.spans.tolist()]
-    again, after = replays(slots, recipe.order, training[:, :-probes], passes, run)
-    training = torch.cat([training[:, again], training], 1)
-    is_scored = training != recipe.unused[:, None]
-    is_scored[:, : len(again)] &= recipe.order.argsort()[:, None] > after
-    batches = Batches(training.shape[1], budget.batch, probes, run)
+    training, is_scored = _with_replays(spans, recipe, training[recipe.spans], probes, budget, run)
     learner = Learner(recipe, training, is_scored, budget, run.generator("dropout"))
+    validation = codes[held].T[recipe.spans]
     stopper = Stopper(learner.average, validation, training[:, -probes:], settings.max_gap)
+    batches = Batches(training.shape[1], budget.batch, probes, run)
     _descend(learner, stopper, batches, budget.steps, run)
-    return stopper.best()
+    return stopper.best.forward()
+
+
+def _with_replays(
+    spans: Sequence[Span], recipe: Recipe, codes: Tensor, probes: int, budget: Budget, run: Run
+) -> tuple[Tensor, Tensor]:
+    """(slots, rows) codes with the replayed rows in front, and which cells the loss counts."""
+    passes = budget.steps * budget.batch / codes.shape[1]
+    slots = [spans[at] for at in recipe.spans.tolist()]
+    again, after = replays(slots, recipe.order, codes[:, :-probes], passes, run)
+    codes = torch.cat([codes[:, again], codes], 1)
+    is_scored = codes != recipe.unused[:, None]
+    is_scored[:, : len(again)] &= recipe.order.argsort()[:, None] > after
+    return codes, is_scored
 
 
 class Learner:
@@ -77,8 +85,8 @@ class Learner:
         self._update = graphed(self._one_update, [generator])
 
     def state(self) -> dict[str, Stateful]:
-        optimisers = {"adam": self._adam, "muon": self._muon}
-        return {"live": self._recipe, "mean": self.average, "noise": self._generator} | optimisers
+        weights = {"live": self._recipe, "mean": self.average}
+        return {**weights, "adam": self._adam, "muon": self._muon, "noise": self._generator}
 
     def step(self, step: int, rows: Tensor, pace: float) -> None:
         self._rows.copy_(rows)
