@@ -29,7 +29,7 @@ def replays(
         if (span := slots[slot]).size <= MOST_CLASSES:
             wanted = (RARE_SHARE * span.counts.sum() / span.counts).clamp(max=MOST_PASSES / passes)
             own = wanted.to(codes.device)[codes[slot]]
-            # The first column to find a row rare keeps it, so the choice owes nothing to later ones.
+            # The first column to find a row rare keeps it, so later ones have no say.
             is_new = (boosts == 1) & (own > 1)
             boosts, after = torch.where(is_new, own, boosts), torch.where(is_new, place, after)
     extra = boosts - 1
