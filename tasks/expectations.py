@@ -8,6 +8,7 @@ from typing import Any
 
 import great_expectations as gx
 from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.execution_engine import pandas_execution_engine
 from great_expectations.expectations.expectation import Expectation
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.expectations.registry import list_registered_expectation_implementations
@@ -21,6 +22,7 @@ from tasks.data_docs import data_docs
 # Its errors quote cells, and its modules set their own levels.
 logging.getLogger("great_expectations").handlers = [logging.NullHandler()]
 logging.getLogger("great_expectations").propagate = False
+pandas_execution_engine.HASH_THRESHOLD = 0  # Its digest of a frame costs more than the checks.
 
 _NO_CELLS = {"result_format": "BASIC", "partial_unexpected_count": 0}
 _COLUMN_LIST_KEYS = ("column_list", "column_set")

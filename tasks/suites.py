@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,9 +15,8 @@ from synth.rules import broken_rows
 from synth.spec.columns import Role
 from synth.spec.release import Expectation, Spec
 from synth.spec.rules import UniqueRule
-from tasks.checks import Check, as_series
+from tasks.checks import EXACT_IN_FLOAT, Check, as_series
 
-_EXACT_IN_FLOAT = 2**53
 _IN_SET = "expect_column_values_to_be_in_set"
 
 
@@ -65,7 +63,7 @@ def _column_checks(
         yield _not_null(name, "has no nulls, like the training rows")
     if role == Role.KEY:
         yield _unique(name)
-        yield _holds(f"{name!r} holds no key of a training row", partial(_is_in, name, values))
+        yield _holds(f"{name!r} holds no key of a training row", partial(_is_in, name, real))
     elif role == Role.CATEGORY and arrow.is_text(real.type):
         common = common_values(real, min_rows, people).to_pylist()
         holders = "training rows" if people is None else "people"
@@ -73,15 +71,15 @@ def _column_checks(
         yield Check(_IN_SET, {"column": name, "value_set": [*common, OTHER]}, words, by_row=True)
     elif role.is_modelled and values.dtype.kind in "iuf" and values.notna().any():
         low, high = float(values.min()), float(values.max())
-        if max(-low, high) < _EXACT_IN_FLOAT:  # Great Expectations holds bounds as floats.
+        if max(-low, high) < EXACT_IN_FLOAT:  # Great Expectations holds bounds as floats.
             bounds = {"column": name, "min_value": low, "max_value": high}
             words = "stays in the training rows' range"
             yield Check("expect_column_values_to_be_between", bounds, words, by_row=True)
 
 
-def _is_in(name: str, real: pd.Series, table: pa.Table) -> np.ndarray:
-    made = pa.array(as_series(table[name]))
-    return pc.is_in(made, pa.array(real), skip_nulls=True).to_numpy(zero_copy_only=False)
+def _is_in(name: str, real: pa.ChunkedArray, table: pa.Table) -> np.ndarray:
+    made, known = (getattr(v, "storage", v) for v in map(arrow.plain, (table[name], real)))
+    return pc.is_in(made, known, skip_nulls=True).to_numpy(zero_copy_only=False)
 
 
 def _holds(

@@ -13,6 +13,7 @@ from synth.spec.reading import load_spec
 from synth.store.releases import ReleaseFolder
 
 COLUMNS = ["payment_id", "merchant_kind", "online", "amount", "customer_age"]
+PRELOADED = ["flows.release", "deployments.cli", "torch._dynamo", "mlflow.store.db.utils"]
 
 
 def small_table(seed=0, rows=400):
@@ -31,9 +32,7 @@ def wait_until(condition, seconds=300):
 def start_process(work, *arguments):
     """Run a top-level function in a fork of a process that has already paid for the imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["flows.release", "deployments.cli", "mlflow.store.tracking.sqlalchemy_store", __name__]
-    )
+    context.set_forkserver_preload([*PRELOADED, __name__])
     process = context.Process(target=_in_environment, args=(dict(os.environ), work, arguments))
     process.start()
     return process
