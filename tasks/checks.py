@@ -66,16 +66,15 @@ def as_series(column: pa.ChunkedArray) -> pd.Series:
         return values.cast(pa.float64()).to_pandas()
     if isinstance(values, pa.ExtensionArray):
         return values.storage.to_pandas()
-    if pa.types.is_time(values.type) or _would_round(values):
+    if pa.types.is_integer(values.type) and _is_small(values):
+        return values.cast(pa.int64()).to_pandas()  # as floats, if there are nulls
+    if pa.types.is_integer(values.type) or pa.types.is_time(values.type):
         return values.to_pandas(types_mapper=pd.ArrowDtype)  # exact, but checked cell by cell
     return values.to_pandas(date_as_object=False)
 
 
-def _would_round(values: pa.Array) -> bool:
-    """NumPy holds whole numbers that have nulls among them as floats."""
-    if not (pa.types.is_integer(values.type) and values.null_count):
-        return False
-    return any(abs(end or 0) >= EXACT_IN_FLOAT for end in pc.min_max(values).as_py().values())
+def _is_small(values: pa.Array) -> bool:
+    return all(abs(end or 0) < EXACT_IN_FLOAT for end in pc.min_max(values).as_py().values())
 
 
 def pieces(source: Source, checks: Sequence[Check]) -> Iterator[tuple[pa.Table, list[int]]]:
