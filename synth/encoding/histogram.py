@@ -50,7 +50,7 @@ class Histogram(Stored):
     @cached_property
     def centres(self) -> np.ndarray:
         """Each cell's place on the number line; NaN for a state."""
-        middles = self.ranges.centres if self.ranges else []
+        middles = self.ranges.centres if self.ranges else np.zeros(0)
         return np.concatenate([self.exact.astype(float), middles, [np.nan] * len(self.states)])
 
     def nearest_cells(self, values: Values) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The intervals that stand in for a column's rare values, and uniform draws from them."""
 
+import math
 from functools import cached_property
 from typing import Self
 
@@ -9,6 +10,9 @@ from synth.encoding.values import Allowed
 from synth.stored import Numbers, Stored
 
 MOST_RANGES = 1000
+# A coarser grid is taken if it holds this share of the rare rows, judged on enough values.
+LEAST_GRID_SHARE = 0.95
+LEAST_GRID_VALUES = 20
 
 
 class Ranges(Stored):
@@ -25,6 +29,9 @@ class Ranges(Stored):
     @classmethod
     def fit(cls, distinct: np.ndarray, counts: np.ndarray, min_rows: int) -> Self | None:
         """Edges fall between real values, and inside the `min_rows` most extreme on each side."""
+        if distinct.dtype.kind != "f":
+            is_usual = _on_usual_grid(distinct, counts, min_rows)
+            distinct, counts = distinct[is_usual], counts[is_usual]
         is_rare = counts < min_rows
         rare, rows = distinct[is_rare], counts[is_rare]
         below = np.cumsum(rows) - rows
@@ -45,6 +52,14 @@ class Ranges(Stored):
         exact = distinct[~is_rare]
         exact = exact[(exact >= edges[0]) & (exact < edges[-1])]
         return cls(edges=edges, step=step, taken=(exact - edges[0]) // step)
+
+    def refined(self, numbers: np.ndarray) -> Self:
+        """The same ranges, on a grid that holds every one of `numbers` within them."""
+        if not self.step:
+            return self
+        inside = numbers[(numbers >= self.edges[0]) & (numbers < self.edges[-1])]
+        step = math.gcd(self.step, int(np.gcd.reduce(np.append(inside - self.edges[0], 0))))
+        return type(self)(edges=self.edges, step=step, taken=self.taken * (self.step // step))
 
     def __len__(self) -> int:
         return len(self.edges) - 1
@@ -89,6 +104,25 @@ class Ranges(Stored):
             return edges
         points = -((first - edges) // self.step)
         return points - np.searchsorted(self.taken, points)
+
+
+def _on_usual_grid(distinct: np.ndarray, counts: np.ndarray, min_rows: int) -> np.ndarray:
+    """Which values lie on the coarsest grid that holds nearly all rare rows.
+
+    Else one age of 0.42 among whole years would give most drawn ages two decimals.
+    """
+    judged = np.flatnonzero(counts < min_rows)[min_rows:-min_rows]
+    if len(judged) >= LEAST_GRID_VALUES:
+        judged = judged[:: len(judged) // MOST_RANGES + 1]
+        values, rows = distinct[judged], counts[judged]
+        runs = np.gcd.reduceat(np.diff(values), np.arange(0, len(values) - 1, 4))
+        steps, votes = np.unique(runs, return_counts=True)
+        for step in sorted(steps[np.argsort(-votes, kind="stable")[:8]].tolist(), reverse=True):
+            phases, phase_of = np.unique(values % step, return_inverse=True)
+            held = np.bincount(phase_of, rows)
+            if held.max() >= LEAST_GRID_SHARE * rows.sum():
+                return distinct % step == phases[held.argmax()]
+    return np.ones(len(distinct), bool)
 
 
 def _below(limits: np.ndarray, rng: np.random.Generator) -> np.ndarray:

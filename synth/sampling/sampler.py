@@ -142,6 +142,7 @@ def _too_rare(stratum: Stratum, found: int, tried: int) -> SynthError:
             f"Only {found} of {tried:,} drawn rows met {_quoted(stratum)}. Widen the condition."
         )
     return TrainingError(
-        f"Only {found} of {tried:,} drawn rows kept the table's relations. "
-        "Train for longer, or set relations: false."
+        f"Only {found} of {tried:,} drawn rows kept the table's rules and relations. If the "
+        "table has few rows or people, protection may have left no values that can keep them. "
+        "Else train for longer, set relations: false, or loosen the rules."
     )

@@ -213,3 +213,15 @@ def test_a_bad_rule_is_refused_with_its_cause(rule, message):
 def test_a_rule_needs_learned_columns(role, message):
     with pytest.raises(InputError, match=message):
         fit(orders(50), columns={"age": role}, rules=[{"range": "age", "min": 0}])
+
+
+@pytest.mark.parametrize(
+    "rule", [{"order": ["a", "b"], "strict": True}, {"sum": ["a", "c"], "equals": "b"}]
+)
+def test_a_rule_on_too_few_rows_gives_nulls_or_names_the_column_that_cannot_be_null(rule):
+    low, gap = np.arange(1, 13) * 1000, np.arange(1, 13)
+    table = pa.table({"a": low, "b": low + gap, "c": gap})
+    assert fit(table, rules=[rule]).sample(3, seed=0)["b"].null_count == 3
+    required = pa.schema([field.with_nullable(False) for field in table.schema])
+    with pytest.raises(InputError, match="cannot be null, and has too few rows"):
+        fit(table.cast(required), rules=[rule])

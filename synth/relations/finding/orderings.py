@@ -32,7 +32,7 @@ def find_orderings(survey: Survey) -> None:
 def adopt_gaps(survey: Survey, orderings: list[Ordering]) -> None:
     spreads = [(_gap_spread(survey, ordering), ordering) for ordering in orderings]
     for spread, ordering in sorted(spreads, key=lambda pair: pair[0]):
-        if spread < MOST_GAP_SPREAD:
+        if spread < MOST_GAP_SPREAD and survey.keeps_values(ordering.lower, ordering.upper):
             survey.adopt(_fit_gap(survey, ordering))
 
 

@@ -11,7 +11,8 @@ from synth.relations.finding.survey import Survey
 from synth.relations.limits import Combinations
 from synth.relations.lookups import NullWhen
 from synth.relations.orderings import Ordering
-from synth.spec.rules import AnyRule, SumRule, UniqueRule
+from synth.relations.sums import Sum
+from synth.spec.rules import AnyRule, OrderRule, RangeRule, SumRule, UniqueRule
 
 LEAST_KEPT_SHARE = 0.9
 
@@ -26,7 +27,9 @@ def adopt_rules(survey: Survey, rules: Sequence[AnyRule], reader: RuleReader) ->
         survey.required += checks
         if isinstance(rule, UniqueRule) and not reader.columns.inventors.keys() & set(names):
             survey.unique.append(names)
-        if isinstance(rule, SumRule):
+        if isinstance(rule, OrderRule | RangeRule | SumRule):
+            _check_placeholders(survey, rule, names)
+        if isinstance(rule, SumRule) and survey.keeps_values(*names):
             _adopt_sum(survey, rule, reader)
         for check in checks:
             if isinstance(check, Combinations):
@@ -53,9 +56,26 @@ def adopt_declared_nulls(survey: Survey) -> None:
 
 
 def _adopt_sum(survey: Survey, rule: SumRule, reader: RuleReader) -> None:
-    for solved in reader.solved_sums(rule):
+    """Solved for the column on the finest grid, which any values of the others will land on."""
+
+    def grid(solved: Sum) -> int:
+        ranges = survey.histograms[solved.column].ranges
+        return ranges.step if ranges else 1
+
+    for solved in sorted(reader.solved_sums(rule), key=grid):
         if survey.adopt(survey.completed(solved)):
             return
+
+
+def _check_placeholders(survey: Survey, rule: AnyRule, names: list[str]) -> None:
+    for name in names:
+        histogram = survey.histograms[name]
+        if len(histogram.exact) and not histogram.supports(survey.frame[name]).any():
+            raise rule_error(
+                rule,
+                f"{name!r} cannot be null, and has too few rows for any of its values to be kept. "
+                "Add rows, or leave the rule out.",
+            )
 
 
 def _check_coverage(rule: AnyRule, share: float) -> None:

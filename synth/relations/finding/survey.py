@@ -69,6 +69,10 @@ class Survey:
         clocks = {part_of(name, "clock") for name in self.scales}
         return [key for key in self.free_keys() if key in clocks]
 
+    def keeps_values(self, *columns: str) -> bool:
+        """Whether protection leaves each of them some value, rather than a blank alone."""
+        return all(self.histograms[column].first_state for column in columns)
+
     def is_split(self, column: str) -> bool:
         return isinstance(self.rewrites.get(column), TimeSplit)
 
@@ -113,12 +117,16 @@ class Survey:
         )
 
     def _support(self, column: str) -> Histogram:
-        """With protection off every real value is a cell, and a computed one would hit none."""
+        support, own = self.histograms[column], self.frame[column]
         if self.min_rows == 1 and isinstance(self.rewrites[column], Sum | TimeSplit):
-            spread = Histogram.fit(self.frame[column], 2, is_continuous=True, nullable=False)
-            if spread.ranges:
-                return spread
-        return self.histograms[column]
+            # With protection off every real value is a cell, and a computed one would hit none.
+            spread = Histogram.fit(own, 2, is_continuous=True, nullable=False)
+            support = spread if spread.ranges else support
+        if not support.ranges:
+            return support
+        # What the column is rebuilt from may lie on a finer grid than most of its own values.
+        ranges = support.ranges.refined(own.numbers[own.present])
+        return support.model_copy(update={"ranges": ranges})
 
 
 def entropy(codes: np.ndarray) -> float:
