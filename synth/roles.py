@@ -11,7 +11,12 @@ from synth.encoding import arrow
 from synth.errors import InputError
 from synth.intake import check_names
 from synth.invented.codes import are_codes
-from synth.invented.detection import find_in_text, find_in_whole_numbers, name_words
+from synth.invented.detection import (
+    find_in_text,
+    find_in_whole_numbers,
+    mentions_contacts,
+    name_words,
+)
 from synth.people import People, Tally, people_of
 from synth.spec.base import suggestion
 from synth.spec.columns import ColumnSpec, Fake, Protection, Role
@@ -22,7 +27,8 @@ MOST_CODED_LEVELS = 20
 LEAST_KEY_ROWS = 20
 LEAST_KEY_DIGITS = 7
 _KEY_WORDS = {"id", "key", "uuid", "guid", "pk", "no", "nr", "number", "index"}
-_MEASURE_WORDS = {"time", "timestamp", "ts", "epoch", "date", "at", "amount", "cents", "bytes"}
+_TIME_WORDS = {"time", "timestamp", "ts", "epoch", "date", "at", "year", "month", "week", "day"}
+_MEASURE_WORDS = _TIME_WORDS | {"amount", "cents", "bytes", "price", "total", "count"}
 _WRITTEN_AMOUNT = r"^(\d{4}-[01]\d-[0-3]\d([T ].*)?|-?\d+\.\d+)$"
 _PERSON_IDS = (Fake.CODE, Fake.EMAIL, Fake.PHONE, Fake.UUID)
 _DEFAULT_PROTECTION = Protection()
@@ -117,13 +123,16 @@ def _guess(name: str, column: pa.ChunkedArray, min_rows: int, people: People) ->
     if pa.types.is_integer(arrow.plain_type(kind)):
         return _guess_whole_number(name, Tally.of(column, people), min_rows)
     if arrow.is_number(kind):
-        return Role.NUMBER, None, "its type is a float or a decimal"
+        made_up = _guess_id(name, column, min_rows, people)
+        return made_up or (Role.NUMBER, None, "its type is a float or a decimal")
     return Role.CATEGORY, None, "it is empty" if pa.types.is_null(kind) else "it is a flag"
 
 
 def _guess_text(name: str, kind: pa.DataType, tally: Tally, min_rows: int) -> _Guess:
     if found := find_in_text(name, tally):
         return _made_up_role(found.fake, tally), found.fake, found.reason
+    if mentions_contacts(tally, min_rows):
+        return Role.TEXT, Fake.BLANK, "its text holds email addresses or phone numbers"
     # Near-unique text stays unreplayed even with protection off.
     rare_share = tally.rare_share(max(min_rows, 2))
     if rare_share <= 0.5 or (pa.types.is_dictionary(kind) and kind.ordered):
@@ -153,12 +162,36 @@ def _guess_whole_number(name: str, tally: Tally, min_rows: int) -> _Guess:
     return Role.NUMBER, None, f"whole numbers with {distinct:,} distinct values"
 
 
+def _guess_id(name: str, column: pa.ChunkedArray, min_rows: int, people: People) -> _Guess | None:
+    """Doubles and decimals that are all whole can be ids and phone numbers too."""
+    if not arrow.whole_limit(column.type) or not _is_whole(column[:100]) or not _is_whole(column):
+        return None
+    tally = Tally.of(arrow.as_integers(column), people)
+    role, fake, reason = _guess_whole_number(name, tally, min_rows)
+    # Whole amounts in doubles are too common to be taken for keys by their values alone.
+    is_named = _is_named_like_key(name) or find_in_whole_numbers(name, tally)
+    return (role, fake, reason) if fake and (is_named or column.type != pa.float64()) else None
+
+
+def _is_whole(column: pa.ChunkedArray) -> bool:
+    blanks = arrow.plain(column).is_null(nan_is_null=True).true_count
+    return bool(arrow.as_integers(column).null_count == blanks)
+
+
+def _is_named_like_key(name: str) -> bool:
+    return bool(_KEY_WORDS.intersection(name_words(name)[-1:]))
+
+
 def _is_unique(tally: Tally) -> bool:
     return len(tally.values) == tally.rows.sum() >= LEAST_KEY_ROWS
 
 
 def _recurs(column: pa.ChunkedArray) -> bool:
-    return bool(Tally.of(column, None).rare_share(2) < 0.5)
+    return _tally_of_rows(column).rare_share(2) < 0.5
+
+
+def _tally_of_rows(column: pa.ChunkedArray) -> Tally:
+    return Tally.of(arrow.as_integers(column), None)
 
 
 def _made_up_role(fake: Fake, tally: Tally) -> Role:
@@ -167,7 +200,7 @@ def _made_up_role(fake: Fake, tally: Tally) -> Role:
 
 def _sign_of_key(name: str, numbers: np.ndarray) -> str | None:
     words, low, high = name_words(name), int(numbers.min()), int(numbers.max())
-    if words and words[-1] in _KEY_WORDS:
+    if _is_named_like_key(name):
         return "it is named like a key"
     if low < 0 or high >= 2**53 or _MEASURE_WORDS.intersection(words):
         return None
@@ -200,12 +233,13 @@ def _chosen(
     if not role:
         assert fake
         is_key = arrow.is_uuid(column.type) or (name == protection.person and fake.can_be_unique)
-        role = Role.KEY if is_key else _made_up_role(fake, Tally.of(column, None))
+        role = Role.KEY if is_key else _made_up_role(fake, _tally_of_rows(column))
     return Treatment(name=name, role=role, reason="the spec says so", fake=fake)
 
 
 def _suits(kind: pa.DataType) -> dict[Role | Fake, bool]:
-    is_text, is_whole = arrow.is_text(kind), pa.types.is_integer(arrow.plain_type(kind))
+    is_text, limit = arrow.is_text(kind), arrow.whole_limit(kind) or 0
+    is_whole = limit > 0
     return {
         Role.CATEGORY: not arrow.is_uuid(kind),
         Role.NUMBER: arrow.is_number(kind) and not arrow.most_levels(kind),
@@ -217,7 +251,7 @@ def _suits(kind: pa.DataType) -> dict[Role | Fake, bool]:
         Fake.UUID: is_text or arrow.is_uuid(kind),
         Fake.CODE: is_text or is_whole,
         Fake.PHONE: is_text or is_whole,
-        Fake.CARD: is_text or (is_whole and arrow.plain_type(kind).bit_width == 64),
+        Fake.CARD: is_text or limit >= 2**53,
     }
 
 
@@ -228,7 +262,18 @@ def _check_names(names: list[str], columns: Mapping[str, ColumnSpec]) -> None:
             raise InputError(f"columns: the table has no {name!r}; {suggestion(name, names)}")
 
 
+def _check_zone(field: pa.Field) -> None:
+    kind = arrow.plain_type(field.type)
+    try:
+        if pa.types.is_timestamp(kind) and kind.tz:
+            pc.local_timestamp(pa.array([0], kind))
+    except pa.ArrowInvalid:
+        raise InputError(f"Column {field.name!r} has the unknown time zone {kind.tz!r}.") from None
+
+
 def _check_types(fields: list[pa.Field]) -> None:
+    for field in fields:
+        _check_zone(field)
     if refused := [field for field in fields if not arrow.is_supported(field.type)]:
         kinds = ", ".join(f"{f.name!r} ({re.split(r'[<[]', str(f.type))[0]})" for f in refused[:10])
         raise InputError(

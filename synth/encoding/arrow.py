@@ -22,10 +22,12 @@ def plain(column: pa.ChunkedArray | pa.Array) -> pa.Array:
 def dressed(values: pa.Array, kind: pa.DataType) -> pa.Array:
     """The inverse of `plain`."""
     if pa.types.is_dictionary(kind):
-        values = values.cast(kind.value_type)
+        values = dressed(values, kind.value_type)
         levels = pc.unique(values).drop_null().sort()
         indices = pc.index_in(values, levels).cast(kind.index_type)
         return pa.DictionaryArray.from_arrays(indices, levels, ordered=kind.ordered)
+    if pa.types.is_decimal(kind) and pa.types.is_integer(values.type):
+        return values.cast(pa.decimal256(76, 0)).cast(kind)  # Arrow asks for room for any int64.
     if isinstance(kind, pa.BaseExtensionType):
         return kind.wrap_array(values.cast(kind.storage_type))
     return values.cast(kind)
@@ -58,6 +60,31 @@ def is_uuid(kind: pa.DataType) -> bool:
 def is_number(kind: pa.DataType) -> bool:
     tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
     return any(test(plain_type(kind)) for test in tests)
+
+
+def whole_limit(kind: pa.DataType) -> int | None:
+    """The top of the whole numbers that a type holds exactly, if it is one that ids come in.
+
+    Warehouses export ids as decimals, and pandas makes doubles of those with a null.
+    """
+    kind = plain_type(kind)
+    if pa.types.is_integer(kind):
+        return min(int(np.iinfo(kind.to_pandas_dtype()).max), 2**63 - 1)
+    if pa.types.is_decimal(kind) and kind.scale == 0:
+        return min(int(10**kind.precision), 2**63) - 1
+    return 2**53 if kind == pa.float64() else None
+
+
+def as_integers(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Doubles and decimals as int64, and null where that cannot hold them. Other types stay."""
+    values, limit = plain(column), whole_limit(column.type)
+    if limit is None or pa.types.is_integer(values.type):
+        return column
+    if pa.types.is_decimal(values.type):
+        values = values.cast(pa.decimal256(76, 0))
+    floats = values.cast(pa.float64())
+    fits = pc.and_(pc.equal(pc.floor(floats), floats), pc.less(pc.abs(floats), float(limit + 1)))
+    return pa.chunked_array([pc.if_else(fits, values, None).cast(pa.int64())])
 
 
 def is_instant(kind: pa.DataType) -> bool:

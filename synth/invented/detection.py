@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
+import pyarrow.compute as pc
+
 from synth.invented.checksums import iban_completed, luhn_completed
 from synth.people import Tally
 from synth.spec.columns import Fake
@@ -20,6 +22,8 @@ MOST_CATEGORY_IDS = 20
 UUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _EMAIL = r"[^@\s]+@[^@\s]+\.\w{2,}|[^@<>]*<[^@\s]+@[^@\s]+>"
 _SOCIAL_SECURITY = r"\d{3}-\d\d-\d{4}"
+_MAC_ADDRESS = r"[0-9a-fA-F]{2}([:-][0-9a-fA-F]{2}){5}"
+_CONTACT = r"\w@\w[\w.-]*\.\pL{2}|\+\d[\d ()-]{8,}\d|\b\d{3}(\) ?|[ .-])\d{3}[ .-]\d{4}\b"
 _DIALLED = r"\+?[\d(][\d ()./-]{5,22}\d( ?(x|ext\.?) ?\d{1,6})?"
 _PLAINLY_A_PHONE = (
     r"\+\d[\d ()-]{8,}|\(\d{2,5}\) ?\d{3}|(\d{1,3}[ .-])?\d{3}[ .-]\d{3}[ .-]\d{4}(?![\d-])"
@@ -96,6 +100,12 @@ def find_in_whole_numbers(name: str, tally: Tally) -> Finding | None:
     return None
 
 
+def mentions_contacts(tally: Tally, min_rows: int) -> bool:
+    """Whether several texts that protection would keep have an email or a phone number in them."""
+    kept = tally.values.filter(tally.holders >= min_rows)
+    return bool(pc.match_substring_regex(kept, _CONTACT).true_count >= LEAST_UNNAMED)
+
+
 def _tried(tally: Tally) -> list[str]:
     return tally.values[:: len(tally.values) // MOST_TRIED + 1].to_pylist()
 
@@ -161,6 +171,7 @@ _BY_VALUES: list[tuple[Fake, Callable[[str], object], int]] = [
     (Fake.IBAN, _is_iban, 1),
     (Fake.CARD, _is_card, LEAST_UNNAMED),
     (Fake.CODE, re.compile(_SOCIAL_SECURITY).fullmatch, 1),
+    (Fake.CODE, re.compile(_MAC_ADDRESS).fullmatch, 1),
     (Fake.PHONE, _is_phone, 1),
     (Fake.ADDRESS, lambda text: len(text) < 100 and re.search(_STREET, text), LEAST_UNNAMED),
 ]

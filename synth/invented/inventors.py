@@ -28,8 +28,8 @@ class WholeNumbers(Stored):
 
     @classmethod
     def fit(cls, source: Source) -> Self:
-        real = source.tally.values.to_numpy()
-        limit = min(int(np.iinfo(real.dtype).max), 2**63 - 1)
+        real, limit = source.tally.values.to_numpy(), arrow.whole_limit(source.column.type)
+        assert limit
         digits = len(str(min(max(int(real.max(initial=1)), 1), limit)))
         # Fewer digits are the last resort, for real values that fill the top of their type.
         pools = growing_pools(real, digits, limit) + growing_pools(real, 1, 10 ** (digits - 1))

@@ -23,7 +23,7 @@ class Source:
 
     @cached_property
     def tally(self) -> Tally:
-        return Tally.of(self.column, self.people)
+        return Tally.of(arrow.as_integers(self.column), self.people)
 
     @property
     def distinct(self) -> pa.Array:
@@ -34,7 +34,7 @@ class Source:
         """Distinct texts, at most one a person, so that what many share is nobody's own."""
         if self.people is None:
             return self.distinct
-        values = arrow.plain(self.column)
+        values = arrow.plain(arrow.as_integers(self.column))
         rows = np.flatnonzero(values.is_valid().to_numpy(zero_copy_only=False))
         firsts = rows[np.unique(self.people[rows], return_index=True)[1]]
         return pc.unique(values.take(firsts)).cast(pa.large_string())
