@@ -156,6 +156,8 @@ class Synthesizer:
         """
         if not isinstance(rows, Integral) or rows < 0:
             raise InputError(f"The number of rows must be a whole number, 0 or more, not {rows!r}.")
+        if seed is not None and not isinstance(seed, Integral):
+            raise InputError(f"The seed must be a whole number, not {seed!r}.")
         if not 0 <= shard[0] < shard[1] or (shard[1] > 1 and seed is None):
             raise InputError("A shard is (index from 0, count), and all shards need the same seed.")
         sampler, strata = self._trained, make_strata(where, shares, self._fitted.columns)

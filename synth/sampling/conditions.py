@@ -47,7 +47,9 @@ def parse_condition(text: str, columns: Columns) -> tuple[str, Allowed]:
 def condition(name: str, operator: str, value: str, columns: Columns) -> Allowed:
     form, kind = columns.formats[name], columns.output_schema.field(name).type
     try:
-        if value.strip().lower() == "null":
+        is_level = isinstance(form, CategoryFormat) and value.strip() in form.levels
+        # Where a category is spelt NULL, that spelling means it. Lower case always means null.
+        if value.strip() == "null" or (value.strip().lower() == "null" and not is_level):
             return _on_state(operator, State.NULL)
         if name in columns.inventors:
             raise ValueError("that column's values are made up, so only null can be asked for")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 
 import numpy as np
 
@@ -28,13 +29,15 @@ class Stratum:
 
 
 def make_strata(
-    where: str | Sequence[str], shares: Shares | None, columns: Columns
+    where: str | Sequence[str] | None, shares: Shares | None, columns: Columns
 ) -> list[Stratum]:
     whole = Stratum()
-    for text in [where] if isinstance(where, str) else where:
+    for text in _condition_texts(where):
         whole = whole.also(*parse_condition(text, columns), text)
     if not shares:
         return [whole]
+    if not _is_well_formed(shares):
+        raise InputError("Give shares by column and then by value, as in {'fraud': {True: 0.5}}.")
     if len(shares) > 1:
         raise InputError("Shares can be set for one column at a time.")
     [(name, by_value)] = shares.items()
@@ -52,6 +55,20 @@ def apportion(rows: int, weights: np.ndarray) -> np.ndarray:
     return counts
 
 
+def _condition_texts(where: object) -> list[str]:
+    texts = [] if where is None else [where] if isinstance(where, str) else where
+    if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
+        raise InputError("Give conditions as text, as in where=['age>=40', 'status=open'].")
+    return list(texts)
+
+
+def _is_well_formed(shares: object) -> bool:
+    return isinstance(shares, Mapping) and all(
+        isinstance(by_value, Mapping) and all(isinstance(one, Real) for one in by_value.values())
+        for by_value in shares.values()
+    )
+
+
 def _shared_out(
     whole: Stratum, name: str, by_value: Mapping[object, float], columns: Columns
 ) -> list[Stratum]:
@@ -59,13 +76,20 @@ def _shared_out(
     left = 1 - sum(by_value.values())
     if not (left > -1e-9 and all(share >= 0 for share in by_value.values())):
         raise InputError(f"The shares of {name!r} must lie from 0 to 1, and add up to 1 at most.")
-    strata, excluded, states = [], set(), set(range(1, State.UNUSED))
+    strata: list[Stratum] = []
+    named: list[Allowed] = []
+    others = Allowed(states=frozenset(range(1, State.UNUSED)))
     for value, share in by_value.items():
         text = "null" if value is None else str(value)
         allowed = condition(name, "=", text, columns)
+        if allowed in named:
+            raise InputError(f"The shares of {name!r} name the value {text!r} twice.")
+        if allowed.has_numbers and allowed.low < allowed.high:
+            raise InputError(f"The shares of {name!r}: {text!r} is a whole day, not one value.")
+        named.append(allowed)
         strata.append(whole.also(name, allowed, f"{name}={text}", share))
-        excluded |= condition(name, "!=", text, columns).excluded
-        states -= allowed.states
-    others = Allowed(excluded=frozenset(excluded), states=frozenset(states))
-    strata.append(whole.also(name, others, f"{name} is none of the values with a share", left))
+        excluded = others.excluded | ({allowed.low} if allowed.has_numbers else set())
+        others = Allowed(excluded=excluded, states=others.states - allowed.states)
+    rest = f"another {name} for the {100 * left:.3g}% that the shares leave"
+    strata.append(whole.also(name, others, rest, left))
     return [stratum for stratum in strata if stratum.share > 1e-9]
