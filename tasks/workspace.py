@@ -21,7 +21,7 @@ from pydantic import BaseModel, ConfigDict
 
 from synth.errors import InputError
 from synth.spec.release import Spec
-from synth.store.location import Location
+from synth.store.location import UNFINISHED, Location
 from synth.store.lock import locked
 from synth.store.releases import ReleaseFolder
 from tasks.failures import plain_failures
@@ -51,6 +51,9 @@ class Workspace(BaseModel):
         for other in trainings.children():
             if other.name != key:
                 other.remove()
+        for path in trainings.files.find(trainings.path):
+            if path.endswith(UNFINISHED):
+                trainings.files.rm_file(path)
         return trainings / key
 
 
