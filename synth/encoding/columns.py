@@ -139,7 +139,7 @@ def _serialized(schema: pa.Schema) -> str:
 
 def _fit_format(column: pa.ChunkedArray, min_rows: int, people: People) -> Format:
     if arrow.is_number(column.type) or arrow.is_time(column.type):
-        return NumberFormat.fit(column)
+        return NumberFormat.fit(column, min_rows)
     return CategoryFormat.fit(column, min_rows, people)
 
 

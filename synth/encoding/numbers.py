@@ -13,6 +13,9 @@ from synth.encoding.values import State, Values
 from synth.stored import Stored, as_numbers
 
 MOST_DECIMALS = 12
+# A few stray values do not make a column of prices count as unrounded.
+MOST_STRAY_SHARE = 0.01
+MOST_USUAL_DECIMALS = 4
 SECONDS_A_DAY = 86_400
 TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 SPECIAL_FLOATS = {
@@ -30,11 +33,14 @@ class NumberFormat(Stored):
     decimals: int | None = None
 
     @classmethod
-    def fit(cls, column: pa.ChunkedArray) -> Self:
+    def fit(cls, column: pa.ChunkedArray, min_rows: int = 1) -> Self:
         if not pa.types.is_floating(plain_type(column.type)):
             return cls()
         floats = plain(column).drop_null().to_numpy()
-        return cls(decimals=_find_decimals(floats[np.isfinite(floats)]))
+        floats = floats[np.isfinite(floats)]
+        if (decimals := _find_decimals(floats)) is None:
+            decimals = _usual_decimals(floats, min_rows)
+        return cls(decimals=decimals)
 
     def unit(self, kind: pa.DataType) -> Fraction:
         """What one tick is worth; for times, in seconds."""
@@ -84,24 +90,36 @@ class NumberFormat(Stored):
 
 def _find_decimals(floats: np.ndarray) -> int | None:
     """The fewest decimals that hold every value, forgiving the dust that sums of doubles leave."""
-    wide = floats.astype(np.float64)
-    is_double = floats.dtype == np.float64
-    most_ticks = 10.0**13 if is_double else 2.0 ** np.finfo(floats.dtype).nmant
-    largest = float(np.abs(wide).max(initial=0))
-
-    def holds(sample: np.ndarray, decimals: int) -> bool:
-        rounded = np.round(sample, decimals)
-        if is_double:
-            dust = np.where(rounded == 0, 0, min(4e-15 * largest, 1e-4 / 10**decimals))
-            return bool((np.abs(rounded - sample) <= dust).all())
-        return bool((rounded.astype(floats.dtype) == sample).all())
-
-    for decimals in range(MOST_DECIMALS + 1):
-        if largest * 10**decimals >= most_ticks:
-            break
-        if holds(wide[:200], decimals) and holds(wide, decimals):
+    largest = float(np.abs(floats).max(initial=0))
+    for decimals in _possible_decimals(floats.dtype, largest, MOST_DECIMALS):
+        if all(_is_rounded(part, decimals, largest).all() for part in (floats[:200], floats)):
             return decimals
     return None
+
+
+def _usual_decimals(floats: np.ndarray, min_rows: int) -> int | None:
+    """The fewest decimals that miss only a few values, each too rare to be kept as it is."""
+    distinct, counts = np.unique(floats, return_counts=True)
+    largest, is_rare = float(np.abs(distinct).max(initial=0)), counts < min_rows
+    for decimals in _possible_decimals(floats.dtype, largest, MOST_USUAL_DECIMALS):
+        is_stray = ~_is_rounded(distinct, decimals, largest)
+        is_few = counts[is_stray].sum() <= MOST_STRAY_SHARE * counts[is_rare].sum()
+        if is_few and is_rare[is_stray].all():
+            return decimals
+    return None
+
+
+def _possible_decimals(kind: np.dtype, largest: float, most: int) -> list[int]:
+    most_ticks = 10.0**13 if kind == np.float64 else 2.0 ** np.finfo(kind).nmant
+    return [decimals for decimals in range(most + 1) if largest * 10**decimals < most_ticks]
+
+
+def _is_rounded(floats: np.ndarray, decimals: int, largest: float) -> np.ndarray:
+    rounded = np.round(floats.astype(np.float64), decimals)
+    if floats.dtype != np.float64:
+        return rounded.astype(floats.dtype) == floats
+    dust = np.where(rounded == 0, 0, min(4e-15 * largest, 1e-4 / 10**decimals))
+    return np.abs(rounded - floats) <= dust
 
 
 def _storage(kind: pa.DataType) -> pa.DataType:

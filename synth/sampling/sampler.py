@@ -12,6 +12,9 @@ from synth.encoding.transformer import Transformer
 from synth.encoding.values import Allowed, Frame, Values
 from synth.errors import InputError, SynthError, TrainingError
 from synth.models.base import Model
+from synth.relations.base import Formula
+from synth.relations.orderings import Gap
+from synth.relations.plan import Plan
 from synth.relations.unique import Ledger
 from synth.sampling.request import Stratum, apportion
 from synth.seeds import derive_rng
@@ -92,7 +95,7 @@ class Sampler:
         found = tried = 0
         while found < rows:
             if tried >= PATIENCE and found < LEAST_YIELD * tried:
-                raise _too_rare(stratum, found, tried)
+                raise _too_rare(stratum, self.transformer.plan, found, tried)
             needed = (rows - found) * (tried + 1) / (found + 1) * (1.1 if tried else 1)
             tries = int(np.clip(needed, LEAST_TRIES, self.block_rows))
             frame, is_valid = self.propose(tries, stratum, rng)
@@ -136,10 +139,17 @@ def _quoted(stratum: Stratum) -> str:
     return " and ".join(map(repr, stratum.words))
 
 
-def _too_rare(stratum: Stratum, found: int, tried: int) -> SynthError:
+def _too_rare(stratum: Stratum, plan: Plan, found: int, tried: int) -> SynthError:
     if stratum.words:
+        rebuilt = [one.column for one in plan.rewrites if isinstance(one, Formula | Gap)]
+        causes = [
+            f" {name!r} is worked out from other columns, so a condition on those is met sooner."
+            for name in rebuilt
+            if name in stratum.conditions
+        ]
         return InputError(
             f"Only {found} of {tried:,} drawn rows met {_quoted(stratum)}. Widen the condition."
+            + "".join(causes)
         )
     return TrainingError(
         f"Only {found} of {tried:,} drawn rows kept the table's rules and relations. If the "

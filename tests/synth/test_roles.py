@@ -43,7 +43,8 @@ def test_ids_and_phone_numbers_in_doubles_and_decimals_are_made_up(kind, tmp_pat
 def test_the_person_column_can_be_a_double_or_a_decimal(kind):
     real = pa.table({"who": typed(np.arange(400) // 4, kind), "flag": np.arange(400) % 3 == 0})
     ids = present(fit(real, protection={"person": "who"}).sample(300, seed=0), "who")
-    assert len(set(ids)) == len(ids) and not set(ids) & set(present(real, "who"))
+    assert len(set(ids)) == len(ids)
+    assert not set(ids) & set(present(real, "who"))
 
 
 def test_measurements_that_all_differ_are_not_taken_for_keys():

@@ -31,7 +31,8 @@ def test_draws_avoid_exact_values_and_five_rows_lie_beyond_each_end(seed):
     ranges = ranges_of(numbers)
     drawn = ranges.draw(rng.integers(len(ranges), size=5000), rng, Allowed())
     distinct, counts = np.unique(numbers, return_counts=True)
-    assert ranges.contain(drawn).all() and not (drawn % 10).any()
+    assert ranges.contain(drawn).all()
+    assert not (drawn % 10).any()
     assert not np.isin(drawn, distinct[counts >= 5]).any()
     assert min((numbers < drawn.min()).sum(), (numbers > drawn.max()).sum()) >= 5
 

@@ -52,3 +52,9 @@ def test_none_is_no_condition():
 def test_a_malformed_request_is_refused_with_its_cause(keys, message):
     with pytest.raises(InputError, match=message):
         fitted().sample(10, **keys)
+
+
+def test_a_condition_too_narrow_for_a_rebuilt_column_says_so():
+    net, tax = np.random.default_rng(0).integers(0, 10**7, (2, 600))
+    with pytest.raises(InputError, match="'gross' is worked out from other columns"):
+        fit({"net": net, "tax": tax, "gross": net + tax}).sample(5, where="gross=10000000")
