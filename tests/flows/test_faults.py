@@ -143,7 +143,8 @@ def release_onto_full_disk(spec, folder, errors):
     """Each file that is begun under `folder` lands on the device that is always full."""
 
     def on_event(event, arguments):
-        if event == "open" and folder in (path := str(arguments[0])) and path.endswith(UNFINISHED):
+        is_new = event == "open" and arguments[2] & os.O_CREAT
+        if is_new and folder in (path := str(arguments[0])) and path.endswith(UNFINISHED):
             Path(path).symlink_to("/dev/full")
 
     with errors.open("w") as sys.stderr:
