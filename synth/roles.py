@@ -1,5 +1,6 @@
 """Which columns are learned, which are made up, and why."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 
@@ -26,6 +27,7 @@ from synth.stored import Stored
 MOST_CODED_LEVELS = 20
 LEAST_KEY_ROWS = 20
 LEAST_KEY_DIGITS = 7
+LEAST_RECURRING_SHARE = 0.05
 _KEY_WORDS = {"id", "key", "uuid", "guid", "pk", "no", "nr", "number", "index"}
 _TIME_WORDS = {"time", "timestamp", "ts", "epoch", "date", "at", "year", "month", "week", "day"}
 _MEASURE_WORDS = _TIME_WORDS | {"amount", "cents", "bytes", "price", "total", "count"}
@@ -34,6 +36,8 @@ _PERSON_IDS = (Fake.CODE, Fake.EMAIL, Fake.PHONE, Fake.UUID)
 _DEFAULT_PROTECTION = Protection()
 
 _Guess = tuple[Role, Fake | None, str]
+
+log = logging.getLogger(__name__)
 
 
 class Treatment(Stored):
@@ -87,6 +91,27 @@ def guess_role(
     elif role == Role.TEXT and fake in _PERSON_IDS and not protection.person and _recurs(column):
         reason += "; if it tells whose row it is, name it as protection.person"
     return Treatment(name=name, role=role, reason=reason, fake=fake)
+
+
+def warn_of_unnamed_person(
+    table: pa.Table, treatments: Sequence[Treatment], protection: Protection
+) -> None:
+    """Counting rows protects nobody who has `min_rows` of them."""
+    if protection.person or protection.min_rows == 1:
+        return
+    for one in treatments:
+        if one.role == Role.TEXT and one.fake in _PERSON_IDS:
+            share = 1 - _tally_of_rows(table[one.name]).rare_share(protection.min_rows)
+            if share >= LEAST_RECURRING_SHARE and table[one.name].null_count < len(table):
+                log.warning(
+                    "In %.0f%% of rows, %r has a value that recurs %d times or more. If it tells "
+                    "whose row it is, name it as protection.person. Else what one person's rows "
+                    "share, such as a birth date, counts as common and is released exactly.",
+                    100 * share,
+                    one.name,
+                    protection.min_rows,
+                )
+                return
 
 
 def keyed_by_rules(treatments: list[Treatment], rules: Sequence[AnyRule]) -> list[Treatment]:

@@ -28,7 +28,7 @@ from synth.relations.finding.rules import adopt_rules
 from synth.relations.finding.survey import Survey
 from synth.relations.plan import Plan
 from synth.relations.scale import Scale
-from synth.roles import assign_roles, keyed_by_rules
+from synth.roles import assign_roles, keyed_by_rules, warn_of_unnamed_person
 from synth.seeds import derive_rng
 from synth.spec.columns import Role
 from synth.spec.fitting import FitSpec
@@ -44,6 +44,7 @@ class Transformer(Stored):
     @classmethod
     def fit(cls, table: pa.Table, spec: FitSpec) -> Self:
         treatments = keyed_by_rules(assign_roles(table, spec.columns, spec.protection), spec.rules)
+        warn_of_unnamed_person(table, treatments, spec.protection)
         people = people_of(table, spec.protection)
         columns = Columns.fit(table, treatments, spec, people)
         survey = _survey(table, columns, spec, people)

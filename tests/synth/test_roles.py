@@ -70,3 +70,16 @@ def test_repeated_hardware_addresses_are_made_up():
 def test_an_unknown_time_zone_is_refused_by_name():
     with pytest.raises(InputError, match="'at' has the unknown time zone"):
         fit({"at": pa.array(range(100), pa.timestamp("s", "Mars/Olympus"))})
+
+
+@pytest.mark.parametrize(
+    ("rows_each", "protection", "warns"),
+    [(10, {}, True), (2, {}, False), (10, {"person": "c1"}, False)],
+)
+def test_many_rows_a_person_with_no_person_column_are_warned_of(
+    rows_each, protection, warns, caplog
+):
+    emails = [f"someone{at // rows_each}@corp.io" for at in range(400)]
+    fit({"c1": emails, "flag": np.arange(400) % 3 == 0}, protection=protection)
+    assert ("name it as protection.person" in caplog.text) == warns
+    assert "corp.io" not in caplog.text
