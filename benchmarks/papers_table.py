@@ -21,7 +21,7 @@ def entry(cell):
         score = f"{cell.scores['likelihood/lsyn']:.2f} / {cell.scores['likelihood/ltest']:.2f}"
     if cell.model == "real":
         return score
-    epochs = f"{cell.epochs} epochs, " if cell.epochs else ""
+    epochs = f"{cell.epochs} ep, " if cell.epochs else ""
     return f"{score}<br>{epochs}{max(1, cell.fit_cpu_seconds):.0f} s"
 
 
