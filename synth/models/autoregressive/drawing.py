@@ -1,5 +1,6 @@
 """Ancestral sampling: one column at a time, for a block of rows at once."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -9,7 +10,7 @@ from torch.nn import functional
 from synth.encoding.layout import Span, Wanted
 from synth.models.autoregressive.network import Network
 
-BLOCK_ROWS = 2048
+BLOCK_ROWS = 4096
 GPU_BLOCK_ROWS = 65_536
 
 
@@ -34,10 +35,15 @@ class Drawer:
 
     def chances(self, codes: Tensor, place: int) -> Tensor:
         """(rows, codes): p(column at `place` | the columns before it)."""
-        slot = self.slots[place]
-        hidden = self.network.towers(self._context(codes, place)[None], slice(slot, slot + 1))[0]
-        logits = torch.addmm(self.priors[place].T, hidden, self.outputs[place].T)
-        chances = logits.softmax(1).expand(len(codes), -1)
+        sizes = [span.size for span in self.spans[:place]]
+        if math.prod(sizes) < len(codes) / 2:
+            # The first columns have fewer combinations than there are rows.
+            strides = codes.new_tensor([math.prod(sizes[:at]) for at in range(place)])
+            numbers = torch.arange(math.prod(sizes), device=codes.device)[:, None]
+            every = self._softmax(numbers // strides % codes.new_tensor(sizes), place)
+            chances = every.index_select(0, (codes[:, :place] * strides).sum(1))
+        else:
+            chances = self._softmax(codes, place)
         if switch := self.spans[place].switch:
             parent = codes[:, self.drawn_spans.index(switch.parent)]
             is_off = torch.isin(parent, parent.new_tensor(switch.codes))
@@ -62,9 +68,14 @@ class Drawer:
                 block[:, place] = pick(chances, generator)
         return weights
 
+    def _softmax(self, codes: Tensor, place: int) -> Tensor:
+        slot = self.slots[place]
+        hidden = self.network.towers(self._context(codes, place)[None], slice(slot, slot + 1))[0]
+        return torch.addmm(self.priors[place].T, hidden, self.outputs[place].T).softmax(1)
+
     def _context(self, codes: Tensor, place: int) -> Tensor:
         if place == 0:
-            return self.table.new_zeros(1, self.table.shape[1])
+            return self.table.new_zeros(len(codes), self.table.shape[1])
         earlier = codes[:, :place] + self.offsets[:place]
         weights = self.mix[place, :place].expand_as(earlier)
         return functional.embedding_bag(earlier, self.table, mode="sum", per_sample_weights=weights)
