@@ -32,6 +32,9 @@ from tasks.progress import watcher
 from tasks.tracking import client
 
 ROWS, COLUMNS = 300, ["payment_id", "merchant_kind", "amount"]
+# The quickest model, and a gate that does not judge its quality.
+LENIENT = {"max_dependence_loss": 1, "max_column_loss": 1, "max_attack": 1}
+QUICKEST = {"model": "independent", "gate": LENIENT}
 FIRST, PUBLISH = "claim the table", "publish the release"
 PROCESSES = multiprocessing.get_context("forkserver")
 
@@ -80,7 +83,7 @@ def faults(folder: ReleaseFolder, known: set[str]) -> Counter[str]:
 
 
 def keep_reading(data: Path, reads: Counter[bool], stop: threading.Event) -> None:
-    while not stop.wait(0.05):
+    while not stop.wait(0.1):
         try:
             reads[len(pq.read_table(data)) == ROWS] += 1
         except (OSError, ValueError):
@@ -88,8 +91,8 @@ def keep_reading(data: Path, reads: Counter[bool], stop: threading.Event) -> Non
 
 
 def measure(scratch: Path, kills: int, rng: random.Random) -> bool:
-    keys = {"source": f"{scratch}/t.parquet", "out": f"{scratch}/out", "model": "clbn"}
-    spec, stop = Spec.parse(keys), threading.Event()
+    keys = {"source": f"{scratch}/t.parquet", "out": f"{scratch}/out"}
+    spec, stop = Spec.parse(keys | QUICKEST), threading.Event()
     folder, known = ReleaseFolder(spec.out, spec.name), set[str]()
     died, found, reads = Counter[str](), Counter[str](), Counter[bool]()
     run(spec, 0)

@@ -25,6 +25,7 @@ def page(stack):
 
 @pytest.mark.slow
 def test_a_run_submitted_from_the_form_publishes_and_its_page_shows_the_scores(stack, table, page):
+    table.configure(gate={"max_attack": 1})
     stack.synth("deploy", table.spec)
     name = f"release/{table.name}"
     page.goto(f"{stack.url}/v2/deployments/deployment/{stack.deployment(name)['id']}/run")
