@@ -1,6 +1,8 @@
 """The `synth` command. Heavy imports wait inside each command, so help and errors come at once."""
 
+import atexit
 import datetime as dt
+import gc
 import os
 import sys
 from typing import Annotated
@@ -147,6 +149,7 @@ app.command()(benchmarking.benchmark)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # Or the collector would go through every imported object.
     try:
         app(arguments, prog_name="synth")
     except SynthError as error:
