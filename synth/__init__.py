@@ -2,12 +2,21 @@
 
 from typing import TYPE_CHECKING, Any
 
-from synth.errors import InputError, NotFittedError, SynthError
+from synth.errors import InputError, NotFittedError, SourceInvalidError, SynthError, TrainingError
+from synth.progress import Progress
 
 if TYPE_CHECKING:
     from synth.synthesizer import Synthesizer
 
-__all__ = ["InputError", "NotFittedError", "SynthError", "Synthesizer"]
+__all__ = [
+    "InputError",
+    "NotFittedError",
+    "Progress",
+    "SourceInvalidError",
+    "SynthError",
+    "Synthesizer",
+    "TrainingError",
+]
 
 
 def __getattr__(name: str) -> Any:

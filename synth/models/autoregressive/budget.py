@@ -8,6 +8,7 @@ from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
 LEAST_STEPS = 200
+GPU_PASSES = 6
 PLENTY_OF_ROWS = 10_000
 
 
@@ -39,11 +40,11 @@ class Budget:
 
     @classmethod
     def of(cls, rows: int, settings: AutoregressiveSettings, run: Run) -> Self:
-        # A step this small is bound by latency on a GPU, so a larger batch comes free there.
-        most_batch = 256 if run.device == "cpu" else 4096
-        batch = min(most_batch, max(rows // 16, min(rows // 2, 32), 1))
-        steps = max(LEAST_STEPS, round(6 * math.sqrt(rows)))
-        steps = settings.steps or steps
+        steps = settings.steps or max(LEAST_STEPS, round(6 * math.sqrt(rows)))
+        batch = min(256, max(rows // 16, min(rows // 2, 32), 1))
+        if run.device != "cpu":
+            # A larger batch comes free on a GPU, but more passes would only widen the gap.
+            batch = max(batch, min(GPU_PASSES * rows // steps, rows // 16, 4096))
         if run.epochs:
             steps = min(steps, math.ceil(run.epochs * rows / batch))
         is_large = rows > 60_000

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Every figure of speed, quality and scale in the docs:
+#
+#     benchmarks/all.sh DATA BENCH OUT PEERS_PYTHON
+#
+# docs/quality.md describes the arguments.
+set -euo pipefail
+data=$1 bench=$2 out=$3 peers=$4
+here=$(dirname "$0")
+export OMP_NUM_THREADS=1
+
+python "$here/quality.py" "$data" "$bench" "$out" --peers-python "$peers"
+python "$here/default_model.py" "$out"
+python "$here/preparing.py" "$data"
+python "$here/gans.py" "$data" "$bench/referee.py" --peer "$peers"
+python "$here/scale.py" --data "$data"
