@@ -40,6 +40,7 @@ CHOICES = [
     "octgan:solver=midpoint",
     "octgan:solver=rk4",
     "octgan:adjoint=true",
+    "octgan:adjoint=true:solver=rk4",
     "octgan:pack=4",
     "octgan:field_batch_norm=true",
 ]

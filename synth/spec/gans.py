@@ -150,7 +150,7 @@ class OctganSettings(GanSettings):
     one_solve: bool = True
     """Integrate all the critic's segments in one solve, rather than start again for each."""
     adjoint: bool = False
-    """Use the adjoint method where only first derivatives are needed: less memory, more time."""
+    """Use the adjoint method where only first derivatives are needed: it needs a fine solve."""
 
 
 class TvaeSettings(NetworkSettings):
