@@ -1,6 +1,6 @@
 """Runs cells of `synth benchmark` with no servers, for tuning a model or filling a leaderboard.
 
-    python benchmarks/cells.py DATA_DIR MODEL,... TABLE,... [--max-minutes M] [--epochs N] [--out DIR]
+    python benchmarks/cells.py DATA MODEL,... TABLE,... [--max-minutes M] [--epochs N] [--out DIR]
 
 With --out, finished cells are kept there and are not run again, and `synth benchmark --out DIR`
 takes them for its own. Without it nothing is stored.

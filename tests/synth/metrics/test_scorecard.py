@@ -144,7 +144,7 @@ def test_the_seed_alone_decides_the_scores():
 
 @pytest.mark.parametrize(
     ("target", "message"),
-    [("Cent", "did you mean 'cents'"), ("note", "role text"), ("constant", "1 classes")],
+    [("Cent", "did you mean 'cents'"), ("note", "not learned"), ("constant", "1 classes")],
 )
 def test_a_bad_target_is_refused(target, message):
     with pytest.raises(InputError, match=message):
