@@ -136,7 +136,7 @@ def keyed_by_rules(treatments: list[Treatment], rules: Sequence[AnyRule]) -> lis
 def _guess(name: str, column: pa.ChunkedArray, min_rows: int, people: People) -> _Guess:
     kind = column.type
     if not arrow.is_supported(kind):
-        return Role.DROP, None, "nested and binary values cannot be synthesized"
+        return Role.DROP, None, "nested, binary and extension types cannot be synthesized"
     if arrow.is_uuid(kind):
         return Role.KEY, Fake.UUID, "its type is UUID"
     if arrow.most_levels(kind) and not arrow.is_text(kind):
@@ -302,6 +302,6 @@ def _check_types(fields: list[pa.Field]) -> None:
     if refused := [field for field in fields if not arrow.is_supported(field.type)]:
         kinds = ", ".join(f"{f.name!r} ({re.split(r'[<[]', str(f.type))[0]})" for f in refused[:10])
         raise InputError(
-            f"Nested and binary columns cannot be synthesized: {kinds}. Convert them to text, "
-            f"or drop them in a spec, as in columns: {{{refused[0].name!r}: drop}}"
+            f"Nested, binary and extension types cannot be synthesized: {kinds}. Convert them to "
+            f"text, or drop them in a spec, as in columns: {{{refused[0].name!r}: drop}}"
         )

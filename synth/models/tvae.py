@@ -36,7 +36,7 @@ class Tvae(Model):
     def fit(self, data: Encoded, run: Run) -> None:
         step, state = self.new_step(data, run)
         losses: dict[str, Tensor] = {}
-        for _ in run.steps(self.settings.steps(len(data), run.epochs, run.device), state):
+        for _ in run.steps(self.settings.steps(len(data), run.epochs), state):
             losses = step()
             run.report(losses)
         if losses:
@@ -47,7 +47,7 @@ class Tvae(Model):
     ) -> tuple[Callable[[], dict[str, Tensor]], dict[str, Stateful]]:
         """A training step, and all that a checkpoint needs to carry on exactly."""
         settings, rng = self.settings, run.generator("batches")
-        encoder, size = self.new_encoder().to(run.device), settings.batch_on(run.device)
+        encoder, size = self.new_encoder().to(run.device), settings.batch_on(run.device, run.epochs)
         groups = [{"params": [*self.parameters(), *encoder.parameters()]}]
         adam = fused_adam(groups, settings.learning_rate, (0.9, 0.999), 1e-5, rng.device)
 

@@ -70,14 +70,16 @@ class NetworkSettings(ModeSettings):
     warm_start: bool = True
     """Start the output layer at each column's frequencies."""
 
-    def batch_on(self, device: str) -> int:
-        return self.batch_size or (CPU_BATCH if device == "cpu" else GPU_BATCH)
+    def batch_on(self, device: str, epochs: int | None = None) -> int:
+        """A GPU's larger batch makes steps less noisy; it does not make fewer of them enough.
+        So where `epochs` fixes the rows that are seen, every device takes the CPU's batch."""
+        return self.batch_size or (CPU_BATCH if device == "cpu" or epochs else GPU_BATCH)
 
-    def steps(self, rows: int, epochs: int | None, device: str) -> int:
+    def steps(self, rows: int, epochs: int | None) -> int:
+        an_epoch = max(1, rows // self.batch_on("cpu"))
         if epochs is not None:
-            return epochs * max(1, rows // self.batch_on(device))
-        # A GPU's larger batch makes steps less noisy; it does not make fewer of them enough.
-        steps = max(PAPER_EPOCHS * max(1, rows // self.batch_on("cpu")), self.min_steps)
+            return epochs * an_epoch
+        steps = max(PAPER_EPOCHS * an_epoch, self.min_steps)
         return min(steps, self.max_steps or steps)
 
 

@@ -60,7 +60,9 @@ class AdversarialModel(Model, Generic[S]):
 
     def new_game(self, data: Encoded, run: Run) -> Game:
         settings = self.settings
-        batch = max(2, -(-settings.batch_on(run.device) // settings.pack)) * settings.pack
+        batch = (
+            max(2, -(-settings.batch_on(run.device, run.epochs) // settings.pack)) * settings.pack
+        )
         if settings.batch_size not in (None, batch):
             message = "batch_size %d is raised to %d, to hold whole packs of %d rows."
             logger.warning(message, settings.batch_size, batch, settings.pack)
@@ -81,7 +83,7 @@ class AdversarialModel(Model, Generic[S]):
         game = self.new_game(data, run)
         losses: dict[str, Tensor] = {}
         step = graphed(game.step, [game.rng]) if self.has_fixed_step else game.step
-        for _ in run.steps(self.settings.steps(len(data), run.epochs, run.device), game.state()):
+        for _ in run.steps(self.settings.steps(len(data), run.epochs), game.state()):
             losses = step()
             run.report(losses)
         if losses:

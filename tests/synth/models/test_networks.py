@@ -175,7 +175,7 @@ def test_interpolation_moves_in_small_steps_between_the_same_two_ends(name):
     ],
 )
 def test_the_length_of_training(preset, rows, epochs, steps):
-    assert CtganSettings(**CtganSettings.presets[preset]).steps(rows, epochs, "cpu") == steps
+    assert CtganSettings(**CtganSettings.presets[preset]).steps(rows, epochs) == steps
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -207,5 +207,5 @@ def test_a_table_that_is_too_wide_is_refused_before_training(name, columns, limi
 def test_a_gpu_takes_larger_batches_and_as_many_steps():
     settings = CtganSettings()
     assert (settings.batch_on("cpu"), settings.batch_on("cuda:1")) == (256, 2048)
-    assert settings.steps(10_000, None, "cuda") == settings.steps(10_000, None, "cpu")
+    assert settings.batch_on("cuda", epochs=20) == 256
     assert CtganSettings(batch_size=64).batch_on("cuda") == 64
