@@ -14,7 +14,7 @@ from tasks.sampling import sample
 from tasks.scoring import gate, record_model, score
 from tasks.source import load, split
 from tasks.training import fit_transformer, train
-from tasks.validation import validate_output, validate_source
+from tasks.validation import validate_output, validate_return, validate_source
 from tasks.workspace import claimed
 
 
@@ -27,6 +27,7 @@ def release(
     with claimed(spec) as workspace:
         source = load(spec, as_of, workspace)
         if existing := find_release(spec, source, workspace):
+            validate_return(spec, as_of, source, existing, accept_changes)
             return Published(release=existing, is_live=promote(spec, as_of, existing))
         with recorded(spec, as_of, source, workspace) as record:
             changes = validate_source(spec, as_of, source, record, accept_changes)

@@ -16,7 +16,7 @@ def dask_runner(address: str) -> TaskRunner[Any]:
         from distributed import Client
         from prefect_dask import DaskTaskRunner
     except ImportError:
-        raise InputError("Dask needs an extra: install prefect-synth[dask].") from None
+        raise InputError('Dask needs an extra: in a clone, pip install ".[dask]".') from None
     try:
         with Client(address, timeout=WAIT_SECONDS, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=WAIT_SECONDS)

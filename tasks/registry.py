@@ -76,16 +76,14 @@ def roll_back(folder: ReleaseFolder, release_id: str | None) -> Manifest:
     return target
 
 
-def download_champion(table: str, folder: str) -> tuple[str, dict[str, str]]:
-    """The champion's model folder, fetched under `folder`, and the tags of its run."""
-    store = client()
-    try:
-        run_id = store.get_model_version_by_alias(model_name(table), CHAMPION).run_id
-    except MlflowException as error:
-        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-            raise
-        raise InputError(f"{table} has no champion model yet. Publish a release first.") from None
-    assert run_id
+def download_live_model(releases: ReleaseFolder, folder: str) -> tuple[str, dict[str, str]]:
+    """The live release's model folder, fetched under `folder`, and the tags of its run.
+
+    The alias goes by the table's name alone, so a trial release to another folder can hold it.
+    """
+    if not (live := releases.live()):
+        raise InputError(f"{releases.location} has no live release. Publish one first.")
+    store, run_id = client(), live.mlflow_run_id
     path = store.download_artifacts(run_id, f"model/artifacts/{_FOLDER}", folder)
     return path, store.get_run(run_id).data.tags
 

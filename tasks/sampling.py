@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
 
 import pyarrow as pa
+import torch
 from prefect import unmapped
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
@@ -19,7 +20,7 @@ from tasks.cluster import dask_runner
 from tasks.identity import private_seed
 from tasks.progress import Meter
 from tasks.references import ModelRef, SampledRef, Snapshot, TableRef, bounded
-from tasks.registry import download_champion
+from tasks.registry import download_live_model
 from tasks.shards import Sampling, sample_shard
 from tasks.stage import stage
 from tasks.workspace import Workspace
@@ -51,20 +52,22 @@ def sample(spec: Spec, source: Snapshot, model: ModelRef, workspace: Workspace) 
 @stage(SAMPLE)
 def sample_champion(spec: Spec, rows: int, where: Sequence[str], seed: int | None) -> str:
     """A file of more rows from the live release's model. With no seed, each run's are new."""
+    releases = ReleaseFolder(spec.out, spec.name)
     with tempfile.TemporaryDirectory() as scratch:
-        folder, tags = download_champion(spec.name, scratch)
+        folder, tags = download_live_model(releases, scratch)
         model = Synthesizer.load(folder, device=device_here(spec))
     check_limits("The sample", rows, len(model.schema), "Ask for fewer rows.")
     draw = derive_seed(spec.seed, "more rows", str(flow_run.id) if seed is None else seed)
     blocks = model.sample_blocks(rows, seed=private_seed(draw, tags["source_digest"]), where=where)
-    file = ReleaseFolder(spec.out, spec.name).location / "samples" / f"{flow_run.id}.parquet"
+    file = releases.location / "samples" / f"{flow_run.id}.parquet"
     write_blocks(_metered(blocks, rows), synthetic_schema(model.schema), file)
     return str(file)
 
 
 def device_here(spec: Spec) -> str:
     """The spec's device is the training worker's, which this machine may not have."""
-    return "cpu" if spec.device == "cpu" or spec.dask else "auto"
+    is_here = int(spec.device.partition(":")[2] or 0) < torch.cuda.device_count()
+    return spec.device if is_here and not spec.dask else "cpu"
 
 
 def _metered(blocks: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:

@@ -1,7 +1,5 @@
 """Record the model, score the rows that were written, and judge them."""
 
-import numpy as np
-
 from synth import Synthesizer
 from synth.errors import GateRefusedError
 from synth.gate import judge
@@ -34,7 +32,7 @@ def record_model(
         rows = holdout.read()
         if rows.num_rows > _MOST_LOG_PROB_ROWS:
             rows = split_holdout(rows, _MOST_LOG_PROB_ROWS / rows.num_rows, spec.seed)[1]
-        record.log_metrics(_log_prob_metrics(trained.log_prob(rows)))
+        record.log_metrics({"likelihood/holdout_log_prob": float(trained.log_prob(rows).mean())})
     report = ModelReport(
         device=journal.device,
         treatments=trained.treatments,
@@ -70,12 +68,3 @@ def gate(spec: Spec, scores: Scorecard, record: Record) -> None:
     record.log_text("verdict.json", verdict.model_dump_json(indent=2))
     if not verdict.passed:
         raise GateRefusedError(f"{verdict.explain()}\nThe report: {record.address(REPORT)}")
-
-
-def _log_prob_metrics(log_probs: np.ndarray) -> dict[str, float]:
-    """A row that breaks a relation has no likelihood at all, so such rows are counted apart."""
-    possible = np.isfinite(log_probs)
-    metrics = {"likelihood/holdout_impossible": float(1 - possible.mean())}
-    if possible.any():
-        metrics["likelihood/holdout_log_prob"] = float(log_probs[possible].mean())
-    return metrics

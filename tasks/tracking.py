@@ -1,4 +1,4 @@
-"""A run's record in MLflow. No cell of the source is ever sent there."""
+"""A run's record in MLflow. It is sent no real row, and no value that few people hold."""
 
 import json
 import tempfile

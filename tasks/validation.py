@@ -39,7 +39,9 @@ def validate_source(
     spec: Spec, as_of: dt.date, source: Snapshot, record: Record, accept_changes: bool
 ) -> SourceReport:
     table = source.sample.read()
-    report = _compare_with_last(spec, as_of, table, source.rows, record, accept_changes)
+    report = _compare_with_last(spec, as_of, table, source.rows, accept_changes)
+    shifts = report.drift.values()
+    record.log_metrics({"drift/columns": len(shifts), "drift/most": max(shifts, default=0)})
     treatments = assign_roles(table, spec.columns, spec.protection)
     released = [treatment.name for treatment in treatments if treatment.role != Role.DROP]
     build(own_checks(spec.expectations.output), released)  # A typo must not wait for training.
@@ -56,6 +58,18 @@ def validate_source(
     profile = changes.profile(table, source.rows, treatments, spec.protection)
     record.log_text(_PROFILE, profile.model_dump_json())
     return report
+
+
+@stage("compare with the live release")
+def validate_return(
+    spec: Spec, as_of: dt.date, source: Snapshot, existing: Manifest, accept_changes: bool
+) -> None:
+    """A source that is back to what it once was, such as a stale export, is a change too."""
+    folder = ReleaseFolder(spec.out, spec.name)
+    live = folder.live()
+    if live and existing.created_at < live.created_at and folder.admits(existing, as_of):
+        _compare_with_last(spec, as_of, source.sample.read(), source.rows, accept_changes)
+        log.warning("`latest` moves back from %s to %s.", live.release_id, existing.release_id)
 
 
 @stage("validate the output")
@@ -83,7 +97,7 @@ def validate_output(
 
 
 def _compare_with_last(
-    spec: Spec, as_of: dt.date, table: pa.Table, rows: int, record: Record, accept: bool
+    spec: Spec, as_of: dt.date, table: pa.Table, rows: int, accept: bool
 ) -> SourceReport:
     last = _last_release(ReleaseFolder(spec.out, spec.name), as_of)
     if last is None:
@@ -105,7 +119,6 @@ def _compare_with_last(
         raise SourceInvalidError(_listed(heading, diff, remedy))
     if drift:
         log.warning("Drift since the last release, in %s.", ", ".join(map(repr, drift)))
-    record.log_metrics({"drift/columns": len(drift), "drift/most": max(drift.values(), default=0)})
     scores = earlier.read_text(SCORECARD)
     return SourceReport(
         accepted_changes=diff,

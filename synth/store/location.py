@@ -32,7 +32,7 @@ class Location:
         except (ImportError, ValueError):
             raise InputError(
                 f"No driver is installed for {self.uri.partition('://')[0]}:// locations. "
-                "For S3, install prefect-synth[s3]; for others, their fsspec package."
+                "For S3, install s3fs; for others, their fsspec package."
             ) from None
 
     def __str__(self) -> str:

@@ -60,18 +60,22 @@ class ReleaseFolder:
             self._check_lock()
             release.write(draft / "manifest.json")
         except Exception:
+            (draft / "manifest.json").remove()  # It may have landed, with only the reply lost.
             draft.remove()
             raise
         if final.is_local:
             Path(draft.path).rename(final.path)
 
+    def admits(self, release: Manifest, as_of: dt.date) -> bool:
+        """Whether it may go live: not if it was rolled back, or a later date's release is live."""
+        if not (pointer := self.pointer()) or not self.live():
+            return True
+        return as_of >= pointer.as_of and release.release_id not in pointer.rolled_back
+
     def offer(self, release: Manifest, as_of: dt.date) -> None:
-        """Make `release` live, unless it was rolled back or a later date's release is live."""
-        pointer = self.pointer()
-        rolled_back = pointer.rolled_back if pointer else []
-        if pointer and self.live() and (as_of < pointer.as_of or release.release_id in rolled_back):
-            return
-        self._point(Pointer(release_id=release.release_id, as_of=as_of, rolled_back=rolled_back))
+        if self.admits(release, as_of):
+            left = pointer.rolled_back if (pointer := self.pointer()) else []
+            self._point(Pointer(release_id=release.release_id, as_of=as_of, rolled_back=left))
 
     def rollback_target(self, release_id: str | None) -> Manifest:
         """The release of that id, or else the last good one before the live one."""

@@ -95,7 +95,7 @@ def train_until_checkpoint(spec, note):
             saved.append(arguments[1])
 
     def watch(name, fraction):
-        if len(saved) > 1:
+        if len(saved) > 1 and fraction > 0.3:
             note.write_text(str(saved[0]))
             die()
 

@@ -52,6 +52,13 @@ def test_a_changed_source_stops_with_a_diff_until_it_is_accepted(synth, project)
     assert synth("release", project.spec, "--accept-changes").status == 0
     assert synth("release", project.spec, "--seed", 1).status == 0
 
+    project.write(small_table())
+    project.configure(columns={"online": "category"})
+    stale = synth("release", project.spec)
+    assert (stale.status, "- 'diagnosis' is gone" in stale.error) == (3, True)
+    assert "moves back" in synth("release", project.spec, "--accept-changes").out
+    assert whole_release(project.folder) == project.folder.releases()[0]
+
 
 def test_a_rollback_moves_latest_and_champion_and_outlasts_a_retry(synth, project, monkeypatch):
     for seed in (0, 1):
