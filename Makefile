@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip would spend minutes compiling every module, so those in use are compiled on first import.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow lint
 
@@ -20,5 +22,5 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,dask,s3]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev,dask,s3]"
 	touch $@
