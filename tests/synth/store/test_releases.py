@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import sys
+from os.path import realpath
 from pathlib import Path
 
 import duckdb
@@ -128,8 +129,9 @@ def publish_until_told(out, scratch, stop):
 READERS = {
     "pandas": lambda path: pa.Table.from_pandas(pd.read_parquet(path, dtype_backend="pyarrow")),
     "pyarrow": pq.read_table,
-    "duckdb": lambda path: duckdb.read_parquet(f"{path}/*.parquet").to_arrow_table(),
-    "polars": lambda path: pl.read_parquet(path).to_arrow(),
+    # These may open a file once for its footer and again for its rows, so they pin the link.
+    "duckdb": lambda path: duckdb.read_parquet(f"{realpath(path)}/*.parquet").to_arrow_table(),
+    "polars": lambda path: pl.read_parquet(realpath(path)).to_arrow(),
 }
 
 
