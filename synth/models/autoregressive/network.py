@@ -67,7 +67,7 @@ class Network:
         return cls(**parts)
 
     def tensors(self) -> dict[str, Tensor]:
-        flat = {}
+        flat: dict[str, Tensor] = {}
         for name in self.__dataclass_fields__:
             if isinstance(value := getattr(self, name), list):
                 flat |= {f"{name}_{at}": tensor for at, tensor in enumerate(value)}
