@@ -15,6 +15,7 @@ LEAST_FREEDOM = 0.015
 DECAYS = (1.5, 1.0)
 CONTEXT_NORM = 3.0
 GATE_SPEED = 5.0
+FULL_COST_ENTROPY = 3.0
 
 
 class Tokens(nn.Module):
@@ -76,11 +77,14 @@ class Recipe(nn.Module):
         places = torch.tensor(column_order(spans)).argsort()[slots]
         unused = torch.tensor([span.switch.unused if span.switch else -1 for span in spans])
         information = mutual_information(spans, codes).cpu()[slots][:, slots]
+        entropies = torch.stack([_entropy(span) for span in spans])[slots]
         # A rare flag tells little on average and much when it is set, so its links are judged
         # against its own entropy.
-        entropies = torch.stack([_entropy(span) for span in spans])[slots].clamp(1e-3, 0.5) * 2
-        mix = (information / entropies + 1e-3).sqrt() * (places[:, None] > places)
-        self.register_buffer("link_costs", entropies)
+        mix = (information / (2 * entropies.clamp(1e-3, 0.5)) + 1e-3).sqrt()
+        mix *= places[:, None] > places
+        # A class can tell few rows apart, so its weak links are cheap to keep. They are also what
+        # a classifier that is trained on the drawn rows needs.
+        self.register_buffer("link_costs", (entropies / FULL_COST_ENTROPY).clamp(max=1) ** 2)
         self.register_buffer("spans", slots)
         self.register_buffer("order", places.argsort())
         self.register_buffer("unused", unused[slots])
