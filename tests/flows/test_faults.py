@@ -12,6 +12,7 @@ from prefect import get_client
 
 from deployments.cli import main
 from flows.release import release
+from synth.models import training
 from synth.spec.models import MODELS
 from synth.spec.reading import load_spec
 from synth.store.location import UNFINISHED
@@ -99,6 +100,8 @@ def train_until_checkpoint(spec, note):
             note.write_text(str(saved[0]))
             die()
 
+    # Reports go by the clock, and on a fast machine the next would come only after the last step.
+    training.REPORT_SECONDS = 0
     sys.addaudithook(on_event)
     watcher.set(watch)
     release(load_spec(str(spec)))
