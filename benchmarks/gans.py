@@ -39,12 +39,11 @@ CHOICES = [
     "octgan",
     "octgan:solver=midpoint",
     "octgan:solver=rk4",
-    "octgan:adjoint=true",
-    "octgan:adjoint=true:solver=rk4",
+    "octgan:solver=rk4:solver_steps=10:adjoint=true",
     "octgan:pack=4",
     "octgan:field_batch_norm=true",
 ]
-PRODUCTS = {"mm", "addmm", "addmm_", "mv", "dot"}
+PRODUCTS = {"mm", "addmm", "addmm_", "bmm", "baddbmm", "mv", "dot"}
 
 
 def fit_spec(model, epochs=None):

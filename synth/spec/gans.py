@@ -1,9 +1,9 @@
 """The settings of CTGAN, OCT-GAN and TVAE. docs/gans.md measures the defaults."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from synth.spec.settings import ModeSettings
 
@@ -153,6 +153,15 @@ class OctganSettings(GanSettings):
     """Integrate all the critic's segments in one solve, rather than start again for each."""
     adjoint: bool = False
     """Use the adjoint method where only first derivatives are needed: it needs a fine solve."""
+
+    @model_validator(mode="after")
+    def _adjoint_needs_a_fine_solve(self) -> Self:
+        if self.adjoint and self.solver != "dopri5" and self.solver_steps == 1:
+            raise ValueError(
+                "the adjoint does not train with one fixed step a segment; "
+                "raise solver_steps to about 10, or set solver to dopri5"
+            )
+        return self
 
 
 class TvaeSettings(NetworkSettings):

@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from synth.errors import TrainingError
+from synth import Synthesizer
+from synth.errors import InputError, TrainingError
 from synth.models.adversarial.trajectory import TrajectoryCritic
 from synth.models.octgan import InputFlow, Octgan
 from synth.models.training import Run
@@ -106,6 +107,11 @@ def test_the_adjoint_gives_the_same_first_derivatives():
 
     for direct, adjoint in zip(derivatives(False), derivatives(True), strict=True):
         assert 0 < (direct - adjoint).norm() < 0.05 * direct.norm()
+
+
+def test_the_adjoint_is_refused_with_one_fixed_step():
+    with pytest.raises(InputError, match="raise solver_steps"):
+        Synthesizer("octgan", options={"adjoint": True})
 
 
 @pytest.mark.parametrize("solver", ["euler", "dopri5"])
