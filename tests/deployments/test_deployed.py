@@ -14,6 +14,7 @@ from tests.harness import small_table, wait_until, whole_release
 NEVER_SOON = {"cron": "0 2 29 2 *", "timezone": "Asia/Tokyo"}
 
 
+@pytest.mark.slow
 def test_a_release_trains_on_the_gpu_pool_and_its_champion_gives_more_rows(stack, table):
     # Scheduled for a moment that was 1 March in Tokyo, and 29 February in UTC.
     table.source.rename(table.source.with_name("2024-03-01.parquet"))

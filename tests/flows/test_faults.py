@@ -42,6 +42,7 @@ def release_until(spec, stage):
     release(load_spec(str(spec)))
 
 
+@pytest.mark.slow
 def test_a_kill_in_any_stage_leaves_a_whole_release_and_the_next_run_clears_up(synth, project):
     stages = {}
     token = watcher.set(stages.setdefault)

@@ -38,6 +38,7 @@ def die_in_a_shard(note):
     sys.addaudithook(on_event)
 
 
+@pytest.mark.slow
 def test_the_release_is_the_same_on_dask_although_a_worker_dies(synth, project, cluster, tmp_path):
 
     project.configure(rows=ROWS, shard_rows=65_536)
