@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from synth.metrics.figures import ColumnScore, PairScore
+from synth.metrics.figures import ColumnScore, Figure, PairScore
 from synth.metrics.scorecard import Scorecard
 from synth.reports.pages import render
 from synth.roles import Treatment
@@ -34,9 +34,14 @@ def render_card(
         weak_columns=_weak_columns(scores.columns),
         weak_pairs=_weak_pairs(scores.pairs, min(scores.rows.train, scores.rows.synthetic)),
         keeps_dependence=lost and lost.value <= WEAK_DEPENDENCE,
-        predicts=efficacy and efficacy.mean.value >= (efficacy.mean.real or 0) - WEAK_EFFICACY,
+        predicts=efficacy and _predicts(efficacy.mean),
         is_detectable=fidelity and fidelity.detection.value > DETECTABLE,
     )
+
+
+def _predicts(score: Figure) -> bool:
+    # Matching real rows is no use where they predict nothing either.
+    return score.value >= max((score.real or 0) - WEAK_EFFICACY, WEAK_EFFICACY)
 
 
 def _weak_columns(columns: Sequence[ColumnScore]) -> list[ColumnScore]:

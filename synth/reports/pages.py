@@ -3,6 +3,7 @@
 import jinja2
 
 NOTHING = "\N{EN DASH}"
+METRIC_NAMES = {"f1": "F1", "macro_f1": "macro F1", "r2": "R²"}
 
 
 def render(template: str, **values: object) -> str:
@@ -14,6 +15,7 @@ def render(template: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {"percent": percent, "figure": figure, "count": "{:,}".format}
+    pages.filters["metric_name"] = METRIC_NAMES.get
     return pages.get_template(template).render(**values)
 
 

@@ -69,8 +69,8 @@ class Page(HTMLParser):
         self.text += f" {text}"
 
 
-def scored(synthetic):
-    keys = {"columns": SPEC.columns, "protection": SPEC.protection, "target": SPEC.target}
+def scored(synthetic, target=SPEC.target):
+    keys = {"columns": SPEC.columns, "protection": SPEC.protection, "target": target}
     return score(TRAIN, HOLDOUT, synthetic, **keys)
 
 
@@ -80,7 +80,7 @@ def report(synthetic, **facts):
     return Page(render_report(facts, scores, judge(scores, SPEC.gate), TRAIN, synthetic))
 
 
-def card(synthetic):
+def card(synthetic, target=SPEC.target):
     now = dt.datetime(2025, 1, 2, tzinfo=dt.UTC)
     release = Manifest(
         name="customers",
@@ -94,7 +94,8 @@ def card(synthetic):
         mlflow_run_id="0",
         prefect_run_id="0",
     )
-    return Page(render_card(release, TREATMENTS, scored(synthetic), [f"{HOSTILE} is a relation"]))
+    scores = scored(synthetic, target)
+    return Page(render_card(release, TREATMENTS, scores, [f"{HOSTILE} is a relation"]))
 
 
 @pytest.fixture(scope="module")
@@ -151,3 +152,8 @@ def test_the_card_names_what_the_rows_are_weak_at(pages):
     weak = card(mixed).text.split("Weak at")[1]
     assert "The distribution of age" in weak
     assert "age \N{MULTIPLICATION SIGN} retired" in weak
+
+
+def test_the_card_does_not_recommend_a_target_that_nothing_predicts():
+    weak = card(TRAIN, target="fee").text.split("Weak at")[1]
+    assert "Training models to predict fee . Their R² is -" in weak
