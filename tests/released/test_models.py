@@ -9,10 +9,10 @@ import pytest
 
 from synth import InputError, NotFittedError, Synthesizer
 from synth.rules import broken_rows
+from tests.released.make_models import figures, small, whole
 from tests.synth.fitted import EVERY_MODEL
-from tests.synth.folders.make import figures, small, whole
 
-VERSION_1 = Path(__file__).parent / "folders" / "v1"
+VERSION_1 = Path(__file__).parent / "v1" / "models"
 FIGURES = VERSION_1 / "figures.json"
 
 

@@ -1,4 +1,4 @@
-"""Write the model folders of the current format version: python -m tests.synth.folders.make
+"""Write the model folders of the current format version: python -m tests.released.make_models
 
 Run it once for each new version. The folders of a released version are never written again.
 """
@@ -82,7 +82,7 @@ def figures(model):
 
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent / f"v{FORMAT_VERSION}"
+    folder = Path(__file__).parent / f"v{FORMAT_VERSION}" / "models"
     fitted = {name: fit(small(), name, steps=1500) for name in EVERY_MODEL if name != "independent"}
     fit(whole(), "independent", rules=RULES).save(folder / "independent")
     for name, model in fitted.items():

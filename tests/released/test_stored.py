@@ -1,0 +1,53 @@
+"""What earlier releases stored opens whole. `v1` was written by commit 8baf7a1, and never changes."""
+
+import datetime as dt
+import shutil
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+from synth.changes import Profile, drift
+from synth.gate import judge
+from synth.metrics.scorecard import Scorecard
+from synth.spec.gate import GatePolicy
+from synth.store.releases import ReleaseFolder
+from tests.harness import COLUMNS, small_table, whole_release
+
+V1 = Path(__file__).parent / "v1"
+
+
+@pytest.fixture
+def store(tmp_path):
+    shutil.copytree(V1 / "store", tmp_path / "store", symlinks=True)
+    return ReleaseFolder(tmp_path / "store", "payments")
+
+
+def test_a_release_store_opens_whole(store):
+    live = whole_release(store)
+    assert [release.as_of.day for release in store.releases()] == [1, 2]
+    assert live.as_of == dt.date(2026, 1, 2)
+    rows = pq.read_table(str(store.data(live)))
+    assert (rows.num_rows, rows.column_names) == (live.rows, COLUMNS)
+
+
+def test_a_release_store_rolls_back(store):
+    with store.changing():
+        store.roll_back(store.rollback_target(None))
+    assert whole_release(store).as_of == dt.date(2026, 1, 1)
+
+
+def test_a_logged_model_samples(tmp_path):
+    import mlflow.pyfunc
+
+    model = mlflow.pyfunc.load_model(shutil.copytree(V1 / "mlflow_run/model", tmp_path / "model"))
+    rows = model.predict(None, params={"rows": 50, "seed": 1, "where": ["online=true"]})
+    assert (len(rows), list(rows)) == (50, COLUMNS)
+    assert rows.online.all()
+
+
+def test_the_next_run_reads_what_a_run_logged():
+    scores = Scorecard.model_validate_json((V1 / "mlflow_run/scorecard.json").read_text())
+    assert judge(scores, GatePolicy(max_dependence_loss=1, max_column_loss=1)).passed
+    before = Profile.model_validate_json((V1 / "mlflow_run/source_profile.json").read_text())
+    assert drift(before, small_table(seed=1)) == {}
