@@ -9,9 +9,9 @@ takes them for its own. Without it nothing is stored.
 import argparse
 import time
 
-from synth.evaluation.cells import CellStore, run_trial
-from synth.evaluation.datasets import find_datasets
-from synth.evaluation.trials import plan_trials
+from synth.benchmark.cells import CellStore, run_trial
+from synth.benchmark.datasets import find_datasets
+from synth.benchmark.trials import plan_trials
 from synth.spec.benchmark import DEFAULT_MINUTES, BenchmarkSpec
 
 

@@ -15,9 +15,9 @@ import torch
 from gans import step_seconds
 
 from synth import Synthesizer
-from synth.encoding.transformer import Transformer
+from synth.fitting.transformer import fit_transformer
 from synth.models.autoregressive.budget import Budget
-from synth.models.autoregressive.recipe import Recipe
+from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.autoregressive.trainer import Learner
 from synth.models.training import Run
 from synth.spec.fitting import FitSpec
@@ -25,12 +25,14 @@ from synth.spec.fitting import FitSpec
 
 def step_cost(folder: Path) -> None:
     train, spec, run = pq.read_table(folder / "train.parquet"), FitSpec(), Run()
-    transformer = Transformer.fit(train, spec)
+    transformer = fit_transformer(train, spec)
     codes = transformer.encode(transformer.read(train), np.random.default_rng(0)).codes.T
     budget = Budget.of(len(train), spec.settings, run)
-    recipe = Recipe(transformer.spans(), codes, budget, 0)
+    trainable = TrainableNetwork(transformer.spans(), codes, budget, 0)
     is_scored = torch.ones_like(codes, dtype=torch.bool)
-    learner = Learner(recipe, codes[recipe.spans], is_scored, budget, run.generator("dropout"))
+    learner = Learner(
+        trainable, codes[trainable.spans], is_scored, budget, run.generator("dropout")
+    )
     step, products = step_seconds(lambda: learner.step(101, torch.arange(budget.batch), 0.1), 40)
     print(f"{folder.name}: step {1e3 * step:.1f} ms, {step / products:.2f} times its products")
 

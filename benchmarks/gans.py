@@ -23,11 +23,11 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from synth import Synthesizer
-from synth.encoding.transformer import Transformer
-from synth.evaluation.cells import run_trial
-from synth.evaluation.datasets import find_datasets
-from synth.evaluation.mixtures import MIXTURES, points_of
-from synth.evaluation.trials import plan_trials
+from synth.benchmark.cells import run_trial
+from synth.benchmark.datasets import find_datasets
+from synth.benchmark.mixtures import MIXTURES, points_of
+from synth.benchmark.trials import plan_trials
+from synth.fitting.transformer import fit_transformer
 from synth.models.training import Run
 from synth.spec.benchmark import BenchmarkSpec
 
@@ -125,7 +125,7 @@ def step_seconds(step, repeats):
 
 def steps(options):
     """Each model's step at Adult's width."""
-    transformer = Transformer.fit(options.train, fit_spec("ctgan"))
+    transformer = fit_transformer(options.train, fit_spec("ctgan"))
     for name in ("ctgan", "ctgan:paper", "tvae", "tvae:paper", "octgan", "octgan:paper"):
         step = training_step(name, options.train, transformer)
         whole, products = step_seconds(step, 2 if name == "octgan:paper" else 60)
@@ -140,9 +140,9 @@ def peer(options):
     command = [options.peer, HERE / "ctgan_package.py", options.split / "train.parquet"]
     one_process = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
     theirs = json.loads(subprocess.check_output(command, env=one_process))
-    transformer = Transformer.fit(options.train, fit_spec("ctgan"))
+    transformer = fit_transformer(options.train, fit_spec("ctgan"))
     ours = {
-        "transformer": timed(lambda: Transformer.fit(options.train, fit_spec("ctgan"))),
+        "transformer": timed(lambda: fit_transformer(options.train, fit_spec("ctgan"))),
         "step": step_seconds(training_step("ctgan:paper", options.train, transformer), 60)[0],
     }
     for part, seconds in ours.items():

@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from deployments.cli import main as synth
-from synth.roles import assign_roles
+from prefect_synth.deployments.cli import main as synth
+from synth.fitting.roles import assign_roles
 from synth.spec.columns import Role
 
 TABLES = ["adult", "beijing", "default", "flights", "intrusion", "magic", "shoppers", "telco"]

@@ -22,14 +22,14 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from prefect.settings import get_current_settings
 
-from deployments.servers import prefect_api
-from flows.release import release
-from synth.example import example_table
-from synth.spec.release import Spec
-from synth.store.location import UNFINISHED
-from synth.store.releases import ReleaseFolder
-from tasks.progress import watcher
-from tasks.tracking import client
+from prefect_synth.deployments.servers import prefect_api
+from prefect_synth.flows.release import release
+from prefect_synth.tasks.progress import watcher
+from prefect_synth.tasks.tracking import client
+from synth.release.store import ReleaseFolder
+from synth.spec.whole import Spec
+from synth.storage.location import UNFINISHED
+from synth.tables.example import example_table
 
 ROWS, COLUMNS = 300, ["payment_id", "merchant_kind", "amount"]
 # The quickest model, and a gate that does not judge its quality.
@@ -132,7 +132,7 @@ def main() -> None:
             os.environ["PREFECT_API_AUTH_STRING"] = api.auth_string.get_secret_value()
             # Runs are forks of a process that has paid for the imports.
             PROCESSES.set_forkserver_preload(
-                ["flows.release", "mlflow.store.tracking.sqlalchemy_store"]
+                ["prefect_synth.flows.release", "mlflow.store.tracking.sqlalchemy_store"]
             )
             sys.exit(not measure(Path(scratch), arguments.kills, random.Random(arguments.seed)))
 

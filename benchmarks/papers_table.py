@@ -5,9 +5,9 @@ python benchmarks/papers_table.py OUT_DIR
 
 import sys
 
-from synth.evaluation.cells import CellStore
-from synth.evaluation.leaderboard import EFFICACY
-from synth.evaluation.published import PAPER_SETS, PUBLISHED
+from synth.benchmark.cells import CellStore
+from synth.benchmark.leaderboard import EFFICACY
+from synth.benchmark.published import PAPER_SETS, PUBLISHED
 
 MODELS = ("real", "autoregressive", "ctgan", "octgan", "tvae", "clbn", "independent")
 

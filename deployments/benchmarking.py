@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from deployments.options import Device, Epochs
+from prefect_synth.deployments.options import Device, Epochs
 from synth.spec.benchmark import DEFAULT_MINUTES, BenchmarkSpec
 
 
@@ -45,18 +45,18 @@ def _split(text: str) -> list[str]:
 
 
 def _run(spec: BenchmarkSpec, dask: str | None) -> None:
-    from deployments.servers import prefect_api
-    from deployments.terminal import console, progress_bars
-    from synth.evaluation.datasets import find_datasets
-    from tasks.failures import plain_failures
+    from prefect_synth.deployments.servers import prefect_api
+    from prefect_synth.deployments.terminal import console, progress_bars
+    from prefect_synth.tasks.failures import plain_failures
+    from synth.benchmark.datasets import find_datasets
 
     with plain_failures("run the benchmark"), progress_bars() as show:
         # A bad name or file need not wait for the servers.
         datasets = find_datasets(spec.tables, spec.data, spec.target)
-        with prefect_api(meanwhile="flows.benchmark"):
-            from flows.benchmark import benchmark as flow
-            from tasks.cluster import dask_runner
-            from tasks.progress import watcher
+        with prefect_api(meanwhile="prefect_synth.flows.benchmark"):
+            from prefect_synth.flows.benchmark import benchmark as flow
+            from prefect_synth.tasks.cluster import dask_runner
+            from prefect_synth.tasks.progress import watcher
 
             if dask:
                 flow = flow.with_options(task_runner=dask_runner(dask))

@@ -10,8 +10,17 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from deployments import benchmarking, operations
-from deployments.options import Device, Epochs, MaxMinutes, Model, Out, Seed, Source, Target
+from prefect_synth.deployments import benchmarking, operations
+from prefect_synth.deployments.options import (
+    Device,
+    Epochs,
+    MaxMinutes,
+    Model,
+    Out,
+    Seed,
+    Source,
+    Target,
+)
 from synth.errors import InputError, SynthError
 from synth.spec.reading import load_spec
 
@@ -63,7 +72,7 @@ def release(
         device=device,
         dask=dask,
     )
-    from deployments.releasing import release_here
+    from prefect_synth.deployments.releasing import release_here
 
     release_here(spec, as_of.date() if as_of else None, accept_changes)
 
@@ -71,7 +80,7 @@ def release(
 @app.command()
 def demo(out: Out = None) -> None:
     """Release a built-in table of made-up card payments."""
-    from deployments.releasing import release_example
+    from prefect_synth.deployments.releasing import release_example
 
     release_example(out)
 
@@ -80,7 +89,7 @@ def demo(out: Out = None) -> None:
 def init(source: Source) -> None:
     """Print a commented spec, with each column's guessed role and why."""
     spec = load_spec(source)
-    from synth.draft import draft_spec
+    from synth.fitting.draft import draft_spec
 
     print(draft_spec(spec), end="")
 
@@ -99,7 +108,7 @@ def fit(
     spec = load_spec(
         source, model=model, seed=seed, epochs=epochs, max_minutes=max_minutes, device=device
     )
-    from deployments.standalone import fit_model
+    from prefect_synth.deployments.standalone import fit_model
 
     fit_model(spec, model_dir)
 
@@ -121,7 +130,7 @@ def sample(
 ) -> None:
     """Sample rows from a fitted model."""
     shares = _parse_shares(share or [])
-    from deployments.standalone import sample_model
+    from prefect_synth.deployments.standalone import sample_model
 
     sample_model(model_dir, out, rows, seed, where or [], shares)
 
@@ -136,7 +145,7 @@ def score(
 ) -> None:
     """Score any synthetic rows, and exit as the gate decides."""
     spec = load_spec(train, target=target)
-    from deployments.standalone import score_files
+    from prefect_synth.deployments.standalone import score_files
 
     score_files(spec, synthetic, holdout, as_json)
 

@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from deployments.options import Out
+from prefect_synth.deployments.options import Out
 from synth.errors import InputError
+from synth.spec.operations import Pools
 from synth.spec.reading import is_spec_file, load_spec
-from synth.spec.release import Pools, checked_name
+from synth.spec.release import checked_name
 
 if TYPE_CHECKING:
-    from synth.store.releases import ReleaseFolder
+    from synth.release.store import ReleaseFolder
 
 Name = Annotated[str, Argument(help="The table's name, or its YAML spec.")]
 
@@ -36,7 +37,7 @@ def rollback(
     """Make an earlier release live again, with its model as champion."""
     folder = _release_folder(name, out)
     folder.rollback_target(release_id)  # A mistyped id need not wait for MLflow's import.
-    from tasks.registry import roll_back
+    from prefect_synth.tasks.registry import roll_back
 
     print(f"Release {roll_back(folder, release_id).release_id} is live, and its model is champion.")
 
@@ -50,7 +51,7 @@ def up(
 ) -> None:
     """Run Prefect, two workers and MLflow, until Ctrl-C."""
     pools = Pools.parse({"cpu": cpu_pool, "gpu": gpu_pool})
-    from deployments.stack import run_stack
+    from prefect_synth.deployments.stack import run_stack
 
     run_stack(port, pools)
 
@@ -63,10 +64,10 @@ def deploy(specs: Annotated[list[str], Argument(metavar="SPEC.yaml...")]) -> Non
     names = [spec.name for spec in loaded]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two specs are named {twice[0]!r}. Give each a name of its own.")
-    from deployments.servers import prefect_api
+    from prefect_synth.deployments.servers import prefect_api
 
     with prefect_api() as page:
-        from deployments.registering import register
+        from prefect_synth.deployments.registering import register
 
         for spec in loaded:
             register(spec)
@@ -76,7 +77,7 @@ def deploy(specs: Annotated[list[str], Argument(metavar="SPEC.yaml...")]) -> Non
 
 
 def _release_folder(name: str, out: str | None) -> "ReleaseFolder":
-    from synth.store.releases import ReleaseFolder
+    from synth.release.store import ReleaseFolder
 
     if is_spec_file(name):
         spec = load_spec(name, out=out)

@@ -15,14 +15,14 @@ from prefect.exceptions import ObjectAlreadyExists
 from prefect.schedules import Cron
 from prefect.workers.process import ProcessWorker
 
-from flows.blocks import TableSpec
-from flows.deployed import release_table
-from flows.sample import sample
-from flows.train import train
+from prefect_synth.flows.blocks import SpecBlock
+from prefect_synth.flows.deployed import release_table
+from prefect_synth.flows.sample import sample
+from prefect_synth.flows.train import train
+from prefect_synth.tasks.home import DEPLOYED_HOME, home_path
 from synth.spec.models import MODELS
 from synth.spec.reading import dump_spec
-from synth.spec.release import Spec
-from tasks.home import DEPLOYED_HOME, home_path
+from synth.spec.whole import Spec
 
 TAG = "prefect-synth"
 HEARTBEAT_SECONDS = 30  # The least that Prefect allows.
@@ -41,7 +41,7 @@ def register(spec: Spec) -> None:
             _create_pool(client, pool)
         for kind in _SILENCES:
             _watch_for_silence(client, kind)
-    TableSpec(yaml=dump_spec(spec)).save(TableSpec.name_for(spec.name), overwrite=True)
+    SpecBlock(yaml=dump_spec(spec)).save(SpecBlock.name_for(spec.name), overwrite=True)
     schedule = spec.schedule and Cron(spec.schedule.cron, timezone=spec.schedule.timezone)
     form = {"table": spec.name}
     _deploy(train, spec.name, spec.pools.gpu)

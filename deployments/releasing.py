@@ -3,19 +3,19 @@
 import datetime as dt
 from typing import TYPE_CHECKING
 
-from deployments.servers import prefect_api
-from deployments.terminal import console, print_decisions, print_scores, progress_bars
-from synth.example import TARGET, example_table
+from prefect_synth.deployments.servers import prefect_api
+from prefect_synth.deployments.terminal import console, print_decisions, print_scores, progress_bars
+from prefect_synth.tasks.failures import plain_failures
+from prefect_synth.tasks.home import home, home_path
+from synth.release.store import ReleaseFolder
 from synth.spec.reading import load_spec
-from synth.spec.release import Spec
-from synth.store.location import Location
-from synth.store.releases import ReleaseFolder
+from synth.spec.whole import Spec
+from synth.storage.location import Location
 from synth.tables import Source, write_blocks
-from tasks.failures import plain_failures
-from tasks.home import home, home_path
+from synth.tables.example import TARGET, example_table
 
 if TYPE_CHECKING:
-    from tasks.publishing import Published
+    from prefect_synth.tasks.publishing import Published
 
 
 def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool = False) -> None:
@@ -23,9 +23,9 @@ def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool 
         Source(spec.source_on(as_of or spec.today()))
     with plain_failures("run the release"), progress_bars() as show:
         show("start Prefect", 0)
-        with prefect_api(meanwhile="flows.release") as page:
-            from flows.release import release
-            from tasks.progress import watcher
+        with prefect_api(meanwhile="prefect_synth.flows.release") as page:
+            from prefect_synth.flows.release import release
+            from prefect_synth.tasks.progress import watcher
 
             show("start Prefect", 1)
             watcher.set(show)
@@ -41,7 +41,7 @@ def release_example(out: str | None) -> None:
 
 
 def _report(spec: Spec, published: "Published", page: str | None) -> None:
-    from tasks.tracking import REPORT, Record
+    from prefect_synth.tasks.tracking import REPORT, Record
 
     release, folder = published.release, ReleaseFolder(spec.out, spec.name)
     if published.scores and published.model:

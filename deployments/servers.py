@@ -10,10 +10,10 @@ from typing import Any
 import httpx
 from filelock import FileLock, Timeout
 
-from deployments.imports import preload
-from deployments.service import HOST, Service, free_port
+from prefect_synth.deployments.imports import preload
+from prefect_synth.deployments.service import HOST, Service, free_port
+from prefect_synth.tasks.home import home, home_path
 from synth.errors import InputError, SynthError
-from tasks.home import home, home_path
 
 STACK_FILE, STACK_LOCK = "up.json", "up.lock"
 

@@ -11,8 +11,8 @@ from typing import Self
 
 import httpx
 
+from prefect_synth.tasks.home import home
 from synth.errors import InputError, SynthError
-from tasks.home import home
 
 HOST = "127.0.0.1"
 START_SECONDS = 300

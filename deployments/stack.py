@@ -8,12 +8,12 @@ from contextlib import ExitStack, suppress
 
 from filelock import FileLock, Timeout
 
-from deployments.servers import STACK_FILE, STACK_LOCK, prefect_server
-from deployments.service import HOST, Service, free_port
+from prefect_synth.deployments.servers import STACK_FILE, STACK_LOCK, prefect_server
+from prefect_synth.deployments.service import HOST, Service, free_port
+from prefect_synth.tasks.home import embedded_mlflow, home
 from synth.errors import InputError
-from synth.spec.release import Pools
-from synth.store.location import Location
-from tasks.home import embedded_mlflow, home
+from synth.spec.operations import Pools
+from synth.storage.location import Location
 
 RELEASES_AT_ONCE = 4
 

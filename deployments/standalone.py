@@ -6,17 +6,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from deployments.imports import preload
-from deployments.terminal import console, print_decisions, print_scores, progress_bars
+from prefect_synth.deployments.imports import preload
+from prefect_synth.deployments.terminal import console, print_decisions, print_scores, progress_bars
 from synth.errors import GateRefusedError, InputError
-from synth.spec.release import Spec
-from synth.store.location import Location
-from synth.tables import Source, bounded_sample, read_table, synthetic_schema, write_blocks
+from synth.spec.whole import Spec
+from synth.storage.location import Location
+from synth.tables import Source, bounded_subset, read_table, synthetic_schema, write_blocks
 
 
 def fit_model(spec: Spec, folder: str) -> None:
     source = Source(spec.source_on(spec.today()))
-    table = bounded_sample(source, spec.seed, spec.protection.min_rows)
+    table = bounded_subset(source, spec.seed, spec.protection.min_rows)
     target = Location(folder)
     if target.files.isfile(target.path):  # Saving would fail, after all the training.
         raise InputError(f"{folder} is a file. Give a folder to save the model in.")

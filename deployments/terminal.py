@@ -11,8 +11,8 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
 from rich.table import Column, Table
 
 if TYPE_CHECKING:
+    from synth.columns.roles import Treatment
     from synth.metrics.figures import Score
-    from synth.roles import Treatment
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 from prefect import flow
 
+from prefect_synth.tasks.benchmark import record_cell, run_cell, write_leaderboard
+from prefect_synth.tasks.home import artifacts
+from synth.benchmark.cells import Cell, CellStore
+from synth.benchmark.datasets import Dataset
+from synth.benchmark.trials import Trial, plan_trials
 from synth.errors import SynthError
-from synth.evaluation.cells import Cell, CellStore
-from synth.evaluation.datasets import Dataset
-from synth.evaluation.trials import Trial, plan_trials
 from synth.spec.benchmark import BenchmarkSpec
-from synth.store.location import Location
-from tasks.benchmark import record_cell, run_cell, write_leaderboard
-from tasks.home import artifacts
+from synth.storage.location import Location
 
 
 class Benchmarked(NamedTuple):

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from synth.errors import InputError
 from synth.spec.reading import parse_spec
-from synth.spec.release import Spec
+from synth.spec.whole import Spec
 
 
-class TableSpec(Block):
+class SpecBlock(Block):
     """The spec of one table that prefect-synth releases. Each run reads it afresh."""
 
     _block_type_name = "Synth Table Spec"

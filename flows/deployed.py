@@ -6,9 +6,9 @@ from typing import Annotated
 from prefect import flow
 from pydantic import Field
 
-from flows.blocks import TableSpec
-from flows.release import release
-from tasks.workspace import delete_rows
+from prefect_synth.flows.blocks import SpecBlock
+from prefect_synth.flows.release import release
+from prefect_synth.tasks.workspace import delete_rows
 
 
 @flow(
@@ -36,5 +36,5 @@ def release_table(
         as_of: The date to release, for a backfill. Leave empty for the date of this run.
         accept_changes: Go on although columns or the row count changed since the last release.
     """
-    spec = TableSpec.spec_of(table).overridden(rows=rows, model=model or None, seed=seed)
+    spec = SpecBlock.spec_of(table).overridden(rows=rows, model=model or None, seed=seed)
     release.fn(spec, as_of, accept_changes, hand_off=True)

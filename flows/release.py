@@ -5,17 +5,17 @@ import datetime as dt
 from prefect import flow
 from prefect.runtime import flow_run
 
-from synth.spec.release import Spec
-from tasks.handoff import train_on_pool
-from tasks.publishing import Published, find_release, promote, publish
-from tasks.recording import recorded
-from tasks.reporting import write_report
-from tasks.sampling import sample
-from tasks.scoring import gate, record_model, score
-from tasks.source import load, split
-from tasks.training import fit_transformer, train
-from tasks.validation import validate_output, validate_return, validate_source
-from tasks.workspace import claimed
+from prefect_synth.tasks.handoff import train_on_pool
+from prefect_synth.tasks.publishing import Published, find_release, promote, publish
+from prefect_synth.tasks.recording import recorded
+from prefect_synth.tasks.reporting import write_report
+from prefect_synth.tasks.sampling import sample
+from prefect_synth.tasks.scoring import gate, record_model, score
+from prefect_synth.tasks.source import load, split
+from prefect_synth.tasks.training import fit_transformer, train
+from prefect_synth.tasks.validation import validate_output, validate_return, validate_source
+from prefect_synth.tasks.workspace import claimed
+from synth.spec.whole import Spec
 
 
 @flow(name="release", persist_result=False, retries=0)

@@ -5,10 +5,10 @@ from typing import Annotated
 from prefect import flow
 from pydantic import Field
 
-from flows.blocks import TableSpec
-from synth.store.location import Location
-from tasks.sampling import sample_champion
-from tasks.summary import show_link
+from prefect_synth.flows.blocks import SpecBlock
+from prefect_synth.tasks.sampling import sample_champion
+from prefect_synth.tasks.summary import show_link
+from synth.storage.location import Location
 
 
 @flow(name="sample", persist_result=False, retries=0)
@@ -26,7 +26,7 @@ def sample(
         where: Conditions that every row meets, such as country=DE, age>=30 or closed_at=null.
         seed: The same seed gives the same rows. Leave empty for new rows each time.
     """
-    spec = TableSpec.spec_of(table)
+    spec = SpecBlock.spec_of(table)
     written = sample_champion(spec, rows, where, seed)
     show_link(spec, "Sample", Location(written))
     return written

@@ -6,8 +6,8 @@ from uuid import UUID
 from prefect import flow
 from prefect.states import Cancelled, Completed, State
 
-from tasks import training
-from tasks.handoff import AbandonedError, check_running
+from prefect_synth.tasks import training
+from prefect_synth.tasks.handoff import AbandonedError, check_running
 
 
 @flow(name="train", persist_result=False, retries=0)

@@ -1,11 +1,13 @@
-"""Learn a table, and draw synthetic rows like it."""
+"""Learn a table, draw synthetic rows like it, and evaluate them."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from synth.errors import InputError, NotFittedError, SourceInvalidError, SynthError, TrainingError
 from synth.progress import Progress
 
 if TYPE_CHECKING:
+    from synth.spec.whole import Spec
     from synth.synthesizer import Synthesizer
 
 __all__ = [
@@ -13,16 +15,17 @@ __all__ = [
     "NotFittedError",
     "Progress",
     "SourceInvalidError",
+    "Spec",
     "SynthError",
     "Synthesizer",
     "TrainingError",
 ]
 
+# Importing torch takes seconds, which `synth --help` and a Prefect server should not pay.
+_IMPORTED_ON_USE = {"Spec": "synth.spec.whole", "Synthesizer": "synth.synthesizer"}
+
 
 def __getattr__(name: str) -> Any:
-    # Importing torch takes seconds, which `synth --help` and a Prefect server should not pay.
-    if name == "Synthesizer":
-        from synth.synthesizer import Synthesizer
-
-        return Synthesizer
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _IMPORTED_ON_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_IMPORTED_ON_USE[name]), name)

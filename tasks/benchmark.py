@@ -8,15 +8,15 @@ from prefect import task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from synth.evaluation.cells import Cell, CellStore, run_trial
-from synth.evaluation.leaderboard import leaderboard
-from synth.evaluation.plots import scatter_plots
-from synth.evaluation.trials import Trial
-from synth.store.location import Location
-from tasks.failures import plain_failures
-from tasks.progress import report
-from tasks.stage import stage
-from tasks.tracking import Record, client
+from prefect_synth.tasks.failures import plain_failures
+from prefect_synth.tasks.progress import report
+from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.tracking import Record, client
+from synth.benchmark.cells import Cell, CellStore, run_trial
+from synth.benchmark.leaderboard import leaderboard
+from synth.benchmark.plots import scatter_plots
+from synth.benchmark.trials import Trial
+from synth.storage.location import Location
 
 EXPERIMENT = "synth benchmark"
 LEADERBOARD = "leaderboard.md"

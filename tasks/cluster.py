@@ -4,8 +4,8 @@ from typing import Any
 
 from prefect.task_runners import TaskRunner
 
+from prefect_synth.tasks.failures import OutageError
 from synth.errors import InputError
-from tasks.failures import OutageError
 
 WAIT_SECONDS = 10
 

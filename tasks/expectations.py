@@ -13,11 +13,18 @@ from great_expectations.expectations.expectation import Expectation
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.expectations.registry import list_registered_expectation_implementations
 
+from prefect_synth.tasks.checks import (
+    COLUMN_KEYS,
+    Check,
+    flags_label,
+    frame_for,
+    pieces,
+    safe_labels,
+)
+from prefect_synth.tasks.data_docs import data_docs
 from synth.errors import InputError
 from synth.spec.base import suggestion
 from synth.tables import Source
-from tasks.checks import COLUMN_KEYS, Check, flags_label, frame_for, pieces, safe_labels
-from tasks.data_docs import data_docs
 
 # Its errors quote cells, and its modules set their own levels.
 logging.getLogger("great_expectations").handlers = [logging.NullHandler()]

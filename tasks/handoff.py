@@ -14,13 +14,13 @@ from prefect.deployments import run_deployment
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Cancelling, State
 
+from prefect_synth.tasks.failures import OutageError
+from prefect_synth.tasks.progress import UPDATE_SECONDS, Meter
+from prefect_synth.tasks.references import ModelRef
+from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.training import TRAIN, TrainingJob
 from synth.errors import SynthError
-from synth.spec.release import Spec
-from tasks.failures import OutageError
-from tasks.progress import UPDATE_SECONDS, Meter
-from tasks.references import ModelRef
-from tasks.stage import stage
-from tasks.training import TRAIN, TrainingJob
+from synth.spec.whole import Spec
 
 log = logging.getLogger("synth.release")
 

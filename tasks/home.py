@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from synth.errors import InputError
-from synth.store.location import Location
+from synth.storage.location import Location
 
 DEPLOYED_HOME = "SYNTH_DEPLOYED_HOME"
 """Set by `synth deploy` for workers with no SYNTH_HOME, whose runs start in a temporary folder."""

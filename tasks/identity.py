@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from synth.seeds import derive_seed
 from synth.spec.fitting import FitSpec
-from synth.spec.release import Spec
+from synth.spec.whole import Spec
 
 # Where, when and on what a release is made, as opposed to what it is.
 _CIRCUMSTANCES = {"source", "name", "out", "device", "schedule", "pools", "keep"}

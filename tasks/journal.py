@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from synth.progress import Progress
-from synth.store.location import Location
+from synth.storage.location import Location
 
 
 class Journal(BaseModel):

@@ -6,21 +6,21 @@ import logging
 from mlflow.entities import ViewType
 from pydantic import BaseModel
 
+from prefect_synth.tasks.identity import release_key
+from prefect_synth.tasks.recording import close_abandoned
+from prefect_synth.tasks.references import Snapshot, TableRef
+from prefect_synth.tasks.registry import set_champion
+from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.summary import ModelReport, show_link
+from prefect_synth.tasks.tracking import Record, client, experiment_id
+from prefect_synth.tasks.workspace import Workspace
 from synth.metrics.scorecard import Scorecard
-from synth.reports.card import render_card
-from synth.spec.release import Spec
-from synth.store.location import Location
-from synth.store.manifest import Column, Manifest, new_release_id
-from synth.store.releases import ReleaseFolder
+from synth.release.manifest import Column, Manifest, new_release_id
+from synth.release.reports.card import render_card
+from synth.release.store import ReleaseFolder
+from synth.spec.whole import Spec
+from synth.storage.location import Location
 from synth.tables import Source
-from tasks.identity import release_key
-from tasks.recording import close_abandoned
-from tasks.references import Snapshot, TableRef
-from tasks.registry import crown
-from tasks.stage import stage
-from tasks.summary import ModelReport, show_link
-from tasks.tracking import Record, client, experiment_id
-from tasks.workspace import Workspace
 
 log = logging.getLogger("synth.release")
 
@@ -87,7 +87,7 @@ def promote(spec: Spec, as_of: dt.date, release: Manifest) -> bool:
             record.end("FINISHED", outcome="published", release_id=release.release_id)
         folder.offer(release, as_of)
         live = folder.live()
-        if live and not crown(live):
+        if live and not set_champion(live):
             log.warning("This MLflow has no model for the live release, %s.", live.release_id)
         if spec.keep:
             folder.retain(spec.keep)

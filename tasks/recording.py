@@ -6,15 +6,15 @@ from contextlib import contextmanager, suppress
 
 from prefect.runtime import flow_run
 
+from prefect_synth.tasks.identity import release_key
+from prefect_synth.tasks.references import Snapshot
+from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.summary import show_link
+from prefect_synth.tasks.tracking import Record, client, experiment_id
+from prefect_synth.tasks.workspace import Workspace
 from synth.errors import GateRefusedError, SourceInvalidError, SynthError
 from synth.spec.reading import dump_spec
-from synth.spec.release import Spec
-from tasks.identity import release_key
-from tasks.references import Snapshot
-from tasks.stage import stage
-from tasks.summary import show_link
-from tasks.tracking import Record, client, experiment_id
-from tasks.workspace import Workspace
+from synth.spec.whole import Spec
 
 _PARAMETERS = {"model", "preset", "seed", "epochs", "max_minutes", "device", "relations"}
 _PARAMETERS |= {"target", "holdout"}

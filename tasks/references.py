@@ -8,9 +8,9 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
 from synth.errors import SynthError
-from synth.store.location import Location
-from synth.store.manifest import DataFile
-from synth.tables import Source, bounded_sample, is_bounded, write_blocks
+from synth.release.manifest import DataFile
+from synth.storage.location import Location
+from synth.tables import Source, bounded_subset, is_bounded, write_blocks
 
 
 class Reference(BaseModel):
@@ -66,7 +66,7 @@ def bounded(whole: TableRef, seed: int, min_rows: int) -> TableRef:
     source = whole.open()
     if is_bounded(source.rows, len(source.schema)):
         return whole
-    rows = bounded_sample(source, seed, min_rows)
+    rows = bounded_subset(source, seed, min_rows)
     return TableRef.write([rows], rows.schema, Location(f"{whole.location}-sample"))
 
 

@@ -11,12 +11,12 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.models import ModelSignature
 from mlflow.types import ParamSchema, ParamSpec
 
+from prefect_synth.tasks.failures import plain_failures
+from prefect_synth.tasks.tracking import Record, client
 from synth.errors import InputError
-from synth.store.location import Location
-from synth.store.manifest import Manifest
-from synth.store.releases import ReleaseFolder
-from tasks.failures import plain_failures
-from tasks.tracking import Record, client
+from synth.release.manifest import Manifest
+from synth.release.store import ReleaseFolder
+from synth.storage.location import Location
 
 CHAMPION = "champion"
 _FOLDER = "synthesizer"
@@ -56,7 +56,7 @@ def register(table: str, model: Location, record: Record) -> None:
         store.create_model_version(model_name(table), source, record.run_id)
 
 
-def crown(release: Manifest) -> bool:
+def set_champion(release: Manifest) -> bool:
     """Give the release's model the alias. False if this MLflow does not have that model."""
     if model := _version_of(release.name, release.mlflow_run_id):
         client().set_registered_model_alias(model.name, CHAMPION, model.version)
@@ -67,7 +67,7 @@ def roll_back(folder: ReleaseFolder, release_id: str | None) -> Manifest:
     """Move the alias, then the pointer: with MLflow away, neither moves."""
     with plain_failures("roll back"), folder.changing():
         target = folder.rollback_target(release_id)
-        if not crown(target):
+        if not set_champion(target):
             raise InputError(
                 f"This MLflow has no model for {target.release_id}. "
                 "Set the SYNTH_HOME or MLFLOW_TRACKING_URI that it was released with."

@@ -3,16 +3,16 @@
 import datetime as dt
 import hashlib
 
+from prefect_synth.tasks.references import SampledRef, Snapshot, TableRef
+from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.summary import ModelReport, show_summary
+from prefect_synth.tasks.tracking import REPORT, Record
+from prefect_synth.tasks.validation import SourceReport
 from synth.gate import judge
 from synth.metrics.scorecard import Scorecard
-from synth.reports.internal import RunFacts, render_report
+from synth.release.reports.internal import RunFacts, render_report
 from synth.spec.reading import dump_spec
-from synth.spec.release import Spec
-from tasks.references import SampledRef, Snapshot, TableRef
-from tasks.stage import stage
-from tasks.summary import ModelReport, show_summary
-from tasks.tracking import REPORT, Record
-from tasks.validation import SourceReport
+from synth.spec.whole import Spec
 
 
 @stage("write the report")

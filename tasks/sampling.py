@@ -11,19 +11,19 @@ from prefect import unmapped
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from prefect_synth.tasks.cluster import dask_runner
+from prefect_synth.tasks.identity import private_seed
+from prefect_synth.tasks.progress import Meter
+from prefect_synth.tasks.references import ModelRef, SampledRef, Snapshot, TableRef, bounded
+from prefect_synth.tasks.registry import download_live_model
+from prefect_synth.tasks.shards import Sampling, sample_shard
+from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.workspace import Workspace
 from synth import Synthesizer
+from synth.release.store import ReleaseFolder
 from synth.seeds import derive_seed
-from synth.spec.release import Spec
-from synth.store.releases import ReleaseFolder
+from synth.spec.whole import Spec
 from synth.tables import check_limits, synthetic_schema, write_blocks
-from tasks.cluster import dask_runner
-from tasks.identity import private_seed
-from tasks.progress import Meter
-from tasks.references import ModelRef, SampledRef, Snapshot, TableRef, bounded
-from tasks.registry import download_live_model
-from tasks.shards import Sampling, sample_shard
-from tasks.stage import stage
-from tasks.workspace import Workspace
 
 SAMPLE = "sample rows"
 

@@ -1,20 +1,20 @@
 """Record the model, score the rows that were written, and judge them."""
 
+from prefect_synth.tasks.references import ModelRef, SampledRef, TableRef
+from prefect_synth.tasks.registry import register
+from prefect_synth.tasks.sampling import device_here
+from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.summary import ModelReport
+from prefect_synth.tasks.tracking import REPORT, SCORECARD, Record
+from prefect_synth.tasks.training import TrainingJob
 from synth import Synthesizer
 from synth.errors import GateRefusedError
 from synth.gate import judge
 from synth.metrics import scorecard
 from synth.metrics.scorecard import Scorecard
-from synth.spec.release import Spec
-from synth.store.location import Location
+from synth.spec.whole import Spec
+from synth.storage.location import Location
 from synth.tables import split_holdout
-from tasks.references import ModelRef, SampledRef, TableRef
-from tasks.registry import register
-from tasks.sampling import device_here
-from tasks.stage import stage
-from tasks.summary import ModelReport
-from tasks.tracking import REPORT, SCORECARD, Record
-from tasks.training import TrainingJob
 
 _MOST_LOG_PROB_ROWS = 20_000
 

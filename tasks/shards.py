@@ -4,12 +4,12 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from pydantic import BaseModel
 
+from prefect_synth.tasks.failures import plain_failures
+from prefect_synth.tasks.references import ModelRef, write_part
 from synth import Synthesizer
-from synth.store.location import Location
-from synth.store.manifest import DataFile
+from synth.release.manifest import DataFile
+from synth.storage.location import Location
 from synth.tables import synthetic_schema
-from tasks.failures import plain_failures
-from tasks.references import ModelRef, write_part
 
 
 class Sampling(BaseModel):

@@ -2,13 +2,13 @@
 
 import datetime as dt
 
-from synth.people import people_of
-from synth.spec.release import Spec
+from prefect_synth.tasks.identity import private_seed
+from prefect_synth.tasks.references import Snapshot, TableRef, bounded
+from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.workspace import Workspace
+from synth.fitting.people import people_of
+from synth.spec.whole import Spec
 from synth.tables import ContentDigest, Source, split_holdout
-from tasks.identity import private_seed
-from tasks.references import Snapshot, TableRef, bounded
-from tasks.stage import stage
-from tasks.workspace import Workspace
 
 
 @stage("load the source")

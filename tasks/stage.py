@@ -12,9 +12,9 @@ from prefect.cache_policies import NO_CACHE
 from prefect.exceptions import MissingContextError
 from prefect.states import State
 
+from prefect_synth.tasks.failures import OutageError, plain_failures
+from prefect_synth.tasks.progress import report
 from synth.errors import InputError
-from tasks.failures import OutageError, plain_failures
-from tasks.progress import report
 
 P = ParamSpec("P")
 R = TypeVar("R")

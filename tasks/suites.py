@@ -7,15 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.encoding import arrow
-from synth.encoding.categories import OTHER
-from synth.people import common_values, people_of
-from synth.roles import Treatment
-from synth.rules import broken_rows
+from prefect_synth.tasks.checks import EXACT_IN_FLOAT, Check, as_series
+from synth.columns import arrow
+from synth.columns.roles import Treatment
+from synth.fitting.people import common_values, people_of
+from synth.fitting.rules.broken import broken_rows
 from synth.spec.columns import Role
-from synth.spec.release import Expectation, Spec
+from synth.spec.release import Expectation
 from synth.spec.rules import UniqueRule
-from tasks.checks import EXACT_IN_FLOAT, Check, as_series
+from synth.spec.whole import Spec
+from synth.transform.categories import OTHER
 
 _IN_SET = "expect_column_values_to_be_in_set"
 

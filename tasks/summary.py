@@ -7,13 +7,13 @@ from pathlib import Path
 from prefect.artifacts import create_link_artifact, create_markdown_artifact
 from pydantic import BaseModel
 
+from prefect_synth.tasks.tracking import Record
+from prefect_synth.tasks.validation import SourceReport
+from synth.columns.roles import Treatment
 from synth.gate import Verdict
 from synth.metrics.scorecard import Scorecard
-from synth.roles import Treatment
-from synth.spec.release import Spec
-from synth.store.location import Location
-from tasks.tracking import Record
-from tasks.validation import SourceReport
+from synth.spec.whole import Spec
+from synth.storage.location import Location
 
 
 class ModelReport(BaseModel):

@@ -14,7 +14,7 @@ from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Dataset, DatasetInput, Metric, Param
 from pydantic import BaseModel, ConfigDict
 
-from tasks.home import embedded_mlflow, home
+from prefect_synth.tasks.home import embedded_mlflow, home
 
 REPORT, SCORECARD = "report.html", "scorecard.json"
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}  # Chooses the UI's layout.

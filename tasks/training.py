@@ -7,17 +7,17 @@ from collections.abc import Callable
 import torch
 from pydantic import BaseModel, ConfigDict
 
+from prefect_synth.tasks.identity import training_key
+from prefect_synth.tasks.journal import Journal
+from prefect_synth.tasks.progress import UPDATE_SECONDS, Meter
+from prefect_synth.tasks.references import ModelRef, Snapshot, TableRef
+from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.workspace import Workspace
 from synth import Synthesizer
 from synth.progress import Progress
-from synth.spec.release import Spec
-from synth.store.location import Location
-from synth.store.lock import locked
-from tasks.identity import training_key
-from tasks.journal import Journal
-from tasks.progress import UPDATE_SECONDS, Meter
-from tasks.references import ModelRef, Snapshot, TableRef
-from tasks.stage import stage
-from tasks.workspace import Workspace
+from synth.spec.whole import Spec
+from synth.storage.location import Location
+from synth.storage.lock import locked
 
 log = logging.getLogger("synth.release")
 TRAIN = "train the model"

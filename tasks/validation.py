@@ -7,20 +7,21 @@ from collections.abc import Sequence
 import pyarrow as pa
 from pydantic import BaseModel
 
-from synth import changes
+from prefect_synth.tasks.expectations import build, validate
+from prefect_synth.tasks.references import Snapshot, TableRef
+from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.suites import output_suite, own_checks, source_suite
+from prefect_synth.tasks.tracking import SCORECARD, Record
+from synth.columns.roles import Treatment
 from synth.errors import GateRefusedError, SourceInvalidError
+from synth.fitting.roles import assign_roles
 from synth.metrics.scorecard import Scorecard, check_target
-from synth.roles import Treatment, assign_roles
+from synth.release import changes
+from synth.release.manifest import Manifest
+from synth.release.store import ReleaseFolder
 from synth.spec.columns import Role
-from synth.spec.release import Spec
-from synth.store.manifest import Manifest
-from synth.store.releases import ReleaseFolder
+from synth.spec.whole import Spec
 from synth.tables import check_limits
-from tasks.expectations import build, validate
-from tasks.references import Snapshot, TableRef
-from tasks.stage import stage
-from tasks.suites import output_suite, own_checks, source_suite
-from tasks.tracking import SCORECARD, Record
 
 log = logging.getLogger("synth.release")
 _PROFILE = "source_profile.json"

@@ -19,14 +19,14 @@ from prefect.runtime import flow_run
 from prefect.states import Crashed
 from pydantic import BaseModel, ConfigDict
 
+from prefect_synth.tasks.failures import plain_failures
+from prefect_synth.tasks.home import artifacts
+from prefect_synth.tasks.stage import stage
 from synth.errors import InputError
-from synth.spec.release import Spec
-from synth.store.location import UNFINISHED, Location
-from synth.store.lock import locked
-from synth.store.releases import ReleaseFolder
-from tasks.failures import plain_failures
-from tasks.home import artifacts
-from tasks.stage import stage
+from synth.release.store import ReleaseFolder
+from synth.spec.whole import Spec
+from synth.storage.location import UNFINISHED, Location
+from synth.storage.lock import locked
 
 log = logging.getLogger("synth.release")
 

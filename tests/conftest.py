@@ -39,9 +39,12 @@ def prefect_server():
     """A real server, which flows use in this process and in the processes that it starts."""
     from prefect.settings import get_current_settings
 
-    from deployments.servers import prefect_api
+    from prefect_synth.deployments.servers import prefect_api
 
-    with prefect_api(meanwhile="flows.release"), pytest.MonkeyPatch.context() as patch:
+    with (
+        prefect_api(meanwhile="prefect_synth.flows.release"),
+        pytest.MonkeyPatch.context() as patch,
+    ):
         api = get_current_settings().api
         patch.setenv("PREFECT_API_URL", api.url)
         patch.setenv("PREFECT_API_AUTH_STRING", api.auth_string.get_secret_value())
@@ -58,7 +61,7 @@ class Outcome:
 @pytest.fixture
 def synth(capsys, tmp_path, monkeypatch):
     """Runs the command line in this process, in an empty folder."""
-    from deployments.cli import main
+    from prefect_synth.deployments.cli import main
 
     monkeypatch.chdir(tmp_path)
 
@@ -83,8 +86,8 @@ def s3_server(tmp_path_factory):
     if not shutil.which("weed"):
         pytest.skip("needs SeaweedFS's `weed` on the PATH (conda-forge: seaweedfs)")
     pytest.importorskip("s3fs")
-    from deployments import tether
-    from deployments.service import HOST, free_port
+    from prefect_synth.deployments import tether
+    from prefect_synth.deployments.service import HOST, free_port
 
     folder, key, secret = tmp_path_factory.mktemp("s3"), "tests", uuid.uuid4().hex
     keys = [{"accessKey": key, "secretKey": secret}]
@@ -121,7 +124,7 @@ def s3_server(tmp_path_factory):
 
 
 def _make_bucket():
-    from synth.store.location import Location
+    from synth.storage.location import Location
 
     probe = Location("s3://tests/probe")
     with suppress(Exception):

@@ -8,12 +8,17 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from synth.example import example_table
+from synth.release.store import ReleaseFolder
 from synth.spec.reading import load_spec
-from synth.store.releases import ReleaseFolder
+from synth.tables.example import example_table
 
 COLUMNS = ["payment_id", "merchant_kind", "online", "amount", "customer_age"]
-PRELOADED = ["flows.release", "deployments.cli", "torch._dynamo", "mlflow.store.db.utils"]
+PRELOADED = [
+    "prefect_synth.flows.release",
+    "prefect_synth.deployments.cli",
+    "torch._dynamo",
+    "mlflow.store.db.utils",
+]
 
 
 def small_table(seed=0, rows=400):
@@ -81,19 +86,19 @@ class Project:
 
     def records(self):
         """The table's MLflow runs, oldest first."""
-        from tasks.tracking import client, experiment_id
+        from prefect_synth.tasks.tracking import client, experiment_id
 
         return client().search_runs([experiment_id(self.name)], order_by=["start_time ASC"])
 
     def champion(self):
         """The MLflow run of the model that has the alias."""
-        from tasks.registry import model_name
-        from tasks.tracking import client
+        from prefect_synth.tasks.registry import model_name
+        from prefect_synth.tasks.tracking import client
 
         return client().get_model_version_by_alias(model_name(self.name), "champion").run_id
 
     def real_rows_left(self):
-        from tasks.home import artifacts
+        from prefect_synth.tasks.home import artifacts
 
         tables = artifacts() / "tables"
         return [path for path in tables.files.find(tables.path) if "/rows/" in path]

@@ -11,7 +11,7 @@ from synth.metrics.features import Category, Feature
 from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.individuals import firsts
 from synth.metrics.noise import FALSE_ALARM, fewest_by_chance
-from synth.metrics.samples import Tables
+from synth.metrics.subsets import Tables
 from synth.spec.columns import Protection, Role
 
 LEAST_SHARE = 0.001

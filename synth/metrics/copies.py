@@ -9,7 +9,7 @@ import pyarrow as pa
 from synth.metrics.figures import Figure
 from synth.metrics.individuals import firsts
 from synth.metrics.noise import most_by_chance, wilson
-from synth.metrics.samples import Tables
+from synth.metrics.subsets import Tables
 from synth.metrics.values import Reader
 from synth.spec.columns import Protection
 

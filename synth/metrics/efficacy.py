@@ -13,7 +13,7 @@ from synth.metrics.clustering import clustering
 from synth.metrics.detection import for_trees
 from synth.metrics.features import Feature, encode
 from synth.metrics.figures import Efficacy, Figure
-from synth.metrics.samples import Tables, keep_rare_classes, take_rows
+from synth.metrics.subsets import Tables, keep_rare_classes, take_rows
 from synth.metrics.target import Target
 from synth.seeds import derive_rng
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from synth.metrics.samples import Tables, take_rows
-from synth.people import first_holdings, people_of
+from synth.fitting.people import first_holdings, people_of
+from synth.metrics.subsets import Tables, take_rows
 from synth.seeds import derive_rng
 from synth.spec.columns import Protection
 

@@ -10,7 +10,7 @@ from synth.metrics.columns import lost_nulls
 from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.individuals import firsts
 from synth.metrics.noise import SIGMAS, most_by_chance, wilson
-from synth.metrics.samples import Tables
+from synth.metrics.subsets import Tables
 from synth.metrics.values import Reader
 from synth.spec.columns import Protection, Role
 

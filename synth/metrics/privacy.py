@@ -12,8 +12,8 @@ from synth.metrics.membership import membership
 from synth.metrics.neighbours import nearest
 from synth.metrics.noise import share_beside, wilson
 from synth.metrics.regions import in_same_regions
-from synth.metrics.samples import MOST_ROWS, Tables
 from synth.metrics.singling_out import singling_out
+from synth.metrics.subsets import MOST_ROWS, Tables
 from synth.seeds import derive_rng
 
 MOST_QUERIES = 2_000

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.metrics.features import Category, Feature, Matrices, encode
-from synth.metrics.samples import Tables, take_rows
+from synth.metrics.subsets import Tables, take_rows
 
 MOST_CUTS = 20
 SPARE_CUTS = 8

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from synth.errors import InputError
+from synth.fitting.roles import assign_roles
 from synth.metrics.columns import score_column
 from synth.metrics.copies import copies
 from synth.metrics.detection import detection
@@ -32,10 +33,9 @@ from synth.metrics.likelihood import likelihood
 from synth.metrics.made_up import score_made_up
 from synth.metrics.pairs import Dependence, dependence
 from synth.metrics.privacy import Population, privacy
-from synth.metrics.samples import Tables, shuffled_samples
+from synth.metrics.subsets import Tables, shuffled_subsets
 from synth.metrics.target import Target, find_target
 from synth.metrics.values import Reader
-from synth.roles import assign_roles
 from synth.seeds import derive_seed
 from synth.spec.columns import ColumnSpec, Protection, Role
 
@@ -149,7 +149,7 @@ def score(
         reason = f"train, holdout and synthetic each need {LEAST_ROWS} {unit}, and have {sizes}"
         return Scorecard(rows=rows, unscored={"all scores": reason})
     goal = None if target is None else find_target(train, target, treatments, protection.min_rows)
-    samples = shuffled_samples(tables, seed)
+    samples = shuffled_subsets(tables, seed)
     made_up = [
         score_made_up(name, role, tables, samples, protection)
         for name, role in roles.items()
@@ -183,7 +183,7 @@ class _Scorer:
         ]
         self._rows = self._people = self._encoded(tables, samples)
         if people is not tables:
-            self._people = self._encoded(people, shuffled_samples(people, seed))
+            self._people = self._encoded(people, shuffled_subsets(people, seed))
 
     def complete(self, card: Scorecard, sensitive: set[str], goal: Target | None) -> Scorecard:
         features, (tables, matrices) = self._features, self._rows

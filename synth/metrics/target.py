@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.columns.roles import Treatment
 from synth.errors import InputError
 from synth.metrics.predictors import Metric
 from synth.metrics.values import Reader
-from synth.roles import Treatment
 from synth.spec.base import suggestion
 from synth.spec.columns import Role
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.encoding import arrow
+from synth.columns import arrow
 from synth.errors import InputError
 
 EXACT_IN_FLOAT = 2**53

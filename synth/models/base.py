@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import torch
 from torch import nn
 
-from synth.encoding.layout import Encoded, Wanted
+from synth.models.layout import Encoded, Wanted
 from synth.models.training import Run
 
 

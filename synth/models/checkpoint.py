@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from synth.store.location import Location
+from synth.storage.location import Location
 
 Stateful = nn.Module | Optimizer | torch.Generator | Tensor
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from synth.chow_liu import ROOT, chow_liu_edges
-from synth.encoding.layout import Encoded, Span, Wanted
 from synth.models.base import Model
+from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.spec.baselines import ClbnSettings
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from synth.encoding.layout import Encoded, Span, Wanted
 from synth.models.base import Model
+from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.spec.baselines import IndependentSettings
 

@@ -6,11 +6,11 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from synth.encoding.layout import Encoded, Span, Wanted
 from synth.models.base import Model, keep_wanted
 from synth.models.checkpoint import Stateful
 from synth.models.device import graphed
 from synth.models.layers import Dense, fused_adam
+from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.models.vectors import RowVectors, in_chunks
 from synth.seeds import derive_seed

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from synth.encoding.layout import Encoded, Span
 from synth.errors import InputError, TrainingError
+from synth.models.layout import Encoded, Span
 
 MOST_SLOTS = 20_000
 CHUNK_ROWS = 2048

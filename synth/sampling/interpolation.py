@@ -24,6 +24,6 @@ def interpolate(sampler: Sampler, rows: int, seed: int) -> pa.Table:
     frame, is_valid = transformer.decode(path, derive_rng(seed, "path"), {})
     for passed in transformer.plan.passes(frame):
         is_valid &= passed
-    kept = transformer.plan.ledger(0, 1).admit(frame, np.flatnonzero(is_valid), rows)
+    kept = transformer.plan.taken_combinations(0, 1).admit(frame, np.flatnonzero(is_valid), rows)
     columns = {name: frame[name][kept] for name in transformer.columns.formats}
     return transformer.columns.write(columns, 0, len(kept), seed)

@@ -6,11 +6,11 @@ from numbers import Real
 
 import numpy as np
 
-from synth.encoding.columns import Columns
-from synth.encoding.values import Allowed, State
+from synth.columns.values import Allowed, State
 from synth.errors import InputError
-from synth.sampling.conditions import condition, parse_condition
 from synth.spec.base import suggestion
+from synth.transform.columns import Columns
+from synth.transform.conditions import condition, parse_condition
 
 Shares = Mapping[str, Mapping[object, float]]
 

@@ -7,17 +7,17 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from synth.encoding.layout import Encoded, Wanted
-from synth.encoding.transformer import Transformer
-from synth.encoding.values import Allowed, Frame, Values
+from synth.columns.values import Allowed, Frame, Values
 from synth.errors import InputError, SynthError, TrainingError
 from synth.models.base import Model
-from synth.relations.base import Formula
-from synth.relations.orderings import Gap
-from synth.relations.plan import Plan
-from synth.relations.unique import Ledger
+from synth.models.layout import Encoded, Wanted
 from synth.sampling.request import Stratum, apportion
 from synth.seeds import derive_rng
+from synth.transform.relations.base import Formula
+from synth.transform.relations.orderings import Gap
+from synth.transform.relations.plan import Plan
+from synth.transform.relations.unique import TakenCombinations
+from synth.transform.transformer import Transformer
 
 # Each block has a seed of its own, so the rows do not depend on who draws which block.
 MOST_BLOCK_ROWS = 65_536
@@ -54,7 +54,7 @@ class Sampler:
     def propose(
         self, tries: int, stratum: Stratum, rng: np.random.Generator
     ) -> tuple[dict[str, Values], np.ndarray]:
-        """Up to `tries` rows, before the checks, and which of them hold valid, wanted values."""
+        """Up to `tries` rows, before any constraint, and which hold valid, wanted values."""
         narrowed, wanted = self._wanted(stratum)
         if self.model is None:
             encoded = Encoded(torch.empty(tries, 0, dtype=torch.long), torch.empty(tries, 0))
@@ -81,16 +81,16 @@ class Sampler:
             if block < first:
                 continue
             rng = derive_rng(seed, "block", start)
-            ledger = self.transformer.plan.ledger(block, len(starts))
+            taken = self.transformer.plan.taken_combinations(block, len(starts))
             parts = [
                 part
                 for stratum, count in zip(strata, counts.tolist(), strict=True)
-                for part in self._draw(count, stratum, ledger, rng)
+                for part in self._draw(count, stratum, taken, rng)
             ]
             yield self.transformer.columns.write(_shuffled(parts, rng), start, rows, seed)
 
     def _draw(
-        self, rows: int, stratum: Stratum, ledger: Ledger, rng: np.random.Generator
+        self, rows: int, stratum: Stratum, taken: TakenCombinations, rng: np.random.Generator
     ) -> Iterator[Frame]:
         found = tried = 0
         while found < rows:
@@ -101,7 +101,7 @@ class Sampler:
             frame, is_valid = self.propose(tries, stratum, rng)
             for passed in self.transformer.plan.passes(frame):
                 is_valid &= passed
-            kept = ledger.admit(frame, np.flatnonzero(is_valid), rows - found)
+            kept = taken.admit(frame, np.flatnonzero(is_valid), rows - found)
             found, tried = found + len(kept), tried + tries
             yield {name: frame[name][kept] for name in self.transformer.columns.formats}
 

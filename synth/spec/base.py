@@ -1,6 +1,7 @@
 """The base of every spec section, and its errors in plain words."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -45,3 +46,15 @@ class Section(BaseModel):
             key = ".".join(map(str, first["loc"]))
             cause = first["msg"].removeprefix("Value error, ")
             raise InputError(f"{key}: {cause}" if key else cause) from None
+
+
+def without_thousands_mark(number: Any) -> Any:
+    if isinstance(number, str) and re.fullmatch(r"\d{1,3}([.,' ]\d{3})+", number):
+        raise ValueError(f"{number} is ambiguous; write a thousand as 1000 or 1_000")
+    return number
+
+
+def without_password(location: str) -> str:
+    if re.match(r"\w+://[^/@]*:[^/@]*@", location):
+        raise ValueError("a password here would be stored with every run; use the environment")
+    return location

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from synth.errors import InputError
-from synth.spec.release import Spec
+from synth.spec.whole import Spec
 
 MAX_SPEC_BYTES = 1 << 20
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?")

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from synth.errors import InputError
-from synth.store.location import Location
+from synth.storage.location import Location
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _VERSION_KEYS = ("size", "mtime", "ino", "ETag", "LastModified", "generation", "etag")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from synth.errors import InputError, SynthError
-from synth.store.location import Location
+from synth.storage.location import Location
 from synth.tables.listing import list_files, partition_columns
 from synth.tables.schema import plain_schema
 

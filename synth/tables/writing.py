@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from synth.store.location import Location
+from synth.storage.location import Location
 
 
 def write_blocks(

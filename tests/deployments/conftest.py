@@ -12,10 +12,10 @@ import httpx
 import psutil
 import pytest
 
-from deployments.service import HOST, free_port
+from prefect_synth.deployments.service import HOST, free_port
 from tests.harness import Project, wait_until
 
-SYNTH = [sys.executable, "-P", "-m", "deployments.cli"]
+SYNTH = [sys.executable, "-P", "-m", "prefect_synth.deployments.cli"]
 PASSWORD = "operator:" + uuid.uuid4().hex
 FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
 

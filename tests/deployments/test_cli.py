@@ -23,13 +23,13 @@ def imported_by(code):
 
 @pytest.mark.parametrize("arguments", [["--help"], ["release", "a.parquet", "--model", "gan"]])
 def test_help_and_spec_errors_import_nothing_heavy(arguments):
-    modules = imported_by(f"from deployments.cli import main; main({arguments})")
+    modules = imported_by(f"from prefect_synth.deployments.cli import main; main({arguments})")
     assert ("typer" in modules, modules & HEAVY) == (True, set())
 
 
 def test_the_prefect_collection_has_the_block_and_no_torch():
     modules = imported_by("from prefect.plugins import load_prefect_collections as load; load()")
-    assert ("flows.blocks" in modules, modules & HEAVY) == (True, {"prefect"})
+    assert ("prefect_synth.flows.blocks" in modules, modules & HEAVY) == (True, {"prefect"})
 
 
 def test_fit_sample_and_score(synth):

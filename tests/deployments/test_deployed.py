@@ -7,7 +7,7 @@ import httpx
 import pyarrow.parquet as pq
 import pytest
 
-from synth.store.location import Location
+from synth.storage.location import Location
 from synth.tables import read_table, write_blocks
 from tests.harness import small_table, wait_until, whole_release
 

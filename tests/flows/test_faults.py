@@ -10,14 +10,14 @@ from uuid import UUID
 import pytest
 from prefect import get_client
 
-from deployments.cli import main
-from flows.release import release
+from prefect_synth.deployments.cli import main
+from prefect_synth.flows.release import release
+from prefect_synth.tasks.progress import watcher
+from prefect_synth.tasks.tracking import client
 from synth.models import training
 from synth.spec.models import MODELS
 from synth.spec.reading import load_spec
-from synth.store.location import UNFINISHED
-from tasks.progress import watcher
-from tasks.tracking import client
+from synth.storage.location import UNFINISHED
 from tests.harness import run_process, small_table, start_process, whole_release
 
 KILLED = -signal.SIGKILL

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from deployments.servers import flush_prefect
-from flows import release as release_module
+from prefect_synth.deployments.servers import flush_prefect
+from prefect_synth.flows import release as release_module
 from tests.harness import small_table
 
 ROWS, OWN_ROWS = 800, 12

@@ -13,8 +13,8 @@ import pytest
 from prefect import get_client
 from prefect.client.schemas.filters import ArtifactFilter
 
-from synth.example import example_table
-from tasks.tracking import Record, client
+from prefect_synth.tasks.tracking import Record, client
+from synth.tables.example import example_table
 from tests.harness import small_table, whole_release
 
 MARKER, EXTREME = "zq-marker-7731", 918_273_645

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from synth.model_folder import FORMAT_VERSION
+from synth.synthesizer.folder import FORMAT_VERSION
 from tests.synth.fitted import EVERY_MODEL, fit
 
 ROWS = 300

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from synth import InputError, NotFittedError, Synthesizer
-from synth.rules import broken_rows
+from synth.fitting.rules.broken import broken_rows
 from tests.released.make_models import figures, small, whole
 from tests.synth.fitted import EVERY_MODEL
 

@@ -1,4 +1,4 @@
-"""What earlier releases stored opens whole. `v1` was written by commit 8baf7a1, and never changes."""
+"""What earlier releases stored opens whole. Commit 8baf7a1 wrote `v1`, which never changes."""
 
 import datetime as dt
 import shutil
@@ -7,11 +7,11 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from synth.changes import Profile, drift
 from synth.gate import judge
 from synth.metrics.scorecard import Scorecard
+from synth.release.changes import Profile, drift
+from synth.release.store import ReleaseFolder
 from synth.spec.gate import GatePolicy
-from synth.store.releases import ReleaseFolder
 from tests.harness import COLUMNS, small_table, whole_release
 
 V1 = Path(__file__).parent / "v1"

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from prefect_synth.tasks.expectations import validate
+from prefect_synth.tasks.suites import output_suite, source_suite
 from synth.errors import InputError
-from synth.roles import assign_roles
-from synth.spec.release import Spec
+from synth.fitting.roles import assign_roles
+from synth.spec.whole import Spec
 from synth.tables import Source
-from tasks.expectations import validate
-from tasks.suites import output_suite, source_suite
 
 ROWS = 1000
 
@@ -21,7 +21,7 @@ ROWS = 1000
 @pytest.fixture(params=["whole", "in pieces"])
 def failures(request, tmp_path, monkeypatch):
     if request.param == "in pieces":
-        monkeypatch.setattr("tasks.checks.PIECE_CELLS", 2000)
+        monkeypatch.setattr("prefect_synth.tasks.checks.PIECE_CELLS", 2000)
 
     def run(table, checks):
         pq.write_table(table, tmp_path / "t.parquet", row_group_size=100)

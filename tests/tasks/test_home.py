@@ -1,7 +1,7 @@
 import pytest
 
+from prefect_synth.tasks.home import home
 from synth.errors import InputError
-from tasks.home import home
 
 
 def test_a_home_is_made_private_unless_others_need_it(tmp_path, monkeypatch):

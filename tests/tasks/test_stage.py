@@ -3,9 +3,9 @@ import errno
 import pytest
 from prefect import flow
 
+from prefect_synth.tasks.stage import stage
 from synth.errors import GateRefusedError, SynthError
 from synth.tables import SourceChangedError
-from tasks.stage import stage
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from synth.encoding.layout import Wanted
+from synth.models.layout import Wanted
 from synth.models.vectors import RowVectors
 
 

@@ -6,13 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from synth.encoding.layout import Encoded
 from synth.models.adversarial.activation import Activation
 from synth.models.adversarial.conditions import Conditions, TrainingSampler
 from synth.models.adversarial.critic import Critic
 from synth.models.adversarial.generator import RowGenerator
 from synth.models.checkpoint import Stateful
 from synth.models.layers import fused_adam
+from synth.models.layout import Encoded
 from synth.models.vectors import CHUNK_ROWS, RowVectors
 from synth.spec.gans import GanSettings
 

@@ -8,13 +8,13 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
-from synth.encoding.layout import Encoded, Span, Wanted
 from synth.models.adversarial.conditions import Conditions
 from synth.models.adversarial.critic import Critic
 from synth.models.adversarial.game import Game
 from synth.models.adversarial.generator import RowGenerator
 from synth.models.base import Model, keep_wanted
 from synth.models.device import graphed
+from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.models.vectors import RowVectors, in_chunks
 from synth.seeds import derive_seed

@@ -9,7 +9,7 @@ from synth.spec.autoregressive import AutoregressiveSettings
 
 LEAST_STEPS = 200
 GPU_PASSES = 6
-PLENTY_OF_ROWS = 10_000
+REFERENCE_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -19,24 +19,24 @@ class Budget:
     batch: int
     steps: int
     dropout: float
-    plenty: float
-    """The rows over PLENTY_OF_ROWS. Fewer rows get smoother functions and lower rates."""
+    relative_rows: float
+    """The rows over REFERENCE_ROWS. Fewer rows get smoother functions and lower rates."""
 
     @property
     def pace(self) -> float:
         """A factor on the learning rates."""
-        return min(self.plenty**0.25, 2.0)
+        return min(self.relative_rows**0.25, 2.0)
 
     @property
     def smoothing(self) -> float:
         """Added to the power at which a column's fast waves are damped."""
-        powers = -math.log10(self.plenty)
+        powers = -math.log10(self.relative_rows)
         return powers if powers > 0 else powers / 5
 
     @property
     def link_penalty(self) -> float:
         """Nats a row for each unit of a link's weight. It falls as sampling noise does."""
-        return 0.007 / math.sqrt(max(self.plenty, 1))
+        return 0.007 / math.sqrt(max(self.relative_rows, 1))
 
     @classmethod
     def of(cls, rows: int, settings: AutoregressiveSettings, run: Run) -> Self:
@@ -50,4 +50,4 @@ class Budget:
         is_large = rows > 60_000
         width = settings.width or (40 if is_large else 32)
         depth = 1 + sum(rows >= least for least in (500, 5000, 25_000, 60_000))
-        return cls(width, depth, batch, steps, 0.0 if is_large else 0.1, rows / PLENTY_OF_ROWS)
+        return cls(width, depth, batch, steps, 0.0 if is_large else 0.1, rows / REFERENCE_ROWS)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from synth.encoding.layout import Span
+from synth.models.layout import Span
 
 WAVES = 32
 FEATURES = WAVES + 3

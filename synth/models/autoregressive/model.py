@@ -7,14 +7,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from synth.encoding.layout import Encoded, Span, Wanted
+from synth.models.autoregressive.ancestral import AncestralSampler
 from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.calibration import calibrate
-from synth.models.autoregressive.drawing import Drawer
 from synth.models.autoregressive.network import Network
-from synth.models.autoregressive.recipe import Recipe
+from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.autoregressive.trainer import train
 from synth.models.base import LikelihoodModel
+from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
@@ -45,11 +45,11 @@ class Autoregressive(LikelihoodModel):
     def fit(self, data: Encoded, run: Run) -> None:
         if len(data) < LEAST_ROWS:
             budget = Budget.of(len(data), self._settings, run)
-            network = Recipe(self._spans, data.codes.T, budget, self._seed)()
+            network = TrainableNetwork(self._spans, data.codes.T, budget, self._seed)()
         else:
             network = train(self._spans, data.codes, self._settings, self._seed, run)
         self.load_state_dict(network.tensors())
-        calibrate(Drawer(self.network, self._spans), run.generator("calibration"))
+        calibrate(AncestralSampler(self.network, self._spans), run.generator("calibration"))
 
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
@@ -65,16 +65,16 @@ class Autoregressive(LikelihoodModel):
     def sample(self, rows: int, generator: torch.Generator, wanted: Wanted) -> Encoded:
         """Columns up to the last conditioned one are drawn among their wanted codes. Keeping each
         such start in proportion to its weight makes it a draw from the true conditional."""
-        drawer = Drawer(self.network, self._spans)
-        cut = max((drawer.drawn_spans.index(at) + 1 for at in wanted), default=0)
-        codes = drawer.blank(max(rows, LEAST_TRIES) if wanted else rows)
+        sampler = AncestralSampler(self.network, self._spans)
+        cut = max((sampler.drawn_spans.index(at) + 1 for at in wanted), default=0)
+        codes = sampler.blank(max(rows, LEAST_TRIES) if wanted else rows)
         if wanted:
-            weights = drawer.fill(codes, range(cut), wanted, generator)
+            weights = sampler.fill(codes, range(cut), wanted, generator)
             luck = torch.rand(len(codes), generator=generator, device=codes.device)
             is_kept = luck < (weights - weights.max()).exp()
             codes = codes[is_kept & self._is_possible(weights, wanted)][:rows]
-        drawer.fill(codes, range(cut, len(self._spans)), {}, generator)
-        codes = codes[:, codes.new_tensor(drawer.drawn_spans).argsort()]
+        sampler.fill(codes, range(cut, len(self._spans)), {}, generator)
+        codes = codes[:, codes.new_tensor(sampler.drawn_spans).argsort()]
         return Encoded(codes, torch.empty(len(codes), 0, device=codes.device))
 
     def _is_possible(self, weights: Tensor, wanted: Wanted) -> bool:

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from synth.encoding.layout import Span
+from synth.models.layout import Span
 
 NEVER = -1e4
 """The logit of a code that is never drawn: padding, and a switched span's unused code."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from synth.encoding.layout import Span
+from synth.models.layout import Span
 
 COARSE_BINS = 8
 MOST_ROWS = 16_384

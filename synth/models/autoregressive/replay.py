@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from synth.encoding.layout import Span
+from synth.models.layout import Span
 from synth.models.training import Run
 
 MOST_CLASSES = 32

@@ -10,7 +10,7 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from synth.models.autoregressive.recipe import Recipe
+from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.device import fast_dtype
 
 PATIENCE = 5
@@ -23,7 +23,9 @@ class Stopper(nn.Module):
     chance_gap: Tensor
     stale: Tensor
 
-    def __init__(self, start: Recipe, validation: Tensor, probes: Tensor, max_gap: float) -> None:
+    def __init__(
+        self, start: TrainableNetwork, validation: Tensor, probes: Tensor, max_gap: float
+    ) -> None:
         super().__init__()
         self.best = copy.deepcopy(start)
         self._validation, self._probes, self._max_gap = validation, probes, max_gap
@@ -37,9 +39,9 @@ class Stopper(nn.Module):
         return int(self.stale) >= PATIENCE
 
     @torch.no_grad()
-    def judge(self, recipe: Recipe, *, saw_probes: bool) -> dict[str, float]:
-        """Measure `recipe`, and return its losses in nats a row."""
-        network = recipe().computing_in(fast_dtype(self._probes.device))
+    def judge(self, trainable: TrainableNetwork, *, saw_probes: bool) -> dict[str, float]:
+        """Measure `trainable`, and return its losses in nats a row."""
+        network = trainable().computing_in(fast_dtype(self._probes.device))
         validation, training = (
             -network.log_prob(codes).sum(0).mean().item()
             for codes in (self._validation, self._probes)
@@ -54,5 +56,5 @@ class Stopper(nn.Module):
         elif validation < self.least_loss:
             self.least_loss.fill_(validation)
             self.stale.zero_()
-            self.best.load_state_dict(recipe.state_dict())
+            self.best.load_state_dict(trainable.state_dict())
         return {"validation_loss": validation, "training_loss": validation - gap}

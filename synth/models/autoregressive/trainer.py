@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from synth.encoding.layout import Span
 from synth.models.autoregressive.batches import Batches, validation_split
 from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.muon import Muon
 from synth.models.autoregressive.network import Network
-from synth.models.autoregressive.recipe import Recipe
 from synth.models.autoregressive.replay import replays
 from synth.models.autoregressive.stopping import Stopper
+from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.checkpoint import Stateful
 from synth.models.device import fast_dtype, graphed
+from synth.models.layout import Span
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
@@ -32,11 +32,13 @@ def train(
 ) -> Network:
     held, kept = validation_split(len(codes), run)
     budget, training = Budget.of(len(kept), settings, run), codes[kept].T
-    recipe = Recipe(spans, training, budget, seed).to(run.device)
+    trainable = TrainableNetwork(spans, training, budget, seed).to(run.device)
     probes = min(max(len(held), 512), len(kept) // 2)
-    training, is_scored = _with_replays(spans, recipe, training[recipe.spans], probes, budget, run)
-    learner = Learner(recipe, training, is_scored, budget, run.generator("dropout"))
-    validation = codes[held].T[recipe.spans]
+    training, is_scored = _with_replays(
+        spans, trainable, training[trainable.spans], probes, budget, run
+    )
+    learner = Learner(trainable, training, is_scored, budget, run.generator("dropout"))
+    validation = codes[held].T[trainable.spans]
     stopper = Stopper(learner.average, validation, training[:, -probes:], settings.max_gap)
     batches = Batches(training.shape[1], budget.batch, probes, run)
     _descend(learner, stopper, batches, budget.steps, run)
@@ -44,15 +46,20 @@ def train(
 
 
 def _with_replays(
-    spans: Sequence[Span], recipe: Recipe, codes: Tensor, probes: int, budget: Budget, run: Run
+    spans: Sequence[Span],
+    trainable: TrainableNetwork,
+    codes: Tensor,
+    probes: int,
+    budget: Budget,
+    run: Run,
 ) -> tuple[Tensor, Tensor]:
     """(slots, rows) codes with the replayed rows in front, and which cells the loss counts."""
     passes = budget.steps * budget.batch / codes.shape[1]
-    slots = [spans[at] for at in recipe.spans.tolist()]
-    again, after = replays(slots, recipe.order, codes[:, :-probes], passes, run)
+    slots = [spans[at] for at in trainable.spans.tolist()]
+    again, after = replays(slots, trainable.order, codes[:, :-probes], passes, run)
     codes = torch.cat([codes[:, again], codes], 1)
-    is_scored = codes != recipe.unused[:, None]
-    is_scored[:, : len(again)] &= recipe.order.argsort()[:, None] > after
+    is_scored = codes != trainable.unused[:, None]
+    is_scored[:, : len(again)] &= trainable.order.argsort()[:, None] > after
     return codes, is_scored
 
 
@@ -61,21 +68,26 @@ class Learner:
 
     def __init__(
         self,
-        recipe: Recipe,
+        trainable: TrainableNetwork,
         codes: Tensor,
         is_scored: Tensor,
         budget: Budget,
         generator: torch.Generator,
     ) -> None:
-        self.average = copy.deepcopy(recipe).requires_grad_(False)
-        self._recipe, self._codes, self._budget, self._generator = recipe, codes, budget, generator
+        self.average = copy.deepcopy(trainable).requires_grad_(False)
+        self._trainable, self._codes, self._budget, self._generator = (
+            trainable,
+            codes,
+            budget,
+            generator,
+        )
         self._dtype = fast_dtype(codes.device)
         self._is_scored = None if is_scored.all() else is_scored
         self._rows = codes.new_zeros(budget.batch)
         self._rate = torch.tensor(ADAM_RATE, device=codes.device)
-        self._muon = Muon(recipe.layers, self._dtype)
+        self._muon = Muon(trainable.layers, self._dtype)
         self._adam = torch.optim.AdamW(
-            [each for each in recipe.parameters() if each is not recipe.layers],
+            [each for each in trainable.parameters() if each is not trainable.layers],
             lr=self._rate,
             betas=(0.9, 0.99),
             weight_decay=ADAM_DECAY,
@@ -85,7 +97,7 @@ class Learner:
         self._update = graphed(self._one_update, [generator])
 
     def state(self) -> dict[str, Stateful]:
-        weights = {"live": self._recipe, "mean": self.average}
+        weights = {"live": self._trainable, "mean": self.average}
         return {**weights, "adam": self._adam, "muon": self._muon, "noise": self._generator}
 
     def step(self, step: int, rows: Tensor, pace: float) -> None:
@@ -96,20 +108,20 @@ class Learner:
         if step < 8 * AVERAGE_EVERY or step % AVERAGE_EVERY == 0:
             # About the last eighth of the steps so far.
             share = 8 / (step + 8) * (1 if step < 8 * AVERAGE_EVERY else AVERAGE_EVERY)
-            live = [each.detach() for each in self._recipe.parameters()]
+            live = [each.detach() for each in self._trainable.parameters()]
             torch._foreach_lerp_(list(self.average.parameters()), live, share)
 
     def _one_update(self) -> None:
-        self._recipe.zero_grad()
-        codes, network = self._codes.index_select(1, self._rows), self._recipe()
+        self._trainable.zero_grad()
+        codes, network = self._codes.index_select(1, self._rows), self._trainable()
         logits = network.computing_in(self._dtype).logits(codes, self._dropout())
         # The L1 penalty closes the links from columns that tell nothing.
-        penalty = network.mix.detach().sign() * self._recipe.link_costs
+        penalty = network.mix.detach().sign() * self._trainable.link_costs
         penalty *= self._budget.link_penalty * self._budget.batch
         slopes = self._slopes(network, logits, codes)
         torch.autograd.backward([*logits, network.mix], [*slopes, penalty])
         self._adam.step()
-        self._muon.step(self._recipe.layers, self._rate * (MUON_RATE / ADAM_RATE))
+        self._muon.step(self._trainable.layers, self._rate * (MUON_RATE / ADAM_RATE))
 
     def _slopes(self, network: Network, logits: list[Tensor], codes: Tensor) -> list[Tensor]:
         """The loss's gradient at the logits, softmax less one-hot, without forming the loss."""

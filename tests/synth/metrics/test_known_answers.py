@@ -11,8 +11,8 @@ from synth.chow_liu import mutual_information
 from synth.metrics.clustering import clustering
 from synth.metrics.neighbours import nearest
 from synth.metrics.noise import FALSE_ALARM, auc, most_by_chance, wilson
-from synth.metrics.samples import keep_rare_classes
 from synth.metrics.scorecard import score
+from synth.metrics.subsets import keep_rare_classes
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import torch
 
-from synth.encoding.layout import Encoded, Span
+from synth.models.layout import Encoded, Span
 
 SMALL = {"noise": 8, "generator_widths": (16, 16), "critic_widths": (16, 8), "batch_size": 40}
 

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from synth.encoding.layout import Encoded, Span
 from synth.models import clbn, independent
+from synth.models.layout import Encoded, Span
 from synth.models.training import Run
 from synth.spec.baselines import ClbnSettings, IndependentSettings
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from synth.encoding.layout import Span
 from synth.errors import InputError
 from synth.models.checkpoint import Checkpoint
+from synth.models.layout import Span
 from synth.models.training import Run
 from synth.spec.gans import CtganSettings
 from synth.spec.models import MODELS

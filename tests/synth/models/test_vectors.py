@@ -2,9 +2,9 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from synth.encoding.layout import Span
 from synth.errors import TrainingError
 from synth.models.layers import Dense, dropout_mask
+from synth.models.layout import Span
 from synth.models.vectors import RowVectors
 from tests.synth.models.rows import example_rows, shares, stream
 

@@ -5,9 +5,9 @@ import itertools
 import pytest
 import torch
 
-from synth.encoding.layout import Encoded, Span, Switch
 from synth.models.autoregressive import build
 from synth.models.checkpoint import Checkpoint
+from synth.models.layout import Encoded, Span, Switch
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 

@@ -1,12 +1,12 @@
 import pytest
 import torch
 
-from synth.encoding.layout import Span
+from synth.models.autoregressive.ancestral import pick
 from synth.models.autoregressive.batches import Batches, validation_split
-from synth.models.autoregressive.drawing import pick
 from synth.models.autoregressive.muon import orthogonalised
 from synth.models.autoregressive.order import mutual_information
 from synth.models.autoregressive.replay import replays
+from synth.models.layout import Span
 from synth.models.training import Run
 
 

@@ -1,0 +1,1 @@
+"""Scheduled, checked releases of synthetic tables, as Prefect flows."""

@@ -1,0 +1,1 @@
+"""Arrow types, roles, and a column's values as plain numbers."""

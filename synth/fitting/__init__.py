@@ -1,0 +1,1 @@
+"""All that reads real rows to decide something: roles, people, protection and relations."""

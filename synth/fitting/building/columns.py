@@ -1,0 +1,50 @@
+"""Each kept column's format, and a maker of values for those that are made up."""
+
+import pyarrow as pa
+
+from synth.columns import arrow
+from synth.errors import InputError
+from synth.fitting.decisions import Decisions
+from synth.fitting.statistics import Statistics
+from synth.tables.schema import plain_schema
+from synth.transform.categories import OTHER, CategoryFormat
+from synth.transform.columns import Columns, Format, serialized
+from synth.transform.numbers import NumberFormat
+
+# Up to this share of rare rows is spread over the kept levels; more would distort them.
+MOST_FOLDED_SHARE = 0.01
+# All that is learned of a made-up column is where it is null.
+_NULLS_ONLY = CategoryFormat(levels=[], has_other=True)
+
+
+def build_columns(statistics: Statistics, decisions: Decisions) -> Columns:
+    if not decisions.released:
+        raise InputError("The table has no column to synthesize. Keep at least one.")
+    source = statistics.schema
+    fields = [source.field(one.name) for one in decisions.released]
+    schema = plain_schema(pa.schema(fields, source.metadata))
+    kept = [one for one in decisions.released if one.name in schema.names]
+    return Columns(
+        arrow_schema=serialized(schema),
+        treatments=decisions.treatments,
+        formats={
+            one.name: _NULLS_ONLY if one.fake else build_format(statistics, one.name)
+            for one in kept
+        },
+        inventors={one.name: statistics.inventor(one) for one in kept if one.fake},
+    )
+
+
+def build_format(statistics: Statistics, name: str) -> Format:
+    kind = statistics.schema.field(name).type
+    if pa.types.is_floating(arrow.plain_type(kind)):
+        return NumberFormat(decimals=statistics.decimals(name))
+    if arrow.is_number(kind) or arrow.is_time(kind):
+        return NumberFormat()
+    if pa.types.is_null(kind):
+        return CategoryFormat(levels=[])
+    levels, rare_share = statistics.frequent_values(name)
+    is_ordered = pa.types.is_dictionary(kind) and kind.ordered
+    if is_ordered or not arrow.is_text(kind) or (levels and rare_share <= MOST_FOLDED_SHARE):
+        return CategoryFormat(levels=levels)
+    return CategoryFormat(levels=[level for level in levels if level != OTHER], has_other=True)

@@ -1,0 +1,48 @@
+"""Find whole numbers that are certainly not real values, without storing any real value."""
+
+import numpy as np
+
+from synth.transform.invented.pool import Pool
+
+MOST_RESIDUES = 20_000
+
+
+def free_pools(real: np.ndarray, low: int, high: int) -> list[Pool]:
+    """Pools within [low, high) that hold none of `real`.
+
+    One is `free_classes`. The other lies above a round number that is past them all, for values
+    in sequence, which fill every class.
+    """
+    real = real[(real >= low) & (real < high)].astype(np.int64)
+    if not len(real):
+        return [_interval(low, high)] if low < high else []
+    coarse = 10 ** max(len(str(real.max())) - 2, 0)
+    above = _interval((int(real.max()) // coarse + 1) * coarse, high)
+    return [pool for pool in (free_classes(real, low, high), above) if pool.capacity > 0]
+
+
+def free_classes(real: np.ndarray, low: int, high: int) -> Pool:
+    """The residue classes that no real value falls in.
+
+    The modulus leaves about one class in twenty empty, so the pool says next to nothing of who is
+    there.
+    """
+    modulus = len(real) // 90 * 30 + 31  # Shares no factor with round strides.
+    while not len(empty := _empty_classes(real - low, modulus)):
+        modulus += 30 * (modulus // 300 + 1)
+    rounds = (high - low) // modulus
+    return Pool(low=low, modulus=modulus, rounds=rounds, residues=empty[:MOST_RESIDUES])
+
+
+def growing_pools(real: np.ndarray, digits: int, limit: int) -> list[Pool]:
+    """Free numbers below `limit`: first those of so many digits, then ever longer ones."""
+    spans = [(10 ** (each - 1), min(10**each, limit)) for each in range(digits, 20)]
+    return [pool for low, high in spans if low < high for pool in free_pools(real, low, high)]
+
+
+def _empty_classes(numbers: np.ndarray, modulus: int) -> np.ndarray:
+    return np.flatnonzero(np.bincount(numbers % modulus, minlength=modulus) == 0)
+
+
+def _interval(low: int, high: int) -> Pool:
+    return Pool(low=low, modulus=1, rounds=max(high - low, 0), residues=np.zeros(1, int))

@@ -1,0 +1,48 @@
+"""What an inventor is shown of the real column. None of it is stored."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.columns import arrow
+from synth.fitting.people import People, Tally
+
+
+@dataclass(frozen=True)
+class RealColumn:
+    name: str
+    column: pa.ChunkedArray
+    people: People
+    is_unique: bool
+    """Whether the made-up values must all differ."""
+    min_rows: int
+    locale: str
+
+    @property
+    def type(self) -> pa.DataType:
+        return self.column.type
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally.of(arrow.as_integers(self.column), self.people)
+
+    @property
+    def distinct(self) -> pa.Array:
+        return self.tally.values.cast(pa.large_string())
+
+    @cached_property
+    def one_each(self) -> pa.Array:
+        """Distinct texts, at most one a person, so that what many share is nobody's own."""
+        if self.people is None:
+            return self.distinct
+        values = arrow.plain(arrow.as_integers(self.column))
+        rows = np.flatnonzero(values.is_valid().to_numpy(zero_copy_only=False))
+        firsts = rows[np.unique(self.people[rows], return_index=True)[1]]
+        return pc.unique(values.take(firsts)).cast(pa.large_string())
+
+    def share(self, pattern: str) -> float:
+        """Of the distinct texts, the share in which the regular expression matches."""
+        return pc.mean(pc.match_substring_regex(self.distinct, pattern)).as_py() or 0.0

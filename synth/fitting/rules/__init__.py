@@ -1,0 +1,1 @@
+"""The rules that a spec declares, read against real rows."""

@@ -1,0 +1,97 @@
+"""Ancestral sampling: one column at a time, for a block of rows at once."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from synth.models.autoregressive.network import Network
+from synth.models.layout import Span, Wanted
+
+BLOCK_ROWS = 4096
+GPU_BLOCK_ROWS = 65_536
+
+
+class AncestralSampler:
+    """Draws (rows, spans) codes whose columns are in the order of drawing."""
+
+    def __init__(self, network: Network, spans: Sequence[Span]) -> None:
+        self.network, self.slots = network, network.order.tolist()
+        self.drawn_spans: list[int] = network.spans[network.order].tolist()
+        self.spans = [spans[at] for at in self.drawn_spans]
+        embeddings, self.outputs, self.priors = (
+            self._unpadded(groups)
+            for groups in (network.embeddings, network.outputs, [p.mT for p in network.priors])
+        )
+        self.table = torch.cat(embeddings)
+        sizes = torch.tensor([span.size for span in self.spans], device=self.table.device)
+        self.offsets = sizes.cumsum(0) - sizes
+        self.mix = network.mix[network.order][:, network.order]
+
+    def blank(self, rows: int) -> Tensor:
+        return self.offsets.new_zeros(rows, len(self.spans))
+
+    def chances(self, codes: Tensor, place: int) -> Tensor:
+        """(rows, codes): p(column at `place` | the columns before it)."""
+        sizes = [span.size for span in self.spans[:place]]
+        if math.prod(sizes) < len(codes) / 2:
+            # The first columns have fewer combinations than there are rows.
+            strides = codes.new_tensor([math.prod(sizes[:at]) for at in range(place)])
+            numbers = torch.arange(math.prod(sizes), device=codes.device)[:, None]
+            every = self._softmax(numbers // strides % codes.new_tensor(sizes), place)
+            chances = every.index_select(0, (codes[:, :place] * strides).sum(1))
+        else:
+            chances = self._softmax(codes, place)
+        if switch := self.spans[place].switch:
+            parent = codes[:, self.drawn_spans.index(switch.parent)]
+            is_off = torch.isin(parent, parent.new_tensor(switch.codes))
+            chances = chances * ~is_off[:, None]
+            chances[:, switch.unused] = is_off
+        return chances
+
+    def fill(
+        self, codes: Tensor, places: range, wanted: Wanted, generator: torch.Generator
+    ) -> Tensor:
+        """Draw the columns at `places`, each among its wanted codes. Returns each row's weight:
+        the log of the chance that free draws would have fallen among them too."""
+        weights = torch.zeros(len(codes), device=codes.device)
+        size = BLOCK_ROWS if codes.is_cpu else GPU_BLOCK_ROWS
+        for start in range(0, len(codes), size):
+            block = codes[start : start + size]
+            for place in places:
+                chances = self.chances(block, place)
+                if (allowed := wanted.get(self.drawn_spans[place])) is not None:
+                    chances = chances * allowed
+                    weights[start : start + size] += chances.sum(1).log()
+                block[:, place] = pick(chances, generator)
+        return weights
+
+    def _softmax(self, codes: Tensor, place: int) -> Tensor:
+        slot = self.slots[place]
+        hidden = self.network.towers(self._context(codes, place)[None], slice(slot, slot + 1))[0]
+        return torch.addmm(self.priors[place].T, hidden, self.outputs[place].T).softmax(1)
+
+    def _context(self, codes: Tensor, place: int) -> Tensor:
+        if place == 0:
+            return self.table.new_zeros(len(codes), self.table.shape[1])
+        earlier = codes[:, :place] + self.offsets[:place]
+        weights = self.mix[place, :place].expand_as(earlier)
+        return functional.embedding_bag(earlier, self.table, mode="sum", per_sample_weights=weights)
+
+    def _unpadded(self, groups: Sequence[Tensor]) -> list[Tensor]:
+        by_slot = [column for group in groups for column in group]
+        pairs = zip(self.slots, self.spans, strict=True)
+        return [by_slot[slot][: span.size] for slot, span in pairs]
+
+
+def pick(chances: Tensor, generator: torch.Generator) -> Tensor:
+    """Inverse CDF with stratified uniforms, so that a block's shares stray less than by chance."""
+    rows, device = len(chances), chances.device
+    strata = torch.randperm(rows, generator=generator, device=device)
+    spots = (strata + torch.rand(rows, generator=generator, device=device)) / rows
+    running = chances.cumsum(1)
+    # Short of the total, so that rounding cannot pass the last code that has any chance.
+    spots = spots.clamp_(max=1 - 1e-6)[:, None] * running[:, -1:]
+    return torch.searchsorted(running, spots, right=True)[:, 0].clamp_(max=chances.shape[1] - 1)

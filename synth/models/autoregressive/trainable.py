@@ -1,0 +1,119 @@
+"""The parameters that training moves, and the plain network that they stand for."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from synth.models.autoregressive.budget import Budget
+from synth.models.autoregressive.features import FEATURES, feature_scales, smooth_features
+from synth.models.autoregressive.network import NEVER, Network, size_groups
+from synth.models.autoregressive.order import column_order, mutual_information
+from synth.models.layout import Span
+
+LEAST_FREEDOM = 0.015
+DECAYS = (1.5, 1.0)
+CONTEXT_NORM = 3.0
+GATE_SPEED = 5.0
+FULL_COST_ENTROPY = 3.0
+
+
+class Tokens(nn.Module):
+    """A group's embeddings, output weights and priors: each a smooth part plus a free part."""
+
+    features: Tensor
+    free_scale: Tensor
+    smooth_scale: Tensor
+    log_shares: Tensor
+
+    def __init__(self, spans: Sequence[Span], budget: Budget, generator: torch.Generator) -> None:
+        super().__init__()
+        width, relative_rows = budget.width, min(budget.relative_rows, 1)
+        count, size = len(spans), max(span.size for span in spans)
+        features, shares = torch.zeros(count, size, FEATURES), torch.zeros(count, size, 1)
+        for at, span in enumerate(spans):
+            features[at, : span.size] = smooth_features(span)
+            shares[at, : span.size, 0] = span.counts
+            if span.switch:
+                shares[at, span.switch.unused] = 0
+        shares /= shares.sum(1, keepdim=True)
+        # A token may stray from its neighbours only as far as it has the rows to show it.
+        evidence = torch.where(features.any(2, keepdim=True), shares * relative_rows, shares.sqrt())
+        free_scale = (LEAST_FREEDOM + 10 * evidence).clamp(max=1)
+        inward, outward = (feature_scales(d + budget.smoothing) for d in DECAYS)
+        smooth_scale = torch.cat([inward.expand(-1, width), outward.expand(-1, width + 1)], 1)
+        # A logit sums `width` output weights, so each moves less in a wider network.
+        side = torch.ones(2 * width + 1)
+        side[width:-1] = 8 / width
+        self.register_buffer("features", features, persistent=False)
+        self.register_buffer("free_scale", free_scale * side, persistent=False)
+        self.register_buffer("smooth_scale", smooth_scale * side, persistent=False)
+        self.register_buffer("log_shares", shares.log().clamp(min=NEVER), persistent=False)
+        self.free = nn.Parameter(_blank_outputs(count, size, width, 0.3, generator))
+        self.smooth = nn.Parameter(_blank_outputs(count, FEATURES, width, 0.15, generator))
+        self.width = width
+
+    def forward(self) -> tuple[Tensor, Tensor, Tensor]:
+        free, smooth = self.free * self.free_scale, self.smooth * self.smooth_scale
+        table = torch.baddbmm(free, self.features, smooth)
+        embeddings, outputs, shift = table.split([self.width, self.width, 1], 2)
+        return embeddings, outputs, (self.log_shares + shift).mT
+
+
+class TrainableNetwork(nn.Module):
+    """Starts as the independent model, with each context weighted by mutual information."""
+
+    spans: Tensor
+    order: Tensor
+    unused: Tensor
+    base_mix: Tensor
+    link_costs: Tensor
+
+    def __init__(self, spans: Sequence[Span], codes: Tensor, budget: Budget, seed: int) -> None:
+        super().__init__()
+        generator, count = torch.Generator().manual_seed(seed), len(spans)
+        groups = size_groups(spans)
+        slots = torch.tensor([at for group in groups for at in group])
+        places = torch.tensor(column_order(spans)).argsort()[slots]
+        unused = torch.tensor([span.switch.unused if span.switch else -1 for span in spans])
+        information = mutual_information(spans, codes).cpu()[slots][:, slots]
+        entropies = torch.stack([_entropy(span) for span in spans])[slots]
+        # A rare flag tells little on average and much when it is set, so its links are judged
+        # against its own entropy.
+        mix = (information / (2 * entropies.clamp(1e-3, 0.5)) + 1e-3).sqrt()
+        mix *= places[:, None] > places
+        # A class can tell few rows apart, so its weak links are cheap to keep. They are also what
+        # a classifier that is trained on the drawn rows needs.
+        self.register_buffer("link_costs", (entropies / FULL_COST_ENTROPY).clamp(max=1) ** 2)
+        self.register_buffer("spans", slots)
+        self.register_buffer("order", places.argsort())
+        self.register_buffer("unused", unused[slots])
+        self.register_buffer("base_mix", CONTEXT_NORM * nn.functional.normalize(mix))
+        self.groups = nn.ModuleList(
+            Tokens([spans[at] for at in group], budget, generator) for group in groups
+        )
+        self.gates = nn.Parameter(torch.zeros(count, count))
+        depth, width = budget.depth, budget.width
+        shape = (depth, count, width, width)
+        self.layers = nn.Parameter(torch.randn(shape, generator=generator) / width**0.5)
+        self.biases = nn.Parameter(torch.zeros(depth, count, 1, width))
+
+    def forward(self) -> Network:
+        embeddings, outputs, priors = map(list, zip(*(each() for each in self.groups), strict=True))
+        mix = self.base_mix * (1 + GATE_SPEED * self.gates)
+        towers = list(self.layers), list(self.biases)
+        return Network(
+            self.spans, self.order, self.unused, mix, *towers, embeddings, outputs, priors
+        )
+
+
+def _entropy(span: Span) -> Tensor:
+    return torch.special.entr(span.counts / span.counts.sum()).sum()
+
+
+def _blank_outputs(
+    count: int, size: int, width: int, scale: float, generator: torch.Generator
+) -> Tensor:
+    """Random embeddings beside output weights and a shift that start at zero."""
+    embeddings = scale * torch.randn(count, size, width, generator=generator)
+    return torch.cat([embeddings, torch.zeros(count, size, width + 1)], 2)

@@ -1,1 +1,0 @@
-"""Exact relations between columns: finding them, and keeping them in every row."""

@@ -1,0 +1,1 @@
+"""What a release is made of: changes, reports, the manifest and the store."""

@@ -1,0 +1,75 @@
+"""The two JSON files of a release folder. Consumers read both, so neither tells of real rows:
+no seed, no source path and no digest of the source."""
+
+import datetime as dt
+import secrets
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from synth.errors import InputError
+from synth.storage.location import Location
+
+RELEASE_ID = r"^\d{8}T\d{6}Z-[0-9a-f]{6}$"
+ReleaseId = Annotated[str, Field(pattern=RELEASE_ID)]
+
+
+def new_release_id(now: dt.datetime) -> str:
+    return f"{now.astimezone(dt.UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(frozen=True, serialize_by_alias=True, validate_by_name=True)
+
+    format_version: Literal[1] = 1
+
+    @classmethod
+    def read(cls, file: Location) -> Self | None:
+        try:
+            return cls.model_validate_json(file.read())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except ValidationError:
+            raise InputError(
+                f"{file} is damaged, or a newer prefect-synth wrote it. Restore it, or upgrade."
+            ) from None
+
+    def write(self, file: Location) -> None:
+        file.write(self.model_dump_json(indent=2) + "\n")
+
+
+class Column(BaseModel):
+    name: str
+    type: str
+    nullable: bool
+
+
+class DataFile(BaseModel):
+    path: str
+    sha256: str
+    rows: int
+
+
+class Manifest(Document):
+    """Written last: a release exists once its manifest does."""
+
+    name: str
+    release_id: ReleaseId
+    created_at: dt.datetime
+    as_of: dt.date
+    synthetic: Literal[True] = True
+    verdict: Literal["passed"] = "passed"
+    model: str
+    rows: int
+    columns: list[Column] = Field(alias="schema")
+    files: list[DataFile]
+    mlflow_run_id: str = Field(pattern=r"^[0-9a-f]+$")
+    prefect_run_id: str
+
+
+class Pointer(Document):
+    release_id: ReleaseId
+    as_of: dt.date
+    """The newest date that the live release stands for. An older one does not move the pointer."""
+    rolled_back: list[ReleaseId] = []
+    """Releases that only another rollback makes live again."""

@@ -1,0 +1,57 @@
+"""The page that goes out with a release. It holds names, types and scores, and reads no rows."""
+
+from collections.abc import Sequence
+
+from synth.columns.roles import Treatment
+from synth.metrics.figures import ColumnScore, Figure, PairScore
+from synth.metrics.scorecard import Scorecard
+from synth.release.manifest import Manifest
+from synth.release.reports.pages import render
+from synth.spec.columns import Fake
+
+WEAK_SHAPE = 0.03
+"""A column is named as weak if its error is this far past sampling noise."""
+WEAK_PAIR = 0.1
+"""So is a pair whose Cramer's V is this much further off than noise."""
+WEAK_EFFICACY = 0.05
+WEAK_DEPENDENCE = 0.2
+DETECTABLE = 0.7
+
+
+def render_card(
+    release: Manifest, treatments: Sequence[Treatment], scores: Scorecard, relations: Sequence[str]
+) -> str:
+    fidelity, efficacy = scores.fidelity, scores.efficacy
+    lost = fidelity and fidelity.lost_dependence
+    return render(
+        "card.html",
+        release=release,
+        scores=scores,
+        relations=relations,
+        learned={treatment.name for treatment in treatments if treatment.role.is_modelled},
+        blanked={treatment.name for treatment in treatments if treatment.fake == Fake.BLANK},
+        errors={column.name: column.shape.value for column in scores.columns},
+        weak_columns=_weak_columns(scores.columns),
+        weak_pairs=_weak_pairs(scores.pairs, min(scores.rows.train, scores.rows.synthetic)),
+        keeps_dependence=lost and lost.value <= WEAK_DEPENDENCE,
+        predicts=efficacy and _predicts(efficacy.mean),
+        is_detectable=fidelity and fidelity.detection.value > DETECTABLE,
+    )
+
+
+def _predicts(score: Figure) -> bool:
+    # Matching real rows is no use where they predict nothing either.
+    return score.value >= max((score.real or 0) - WEAK_EFFICACY, WEAK_EFFICACY)
+
+
+def _weak_columns(columns: Sequence[ColumnScore]) -> list[ColumnScore]:
+    weak = (c for c in columns if c.shape.value > (c.shape.chance or 0) + WEAK_SHAPE)
+    return sorted(weak, key=lambda column: -column.shape.value)
+
+
+def _weak_pairs(pairs: Sequence[PairScore], rows: int) -> list[PairScore]:
+    def gap(pair: PairScore) -> float:
+        return abs(pair.association - pair.real_association)
+
+    most = WEAK_PAIR + 3 / rows**0.5
+    return sorted((pair for pair in pairs if gap(pair) > most), key=gap, reverse=True)

@@ -1,0 +1,69 @@
+"""The report for whoever signs a release. It describes real rows, and stays inside."""
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from synth.columns.roles import Treatment
+from synth.fitting.people import people_of
+from synth.gate import Verdict, thresholds
+from synth.metrics.scorecard import Scorecard
+from synth.metrics.subsets import shuffled_subset
+from synth.release.reports.curves import Losses, curves
+from synth.release.reports.distributions import LEAST_PEOPLE, Crowd, distribution
+from synth.release.reports.heat_maps import heat_maps
+from synth.release.reports.pages import render
+from synth.release.reports.questions import questions
+from synth.seeds import derive_rng
+from synth.spec.whole import Spec
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFacts:
+    """What a run knows besides its scores. `digests` are by the name to show."""
+
+    spec: Spec
+    as_of: dt.date
+    device: str
+    digests: Mapping[str, str]
+    treatments: Sequence[Treatment]
+    relations: Sequence[str] = ()
+    losses: Losses = ()
+    accepted_changes: Sequence[str] = ()
+    drift: Mapping[str, float] = field(default_factory=dict)
+    last_release_id: str | None = None
+    last_scores: Scorecard | None = None
+
+
+def render_report(
+    facts: RunFacts, scores: Scorecard, verdict: Verdict, train: pa.Table, synthetic: pa.Table
+) -> str:
+    """One page that loads nothing. No value or bar in it stands for fewer than five people."""
+    protection = facts.spec.protection
+    train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (train, synthetic))
+    if (people := people_of(train, protection)) is None:
+        people = np.arange(len(train))
+    crowd = Crowd(people.astype(np.int64), max(LEAST_PEOPLE, protection.min_rows))
+    plots = [
+        (column, distribution(train[column.name], synthetic[column.name], column.role, crowd))
+        for column in scores.columns
+        if column.role.is_modelled
+    ]
+    last = facts.last_scores.headline() if facts.last_scores else []
+    return render(
+        "report.html",
+        facts=facts,
+        scores=scores,
+        verdict=verdict,
+        limits=thresholds(scores, facts.spec.gate),
+        failed={(finding.check, finding.column) for finding in verdict.failures},
+        plots=plots,
+        least_people=crowd.least,
+        maps=heat_maps(scores.pairs),
+        curves=curves(facts.losses),
+        questions=questions(scores),
+        last={score.name: score.value for score in last},
+    )

@@ -1,0 +1,27 @@
+"""Fills a template. Everything is escaped, and each page forbids itself to load anything."""
+
+import jinja2
+
+NOTHING = "\N{EN DASH}"
+METRIC_NAMES = {"f1": "F1", "macro_f1": "macro F1", "r2": "R²"}
+
+
+def render(template: str, **values: object) -> str:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("synth.release.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"percent": percent, "figure": figure, "count": "{:,}".format}
+    pages.filters["metric_name"] = METRIC_NAMES.get
+    return pages.get_template(template).render(**values)
+
+
+def percent(share: float | None) -> str:
+    return NOTHING if share is None else f"{share:.1%}"
+
+
+def figure(value: float | None) -> str:
+    return NOTHING if value is None else f"{value:z.3f}"

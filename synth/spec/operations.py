@@ -1,0 +1,72 @@
+"""The part of a spec that says when and where a release runs. None of it changes the rows."""
+
+import datetime as dt
+import zoneinfo
+from typing import Any
+
+from cronsim import CronSim, CronSimError
+from pydantic import Field, field_validator, model_validator
+
+from synth.spec.base import Section, suggestion, without_thousands_mark
+
+
+class Schedule(Section):
+    """`schedule: 0 2 * * *` is short for that cron line in UTC."""
+
+    cron: str
+    timezone: str = "UTC"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_bare_cron(cls, data: Any) -> Any:
+        return {"cron": data} if isinstance(data, str) else data
+
+    @field_validator("cron")
+    @classmethod
+    def _valid_cron(cls, line: str) -> str:
+        try:
+            CronSim(line, dt.datetime.now(dt.UTC))
+        except CronSimError as error:
+            raise ValueError(f"{error} in {line!r}; write it like '0 2 * * *'") from None
+        return " ".join(line.split())
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            return zoneinfo.ZoneInfo(name).key
+        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+            hint = suggestion(name, sorted(zoneinfo.available_timezones()))
+            raise ValueError(f"unknown time zone {name!r}; {hint}") from None
+
+
+class Pools(Section):
+    cpu: str = Field(default="cpu", pattern=r"^[\w .-]+$")
+    """The Prefect work pool of a deployed release."""
+    gpu: str = Field(default="gpu", pattern=r"^[\w .-]+$")
+    """The work pool that it hands training to."""
+    wait_minutes: float = Field(default=10, gt=0, allow_inf_nan=False)
+    """How long to wait while that pool has no live worker."""
+
+
+class OperationsSpec(Section):
+    keep: int | None = Field(default=None, ge=1)
+    """Delete all but this many releases and the live one; all are kept by default."""
+    checkpoint_seconds: float = Field(default=30, gt=0)
+    """The most training that a killed run loses."""
+    shard_rows: int = Field(default=1_000_000, ge=65_536)
+    """About the most rows in one file of the release. Each file is sampled by a task of its own."""
+    dask: str | None = None
+    """The address of a Dask scheduler, whose workers then sample those files."""
+    schedule: Schedule | None = None
+    pools: Pools = Pools()
+
+    _whole_numbers = field_validator("shard_rows", "keep", mode="before")(without_thousands_mark)
+
+    def date_at(self, moment: dt.datetime) -> dt.date:
+        """The date at `moment` in the schedule's time zone, or in UTC."""
+        zone = zoneinfo.ZoneInfo(self.schedule.timezone) if self.schedule else dt.UTC
+        return moment.astimezone(zone).date()
+
+    def today(self) -> dt.date:
+        return self.date_at(dt.datetime.now(dt.UTC))

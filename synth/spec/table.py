@@ -1,0 +1,24 @@
+"""The part of a spec that says where the table is, and how it is learned."""
+
+import datetime as dt
+import re
+
+from pydantic import Field, field_validator
+
+from synth.spec.base import without_password, without_thousands_mark
+from synth.spec.fitting import FitSpec
+
+DATE_FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
+
+
+class TableSpec(FitSpec):
+    source: str = Field(min_length=1)
+    """A Parquet file, folder or URI. `{date}` or `{date:%Y/%m/%d}` stands for the run's date."""
+    target: str | None = None
+    """The column to predict when scoring machine-learning efficacy."""
+
+    _whole_epochs = field_validator("epochs", mode="before")(without_thousands_mark)
+    _safe_source = field_validator("source")(without_password)
+
+    def source_on(self, date: dt.date) -> str:
+        return DATE_FIELD.sub(lambda match: date.strftime(match[1] or "%Y-%m-%d"), self.source)

@@ -1,0 +1,78 @@
+"""A model folder: versioned JSON beside safetensors, with no pickle and no training row."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import safetensors.torch
+from pydantic import ValidationError
+from torch import Tensor
+
+from synth.errors import InputError
+from synth.spec.fitting import FitSpec
+from synth.storage.location import Location
+from synth.storage.stored import Stored
+from synth.transform.transformer import Transformer
+
+FORMAT_VERSION = 1
+DESCRIPTION = "model.json"
+WEIGHTS = "weights.safetensors"
+
+
+class Description(Stored):
+    """`spec.options` lists every setting, so a later change of a default cannot alter the model.
+
+    `weights_sha256` is None until the model is trained.
+    """
+
+    format_version: int
+    spec: FitSpec
+    transformer: Transformer
+    weights_sha256: str | None
+
+
+def save_folder(
+    folder: str | Path,
+    spec: FitSpec,
+    transformer: Transformer,
+    weights: Mapping[str, Tensor] | None,
+) -> None:
+    location, digest = Location(folder), None
+    if weights is not None:
+        data = safetensors.torch.save({k: v.cpu().contiguous().clone() for k, v in weights.items()})
+        digest = hashlib.sha256(data).hexdigest()
+        with (location / WEIGHTS).writer() as file:
+            file.write(data)
+    description = Description(
+        format_version=FORMAT_VERSION,
+        spec=spec.model_copy(update={"options": spec.settings.model_dump(mode="json")}),
+        transformer=transformer,
+        weights_sha256=digest,
+    )
+    (location / DESCRIPTION).write(description.model_dump_json())
+
+
+def load_folder(folder: str | Path) -> tuple[FitSpec, Transformer, dict[str, Tensor] | None]:
+    location = Location(folder)
+    description = _read_description(location)
+    weights = None
+    if description.weights_sha256:
+        data = (location / WEIGHTS).read() if (location / WEIGHTS).exists() else b""
+        if hashlib.sha256(data).hexdigest() != description.weights_sha256:
+            raise InputError(f"{location / WEIGHTS} is missing or damaged. Copy or fit it again.")
+        weights = safetensors.torch.load(data)
+    return description.spec, description.transformer, weights
+
+
+def _read_description(location: Location) -> Description:
+    file = location / DESCRIPTION
+    if not file.exists():
+        raise InputError(f"{location} is not a model folder: it has no {DESCRIPTION}.")
+    try:
+        fields = json.loads(file.read())
+        if (version := fields["format_version"]) <= FORMAT_VERSION:
+            return Description.model_validate(fields)
+    except (ValidationError, ValueError, KeyError, TypeError):
+        raise InputError(f"{file} is damaged. Copy the folder again, or fit again.") from None
+    raise InputError(f"{file} has format version {version}. Upgrade prefect-synth to read it.")

@@ -1,0 +1,96 @@
+"""The edge between Arrow and the library: each kept column's format, and its made-up values."""
+
+import base64
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from synth.columns import arrow
+from synth.columns.roles import Treatment
+from synth.columns.values import Frame, State, Values
+from synth.errors import InputError
+from synth.seeds import derive_rng, derive_seed
+from synth.spec.columns import Role
+from synth.storage.stored import Stored
+from synth.transform.categories import CategoryFormat
+from synth.transform.invented.inventors import Inventor
+from synth.transform.invented.pool import Slot, no_room
+from synth.transform.numbers import NumberFormat
+
+Format = Annotated[NumberFormat | CategoryFormat, Field(discriminator="kind")]
+
+
+class Columns(Stored):
+    """`arrow_schema` is the output's schema in Arrow's own serial form, as base 64."""
+
+    arrow_schema: str
+    treatments: list[Treatment]
+    formats: dict[str, Format]
+    inventors: dict[str, Inventor]
+
+    @cached_property
+    def output_schema(self) -> pa.Schema:
+        return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.arrow_schema)))
+
+    def plain_type(self, name: str) -> pa.DataType:
+        return arrow.plain_type(self.output_schema.field(name).type)
+
+    def rounded(self, frame: Frame) -> dict[str, Values]:
+        """The frame as it will be written: checks must not see digits that a float32 loses."""
+        rounded = dict(frame)
+        for name in self.formats:
+            own, kind = frame[name], self.plain_type(name)
+            if own.numbers.dtype.kind == "f" and kind != pa.float64():
+                numbers = own.numbers.astype(kind.to_pandas_dtype()).astype(np.float64)
+                rounded[name] = Values(numbers, own.states)
+        return rounded
+
+    def read(self, table: pa.Table) -> dict[str, Values]:
+        return {name: form.read(self._column(table, name)) for name, form in self.formats.items()}
+
+    def write(self, frame: Frame, start: int, total: int, seed: int) -> pa.Table:
+        """The rows from `start` on of a sample of `total`."""
+        arrays = []
+        for field in self.output_schema:
+            name, values = field.name, frame[field.name]
+            if name not in self.inventors:
+                arrays.append(self.formats[name].write(values, field.type))
+                continue
+            slot = Slot(start, len(values), total, salt=derive_seed(seed, "key", name))
+            made = self._invent(field, slot, seed)
+            arrays.append(arrow.dressed(_nulled(made, values.states == State.NULL), field.type))
+        return pa.Table.from_arrays(arrays, schema=self.output_schema)
+
+    def _invent(self, field: pa.Field, slot: Slot, seed: int) -> pa.Array:
+        name, most = field.name, arrow.most_levels(field.type)
+        inventor, rng = self.inventors[name], derive_rng(seed, "text", name, slot.start)
+        if most is None or slot.total <= most:
+            return inventor.make(slot, rng)
+        if any(one.name == name and one.role == Role.KEY for one in self.treatments):
+            raise no_room(name, slot)
+        # Every block draws from the same few values, or the whole would not fit the type.
+        levels = inventor.make(Slot(0, most, most, slot.salt), derive_rng(seed, "levels", name))
+        return levels.take(rng.integers(most, size=slot.count))
+
+    def _column(self, table: pa.Table, name: str) -> pa.ChunkedArray:
+        if name not in table.column_names:
+            raise InputError(f"The table lacks the column {name!r} that the model was fitted on.")
+        column, kind = table[name], self.plain_type(name)
+        try:
+            return column if arrow.plain_type(column.type) == kind else column.cast(kind)
+        except pa.ArrowException:
+            raise InputError(
+                f"Column {name!r} is {column.type}, not {kind} as in fitting."
+            ) from None
+
+
+def serialized(schema: pa.Schema) -> str:
+    return base64.b64encode(schema.serialize()).decode()
+
+
+def _nulled(array: pa.Array, nulls: np.ndarray) -> pa.Array:
+    return pc.if_else(nulls, pa.scalar(None, array.type), array) if nulls.any() else array

@@ -1,0 +1,56 @@
+"""Every maker of values for a key or text column, and the simplest of them."""
+
+import uuid
+from typing import Annotated, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from synth.storage.stored import Stored
+from synth.transform.invented.codes import Codes
+from synth.transform.invented.network import Ips
+from synth.transform.invented.pool import Pool, Slot, draw
+from synth.transform.invented.words import Emails, Lines, Names
+
+
+class WholeNumbers(Stored):
+    """As many digits as the real ones while fresh ones last, and else more."""
+
+    kind: Literal["whole numbers"] = "whole numbers"
+    name: str
+    is_unique: bool
+    pools: list[Pool]
+
+    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
+        return pa.array(draw(self.pools, self.name, slot, rng, self.is_unique))
+
+
+class Uuids(Stored):
+    kind: Literal["uuids"] = "uuids"
+    form: Literal["lower", "upper", "bytes"]
+
+    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
+        noise = rng.bytes(16 * slot.count)
+        made = [uuid.UUID(bytes=noise[at : at + 16], version=4) for at in range(0, len(noise), 16)]
+        if self.form == "bytes":
+            return pa.array([value.bytes for value in made], pa.binary(16))
+        texts = pa.array(map(str, made), pa.string())
+        return pc.utf8_upper(texts) if self.form == "upper" else texts
+
+
+class Blanks(Stored):
+    """Free text becomes the empty string, and a JSON document an empty one."""
+
+    kind: Literal["blanks"] = "blanks"
+    blank: str
+
+    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
+        return pa.repeat(self.blank, slot.count)
+
+
+Inventor = Annotated[
+    Blanks | Codes | Emails | Ips | Lines | Names | Uuids | WholeNumbers,
+    Field(discriminator="kind"),
+]

@@ -1,0 +1,1 @@
+"""Relations between columns, and how every sampled row keeps them."""

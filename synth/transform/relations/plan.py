@@ -1,0 +1,121 @@
+"""A table's relations, applied in both directions."""
+
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import Annotated
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from synth.columns.values import Allowed, Frame, State, Values
+from synth.storage.stored import Stored
+from synth.transform.histogram import Histogram
+from synth.transform.relations.base import Formula, column_of
+from synth.transform.relations.calendar import CalendarPart, CalendarSplit
+from synth.transform.relations.echoes import Echo
+from synth.transform.relations.flags import OneHot
+from synth.transform.relations.limits import Combinations, Within
+from synth.transform.relations.lookups import Lookup, NullWhen
+from synth.transform.relations.orderings import Gap, Ordering
+from synth.transform.relations.sums import ClockSum, Sum
+from synth.transform.relations.unique import TakenCombinations
+
+AnyRewrite = Annotated[
+    CalendarPart | CalendarSplit | ClockSum | Echo | Gap | Lookup | NullWhen | OneHot | Sum,
+    Field(discriminator="kind"),
+]
+Constraint = Annotated[Ordering | CalendarPart | Lookup, Field(discriminator="kind")]
+RuleConstraint = Annotated[
+    Combinations | NullWhen | Ordering | Sum | Within, Field(discriminator="kind")
+]
+
+
+class Plan(Stored):
+    """`rewrites` are in the order of splitting. `supports` hold the values that each rebuilt
+    column may take, which keeps a relation from bringing back a protected one.
+
+    The spec's rules are `rules` in words, and `required` and `unique` in effect. `constraints` were
+    discovered, and may be given up if a model can hardly meet them.
+    """
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    rewrites: list[AnyRewrite] = []
+    constraints: list[Constraint] = Field(default=[], alias="checks")
+    supports: dict[str, Histogram] = {}
+    rules: list[str] = []
+    required: list[RuleConstraint] = []
+    unique: list[list[str]] = []
+
+    def describe(self) -> list[str]:
+        declared = set(map(_subject, self.required)) - {None}
+        found = [
+            one for one in (*self.rewrites, *self.constraints) if _subject(one) not in declared
+        ]
+        told = [relation.describe() for relation in found]
+        return list(dict.fromkeys([*self.rules, *filter(None, told)]))
+
+    def split(self, columns: Frame) -> dict[str, Values]:
+        """The columns, and every part of them."""
+        frame = dict(columns)
+        for rewrite in self.rewrites:
+            frame |= rewrite.split(frame)
+        return frame
+
+    def join(self, learned: Frame) -> tuple[dict[str, Values], np.ndarray]:
+        """The frame with every column rebuilt, and which of its rows have only valid values."""
+        frame = dict(learned)
+        is_valid = np.ones(len(next(iter(frame.values()))), bool)
+        for rewrite in self.joining_order:
+            joined = frame[rewrite.column] = rewrite.join(frame)
+            if rewrite.column in self.supports:
+                is_valid &= self.supports[rewrite.column].supports(joined)
+        return frame, is_valid
+
+    def passes(self, frame: Frame) -> list[np.ndarray]:
+        """For each of `constraints` and then of `required`, the rows that pass it."""
+        return [constraint.holds(frame) for constraint in (*self.constraints, *self.required)]
+
+    def taken_combinations(self, block: int, blocks: int) -> TakenCombinations:
+        """What keeps the `unique` rules in block number `block` of a sample."""
+        return TakenCombinations(self.unique, block, blocks)
+
+    def breaches(self, frame: Frame) -> np.ndarray:
+        """For each row of a split frame, how many relations and supports it breaks."""
+        broken = [~passed for passed in self.passes(frame)]
+        for rewrite in self.rewrites:
+            actual, joined = frame[rewrite.column], rewrite.join(frame)
+            kept = joined.equals(actual) | (actual.states == State.UNUSED)
+            if isinstance(rewrite, Formula):
+                kept |= joined.present & rewrite.agrees(joined, actual, frame)
+            if rewrite.column in self.supports:
+                kept &= self.supports[rewrite.column].supports(actual)
+            broken.append(~kept)
+        return np.sum(broken, axis=0)
+
+    def narrow(self, conditions: dict[str, Allowed]) -> dict[str, Allowed]:
+        """The conditions, and those that they imply for what the columns are rebuilt from."""
+        narrowed = dict(conditions)
+        for rewrite in reversed(self.joining_order):
+            if rewrite.column in narrowed:
+                for key, allowed in rewrite.narrow(narrowed[rewrite.column]).items():
+                    narrowed[key] = narrowed[key] & allowed if key in narrowed else allowed
+        return narrowed
+
+    @cached_property
+    def joining_order(self) -> list[AnyRewrite]:
+        by_column = {rewrite.column: rewrite for rewrite in self.rewrites}
+        graph = {column: rewrite.inputs for column, rewrite in by_column.items()}
+        return [by_column[k] for k in TopologicalSorter(graph).static_order() if k in by_column]
+
+
+def _subject(relation: Stored) -> tuple[str, ...] | None:
+    """What a declared relation shares with the same one discovered, though their words differ."""
+    match relation:
+        case NullWhen():
+            return relation.kind, column_of(relation.column), relation.source
+        case Ordering():
+            return relation.kind, relation.lower, relation.upper
+        case Sum():
+            return relation.kind, *sorted([relation.column, *relation.sources])
+    return None

@@ -1,0 +1,159 @@
+import datetime as dt
+import re
+from decimal import Decimal
+from html.parser import HTMLParser
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from synth.fitting.roles import assign_roles
+from synth.gate import judge
+from synth.metrics.scorecard import score
+from synth.release.manifest import Column, Manifest, new_release_id
+from synth.release.reports.card import render_card
+from synth.release.reports.internal import RunFacts, render_report
+from synth.spec.whole import Spec
+
+HOSTILE = '<script>alert("x")</script>'
+LONE_AMOUNT = "98765432"
+
+
+def customers(rows, seed, planted=False):
+    """If `planted`, ten rows are one person's, and hold markers."""
+    rng = np.random.default_rng(seed)
+    is_marked = (np.arange(rows) < 10) & planted
+    age = rng.integers(18, 90, rows)
+    cents = [Decimal(int(n)) / 100 for n in rng.lognormal(6, 2, rows)]
+    return pa.table(
+        {
+            "customer": np.where(is_marked, 0, np.arange(rows)) + 10_000_000 * (seed + 1),
+            HOSTILE: np.where(is_marked, "MARKER", rng.choice([HOSTILE, "plain"], rows)),
+            "age": age,
+            "balance": np.where(is_marked, float(LONE_AMOUNT), rng.normal(age * 100, 500)),
+            "fee": pa.array(cents, pa.decimal128(18, 2), mask=rng.random(rows) < 0.2),
+            "joined": pa.array(rng.integers(0, 10**9, rows), pa.timestamp("s", "Asia/Tokyo")),
+            "until": pa.array(rng.choice([-171664, 2932896], rows), "int32").cast("date32"),
+            "wait": pa.array(rng.integers(0, 10**7, rows), pa.duration("ms")),
+            "retired": age > 65,
+            "empty": pa.nulls(rows),
+            "constant": np.full(rows, 2.5),
+        }
+    )
+
+
+TRAIN, HOLDOUT, FRESH = customers(400, 0, planted=True), customers(150, 1), customers(400, 2)
+SPEC = Spec.parse(
+    {
+        "source": "customers.parquet",
+        "target": "retired",
+        "protection": {"person": "customer"},
+        "columns": {"balance": {"sensitive": True}},
+    }
+)
+TREATMENTS = assign_roles(TRAIN, SPEC.columns, SPEC.protection)
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.html, self.tags, self.links, self.text = html, set(), [], ""
+        self.feed(html)
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.text += f" {text}"
+
+
+def scored(synthetic, target=SPEC.target):
+    keys = {"columns": SPEC.columns, "protection": SPEC.protection, "target": target}
+    return score(TRAIN, HOLDOUT, synthetic, **keys)
+
+
+def report(synthetic, **facts):
+    known = {"spec": SPEC, "as_of": dt.date(2025, 1, 2), "device": "cpu", "treatments": TREATMENTS}
+    facts, scores = RunFacts(**known, digests={"Source": "ab12" * 16}, **facts), scored(synthetic)
+    return Page(render_report(facts, scores, judge(scores, SPEC.gate), TRAIN, synthetic))
+
+
+def card(synthetic, target=SPEC.target):
+    now = dt.datetime(2025, 1, 2, tzinfo=dt.UTC)
+    release = Manifest(
+        name="customers",
+        release_id=new_release_id(now),
+        created_at=now,
+        as_of=now.date(),
+        model="ctgan",
+        rows=len(synthetic),
+        columns=[Column(name=f.name, type=str(f.type), nullable=True) for f in synthetic.schema],
+        files=[],
+        mlflow_run_id="0",
+        prefect_run_id="0",
+    )
+    scores = scored(synthetic, target)
+    return Page(render_card(release, TREATMENTS, scores, [f"{HOSTILE} is a relation"]))
+
+
+@pytest.fixture(scope="module")
+def pages():
+    losses = [(step, {"loss": 1 / step, "critic": np.nan}) for step in (1, 2, 4)]
+    changes = {"drift": {"age": 0.25}, "last_release_id": "the-last", "last_scores": scored(FRESH)}
+    return {
+        "passed": report(FRESH, losses=losses, **changes),
+        "copy": report(TRAIN),
+        "card": card(FRESH),
+    }
+
+
+@pytest.mark.parametrize("name", ["passed", "copy", "card"])
+def test_a_page_loads_nothing_and_keeps_text_as_text(pages, name):
+    page = pages[name]
+    assert not page.tags & {"script", "link", "img", "iframe"}
+    assert all(link.startswith("#") for link in page.links)
+    assert not re.search(r"url\(|@import|https?:", page.html)
+    assert HOSTILE in page.text
+
+
+@pytest.mark.parametrize("name", ["passed", "copy", "card"])
+def test_a_page_holds_nothing_of_one_person_even_if_the_rows_do(pages, name):
+    plain = pages[name].html.replace(",", "")
+    assert "MARKER" not in plain
+    assert LONE_AMOUNT not in plain
+    assert "100000000" not in plain  # The round number above it.
+
+
+def test_the_report_has_every_part_and_the_verdict_first(pages):
+    text = pages["passed"].text
+    parts = ["Passed", "Cramér", "Trained on synthetic rows", "ends at 0.25", "someone's balance"]
+    parts += ["How each column was treated", "Drift in age: 25.0%", "Last release", "ab12" * 16]
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places)
+    assert "Yes: refused" not in text
+
+
+def test_a_refused_report_says_what_failed(pages):
+    assert re.search(r"Refused .* copied rows 1.000 0.0\d+ The rows follow", pages["copy"].text)
+    assert "Yes: refused" in pages["copy"].text
+
+
+def test_a_table_that_could_not_be_scored_still_gets_a_report():
+    assert "each need 10 people" in report(FRESH[:3]).text
+
+
+def test_the_card_names_what_the_rows_are_weak_at(pages):
+    good, weak = pages["card"].text.split("Weak at")
+    assert "Training models to predict retired" in good
+    assert "The links" not in weak
+    mixed = FRESH.set_column(2, "age", pa.array(np.random.default_rng(9).integers(18, 50, 400)))
+    weak = card(mixed).text.split("Weak at")[1]
+    assert "The distribution of age" in weak
+    assert "age \N{MULTIPLICATION SIGN} retired" in weak
+
+
+def test_the_card_does_not_recommend_a_target_that_nothing_predicts():
+    weak = card(TRAIN, target="fee").text.split("Weak at")[1]
+    assert "Training models to predict fee . Their R² is -" in weak

@@ -1,0 +1,52 @@
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+from synth.fitting.roles import assign_roles
+from synth.release import changes
+from synth.spec.columns import Protection
+from synth.tables.example import example_table
+
+FORMAT_1 = """{"format_version": 1, "rows": 1000, "columns": {
+    "n": {"null_share": 0.0, "below": [[4.5, 0.5]], "shares": {}},
+    "c": {"null_share": 0.0, "below": [], "shares": {"ca978112ca1b": 1.0}}}}"""
+
+
+def profile_of(table, **protection):
+    protection = Protection(**protection)
+    return changes.profile(table, len(table), assign_roles(table, {}, protection), protection)
+
+
+@pytest.mark.parametrize("rows", [100, 5000])
+def test_fresh_rows_of_the_same_table_have_not_drifted(rows):
+    before = profile_of(example_table(rows))
+    assert sum(len(changes.drift(before, example_table(rows, seed))) for seed in range(1, 6)) == 0
+
+
+def test_drift_is_the_share_of_rows_that_moved():
+    before = changes.Profile.model_validate_json(FORMAT_1)
+    table = pa.table({"n": np.arange(1000) % 10 + 3, "c": ["a"] * 750 + ["new"] * 250})
+    assert changes.drift(before, table) == pytest.approx({"n": 0.3, "c": 0.25})
+
+
+def test_a_profile_holds_nothing_of_one_person_with_many_rows():
+    others = np.arange(1, 301)
+    table = pa.table(
+        {
+            "who": [0] * 200 + others.tolist(),
+            "pay": [150.25] * 200 + (others * 1.0).tolist(),
+            "town": ["hermitage"] * 200 + ["a", "b"] * 150,
+        }
+    )
+    by_row, by_person = profile_of(table).columns, profile_of(table, person="who").columns
+    assert (150.25 in dict(by_row["pay"].below), len(by_row["town"].shares)) == (True, 3)
+    assert (150.25 in dict(by_person["pay"].below), len(by_person["town"].shares)) == (False, 2)
+
+
+def test_a_column_of_nan_counts_as_gone_null():
+    table = pa.table({"x": np.arange(100.0)})
+    gone = pa.table({"x": pc.multiply(table["x"], np.nan)})
+    assert changes.collapses(profile_of(table), gone, 100, 0.5) == [
+        "~ 'x' was 0% null, and is all null"
+    ]

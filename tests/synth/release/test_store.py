@@ -1,0 +1,166 @@
+"""The release folder, on a disk and on S3, under kills and with readers at work."""
+
+import datetime as dt
+import itertools
+import multiprocessing
+import os
+import signal
+import sys
+from os.path import realpath
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from synth.errors import InputError, SynthError
+from synth.release.manifest import DataFile, Manifest, new_release_id
+from synth.release.store import ReleaseFolder
+from synth.storage.location import UNFINISHED, Location
+from synth.tables import synthetic_schema, write_blocks
+from synth.tables.example import example_table
+from tests.harness import run_process, start_process, whole_release
+
+ROWS = 200
+
+
+def draft(scratch, number, parts=1):
+    """A release whose every row says which release it is."""
+    table = example_table(ROWS).append_column("number", pa.repeat(number, ROWS))
+    data, files, now = Location(scratch) / f"draft-{number}", [], dt.datetime.now(dt.UTC)
+    for name in (f"part-{part:05}.parquet" for part in range(parts)):
+        write_blocks([table], synthetic_schema(table.schema), data / name)
+        files.append(DataFile(path=f"data/{name}", sha256=(data / name).sha256(), rows=ROWS))
+    ids = {"release_id": new_release_id(now), "mlflow_run_id": f"{number:x}", "prefect_run_id": ""}
+    fields = {"name": "t", "model": "m", "rows": ROWS * parts, "columns": [], "files": files}
+    return Manifest(**ids, **fields, created_at=now, as_of=dt.date(2025, 1, 1)), data
+
+
+def publish(folder, release, data, keep=None):
+    with folder.changing():
+        folder.add(release, data, "card")
+        folder.offer(release, release.as_of)
+        if keep:
+            folder.retain(keep)
+    return release
+
+
+def stored_ids(folder):
+    """The releases, whole or not, of which any file is left."""
+    root = folder.location
+    tops = {path.removeprefix(f"{root.path}/").split("/")[0] for path in root.files.find(root.path)}
+    return tops - {"latest", "latest.json", ".lock"}
+
+
+def test_rollback_and_retention(storage, tmp_path):
+    folder = ReleaseFolder(storage, "t")
+    first, second, third = (publish(folder, *draft(tmp_path, n)) for n in range(3))
+    with folder.changing():
+        folder.roll_back(folder.rollback_target(None))
+        assert whole_release(folder) == second
+        folder.roll_back(folder.rollback_target(None))
+        folder.offer(third, third.as_of)
+        assert whole_release(folder) == first
+        with pytest.raises(InputError, match="no earlier release"):
+            folder.rollback_target(None)
+        folder.retain(1)
+        assert folder.releases() == [first, third]
+        folder.roll_back(folder.rollback_target(third.release_id))
+    assert whole_release(folder) == third
+    assert stored_ids(folder) == {first.release_id, third.release_id}
+
+
+def test_a_file_that_changed_after_scoring_is_not_published(storage, tmp_path):
+    folder = ReleaseFolder(storage, "t")
+    old = publish(folder, *draft(tmp_path, 0))
+    release, data = draft(tmp_path, 1, parts=2)
+    (data / "part-00001.parquet").write("other bytes")
+    with pytest.raises(SynthError, match="changed after it was scored"):
+        publish(folder, release, data)
+    assert folder.releases() == [whole_release(folder)] == [old]
+    assert stored_ids(folder) == {old.release_id}
+
+
+def publish_until(out, release, data, step):
+    """Die just before the `step`th change to the storage."""
+    steps = itertools.count()
+
+    def count_step(*_):
+        if next(steps) == step:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    folder = ReleaseFolder(out, "t")
+    changes = {"os.rename", "os.symlink", "os.mkdir", "os.remove", "os.rmdir"}
+    if folder.location.is_local:
+        sys.addaudithook(lambda event, _: event in changes and count_step())
+    else:
+        events = folder.location.files.connect().meta.events
+        for call in ("PutObject", "CompleteMultipartUpload", "DeleteObject"):
+            events.register(f"before-send.s3.{call}", lambda **_: count_step())
+    publish(folder, release, Location(data), keep=1)
+
+
+def test_a_kill_between_any_two_steps_leaves_a_whole_release(storage, tmp_path, monkeypatch):
+    monkeypatch.setattr("synth.storage.lock.LEASE_SECONDS", 0.1)
+    folder, outcomes = ReleaseFolder(storage, "t"), set()
+    for step in itertools.count():
+        old = publish(folder, *draft(tmp_path, 0), keep=1)
+        assert stored_ids(folder) == {old.release_id}
+        new, data = draft(tmp_path, 1, parts=2)
+        status = run_process(publish_until, storage, new, str(data), step)
+        outcomes.add([old, new].index(whole_release(folder)))
+        if status == 0:
+            break
+        assert status == -signal.SIGKILL
+    assert (outcomes, step > 8) == ({0, 1}, True)
+    assert not list(tmp_path.rglob(f"*{UNFINISHED}"))
+
+
+def publish_until_told(out, scratch, stop):
+    for number in itertools.count(1):
+        publish(ReleaseFolder(out, "t"), *draft(scratch, number))
+        if stop.wait(0.02):
+            return
+
+
+READERS = {
+    "pandas": lambda path: pa.Table.from_pandas(pd.read_parquet(path, dtype_backend="pyarrow")),
+    "pyarrow": pq.read_table,
+    # These may open a file once for its footer and again for its rows, so they pin the link.
+    "duckdb": lambda path: duckdb.read_parquet(f"{realpath(path)}/*.parquet").to_arrow_table(),
+    "polars": lambda path: pl.read_parquet(realpath(path)).to_arrow(),
+}
+
+
+def test_four_readers_see_whole_releases_and_the_same_types_during_publishing(tmp_path):
+    folder, stop = (
+        ReleaseFolder(tmp_path / "out", "t"),
+        multiprocessing.get_context("forkserver").Event(),
+    )
+    publish(folder, *draft(tmp_path, 0))
+    expected, latest = example_table(ROWS), str(Path(folder.location.path, "latest/data"))
+    publisher = start_process(publish_until_told, tmp_path / "out", tmp_path, stop)
+    seen = set()
+    try:
+        while len(seen) < 40:
+            assert publisher.is_alive()
+            for name, read in READERS.items():
+                table = read(latest)
+                (number,) = set(table["number"].to_pylist())
+                seen.add(number)
+                table = table.drop_columns("number")
+                assert table.cast(expected.schema) == expected, name
+                assert list(map(kind, table.schema.types)) == list(map(kind, expected.schema.types))
+    finally:
+        stop.set()
+        publisher.join()
+
+
+def kind(arrow_type):
+    """Polars has one type for text, and DuckDB one for instants."""
+    if pa.types.is_timestamp(arrow_type):
+        return "instant" if arrow_type.tz else "local time"
+    return str(arrow_type).removeprefix("large_")
