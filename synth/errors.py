@@ -1,5 +1,7 @@
 """Expected failures. Each message names the cause and the remedy, and holds no cell value."""
 
+from typing import Any
+
 
 class SynthError(Exception):
     """A failure that the command line reports in a line or two, with no traceback."""
@@ -20,9 +22,14 @@ class SourceInvalidError(SynthError):
 
 
 class GateRefusedError(SynthError):
-    """The synthetic table is not fit to publish."""
+    """The synthetic table is not fit to publish. `verdict` is the gate's `Verdict`, which lists
+    each failed check. It is not annotated as one, because the gate imports this module."""
 
     exit_code = 4
+
+    def __init__(self, message: str, verdict: Any = None) -> None:
+        super().__init__(message)
+        self.verdict = verdict
 
 
 class NotFittedError(SynthError):
