@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import stats
 
+from synth.fitting.decisions import Decisions
 from synth.metrics.features import Category, Feature
 from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.individuals import firsts
 from synth.metrics.noise import FALSE_ALARM, fewest_by_chance
 from synth.metrics.subsets import Tables
-from synth.spec.columns import Protection, Role
+from synth.spec.columns import Role
 
 LEAST_SHARE = 0.001
 """Categories and nulls under this share of the rows may be lost."""
@@ -21,15 +22,15 @@ MOST_NUMERIC_LEVELS = 20
 
 
 def score_column(
-    feature: Feature, role: Role, samples: Tables, protection: Protection, width: int
+    feature: Feature, role: Role, samples: Tables, decisions: Decisions, width: int
 ) -> ColumnScore:
     """`width` is the table's column count, over which the chance of a false alarm is spread."""
     columns = [feature.reader.read(table) for table in samples]
     rows = np.array([len(column) for column in columns])
     codes, size = _codes(columns)
     counts = np.stack([np.bincount(own, minlength=size) for own in codes])
-    holders = np.bincount(codes[0][firsts(codes[0], samples.train, protection)], minlength=size)
-    values, min_rows = counts[:, :-1], protection.min_rows
+    holders = np.bincount(codes[0][firsts(codes[0], samples.train, decisions)], minlength=size)
+    values, min_rows = counts[:, :-1], decisions.min_rows
     if isinstance(feature, Category):
         shape = _total_variation(counts, holders >= min_rows, width)
         kept = holders[:-1] >= min_rows

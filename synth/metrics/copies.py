@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from synth.fitting.decisions import Decisions
 from synth.metrics.figures import Figure
 from synth.metrics.individuals import firsts
 from synth.metrics.noise import most_by_chance, wilson
 from synth.metrics.subsets import Tables
 from synth.metrics.values import Reader
-from synth.spec.columns import Protection
 
 MIXER = np.uint64(0x100000001B3)
 MOST_OVERLAP = 0.1
@@ -25,7 +25,7 @@ class Copies(NamedTuple):
     shares_rows: bool
 
 
-def copies(readers: Sequence[Reader], tables: Tables, protection: Protection) -> Copies:
+def copies(readers: Sequence[Reader], tables: Tables, decisions: Decisions) -> Copies:
     hashes = np.concatenate([_row_hashes(readers, table) for table in tables])
     distinct, kinds = np.unique(hashes, return_inverse=True)
     parts = np.split(kinds, np.cumsum([len(tables.train), len(tables.holdout)]))
@@ -41,7 +41,7 @@ def copies(readers: Sequence[Reader], tables: Tables, protection: Protection) ->
     twins = most_by_chance(train[train > 1].sum(), len(tables.holdout) / len(tables.train))
     shares_rows = repeats > twins + MOST_OVERLAP * max(0, len(tables.holdout) - twins)
     in_train, in_holdout = (
-        np.bincount(kinds[firsts(kinds, table, protection)], minlength=len(distinct))
+        np.bincount(kinds[firsts(kinds, table, decisions)], minlength=len(distinct))
         for kinds, table in zip(parts[:2], tables[:2], strict=True)
     )
     return Copies(exact, _unique_copies(in_train, in_holdout, synthetic), shares_rows)

@@ -6,39 +6,40 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.fitting.decisions import Decisions
 from synth.metrics.columns import lost_nulls
 from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.individuals import firsts
 from synth.metrics.noise import SIGMAS, most_by_chance, wilson
 from synth.metrics.subsets import Tables
 from synth.metrics.values import Reader
-from synth.spec.columns import Protection, Role
+from synth.spec.columns import Role
 
 
 def score_made_up(
-    name: str, role: Role, tables: Tables, samples: Tables, protection: Protection
+    name: str, role: Role, tables: Tables, samples: Tables, decisions: Decisions
 ) -> ColumnScore:
     """Repeats and replays are counted over every row, since a sample would miss them."""
     reader = Reader.of(name, tables.train[name])
-    train, holdout, synthetic = (_hashes(reader, table, Protection()) for table in tables)
+    train, holdout, synthetic = (_hashes(reader, table, None) for table in tables)
     repeated = Figure(value=_repeats(synthetic), real=_repeats(holdout), chance=_repeats(train))
-    if protection.person:
-        train, holdout = (_hashes(reader, table, protection) for table in tables[:2])
+    if decisions.person:
+        train, holdout = (_hashes(reader, table, decisions) for table in tables[:2])
     return ColumnScore(
         name=name,
         role=role,
         shape=_null_gap(tables, name),
-        lost_nulls=lost_nulls(samples, name, protection.min_rows),
+        lost_nulls=lost_nulls(samples, name, decisions.min_rows),
         repeated=repeated if role is Role.KEY else None,
-        replayed=_replayed(train, holdout, synthetic, protection.min_rows),
+        replayed=_replayed(train, holdout, synthetic, decisions.min_rows),
     )
 
 
-def _hashes(reader: Reader, table: pa.Table, protection: Protection) -> np.ndarray:
+def _hashes(reader: Reader, table: pa.Table, decisions: Decisions | None) -> np.ndarray:
     """Of the values that are not null, in ascending order, once for each person who holds one."""
     present = reader.read(table).is_valid().to_numpy(zero_copy_only=False)
     hashes = reader.hashes(table)
-    rows = firsts(hashes, table, protection)
+    rows = firsts(hashes, table, decisions) if decisions else slice(None)
     return np.sort(hashes[rows][present[rows]])
 
 

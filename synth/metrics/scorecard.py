@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from synth.errors import InputError
-from synth.fitting.roles import assign_roles
+from synth.fitting.decisions import Decisions, decide
 from synth.metrics.columns import score_column
 from synth.metrics.copies import copies
 from synth.metrics.detection import detection
@@ -38,6 +38,7 @@ from synth.metrics.target import Target, find_target
 from synth.metrics.values import Reader
 from synth.seeds import derive_seed
 from synth.spec.columns import ColumnSpec, Protection, Role
+from synth.spec.fitting import FitSpec
 
 LEAST_ROWS = 10
 DEFAULT_PROTECTION = Protection()
@@ -121,11 +122,13 @@ def _figures_in(name: str, part: object) -> Iterator[tuple[str, Figure]]:
 def check_target(
     table: pa.Table,
     target: str,
-    columns: Mapping[str, ColumnSpec] | None = None,
+    decisions: Decisions | Mapping[str, ColumnSpec],
     protection: Protection = DEFAULT_PROTECTION,
 ) -> None:
     """Raise an InputError, before any training, if `target` cannot be predicted."""
-    find_target(table, target, assign_roles(table, columns or {}, protection), protection.min_rows)
+    if not isinstance(decisions, Decisions):
+        decisions = decide(table, FitSpec(columns=dict(decisions), protection=protection))
+    find_target(table, target, decisions.treatments, decisions.min_rows)
 
 
 def score(
@@ -137,28 +140,37 @@ def score(
     protection: Protection = DEFAULT_PROTECTION,
     target: str | None = None,
     seed: int = 0,
+    decisions: Decisions | None = None,
 ) -> Scorecard:
-    """Score `synthetic`, made from `train`. `holdout` holds real rows that the model never saw."""
+    """Score `synthetic`, made from `train`. `holdout` holds real rows that the model never saw.
+
+    A run hands in its `decisions`. Without them, they are made from `columns` and `protection`.
+    """
+    if decisions is None:
+        decisions = decide(train, FitSpec(columns=dict(columns or {}), protection=protection))
     rows = Rows(train=len(train), holdout=len(holdout), synthetic=len(synthetic))
-    treatments = assign_roles(train, columns or {}, protection)
-    roles = {t.name: t.role for t in treatments if t.role != Role.DROP}
-    tables = _select(Tables(train, holdout, synthetic), list(roles), protection.person)
-    people = one_row_each(tables, protection, seed) if protection.person else tables
+    roles = {t.name: t.role for t in decisions.released}
+    tables = _select(Tables(train, holdout, synthetic), list(roles), decisions.person)
+    people = one_row_each(tables, decisions, seed) if decisions.person else tables
     if min(sizes := [len(table) for table in people]) < LEAST_ROWS:
-        unit = "people" if protection.person else "rows"
+        unit = "people" if decisions.person else "rows"
         reason = f"train, holdout and synthetic each need {LEAST_ROWS} {unit}, and have {sizes}"
         return Scorecard(rows=rows, unscored={"all scores": reason})
-    goal = None if target is None else find_target(train, target, treatments, protection.min_rows)
+    goal = (
+        None
+        if target is None
+        else find_target(train, target, decisions.treatments, decisions.min_rows)
+    )
     samples = shuffled_subsets(tables, seed)
     made_up = [
-        score_made_up(name, role, tables, samples, protection)
+        score_made_up(name, role, tables, samples, decisions)
         for name, role in roles.items()
         if not role.is_modelled
     ]
     card = Scorecard(rows=rows, columns=made_up)
     if len(made_up) == len(roles):
         return card
-    scorer = _Scorer(roles, tables, samples, people, protection, seed)
+    scorer = _Scorer(roles, tables, samples, people, decisions, seed)
     sensitive = {name for name, column in (columns or {}).items() if column.sensitive}
     return scorer.complete(card, sensitive, goal)
 
@@ -172,12 +184,12 @@ class _Scorer:
         tables: Tables,
         samples: Tables,
         people: Tables,
-        protection: Protection,
+        decisions: Decisions,
         seed: int,
     ) -> None:
-        self._roles, self._samples, self._protection, self._seed = roles, samples, protection, seed
+        self._roles, self._samples, self._decisions, self._seed = roles, samples, decisions, seed
         self._features = [
-            _feature(name, role, samples.train, protection.min_rows)
+            _feature(name, role, samples.train, decisions.min_rows)
             for name, role in roles.items()
             if role.is_modelled
         ]
@@ -191,7 +203,7 @@ class _Scorer:
         learned = [self._column(j, links, sensitive) for j in range(len(features))]
         by_name = {column.name: column for column in [*card.columns, *learned]}
         useful = goal and efficacy(goal, features, tables, model_seed)
-        found = copies([feature.reader for feature in features], tables, self._protection)
+        found = copies([feature.reader for feature in features], tables, self._decisions)
         unscored = {"efficacy": NO_TARGET} if goal and not useful else {}
         return Scorecard(
             rows=card.rows,
@@ -219,13 +231,13 @@ class _Scorer:
         role, extra = self._roles[name], {"lost_dependence": links.lost_by_column.get(name)}
         if name in sensitive and len(features) > 1:
             extra["inference"] = inference(features, self._people.matrices, j, role == Role.TIME)
-        own = score_column(features[j], role, self._samples, self._protection, len(features))
+        own = score_column(features[j], role, self._samples, self._decisions, len(features))
         return own.model_copy(update=extra)
 
 
-def _select(tables: Tables, names: list[str], person: str | None) -> Tables:
-    """The real tables keep the person column, also if it is not released."""
-    real = names if person is None or person in names else [*names, person]
+def _select(tables: Tables, names: list[str], person: list[str]) -> Tables:
+    """The real tables keep the person's columns, also those that are not released."""
+    real = list(dict.fromkeys([*names, *person]))
     wanted = real, real, names
     for kind, table, own in zip(Tables._fields, tables, wanted, strict=True):
         present = table.column_names

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from synth.columns import arrow
 from synth.columns.roles import Treatment
-from synth.fitting.people import people_of
+from synth.fitting.decisions import Decisions
 from synth.spec.columns import Protection, Role
 from synth.tables.split import chosen_rows
 
@@ -37,11 +37,16 @@ class Profile(BaseModel):
 
 
 def profile(
-    table: pa.Table, rows: int, treatments: Sequence[Treatment], protection: Protection
+    table: pa.Table,
+    rows: int,
+    decisions: Decisions | Sequence[Treatment],
+    protection: Protection | None = None,
 ) -> Profile:
     """`table` is the source, or a sample of its `rows` rows."""
-    released = [treatment for treatment in treatments if treatment.role != Role.DROP]
-    people, many = people_of(table, protection), max(protection.min_rows, 5)
+    if not isinstance(decisions, Decisions):
+        decisions = Decisions(treatments=list(decisions), protection=protection or Protection())
+    released = decisions.released
+    people, many = decisions.people(table), max(decisions.min_rows, 5)
     firsts = table
     if people is not None:
         is_first = np.zeros(len(table), bool)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from synth.columns.roles import Treatment
+from synth.fitting.decisions import Decisions
 from synth.metrics.figures import ColumnScore, Figure, PairScore
 from synth.metrics.scorecard import Scorecard
 from synth.release.manifest import Manifest
@@ -19,8 +20,12 @@ DETECTABLE = 0.7
 
 
 def render_card(
-    release: Manifest, treatments: Sequence[Treatment], scores: Scorecard, relations: Sequence[str]
+    release: Manifest,
+    decisions: Decisions | Sequence[Treatment],
+    scores: Scorecard,
+    relations: Sequence[str],
 ) -> str:
+    treatments = decisions.treatments if isinstance(decisions, Decisions) else decisions
     fidelity, efficacy = scores.fidelity, scores.efficacy
     lost = fidelity and fidelity.lost_dependence
     return render(

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
-from synth.fitting.people import people_of
+from synth.fitting.decisions import Decisions
 from synth.gate import Verdict, thresholds
 from synth.metrics.scorecard import Scorecard
 from synth.metrics.subsets import shuffled_subset
@@ -29,7 +29,8 @@ class RunFacts:
     as_of: dt.date
     device: str
     digests: Mapping[str, str]
-    treatments: Sequence[Treatment]
+    decisions: Decisions | None = None
+    treatments: Sequence[Treatment] = ()
     relations: Sequence[str] = ()
     losses: Losses = ()
     accepted_changes: Sequence[str] = ()
@@ -42,11 +43,13 @@ def render_report(
     facts: RunFacts, scores: Scorecard, verdict: Verdict, train: pa.Table, synthetic: pa.Table
 ) -> str:
     """One page that loads nothing. No value or bar in it stands for fewer than five people."""
-    protection = facts.spec.protection
+    decisions = facts.decisions or Decisions(
+        treatments=list(facts.treatments), protection=facts.spec.protection
+    )
     train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (train, synthetic))
-    if (people := people_of(train, protection)) is None:
+    if (people := decisions.people(train)) is None:
         people = np.arange(len(train))
-    crowd = Crowd(people.astype(np.int64), max(LEAST_PEOPLE, protection.min_rows))
+    crowd = Crowd(people.astype(np.int64), max(LEAST_PEOPLE, decisions.min_rows))
     plots = [
         (column, distribution(train[column.name], synthetic[column.name], column.role, crowd))
         for column in scores.columns
@@ -56,6 +59,7 @@ def render_report(
     return render(
         "report.html",
         facts=facts,
+        decisions=decisions,
         scores=scores,
         verdict=verdict,
         limits=thresholds(scores, facts.spec.gate),

@@ -8,9 +8,11 @@ import pyarrow as pa
 import pytest
 
 from synth.errors import InputError
+from synth.fitting.decisions import decide
 from synth.gate import judge
 from synth.metrics.scorecard import Scorecard, check_target, score
 from synth.spec.columns import ColumnSpec
+from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
 
 ODD_NAMES = ["a b", "a.b", "A.B", '"%', "<script>", "年齢", "", "../up"]
@@ -148,7 +150,7 @@ def test_the_seed_alone_decides_the_scores():
 )
 def test_a_bad_target_is_refused(target, message):
     with pytest.raises(InputError, match=message):
-        check_target(every_type(100, 0), target)
+        check_target(table := every_type(100, 0), target, decide(table, FitSpec()))
 
 
 def test_other_columns_or_types_are_refused_without_a_value():

@@ -1,0 +1,43 @@
+"""The gate's word that certain files may be published."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from synth.errors import GateRefusedError, SynthError
+from synth.gate.judging import judge
+from synth.gate.verdict import Verdict
+from synth.metrics.scorecard import Scorecard
+from synth.spec.gate import GatePolicy
+
+_FROM_THE_GATE = object()
+
+
+class ScoredFile(Protocol):
+    @property
+    def sha256(self) -> str: ...
+
+
+class Approved:
+    """A pass, tied to the digests of the files that were scored. Only `approve` makes one."""
+
+    def __init__(self, verdict: Verdict, digests: tuple[str, ...], maker: object = None) -> None:
+        if maker is not _FROM_THE_GATE:
+            raise TypeError("Only synth.gate.approve makes an Approved.")
+        self.verdict, self.digests = verdict, digests
+
+    def check(self, files: Iterable[ScoredFile]) -> None:
+        """Raise unless `files` are the very ones that were scored."""
+        if _digests(files) != self.digests:
+            raise SynthError("These are not the files that the gate passed. Run again.")
+
+
+def approve(scores: Scorecard, policy: GatePolicy, files: Iterable[ScoredFile]) -> Approved:
+    """Raise a GateRefusedError, which holds the verdict, unless the scores pass."""
+    verdict = judge(scores, policy)
+    if not verdict.passed:
+        raise GateRefusedError(verdict.explain(), verdict)
+    return Approved(verdict, _digests(files), _FROM_THE_GATE)
+
+
+def _digests(files: Iterable[ScoredFile]) -> tuple[str, ...]:
+    return tuple(sorted(file.sha256 for file in files))
