@@ -19,7 +19,7 @@ from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.flows.deployed import release_table
 from prefect_synth.flows.sample import sample
 from prefect_synth.flows.train import train
-from prefect_synth.tasks.home import DEPLOYED_HOME, home_path
+from prefect_synth.tasks.runtime.home import DEPLOYED_HOME, home_path
 from synth.spec.models import MODELS
 from synth.spec.reading import dump_spec
 from synth.spec.whole import Spec

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from prefect import flow
 
-from prefect_synth.tasks.benchmark import record_cell, run_cell, write_leaderboard
-from prefect_synth.tasks.home import artifacts
+from prefect_synth.tasks.runtime.home import artifacts
+from prefect_synth.tasks.stages.benchmark import record_cell, run_cell, write_leaderboard
 from synth.benchmark.cells import Cell, CellStore
 from synth.benchmark.datasets import Dataset
 from synth.benchmark.trials import Trial, plan_trials

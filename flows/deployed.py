@@ -8,7 +8,7 @@ from pydantic import Field
 
 from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.flows.release import release
-from prefect_synth.tasks.workspace import delete_rows
+from prefect_synth.tasks.runtime.workspace import delete_rows
 
 
 @flow(

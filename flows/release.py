@@ -5,41 +5,68 @@ import datetime as dt
 from prefect import flow
 from prefect.runtime import flow_run
 
-from prefect_synth.tasks.handoff import train_on_pool
-from prefect_synth.tasks.publishing import Published, find_release, promote, publish
-from prefect_synth.tasks.recording import recorded
-from prefect_synth.tasks.reporting import write_report
-from prefect_synth.tasks.sampling import sample
-from prefect_synth.tasks.scoring import gate, record_model, score
-from prefect_synth.tasks.source import load, split
-from prefect_synth.tasks.training import fit_transformer, train
-from prefect_synth.tasks.validation import validate_output, validate_return, validate_source
-from prefect_synth.tasks.workspace import claimed
-from synth.spec.whole import Spec
+from prefect_synth.flows.given import GivenSpec, as_spec
+from prefect_synth.tasks.runtime.events import refusals_emitted
+from prefect_synth.tasks.runtime.results import Published
+from prefect_synth.tasks.stages.announce import announce
+from prefect_synth.tasks.stages.claim import claimed
+from prefect_synth.tasks.stages.compare import compare_with_last, compare_with_live
+from prefect_synth.tasks.stages.decide import decide_roles
+from prefect_synth.tasks.stages.find_release import find_release
+from prefect_synth.tasks.stages.fit_transformer import fit_transformer
+from prefect_synth.tasks.stages.gate import gate
+from prefect_synth.tasks.stages.load import load
+from prefect_synth.tasks.stages.open_record import recorded
+from prefect_synth.tasks.stages.promote import promote
+from prefect_synth.tasks.stages.publish import publish
+from prefect_synth.tasks.stages.record_model import record_model
+from prefect_synth.tasks.stages.sample import sample
+from prefect_synth.tasks.stages.score import score
+from prefect_synth.tasks.stages.split import split
+from prefect_synth.tasks.stages.train import train
+from prefect_synth.tasks.stages.train_on_pool import train_on_pool
+from prefect_synth.tasks.stages.validate_output import validate_output
+from prefect_synth.tasks.stages.validate_source import validate_source
+from prefect_synth.tasks.stages.write_report import write_report
 
 
 @flow(name="release", persist_result=False, retries=0)
 def release(
-    spec: Spec, as_of: dt.date | None = None, accept_changes: bool = False, hand_off: bool = False
+    spec: GivenSpec,
+    as_of: dt.date | None = None,
+    accept_changes: bool = False,
+    hand_off: bool = False,
 ) -> Published:
-    """With `hand_off`, training runs on the spec's GPU pool and not in this process."""
+    """Train on the source, check the synthetic rows, and publish them if they pass.
+
+    A refusal raises GateRefusedError, which holds the verdict, or SourceInvalidError.
+    With `hand_off`, training runs on the spec's GPU pool and not in this process.
+    """
+    spec = as_spec(spec)
     as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
-    with claimed(spec) as workspace:
+    with refusals_emitted(spec.name), claimed(spec) as workspace:
         source = load(spec, as_of, workspace)
         if existing := find_release(spec, source, workspace):
-            validate_return(spec, as_of, source, existing, accept_changes)
-            return Published(release=existing, is_live=promote(spec, as_of, existing))
+            compare_with_live(spec, as_of, source, existing, accept_changes)
+            was_live = promote(spec, as_of, existing)
+            return announce(spec, existing, is_new=False, was_live=was_live)
         with recorded(spec, as_of, source, workspace) as record:
-            changes = validate_source(spec, as_of, source, record, accept_changes)
-            rows, holdout = split(spec, source, workspace)
-            job = fit_transformer(spec, source, rows, workspace)
+            changes = compare_with_last(spec, as_of, source, record, accept_changes)
+            decisions = decide_roles(spec, source)
+            validate_source(spec, source, decisions, record)
+            rows, holdout = split(spec, source, decisions, workspace)
+            job = fit_transformer(spec, source, rows, decisions, workspace)
             model = train_on_pool(spec, job) if hand_off else train(job)
             fitted = record_model(spec, job, model, holdout, record)
             output = sample(spec, source, model, workspace)
-            validate_output(spec, source, rows, output, fitted.treatments, record)
-            scores = score(spec, rows, holdout, output, record)
-            write_report(spec, as_of, source, rows, output, changes, fitted, scores, record)
-            gate(spec, scores, record)
-            made = publish(spec, as_of, output, scores, fitted, record, workspace)
-        is_live = promote(spec, as_of, made)
-    return Published(release=made, is_live=is_live, scores=scores, model=fitted)
+            validate_output(spec, source, rows, output, decisions, record)
+            scores = score(spec, rows, holdout, output, decisions, record)
+            write_report(
+                spec, as_of, source, rows, output, decisions, changes, fitted, scores, record
+            )
+            approved = gate(spec, scores, output, record)
+            made = publish(
+                spec, as_of, approved, output, decisions, scores, fitted, record, workspace
+            )
+        promote(spec, as_of, made)
+        return announce(spec, made, is_new=True, was_live=False)

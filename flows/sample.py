@@ -6,9 +6,7 @@ from prefect import flow
 from pydantic import Field
 
 from prefect_synth.flows.blocks import SpecBlock
-from prefect_synth.tasks.sampling import sample_champion
-from prefect_synth.tasks.summary import show_link
-from synth.storage.location import Location
+from prefect_synth.tasks.stages.sample_champion import sample_champion
 
 
 @flow(name="sample", persist_result=False, retries=0)
@@ -26,7 +24,4 @@ def sample(
         where: Conditions that every row meets, such as country=DE, age>=30 or closed_at=null.
         seed: The same seed gives the same rows. Leave empty for new rows each time.
     """
-    spec = SpecBlock.spec_of(table)
-    written = sample_champion(spec, rows, where, seed)
-    show_link(spec, "Sample", Location(written))
-    return written
+    return sample_champion(SpecBlock.spec_of(table), rows, where, seed).location

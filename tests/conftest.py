@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from prefect_synth.tasks.runtime.surroundings import QUIET_TOOLS
 from tests.harness import Project, wait_until
 
 # No test may reach a server, a home or a cloud account that the developer has configured.
@@ -26,7 +27,8 @@ os.environ |= {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "false",
     "AWS_EC2_METADATA_DISABLED": "true",
-    "DO_NOT_TRACK": "true",
+    "PYDANTIC_DISABLE_PLUGINS": "true",
+    **QUIET_TOOLS,
 }
 
 
@@ -39,7 +41,7 @@ def prefect_server():
     """A real server, which flows use in this process and in the processes that it starts."""
     from prefect.settings import get_current_settings
 
-    from prefect_synth.deployments.servers import prefect_api
+    from prefect_synth.deployments.servers.connection import prefect_api
 
     with (
         prefect_api(meanwhile="prefect_synth.flows.release"),
@@ -86,8 +88,8 @@ def s3_server(tmp_path_factory):
     if not shutil.which("weed"):
         pytest.skip("needs SeaweedFS's `weed` on the PATH (conda-forge: seaweedfs)")
     pytest.importorskip("s3fs")
-    from prefect_synth.deployments import tether
-    from prefect_synth.deployments.service import HOST, free_port
+    from prefect_synth.deployments.servers import tether
+    from prefect_synth.deployments.servers.service import HOST, free_port
 
     folder, key, secret = tmp_path_factory.mktemp("s3"), "tests", uuid.uuid4().hex
     keys = [{"accessKey": key, "secretKey": secret}]

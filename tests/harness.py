@@ -15,7 +15,7 @@ from synth.tables.example import example_table
 COLUMNS = ["payment_id", "merchant_kind", "online", "amount", "customer_age"]
 PRELOADED = [
     "prefect_synth.flows.release",
-    "prefect_synth.deployments.cli",
+    "prefect_synth.deployments.cli.app",
     "torch._dynamo",
     "mlflow.store.db.utils",
 ]
@@ -86,19 +86,19 @@ class Project:
 
     def records(self):
         """The table's MLflow runs, oldest first."""
-        from prefect_synth.tasks.tracking import client, experiment_id
+        from prefect_synth.tasks.tracking.record import client, experiment_id
 
         return client().search_runs([experiment_id(self.name)], order_by=["start_time ASC"])
 
     def champion(self):
         """The MLflow run of the model that has the alias."""
-        from prefect_synth.tasks.registry import model_name
-        from prefect_synth.tasks.tracking import client
+        from prefect_synth.tasks.tracking.record import client
+        from prefect_synth.tasks.tracking.registry import model_name
 
         return client().get_model_version_by_alias(model_name(self.name), "champion").run_id
 
     def real_rows_left(self):
-        from prefect_synth.tasks.home import artifacts
+        from prefect_synth.tasks.runtime.home import artifacts
 
         tables = artifacts() / "tables"
         return [path for path in tables.files.find(tables.path) if "/rows/" in path]

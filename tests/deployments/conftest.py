@@ -12,7 +12,7 @@ import httpx
 import psutil
 import pytest
 
-from prefect_synth.deployments.service import HOST, free_port
+from prefect_synth.deployments.servers.service import HOST, free_port
 from tests.harness import Project, wait_until
 
 SYNTH = [sys.executable, "-P", "-m", "prefect_synth.deployments.cli"]

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from prefect_synth.tasks.tracking import client
+from prefect_synth.tasks.tracking.record import client
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 ARGUMENTS = ("benchmark", "--tables", "ring", "--out", "results", "--models")

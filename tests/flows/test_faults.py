@@ -12,8 +12,8 @@ from prefect import get_client
 
 from prefect_synth.deployments.cli import main
 from prefect_synth.flows.release import release
-from prefect_synth.tasks.progress import watcher
-from prefect_synth.tasks.tracking import client
+from prefect_synth.tasks.runtime.progress import watcher
+from prefect_synth.tasks.tracking.record import client
 from synth.models import training
 from synth.spec.models import MODELS
 from synth.spec.reading import load_spec
@@ -48,7 +48,7 @@ def test_a_kill_in_any_stage_leaves_a_whole_release_and_the_next_run_clears_up(s
     token = watcher.set(stages.setdefault)
     old = release(load_spec(str(project.spec))).release
     watcher.reset(token)
-    assert len(stages) == 16
+    assert len(stages) == 19
     project.write(small_table(seed=1))
 
     for stage in stages:

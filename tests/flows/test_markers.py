@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from prefect_synth.deployments.servers import flush_prefect
+from prefect_synth.deployments.servers.connection import flush_prefect
 from prefect_synth.flows import release as release_module
 from tests.harness import small_table
 

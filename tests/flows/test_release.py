@@ -13,7 +13,7 @@ import pytest
 from prefect import get_client
 from prefect.client.schemas.filters import ArtifactFilter
 
-from prefect_synth.tasks.tracking import Record, client
+from prefect_synth.tasks.tracking.record import Record, client
 from synth.tables.example import example_table
 from tests.harness import small_table, whole_release
 
@@ -68,7 +68,7 @@ def test_a_release_is_published_and_recorded(synth, project):
 def test_the_champion_loads_in_a_fresh_process_and_samples(synth, project):
     assert synth("release", project.spec).status == 0
     script = f"""
-import tasks, mlflow
+import mlflow
 model = mlflow.pyfunc.load_model("models:/{project.name}@champion")
 rows = model.predict(None, params={{"rows": 7, "seed": 1, "where": ["merchant_kind=fuel"]}})
 print(list(rows["merchant_kind"]), len(model.predict(None)))"""

@@ -62,7 +62,7 @@ def test_the_release_is_the_same_on_dask_although_a_worker_dies(synth, project, 
 
 def test_a_source_past_the_bounds_is_sampled_and_released_at_its_size(synth, project, monkeypatch):
     monkeypatch.setattr(sample, "MOST_ROWS", 3000)
-    monkeypatch.setattr("prefect_synth.tasks.checks.PIECE_CELLS", 100_000)
+    monkeypatch.setattr("prefect_synth.tasks.expectations.frames.PIECE_CELLS", 100_000)
     table = small_table(rows=60_000)
     kinds = [*table["merchant_kind"].to_pylist()[:-25], *["rare"] * 25]
     project.write(table.set_column(1, "merchant_kind", [kinds]))

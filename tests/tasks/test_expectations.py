@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from prefect_synth.tasks.expectations import validate
-from prefect_synth.tasks.suites import output_suite, source_suite
+from prefect_synth.tasks.expectations.running import validate
+from prefect_synth.tasks.expectations.suites import output_suite, source_suite
 from synth.errors import InputError
-from synth.fitting.roles import assign_roles
+from synth.fitting.decisions import decide
 from synth.spec.whole import Spec
 from synth.tables import Source
 
@@ -21,7 +21,7 @@ ROWS = 1000
 @pytest.fixture(params=["whole", "in pieces"])
 def failures(request, tmp_path, monkeypatch):
     if request.param == "in pieces":
-        monkeypatch.setattr("prefect_synth.tasks.checks.PIECE_CELLS", 2000)
+        monkeypatch.setattr("prefect_synth.tasks.expectations.frames.PIECE_CELLS", 2000)
 
     def run(table, checks):
         pq.write_table(table, tmp_path / "t.parquet", row_group_size=100)
@@ -49,7 +49,7 @@ def table(first_id=0, **last_row):
 def test_one_bad_row_at_the_very_end_fails_each_derived_check(failures):
     rules = [{"order": ["start", "end"]}, {"unique": ["id", "start"]}]
     train = table()
-    suite = list(output_suite(spec(rules=rules), ROWS, train, assign_roles(train)))
+    suite = list(output_suite(spec(rules=rules), ROWS, train, decide(train, spec())))
     assert failures(table(5000), suite) == []
     bad = table(5000, id=5000, kind="rare", price=Decimal("19.98"), end=dt.date(2023, 1, 1))
     assert failures(bad, suite) == [

@@ -1,6 +1,6 @@
 import pytest
 
-from prefect_synth.tasks.home import home
+from prefect_synth.tasks.runtime.home import home
 from synth.errors import InputError
 
 

@@ -3,7 +3,7 @@ import errno
 import pytest
 from prefect import flow
 
-from prefect_synth.tasks.stage import stage
+from prefect_synth.tasks.runtime.stage import stage
 from synth.errors import GateRefusedError, SynthError
 from synth.tables import SourceChangedError
 

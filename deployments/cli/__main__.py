@@ -1,0 +1,3 @@
+from prefect_synth.deployments.cli import main
+
+main()

@@ -1,0 +1,28 @@
+"""`synth deploy`: specs as Prefect deployments."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from synth.errors import InputError
+from synth.spec.reading import is_spec_file, load_spec
+
+
+def deploy(specs: Annotated[list[str], Argument(metavar="SPEC.yaml...")]) -> None:
+    """Register specs with Prefect, with their schedules."""
+    if others := [path for path in specs if not is_spec_file(path)]:
+        raise InputError(f"{others[0]} is not a .yaml spec. `synth init` drafts one.")
+    loaded = [load_spec(path) for path in specs]
+    names = [spec.name for spec in loaded]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two specs are named {twice[0]!r}. Give each a name of its own.")
+    from prefect_synth.deployments.servers.connection import prefect_api
+
+    with prefect_api() as page:
+        from prefect_synth.deployments.registering import register
+
+        for spec in loaded:
+            register(spec)
+            when = f"at {spec.schedule.cron} ({spec.schedule.timezone})" if spec.schedule else None
+            print(f"Deployed release/{spec.name}, to run {when or 'on demand'}.")
+    print(f"See {page}/deployments" if page else "`synth up` starts the server that runs them.")

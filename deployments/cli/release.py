@@ -1,0 +1,117 @@
+"""`synth release`: the release flow in this process, with progress bars."""
+
+import datetime as dt
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from prefect_synth.deployments.cli.options import (
+    Device,
+    Epochs,
+    MaxMinutes,
+    Model,
+    Out,
+    Seed,
+    Source,
+    Target,
+)
+from prefect_synth.deployments.cli.terminal import (
+    console,
+    print_decisions,
+    print_scores,
+    progress_bars,
+)
+from prefect_synth.tasks.runtime.home import home_path
+from synth.spec.reading import load_spec
+from synth.spec.whole import Spec
+from synth.storage.location import Location
+
+if TYPE_CHECKING:
+    from prefect_synth.tasks.runtime.results import Published
+
+
+def release(
+    source: Source,
+    out: Out = None,
+    name: Annotated[str | None, Option(help="The table's name. [default: SOURCE's stem]")] = None,
+    model: Model = None,
+    rows: Annotated[int | None, Option(help="Rows to release. [default: the source's]")] = None,
+    target: Target = None,
+    seed: Seed = None,
+    epochs: Epochs = None,
+    max_minutes: MaxMinutes = None,
+    device: Device = None,
+    as_of: Annotated[
+        dt.datetime | None,
+        Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The date, for a backfill."),
+    ] = None,
+    accept_changes: Annotated[
+        bool, Option("--accept-changes", help="Go on although the source's shape has changed.")
+    ] = False,
+    dask: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Sample on this Dask scheduler's workers.")
+    ] = None,
+) -> None:
+    """Train, check the synthetic rows, and publish them if they pass."""
+    spec = load_spec(
+        source,
+        out=out,
+        name=name,
+        model=model,
+        rows=rows,
+        target=target,
+        seed=seed,
+        epochs=epochs,
+        max_minutes=max_minutes,
+        device=device,
+        dask=dask,
+    )
+    release_here(spec, as_of.date() if as_of else None, accept_changes)
+
+
+def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool = False) -> None:
+    from prefect_synth.deployments.servers.connection import prefect_api
+    from prefect_synth.tasks.runtime.failures import plain_failures
+    from synth import tables
+
+    if "://" not in spec.source:  # A bad file need not wait for the servers.
+        tables.Source(spec.source_on(as_of or spec.today()))
+    with plain_failures("run the release"), progress_bars() as show:
+        show("start Prefect", 0)
+        with prefect_api(meanwhile="prefect_synth.flows.release") as page:
+            from prefect_synth import release as flow
+            from prefect_synth.tasks.runtime.progress import watcher
+
+            show("start Prefect", 1)
+            watcher.set(show)
+            published = flow(spec, as_of, accept_changes)
+    _print_outcome(published)
+    _print_places(spec, published, page)
+
+
+def _print_outcome(published: "Published") -> None:
+    from prefect_synth.tasks.stages.record_model import ModelReport
+    from prefect_synth.tasks.tracking.record import MODEL_REPORT, SCORECARD, Record
+    from synth.metrics.scorecard import Scorecard
+
+    release, record = published.release, Record(run_id=published.mlflow_run_id)
+    if published.is_new:
+        model = ModelReport.model_validate_json(record.read_text(MODEL_REPORT) or "")
+        print_scores(Scorecard.model_validate_json(record.read_text(SCORECARD) or "").headline())
+        print_decisions(model.treatments, model.relations)
+        console.print(f"The gate passed. Published {release.rows:,} rows as {release.release_id}.")
+    else:
+        console.print(f"Unchanged: this source, spec and seed are release {release.release_id}.")
+    if not published.is_live:
+        console.print("It is not live: it was rolled back, or a later date's release is live.")
+
+
+def _print_places(spec: Spec, published: "Published", page: str | None) -> None:
+    from prefect_synth.tasks.tracking.record import REPORT, Record
+
+    release, folder = published.release, Location(spec.out) / spec.name
+    where = folder / ("latest" if published.is_live and folder.is_local else release.release_id)
+    console.print(f"  Data    {where / 'data'}\n  Card    {where / 'card.html'}")
+    console.print(f"  Report  {Record(run_id=release.mlflow_run_id).address(REPORT)}")
+    run = f"{page}/runs/flow-run/{release.prefect_run_id}" if page else None
+    console.print(f"  Runs    {run or f'in {home_path()}; `synth up` opens Prefect and MLflow'}")

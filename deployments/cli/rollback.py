@@ -1,0 +1,20 @@
+"""`synth rollback`: back to an earlier release."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from prefect_synth.deployments.cli.options import Name, Out, release_folder
+
+
+def rollback(
+    name: Name,
+    release_id: Annotated[str | None, Argument(help="[default: the one before]")] = None,
+    out: Out = None,
+) -> None:
+    """Make an earlier release live again, with its model as champion."""
+    folder = release_folder(name, out)
+    folder.rollback_target(release_id)  # A mistyped id need not wait for MLflow's import.
+    from prefect_synth.tasks.tracking.registry import roll_back
+
+    print(f"Release {roll_back(folder, release_id).release_id} is live, and its model is champion.")

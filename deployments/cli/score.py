@@ -1,0 +1,47 @@
+"""`synth score`: the scores and the gate, with no server."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Option
+
+from prefect_synth.deployments.cli.options import Target
+from prefect_synth.deployments.cli.terminal import console, print_scores
+from prefect_synth.deployments.imports import preload
+from synth.errors import GateRefusedError
+from synth.spec.reading import load_spec
+
+
+def score(
+    train: Annotated[str, Argument(help="The training rows, or a spec whose source they are.")],
+    synthetic: Annotated[str, Argument(help="The synthetic rows.")],
+    holdout: Annotated[str, Option(metavar="FILE", help="Real rows that the model never saw.")],
+    target: Target = None,
+    as_json: Annotated[bool, Option("--json", help="Print every score as JSON.")] = False,
+) -> None:
+    """Score any synthetic rows, and exit as the gate decides."""
+    spec = load_spec(train, target=target)
+    from synth.tables import read_table
+
+    tables = [read_table(path) for path in (spec.source_on(spec.today()), holdout, synthetic)]
+    preload("synth.metrics.scorecard")
+    from synth.gate import judge
+    from synth.metrics.scorecard import score
+
+    scores = score(
+        *tables,
+        columns=spec.columns,
+        protection=spec.protection,
+        target=spec.target,
+        seed=spec.seed,
+    )
+    verdict = judge(scores, spec.gate)
+    if as_json:
+        report = {"verdict": verdict.model_dump(), "metrics": scores.metrics()}
+        print(json.dumps(report | {"scorecard": scores.model_dump(mode="json")}, indent=2))
+    else:
+        print_scores(scores.headline())
+    if not verdict.passed:
+        raise GateRefusedError(verdict.explain())
+    if not as_json:
+        console.print(verdict.explain())

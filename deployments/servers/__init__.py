@@ -1,0 +1,1 @@
+"""The Prefect and MLflow servers and the workers that a command finds or starts."""

@@ -1,0 +1,50 @@
+"""Training and sampling on their own, for a user's flow to call."""
+
+import datetime as dt
+from typing import Annotated
+
+from prefect import flow
+from prefect.runtime import flow_run
+from pydantic import Field
+
+from prefect_synth.flows.given import GivenSpec, as_spec
+from prefect_synth.tasks.runtime.results import Sampled, Trained
+from prefect_synth.tasks.stages.claim import claimed
+from prefect_synth.tasks.stages.decide import decide_roles
+from prefect_synth.tasks.stages.fit_transformer import fit_transformer
+from prefect_synth.tasks.stages.load import load
+from prefect_synth.tasks.stages.open_record import close_trained, recorded
+from prefect_synth.tasks.stages.record_model import record_model
+from prefect_synth.tasks.stages.sample_champion import sample_champion
+from prefect_synth.tasks.stages.split import split
+from prefect_synth.tasks.stages.train import train as train_here
+from prefect_synth.tasks.stages.validate_source import validate_source
+
+
+@flow(name="train", persist_result=False, retries=0)
+def train(spec: GivenSpec, as_of: dt.date | None = None) -> Trained:
+    """Train and register a model, and publish nothing. A release of the same source reuses it."""
+    spec = as_spec(spec)
+    as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
+    with claimed(spec) as workspace:
+        source = load(spec, as_of, workspace)
+        with recorded(spec, as_of, source, workspace) as record:
+            decisions = decide_roles(spec, source)
+            validate_source(spec, source, decisions, record)
+            rows, holdout = split(spec, source, decisions, workspace)
+            job = fit_transformer(spec, source, rows, decisions, workspace)
+            model = train_here(job)
+            record_model(spec, job, model, holdout, record)
+        close_trained(record)
+    return Trained(location=model.location, rows=rows.rows, mlflow_run_id=record.run_id)
+
+
+@flow(name="sample", persist_result=False, retries=0)
+def sample(
+    spec: GivenSpec,
+    rows: Annotated[int, Field(ge=1)] = 1000,
+    where: str | list[str] | tuple[str, ...] = (),
+    seed: Annotated[int | None, Field(ge=0)] = None,
+) -> Sampled:
+    """Sample more rows from the model of the live release, into the table's samples folder."""
+    return sample_champion(as_spec(spec), rows, where, seed)

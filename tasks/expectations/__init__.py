@@ -1,0 +1,1 @@
+"""Great Expectations on the source and on the written rows."""

@@ -1,0 +1,1 @@
+"""What every stage runs on: folders, references, retries, progress and the run's page."""

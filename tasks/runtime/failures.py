@@ -1,0 +1,87 @@
+"""What a failure may say, and whether it is worth another try.
+
+Prefect stores an exception's text, and a library's message can quote a real cell.
+"""
+
+import errno
+import os
+import re
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from synth.errors import SynthError
+from synth.tables import SourceChangedError
+
+# Matched by name, so that no optional driver has to be imported.
+_OUTAGES = {"ConnectionError", "TimeoutError", "Timeout", "TransportError", "HTTPClientError"}
+_OUTAGES |= {"ClientConnectionError", "ClientPayloadError", "RetryError", "OperationalError"}
+_OUTAGE_NUMBERS = {errno.EBUSY, errno.EIO, errno.ENETUNREACH, errno.EHOSTUNREACH}
+_MOST_LISTED = 20
+_DISK_FULL = "The disk is full, and the last release is still live. Free some space and run again."
+
+
+class OutageError(SynthError):
+    """A server, a store or a worker is away. Nothing else is retried."""
+
+
+@contextmanager
+def plain_failures(doing: str) -> Iterator[None]:
+    """Turn whatever goes wrong into a SynthError that holds no data."""
+    try:
+        yield
+    except SourceChangedError as error:
+        raise OutageError(str(error)) from None
+    except SynthError:
+        raise
+    except Exception as error:
+        if os.environ.get("SYNTH_DEBUG"):
+            raise
+        raise _explained(error, doing) from None
+
+
+def _explained(error: Exception, doing: str) -> SynthError:
+    causes = list(_causes(error))
+    if any(_is_disk_full(cause) for cause in causes):
+        return SynthError(f"Could not {doing}. {_DISK_FULL}")
+    is_mlflow = type(error).__module__.startswith("mlflow")
+    if any(_is_outage(cause) for cause in causes):
+        what = "MLflow" if is_mlflow else "A server or a store"
+        return OutageError(f"Could not {doing}. {what} is unreachable; run again once it is back.")
+    if is_mlflow:  # It is never given a cell, so it cannot quote one.
+        return SynthError(f"Could not {doing}. MLflow says: {str(error).splitlines()[0][:300]}")
+    if isinstance(error, PermissionError):
+        return SynthError(f"Could not {doing}: permission denied. Check access to the storage.")
+    if isinstance(error, OSError) and error.errno:
+        return SynthError(f"Could not {doing}: {os.strerror(error.errno)}. Check the storage.")
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return SynthError(
+        f"Could not {doing}: {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}. "
+        "Its text may quote real data; set SYNTH_DEBUG=1 to have it shown and stored."
+    )
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _is_disk_full(error: BaseException) -> bool:
+    full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    return full or bool(re.search("No space left on device|disk is full", str(error)))
+
+
+def _is_outage(error: BaseException) -> bool:
+    status = getattr(getattr(error, "response", None), "status_code", 0)
+    return (
+        any(kind.__name__ in _OUTAGES for kind in type(error).__mro__)
+        or getattr(error, "errno", None) in _OUTAGE_NUMBERS
+        or status in (502, 503, 504)
+    )
+
+
+def listed(heading: str, items: Sequence[str], remedy: str) -> str:
+    more = [f"and {len(items) - _MOST_LISTED} more"] if len(items) > _MOST_LISTED else []
+    return "\n  ".join([f"{heading}:", *items[:_MOST_LISTED], *more]) + f"\n{remedy}"

@@ -1,0 +1,45 @@
+"""A table's private working folder, which one run holds at a time.
+
+rows/FLOW_RUN/     the snapshot, the splits and the unpublished rows; deleted when the run ends
+training/KEY/      the transformer, the checkpoint and the model; kept until the key changes
+"""
+
+from typing import Any
+
+from prefect.client.schemas import FlowRun
+from pydantic import BaseModel, ConfigDict
+
+from prefect_synth.tasks.runtime.home import artifacts
+from synth.storage.location import UNFINISHED, Location
+
+
+class Workspace(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    folder: str
+    run_id: str
+
+    @property
+    def key(self) -> str:
+        return Location(self.folder).name
+
+    @property
+    def rows(self) -> Location:
+        return Location(self.folder) / "rows" / self.run_id
+
+    def training(self, key: str) -> Location:
+        """The folder for this training, in which a killed run's checkpoint may be waiting."""
+        trainings = Location(self.folder) / "training"
+        for other in trainings.children():
+            if other.name != key:
+                other.remove()
+        for path in trainings.files.find(trainings.path):
+            if path.endswith(UNFINISHED):
+                trainings.files.rm_file(path)
+        return trainings / key
+
+
+def delete_rows(flow: Any, run: FlowRun, state: Any) -> None:
+    """A hook for a run whose process is gone, and so could not clean up after itself."""
+    for table in (artifacts() / "tables").children():
+        (table / "rows" / str(run.id)).remove()

@@ -1,0 +1,1 @@
+"""The stages of the flows, one file each."""

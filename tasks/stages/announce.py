@@ -1,0 +1,29 @@
+"""Say how a release ended: as a Prefect event, and to the flow's caller."""
+
+from prefect_synth.tasks.runtime import events
+from prefect_synth.tasks.runtime.results import Published
+from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.tracking.record import Record
+from synth.release.manifest import Manifest
+from synth.release.store import ReleaseFolder
+from synth.spec.whole import Spec
+
+
+@stage("announce the release")
+def announce(spec: Spec, release: Manifest, is_new: bool, was_live: bool) -> Published:
+    """An earlier run's release that only now goes live is news to its readers too."""
+    folder = ReleaseFolder(spec.out, spec.name)
+    published = Published(
+        location=str(folder.data(release)),
+        rows=release.rows,
+        mlflow_run_id=release.mlflow_run_id,
+        verdict=Record(run_id=release.mlflow_run_id).verdict(),
+        release=release,
+        is_new=is_new,
+        is_live=folder.live() == release,
+    )
+    payload = published.model_dump(include={"location", "rows", "mlflow_run_id"})
+    payload |= release.model_dump(mode="json", include={"release_id", "as_of"})
+    is_news = is_new or (published.is_live and not was_live)
+    events.emit("published" if is_news else "unchanged", spec.name, payload, published.is_live)
+    return published

@@ -1,0 +1,70 @@
+"""Open a release's MLflow record, and close it however the run ends."""
+
+import datetime as dt
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from prefect.runtime import flow_run
+
+from prefect_synth.tasks.runtime.identity import release_key
+from prefect_synth.tasks.runtime.page import show_link
+from prefect_synth.tasks.runtime.references import Snapshot
+from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.runtime.workspace import Workspace
+from prefect_synth.tasks.tracking.record import Record, client, experiment_id
+from synth.errors import GateRefusedError, SourceInvalidError, SynthError
+from synth.spec.reading import dump_spec
+from synth.spec.whole import Spec
+
+_PARAMETERS = {"model", "preset", "seed", "epochs", "max_minutes", "device", "relations"}
+_PARAMETERS |= {"target", "holdout"}
+_OUTCOMES = {SourceInvalidError: "source invalid", GateRefusedError: "refused"}
+
+
+@contextmanager
+def recorded(
+    spec: Spec, as_of: dt.date, source: Snapshot, workspace: Workspace
+) -> Iterator[Record]:
+    record = _open_record(spec, as_of, source, workspace)
+    try:
+        yield record
+    except SynthError as error:
+        with suppress(Exception):  # If MLflow is what failed, the next run closes the record.
+            record.end("FAILED", outcome=_OUTCOMES.get(type(error), "failed"), cause=str(error))
+        raise
+    except BaseException:
+        with suppress(Exception):
+            record.end("KILLED", outcome="interrupted")
+        raise
+
+
+def close_abandoned(spec: Spec, workspace: Workspace) -> None:
+    """This run holds the table, so a record of it that is still open has lost its process."""
+    abandoned = f"tags.workspace = '{workspace.key}' AND attributes.status = 'RUNNING'"
+    for run in client().search_runs([experiment_id(spec.name)], abandoned):
+        Record(run_id=run.info.run_id).end("KILLED", outcome="interrupted")
+
+
+@stage("open the MLflow record")
+def _open_record(spec: Spec, as_of: dt.date, source: Snapshot, workspace: Workspace) -> Record:
+    tags = {
+        "workspace": workspace.key,
+        "release_key": release_key(spec, source.content),
+        "source_digest": source.content,
+        "prefect_run_id": workspace.run_id,
+    }
+    record = Record.start(spec.name, flow_run.name, tags)
+    options = {f"options.{key}": value for key, value in spec.settings}
+    sizes = {"source_rows": source.rows, "rows": spec.rows or source.rows}
+    params = spec.model_dump(include=_PARAMETERS) | options | sizes
+    record.log_params(params | {"as_of": as_of, "protection.min_rows": spec.protection.min_rows})
+    record.log_input(spec.name, source.content, spec.source_on(as_of))
+    record.log_text("spec.yaml", dump_spec(spec))
+    if url := record.url():
+        show_link(spec, "MLflow run", url)
+    return record
+
+
+@stage("close the MLflow record")
+def close_trained(record: Record) -> None:
+    record.end("FINISHED", outcome="trained")

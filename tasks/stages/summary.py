@@ -1,0 +1,52 @@
+"""The scorecard on a run's Prefect page."""
+
+from collections.abc import Iterable
+
+from prefect.artifacts import create_markdown_artifact
+
+from prefect_synth.tasks.runtime.page import artifact_key, markdown_text
+from prefect_synth.tasks.stages.compare import SourceReport
+from prefect_synth.tasks.stages.record_model import ModelReport
+from prefect_synth.tasks.tracking.record import Record
+from synth.gate import Verdict
+from synth.metrics.scorecard import Scorecard
+from synth.spec.whole import Spec
+
+
+def show_summary(
+    spec: Spec,
+    verdict: Verdict,
+    scores: Scorecard,
+    source: SourceReport,
+    model: ModelReport,
+    record: Record,
+) -> None:
+    heading, *findings = verdict.explain().splitlines()
+    drift = (f"{name}: {shift:.0%} of rows moved" for name, shift in source.drift.items())
+    lines = [
+        f"## {markdown_text(spec.name)}",
+        f"\n**{markdown_text(heading)}**",
+        f"The {spec.model} model was trained on {markdown_text(model.device)}.",
+        *_section("Findings", (finding.removeprefix("- ") for finding in findings)),
+        "\n| Score | Synthetic | Real rows |\n|---|--:|--:|",
+        *(f"| {s.name} | {figure(s.value)} | {figure(s.real)} |" for s in scores.headline()),
+        *_section("Relations kept in every row", model.relations),
+        *_section("Accepted changes", source.accepted_changes),
+        *_section("Drift since the last release", drift),
+        "\n| Column | Treated as | Why |\n|---|---|---|",
+        *(
+            f"| {markdown_text(t.name)} | {t.word} | {markdown_text(t.reason)} |"
+            for t in model.treatments
+        ),
+    ]
+    record.log_text("summary.md", "\n".join(lines))
+    create_markdown_artifact("\n".join(lines), artifact_key(spec, "scorecard"), "Scorecard")
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _section(title: str, items: Iterable[str]) -> list[str]:
+    bullets = [f"- {markdown_text(item)}" for item in items]
+    return [f"\n### {title}\n", *bullets] if bullets else []

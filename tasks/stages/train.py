@@ -1,0 +1,70 @@
+"""Train the model. It restarts from files, and needs only the storage."""
+
+import logging
+import time
+from collections.abc import Callable
+
+import torch
+
+from prefect_synth.tasks.runtime.job import TrainingJob
+from prefect_synth.tasks.runtime.progress import UPDATE_SECONDS, Meter
+from prefect_synth.tasks.runtime.references import ModelRef
+from prefect_synth.tasks.runtime.stage import stage
+from synth import Synthesizer
+from synth.progress import Progress
+from synth.storage.location import Location
+from synth.storage.lock import locked
+
+log = logging.getLogger("synth.release")
+TRAIN = "train the model"
+
+
+@stage(TRAIN)
+def train(job: TrainingJob, check_wanted: Callable[[], None] = lambda: None) -> ModelRef:
+    """Train here. `check_wanted` is called now and then, and raises to stop."""
+    folder = Location(job.folder)
+    with locked(folder / "lock"):  # A killed run's worker may not have noticed yet.
+        check_wanted()
+        if trained := job.model():
+            log.info("This model is already trained.")
+            return trained
+        model = Synthesizer.load(job.transformer.checked(), device=job.device)
+        if job.device == "auto" and not torch.cuda.is_available():
+            log.info("There is no CUDA device here, so training runs on the CPU.")
+        checkpoint = folder / "checkpoint.safetensors"
+        if checkpoint.exists():
+            log.info("Training resumes from its last checkpoint.")
+        reporter = _Reporter(job, model.device, check_wanted)
+        model.train(
+            job.rows.read(),
+            on_progress=reporter.report,
+            checkpoint=str(checkpoint),
+            checkpoint_seconds=job.checkpoint_seconds,
+        )
+        reporter.flush(1.0)
+        (folder / "model").remove()
+        model.save(str(folder / "model"))
+        trained = ModelRef.seal(folder / "model")
+        checkpoint.remove()
+        return trained
+
+
+class _Reporter:
+    def __init__(self, job: TrainingJob, device: str, check_wanted: Callable[[], None]) -> None:
+        self._folder, self._check_wanted = Location(job.folder), check_wanted
+        self._journal = job.journal().model_copy(update={"device": device})
+        self._meter = Meter(TRAIN)
+        self._flushed_at = time.monotonic()
+
+    def report(self, progress: Progress) -> None:
+        self._journal.add(progress)
+        self._meter.show(progress.fraction)
+        if time.monotonic() - self._flushed_at > UPDATE_SECONDS:
+            self._check_wanted()
+            self.flush(progress.fraction)
+
+    def flush(self, fraction: float) -> None:
+        self._journal.fraction = fraction
+        self._journal.write(self._folder)
+        self._meter.show(fraction)
+        self._flushed_at = time.monotonic()

@@ -1,0 +1,1 @@
+"""MLflow: a record of each run, and a registry of its models."""

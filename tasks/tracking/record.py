@@ -1,0 +1,125 @@
+"""A run's record in MLflow. It is sent no real row, and no value that few people hold."""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import unquote, urlsplit
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient, MlflowException
+from mlflow.entities import Dataset, DatasetInput, Metric, Param
+from pydantic import BaseModel, ConfigDict
+
+from prefect_synth.tasks.runtime.home import embedded_mlflow, home
+from synth.gate import Verdict
+
+REPORT, SCORECARD, VERDICT = "report.html", "scorecard.json", "verdict.json"
+PROFILE, MODEL_REPORT = "source_profile.json", "model_report.json"
+_NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}  # Chooses the UI's layout.
+
+
+def client() -> MlflowClient:
+    """The MLflow that the user has configured, or else the store under SYNTH_HOME."""
+    if mlflow.is_tracking_uri_set():
+        return MlflowClient()
+    uri = embedded_mlflow().store
+    with FileLock(home() / "mlflow.lock"):  # Processes that create the store at once break it.
+        return MlflowClient(uri, uri)
+
+
+def experiment_id(name: str) -> str:
+    """The experiment of that name, made or taken out of the bin if need be."""
+    store = client()
+    if not store.get_experiment_by_name(name):
+        folder = None if mlflow.is_tracking_uri_set() else embedded_mlflow().artifacts
+        try:
+            return store.create_experiment(name, folder, _NOT_GENAI)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                raise
+    experiment = store.get_experiment_by_name(name)
+    assert experiment
+    if experiment.lifecycle_stage == "deleted":
+        store.restore_experiment(experiment.experiment_id)
+    return str(experiment.experiment_id)
+
+
+class Record(BaseModel):
+    """One MLflow run. It is named by id, since MLflow's active run belongs to a single thread."""
+
+    model_config = ConfigDict(frozen=True)
+
+    run_id: str
+
+    @classmethod
+    def start(cls, experiment: str, name: str | None, tags: Mapping[str, str]) -> Self:
+        run = client().create_run(experiment_id(experiment), run_name=name, tags=dict(tags))
+        return cls(run_id=run.info.run_id)
+
+    def end(self, status: str, **tags: str) -> None:
+        store = client()
+        for key, value in tags.items():
+            store.set_tag(self.run_id, key, value)
+        store.set_terminated(self.run_id, status)
+
+    def log_params(self, params: Mapping[str, Any]) -> None:
+        batch = [Param(key, str(value)[:5000]) for key, value in params.items()]
+        client().log_batch(self.run_id, params=batch)
+
+    def log_input(self, name: str, digest: str, location: str) -> None:
+        source = json.dumps({"uri": location})
+        client().log_inputs(
+            self.run_id, [DatasetInput(Dataset(name, digest[:32], "local", source))]
+        )
+
+    def log_metrics(self, metrics: Mapping[str, float]) -> None:
+        self.log_curves([(0, metrics)])
+
+    def log_curves(self, points: Iterable[tuple[int, Mapping[str, float]]]) -> None:
+        now = int(time.time() * 1000)
+        batch = [Metric(k, v, now, step) for step, values in points for k, v in values.items()]
+        client().log_batch(self.run_id, metrics=batch)
+
+    def log_text(self, path: str, text: str) -> None:
+        client().log_text(self.run_id, text, path)
+
+    def read_text(self, path: str) -> str | None:
+        """None if this MLflow has no such run, or the run no such file."""
+        store = client()
+        try:
+            files = {file.path for file in store.list_artifacts(self.run_id)}
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            return None
+        if path not in files:
+            return None
+        with tempfile.TemporaryDirectory() as folder:
+            return Path(store.download_artifacts(self.run_id, path, folder)).read_text("utf-8")
+
+    def verdict(self) -> Verdict:
+        """A published release passed, even if someone has since deleted the details."""
+        text = self.read_text(VERDICT)
+        passed = Verdict(passed=True, checks=0, failures=[])
+        return Verdict.model_validate_json(text) if text else passed
+
+    def address(self, path: str) -> str:
+        """Where a person can open one of the run's files."""
+        if page := self.url():
+            return f"{page}/artifacts/{path}"
+        folder = client().get_run(self.run_id).info.artifact_uri
+        return f"{unquote(folder.removeprefix('file://'))}/{path}"
+
+    def url(self) -> str | None:
+        """The run's page, if MLflow is a server."""
+        store = client()
+        address = urlsplit(store.tracking_uri)
+        if address.scheme not in ("http", "https"):
+            return None
+        base = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl().rstrip("/")
+        experiment = store.get_run(self.run_id).info.experiment_id
+        return f"{base}/#/experiments/{experiment}/runs/{self.run_id}"
