@@ -22,10 +22,10 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from prefect.settings import get_current_settings
 
-from prefect_synth.deployments.servers import prefect_api
+from prefect_synth.deployments.servers.connection import prefect_api
 from prefect_synth.flows.release import release
-from prefect_synth.tasks.progress import watcher
-from prefect_synth.tasks.tracking import client
+from prefect_synth.tasks.runtime.progress import watcher
+from prefect_synth.tasks.tracking.record import client
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import UNFINISHED

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from synth.errors import InputError, SynthError
-from synth.release.manifest import RELEASE_ID, Manifest, Pointer
+from synth.release.manifest import RELEASE_ID, Manifest
+from synth.release.pointer import Pointer, mend_link, point
 from synth.spec.base import suggestion
 from synth.storage.location import UNFINISHED, Location
 from synth.storage.lock import locked
@@ -40,6 +41,41 @@ class ReleaseFolder:
     def data(self, release: Manifest) -> Location:
         return self.location / release.release_id / "data"
 
+    def damage(self, release: Manifest) -> list[str]:
+        """Each way in which the stored files differ from the manifest. It reads every byte."""
+        folder, listed = self.location / release.release_id, {f.path: f for f in release.files}
+        found = {path.removeprefix(f"{folder.path}/") for path in folder.files.find(folder.path)}
+        missing = sorted({*listed, "card.html"} - found)
+        changed = [p for p in listed if p in found and (folder / p).sha256() != listed[p].sha256]
+        # Readers of the folder would take these for rows; they skip the hidden ones.
+        added = sorted(p for p in found - {*listed} if re.fullmatch(r"data(/[^._/][^/]*)+", p))
+        return [
+            *(f"{path} is missing" for path in missing),
+            *(f"{path} has changed" for path in changed),
+            *(f"{path} is not in the manifest" for path in added),
+        ]
+
+    def link_faults(self) -> list[str]:
+        """Whether `latest`, on a disk, leads anywhere but where `latest.json` does."""
+        pointer, latest = self.pointer(), Path(self.location.path, "latest")
+        if pointer and self.location.is_local and latest.resolve().name != pointer.release_id:
+            return ["latest is not a link to it"]
+        return []
+
+    def is_rolled_back(self, release: Manifest) -> bool:
+        return (pointer := self.pointer()) is not None and release.release_id in pointer.rolled_back
+
+    def were_live(self) -> list[Manifest]:
+        """The stored releases that are or have been live, the most recently so last."""
+        if not (pointer := self.pointer()):
+            return []
+        releases = {release.release_id: release for release in self.releases()}
+        before = pointer.live_before
+        if before is None:
+            before = _likely_live(list(releases.values()), pointer)
+        ids = [*(one for one in before if one != pointer.release_id), pointer.release_id]
+        return [releases[one] for one in ids if one in releases]
+
     @contextmanager
     def changing(self) -> Iterator[None]:
         with locked(self.location / ".lock") as self._check_lock:
@@ -53,7 +89,7 @@ class ReleaseFolder:
         draft = self.location / f".{release.release_id}{UNFINISHED}" if final.is_local else final
         try:
             for file in release.files:
-                (data / Path(file.path).name).copy_to(draft / file.path)
+                (data / file.path.removeprefix("data/")).copy_to(draft / file.path)
                 if (draft / file.path).sha256() != file.sha256:
                     raise SynthError(f"{file.path} changed after it was scored. Run again.")
             (draft / "card.html").write(card)
@@ -70,71 +106,77 @@ class ReleaseFolder:
         """Whether it may go live: not if it was rolled back, or a later date's release is live."""
         if not (pointer := self.pointer()) or not self.live():
             return True
-        return as_of >= pointer.as_of and release.release_id not in pointer.rolled_back
+        return not pointer.is_later_than(as_of) and not self.is_rolled_back(release)
 
     def offer(self, release: Manifest, as_of: dt.date) -> None:
         if self.admits(release, as_of):
-            left = pointer.rolled_back if (pointer := self.pointer()) else []
-            self._point(Pointer(release_id=release.release_id, as_of=as_of, rolled_back=left))
+            self._point(release, as_of, rolled_back=set())
 
     def rollback_target(self, release_id: str | None) -> Manifest:
         """The release of that id, or else the last good one before the live one."""
-        releases = {release.release_id: release for release in self.releases()}
-        if release_id:
-            if release_id not in releases:
-                hint = suggestion(release_id, releases)
-                raise InputError(f"{self.location} has no release {release_id!r}; {hint}")
-            return releases[release_id]
-        pointer, live = self.pointer(), self.live()
-        earlier = [
-            release
-            for release in releases.values()
-            if pointer and release.release_id not in pointer.rolled_back
-            if live is None or _age(release) < _age(live)
-        ]
-        if not earlier:
+        target = self._named(release_id) if release_id else self._previous()
+        if not target:
             raise InputError(f"{self.location} has no earlier release. See `synth history`.")
-        return max(earlier, key=_age)
+        if target not in self.were_live():
+            raise InputError(f"{target.release_id} was never live. See `synth history`.")
+        if damage := self.damage(target):
+            raise InputError(
+                f"{target.release_id} is damaged: {damage[0]}. Name another from `synth history`."
+            )
+        return target
 
     def roll_back(self, target: Manifest) -> None:
-        pointer = self.pointer()
-        left = {r.release_id for r in self.releases() if _age(r) > _age(target)}
-        left |= {pointer.release_id, *pointer.rolled_back} if pointer else set()
-        rolled_back = sorted(left - {target.release_id})
-        self._point(
-            Pointer(release_id=target.release_id, as_of=target.as_of, rolled_back=rolled_back)
-        )
+        were_live = self.were_live()
+        left = were_live[were_live.index(target) + 1 :]
+        # A newer release whose run was killed before it went live must not go live by itself.
+        left += [r for r in self.releases() if r not in were_live and _age(r) > _age(target)]
+        self._point(target, target.as_of, rolled_back={release.release_id for release in left})
 
     def retain(self, count: int) -> None:
-        """Delete all but the last `count` releases and the live one."""
-        live = self.live()
+        """Delete all but the last `count` releases and the live one. Unless `count` is 1, the one
+        that a rollback would go to stays too."""
+        kept = [self.live(), self._previous() if count > 1 else None]
         for release in self.releases()[:-count]:
-            if release != live:
+            if release not in kept:
                 folder = self.location / release.release_id
                 (folder / "manifest.json").remove()
                 folder.remove()
 
-    def _point(self, pointer: Pointer) -> None:
-        self._check_lock()
-        pointer.write(self.location / "latest.json")
-        self._link(pointer)
+    def _named(self, release_id: str) -> Manifest:
+        releases = {release.release_id: release for release in self.releases()}
+        if release_id not in releases:
+            hint = suggestion(release_id, releases)
+            raise InputError(f"{self.location} has no release {release_id!r}; {hint}")
+        return releases[release_id]
 
-    def _link(self, pointer: Pointer) -> None:
-        latest = Path(self.location.path, "latest")
-        if self.location.is_local and latest.resolve().name != pointer.release_id:
-            draft = latest.with_name(f".latest{UNFINISHED}")
-            draft.symlink_to(pointer.release_id, target_is_directory=True)
-            draft.replace(latest)
+    def _previous(self) -> Manifest | None:
+        pointer = self.pointer()
+        spent = {pointer.release_id, *pointer.rolled_back} if pointer else set()
+        return next((r for r in reversed(self.were_live()) if r.release_id not in spent), None)
+
+    def _point(self, release: Manifest, as_of: dt.date, rolled_back: set[str]) -> None:
+        earlier = old.rolled_back if (old := self.pointer()) else []
+        pointer = Pointer(
+            release_id=release.release_id,
+            as_of=as_of,
+            rolled_back=sorted({*earlier, *rolled_back} - {release.release_id}),
+            live_before=[other.release_id for other in self.were_live() if other != release],
+        )
+        self._check_lock()
+        point(self.location, pointer)
 
     def _clear_leftovers(self) -> None:
         for child in self.location.children():
             if child.name.endswith(UNFINISHED):
                 child.remove()
+        pointer = self.pointer()
         for folder in self._release_folders():
-            if not (folder / "manifest.json").exists():
+            # The live release's rows stay for its readers, even if its manifest is lost.
+            is_live = pointer is not None and folder.name == pointer.release_id
+            if not is_live and not (folder / "manifest.json").exists():
                 folder.remove()
-        if pointer := self.pointer():
-            self._link(pointer)
+        if pointer and self.link_faults():
+            mend_link(self.location, pointer)
 
     def _release_folders(self) -> list[Location]:
         return [child for child in self.location.children() if re.match(RELEASE_ID, child.name)]
@@ -142,3 +184,13 @@ class ReleaseFolder:
 
 def _age(release: Manifest) -> tuple[dt.date, dt.datetime]:
     return release.as_of, release.created_at
+
+
+def _likely_live(releases: list[Manifest], pointer: Pointer) -> list[str]:
+    """For a store that kept no record: each release that was no backfill when it was published."""
+    ids, newest = [], dt.date.min
+    for release in releases:
+        if release.as_of >= newest:
+            ids.append(release.release_id)
+            newest = newest if release.release_id in pointer.rolled_back else release.as_of
+    return ids

@@ -4,9 +4,9 @@ import datetime as dt
 import zoneinfo
 from typing import Any
 
-from cronsim import CronSim, CronSimError
 from pydantic import Field, field_validator, model_validator
 
+from synth.errors import InputError
 from synth.spec.base import Section, suggestion, without_thousands_mark
 
 
@@ -23,11 +23,10 @@ class Schedule(Section):
 
     @field_validator("cron")
     @classmethod
-    def _valid_cron(cls, line: str) -> str:
-        try:
-            CronSim(line, dt.datetime.now(dt.UTC))
-        except CronSimError as error:
-            raise ValueError(f"{error} in {line!r}; write it like '0 2 * * *'") from None
+    def _no_seconds(cls, line: str) -> str:
+        """Cron dialects disagree on where a sixth field goes. Prefect judges all the rest."""
+        if len(line.split()) == 6:
+            raise ValueError(f"{line!r} has six fields; leave the seconds out, as in '0 2 * * *'")
         return " ".join(line.split())
 
     @field_validator("timezone")
@@ -70,3 +69,8 @@ class OperationsSpec(Section):
 
     def today(self) -> dt.date:
         return self.date_at(dt.datetime.now(dt.UTC))
+
+    def check_date(self, as_of: dt.date) -> None:
+        """A release dated ahead would keep every later one from going live."""
+        if as_of > max(self.today(), dt.date.today()):
+            raise InputError(f"as_of: {as_of} is in the future. Give today or an earlier date.")

@@ -14,6 +14,7 @@ import fsspec
 from synth.errors import InputError
 
 UNFINISHED = ".unfinished"
+_COLONS = "\0"
 
 
 class Location:
@@ -28,7 +29,8 @@ class Location:
             return
         try:
             # Other processes write here too, so a remembered listing would be wrong.
-            self.files, self.path = fsspec.url_to_fs(self.uri, use_listings_cache=False)
+            self.files, path = fsspec.url_to_fs(_unchained(self.uri), use_listings_cache=False)
+            self.path = path.replace(_COLONS, "::")
         except (ImportError, ValueError):
             raise InputError(
                 f"No driver is installed for {self.uri.partition('://')[0]}:// locations. "
@@ -108,3 +110,9 @@ class Location:
             shutil.rmtree(self.path)
         else:
             Path(self.path).unlink(missing_ok=True)
+
+
+def _unchained(uri: str) -> str:
+    """fsspec reads `::` as a chain of file systems, so the ones in a path are hidden from it."""
+    schemes, mark, path = uri.rpartition("://")
+    return schemes + mark + path.replace("::", _COLONS)

@@ -1,9 +1,12 @@
 """The release folder, on a disk and on S3, under kills and with readers at work."""
 
 import datetime as dt
+import errno
 import itertools
+import json
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 from os.path import realpath
@@ -27,7 +30,7 @@ from tests.harness import run_process, start_process, whole_release
 ROWS = 200
 
 
-def draft(scratch, number, parts=1):
+def draft(scratch, number, parts=1, as_of=dt.date(2025, 1, 1)):
     """A release whose every row says which release it is."""
     table = example_table(ROWS).append_column("number", pa.repeat(number, ROWS))
     data, files, now = Location(scratch) / f"draft-{number}", [], dt.datetime.now(dt.UTC)
@@ -36,7 +39,7 @@ def draft(scratch, number, parts=1):
         files.append(DataFile(path=f"data/{name}", sha256=(data / name).sha256(), rows=ROWS))
     ids = {"release_id": new_release_id(now), "mlflow_run_id": f"{number:x}", "prefect_run_id": ""}
     fields = {"name": "t", "model": "m", "rows": ROWS * parts, "columns": [], "files": files}
-    return Manifest(**ids, **fields, created_at=now, as_of=dt.date(2025, 1, 1)), data
+    return Manifest(**ids, **fields, created_at=now, as_of=as_of), data
 
 
 def publish(folder, release, data, keep=None):
@@ -71,6 +74,98 @@ def test_rollback_and_retention(storage, tmp_path):
         folder.roll_back(folder.rollback_target(third.release_id))
     assert whole_release(folder) == third
     assert stored_ids(folder) == {first.release_id, third.release_id}
+
+
+def test_damage_is_found_and_a_damaged_release_is_no_rollback_target(storage, tmp_path):
+    folder = ReleaseFolder(storage, "t")
+    old, _ = (publish(folder, *draft(tmp_path, n, parts=2)) for n in range(2))
+    data = folder.data(old)
+    (data / ".DS_Store").write("")
+    assert folder.damage(old) == []
+    (data / "part-00000.parquet").remove()
+    (data / "part-00001.parquet").write("other bytes")
+    (data / "real.parquet").write("")
+    assert folder.damage(old) == [
+        "data/part-00000.parquet is missing",
+        "data/part-00001.parquet has changed",
+        "data/real.parquet is not in the manifest",
+    ]
+    for release_id in (None, old.release_id):
+        with pytest.raises(InputError, match="is damaged"):
+            folder.rollback_target(release_id)
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_backfills_are_no_rollback_target_and_do_not_push_it_out(tmp_path, is_recorded):
+    folder = ReleaseFolder(tmp_path / "out", "t")
+
+    def publish_day(day):
+        release = publish(folder, *draft(tmp_path, day, as_of=dt.date(2025, 1, day)), keep=2)
+        if not is_recorded:
+            pointer = json.loads((folder.location / "latest.json").read()) | {"live_before": None}
+            (folder.location / "latest.json").write(json.dumps(pointer))
+        return release
+
+    _, previous, live, *backfills = map(publish_day, [1, 2, 9, 5, 6])
+    assert folder.releases() == [previous, live, *backfills]
+    assert folder.rollback_target(None) == previous
+    with pytest.raises(InputError, match="never live"):
+        folder.rollback_target(backfills[1].release_id)
+
+
+def test_a_rollback_goes_to_the_release_that_readers_had_last(tmp_path):
+    folder = ReleaseFolder(tmp_path / "out", "t")
+    first, second = (publish(folder, *draft(tmp_path, n)) for n in range(2))
+    with folder.changing():
+        folder.offer(first, dt.date(2025, 1, 2))  # The source went back to its first content.
+        assert (folder.live(), folder.rollback_target(None)) == (first, second)
+
+
+def test_a_store_with_a_future_date_recovers(tmp_path):
+    folder = ReleaseFolder(tmp_path / "out", "t")
+    publish(folder, *draft(tmp_path, 0, as_of=dt.date(2962, 1, 1)))
+    assert publish(folder, *draft(tmp_path, 1)) == whole_release(folder)
+
+
+@pytest.mark.parametrize("only_latest", [False, True])
+def test_a_store_copied_with_latest_as_a_folder_goes_on(tmp_path, only_latest):
+    old = publish(ReleaseFolder(tmp_path / "out", "t"), *draft(tmp_path, 0))
+    shutil.copytree(tmp_path / "out", tmp_path / "copy")
+    if only_latest:
+        shutil.rmtree(tmp_path / "copy/t" / old.release_id)
+    folder = ReleaseFolder(tmp_path / "copy", "t")
+    new = publish(folder, *draft(tmp_path, 1))
+    assert (whole_release(folder), folder.rollback_target(None)) == (new, old)
+    assert stored_ids(folder) == {old.release_id, new.release_id}
+
+
+def publish_on_a_full_disk(out, release, data, step):
+    """The `step`th call that may need room fails."""
+    steps = itertools.count()
+
+    def count_step(event, arguments):
+        creates = event == "open" and arguments[2] & os.O_CREAT
+        if (creates or event in ("os.rename", "os.symlink", "os.mkdir")) and next(steps) == step:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    sys.addaudithook(count_step)
+    try:
+        publish(ReleaseFolder(out, "t"), release, Location(data))
+    except OSError:
+        sys.exit(1)
+    sys.exit(0 if next(steps) <= step else 1)
+
+
+def test_a_full_disk_at_any_step_leaves_the_link_and_the_pointer_agreeing(tmp_path):
+    folder = ReleaseFolder(tmp_path / "out", "t")
+    for step in itertools.count():
+        publish(folder, *draft(tmp_path, 0), keep=1)
+        new, data = draft(tmp_path, 1)
+        status = run_process(publish_on_a_full_disk, tmp_path / "out", new, str(data), step)
+        assert (tmp_path / "out/t/latest").resolve().name == whole_release(folder).release_id
+        if status == 0:
+            break
+    assert (folder.live(), step > 8) == (new, True)
 
 
 def test_a_file_that_changed_after_scoring_is_not_published(storage, tmp_path):
