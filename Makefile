@@ -22,5 +22,5 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev,dask,s3]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev,dask,delta,postgres,private,s3]"
 	touch $@

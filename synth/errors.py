@@ -32,6 +32,10 @@ class GateRefusedError(SynthError):
         self.verdict = verdict
 
 
+class OutageError(SynthError):
+    """A server, a store or a worker is away. Nothing else is worth another try."""
+
+
 class NotFittedError(SynthError):
     """A synthesizer was used before `fit`."""
 

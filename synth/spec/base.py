@@ -55,6 +55,6 @@ def without_thousands_mark(number: Any) -> Any:
 
 
 def without_password(location: str) -> str:
-    if re.match(r"\w+://[^/@]*:[^/@]*@", location):
+    if re.match(r"(?i)[\w+]+://([^/@:]*:(?!\d+/)[^@]*@|.*[?&;](password|passwd|pwd)=)", location):
         raise ValueError("a password here would be stored with every run; use the environment")
     return location

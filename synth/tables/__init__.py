@@ -1,19 +1,27 @@
-"""Parquet in and out, content digests, bounded samples and the holdout split."""
+"""Sources in, Parquet out, content digests, bounded subsets and the holdout split."""
 
 from synth.tables.digest import ContentDigest
+from synth.tables.opening import absolute_source, check_source, is_sql, open_source, read_table
+from synth.tables.parquet import ParquetSource
+from synth.tables.parquet import ParquetSource as Source
 from synth.tables.schema import plain_schema, synthetic_schema
-from synth.tables.source import Source, SourceChangedError, check_limits, read_table
+from synth.tables.source import SourceChangedError, check_limits
 from synth.tables.split import split_holdout
 from synth.tables.subset import bounded_subset, is_bounded
 from synth.tables.writing import write_blocks
 
 __all__ = [
     "ContentDigest",
+    "ParquetSource",
     "Source",
     "SourceChangedError",
+    "absolute_source",
     "bounded_subset",
     "check_limits",
+    "check_source",
     "is_bounded",
+    "is_sql",
+    "open_source",
     "plain_schema",
     "read_table",
     "split_holdout",

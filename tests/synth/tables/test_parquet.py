@@ -7,7 +7,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from synth.errors import InputError
-from synth.tables import Source, SourceChangedError, read_table, synthetic_schema, write_blocks
+from synth.tables import (
+    ParquetSource,
+    SourceChangedError,
+    read_table,
+    synthetic_schema,
+    write_blocks,
+)
 
 
 def write(path, **columns):
@@ -33,6 +39,35 @@ def test_a_column_that_only_later_files_have_is_not_lost(tmp_path):
     write(tmp_path / "a.parquet", x=[1], y=[None])
     write(tmp_path / "b.parquet", x=[2], y=["b"], z=[0.5])
     assert read_table(tmp_path).to_pydict() == {"x": [1, 2], "y": [None, "b"], "z": [None, 0.5]}
+
+
+def test_a_partition_value_keeps_its_zeros_unless_they_only_sort_months(tmp_path):
+    write(tmp_path / "zip=00501/month=01/a.parquet", x=[1])
+    write(tmp_path / "zip=10001/month=12/a.parquet", x=[2])
+    expected = {"x": [1, 2], "zip": ["00501", "10001"], "month": [1, 12]}
+    assert read_table(tmp_path).to_pydict() == expected
+
+
+@pytest.mark.parametrize(
+    ("paths", "columns"),
+    [
+        (["customers.parquet", "orders.parquet"], ["id name city", "id customer amount"]),
+        (["customers/part-0.parquet", "orders/part-0.parquet"], ["id at", "id at customer sum"]),
+        (["genre.parquet", "media.parquet"], ["id name at by a", "id name at by b"]),
+        (["1.parquet", "2.parquet"], ["a b c", "a d e"]),
+    ],
+)
+def test_a_folder_of_different_tables_is_refused_by_name(tmp_path, paths, columns):
+    for path, names in zip(paths, columns, strict=True):
+        write(tmp_path / path, **{name: [1] for name in names.split()})
+    with pytest.raises(InputError, match=f"different tables: {paths[0]} and {paths[1]}"):
+        read_table(tmp_path)
+
+
+def test_parts_of_one_table_may_gain_many_columns(tmp_path):
+    write(tmp_path / "day=1/part-0a1f.parquet", a=[1])
+    write(tmp_path / "day=2/part-77bc.parquet", a=[2], b=[2], c=[2], d=[2])
+    assert read_table(tmp_path)["a"].to_pylist() == [1, 2]
 
 
 def test_files_that_disagree_on_a_type_are_refused_by_column(tmp_path):
@@ -87,21 +122,21 @@ def test_glob_characters_in_a_path_are_literal(tmp_path):
         ("missing.parquet", "does not exist"),
         ("empty.parquet", "no rows"),
         ("cut.parquet", "truncated"),
-        ("table.csv", r"pandas\.read_csv\(.*to_parquet\('table.parquet'\)"),
+        ("mixed", "all Parquet files, or all files named"),
         ("notes.txt", "not a Parquet file"),
         ("twice.parquet", "two columns 'x'"),
         ("wide.parquet", "50,000,000 rows, 1,000 columns"),
         ("folder", "no Parquet files"),
-        ("delta", "Delta table"),
+        ("lake", "holds a Delta table"),
     ],
 )
 def test_unusable_sources_are_refused_with_the_cause(tmp_path, name, cause):
     write(tmp_path / "empty.parquet", x=pa.array([], pa.int64()))
     write(tmp_path / "wide.parquet", **{f"c{i}": [1] for i in range(1001)})
-    whole = write(tmp_path / "delta/a.parquet", x=range(100)).read_bytes()
-    (tmp_path / "delta/_delta_log").mkdir()
+    whole = write(tmp_path / "lake/t/a.parquet", x=range(100)).read_bytes()
+    write(tmp_path / "lake/t/_delta_log/0.checkpoint.parquet", x=[1])
     (tmp_path / "cut.parquet").write_bytes(whole[:-20])
-    (tmp_path / "table.csv").write_text("x\n1\n")
+    write(tmp_path / "mixed/a.parquet", x=[1]).with_name("b.csv").write_text("x\n1\n")
     (tmp_path / "notes.txt").write_text("hello")
     (tmp_path / "folder").mkdir()
     pq.write_table(pa.table([[1], [2]], names=["x", "x"]), tmp_path / "twice.parquet")
@@ -120,7 +155,7 @@ def test_an_error_does_not_show_a_partitions_value(tmp_path):
 def test_a_source_rewritten_between_two_files_is_not_read_as_a_mixture(tmp_path):
     for name in "ab":
         write(tmp_path / f"{name}.parquet", version=[1])
-    blocks = Source(tmp_path).blocks()
+    blocks = ParquetSource(tmp_path).blocks()
     next(blocks)
     for name in "ab":
         write(tmp_path / f"{name}.parquet", version=[2])
@@ -147,11 +182,11 @@ def test_a_table_past_the_limit_is_refused_from_its_footer(tmp_path):
     with file.open("r+b") as stream:  # Had a row been read, the error would be about damage.
         stream.write(b"PAR1" + bytes(200))
     with pytest.raises(InputError, match="50,000,001 rows"):
-        Source(file)
+        ParquetSource(file)
 
 
 def test_chosen_columns_are_read_by_their_whole_name(tmp_path):
     (tmp_path / "k=1").mkdir()
     pq.write_table(pa.table({"a": [1], "a.b": [2], "": [3]}), tmp_path / "k=1/x.parquet")
     for name, value in {"a": 1, "a.b": 2, "": 3, "k": 1}.items():
-        assert Source(tmp_path).read([name]).to_pydict() == {name: [value]}
+        assert ParquetSource(tmp_path).read([name]).to_pydict() == {name: [value]}

@@ -1,0 +1,33 @@
+"""The keys that say how a source is read, beside where it is."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from synth.spec.base import Section
+
+
+class CsvOptions(Section):
+    """What to say about a CSV file that is ambiguous."""
+
+    separator: str | None = Field(default=None, min_length=1, max_length=1)
+    """The character between cells; found from the file when left out."""
+    skip_lines: int | None = Field(default=None, ge=0)
+    """How many lines stand above the column names."""
+    encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8"
+
+
+class SourceOptions(Section):
+    table: str | None = Field(default=None, min_length=1)
+    """The table or view of a SQL source, as `name` or `schema.name`."""
+    query: str | None = Field(default=None, min_length=1)
+    """A SELECT statement to read instead."""
+    password_block: str | None = None
+    """The name of a Prefect Secret block that holds the database's password."""
+    csv: CsvOptions = CsvOptions()
+
+    @model_validator(mode="after")
+    def _table_or_query(self) -> Self:
+        if self.table and self.query:
+            raise ValueError("give table or query, not both")
+        return self
