@@ -7,6 +7,7 @@ from synth.errors import InputError, NotFittedError, SourceInvalidError, SynthEr
 from synth.progress import Progress
 
 if TYPE_CHECKING:
+    from synth.release.evaluation import evaluate
     from synth.spec.whole import Spec
     from synth.synthesizer import Synthesizer
 
@@ -19,10 +20,15 @@ __all__ = [
     "SynthError",
     "Synthesizer",
     "TrainingError",
+    "evaluate",
 ]
 
 # Importing torch takes seconds, which `synth --help` and a Prefect server should not pay.
-_IMPORTED_ON_USE = {"Spec": "synth.spec.whole", "Synthesizer": "synth.synthesizer"}
+_IMPORTED_ON_USE = {
+    "Spec": "synth.spec.whole",
+    "Synthesizer": "synth.synthesizer",
+    "evaluate": "synth.release.evaluation",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from synth.errors import GateRefusedError, SynthError
-from synth.gate.judging import judge
+from synth.gate.checks import Check
+from synth.gate.judging import Scores, judge
 from synth.gate.verdict import Verdict
-from synth.metrics.scorecard import Scorecard
+from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
 
 _FROM_THE_GATE = object()
@@ -31,9 +32,17 @@ class Approved:
             raise SynthError("These are not the files that the gate passed. Run again.")
 
 
-def approve(scores: Scorecard, policy: GatePolicy, files: Iterable[ScoredFile]) -> Approved:
+def approve(
+    scores: Scores,
+    policy: GatePolicy,
+    files: Iterable[ScoredFile],
+    *,
+    made_by: FitSpec | None = None,
+    live: Scores | None = None,
+    extra: Iterable[Check] = (),
+) -> Approved:
     """Raise a GateRefusedError, which holds the verdict, unless the scores pass."""
-    verdict = judge(scores, policy)
+    verdict = judge(scores, policy, made_by=made_by, live=live, extra=extra)
     if not verdict.passed:
         raise GateRefusedError(verdict.explain(), verdict)
     return Approved(verdict, _digests(files), _FROM_THE_GATE)

@@ -1,4 +1,4 @@
-"""What the gate says of a table."""
+"""What the gate says of a release."""
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,15 +12,27 @@ class Finding(BaseModel):
 
     check: str
     column: str | None = None
+    """The column, if the check is of exactly one."""
+    columns: list[str] = []
+    """Every column that the check names."""
+    table: str | None = None
+    """The table, in a database."""
     value: float | None = None
     threshold: float | None = None
     remedy: str
 
+    @property
+    def subject(self) -> str:
+        columns = self.columns or ([] if self.column is None else [self.column])
+        names = ", ".join(map(repr, columns))
+        subject = f"{self.check} in {names}" if names else self.check
+        return subject if self.table is None else f"{subject} of table {self.table!r}"
+
     def __str__(self) -> str:
-        subject = self.check if self.column is None else f"{self.check} in {self.column!r}"
-        if self.value is None or self.threshold is None:
-            return f"{subject}: could not be computed. {self.remedy}"
-        return f"{subject}: {self.value:.4g}, threshold {self.threshold:.4g}. {self.remedy}"
+        if self.value is None:
+            return f"{self.subject}: could not be computed. {self.remedy}"
+        limit = "" if self.threshold is None else f", threshold {self.threshold:.4g}"
+        return f"{self.subject}: {self.value:.4g}{limit}. {self.remedy}"
 
 
 class Verdict(BaseModel):
@@ -30,12 +42,23 @@ class Verdict(BaseModel):
     checks: int
     """How many figures were judged."""
     failures: list[Finding]
+    warnings: list[Finding] = []
+    """Faults that do not stop a release, but that its users should know of."""
 
     def explain(self) -> str:
-        if self.passed:
-            return f"The gate passed all {self.checks} checks."
-        lines = [f"The gate refused: {len(self.failures)} of {self.checks} checks failed."]
-        lines += [f"- {finding}" for finding in self.failures[:MOST_EXPLAINED]]
-        if len(self.failures) > MOST_EXPLAINED:
-            lines.append(f"- and {len(self.failures) - MOST_EXPLAINED} more.")
-        return "\n".join(lines)
+        if not self.passed:
+            heading = f"The gate refused: {len(self.failures)} of {self.checks} checks failed."
+        elif self.warnings:
+            heading = f"The gate passed, with warnings from {len(self.warnings)} of its checks."
+        else:
+            heading = f"The gate passed all {self.checks} checks."
+        return "\n".join(
+            [heading, *_listed(self.failures, ""), *_listed(self.warnings, "Warning: ")]
+        )
+
+
+def _listed(findings: list[Finding], label: str) -> list[str]:
+    lines = [f"- {label}{finding}" for finding in findings[:MOST_EXPLAINED]]
+    if len(findings) > MOST_EXPLAINED:
+        lines.append(f"- {label}and {len(findings) - MOST_EXPLAINED} more.")
+    return lines

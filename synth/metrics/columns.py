@@ -22,14 +22,14 @@ MOST_NUMERIC_LEVELS = 20
 
 
 def score_column(
-    feature: Feature, role: Role, samples: Tables, decisions: Decisions, width: int
+    feature: Feature, role: Role, subsets: Tables, decisions: Decisions, width: int
 ) -> ColumnScore:
     """`width` is the table's column count, over which the chance of a false alarm is spread."""
-    columns = [feature.reader.read(table) for table in samples]
+    columns = [feature.reader.read(table) for table in subsets]
     rows = np.array([len(column) for column in columns])
     codes, size = _codes(columns)
     counts = np.stack([np.bincount(own, minlength=size) for own in codes])
-    holders = np.bincount(codes[0][firsts(codes[0], samples.train, decisions)], minlength=size)
+    holders = np.bincount(codes[0][firsts(codes[0], subsets.train, decisions)], minlength=size)
     values, min_rows = counts[:, :-1], decisions.min_rows
     if isinstance(feature, Category):
         shape = _total_variation(counts, holders >= min_rows, width)
@@ -44,18 +44,18 @@ def score_column(
         name=feature.reader.name,
         role=role,
         shape=shape,
-        lost_nulls=lost_nulls(samples, feature.reader.name, min_rows),
+        lost_nulls=lost_nulls(subsets, feature.reader.name, min_rows),
         lost_category=_shortfall(np.vstack([unprotected, values[1:]])[:, kept], rows, width),
         lost_variety=_shortfall(_off_mode(unprotected, values), rows, width),
     )
 
 
-def lost_nulls(samples: Tables, name: str, min_rows: int) -> Figure | None:
-    nulls = np.array([[_null_count(table[name])] for table in samples])
+def lost_nulls(subsets: Tables, name: str, min_rows: int) -> Figure | None:
+    nulls = np.array([[_null_count(table[name])] for table in subsets])
     if nulls[0, 0] < min_rows:
         return None
-    with_nulls = sum(_null_count(column) >= min_rows for column in samples.train.columns)
-    return _shortfall(nulls, np.array([len(table) for table in samples]), with_nulls)
+    with_nulls = sum(_null_count(column) >= min_rows for column in subsets.train.columns)
+    return _shortfall(nulls, np.array([len(table) for table in subsets]), with_nulls)
 
 
 def _null_count(column: pa.ChunkedArray) -> int:

@@ -17,7 +17,7 @@ CATEGORY_AXES = 16
 
 
 class Matrices(NamedTuple):
-    """Samples of the three tables, in random order, as (rows, features) float64."""
+    """Subsets of the three tables, in random order, as (rows, features) float64."""
 
     train: np.ndarray
     holdout: np.ndarray

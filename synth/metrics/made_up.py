@@ -17,9 +17,9 @@ from synth.spec.columns import Role
 
 
 def score_made_up(
-    name: str, role: Role, tables: Tables, samples: Tables, decisions: Decisions
+    name: str, role: Role, tables: Tables, subsets: Tables, decisions: Decisions
 ) -> ColumnScore:
-    """Repeats and replays are counted over every row, since a sample would miss them."""
+    """Repeats and replays are counted over every row, since a subset would miss them."""
     reader = Reader.of(name, tables.train[name])
     train, holdout, synthetic = (_hashes(reader, table, None) for table in tables)
     repeated = Figure(value=_repeats(synthetic), real=_repeats(holdout), chance=_repeats(train))
@@ -29,7 +29,7 @@ def score_made_up(
         name=name,
         role=role,
         shape=_null_gap(tables, name),
-        lost_nulls=lost_nulls(samples, name, decisions.min_rows),
+        lost_nulls=lost_nulls(subsets, name, decisions.min_rows),
         repeated=repeated if role is Role.KEY else None,
         replayed=_replayed(train, holdout, synthetic, decisions.min_rows),
     )

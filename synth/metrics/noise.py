@@ -14,7 +14,7 @@ SIGMAS_95 = float(stats.norm.isf(0.025))
 
 
 def most_by_chance(seen: float, ratio: float, tests: int = 1) -> float:
-    """The most events in a second sample, `ratio` times the first, if the first held `seen`.
+    """The most events in a second subset, `ratio` times the first, if the first held `seen`.
 
     Under Jeffreys' prior on a Poisson rate, the second count is negative binomial.
     """

@@ -23,7 +23,7 @@ NEAR = 1 / 3
 
 
 class Population(NamedTuple):
-    """Whole tables, and their samples as numbers."""
+    """Whole tables, and their subsets as numbers."""
 
     tables: Tables
     matrices: Matrices

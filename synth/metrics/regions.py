@@ -1,6 +1,6 @@
-"""Samples of large tables that keep near rows together.
+"""Subsets of large tables that keep near rows together.
 
-A uniform sample of one row in a hundred parts 99 copies in 100 from their originals. So space is
+A uniform subset of one row in a hundred parts 99 copies in 100 from their originals. So space is
 cut into cells, and all three tables keep their rows in the same random cells.
 """
 

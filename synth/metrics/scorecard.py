@@ -1,8 +1,9 @@
 """Every score of a synthetic table, against the training rows and a holdout."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +40,7 @@ from synth.metrics.values import Reader
 from synth.seeds import derive_seed
 from synth.spec.columns import ColumnSpec, Protection, Role
 from synth.spec.fitting import FitSpec
+from synth.tables.intake import as_table
 
 LEAST_ROWS = 10
 DEFAULT_PROTECTION = Protection()
@@ -78,6 +80,8 @@ class Scorecard(Record):
     efficacy: Efficacy | None = None
     privacy: Privacy | None = None
     unscored: dict[str, str] = Field(default_factory=dict)
+    basis: str | None = None
+    """A digest of the roles and the protection. Only scores on the same basis can be compared."""
 
     def metrics(self) -> dict[str, float]:
         """Every figure under a name that MLflow accepts, with NAME_real for real rows."""
@@ -132,9 +136,9 @@ def check_target(
 
 
 def score(
-    train: pa.Table,
-    holdout: pa.Table,
-    synthetic: pa.Table,
+    train: Any,
+    holdout: Any,
+    synthetic: Any,
     *,
     columns: Mapping[str, ColumnSpec] | None = None,
     protection: Protection = DEFAULT_PROTECTION,
@@ -144,8 +148,10 @@ def score(
 ) -> Scorecard:
     """Score `synthetic`, made from `train`. `holdout` holds real rows that the model never saw.
 
+    Each is a pandas or Polars frame, an Arrow table or a path.
     A run hands in its `decisions`. Without them, they are made from `columns` and `protection`.
     """
+    train, holdout, synthetic = map(as_table, (train, holdout, synthetic))
     if decisions is None:
         decisions = decide(train, FitSpec(columns=dict(columns or {}), protection=protection))
     rows = Rows(train=len(train), holdout=len(holdout), synthetic=len(synthetic))
@@ -161,16 +167,16 @@ def score(
         if target is None
         else find_target(train, target, decisions.treatments, decisions.min_rows)
     )
-    samples = shuffled_subsets(tables, seed)
+    subsets = shuffled_subsets(tables, seed)
     made_up = [
-        score_made_up(name, role, tables, samples, decisions)
+        score_made_up(name, role, tables, subsets, decisions)
         for name, role in roles.items()
         if not role.is_modelled
     ]
-    card = Scorecard(rows=rows, columns=made_up)
+    card = Scorecard(rows=rows, columns=made_up, basis=_basis(decisions))
     if len(made_up) == len(roles):
         return card
-    scorer = _Scorer(roles, tables, samples, people, decisions, seed)
+    scorer = _Scorer(roles, tables, subsets, people, decisions, seed)
     sensitive = {name for name, column in (columns or {}).items() if column.sensitive}
     return scorer.complete(card, sensitive, goal)
 
@@ -182,18 +188,18 @@ class _Scorer:
         self,
         roles: Mapping[str, Role],
         tables: Tables,
-        samples: Tables,
+        subsets: Tables,
         people: Tables,
         decisions: Decisions,
         seed: int,
     ) -> None:
-        self._roles, self._samples, self._decisions, self._seed = roles, samples, decisions, seed
+        self._roles, self._samples, self._decisions, self._seed = roles, subsets, decisions, seed
         self._features = [
-            _feature(name, role, samples.train, decisions.min_rows)
+            _feature(name, role, subsets.train, decisions.min_rows)
             for name, role in roles.items()
             if role.is_modelled
         ]
-        self._rows = self._people = self._encoded(tables, samples)
+        self._rows = self._people = self._encoded(tables, subsets)
         if people is not tables:
             self._people = self._encoded(people, shuffled_subsets(people, seed))
 
@@ -207,6 +213,7 @@ class _Scorer:
         unscored = {"efficacy": NO_TARGET} if goal and not useful else {}
         return Scorecard(
             rows=card.rows,
+            basis=card.basis,
             columns=[by_name[name] for name in self._roles],
             pairs=links.pairs,
             fidelity=Fidelity(
@@ -223,8 +230,8 @@ class _Scorer:
             unscored=unscored | ({"privacy": SHARED_ROWS} if found.shares_rows else {}),
         )
 
-    def _encoded(self, tables: Tables, samples: Tables) -> Population:
-        return Population(tables, Matrices(*(encode(self._features, rows) for rows in samples)))
+    def _encoded(self, tables: Tables, subsets: Tables) -> Population:
+        return Population(tables, Matrices(*(encode(self._features, rows) for rows in subsets)))
 
     def _column(self, j: int, links: Dependence, sensitive: set[str]) -> ColumnScore:
         features, name = self._features, self._features[j].reader.name
@@ -247,6 +254,12 @@ def _select(tables: Tables, names: list[str], person: list[str]) -> Tables:
                 "Add it, or give it the role drop."
             )
     return Tables(*(table.select(own) for table, own in zip(tables, wanted, strict=True)))
+
+
+def _basis(decisions: Decisions) -> str:
+    words = [(one.name, one.word) for one in decisions.treatments]
+    protection = decisions.protection.model_dump_json(exclude_defaults=True)
+    return hashlib.sha256(repr([words, protection, decisions.person]).encode()).hexdigest()[:16]
 
 
 def _feature(name: str, role: Role, train: pa.Table, min_rows: int) -> Feature:

@@ -1,4 +1,4 @@
-"""Bounded samples of a table, drawn from all of it."""
+"""Bounded subsets of a table, drawn from all of it."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ def shuffled_subsets(tables: Tables, seed: int) -> Tables:
 
 
 def shuffled_subset(table: pa.Table, rng: np.random.Generator) -> pa.Table:
-    """A uniform sample in random order, so that its first rows are a uniform sample too."""
+    """A uniform subset in random order, so that its first rows are a uniform subset too."""
     most = min(MOST_ROWS, MOST_CELLS // max(1, table.num_columns))
     return take_rows(table, rng.choice(len(table), min(most, len(table)), replace=False))
 
@@ -41,7 +41,7 @@ def keep_rare_classes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """About `most` row numbers, and how many rows each stands for.
 
-    Each class gets its share of the sample, or, if that is less, as much of it as a floor allows.
+    Each class gets its share of the subset, or, if that is less, as much of it as a floor allows.
     """
     order = rng.permutation(len(labels))
     counts = np.bincount(labels)

@@ -42,7 +42,7 @@ def profile(
     decisions: Decisions | Sequence[Treatment],
     protection: Protection | None = None,
 ) -> Profile:
-    """`table` is the source, or a sample of its `rows` rows."""
+    """`table` is the source, or a subset of its `rows` rows."""
     if not isinstance(decisions, Decisions):
         decisions = Decisions(treatments=list(decisions), protection=protection or Protection())
     released = decisions.released

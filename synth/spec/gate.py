@@ -27,6 +27,8 @@ class GatePolicy(Section):
     """How far from guessing to certainty boosted trees may get in telling the rows from real."""
     max_efficacy_loss: float | None = Field(default=None, ge=0)
     """How far mean efficacy may fall under that of real rows, with no allowance for noise."""
+    max_regression: float = Field(default=0.05, ge=0, le=1)
+    """How much worse than the live release one may be, on a source that has not drifted."""
 
     max_copies: float = Field(default=0.005, ge=0, le=1)
     """The share of rows that equal a unique training row."""

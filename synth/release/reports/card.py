@@ -8,6 +8,7 @@ from synth.metrics.figures import ColumnScore, Figure, PairScore
 from synth.metrics.scorecard import Scorecard
 from synth.release.manifest import Manifest
 from synth.release.reports.pages import render
+from synth.release.reports.sections import Section
 from synth.spec.columns import Fake
 
 WEAK_SHAPE = 0.03
@@ -24,6 +25,8 @@ def render_card(
     decisions: Decisions | Sequence[Treatment],
     scores: Scorecard,
     relations: Sequence[str],
+    *,
+    sections: Sequence[Section] = (),
 ) -> str:
     treatments = decisions.treatments if isinstance(decisions, Decisions) else decisions
     fidelity, efficacy = scores.fidelity, scores.efficacy
@@ -33,6 +36,7 @@ def render_card(
         release=release,
         scores=scores,
         relations=relations,
+        sections=sections,
         learned={treatment.name for treatment in treatments if treatment.role.is_modelled},
         blanked={treatment.name for treatment in treatments if treatment.fake == Fake.BLANK},
         errors={column.name: column.shape.value for column in scores.columns},

@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from synth.columns.roles import Treatment
 from synth.fitting.decisions import Decisions
-from synth.gate import Verdict, thresholds
+from synth.gate import Verdict
+from synth.gate.judging import checks
+from synth.metrics.figures import Figure
 from synth.metrics.scorecard import Scorecard
 from synth.metrics.subsets import shuffled_subset
 from synth.release.reports.curves import Losses, curves
@@ -17,7 +19,9 @@ from synth.release.reports.distributions import LEAST_PEOPLE, Crowd, distributio
 from synth.release.reports.heat_maps import heat_maps
 from synth.release.reports.pages import render
 from synth.release.reports.questions import questions
+from synth.release.reports.sections import Section
 from synth.seeds import derive_rng
+from synth.spec.gate import GatePolicy
 from synth.spec.whole import Spec
 
 
@@ -37,6 +41,29 @@ class RunFacts:
     drift: Mapping[str, float] = field(default_factory=dict)
     last_release_id: str | None = None
     last_scores: Scorecard | None = None
+    release_id: str | None = None
+    run_id: str | None = None
+    """MLflow's."""
+    flow_run: str | None = None
+    """Prefect's, by name or id."""
+    audit: Figure | None = None
+    """The AUC of the strong membership test, if the spec asked for it."""
+    guarantee: str | None = None
+    """One plain sentence on differential privacy, if the release has it."""
+    sections: Sequence[Section] = ()
+
+
+def render_evaluation(
+    decisions: Decisions,
+    policy: GatePolicy,
+    scores: Scorecard,
+    verdict: Verdict,
+    train: pa.Table,
+    synthetic: pa.Table,
+) -> str:
+    spec = Spec(source="evaluation", gate=policy)
+    facts = RunFacts(spec=spec, as_of=dt.date.today(), device="", digests={}, decisions=decisions)
+    return render_report(facts, scores, verdict, train, synthetic)
 
 
 def render_report(
@@ -62,7 +89,10 @@ def render_report(
         decisions=decisions,
         scores=scores,
         verdict=verdict,
-        limits=thresholds(scores, facts.spec.gate),
+        limits={
+            (c.name, next(iter(c.columns), None)): c.threshold
+            for c in checks(scores, facts.spec.gate)
+        },
         failed={(finding.check, finding.column) for finding in verdict.failures},
         plots=plots,
         least_people=crowd.least,
