@@ -57,6 +57,25 @@ def is_uuid(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.UuidType)
 
 
+def is_binary(kind: pa.DataType) -> bool:
+    types = pa.types
+    tests = (types.is_binary, types.is_large_binary, types.is_binary_view)
+    return any(test(plain_type(kind)) for test in (*tests, types.is_fixed_size_binary))
+
+
+def is_period(kind: pa.DataType) -> bool:
+    return getattr(kind, "extension_name", None) == "pandas.period"
+
+
+def is_interval(kind: pa.DataType) -> bool:
+    return getattr(kind, "extension_name", None) == "pandas.interval"
+
+
+def is_struct(kind: pa.DataType) -> bool:
+    """A pandas interval is one, of its two ends."""
+    return is_interval(kind) or (pa.types.is_struct(kind) and kind.num_fields > 0)
+
+
 def is_number(kind: pa.DataType) -> bool:
     tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
     return any(test(plain_type(kind)) for test in tests)

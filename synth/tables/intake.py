@@ -1,18 +1,35 @@
 """What the library accepts as a table, and its size limits."""
 
+import os
+from contextlib import suppress
+from typing import Any
+
 import pandas as pd
 import pyarrow as pa
 
 from synth.errors import InputError
+from synth.tables.opening import read_table
 
 MOST_COLUMNS = 1000
 
 
-def as_table(table: pa.Table | pd.DataFrame) -> pa.Table:
+def as_table(table: Any) -> pa.Table:
+    """From a path, or from a table of pandas, Polars or any library that speaks Arrow."""
     if isinstance(table, pa.Table):
         return table
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(f"Expected a pyarrow.Table or a pandas.DataFrame, not {type(table)}.")
+    if isinstance(table, str | os.PathLike):
+        return read_table(os.fspath(table))
+    if isinstance(table, pd.DataFrame):
+        return _from_pandas(table)
+    if hasattr(table, "__arrow_c_stream__"):
+        with suppress(pa.ArrowInvalid):  # A lone column has such a stream too.
+            return pa.table(table)
+    raise InputError(
+        f"Expected a pandas or Polars DataFrame, an Arrow table or a path, not {type(table)}."
+    )
+
+
+def _from_pandas(table: pd.DataFrame) -> pa.Table:
     if table.columns.has_duplicates:
         raise InputError(f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}.")
     try:

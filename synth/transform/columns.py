@@ -1,6 +1,5 @@
 """The edge between Arrow and the library: each kept column's format, and its made-up values."""
 
-import base64
 from functools import cached_property
 from typing import Annotated
 
@@ -16,25 +15,36 @@ from synth.errors import InputError
 from synth.seeds import derive_rng, derive_seed
 from synth.spec.columns import Role
 from synth.storage.stored import Stored
+from synth.tables.schema import deserialized, serialized
 from synth.transform.categories import CategoryFormat
+from synth.transform.forms import Forms
 from synth.transform.invented.inventors import Inventor
 from synth.transform.invented.pool import Slot, no_room
 from synth.transform.numbers import NumberFormat
+
+__all__ = ["Columns", "Format", "serialized"]
 
 Format = Annotated[NumberFormat | CategoryFormat, Field(discriminator="kind")]
 
 
 class Columns(Stored):
-    """`arrow_schema` is the output's schema in Arrow's own serial form, as base 64."""
+    """All here is of the typed columns, which `forms` turns into the source's own at the edge."""
 
     arrow_schema: str
     treatments: list[Treatment]
     formats: dict[str, Format]
     inventors: dict[str, Inventor]
+    forms: Forms = Forms()
 
     @cached_property
     def output_schema(self) -> pa.Schema:
-        return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.arrow_schema)))
+        """Of the typed columns that are kept."""
+        return deserialized(self.arrow_schema)
+
+    @cached_property
+    def written_schema(self) -> pa.Schema:
+        """Of the rows that `write` gives."""
+        return self.forms.written_schema(self.output_schema)
 
     def plain_type(self, name: str) -> pa.DataType:
         return arrow.plain_type(self.output_schema.field(name).type)
@@ -50,6 +60,7 @@ class Columns(Stored):
         return rounded
 
     def read(self, table: pa.Table) -> dict[str, Values]:
+        table = self.forms.read(table)
         return {name: form.read(self._column(table, name)) for name, form in self.formats.items()}
 
     def write(self, frame: Frame, start: int, total: int, seed: int) -> pa.Table:
@@ -63,7 +74,8 @@ class Columns(Stored):
             slot = Slot(start, len(values), total, salt=derive_seed(seed, "key", name))
             made = self._invent(field, slot, seed)
             arrays.append(arrow.dressed(_nulled(made, values.states == State.NULL), field.type))
-        return pa.Table.from_arrays(arrays, schema=self.output_schema)
+        typed = pa.Table.from_arrays(arrays, schema=self.output_schema)
+        return self.forms.write(typed, derive_rng(seed, "blanks", start))
 
     def _invent(self, field: pa.Field, slot: Slot, seed: int) -> pa.Array:
         name, most = field.name, arrow.most_levels(field.type)
@@ -86,10 +98,6 @@ class Columns(Stored):
             raise InputError(
                 f"Column {name!r} is {column.type}, not {kind} as in fitting."
             ) from None
-
-
-def serialized(schema: pa.Schema) -> str:
-    return base64.b64encode(schema.serialize()).decode()
 
 
 def _nulled(array: pa.Array, nulls: np.ndarray) -> pa.Array:

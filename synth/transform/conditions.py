@@ -46,7 +46,10 @@ def parse_condition(text: str, columns: Columns) -> tuple[str, Allowed]:
 
 def condition(name: str, operator: str, value: str, columns: Columns) -> Allowed:
     form, kind = columns.formats[name], columns.output_schema.field(name).type
+    given = name + operator + value
     try:
+        if not isinstance(form, CategoryFormat):
+            value = columns.forms.plainly(name, _unquoted(value))
         is_level = isinstance(form, CategoryFormat) and value.strip() in form.levels
         # Where a category is spelt NULL, that spelling means it. Lower case always means null.
         if value.strip() == "null" or (value.strip().lower() == "null" and not is_level):
@@ -57,7 +60,7 @@ def condition(name: str, operator: str, value: str, columns: Columns) -> Allowed
             return _on_category(operator, value, form, kind)
         return _on_number(operator, _unquoted(value), form, plain_type(kind))
     except ValueError as error:
-        raise InputError(f"Condition {name + operator + value!r}: {error}.") from None
+        raise InputError(f"Condition {given!r}: {error}.") from None
 
 
 def _unquoted(value: str) -> str:

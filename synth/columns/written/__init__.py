@@ -1,0 +1,1 @@
+"""Dates, times and amounts as people write them: read, written back, and told apart."""

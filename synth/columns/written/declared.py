@@ -1,0 +1,53 @@
+"""The form that a spec gives a column, and what to tell a user who needs to give one."""
+
+import json
+from collections.abc import Sequence
+
+from synth.columns.written.amounts import Amounts, declared_amounts
+from synth.columns.written.dates import Dates, declared_dates
+from synth.columns.written.epochs import UNIT_NAMES, Epochs
+from synth.errors import InputError
+
+Writing = Dates | Amounts | Epochs
+
+NONE, UTF8, UUID = "none", "utf8", "uuid"
+_EPOCHS = {f"epoch_{name}": Epochs(unit=unit) for unit, name in UNIT_NAMES.items()}
+
+
+def declared_writing(name: str, form: str | None) -> Writing | None:
+    """None if `form` is of no dates and no amounts."""
+    if form is None or form in (NONE, UTF8, UUID):
+        return None
+    try:
+        if form in _EPOCHS:
+            return _EPOCHS[form]
+        if "234" in form:
+            return declared_amounts(form)
+        if "%" in form.rstrip("%"):
+            return declared_dates(form)
+        raise ValueError(
+            "give a pattern such as %d/%m/%Y, the amount 1234.5 as the column would write it, "
+            f"epoch_seconds, epoch_milliseconds, {UTF8}, {UUID} or {NONE}"
+        )
+    except ValueError as error:
+        raise InputError(f"columns.{name}.form: {error}.") from None
+
+
+def unclear_order(name: str, patterns: Sequence[str]) -> str:
+    return f"In column {name!r}, day and month cannot be told apart. {_choice(name, patterns)}"
+
+
+def unclear_comma(name: str, unit: str) -> str:
+    return f"In column {name!r}, a comma could mark thousands or decimals. " + _choice(
+        name, [f"1,234{unit}", f"1234,567{unit}"]
+    )
+
+
+def _choice(name: str, forms: Sequence[str]) -> str:
+    key = json.dumps(name, ensure_ascii=False)
+    ways = " or ".join(f'columns: {{{key}: {{form: "{form}"}}}}' for form in forms)
+    return f"Settle it in the spec with {ways}"
+
+
+def form_of(spec: object) -> str | None:
+    return getattr(spec, "form", None)

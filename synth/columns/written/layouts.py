@@ -1,0 +1,149 @@
+"""The pattern that one text seems to be in, and the patterns that read a whole column."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from synth.columns.written.patterns import FIRST_YEAR, fields, parse
+from synth.columns.written.texts import MOST_CHARACTERS, spread
+from synth.columns.written.words import MONTH_NUMBERS, ZONE_NAMES
+
+Order = Literal["dmy", "mdy", "ymd"]
+"""Of three numbers that do not tell it themselves, as in 01/02/03."""
+
+ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
+MOST_PATTERNS = 6
+_MOST_TRIED = 12
+
+_CLOCK = re.compile(
+    r"(?P<hour>\d\d?)(?:(?P<minute>:\d\d)(?:(?P<second>:\d\d)(?:(?P<point>[.,])\d{1,9})?)?)?"
+    r"(?P<noon>[ \u202f]?[AaPp][Mm])?"
+    r"(?:(?P<gap> ?)(?:(?P<offset>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)|"
+    rf"(?P<name>{'|'.join(ZONE_NAMES)})))?"
+)
+_WEEKDAY = re.compile(r"(?i)(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}(,? )")
+_PACKED = {
+    r"\d{8}T\d{6}": "%Y%m%dT%H%M%S",
+    r"\d{8}T\d{6}Z": "%Y%m%dT%H%M%S%z",
+    r"\d\d[A-Za-z]{3}\d{4}": "%d%b%Y",
+}
+_MARKS = r"(\.?[ /-]|\.|, | de |) *"
+# The parts of a date, as N for four digits, n for one or two and w for a month's name.
+_NAMED_DATES = {"nwN": "dbY", "wnN": "bdY", "Nwn": "Ybd", "nwn": "dby", "wnn": "bdy", "wN": "bY"}
+
+
+def guess_pattern(text: str, order: Order) -> str | None:
+    """Its literal text comes from fixed lists, never from the cell."""
+    if len(text) > MOST_CHARACTERS:
+        return None
+    if packed := next((one for shape, one in _PACKED.items() if re.fullmatch(shape, text)), None):
+        return packed
+    if clock := _clock_pattern(text):
+        return None if "%z" in clock else clock
+    start = ""
+    if weekday := _WEEKDAY.match(text):
+        start, text = f"%a{weekday[1]}", text[weekday.end() :]
+    if unix := re.fullmatch(r"[A-Za-z]{3} +\d\d? (\d\d:.*) \d{4}", text):
+        clock = _clock_pattern(unix[1])
+        return clock and f"{start}%b %d {clock} %Y"
+    for gap in re.finditer(r"(?<=\d)(,? at |,? |T|:)(?=\d)", text):
+        date = _date_pattern(text[: gap.start()], order)
+        if date and "%d" in date and (clock := _clock_pattern(text[gap.end() :])):
+            return start + date + gap[0] + clock
+    date = _date_pattern(text, order)
+    return date and start + date
+
+
+def _clock_pattern(text: str) -> str | None:
+    found = _CLOCK.fullmatch(text)
+    if not found or not (found["minute"] or found["noon"]):
+        return None
+    parts = {
+        "minute": ":%M",
+        "second": ":%S",
+        "point": f"{found['point']}%f",
+        "noon": f"{(found['noon'] or '')[:-2]}%p",
+        "offset": f"{found['gap']}%z",
+        "name": f"{found['gap']}{found['name']}",
+    }
+    return ("%I" if found["noon"] else "%H") + "".join(parts[key] for key in parts if found[key])
+
+
+def _date_pattern(text: str, order: Order) -> str | None:
+    part = r"(\d{4}|\d\d?(?:st|nd|rd|th)?|[^\W\d_]{3,10})"
+    found = re.fullmatch(rf"{part}{_MARKS}{part}(?:{_MARKS}{part})??", text)
+    if not found:
+        return None
+    pieces = [piece for piece in found.groups() if piece is not None]
+    parts, marks = pieces[::2], pieces[1::2]
+    shape = "".join("w" if p.isalpha() else "N" if p.isdigit() and p[2:] else "n" for p in parts)
+    if "w" not in shape:
+        letters = _numbered_date(shape, parts, marks, order)
+    elif parts[shape.index("w")].lower() in MONTH_NUMBERS:
+        letters = _NAMED_DATES.get(shape)
+    else:
+        return None
+    return letters and "".join(
+        f"%{one}{mark}" for one, mark in zip(letters, [*marks, ""], strict=True)
+    )
+
+
+def _numbered_date(shape: str, parts: list[str], marks: list[str], order: Order) -> str | None:
+    if len(set(marks)) > 1 or marks[0] not in ("/", "-", ".", ". "):
+        return None
+    is_dotted = "." in marks[0]
+    if shape in ("Nn", "nN"):  # With a dot, it is an amount.
+        is_year = parts[shape.index("N")][:2] in ("19", "20")
+        return {"Nn": "Ym", "nN": "mY"}[shape] if is_year and not is_dotted else None
+    if shape == "nnn":  # 1.2.10 is a version.
+        return None if is_dotted and min(map(len, parts)) < 2 else order
+    if shape == "nnN":
+        return {"dmy": "dmY", "mdy": "mdY"}.get(order)
+    return "Ymd" if shape == "Nnn" else None
+
+
+@dataclass
+class Cover:
+    """The patterns that have been needed so far, if numbers come in `order`."""
+
+    order: Order
+    patterns: list[str] = field(default_factory=list)
+
+    def extend(self, texts: pa.Array) -> np.ndarray:
+        """Add the patterns that `texts` need. Gives the number of each text's pattern, or -1."""
+        numbers, at = np.full(len(texts), -1), 0
+        while len(left := np.flatnonzero(numbers < 0)):
+            unread = texts.take(left) if at else texts
+            if at == len(self.patterns) and not self._add_one(unread):
+                break
+            numbers[left[parse(self.patterns[at], unread, FIRST_YEAR)[0]]] = at
+            at += 1
+        return numbers
+
+    def _add_one(self, texts: pa.Array) -> bool:
+        if len(self.patterns) == MOST_PATTERNS:
+            return False
+        tried = spread(texts, _MOST_TRIED)
+        guesses = [guess_pattern(text, self.order) for text in tried.to_pylist()]
+        for pattern in sorted(dict.fromkeys(filter(None, guesses)), key=guesses.count)[::-1]:
+            is_alike = all(_precision(pattern) == _precision(one) for one in self.patterns)
+            if is_alike and len(parse(pattern, tried, FIRST_YEAR)[0]):
+                self.patterns.append(pattern)
+                return True
+        return False
+
+
+def _precision(pattern: str) -> str:
+    held = fields(pattern)
+    return "day" if "d" in held else "month" if set(held) & set("Yy") else "clock"
+
+
+def is_year_first(first: set[int], last: set[int]) -> bool:
+    """Whether 21-03-15 starts with its year, given all the first and the last numbers.
+
+    Both readings are often valid. The day is the number that takes nearly all of 1 to 31.
+    """
+    return max(last) >= 28 and len(last) >= 20 and 2 * len(first) < len(last)

@@ -1,0 +1,197 @@
+"""strftime patterns, read and written a whole array at a time.
+
+Reading forgives padding, letter case and the length of a fraction. Writing follows the pattern.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.columns.written.texts import mask
+from synth.columns.written.words import MONTH_NUMBERS, MONTHS, SHORT_MONTHS, WEEKDAYS
+
+DAY = 86_400
+FIRST_YEAR = 1940
+"""Where the hundred years start that a year of two digits is taken from."""
+
+# Each field, and the ways to write it. %o is 1st, %3f is three digits, %-f has no trailing zeros.
+# %z is +0100, %:z is +01:00, %-z is +01, and %#z, %Z and %^Z write no offset as Z, UTC and GMT.
+STYLES = {
+    "Y": ["%Y"],
+    "y": ["%y"],
+    "m": ["%m", "%-m"],
+    "b": ["%b", "%B"],
+    "d": ["%d", "%-d", "%e", "%o"],
+    "a": ["%a", "%A"],
+    "H": ["%H", "%-H"],
+    "I": ["%I", "%-I"],
+    "M": ["%M", "%-M"],
+    "S": ["%S", "%-S"],
+    "f": ["%f", *(f"%{digits}f" for digits in range(1, 10)), "%-f"],
+    "p": ["%p", "%P"],
+    "z": ["%:z", "%z", "%-z", "%#z", "%Z", "%^Z"],
+}
+FIELD_OF = {style: field for field, styles in STYLES.items() for style in styles}
+_READ_AS = {
+    "Y": r"\d{4}",
+    "y": r"\d\d",
+    "b": r"\pL{3,10}",
+    "d": r"\d\d?(?:st|nd|rd|th)?",
+    "a": r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}",
+    "f": r"\d{1,9}",
+    "p": "[ap]m",
+    "z": r"z|utc|gmt|[+-]\d\d(?::?\d\d)?",
+}
+
+
+@dataclass(frozen=True)
+class Moments:
+    """`seconds` since 1970 on the wall clock, which is `offsets` seconds ahead of UTC."""
+
+    seconds: np.ndarray
+    nanos: np.ndarray
+    offsets: np.ndarray
+
+
+@lru_cache(256)
+def tokens(pattern: str) -> tuple[str, ...]:
+    """Directives, and the text between them."""
+    return tuple(part for part in re.split(r"(%[-^#:\d]?.?)", pattern) if part)
+
+
+def fields(pattern: str) -> list[str]:
+    return [FIELD_OF[token] for token in tokens(pattern) if token in FIELD_OF]
+
+
+def captured(pattern: str, texts: pa.Array) -> tuple[np.ndarray, dict[str, pa.Array]]:
+    """Which texts have the pattern's shape, and the text of each field in those."""
+    found = pc.extract_regex(texts, _regex(pattern))
+    fits = found.is_valid()
+    found = found.filter(fits) if found.null_count else found
+    return mask(fits), {field: found.field(field) for field in fields(pattern)}
+
+
+def parse(pattern: str, texts: pa.Array, first_year: int) -> tuple[np.ndarray, Moments]:
+    """The positions of the texts that are real moments in this pattern, and those moments."""
+    fits, parts = captured(pattern, texts)
+    zeros = np.zeros(int(fits.sum()), np.int64)
+    got = {field: _number(field, part) for field, part in parts.items() if field != "a"}
+    year = (got["y"] - first_year) % 100 + first_year if "y" in got else got.get("Y", zeros + 1970)
+    month, day = got.get("m", got.get("b", zeros + 1)), got.get("d", zeros + 1)
+    hour = got["I"] % 12 + 12 * got.get("p", zeros) if "I" in got else got.get("H", zeros)
+    minute, second = got.get("M", zeros), got.get("S", zeros)
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1)
+    is_real = (year >= 1) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    is_real &= (hour < 24) & (got.get("I", zeros) <= 12) & (minute < 60) & (second < 60)
+    is_real &= np.abs(got.get("z", zeros)) <= 14 * 3600
+    seconds = days.astype(np.int64) * DAY + hour * 3600 + minute * 60 + second
+    columns = (seconds, got.get("f", zeros), got.get("z", zeros))
+    return np.flatnonzero(fits)[is_real], Moments(*(column[is_real] for column in columns))
+
+
+def render(pattern: str, moments: Moments, months: list[str] | None = None) -> pa.Array:
+    """`months` are twelve names to use in place of the English ones."""
+    parts = [
+        _rendered(token, moments, months) if token in FIELD_OF else token.replace("%%", "%")
+        for token in tokens(pattern)
+    ]
+    return pc.binary_join_element_wise(*parts, "")
+
+
+@lru_cache(256)
+def _regex(pattern: str) -> str:
+    parts, all_tokens = [], tokens(pattern)
+    is_digits = [False, *(FIELD_OF.get(token, "-") in "YymdHIMS" for token in all_tokens), False]
+    for at, token in enumerate(all_tokens):
+        if field := FIELD_OF.get(token):
+            # With no mark between two numbers, only their widths tell them apart.
+            is_packed = field in "mdHIMS" and (is_digits[at] or is_digits[at + 2])
+            inner = r"\d\d" if is_packed else _READ_AS.get(field, r"\d\d?")
+            parts.append(f"(?P<{field}>{inner})")
+        else:
+            escaped = re.escape(token.replace("%%", "%"))
+            parts.append(re.sub(r"(\\ |\u202f)+", r"[ \\x{202f}]+", escaped))
+    return "(?i)^" + "".join(parts) + "$"
+
+
+def _number(field: str, texts: pa.Array) -> np.ndarray:
+    if field in "bpz":
+        words = pc.dictionary_encode(texts)
+        known = [_meaning(field, word.lower()) for word in words.dictionary.to_pylist()]
+        return np.array(known, np.int64)[words.indices.to_numpy()]
+    if field == "f":
+        texts = pc.ascii_rpad(texts, 9, "0")
+    if field == "d":
+        texts = pc.ascii_rtrim(texts, "stndrhSTNDRH")
+    return np.asarray(texts.cast(pa.int64()).to_numpy())
+
+
+def _meaning(field: str, word: str) -> int:
+    if field == "b":
+        return MONTH_NUMBERS.get(word, 0)
+    if field == "p":
+        return int(word == "pm")
+    if word[0] not in "+-":
+        return 0
+    minutes = int(word[1:3]) * 60 + int(word[3:].lstrip(":") or 0)
+    return minutes * (-60 if word[0] == "-" else 60)
+
+
+def _rendered(token: str, moments: Moments, months: list[str] | None) -> pa.Array:
+    field = FIELD_OF[token]
+    if field == "f":
+        digits = pc.ascii_lpad(pa.array(moments.nanos).cast(pa.string()), 9, "0")
+        if token == "%-f":
+            return pc.ascii_rpad(pc.ascii_rtrim(digits, "0"), 1, "0")
+        return pc.utf8_slice_codeunits(digits, 0, int(token[1:-1] or 6))
+    numbers = pc.dictionary_encode(pa.array(_field_values(field, moments)))
+    words = [_spelt(token, number, months) for number in numbers.dictionary.to_pylist()]
+    return pa.array(words, pa.string()).take(numbers.indices)
+
+
+def _field_values(field: str, moments: Moments) -> np.ndarray:
+    days, clock = np.divmod(moments.seconds, DAY)
+    if field in "HIpMS":
+        return clock % 60 if field == "S" else clock // 60 % 60 if field == "M" else clock // 3600
+    if field in "az":
+        return (days + 3) % 7 if field == "a" else moments.offsets
+    months = days.astype("datetime64[D]").astype("datetime64[M]")
+    if field == "d":
+        return np.asarray(days - months.astype("datetime64[D]").astype(np.int64) + 1)
+    years, month = np.divmod(months.astype(np.int64), 12)
+    return np.asarray(years + 1970 if field in "Yy" else month + 1)
+
+
+def _spelt(token: str, number: int, months: list[str] | None) -> str:
+    match FIELD_OF[token], token:
+        case "b", _:
+            return (months or (MONTHS if token == "%B" else SHORT_MONTHS)[0])[number - 1]
+        case "a", _:
+            return WEEKDAYS[number][: None if token == "%A" else 3]
+        case "p", _:
+            return (("AM", "PM") if token == "%p" else ("am", "pm"))[number // 12]
+        case "z", _:
+            return spelt_offset(number, token)
+        case "Y", _:
+            return f"{number:04}"
+        case _, "%e":
+            return f"{number:2}"
+        case _, "%o":
+            ending = {1: "st", 2: "nd", 3: "rd"}.get(number % 10 if number // 10 != 1 else 0, "th")
+            return f"{number}{ending}"
+        case "I", _:
+            number = (number - 1) % 12 + 1
+    return str(number) if "-" in token else f"{number % 100:02}"
+
+
+def spelt_offset(seconds: int, token: str = "%:z") -> str:
+    if not seconds and (word := {"%#z": "Z", "%Z": "UTC", "%^Z": "GMT"}.get(token)):
+        return word
+    hours, minutes = divmod(abs(seconds) // 60, 60)
+    rest = "" if token == "%-z" and not minutes else f"{'' if token == '%z' else ':'}{minutes:02}"
+    return f"{'-' if seconds < 0 else '+'}{hours:02}{rest}"

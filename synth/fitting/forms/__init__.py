@@ -1,0 +1,5 @@
+"""Finding the forms of a table's columns."""
+
+from synth.fitting.forms.finding import declared_forms, find_forms, recounted_forms
+
+__all__ = ["declared_forms", "find_forms", "recounted_forms"]

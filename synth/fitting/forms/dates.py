@@ -1,0 +1,95 @@
+"""How a column of text writes its dates: padding, names, century and zone."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.columns.written.dates import Dates, offsets_in
+from synth.columns.written.layouts import Cover
+from synth.columns.written.patterns import (
+    FIELD_OF,
+    FIRST_YEAR,
+    STYLES,
+    Moments,
+    captured,
+    parse,
+    render,
+    spelt_offset,
+    tokens,
+)
+from synth.columns.written.texts import spread
+from synth.columns.written.words import MONTHS, SHORT_MONTHS
+from synth.fitting.forms.cells import Cells
+
+MOST_JUDGED = 2000
+_FIRST_YEARS = (FIRST_YEAR, 1969, 1930, 1920, 1910)
+# One zone for each common pair of winter and summer offsets.
+_ZONES = (
+    *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "America/New_York", "America/Chicago"),
+    *("America/Denver", "America/Los_Angeles", "America/Anchorage", "America/Halifax"),
+    *("America/St_Johns", "America/Mexico_City", "America/Santiago", "America/Sao_Paulo"),
+    *("Australia/Sydney", "Australia/Adelaide", "Pacific/Auckland", "Asia/Jerusalem"),
+)
+_LEAST_ZONE_SHARE = 0.99
+
+
+def styled_dates(cells: Cells, cover: Cover) -> Dates:
+    """Written in the pattern that most rows are in."""
+    texts, numbers = cells.filled, np.zeros(len(cells.filled), int)
+    if len(cover.patterns) > 1:
+        numbers = cover.extend(texts)
+    rows = np.bincount(numbers + 1, cells.tally.rows[cells.is_filled], len(cover.patterns) + 1)
+    ranked = np.argsort(-rows[1:], kind="stable")
+    pattern, *others = [cover.patterns[at] for at in ranked]
+    judged = spread(texts.filter(numbers == ranked[0]), MOST_JUDGED)
+    found, moments = parse(pattern, judged, FIRST_YEAR)
+    judged = judged.take(found)
+    parts = captured(pattern, judged)[1]
+    styled = "".join(_style(token, parts, moments) for token in tokens(pattern))
+    if pc.any(pc.match_substring_regex(judged, r"\pL  \d\b")).as_py():
+        styled = styled.replace(" %-d", " %e")
+    is_fine = "f" in parts and bool((moments.nanos % 1000).any())
+    return Dates(
+        patterns=[styled, *others],
+        unit="ns" if is_fine else "us",
+        zone=_zone(moments),
+        first_year=_first_year(parts["y"]) if "y" in parts else FIRST_YEAR,
+        months=_months(parts["b"], moments) if "b" in parts else None,
+    )
+
+
+def _style(token: str, parts: dict[str, pa.Array], moments: Moments) -> str:
+    if (field := FIELD_OF.get(token)) is None:
+        return token
+    return max(STYLES[field], key=lambda style: _agreed(render(style, moments), parts[field]))
+
+
+def _months(names: pa.Array, moments: Moments) -> list[str] | None:
+    """None for the English names that the pattern itself stands for."""
+    cases = (str.title, str.upper, str.lower)
+    english_first = [SHORT_MONTHS[0], MONTHS[0], *SHORT_MONTHS[1:], *MONTHS[1:]]
+    lists = [list(map(case, months)) for months in english_first for case in cases]
+    best = max(lists, key=lambda months: _agreed(render("%b", moments, months), names))
+    return None if best in english_first[:2] else best
+
+
+def _agreed(made: pa.Array, real: pa.Array) -> int:
+    return int(pc.equal(made, real).true_count)
+
+
+def _first_year(years: pa.Array) -> int:
+    """The hundred years in which the dates lie closest together."""
+    numbers = years.cast(pa.int64()).to_numpy()
+    return min(_FIRST_YEARS, key=lambda first: int(np.ptp((numbers - first) % 100)))
+
+
+def _zone(moments: Moments) -> str:
+    """A zone whose clock changes explain the offsets, or else the commonest offset."""
+    offsets, counts = np.unique(moments.offsets, return_counts=True)
+    if counts.max() < _LEAST_ZONE_SHARE * counts.sum():
+        for zone in _ZONES:
+            agrees = offsets_in(zone, moments.seconds - moments.offsets) == moments.offsets
+            if agrees.mean() >= _LEAST_ZONE_SHARE:
+                return zone
+    commonest = int(offsets[counts.argmax()])
+    return spelt_offset(commonest) if commonest else "UTC"

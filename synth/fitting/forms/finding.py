@@ -1,0 +1,157 @@
+"""A table's forms, from its types, the spec and its values."""
+
+import logging
+from collections.abc import Collection, Mapping
+
+import pyarrow as pa
+
+from synth.columns import arrow
+from synth.columns.written.amounts import Amounts
+from synth.columns.written.dates import Dates
+from synth.columns.written.declared import NONE, UTF8, UUID, Writing, declared_writing, form_of
+from synth.columns.written.patterns import STYLES, tokens
+from synth.errors import InputError
+from synth.fitting.forms.cells import Cells, Reading
+from synth.fitting.forms.wrappers import unwrapping
+from synth.fitting.forms.writings import Candidate
+from synth.fitting.people import People
+from synth.spec.columns import ColumnSpec, Role
+from synth.tables.intake import check_names
+from synth.tables.schema import dtype_hints, empty_table
+from synth.transform.forms import Forms
+from synth.transform.forms.levels import Levels, PandasLevels
+from synth.transform.forms.step import stored_field
+from synth.transform.forms.table import AnyStep
+from synth.transform.forms.written import Written
+
+Specs = Mapping[str, ColumnSpec]
+_NO_SPEC = ColumnSpec()
+
+log = logging.getLogger(__name__)
+
+
+def find_forms(
+    table: pa.Table,
+    columns: Specs | None = None,
+    min_rows: int = 5,
+    people: People = None,
+    keep: Collection[str] = (),
+) -> Forms:
+    """`keep` are columns of ids, which are never taken for dates or amounts."""
+    specs = columns or {}
+    steps, plain = _unwrapped(table, specs, may_look=True)
+    readings: list[Reading | None] = []
+    candidates = []
+    for field, column in zip(plain.schema, plain.columns, strict=True):
+        spec, cells = specs.get(field.name, _NO_SPEC), Cells(field, column, min_rows, people)
+        if writing := _declared(field, spec):
+            readings.append(_checked(Reading(cells, writing)))
+        elif field.name not in keep and _may_be_written(field, spec):
+            candidates.append(candidate := Candidate(cells, spec.role))
+            candidate.look()
+    orders = {order for one in candidates for order in one.dates.settles()}
+    points = {point for one in candidates for point in one.amounts.settles()}
+    readings += [one.reading(orders, points) for one in candidates]
+    return _forms([*steps, *(_step(one) for one in readings if one)], table.schema)
+
+
+def declared_forms(schema: pa.Schema, columns: Specs | None = None) -> Forms:
+    """The forms that follow from the types and the spec alone, with no look at any cell."""
+    specs = columns or {}
+    steps, plain = _unwrapped(empty_table(schema), specs, may_look=False)
+    for field in plain.schema:
+        if writing := _declared(field, specs.get(field.name, _NO_SPEC)):
+            steps.append(Written(source=stored_field(field), writing=writing))
+    return _forms(steps, schema)
+
+
+def recounted_forms(forms: Forms, table: pa.Table, min_rows: int, people: People) -> Forms:
+    """Once it is known whose rows are whose, keep only the markers that enough people hold."""
+    if people is None:
+        return forms
+    plain = Forms(steps=[one for one in forms.steps if not isinstance(one, Written)]).read(table)
+    steps: list[AnyStep] = []
+    for step in forms.steps:
+        if isinstance(step, Written) and any(blank.text for blank in step.blanks):
+            cells = Cells(step.field, plain[step.name], min_rows, people)
+            step = step.model_copy(update={"blanks": Reading(cells, step.writing).blanks()})
+        steps.append(step)
+    return forms.model_copy(update={"steps": steps})
+
+
+def _forms(steps: list[AnyStep], source: pa.Schema) -> Forms:
+    names = {step.name for step in steps}
+    bands = {one.name for one in steps if isinstance(one, Levels) and one.has_pandas_levels}
+    hints = [
+        hint | {"numpy_type": PandasLevels.name} if hint["name"] in bands else hint
+        for hint in dtype_hints(source)
+        if hint["name"] in names
+    ]
+    return Forms(steps=steps, hints=hints)
+
+
+def _unwrapped(table: pa.Table, specs: Specs, may_look: bool) -> tuple[list[AnyStep], pa.Table]:
+    check_names(table.column_names)
+    steps, waiting = [], table.column_names
+    while waiting:
+        spec = specs.get(name := waiting.pop(0), _NO_SPEC)
+        if spec.role == Role.DROP or form_of(spec) == NONE:
+            continue
+        column = table[name] if may_look else None
+        if step := unwrapping(table.schema.field(name), column, form_of(spec)):
+            steps.append(step)
+            table = Forms(steps=[step]).read(table)
+            waiting += [inner for inner in step.typed_names if inner != name]
+        elif form_of(spec) in (UTF8, UUID) and not arrow.is_text(table[name].type):
+            raise InputError(f"columns.{name}.form: {form_of(spec)} is for a binary column.")
+    return steps, table
+
+
+def _may_be_written(field: pa.Field, spec: ColumnSpec) -> bool:
+    """The spec may call a column a category or a key, and a narrow dictionary is one by type."""
+    kind = field.type
+    if spec.fake or form_of(spec) == NONE or spec.role not in (None, Role.TIME, Role.NUMBER):
+        return False
+    if arrow.most_levels(kind) or getattr(kind, "ordered", False):
+        return False
+    is_long = (arrow.whole_limit(kind) or 0) >= 10**6
+    return is_long or (arrow.is_text(kind) and not isinstance(kind, pa.JsonType))
+
+
+def _declared(field: pa.Field, spec: ColumnSpec) -> Writing | None:
+    """None too for a column that has its type already, as one from a CSV file has."""
+    writing, kind = declared_writing(field.name, form_of(spec)), field.type
+    if writing is None or spec.role == Role.DROP or pa.types.is_null(kind):
+        return None
+    if arrow.is_number(kind) if isinstance(writing, Amounts) else arrow.is_time(kind):
+        return None
+    packed = {*STYLES["Y"], *STYLES["y"], "%m", "%d", "%H", "%M", "%S"}
+    is_digits = not isinstance(writing, Dates) or packed.issuperset(tokens(writing.patterns[0]))
+    if arrow.most_levels(kind) or not (
+        arrow.is_text(kind) or (arrow.whole_limit(kind) and is_digits)
+    ):
+        raise InputError(
+            f"columns.{field.name}.form: a column of type {kind} cannot hold {writing.describe()}."
+        )
+    return writing
+
+
+def _checked(reading: Reading) -> Reading:
+    cells = reading.cells
+    if len(reading.unread) and not reading.fits:
+        unread = int(cells.tally.rows[~reading.is_read & cells.is_filled].sum())
+        raise InputError(
+            f"columns.{cells.field.name}.form: {unread:,} of {len(cells.column):,} cells are not "
+            f"{reading.writing.describe()}. Mend the form, or leave it out to have it found."
+        )
+    return reading
+
+
+def _step(reading: Reading) -> Written:
+    field, writing = reading.cells.field, reading.writing
+    if reading.odd_rows:
+        log.warning(
+            "Column %r holds %s. Its %d other cells are too rare to keep, and count as blank.",
+            *(field.name, writing.describe(), reading.odd_rows),
+        )
+    return Written(source=stored_field(field), writing=writing, blanks=reading.blanks())

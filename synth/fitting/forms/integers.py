@@ -1,0 +1,58 @@
+"""Whole numbers that are dates, such as 20240131 or 1706659200, as against ids and amounts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from synth.columns.written.dates import Dates
+from synth.columns.written.declared import Writing
+from synth.columns.written.epochs import TICKS_A_SECOND, Epochs, Unit
+from synth.columns.written.patterns import DAY
+from synth.fitting.forms.names import names_a_code, names_a_time, names_an_amount
+
+# Unaided by a name, so many distinct values must all fit a form.
+LEAST_UNNAMED = 20
+_PACKED = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_YEARS = range(1800, 2200)
+# In seconds since 1970: about 1990 to 2100 with a name's help, and 2001 to 2036 without.
+_NAMED_SECONDS = (6.3e8, 4.1e9)
+_UNNAMED_SECONDS = (1e9, 2.1e9)
+_YEAR = 365 * DAY
+
+
+def dated_writings(name: str, numbers: np.ndarray, is_time: bool) -> Iterator[Writing]:
+    """Forms worth trying on every row, given some distinct numbers. `is_time`: the spec says so."""
+    is_named = is_time or names_a_time(name)
+    if not is_named and (names_a_code(name) or names_an_amount(name)):
+        return
+    numbers = numbers[(numbers != 0) & (numbers != -1)]
+    if len(numbers) < (1 if is_named else LEAST_UNNAMED):
+        return
+    low, middle, high = map(int, np.quantile(numbers, [0.02, 0.5, 0.9], method="nearest"))
+    digits = len(str(middle))
+    if digits in _PACKED and middle // 10 ** (digits - 4) in _YEARS:
+        yield Dates(patterns=[_PACKED[digits]])
+    if digits in (5, 6) and is_named and len(numbers) >= LEAST_UNNAMED:
+        yield Dates(patterns=["%y%m%d"])
+    first, last = _NAMED_SECONDS if is_named else _UNNAMED_SECONDS
+    for unit, ticks in TICKS_A_SECOND.items():
+        if is_named and first <= middle / ticks and high / ticks < last:
+            yield Epochs(unit=unit)
+            return
+        if first <= low / ticks and high / ticks < last and _pass_like_time(numbers, unit):
+            yield Epochs(unit=unit)
+
+
+def _pass_like_time(numbers: np.ndarray, unit: Unit) -> bool:
+    """Ten digits are as likely a phone or an id, and nineteen an id: those need more than range."""
+    seconds = numbers / TICKS_A_SECOND[unit]
+    span = np.ptp(np.quantile(seconds, [0.02, 0.98]))
+    if span < 3 * DAY or np.ptp(numbers) < 20 * len(numbers):
+        return False
+    if unit == "ms" and span < 15 * _YEAR:
+        return True
+    # Times fall on whole minutes, or bunch at some hours of the day. Round amounts do the first
+    # only by a chance of one in three, and evenly spread numbers the second by one of e^15.
+    on_minutes = np.mean(numbers % (60 * TICKS_A_SECOND[unit]) == 0) > 0.9
+    phases = np.exp(2j * np.pi * np.unique(seconds // 3600) / 24)
+    return bool(on_minutes or np.abs(phases.sum()) ** 2 / len(phases) > 15)
