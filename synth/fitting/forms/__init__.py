@@ -1,5 +1,11 @@
 """Finding the forms of a table's columns."""
 
-from synth.fitting.forms.finding import declared_forms, find_forms, recounted_forms
+from synth.fitting.forms.finding import (
+    declared_forms,
+    find_forms,
+    recounted_forms,
+    typed_specs,
+    unwrapped,
+)
 
-__all__ = ["declared_forms", "find_forms", "recounted_forms"]
+__all__ = ["declared_forms", "find_forms", "recounted_forms", "typed_specs", "unwrapped"]

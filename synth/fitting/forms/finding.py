@@ -21,6 +21,7 @@ from synth.tables.schema import dtype_hints, empty_table
 from synth.transform.forms import Forms
 from synth.transform.forms.levels import Levels, PandasLevels
 from synth.transform.forms.step import stored_field
+from synth.transform.forms.structs import Struct
 from synth.transform.forms.table import AnyStep
 from synth.transform.forms.written import Written
 
@@ -77,6 +78,20 @@ def recounted_forms(forms: Forms, table: pa.Table, min_rows: int, people: People
             step = step.model_copy(update={"blanks": Reading(cells, step.writing).blanks()})
         steps.append(step)
     return forms.model_copy(update={"steps": steps})
+
+
+def unwrapped(table: pa.Table, columns: Specs | None = None) -> pa.Table:
+    """With structs, bytes and pandas' types made plain, and no date or amount looked for."""
+    return _unwrapped(table, columns or {}, may_look=True)[1]
+
+
+def typed_specs(forms: Forms, columns: Specs) -> dict[str, ColumnSpec]:
+    """What the spec says of a struct goes for each field of which it says nothing."""
+    specs = dict(columns)
+    for step in forms.steps:
+        if isinstance(step, Struct) and (spec := specs.pop(step.name, None)):
+            specs = {name: spec for name in step.typed_names if name != step.name} | specs
+    return specs
 
 
 def _forms(steps: list[AnyStep], source: pa.Schema) -> Forms:

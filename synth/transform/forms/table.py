@@ -66,6 +66,12 @@ class Forms(Stored):
             ]
         return names
 
+    def source_name(self, name: str) -> str:
+        """The source column that a typed one comes from."""
+        for step in reversed(self.steps):
+            name = step.name if name in step.typed_names else name
+        return name
+
     def describe(self) -> dict[str, str]:
         return {step.name: step.describe() for step in self.steps}
 
