@@ -8,6 +8,7 @@ from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
 from prefect.client.schemas.objects import StateType
+from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import EntrypointType
 from prefect.events.actions import ChangeFlowRunState
 from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
@@ -15,24 +16,38 @@ from prefect.exceptions import ObjectAlreadyExists
 from prefect.schedules import Cron
 from prefect.workers.process import ProcessWorker
 
+from prefect_synth.deployments.pools import check_pool_names
 from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.flows.deployed import release_table
 from prefect_synth.flows.sample import sample
 from prefect_synth.flows.train import train
 from prefect_synth.tasks.runtime.home import DEPLOYED_HOME, home_path
+from synth.errors import InputError
 from synth.spec.models import MODELS
-from synth.spec.reading import dump_spec
 from synth.spec.whole import Spec
 
-TAG = "prefect-synth"
+TAG, TRAINING_TAG = "prefect-synth", "prefect-synth-training"
 HEARTBEAT_SECONDS = 30  # The least that Prefect allows.
 _ENDS = ("Completed", "Failed", "Cancelled", "Crashed", "TimedOut")
 # Prefect leaves a run as it was when its worker goes away. Each of these ends one that falls
-# silent: the events that start the clock, those that stop it, and the seconds in between.
+# silent: the events that start the clock, those that stop it, the seconds in between, and whose
+# runs it watches. A training may be slow to start, and its release decides how long to wait.
 _SILENCES = {
-    "runs": (("heartbeat",), ("heartbeat", *_ENDS), 3 * HEARTBEAT_SECONDS),
-    "starts": (("Pending", "Submitting"), ("heartbeat", *_ENDS), 600),
+    "runs": (("heartbeat",), ("heartbeat", *_ENDS), 3 * HEARTBEAT_SECONDS, (TAG, TRAINING_TAG)),
+    "starts": (("Pending", "Submitting"), ("heartbeat", *_ENDS), 600, (TAG,)),
 }
+
+
+def check_deployable(spec: Spec) -> None:
+    """Raise for what Prefect would refuse, before any spec is half registered."""
+    check_pool_names(spec.pools)
+    if spec.schedule:
+        try:
+            CronSchedule(cron=spec.schedule.cron, timezone=spec.schedule.timezone)
+        except ValueError:
+            raise InputError(
+                f"schedule: Prefect refuses {spec.schedule.cron!r}. Write it like '0 2 * * *'."
+            ) from None
 
 
 def register(spec: Spec) -> None:
@@ -41,15 +56,15 @@ def register(spec: Spec) -> None:
             _create_pool(client, pool)
         for kind in _SILENCES:
             _watch_for_silence(client, kind)
-    SpecBlock(yaml=dump_spec(spec)).save(SpecBlock.name_for(spec.name), overwrite=True)
+    SpecBlock.of(spec).save(SpecBlock.name_for(spec.name), overwrite=True)
     schedule = spec.schedule and Cron(spec.schedule.cron, timezone=spec.schedule.timezone)
     form = {"table": spec.name}
-    _deploy(train, spec.name, spec.pools.gpu)
+    _deploy(train, spec.name, spec.pools.gpu, TRAINING_TAG)
     _deploy(sample, spec.name, spec.pools.cpu, parameters=form)
     _deploy(release_table, spec.name, spec.pools.cpu, parameters=form, schedule=schedule)
 
 
-def _deploy(flow: Flow[..., Any], name: str, pool: str, **options: Any) -> None:
+def _deploy(flow: Flow[..., Any], name: str, pool: str, tag: str = TAG, **options: Any) -> None:
     environment = {
         DEPLOYED_HOME: str(home_path()),
         "PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT_SECONDS),
@@ -61,7 +76,7 @@ def _deploy(flow: Flow[..., Any], name: str, pool: str, **options: Any) -> None:
         entrypoint_type=EntrypointType.MODULE_PATH,
         job_variables={"env": environment},
         description=(flow.description or "").partition("\n")[0],
-        tags=[TAG],
+        tags=[tag],
         **options,
     )
     deployment.name = name  # Prefect takes a name with a dot for a file's, and cuts it short.
@@ -93,13 +108,11 @@ def _create_pool(client: SyncPrefectClient, name: str) -> None:
 
 def _watch_for_silence(client: SyncPrefectClient, kind: str) -> None:
     name = f"prefect-synth: crash silent {kind}"
-    if client.read_automations_by_name(name):
-        return
-    after, expect, seconds = _SILENCES[kind]
+    after, expect, seconds, tags = _SILENCES[kind]
     trigger = EventTrigger(
         posture=Posture.Proactive,
         match={"prefect.resource.id": "prefect.flow-run.*"},
-        match_related={"prefect.resource.id": f"prefect.tag.{TAG}"},
+        match_related={"prefect.resource.id": [f"prefect.tag.{tag}" for tag in tags]},
         for_each={"prefect.resource.id"},
         after={f"prefect.flow-run.{event}" for event in after},
         expect={f"prefect.flow-run.{event}" for event in expect},
@@ -107,4 +120,8 @@ def _watch_for_silence(client: SyncPrefectClient, kind: str) -> None:
         within=dt.timedelta(seconds=seconds),
     )
     crash = ChangeFlowRunState(state=StateType.CRASHED, message="Its worker fell silent.")
-    client.create_automation(AutomationCore(name=name, trigger=trigger, actions=[crash]))
+    automation = AutomationCore(name=name, trigger=trigger, actions=[crash])
+    if not (earlier := client.read_automations_by_name(name)):
+        client.create_automation(automation)
+    elif getattr(earlier[0].trigger, "match_related", None) != trigger.match_related:
+        client.update_automation(earlier[0].id, automation)

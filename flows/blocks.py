@@ -1,10 +1,12 @@
 """The package's Prefect block. Every Prefect server and worker imports this, so it stays light."""
 
 import hashlib
+import json
 import re
+from typing import Self
 
 from prefect.blocks.core import Block
-from pydantic import Field
+from pydantic import Field, ValidationError, field_validator
 
 from synth.errors import InputError
 from synth.spec.reading import parse_spec
@@ -19,9 +21,25 @@ class SpecBlock(Block):
 
     yaml: str = Field(
         title="Spec",
-        description="The spec as YAML, with absolute paths. An edit holds from the next run until "
-        "the next `synth deploy`. The name, the schedule and the pools change only by deploying.",
+        description="The spec, with absolute paths. An edit holds from the next run, which checks "
+        "it before it reads a row, until the next `synth deploy`. The name, the schedule and the "
+        "pools change only by deploying.",
+        # Prefect's one editor of many lines is for JSON, which is YAML too.
+        json_schema_extra={"format": "json-string"},
     )
+
+    @field_validator("yaml")
+    @classmethod
+    def _is_a_spec(cls, text: str) -> str:
+        spec = parse_spec(text)
+        if not all(path.startswith("/") or "://" in path for path in (spec.source, spec.out)):
+            raise InputError("source and out must be absolute paths or URIs.")
+        return text
+
+    @classmethod
+    def of(cls, spec: Spec) -> Self:
+        keys = spec.model_dump(mode="json", exclude_unset=True)
+        return cls(yaml=json.dumps(keys, indent=2, ensure_ascii=False))
 
     @staticmethod
     def name_for(table: str) -> str:
@@ -38,11 +56,10 @@ class SpecBlock(Block):
             block = cls.load(name)
         except ValueError:
             raise InputError(f"There is no spec for {table!r}. Run `synth deploy`.") from None
+        except RuntimeError as error:
+            if not isinstance(error.__cause__, ValidationError):
+                raise
+            cause = error.__cause__.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"The block {name}: {cause}") from None
         assert isinstance(block, cls)
-        try:
-            spec = parse_spec(block.yaml).overridden(name=table)
-        except InputError as error:
-            raise InputError(f"The block {name}: {error}") from None
-        if not all(path.startswith("/") or "://" in path for path in (spec.source, spec.out)):
-            raise InputError(f"The block {name}: source and out must be absolute paths or URIs.")
-        return spec
+        return parse_spec(block.yaml).overridden(name=table)

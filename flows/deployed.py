@@ -8,6 +8,7 @@ from pydantic import Field
 
 from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.flows.release import release
+from prefect_synth.tasks.runtime.failures import drop_expected_tracebacks
 from prefect_synth.tasks.runtime.workspace import delete_rows
 
 
@@ -31,10 +32,13 @@ def release_table(
     Args:
         table: The table, whose spec is the Synth Table Spec block of this name.
         rows: How many rows to release. Leave empty for the spec's number.
-        model: The model to train. Leave empty for the spec's.
+        model: Leave empty for the spec's. autoregressive gives the best rows. clbn is a quick
+            baseline, and independent ignores all links between columns. ctgan, tvae and octgan
+            are published models, for comparison.
         seed: Every random draw derives from it. Leave empty for the spec's.
         as_of: The date to release, for a backfill. Leave empty for the date of this run.
         accept_changes: Go on although columns or the row count changed since the last release.
     """
+    drop_expected_tracebacks()
     spec = SpecBlock.spec_of(table).overridden(rows=rows, model=model or None, seed=seed)
     release.fn(spec, as_of, accept_changes, hand_off=True)

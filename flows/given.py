@@ -1,10 +1,17 @@
-"""The spec that a user's own flow hands to one of ours."""
+"""Flows that a user's own flow calls with a spec."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
+from prefect import Flow
+
+from synth.errors import InputError
 from synth.spec.reading import load_spec
 from synth.spec.whole import Spec
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 GivenSpec = Spec | dict[str, Any] | str | Path
 """A Spec, a dict of its keys, or the path of a YAML spec or of the source itself."""
@@ -13,4 +20,26 @@ GivenSpec = Spec | dict[str, Any] | str | Path
 def as_spec(given: GivenSpec) -> Spec:
     if isinstance(given, Spec):
         return given
-    return Spec.parse(given) if isinstance(given, dict) else load_spec(str(given))
+    if isinstance(given, dict):
+        return Spec.parse(given)
+    if isinstance(given, str | Path):
+        return load_spec(str(given))
+    raise InputError(f"Give a dict, a path or a Spec, not a {type(given).__name__}.")
+
+
+class _SpecFlow(Flow[P, R]):
+    """Prefect stores and logs a flow's parameters, and a bad spec can hold a password or rows."""
+
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        try:
+            as_spec(parameters.get("spec", ""))
+        except InputError:
+            parameters = parameters | {"spec": "(not a valid spec)"}
+        return super().serialize_parameters(parameters)
+
+    def validate_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        return super().validate_parameters(parameters | {"spec": as_spec(parameters["spec"])})
+
+
+def spec_flow(work: Callable[P, R]) -> Flow[P, R]:
+    return _SpecFlow(work, persist_result=False, retries=0)

@@ -2,10 +2,9 @@
 
 import datetime as dt
 
-from prefect import flow
 from prefect.runtime import flow_run
 
-from prefect_synth.flows.given import GivenSpec, as_spec
+from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.tasks.runtime.events import refusals_emitted
 from prefect_synth.tasks.runtime.results import Published
 from prefect_synth.tasks.stages.announce import announce
@@ -30,7 +29,7 @@ from prefect_synth.tasks.stages.validate_source import validate_source
 from prefect_synth.tasks.stages.write_report import write_report
 
 
-@flow(name="release", persist_result=False, retries=0)
+@spec_flow
 def release(
     spec: GivenSpec,
     as_of: dt.date | None = None,

@@ -3,11 +3,10 @@
 import datetime as dt
 from typing import Annotated
 
-from prefect import flow
 from prefect.runtime import flow_run
 from pydantic import Field
 
-from prefect_synth.flows.given import GivenSpec, as_spec
+from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.tasks.runtime.results import Sampled, Trained
 from prefect_synth.tasks.stages.claim import claimed
 from prefect_synth.tasks.stages.decide import decide_roles
@@ -21,7 +20,7 @@ from prefect_synth.tasks.stages.train import train as train_here
 from prefect_synth.tasks.stages.validate_source import validate_source
 
 
-@flow(name="train", persist_result=False, retries=0)
+@spec_flow
 def train(spec: GivenSpec, as_of: dt.date | None = None) -> Trained:
     """Train and register a model, and publish nothing. A release of the same source reuses it."""
     spec = as_spec(spec)
@@ -39,7 +38,7 @@ def train(spec: GivenSpec, as_of: dt.date | None = None) -> Trained:
     return Trained(location=model.location, rows=rows.rows, mlflow_run_id=record.run_id)
 
 
-@flow(name="sample", persist_result=False, retries=0)
+@spec_flow
 def sample(
     spec: GivenSpec,
     rows: Annotated[int, Field(ge=1)] = 1000,

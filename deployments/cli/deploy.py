@@ -19,8 +19,10 @@ def deploy(specs: Annotated[list[str], Argument(metavar="SPEC.yaml...")]) -> Non
     from prefect_synth.deployments.servers.connection import prefect_api
 
     with prefect_api() as page:
-        from prefect_synth.deployments.registering import register
+        from prefect_synth.deployments.registering import check_deployable, register
 
+        for spec in loaded:
+            check_deployable(spec)
         for spec in loaded:
             register(spec)
             when = f"at {spec.schedule.cron} ({spec.schedule.timezone})" if spec.schedule else None

@@ -8,9 +8,10 @@ from contextlib import ExitStack, suppress
 
 from filelock import FileLock, Timeout
 
+from prefect_synth.deployments.pools import check_pool_names
 from prefect_synth.deployments.servers.connection import STACK_FILE, STACK_LOCK, prefect_server
 from prefect_synth.deployments.servers.service import HOST, Service, free_port
-from prefect_synth.tasks.runtime.home import embedded_mlflow, home
+from prefect_synth.tasks.runtime.home import MLFLOW_VIEW, embedded_mlflow, home
 from synth.errors import InputError
 from synth.spec.operations import Pools
 from synth.storage.location import Location
@@ -19,6 +20,7 @@ RELEASES_AT_ONCE = 4
 
 
 def run_stack(port: int, pools: Pools) -> None:
+    check_pool_names(pools)
     if pools.cpu == pools.gpu:
         raise InputError("Name two pools: releases would take every slot from their trainings.")
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -57,7 +59,8 @@ def _start(stack: ExitStack, port: int, pools: Pools) -> list[Service]:
         services.append(stack.enter_context(worker(pool, limit, environment)))
     record.write(json.dumps({"prefect": prefect, "password": password, "mlflow": mlflow}))
     stack.callback(record.remove)
-    print(f"Prefect  {prefect}\nMLflow   {mlflow}\nWorkers  {pools.cpu}, {pools.gpu}")
+    print(f"Prefect  {prefect}\nMLflow   {mlflow}/#/experiments?{MLFLOW_VIEW}")
+    print(f"Workers  {pools.cpu}, {pools.gpu}")
     print(f"Logs     {home() / 'logs'}\nCtrl-C stops them all.", flush=True)
     return [server, *services]
 

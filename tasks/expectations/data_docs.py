@@ -25,7 +25,7 @@ def data_docs(name: str, results: Sequence[Any]) -> str:
         meta={
             "run_id": RunIdentifier(name),
             "expectation_suite_name": name,
-            "active_batch_definition": {"data_asset_name": name},
+            "batch_spec": {"data_asset_name": name},
             "great_expectations_version": __version__,
         },
     )

@@ -4,6 +4,7 @@ Prefect stores an exception's text, and a library's message can quote a real cel
 """
 
 import errno
+import logging
 import os
 import re
 import traceback
@@ -85,3 +86,19 @@ def _is_outage(error: BaseException) -> bool:
 def listed(heading: str, items: Sequence[str], remedy: str) -> str:
     more = [f"and {len(items) - _MOST_LISTED} more"] if len(items) > _MOST_LISTED else []
     return "\n  ".join([f"{heading}:", *items[:_MOST_LISTED], *more]) + f"\n{remedy}"
+
+
+def drop_expected_tracebacks() -> None:
+    """Prefect logs a failure once the work has returned, so this filter has to stay in place."""
+    for name in ("prefect.flow_runs", "prefect.task_runs"):
+        logging.getLogger(name).addFilter(_without_traceback)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """Of Prefect's several tracebacks of a SynthError, keep its message, once."""
+    error = record.exc_info[1] if record.exc_info else None
+    if not isinstance(error, SynthError):
+        return True
+    record.msg, record.args, record.exc_info = str(error), None, None
+    is_first, error.__dict__["was_logged"] = "was_logged" not in vars(error), True
+    return is_first

@@ -1,23 +1,34 @@
 """What a run shows on its Prefect page. Users' text stays text there."""
 
 import re
-from pathlib import Path
+from collections.abc import Mapping
 
-from prefect.artifacts import create_link_artifact
+from prefect import get_run_logger
+from prefect.artifacts import create_markdown_artifact
 
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 
 
 def show_link(spec: Spec, title: str, target: str | Location) -> None:
-    is_path = isinstance(target, Location) and target.is_local
-    link = Path(str(target)).as_uri() if is_path else str(target).replace(" ", "%20")
-    create_link_artifact(link, markdown_text(str(target)), artifact_key(spec, title), title)
+    show_places(spec, title, {title: target})
+
+
+def show_places(spec: Spec, title: str, places: Mapping[str, str | Location]) -> None:
+    """Web addresses as links, and paths as text to copy: a browser follows no link to a file."""
+    parts = []
+    for label, place in places.items():
+        get_run_logger().info("%s: %s", label, place)
+        if isinstance(place, str) and re.match("https?://", place):
+            parts.append(f"[{label}](<{place}>)")
+        else:
+            parts.append(f"{label}:\n\n" + re.sub("(?m)^", "    ", str(place)))
+    create_markdown_artifact("\n\n".join(parts), artifact_key(spec, title), title)
 
 
 def markdown_text(words: str) -> str:
     """`words` as Markdown that shows them as they are."""
-    return re.sub(r"[^\w ,.%']|_", lambda match: f"&#{ord(match[0])};", words)
+    return re.sub(r"[^\w ,.%'()/=?;-]|_", lambda match: f"&#{ord(match[0])};", words)
 
 
 def artifact_key(spec: Spec, kind: str) -> str:

@@ -9,7 +9,11 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
-from prefect_synth.tasks.runtime.failures import OutageError, plain_failures
+from prefect_synth.tasks.runtime.failures import (
+    OutageError,
+    drop_expected_tracebacks,
+    plain_failures,
+)
 from prefect_synth.tasks.runtime.progress import report
 from prefect_synth.tasks.runtime.surroundings import surroundings
 from synth.errors import InputError
@@ -27,6 +31,7 @@ def stage(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
     def decorate(work: Callable[P, R]) -> Task[P, R]:
         @functools.wraps(work)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
+            drop_expected_tracebacks()
             report(name, 0.0)
             with surroundings(), plain_failures(name):
                 result = work(*args, **kwargs)

@@ -24,6 +24,7 @@ from synth.errors import SynthError
 from synth.spec.whole import Spec
 
 log = logging.getLogger("synth.release")
+LEAST_START_MINUTES = 10
 
 
 class AbandonedError(SynthError):
@@ -66,13 +67,18 @@ def check_running(release_run: UUID) -> None:
 def _wait(client: SyncPrefectClient, child: FlowRun, job: TrainingJob, minutes: float) -> State:
     """The child's final state. A busy worker is waited for; an absent one only for `minutes`."""
     meter, pool, worker_seen = Meter(TRAIN), str(child.work_pool_name), time.monotonic()
+    pending_since = worker_seen
     while True:
         state = client.read_flow_run(child.id).state
         assert state
         meter.show(job.journal().fraction)
         if state.is_final():
             return state
-        if state.is_running() or _has_live_worker(client, pool):
+        if not state.is_pending():
+            pending_since = time.monotonic()
+        elif time.monotonic() - pending_since > 60 * max(minutes, LEAST_START_MINUTES):
+            raise OutageError(f"A {pool!r} worker took the training run, and never started it.")
+        if not state.is_scheduled() or _has_live_worker(client, pool):
             worker_seen = time.monotonic()
         elif time.monotonic() - worker_seen > 60 * minutes:
             raise SynthError(

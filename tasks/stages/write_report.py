@@ -3,6 +3,7 @@
 import datetime as dt
 import hashlib
 
+from prefect_synth.tasks.runtime.page import show_link
 from prefect_synth.tasks.runtime.references import BoundedRef, Snapshot, TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.compare import SourceReport
@@ -42,4 +43,5 @@ def write_report(
     verdict = judge(scores, spec.gate)
     page = render_report(facts, scores, verdict, train.read(), output.subset.read())
     record.log_text(REPORT, page)
+    show_link(spec, "Report", record.address(REPORT))
     show_summary(spec, verdict, scores, changes, model, record)

@@ -14,7 +14,7 @@ from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Dataset, DatasetInput, Metric, Param
 from pydantic import BaseModel, ConfigDict
 
-from prefect_synth.tasks.runtime.home import embedded_mlflow, home
+from prefect_synth.tasks.runtime.home import MLFLOW_VIEW, embedded_mlflow, home
 from synth.gate import Verdict
 
 REPORT, SCORECARD, VERDICT = "report.html", "scorecard.json", "verdict.json"
@@ -109,12 +109,12 @@ class Record(BaseModel):
 
     def address(self, path: str) -> str:
         """Where a person can open one of the run's files."""
-        if page := self.url():
-            return f"{page}/artifacts/{path}"
+        if page := self.url(f"/artifacts/{path}"):
+            return page
         folder = client().get_run(self.run_id).info.artifact_uri
         return f"{unquote(folder.removeprefix('file://'))}/{path}"
 
-    def url(self) -> str | None:
+    def url(self, part: str = "") -> str | None:
         """The run's page, if MLflow is a server."""
         store = client()
         address = urlsplit(store.tracking_uri)
@@ -122,4 +122,4 @@ class Record(BaseModel):
             return None
         base = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl().rstrip("/")
         experiment = store.get_run(self.run_id).info.experiment_id
-        return f"{base}/#/experiments/{experiment}/runs/{self.run_id}"
+        return f"{base}/#/experiments/{experiment}/runs/{self.run_id}{part}?{MLFLOW_VIEW}"

@@ -1,6 +1,7 @@
 """One release, from the command line to the files, Prefect and MLflow."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -55,12 +56,16 @@ def test_a_release_is_published_and_recorded(synth, project):
     assert run.data.tags["source_digest"].startswith(digest)
     docs = {file.path for file in client().list_artifacts(run.info.run_id, "data_docs")}
     assert docs == {"data_docs/source", "data_docs/output"}
+    page = Record(run_id=run.info.run_id).read_text("data_docs/source/index.html")
+    assert re.search(r"Data asset:(\s|<[^>]*>)*source", page)
     public = (latest / "manifest.json").read_text() + (latest / "card.html").read_text()
     assert not any(secret in public for secret in (digest, '"seed"', str(project.source)))
 
     shown = artifacts_of(UUID(release.prefect_run_id))
     assert [artifact.data for artifact in shown if artifact.type == "progress"] == [100, 100]
     (summary,) = (artifact.data for artifact in shown if artifact.description == "Scorecard")
+    (place,) = (artifact.data for artifact in shown if artifact.description == "Release")
+    assert f"    {latest.resolve()}" in place
     assert "Detection AUC" in summary
     assert "Relations kept in every row" in summary
 
