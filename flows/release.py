@@ -43,6 +43,7 @@ def release(
     """
     spec = as_spec(spec)
     as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
+    spec.check_date(as_of)
     with refusals_emitted(spec.name), claimed(spec) as workspace:
         source = load(spec, as_of, workspace)
         if existing := find_release(spec, source, workspace):

@@ -92,8 +92,8 @@ class Project:
 
     def champion(self):
         """The MLflow run of the model that has the alias."""
+        from prefect_synth.tasks.tracking.champion import model_name
         from prefect_synth.tasks.tracking.record import client
-        from prefect_synth.tasks.tracking.registry import model_name
 
         return client().get_model_version_by_alias(model_name(self.name), "champion").run_id
 

@@ -13,6 +13,7 @@ from prefect_synth.deployments.cli.rollback import rollback
 from prefect_synth.deployments.cli.sample import sample
 from prefect_synth.deployments.cli.score import score
 from prefect_synth.deployments.cli.up import up
+from prefect_synth.deployments.cli.verify import verify
 
 app = typer.Typer(
     help="Checked, scheduled releases of a synthetic Parquet table from a private one.",
@@ -30,6 +31,7 @@ app.command()(fit)
 app.command()(sample)
 app.command()(score)
 app.command()(history)
+app.command()(verify)
 app.command()(rollback)
 app.command()(up)
 app.command()(deploy)

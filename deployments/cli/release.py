@@ -74,8 +74,10 @@ def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool 
     from prefect_synth.tasks.runtime.failures import plain_failures
     from synth import tables
 
-    if "://" not in spec.source:  # A bad file need not wait for the servers.
-        tables.Source(spec.source_on(as_of or spec.today()))
+    # A bad date or file need not wait for the servers.
+    spec.check_date(as_of or spec.today())
+    if "://" not in spec.source:
+        tables.check_source(spec.source_on(as_of or spec.today()))
     with plain_failures("run the release"), progress_bars() as show:
         show("start Prefect", 0)
         with prefect_api(meanwhile="prefect_synth.flows.release") as page:

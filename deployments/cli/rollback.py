@@ -15,6 +15,6 @@ def rollback(
     """Make an earlier release live again, with its model as champion."""
     folder = release_folder(name, out)
     folder.rollback_target(release_id)  # A mistyped id need not wait for MLflow's import.
-    from prefect_synth.tasks.tracking.registry import roll_back
+    from prefect_synth.tasks.tracking.champion import roll_back
 
     print(f"Release {roll_back(folder, release_id).release_id} is live, and its model is champion.")

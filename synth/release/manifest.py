@@ -1,5 +1,5 @@
-"""The two JSON files of a release folder. Consumers read both, so neither tells of real rows:
-no seed, no source path and no digest of the source."""
+"""A release's manifest. Consumers read it, so it tells nothing of real rows: no seed, no source
+path and no digest of the source."""
 
 import datetime as dt
 import secrets
@@ -35,7 +35,7 @@ class Document(BaseModel):
             ) from None
 
     def write(self, file: Location) -> None:
-        file.write(self.model_dump_json(indent=2) + "\n")
+        file.write(self.model_dump_json(indent=2, exclude_none=True) + "\n")
 
 
 class Column(BaseModel):
@@ -65,11 +65,3 @@ class Manifest(Document):
     files: list[DataFile]
     mlflow_run_id: str = Field(pattern=r"^[0-9a-f]+$")
     prefect_run_id: str
-
-
-class Pointer(Document):
-    release_id: ReleaseId
-    as_of: dt.date
-    """The newest date that the live release stands for. An older one does not move the pointer."""
-    rolled_back: list[ReleaseId] = []
-    """Releases that only another rollback makes live again."""

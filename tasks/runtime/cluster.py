@@ -4,8 +4,7 @@ from typing import Any
 
 from prefect.task_runners import TaskRunner
 
-from prefect_synth.tasks.runtime.failures import OutageError
-from synth.errors import InputError
+from synth.errors import InputError, OutageError
 
 WAIT_SECONDS = 10
 

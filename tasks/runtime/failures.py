@@ -12,8 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from synth.errors import SynthError
-from synth.tables import SourceChangedError
+from synth.errors import OutageError, SynthError
 
 # Matched by name, so that no optional driver has to be imported.
 _OUTAGES = {"ConnectionError", "TimeoutError", "Timeout", "TransportError", "HTTPClientError"}
@@ -23,17 +22,11 @@ _MOST_LISTED = 20
 _DISK_FULL = "The disk is full, and the last release is still live. Free some space and run again."
 
 
-class OutageError(SynthError):
-    """A server, a store or a worker is away. Nothing else is retried."""
-
-
 @contextmanager
 def plain_failures(doing: str) -> Iterator[None]:
     """Turn whatever goes wrong into a SynthError that holds no data."""
     try:
         yield
-    except SourceChangedError as error:
-        raise OutageError(str(error)) from None
     except SynthError:
         raise
     except Exception as error:
@@ -75,12 +68,17 @@ def _is_disk_full(error: BaseException) -> bool:
 
 
 def _is_outage(error: BaseException) -> bool:
-    status = getattr(getattr(error, "response", None), "status_code", 0)
     return (
         any(kind.__name__ in _OUTAGES for kind in type(error).__mro__)
         or getattr(error, "errno", None) in _OUTAGE_NUMBERS
-        or status in (502, 503, 504)
+        or _is_server_fault(getattr(error, "response", None))
     )
+
+
+def _is_server_fault(response: object) -> bool:
+    if isinstance(response, dict):  # S3 asks its clients to try again after any 5xx.
+        return response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500
+    return getattr(response, "status_code", 0) in (502, 503, 504)
 
 
 def listed(heading: str, items: Sequence[str], remedy: str) -> str:

@@ -9,14 +9,10 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
-from prefect_synth.tasks.runtime.failures import (
-    OutageError,
-    drop_expected_tracebacks,
-    plain_failures,
-)
+from prefect_synth.tasks.runtime.failures import drop_expected_tracebacks, plain_failures
 from prefect_synth.tasks.runtime.progress import report
 from prefect_synth.tasks.runtime.surroundings import surroundings
-from synth.errors import InputError
+from synth.errors import InputError, OutageError
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -89,7 +89,7 @@ def _compare_with_last(
 def _last_release(folder: ReleaseFolder, as_of: dt.date) -> Manifest | None:
     """The live release, or for a backfill the one nearest in date."""
     pointer = folder.pointer()
-    if pointer and as_of >= pointer.as_of and (live := folder.live()):
+    if pointer and not pointer.is_later_than(as_of) and (live := folder.live()):
         return live
     rolled_back = pointer.rolled_back if pointer else []
     newest_first = [r for r in reversed(folder.releases()) if r.release_id not in rolled_back]

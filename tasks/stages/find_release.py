@@ -1,5 +1,7 @@
 """Find that a release is published already."""
 
+import logging
+
 from mlflow.entities import ViewType
 
 from prefect_synth.tasks.runtime.identity import release_key
@@ -12,13 +14,23 @@ from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 
+log = logging.getLogger("synth.release")
+
 
 @stage("look for the same release")
 def find_release(spec: Spec, source: Snapshot, workspace: Workspace) -> Manifest | None:
-    """The release of this content, spec and seed, if there is one."""
+    """The release of this content, spec and seed, if there is one and it is whole."""
     close_abandoned(spec, workspace)
     same = f"tags.release_key = '{release_key(spec, source.content)}'"
     runs = client().search_runs([experiment_id(spec.name)], same, ViewType.ALL)
     run_ids = {run.info.run_id for run in runs}
-    releases = ReleaseFolder(spec.out, spec.name).releases() if run_ids else []
-    return next((release for release in releases if release.mlflow_run_id in run_ids), None)
+    folder = ReleaseFolder(spec.out, spec.name)
+    for release in reversed(folder.releases()):
+        if release.mlflow_run_id not in run_ids:
+            continue
+        # Made again, a release that was rolled back would go live under a new id.
+        if folder.is_rolled_back(release) or not (damage := folder.damage(release)):
+            return release
+        log.warning("Release %s is damaged, and is made again: %s.", release.release_id, damage[0])
+        break
+    return None

@@ -5,11 +5,8 @@ import logging
 
 from prefect_synth.tasks.runtime.page import show_link
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.tracking.record import (
-    Record,
-    client,
-)
-from prefect_synth.tasks.tracking.registry import set_champion
+from prefect_synth.tasks.tracking.champion import set_champion
+from prefect_synth.tasks.tracking.record import Record, client
 from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
@@ -27,7 +24,7 @@ def promote(spec: Spec, as_of: dt.date, release: Manifest) -> bool:
             record.end("FINISHED", outcome="published", release_id=release.release_id)
         folder.offer(release, as_of)
         live = folder.live()
-        if live and not set_champion(live):
+        if live and not set_champion(folder, live):
             log.warning("This MLflow has no model for the live release, %s.", live.release_id)
         if spec.keep:
             folder.retain(spec.keep)

@@ -9,6 +9,7 @@ from prefect_synth.tasks.tracking.record import MODEL_REPORT, Record
 from prefect_synth.tasks.tracking.registry import register
 from synth import Synthesizer
 from synth.columns.roles import Treatment
+from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 from synth.tables import split_holdout
@@ -44,5 +45,5 @@ def record_model(
         losses=journal.losses,
     )
     record.log_text(MODEL_REPORT, report.model_dump_json(indent=2, exclude={"losses"}))
-    register(spec.name, Location(model.location), record)
+    register(ReleaseFolder(spec.out, spec.name), Location(model.location), record)
     return report

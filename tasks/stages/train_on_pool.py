@@ -14,13 +14,12 @@ from prefect.deployments import run_deployment
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Cancelling, State
 
-from prefect_synth.tasks.runtime.failures import OutageError
 from prefect_synth.tasks.runtime.job import TrainingJob
 from prefect_synth.tasks.runtime.progress import UPDATE_SECONDS, Meter
 from prefect_synth.tasks.runtime.references import ModelRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.train import TRAIN
-from synth.errors import SynthError
+from synth.errors import OutageError, SynthError
 from synth.spec.whole import Spec
 
 log = logging.getLogger("synth.release")

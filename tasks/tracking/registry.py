@@ -1,4 +1,4 @@
-"""A table's models in the MLflow registry, where `champion` follows the live release."""
+"""A model folder, logged to MLflow and fetched back."""
 
 import tempfile
 import warnings
@@ -6,27 +6,19 @@ from importlib.metadata import version
 from pathlib import Path
 
 import mlflow.pyfunc
-from mlflow import MlflowException
-from mlflow.entities.model_registry import ModelVersion
 from mlflow.models import ModelSignature
 from mlflow.types import ParamSchema, ParamSpec
 
-from prefect_synth.tasks.runtime.failures import plain_failures
+from prefect_synth.tasks.tracking.champion import add_version
 from prefect_synth.tasks.tracking.record import Record, client
 from synth.errors import InputError
-from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
 from synth.storage.location import Location
 
-CHAMPION = "champion"
 _FOLDER = "synthesizer"
 
 
-def model_name(table: str) -> str:
-    return table.replace(".", "_")  # MLflow allows no dot.
-
-
-def register(table: str, model: Location, record: Record) -> None:
+def register(folder: ReleaseFolder, model: Location, record: Record) -> None:
     """Log the model as a pyfunc, and register it with no alias."""
     store = client()
     # MLflow warns that there is no input example, which would be real rows.
@@ -46,48 +38,13 @@ def register(table: str, model: Location, record: Record) -> None:
             pip_requirements=[f"prefect-synth=={version('prefect-synth')}"],
         )
         store.log_artifacts(record.run_id, f"{scratch}/model", "model")
-    try:
-        store.create_registered_model(model_name(table))
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
-    if not _version_of(table, record.run_id):
-        source = f"{store.get_run(record.run_id).info.artifact_uri}/model"
-        store.create_model_version(model_name(table), source, record.run_id)
-
-
-def set_champion(release: Manifest) -> bool:
-    """Give the release's model the alias. False if this MLflow does not have that model."""
-    if model := _version_of(release.name, release.mlflow_run_id):
-        client().set_registered_model_alias(model.name, CHAMPION, model.version)
-    return model is not None
-
-
-def roll_back(folder: ReleaseFolder, release_id: str | None) -> Manifest:
-    """Move the alias, then the pointer: with MLflow away, neither moves."""
-    with plain_failures("roll back"), folder.changing():
-        target = folder.rollback_target(release_id)
-        if not set_champion(target):
-            raise InputError(
-                f"This MLflow has no model for {target.release_id}. "
-                "Set the SYNTH_HOME or MLFLOW_TRACKING_URI that it was released with."
-            )
-        folder.roll_back(target)
-    return target
+    add_version(folder, record.run_id, f"{store.get_run(record.run_id).info.artifact_uri}/model")
 
 
 def download_live_model(releases: ReleaseFolder, folder: str) -> tuple[str, Record]:
-    """The live release's model folder, fetched under `folder`, and the record of its run.
-
-    The alias goes by the table's name alone, so a trial release to another folder can hold it.
-    """
+    """The live release's model folder, fetched under `folder`, and the record of its run."""
     if not (live := releases.live()):
         raise InputError(f"{releases.location} has no live release. Publish one first.")
     store, run_id = client(), live.mlflow_run_id
     path = store.download_artifacts(run_id, f"model/artifacts/{_FOLDER}", folder)
     return path, Record(run_id=run_id)
-
-
-def _version_of(table: str, run_id: str) -> ModelVersion | None:
-    versions = client().search_model_versions(f"run_id = '{run_id}'")
-    return next((model for model in versions if model.name == model_name(table)), None)

@@ -8,7 +8,7 @@ from synth.spec.reading import load_spec
 
 @pytest.mark.parametrize(
     ("keys", "cause"),
-    [({"pools": {"gpu": "Prefect-gpu"}}, "'Prefect-gpu'"), ({"schedule": "0 0 LW * *"}, "LW")],
+    [({"pools": {"gpu": "Prefect-gpu"}}, "'Prefect-gpu'"), ({"schedule": "0 25 * * *"}, "0 25")],
 )
 def test_what_prefect_would_refuse_registers_nothing(synth, project, keys, cause):
     project.configure(**keys)

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from synth.errors import InputError
-from synth.release.manifest import Manifest, Pointer
+from synth.release.manifest import Manifest
+from synth.release.pointer import Pointer
 from synth.storage.location import Location
 
 HERE = Location(Path(__file__).parent)

@@ -59,7 +59,7 @@ def test_names_that_yaml_would_read_as_other_things_stay_names(load):
         ("rows: 5\nrows: 6", "line 3: 'rows' is given twice"),
         ("gate:\n\tmin_rows: 1", "line 3 is not YAML"),
         ("schedule: */5 * * * *", "quote values"),
-        ("schedule: 0 25 * * *", "schedule.cron: Bad hour"),
+        ("schedule: 0 0 2 * * *", "schedule.cron: .* has six fields"),
         ("schedule: {cron: '0 2 * * *', timezone: europe/berlin}", "mean 'Europe/Berlin'"),
         ("name: ../elsewhere", "name: .* is not a name"),
         ("out: s3://me:secret@bucket/x", "out: a password here"),
