@@ -11,9 +11,19 @@ class Treatment(Stored):
     role: Role
     reason: str
     fake: Fake | None = None
+    is_chosen: bool = False
+    """The spec gives its role or its kind of made-up value."""
+    is_public: bool = False
+    """Every value is kept, however rare."""
+    counted_by: list[str] = []
+    """The columns that tell who holds its values, if not the table's person: those of a second
+    person whom it describes, or itself for a number of which no exact value may be kept."""
+    parts: list[str] = []
+    """For a full name, the columns that it is put together from."""
+    separator: str = ""
 
     @property
     def word(self) -> str:
-        """The decision as a spec would write it."""
+        """The decision in one of a spec's words."""
         is_plain_key = self.role == Role.KEY and self.fake == Fake.CODE
         return str(self.role if is_plain_key else self.fake or self.role)

@@ -1,13 +1,28 @@
 """What is decided once a run. Validation, training, scoring and reports are handed it."""
 
+import logging
+import math
+
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
-from synth.fitting.people import People, people_of
-from synth.fitting.roles import assign_roles, keyed_by_rules, warn_of_unnamed_person
+from synth.errors import SourceInvalidError
+from synth.fitting.column_checks import check_columns
+from synth.fitting.notices import loss_notices, people_notices
+from synth.fitting.people import People, Person, Threshold, declared_person, holders_by_value
+from synth.fitting.persons import find_people
+from synth.fitting.roles import assign_roles, keyed_by_rules
 from synth.spec.columns import Protection, Role
 from synth.spec.fitting import FitSpec
 from synth.storage.stored import Stored
+
+PROTECTION_VERSION = 2
+"""Raised whenever protection grows so that what it released before should be made again."""
+
+# The attacks that the gate relies on need this many people on each side of the split.
+LEAST_HELD_PEOPLE = 10
+
+log = logging.getLogger(__name__)
 
 
 class Decisions(Stored):
@@ -15,10 +30,17 @@ class Decisions(Stored):
 
     treatments: list[Treatment]
     protection: Protection
+    found_person: Person | None = None
+    notices: list[str] = []
+    """Each guess about people and each loss of a column, in words for whoever runs the release."""
 
     @property
     def released(self) -> list[Treatment]:
         return [one for one in self.treatments if one.role != Role.DROP]
+
+    @property
+    def public(self) -> list[str]:
+        return [one.name for one in self.released if one.is_public]
 
     @property
     def min_rows(self) -> int:
@@ -27,13 +49,87 @@ class Decisions(Stored):
     @property
     def person(self) -> list[str]:
         """The columns that together tell whose row it is; none if each row is a person."""
-        return [] if self.protection.person is None else [self.protection.person]
+        return self._person.columns if self._person else []
+
+    @property
+    def person_columns(self) -> list[str]:
+        """Every column that `people` and `threshold` read, dropped or not."""
+        own = [*self.person, *(self._person.stand_ins if self._person else [])]
+        return list(dict.fromkeys(own + [n for one in self.treatments for n in one.counted_by]))
+
+    @property
+    def person_reason(self) -> str:
+        if self._person:
+            return self._person.reason
+        is_said = self.protection.person is False
+        return "the spec says so" if is_said else "nothing shows that one person has many rows"
+
+    @property
+    def is_person_guessed(self) -> bool:
+        return bool(self._person and self._person.is_guessed)
+
+    def typed(self, table: pa.Table) -> pa.Table:
+        return table
 
     def people(self, table: pa.Table) -> People:
-        return people_of(table, self.protection)
+        return self._person.number(table) if self._person else None
+
+    def threshold(self, table: pa.Table, name: str) -> Threshold:
+        treatment = next(one for one in self.treatments if one.name == name)
+        return self._own_threshold(table, treatment) or Threshold(self.min_rows, self.people(table))
+
+    def thresholds(self, table: pa.Table) -> dict[str, Threshold]:
+        """For each released column, how many people must hold a value, and who holds each row."""
+        usual = Threshold(self.min_rows, self.people(table))
+        return {one.name: self._own_threshold(table, one) or usual for one in self.released}
+
+    def _own_threshold(self, table: pa.Table, treatment: Treatment) -> Threshold | None:
+        if treatment.is_public:
+            return Threshold(1, None)
+        if treatment.counted_by == [treatment.name]:
+            return Threshold(self.min_rows, holders_by_value(table[treatment.name]))
+        if treatment.counted_by:
+            return Threshold(self.min_rows, Person(columns=treatment.counted_by).number(table))
+        return None
+
+    @property
+    def _person(self) -> Person | None:
+        return self.found_person or declared_person(self.protection)
 
 
 def decide(table: pa.Table, spec: FitSpec) -> Decisions:
-    treatments = keyed_by_rules(assign_roles(table, spec.columns, spec.protection), spec.rules)
-    warn_of_unnamed_person(table, treatments, spec.protection)
-    return Decisions(treatments=treatments, protection=spec.protection)
+    """Call it on the whole source, before the holdout is split off. It logs the notices."""
+    check_columns(table.schema, spec.columns)
+    found = find_people(table, spec)
+    treatments = keyed_by_rules(
+        assign_roles(table, spec.columns, spec.protection, found), spec.rules
+    )
+    decided = Decisions(
+        treatments=treatments, protection=spec.protection, found_person=found.person
+    )
+    losses = loss_notices(table, decided.released, decided.thresholds(table))
+    notices = [*people_notices(found, decided.released), *losses]
+    for notice in notices:
+        log.warning("%s", notice)
+    return decided.model_copy(update={"notices": notices})
+
+
+def check_enough_people(table: pa.Table, decisions: Decisions, holdout_share: float) -> None:
+    """Refuse a release in which the rows are many, but the people too few to hide among."""
+    if (people := decisions.people(table)) is None:
+        return
+    smaller_share = min(holdout_share, 1 - holdout_share)
+    least = math.ceil((LEAST_HELD_PEOPLE - 0.49) / smaller_share)
+    if (count := int(people.max(initial=-1)) + 1) >= least:
+        return
+    names, remedy = ", ".join(map(repr, decisions.person)), "Release a table of more people."
+    if decisions.is_person_guessed:
+        remedy = (
+            f"This is a guess: {decisions.person_reason}. If these are not people, set "
+            f"columns: {{{decisions.person[0]!r}: {{public: true}}}} or protection: "
+            "{person: false}. If another column tells whose row it is, name it with --person."
+        )
+    raise SourceInvalidError(
+        f"By {names}, the source's {len(table):,} rows are those of {count:,} people. That is too "
+        f"few to protect: a release needs {least:,}. {remedy}"
+    )

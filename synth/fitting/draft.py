@@ -3,42 +3,81 @@
 import json
 import re
 
-from synth.fitting.people import people_of
-from synth.fitting.roles import guess_role
+from synth.columns import arrow
+from synth.columns.roles import Treatment
+from synth.fitting.decisions import Decisions, decide
+from synth.spec.columns import ColumnSpec, Role
+from synth.spec.source import SourceOptions
 from synth.spec.whole import Spec
-from synth.tables import Source, bounded_subset
+from synth.tables import bounded_subset, open_source
 
 _HEAD = """\
 # Review the columns, then run: synth release THIS_FILE
 source: {source}
+{options}\
 name: {name}
 model: {model}
 # out: releases             # a folder, or a URI such as s3://bucket/releases
 # rows: {rows:<19} # as many as the source has
 # target: COLUMN            # also score how well synthetic rows train a model to predict it
-# protection: {{person: COLUMN}}   # if one person can have many rows
 # max_minutes: 10           # a ceiling on training
 # keep: 10                  # delete older releases
 # schedule: {{cron: "0 2 * * *", timezone: UTC}}
 
+{people}
+
 # category, number and time are learned, and drop is left out. The rest are made up: key, text,
-# or a kind such as email, name or blank.
+# or a kind such as email, name or blank. {{public: true}} keeps every value, however rare.
 columns:
 """
+_UNFIT = "nested, binary and extension types cannot be synthesized"
 
 
-def draft_spec(spec: Spec) -> str:
+def draft_spec(spec: Spec, password: str | None = None) -> str:
     """Commented YAML with each column's guessed role and the reason. It quotes no cell."""
-    whole = Source(spec.source_on(spec.today()))
+    whole = open_source(spec.source_on(spec.today()), spec, password=password)
     table = bounded_subset(whole, spec.seed, spec.protection.min_rows)
-    source, name = _quoted(spec.source), _quoted(spec.name)
-    head = _HEAD.format(source=source, name=name, model=spec.model, rows=whole.rows)
-    people = people_of(table, spec.protection)
-    guesses = [guess_role(n, table[n], spec.protection, people) for n in table.column_names]
-    entries = [f"  {_quoted(guess.name)}: {guess.word}" for guess in guesses]
+    unfit = [field.name for field in table.schema if not arrow.is_supported(field.type)]
+    columns = dict.fromkeys(unfit, ColumnSpec(role=Role.DROP)) | spec.columns
+    decisions = decide(table, spec.model_copy(update={"columns": columns}))
+    head = _HEAD.format(
+        source=_quoted(spec.source),
+        options=_source_options(spec),
+        name=_quoted(spec.name),
+        model=spec.model,
+        rows=whole.rows,
+        people=_people(decisions),
+    )
+    entries = [f"  {_quoted(one.name)}: {_entry(one)}" for one in decisions.treatments]
     width = min(max(map(len, entries)), 48)
-    lines = (f"{e:<{width}}  # {g.reason}\n" for e, g in zip(entries, guesses, strict=True))
-    return head + "".join(lines)
+    reasons = [_UNFIT if one.name in unfit else one.reason for one in decisions.treatments]
+    return head + "".join(f"{e:<{width}}  # {r}\n" for e, r in zip(entries, reasons, strict=True))
+
+
+def _source_options(spec: Spec) -> str:
+    given = spec.model_dump(include=set(SourceOptions.model_fields), exclude_defaults=True)
+    return "".join(f"{key}: {json.dumps(value)}\n" for key, value in given.items())
+
+
+def _people(decisions: Decisions) -> str:
+    """A guess stays a comment, so that each run looks again, and finds second people too."""
+    names = ", ".join(map(_quoted, decisions.person))
+    person = f"[{names}]" if len(decisions.person) > 1 else names or "false"
+    if decisions.protection.person is not None:
+        return f"protection: {{person: {person}}}"
+    if not decisions.person:
+        return (
+            f"# Each row is taken for a person of its own: {decisions.person_reason}.\n"
+            "# protection: {person: COLUMN}   # if one person can have many rows"
+        )
+    return (
+        f"# People are told by {names}: {decisions.person_reason}.\n"
+        f"# protection: {{person: {person}}}   # or another column; false if no person has two rows"
+    )
+
+
+def _entry(treatment: Treatment) -> str:
+    return "{public: true}" if treatment.is_public else treatment.word
 
 
 def _quoted(text: str) -> str:

@@ -1,7 +1,8 @@
 """Whose rows are whose, so that a value is rare when few people hold it, in however many rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,24 +12,115 @@ from synth.columns import arrow
 from synth.errors import InputError
 from synth.spec.base import suggestion
 from synth.spec.columns import Protection
+from synth.storage.stored import Stored
 
 People = np.ndarray | None
 """A number from 0 for each row's person; None where every row is a person of its own."""
 
 
+MOST_OWN_SHARE, MOST_OWN_ROWS = 0.02, 50
+# What exports write where they have no id. The rows that hold one are not all one person's.
+_NO_VALUE = r"(?i)^\s*(|-+|\?|n/?a|nan|null|none|unknown|missing|guest|anonymous)\s*$"
+
+
+class Threshold(NamedTuple):
+    """A column's value may be kept if `min_rows` of these `people` hold it."""
+
+    min_rows: int
+    people: People
+
+
+class Person(Stored):
+    """How to tell whose row it is. `reason` quotes no cell."""
+
+    columns: list[str]
+    """Rows that agree in all of these are one person's."""
+    stand_ins: list[str] = []
+    """Rows that have no id are told apart by these. Without any, each is a person of its own."""
+    reason: str = "the spec says so"
+    is_guessed: bool = False
+    is_clear: bool = True
+    """Whether the columns could hardly tell anything but a person."""
+
+    def number(self, table: pa.Table) -> np.ndarray:
+        """A number from 0 for each row's person."""
+        people = joint_codes([value_codes(_column(table, name)) for name in self.columns])
+        if self.stand_ins and (people < 0).any():
+            others = joint_codes([value_codes(_column(table, name)) for name in self.stand_ins])
+            people = _filled(people, others)
+        unknown = np.flatnonzero(people < 0)
+        people[unknown] = people.max(initial=-1) + 1 + np.arange(len(unknown))
+        return people
+
+
+def declared_person(protection: Protection) -> Person | None:
+    return Person(columns=protection.person_columns) if protection.person_columns else None
+
+
 def people_of(table: pa.Table, protection: Protection) -> People:
-    """A row with a null in the person column counts as a person of its own."""
-    if (name := protection.person) is None:
-        return None
+    """By the spec alone. A run's `Decisions.people` also knows a person that was inferred."""
+    person = declared_person(protection)
+    return person.number(table) if person else None
+
+
+def holders_by_value(column: pa.ChunkedArray) -> np.ndarray:
+    """As if each value were one person's, but for one so frequent that it is plainly many's."""
+    codes = value_codes(column)
+    is_shared = np.bincount(codes + 1) > max(MOST_OWN_SHARE * len(codes), MOST_OWN_ROWS)
+    is_shared[0] = True
+    return _renumbered(np.where(is_shared[codes + 1], -1 - np.arange(len(codes)), codes + 1))
+
+
+def value_codes(column: pa.ChunkedArray) -> np.ndarray:
+    """A number from 0 for each distinct value, and -1 for null, NaN and words such as "n/a"."""
+    values = arrow.plain(column)
+    if pa.types.is_null(values.type):
+        return np.full(len(values), -1)
+    if pa.types.is_floating(values.type):
+        values = values.cast(pa.float64())
+        values = pc.if_else(pc.is_nan(values), None, values)
+    if not arrow.is_text(values.type):
+        return arrow.codes(pa.chunked_array([values]))
+    encoded = pc.dictionary_encode(values)
+    is_value = ~pc.match_substring_regex(encoded.dictionary, _NO_VALUE).to_numpy(False)
+    renumbered = np.append(np.where(is_value, np.cumsum(is_value) - 1, -1), -1)
+    return renumbered[encoded.indices.fill_null(-1).to_numpy()]
+
+
+def joint_codes(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """A number from 0 for each combination of codes, and -1 where every one of them is -1."""
+    if len(columns) == 1:
+        return columns[0].astype(np.int64)
+    joint, room = np.zeros(len(columns[0]), np.int64), 1
+    for codes in columns:
+        width = int(codes.max(initial=0)) + 2
+        if room * width >= 2**63:
+            joint, room = _renumbered(joint) + 1, len(joint) + 1
+        joint, room = joint * width + codes + 1, room * width
+    return _renumbered(joint)
+
+
+def _renumbered(numbers: np.ndarray) -> np.ndarray:
+    """From 0 without gaps, and -1 in place of 0."""
+    encoded = pc.dictionary_encode(pa.array(numbers, mask=numbers == 0))
+    return encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
+
+
+def _filled(people: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """A row with no id joins a person who has its `others`, or else the rows that have them."""
+    owners = people.max(initial=-1) + 1 + np.arange(others.max(initial=-1) + 1)
+    is_known = (people >= 0) & (others >= 0)
+    owners[others[is_known]] = people[is_known]
+    return _renumbered(np.where(people < 0, np.append(owners, -1)[others], people) + 1)
+
+
+def _column(table: pa.Table, name: str) -> pa.ChunkedArray:
     if name not in table.column_names:
         hint = suggestion(name, table.column_names)
         raise InputError(f"protection.person: the table has no {name!r}; {hint}")
     if pa.types.is_nested(table[name].type):
         raise InputError(f"protection.person: {name!r} is nested. Name a column of plain ids.")
-    people = arrow.codes(table[name])
-    unknown = np.flatnonzero(people < 0)
-    people[unknown] = people.max(initial=-1) + 1 + np.arange(len(unknown))
-    return people
+    return table[name]
 
 
 def first_holdings(codes: np.ndarray, people: np.ndarray) -> np.ndarray:

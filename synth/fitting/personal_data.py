@@ -9,6 +9,7 @@ from functools import cache
 
 import pyarrow.compute as pc
 
+from synth.fitting.column_names import name_words
 from synth.fitting.people import Tally
 from synth.spec.columns import Fake
 from synth.transform.invented.checksums import iban_completed, luhn_completed
@@ -71,10 +72,6 @@ class Finding:
     reason: str
 
 
-def name_words(name: str) -> list[str]:
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
 def find_in_text(name: str, tally: Tally) -> Finding | None:
     """Distinct values are tried, so that a frequent "n/a" hides nothing."""
     texts = [text.strip() for text in _tried(tally) if text.strip()]
@@ -83,7 +80,7 @@ def find_in_text(name: str, tally: Tally) -> Finding | None:
     for fake, test, least in _BY_VALUES:
         if len(texts) >= least and _share(test, texts) > 0.5:
             return _by_values(fake)
-    named = _named_as(name)
+    named = named_as(name)
     if named and _could_be(named, texts, tally):
         return Finding(named, f"its name and its values suggest {_SHOWN[named]}")
     kind = _kind_of_names(texts, is_named="name" in name_words(name))
@@ -94,7 +91,7 @@ def find_in_whole_numbers(name: str, tally: Tally) -> Finding | None:
     texts = list(map(str, _tried(tally)))
     if len(texts) >= LEAST_UNNAMED and _share(_is_card, texts) > 0.9:
         return _by_values(Fake.CARD)
-    named = _named_as(name)
+    named = named_as(name)
     if named in (Fake.PHONE, Fake.CODE) and texts and _could_be(named, texts, tally):
         return Finding(named, f"its name and its values suggest {_SHOWN[named]}")
     return None
@@ -118,7 +115,7 @@ def _share(test: Callable[[str], object], texts: list[str]) -> float:
     return sum(len(text) < 300 and bool(test(text)) for text in texts) / len(texts)
 
 
-def _named_as(name: str) -> Fake | None:
+def named_as(name: str) -> Fake | None:
     words = " ".join(name_words(name))
     return next((fake for fake, pattern in _NAMED_AS.items() if re.search(pattern, words)), None)
 

@@ -1,18 +1,33 @@
 """Measure, then build: the one place where real rows meet a `Statistics`."""
 
+import logging
+
 import pyarrow as pa
 
 from synth.fitting.building.transformer import build_transformer
 from synth.fitting.counted.statistics import CountedStatistics
 from synth.fitting.decisions import Decisions, decide
+from synth.fitting.notices import total_losses
 from synth.spec.fitting import FitSpec
+from synth.tables.source import Source
 from synth.transform.transformer import Transformer
+
+log = logging.getLogger(__name__)
 
 
 def fit_transformer(
-    table: pa.Table, spec: FitSpec, decisions: Decisions | None = None
+    table: pa.Table,
+    spec: FitSpec,
+    decisions: Decisions | None = None,
+    whole: pa.Table | Source | None = None,
 ) -> Transformer:
-    """`decisions` are the run's, if it has already made them."""
+    """`decisions` are the run's, if it has already made them. No made-up id equals one in `whole`,
+    the source of which `table` is a part."""
     decisions = decisions or decide(table, spec)
-    statistics = CountedStatistics(table, spec, decisions.people(table))
+    thresholds = decisions.thresholds(table)
+    # The training rows are fewer than those that were decided on, and may lose more.
+    for name, notice in total_losses(table, decisions.released, thresholds):
+        if not any(known.startswith(f"{name!r} loses") for known in decisions.notices):
+            log.warning("%s", notice)
+    statistics = CountedStatistics(table, spec, decisions.people(table), thresholds, whole)
     return build_transformer(statistics, decisions, spec)

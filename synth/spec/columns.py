@@ -2,7 +2,7 @@
 
 import re
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -56,6 +56,10 @@ class ColumnSpec(Section):
     """What to fill a key or text column with; inferred when left out."""
     sensitive: bool = False
     """Measure whether the synthetic rows help to guess this column from the others."""
+    public: bool = False
+    """Its values are no secret: keep each one, however rare. It is never taken for a person."""
+    form: str | None = None
+    """How its dates or amounts are written, such as `%d/%m/%Y`; inferred when left out."""
 
     @model_validator(mode="before")
     @classmethod
@@ -81,6 +85,8 @@ class ColumnSpec(Section):
             raise ValueError(f"fake is for the roles key and text, not {self.role}")
         if self.fake and self.role == Role.KEY and not self.fake.can_be_unique:
             raise ValueError(f"{self.fake} values repeat, so they cannot be a key; use role text")
+        if self.public and (self.fake or self.role in (Role.KEY, Role.TEXT)):
+            raise ValueError("a public column keeps its values, so it cannot be made up")
         return self
 
 
@@ -88,9 +94,26 @@ class Protection(Section):
     min_rows: int = Field(default=5, ge=1)
     """A value held by fewer rows is never stored, nor are a column's this many most extreme
     values. 1 switches protection off."""
-    person: str | None = None
-    """The column that tells whose row it is. `min_rows` then counts people, and the holdout is
-    split by person."""
+    person: str | list[str] | Literal[False] | None = None
+    """The column that tells whose row it is, or several that do so together. `min_rows` then
+    counts people, and the holdout is split by person. It is inferred when left out; false says
+    that no person has two rows."""
+
+    @field_validator("person", mode="before")
+    @classmethod
+    def _columns_or_false(cls, person: Any) -> Any:
+        if isinstance(person, str) and person.lower() == "false":
+            return False
+        names = person if isinstance(person, list | tuple) else [person]
+        is_named = bool(names) and all(isinstance(name, str) for name in names)
+        if not (is_named or person is None or person is False):
+            raise ValueError("give a column's name, a list of names, or false")
+        return person
+
+    @property
+    def person_columns(self) -> list[str]:
+        """As the spec names them. A run's `Decisions` also know those that were inferred."""
+        return [self.person] if isinstance(self.person, str) else list(self.person or [])
 
 
 def _known(word: str, choices: list[str]) -> str:

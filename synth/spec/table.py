@@ -7,13 +7,15 @@ from pydantic import Field, field_validator
 
 from synth.spec.base import without_password, without_thousands_mark
 from synth.spec.fitting import FitSpec
+from synth.spec.source import SourceOptions
 
 DATE_FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
 
 
-class TableSpec(FitSpec):
+class TableSpec(SourceOptions, FitSpec):
     source: str = Field(min_length=1)
-    """A Parquet file, folder or URI. `{date}` or `{date:%Y/%m/%d}` stands for the run's date."""
+    """A Parquet or CSV file, folder or URI, a Delta table, or a SQLAlchemy URL.
+    `{date}` or `{date:%Y/%m/%d}` stands for the run's date."""
     target: str | None = None
     """The column to predict when scoring machine-learning efficacy."""
 

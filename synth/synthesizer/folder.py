@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from torch import Tensor
 
 from synth.errors import InputError
+from synth.fitting.decisions import Decisions
 from synth.spec.fitting import FitSpec
 from synth.storage.location import Location
 from synth.storage.stored import Stored
@@ -30,6 +31,7 @@ class Description(Stored):
     spec: FitSpec
     transformer: Transformer
     weights_sha256: str | None
+    decisions: Decisions | None = None
 
 
 def save_folder(
@@ -37,6 +39,7 @@ def save_folder(
     spec: FitSpec,
     transformer: Transformer,
     weights: Mapping[str, Tensor] | None,
+    decisions: Decisions | None = None,
 ) -> None:
     location, digest = Location(folder), None
     if weights is not None:
@@ -49,11 +52,12 @@ def save_folder(
         spec=spec.model_copy(update={"options": spec.settings.model_dump(mode="json")}),
         transformer=transformer,
         weights_sha256=digest,
+        decisions=decisions,
     )
     (location / DESCRIPTION).write(description.model_dump_json())
 
 
-def load_folder(folder: str | Path) -> tuple[FitSpec, Transformer, dict[str, Tensor] | None]:
+def load_folder(folder: str | Path) -> tuple[Description, dict[str, Tensor] | None]:
     location = Location(folder)
     description = _read_description(location)
     weights = None
@@ -62,7 +66,7 @@ def load_folder(folder: str | Path) -> tuple[FitSpec, Transformer, dict[str, Ten
         if hashlib.sha256(data).hexdigest() != description.weights_sha256:
             raise InputError(f"{location / WEIGHTS} is missing or damaged. Copy or fit it again.")
         weights = safetensors.torch.load(data)
-    return description.spec, description.transformer, weights
+    return description, weights
 
 
 def _read_description(location: Location) -> Description:

@@ -16,10 +16,10 @@ import torch
 
 from synth.columns.roles import Treatment
 from synth.errors import InputError, NotFittedError
-from synth.fitting.decisions import Decisions
-from synth.fitting.people import people_of
+from synth.fitting.decisions import Decisions, decide
 from synth.fitting.rules.broken import obedient_rows
 from synth.fitting.transformer import fit_transformer
+from synth.fitting.weights import limited_rows
 from synth.models.base import LikelihoodModel, Model
 from synth.models.checkpoint import Checkpoint
 from synth.models.training import Run
@@ -34,6 +34,7 @@ from synth.spec.fitting import FitSpec
 from synth.synthesizer.folder import load_folder, save_folder
 from synth.tables import bounded_subset
 from synth.tables.intake import as_table, check_table
+from synth.tables.source import Source
 from synth.transform.transformer import Transformer
 
 
@@ -76,6 +77,7 @@ class Synthesizer:
         self.spec = FitSpec.parse({key: value for key, value in given.items() if value is not None})
         self._transformer: Transformer | None = None
         self._sampler: Sampler | None = None
+        self._decisions: Decisions | None = None
 
     @classmethod
     def from_spec(cls, spec: FitSpec) -> Self:
@@ -84,9 +86,10 @@ class Synthesizer:
     @classmethod
     def load(cls, folder: str | Path, *, device: str = "auto") -> Self:
         """Open a saved model, from a path or a URI, on any device."""
-        spec, transformer, weights = load_folder(folder)
+        stored, weights = load_folder(folder)
+        spec, transformer = stored.spec, stored.transformer
         loaded = cls.from_spec(spec.model_copy(update={"device": device}))
-        loaded._transformer = transformer
+        loaded._transformer, loaded._decisions = transformer, stored.decisions
         if weights is not None:
             if (model := loaded._build()) is not None:
                 model.load_state_dict(weights)
@@ -99,24 +102,27 @@ class Synthesizer:
         weights = None
         if self._sampler:
             weights = {} if self._sampler.model is None else self._sampler.model.state_dict()
-        save_folder(folder, self.spec, self._fitted, weights)
+        save_folder(folder, self.spec, self._fitted, weights, self._decisions)
 
     def fit(self, table: pa.Table | pd.DataFrame, *, on_progress: OnProgress | None = None) -> Self:
         """Learn `table`. A bad device, column or rule raises before any training."""
         started, _ = time.monotonic(), self.device
-        table = self._learned_rows(table, warn=True)
-        self._transformer, self._sampler = fit_transformer(table, self.spec), None
-        return self._train(table, on_progress, None, spent=time.monotonic() - started)
+        rows = self._fit_transformer(as_table(table), None, None)
+        return self._train(rows, on_progress, None, spent=time.monotonic() - started)
 
     def fit_transformer(
-        self, table: pa.Table | pd.DataFrame, *, decisions: Decisions | None = None
+        self,
+        table: pa.Table | pd.DataFrame,
+        *,
+        decisions: Decisions | None = None,
+        whole: pa.Table | Source | None = None,
     ) -> Self:
         """The first half of `fit`: roles, protection, relations and encoders.
 
-        A release passes the `decisions` that it has already made of the whole source.
+        A release passes the `decisions` that it has already made of the `whole` source. No made-up
+        id then equals one of the source's, though nothing is learned outside `table`.
         """
-        table = self._learned_rows(table, warn=True)
-        self._transformer, self._sampler = fit_transformer(table, self.spec, decisions), None
+        self._fit_transformer(as_table(table), decisions, whole)
         return self
 
     def train(
@@ -196,6 +202,12 @@ class Synthesizer:
         return list(self._fitted.columns.treatments)
 
     @property
+    def decisions(self) -> Decisions:
+        """The treatments, with who was taken for a person and why, and the notices of fitting."""
+        treatments, protection = self.treatments, self.spec.protection
+        return self._decisions or Decisions(treatments=treatments, protection=protection)
+
+    @property
     def relations(self) -> list[str]:
         """The exact relations that every sampled row keeps, in words."""
         return self._fitted.plan.describe()
@@ -222,6 +234,18 @@ class Synthesizer:
             raise NotFittedError("This Synthesizer is not trained. Call fit(table) first.")
         return self._sampler
 
+    def _fit_transformer(
+        self, table: pa.Table, decisions: Decisions | None, whole: pa.Table | Source | None
+    ) -> pa.Table:
+        """Returns the rows to train on."""
+        rows = self._learned_rows(table, warn=True)
+        if whole is None and len(rows) < len(table):
+            whole = table
+        self._decisions = decisions or decide(rows, self.spec)
+        self._transformer = fit_transformer(rows, self.spec, self._decisions, whole)
+        self._sampler = None
+        return rows
+
     def _learned_rows(self, rows: pa.Table | pd.DataFrame, warn: bool) -> pa.Table:
         table, spec = as_table(rows), self.spec
         check_table(table)
@@ -247,8 +271,12 @@ class Synthesizer:
             data = transformer.encode(transformer.read(table), derive_rng(spec.seed, "encoding"))
             left = 60 * (spec.max_minutes or math.inf) - (time.monotonic() - started)
             run = Run(spec.seed, self.device, spec.epochs, max(left, 1e-3), on_progress, saver)
-            if (people := people_of(table, spec.protection)) is not None:
-                run.people = torch.from_numpy(people).to(self.device)
+            if (people := self.decisions.people(table)) is not None:
+                kept = limited_rows(
+                    people, spec.protection.min_rows, derive_rng(spec.seed, "limit")
+                )
+                data = data[torch.from_numpy(kept)]
+                run.people = torch.from_numpy(people[kept]).to(self.device)
             model.fit(data.to(self.device), run)
             model.eval()
         plan = settled_plan(

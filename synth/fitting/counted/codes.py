@@ -34,7 +34,7 @@ _ALPHABETS = {"#": string.digits, "?": string.ascii_lowercase}
 
 
 def fit_codes(column: RealColumn, fake: Fake) -> Codes:
-    kind, real = _KINDS[fake], column.distinct
+    kind, real = _KINDS[fake], column.taken_texts
     shapes = common_shapes(column.one_each, column.min_rows, kind.lead)
     shapes = shapes or [([_ALPHABETS.get(mark, mark) for mark in kind.fallback], 1)]
     if kind.checked:

@@ -40,7 +40,7 @@ def fit_inventor(column: RealColumn, fake: Fake) -> Inventor:
 
 
 def _whole_numbers(column: RealColumn) -> WholeNumbers:
-    real, limit = column.tally.values.to_numpy(), arrow.whole_limit(column.type)
+    real, limit = column.taken.to_numpy(), arrow.whole_limit(column.type)
     assert limit
     digits = len(str(min(max(int(real.max(initial=1)), 1), limit)))
     # Fewer digits are the last resort, for real values that fill the top of their type.
@@ -49,14 +49,14 @@ def _whole_numbers(column: RealColumn) -> WholeNumbers:
 
 
 def _emails(column: RealColumn) -> Emails:
-    found = pc.extract_regex(column.distinct, r"(?P<n>\d{1,18})@example\.").drop_null()
+    found = pc.extract_regex(column.taken_texts, r"(?P<n>\d{1,18})@example\.").drop_null()
     pools = growing_pools(found.field("n").cast(pa.int64()).to_numpy(), 3, 10**18)
     return Emails(name=column.name, locale=column.locale, is_unique=column.is_unique, pools=pools)
 
 
 def _ips(column: RealColumn) -> Ips:
     real = []
-    for text in column.distinct.to_pylist():
+    for text in column.taken_texts.to_pylist():
         with contextlib.suppress(ValueError):
             real.append(int(ip_address(text.strip())) % 2**32)
     is_v6 = column.share(":") > 0.5
@@ -66,9 +66,10 @@ def _ips(column: RealColumn) -> Ips:
 
 
 def _names(column: RealColumn, fake: Fake) -> Names:
-    real = column.distinct
+    real = column.taken_texts
     if fake != Fake.NAME:
-        real = real.filter(column.tally.holders < max(column.min_rows, 2))
+        common = column.distinct.filter(column.tally.holders >= max(column.min_rows, 2))
+        real = real.filter(pc.invert(pc.is_in(real, common)))
     is_upper, is_lower = column.share(r"^\P{Ll}*\p{Lu}{2}\P{Ll}*$"), column.share(r"^\p{Ll}")
     return Names(
         fake=fake,

@@ -20,6 +20,8 @@ class RealColumn:
     """Whether the made-up values must all differ."""
     min_rows: int
     locale: str
+    others: pa.ChunkedArray | None = None
+    """Further real values, such as the holdout's. They are only avoided."""
 
     @property
     def type(self) -> pa.DataType:
@@ -32,6 +34,18 @@ class RealColumn:
     @property
     def distinct(self) -> pa.Array:
         return self.tally.values.cast(pa.large_string())
+
+    @cached_property
+    def taken(self) -> pa.Array:
+        """Every real value, once."""
+        if self.others is None:
+            return self.tally.values
+        others = pc.unique(arrow.plain(arrow.as_integers(self.others))).drop_null()
+        return pc.unique(pa.chunked_array([self.tally.values, others]))
+
+    @property
+    def taken_texts(self) -> pa.Array:
+        return self.taken.cast(pa.large_string())
 
     @cached_property
     def one_each(self) -> pa.Array:

@@ -1,5 +1,7 @@
 """The counted statistics of a table's columns."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,26 +12,42 @@ from synth.fitting.counted.decimals import find_decimals
 from synth.fitting.counted.inventors import fit_inventor
 from synth.fitting.counted.parts import CountedParts
 from synth.fitting.counted.real_column import RealColumn
-from synth.fitting.people import People, Tally
+from synth.fitting.people import People, Tally, Threshold
 from synth.fitting.statistics import FrequentValues, PartStatistics, Statistics
-from synth.spec.columns import Role
+from synth.spec.columns import Fake, Role
 from synth.spec.fitting import FitSpec
+from synth.tables.source import Source
 from synth.transform.columns import Columns
 from synth.transform.invented.inventors import Inventor
 
+# These are made up with no regard to the real values.
+_OWING_NOTHING = (Fake.UUID, Fake.ADDRESS, Fake.SENTENCE, Fake.BLANK)
+
 
 class CountedStatistics(Statistics):
-    """A value is told only if `protection.min_rows` people hold it."""
+    """A value is told only if `protection.min_rows` people hold it.
 
-    def __init__(self, table: pa.Table, spec: FitSpec, people: People) -> None:
+    `thresholds` has the columns that are counted in another way. `whole` holds further real rows,
+    such as the holdout, whose ids no made-up one may equal.
+    """
+
+    def __init__(
+        self,
+        table: pa.Table,
+        spec: FitSpec,
+        people: People,
+        thresholds: Mapping[str, Threshold] | None = None,
+        whole: pa.Table | Source | None = None,
+    ) -> None:
         self.schema = table.schema
-        self._table, self._spec, self._people = table, spec, people
-        self._min_rows = spec.protection.min_rows
+        self._table, self._spec, self._people, self._whole = table, spec, people, whole
+        usual = Threshold(spec.protection.min_rows, people)
+        self._thresholds = dict.fromkeys(table.column_names, usual) | dict(thresholds or {})
 
     def frequent_values(self, name: str) -> FrequentValues:
-        column = self._table[name]
-        tally = Tally.of(column, self._people)
-        is_rare = tally.holders < self._min_rows
+        column, (min_rows, people) = self._table[name], self._thresholds[name]
+        tally = Tally.of(column, people)
+        is_rare = tally.holders < min_rows
         if pa.types.is_dictionary(column.type) and column.type.ordered and column.num_chunks:
             # The order is part of the type, and so is a level that no row holds.
             declared = arrow.plain(column.unify_dictionaries().chunk(0).dictionary).drop_null()
@@ -37,19 +55,26 @@ class CountedStatistics(Statistics):
         else:
             values = tally.values.filter(~is_rare).sort()
         rare_rows = int(tally.rows[is_rare].sum())
-        rare_share = rare_rows / len(column) if rare_rows >= self._min_rows else 0.0
+        rare_share = rare_rows / len(column) if rare_rows >= min_rows else 0.0
         return FrequentValues(values.to_pylist(), rare_share)
 
     def decimals(self, name: str) -> int | None:
-        return find_decimals(self._table[name], self._min_rows)
+        return find_decimals(self._table[name], self._thresholds[name].min_rows)
 
     def inventor(self, treatment: Treatment) -> Inventor:
         assert treatment.fake
-        name, is_key = treatment.name, treatment.role == Role.KEY
-        real = RealColumn(
-            name, self._table[name], self._people, is_key, self._min_rows, self._spec.locale
-        )
+        name, (min_rows, people) = treatment.name, self._thresholds[treatment.name]
+        column, is_key = self._table[name], treatment.role == Role.KEY
+        others = self._others(name) if treatment.fake not in _OWING_NOTHING else None
+        real = RealColumn(name, column, people, is_key, min_rows, self._spec.locale, others)
         return fit_inventor(real, treatment.fake)
 
     def of_parts(self, columns: Columns, rng: np.random.Generator) -> PartStatistics:
         return CountedParts(self._table, columns, self._spec, self._people, rng)
+
+    def _others(self, name: str) -> pa.ChunkedArray | None:
+        whole = self._whole
+        if whole is None or name not in whole.schema.names:
+            return None
+        column = whole[name] if isinstance(whole, pa.Table) else whole.read([name])[name]
+        return column if column.type == self.schema.field(name).type else None

@@ -88,7 +88,7 @@ def test_check_digits_are_those_of_the_standards_examples():
         ("Surname", ["Xyzzy", "Plugh"] * 9, "last_name"),
         ("customer_id", list(range(50)) * 9, "code"),
         ("order_id", [*range(99), 1], "code"),
-        ("store_id", list(range(50)) * 9, "number"),
+        ("store_id", list(range(50)) * 9, "category"),
         ("has_phone", ["yes", "no"] * 9, "category"),
         ("email", [0, 1] * 9, "category"),
         ("account", ["savings", "current"] * 9, "category"),

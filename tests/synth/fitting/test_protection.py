@@ -105,10 +105,10 @@ def test_protection_counts_people_rather_than_rows(model, tmp_path):
     assert len(set(present(rows, "who")) - set(present(visits(), "who"))) == len(rows)
 
 
-def test_without_a_person_column_the_same_values_are_common():
-    fitted = fit(visits().rename_columns({"who": "patient_id"}))
-    assert MARKER in present(fitted.sample(500, seed=0), "job")
-    assert "name it as protection.person" in fitted.treatments[0].reason
+def test_the_person_is_found_unless_the_spec_says_that_there_is_none():
+    real = visits().rename_columns({"who": "patient_id"})
+    assert MARKER not in present(fit(real).sample(500, seed=0), "job")
+    assert MARKER in present(fit(real, protection={"person": False}).sample(500, seed=0), "job")
 
 
 def test_a_level_held_only_by_a_row_that_breaks_a_rule_is_not_stored(tmp_path):

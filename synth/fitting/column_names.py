@@ -1,0 +1,114 @@
+"""What a column's name says of its values. The name is only a witness."""
+
+import re
+from enum import Enum, auto
+
+
+class Says(Enum):
+    PERSON = auto()
+    EVENT = auto()
+    """Something that one person does, and that can have several rows, such as an order."""
+    PLACE = auto()
+    """Where somebody may live. It is no person, but helps to single one out."""
+    THING = auto()
+    """A product, an organisation or an entry of a code list."""
+    MEASURE = auto()
+    NOTHING = auto()
+
+
+_SUBJECTS = """customer cust client user person patient member student passenger guest subscriber
+    applicant subject uid""".split()  # noqa: SIM905
+_WORDS = {
+    Says.PERSON: " ".join(_SUBJECTS)
+    + " employee emp contact holder owner author driver account acct doctor agent manager login",
+    Says.EVENT: """order invoice receipt transaction txn session visit encounter admission ticket
+        booking basket claim trip shipment payment""",
+    Says.PLACE: """zip zipcode postcode postal plz cep pincode fips city town village municipality
+        county district borough ward region state province country nationality place location site
+        area zone tract neighbourhood neighborhood lat latitude lon lng longitude ort stadt ville
+        ciudad cidade город индекс 城市 邮编""",
+    Says.THING: """product prod item sku article stock stockcode upc ean gtin isbn asin barcode part
+        material catalog catalogue brand make model category class type kind genre title label
+        description desc color colour species movie film book track album game plan campaign page
+        url store shop branch outlet warehouse merchant vendor supplier company department dept team
+        school hospital clinic course station stop airport airline carrier flight route origin dest
+        destination port symbol ticker currency language diagnosis diag dx icd procedure cpt drug
+        medication specialty disposition reason status error job occupation industry sector naics
+        mcc version artikel produkt filiale produit magasin producto produto tienda товар артикул
+        магазин 商品 产品 门店""",
+    Says.MEASURE: """amount cents bytes price cost fee fare total sum count quantity qty revenue
+        sales salary wage income pay balance value weight height length size distance duration
+        score rate age time timestamp ts epoch date at year month week day hour minute second
+        since per""",
+}
+_SAYS = {word: says for says, words in _WORDS.items() for word in words.split()}
+_ID_WORDS = {"id", "uid", "key", "uuid", "guid", "pk", "no", "nr", "nbr", "num", "number", "index"}
+_CODE_WORDS = {"code", "cd", "recode", "код"}
+_LABEL_WORDS = {"name", "full", "ref", "hash", "token", "unique"}
+_COUNTING_WORDS = {"num", "number", "n", "no", "count", "total", "days", "months", "years"}
+_ENDINGS = ("id", "no", "num", "name", "code", "key", "s")
+# Of the places and things, those whose whole numbers are labels even without "id" or "code".
+_NUMBERED = {
+    *"zip zipcode postcode postal plz cep pincode fips tract индекс 邮编".split(),  # noqa: SIM905
+    *"sku upc ean gtin isbn barcode icd cpt naics mcc port артикул".split(),  # noqa: SIM905
+}
+
+
+def name_words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return re.findall(r"[^\W\d_]+", spaced.lower())
+
+
+def name_says(name: str) -> Says:
+    """The last word that says anything decides: `customer_city` is a place, and `store_owner` is
+    a person. `days_on_account` and `price_per_user` are measures all the same."""
+    words = name_words(name)
+    if len(words) > 1 and (words[0] in _COUNTING_WORDS or {"since", "per"}.intersection(words)):
+        return Says.MEASURE
+    said = next(filter(None, map(_word_says, reversed(words))), None)
+    if said in (Says.PERSON, Says.EVENT):
+        if _is_plural(words[-1]):
+            return Says.MEASURE  # `customers` counts them.
+        if _word_says(_head(words)) != said:
+            said = None  # `customer_segment` only describes one.
+    return said or (Says.THING if _CODE_WORDS.intersection(words) else Says.NOTHING)
+
+
+def is_named_like_subject(name: str) -> bool:
+    """Whether it names those whom a table is usually about, unlike their doctors or managers."""
+    return name_says(name) == Says.PERSON and _stem(_head(name_words(name))) in _SUBJECTS
+
+
+def is_named_like_id(name: str) -> bool:
+    words = name_words(name)
+    if not words:
+        return False
+    return words[-1] in _ID_WORDS or (words[-1].endswith("id") and words[-1][:-2] in _SAYS)
+
+
+def is_named_like_code(name: str) -> bool:
+    """Whether its whole numbers are labels, between which nothing lies."""
+    words = name_words(name)
+    if name_says(name) == Says.MEASURE:
+        return False
+    is_coded = words[-1:] and (words[-1] in _CODE_WORDS or words[-1].endswith("code"))
+    return bool(is_named_like_id(name) or is_coded or _NUMBERED.intersection(words))
+
+
+def _is_plural(word: str) -> bool:
+    return word.endswith("s") and word[:-1] in _SAYS
+
+
+def _head(words: list[str]) -> str:
+    """The word that says whose id, code or name it is."""
+    heads = [word for word in words if word not in _ID_WORDS | _CODE_WORDS | _LABEL_WORDS]
+    return (heads or words)[-1]
+
+
+def _stem(word: str) -> str:
+    stems = [word, *(word.removesuffix(ending) for ending in _ENDINGS)]
+    return next((stem for stem in stems if stem in _SAYS), "")
+
+
+def _word_says(word: str) -> Says | None:
+    return _SAYS.get(_stem(word))

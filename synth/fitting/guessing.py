@@ -1,0 +1,156 @@
+"""Guess one column's role from its type, its values and its name."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.columns import arrow
+from synth.fitting.column_names import (
+    Says,
+    is_named_like_code,
+    is_named_like_id,
+    name_says,
+    name_words,
+)
+from synth.fitting.counted.codes import are_codes
+from synth.fitting.id_shapes import are_listed_codes
+from synth.fitting.people import Tally, Threshold
+from synth.fitting.personal_data import find_in_text, find_in_whole_numbers, mentions_contacts
+from synth.spec.columns import Fake, Role
+
+MOST_CODED_LEVELS = 20
+LEAST_KEY_ROWS = 20
+LEAST_KEY_DIGITS = 7
+# Codes that are nearly all rare are better made up than written as one placeholder, or moved
+# to the few that are common.
+LEAST_COMMON_SHARE = 0.01
+LEAST_COMMON_NUMBER_SHARE = 0.05
+_WRITTEN_AMOUNT = r"^(\d{4}-[01]\d-[0-3]\d([T ].*)?|-?\d+\.\d+)$"
+
+
+class Guess(NamedTuple):
+    role: Role
+    fake: Fake | None
+    reason: str
+
+
+def guess(name: str, column: pa.ChunkedArray, threshold: Threshold) -> Guess:
+    kind, (min_rows, people) = column.type, threshold
+    if not arrow.is_supported(kind):
+        return Guess(Role.DROP, None, "nested, binary and extension types cannot be synthesized")
+    if arrow.is_uuid(kind):
+        return Guess(Role.KEY, Fake.UUID, "its type is UUID")
+    if arrow.most_levels(kind) and not arrow.is_text(kind):
+        return Guess(Role.CATEGORY, None, "its type is a dictionary")
+    if arrow.is_time(kind):
+        return Guess(Role.TIME, None, "its type is a date, a time or a duration")
+    if arrow.is_text(kind):
+        return _guess_text(name, kind, Tally.of(column, people), min_rows)
+    if pa.types.is_integer(arrow.plain_type(kind)):
+        return _guess_whole_number(name, Tally.of(column, people), min_rows)
+    if arrow.is_number(kind):
+        label = _guess_label(name, column, threshold)
+        return label or Guess(Role.NUMBER, None, "its type is a float or a decimal")
+    return Guess(Role.CATEGORY, None, "it is empty" if pa.types.is_null(kind) else "it is a flag")
+
+
+def made_up_role(fake: Fake, tally: Tally) -> Role:
+    return Role.KEY if fake.can_be_unique and _is_unique(tally) else Role.TEXT
+
+
+def _guess_text(name: str, kind: pa.DataType, tally: Tally, min_rows: int) -> Guess:
+    if found := find_in_text(name, tally):
+        return Guess(made_up_role(found.fake, tally), found.fake, found.reason)
+    if mentions_contacts(tally, min_rows):
+        return Guess(Role.TEXT, Fake.BLANK, "its text holds email addresses or phone numbers")
+    category = Guess(Role.CATEGORY, None, f"text with {len(tally.values):,} distinct values")
+    rare_share = tally.rare_share(max(min_rows, 2))
+    if rare_share <= 0.5 or (pa.types.is_dictionary(kind) and kind.ordered):
+        return category
+    too_rare = f"{rare_share:.0%} of its values are too rare to keep"
+    if isinstance(kind, pa.JsonType):
+        return Guess(Role.TEXT, Fake.BLANK, f"JSON: {too_rare}")
+    is_coded = are_codes(tally.values, min_rows)
+    # With protection off a category would replay the rare values, which near-unique text never is.
+    if min_rows > 1 and _common_share(tally, min_rows) > LEAST_COMMON_SHARE * is_coded:
+        return category
+    if pc.mean(pc.match_substring_regex(tally.values, _WRITTEN_AMOUNT)).as_py() > 0.8:
+        return Guess(Role.TEXT, Fake.BLANK, "dates or decimals as text, in no one form")
+    if _is_unique(tally) and not pc.any(pc.match_substring(tally.values, " ")).as_py():
+        return Guess(Role.KEY, Fake.CODE, "every value is a different code")
+    if is_coded:
+        return Guess(made_up_role(Fake.CODE, tally), Fake.CODE, f"patterned codes: {too_rare}")
+    return Guess(Role.TEXT, Fake.BLANK, f"free text: {too_rare}")
+
+
+def _common_share(tally: Tally, min_rows: int) -> float:
+    """Of the rows whose value is common, and is more than a blank."""
+    is_text = pc.match_substring_regex(tally.values, r"\S").to_numpy(zero_copy_only=False)
+    return float(tally.rows[is_text & (tally.holders >= min_rows)].sum() / tally.rows.sum())
+
+
+def _guess_whole_number(name: str, tally: Tally, min_rows: int) -> Guess:
+    distinct, rare_share = len(tally.values), tally.rare_share(min_rows)
+    if found := find_in_whole_numbers(name, tally):
+        return Guess(made_up_role(found.fake, tally), found.fake, found.reason)
+    if distinct <= MOST_CODED_LEVELS and rare_share <= 0.1:
+        return Guess(Role.CATEGORY, None, f"whole numbers with {distinct} distinct values")
+    if _is_unique(tally) and (sign := _sign_of_key(name, tally.values.to_numpy())):
+        return Guess(Role.KEY, Fake.CODE, f"every value is different, and {sign}")
+    if distinct and (sign := _sign_of_code(name, tally)):
+        if tally.rare_share(max(min_rows, 2)) <= 1 - LEAST_COMMON_NUMBER_SHARE:
+            return Guess(Role.CATEGORY, None, f"{distinct:,} distinct codes: {sign}")
+        role = made_up_role(Fake.CODE, tally)
+        return Guess(role, Fake.CODE, f"{sign}, and nearly all values are too rare to keep")
+    return Guess(Role.NUMBER, None, f"whole numbers with {distinct:,} distinct values")
+
+
+def _guess_label(name: str, column: pa.ChunkedArray, threshold: Threshold) -> Guess | None:
+    """Doubles and decimals that are all whole can be ids, codes and phone numbers too."""
+    if not arrow.whole_limit(column.type) or not _is_whole(column[:100]) or not _is_whole(column):
+        return None
+    tally = Tally.of(arrow.as_integers(column), threshold.people)
+    guessed = _guess_whole_number(name, tally, threshold.min_rows)
+    if is_named_like_code(name) or find_in_whole_numbers(name, tally):
+        return None if guessed.role == Role.NUMBER else guessed
+    # Whole amounts in doubles are too common to be taken for keys by their values alone.
+    is_key = guessed.fake and column.type != pa.float64()
+    return guessed if is_key or _sign_of_code(name, tally) else None
+
+
+def _is_whole(column: pa.ChunkedArray) -> bool:
+    blanks = arrow.plain(column).is_null(nan_is_null=True).true_count
+    return bool(arrow.as_integers(column).null_count == blanks)
+
+
+def _is_unique(tally: Tally) -> bool:
+    return len(tally.values) == tally.rows.sum() >= LEAST_KEY_ROWS
+
+
+def _sign_of_key(name: str, numbers: np.ndarray) -> str | None:
+    low, high = int(numbers.min()), int(numbers.max())
+    if is_named_like_id(name) or name_words(name)[-1:] == ["index"]:
+        return "it is named like a key"
+    if low < 0 or high >= 2**53 or name_says(name) == Says.MEASURE or _is_epoch(low, high):
+        return None
+    if high - low < 2 * len(numbers):
+        return "they run in sequence"
+    if len(str(low)) == len(str(high)) >= LEAST_KEY_DIGITS:
+        return f"all have {len(str(low))} digits"
+    return None
+
+
+def _is_epoch(low: int, high: int) -> bool:
+    """Whether they are spread out like moments since 2000 in milliseconds or a finer unit."""
+    units = (10**3, 10**6)
+    return any(0.94e9 * u < low and low + 3600 * u < high < 2.2e9 * u for u in units)
+
+
+def _sign_of_code(name: str, tally: Tally) -> str | None:
+    if is_named_like_code(name):
+        return "it is named like a code"
+    if name_says(name) != Says.MEASURE and are_listed_codes(tally.values.to_numpy(), tally.rows):
+        return "a few scattered values of one length recur"
+    return None

@@ -1,0 +1,80 @@
+"""Whether a column's distinct values look handed out, as ids are, rather than measured or said."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.columns import arrow
+
+MOST_TRIED = 500
+LEAST_RANDOM_DIGITS = 5
+LEAST_OPAQUE_PLACES = 6
+# How far the values may stray from an even spread over their range, as a share of that range.
+MOST_UNEVEN = 0.1
+
+
+def are_numbered_like_ids(numbers: np.ndarray, counts: np.ndarray) -> bool:
+    """In sequence, or at one number of digits, with their rows evenly spread over the range.
+
+    Measures thin out towards their ends, and amounts are skewed or round.
+    """
+    order = np.argsort(numbers)
+    order = order[numbers[order] > 0]  # 0 and -1 often stand for no id.
+    numbers, counts = numbers[order].astype(float), counts[order]
+    if len(numbers) < 3 or are_round(numbers):
+        return False
+    low, high = np.quantile(numbers, [0.02, 0.98])
+    rows = np.cumsum(np.minimum(counts, np.quantile(counts, 0.9)))
+    strays = np.abs(((numbers - low) / max(high - low, 1)).clip(0, 1) - rows / rows[-1]).max()
+    if strays > MOST_UNEVEN + 1.5 / np.sqrt(len(numbers)):
+        return False
+    digits = [len(str(int(number))) for number in (low, high)]
+    is_one_width = digits[0] == digits[1] >= LEAST_RANDOM_DIGITS
+    return bool(high - low < 3 * len(numbers) or is_one_width or are_long_numbers(numbers))
+
+
+def are_listed_codes(numbers: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether they are of one length, and recur far more often than their neighbours occur."""
+    if len(numbers) < 3 or numbers.min() < 1000 or are_round(numbers):
+        return False
+    is_one_width = len(str(numbers.min())) == len(str(numbers.max()))
+    is_scattered = np.median(np.diff(np.sort(numbers))) >= 10
+    is_gridded = np.gcd.reduce(numbers - numbers.min()) > 1
+    recurs = counts[counts >= 5].sum() > 0.3 * counts.sum()
+    return bool(is_one_width and is_scattered and recurs and not is_gridded)
+
+
+def are_long_numbers(numbers: np.ndarray) -> bool:
+    return bool(np.median(numbers) >= 10**6) and not are_round(numbers)
+
+
+def are_round(numbers: np.ndarray) -> bool:
+    return bool(np.mean(numbers % 10 == 0) > 0.5)
+
+
+def are_single_words(values: pa.Array) -> bool:
+    """As user names are, and the names of kinds of account are not. Only text can fail this."""
+    if not arrow.is_text(values.type):
+        return True
+    return bool(pc.mean(pc.match_substring_regex(_tried(values), r"^\S+$")).as_py() > 0.8)
+
+
+def are_tokens(texts: pa.Array) -> bool:
+    """Whether most are one word with a digit in it, and neither a date nor an amount."""
+    tried = _tried(texts)
+    is_token = pc.match_substring_regex(tried, r"^\S*\d\S*$")
+    is_written = pc.match_substring_regex(
+        tried, r"^\W?[\d,]*\d[.,]\d+\W?$|^\d+([-/.:])\d\d?[-/.:]\d"
+    )
+    return bool(pc.and_not(is_token, is_written).true_count > 0.8 * len(tried))
+
+
+def are_opaque(texts: pa.Array) -> bool:
+    """Whether they vary in so many places that they are drawn at random, and not counted up."""
+    tried = _tried(texts).to_pylist()
+    varying = sum(len(set(place)) > 3 for place in zip(*tried, strict=False))
+    return varying >= LEAST_OPAQUE_PLACES
+
+
+def _tried(texts: pa.Array) -> pa.Array:
+    return texts[:: len(texts) // MOST_TRIED + 1]

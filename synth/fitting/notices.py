@@ -1,0 +1,111 @@
+"""What whoever runs a release must be told: each guess about people, and each loss of a column."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from synth.columns import arrow
+from synth.columns.roles import Treatment
+from synth.fitting.people import Threshold, count_holders, value_codes
+from synth.fitting.persons import Found
+from synth.fitting.persons.candidates import listed
+from synth.spec.columns import Fake, Role
+
+# A category is announced if more of its values' rows than this cannot keep their value.
+MOST_QUIETLY_LOST = 0.25
+FIRST_ROWS = 2000
+_REMEDY = "If its values are no secret, mark it as public: true."
+
+
+def people_notices(found: Found, released: Sequence[Treatment]) -> Iterator[str]:
+    person = found.person
+    if person and person.is_guessed:
+        who = f"{listed(person.columns)} {'is' if len(person.columns) == 1 else 'together are'}"
+        yield (
+            f"{who} taken to tell whose row it is: {person.reason}. Values are kept only if enough "
+            "people share them. To overrule this, name another column with --person, set "
+            "protection: {person: false}, or mark the column as public: true."
+        )
+    for one in released:
+        if one.name in found.either and one.counted_by:
+            yield (
+                f"{one.name!r} may be a measure or an id: its values repeat, and nearly fix "
+                f"{listed(found.either[one.name])}. It stays a number, and none of its exact "
+                "values is kept. If it tells whose row it is, name it with --person."
+            )
+        elif one.fake and one.name in found.identifiers and not _is_person(found, one.name):
+            yield (
+                f"{one.name!r} is made up, as it may stand for people: "
+                f"{found.identifiers[one.name]}. If it tells whose row it is, name it as "
+                "protection.person; if its values are no secret, mark it as public: true."
+            )
+
+
+def loss_notices(
+    table: pa.Table, released: Sequence[Treatment], thresholds: Mapping[str, Threshold]
+) -> Iterator[str]:
+    lost = dict(total_losses(table, released, thresholds))
+    for one in released:
+        if one.fake == Fake.BLANK and not one.is_chosen:
+            yield f"{one.name!r} comes out blank: {one.reason}. Give it a role to change that."
+        elif one.name in lost:
+            yield lost[one.name]
+        elif one.role == Role.CATEGORY:
+            column = table[one.name]
+            if (share := _rare_share(column, thresholds[one.name])) > MOST_QUIETLY_LOST:
+                fate = "become (other)" if arrow.is_text(column.type) else "take a common one"
+                yield (
+                    f"{one.name!r} has a value too rare to keep in {share:.0%} of its rows, "
+                    f"and those {fate}. {_REMEDY}"
+                )
+
+
+def total_losses(
+    table: pa.Table, released: Sequence[Treatment], thresholds: Mapping[str, Threshold]
+) -> Iterator[tuple[str, str]]:
+    """The learned columns of which protection keeps no value, each with its notice."""
+    for one in released:
+        column, threshold = table[one.name], thresholds[one.name]
+        if one.role.is_modelled and _is_lost(column, one.role, threshold):
+            yield (
+                one.name,
+                f"{one.name!r} loses all its values: too few people have them. {_REMEDY}",
+            )
+
+
+def _is_person(found: Found, name: str) -> bool:
+    return bool(found.person and name in found.person.columns)
+
+
+def _rare_share(column: pa.ChunkedArray, threshold: Threshold) -> float:
+    codes = arrow.codes(column) if column.null_count < len(column) else np.zeros(0, int)
+    rows = np.bincount(codes + 1)[1:]
+    if not len(rows):
+        return 0.0
+    return float(
+        rows[count_holders(codes, threshold.people) < threshold.min_rows].sum() / rows.sum()
+    )
+
+
+def _is_lost(column: pa.ChunkedArray, role: Role, threshold: Threshold) -> bool:
+    """What the first rows can keep, all rows can, and that spares most columns a full count."""
+    people = None if threshold.people is None else threshold.people[:FIRST_ROWS]
+    if _keeps_nothing(column[:FIRST_ROWS], role, threshold._replace(people=people)) is False:
+        return False
+    return bool(_keeps_nothing(column, role, threshold))
+
+
+def _keeps_nothing(column: pa.ChunkedArray, role: Role, threshold: Threshold) -> bool | None:
+    """None if it has no values to lose."""
+    (min_rows, people), codes = threshold, value_codes(column)
+    if not (is_filled := codes >= 0).any():
+        return None
+    holders = count_holders(codes, people)
+    if holders.max() >= min_rows or role == Role.CATEGORY:
+        return bool(holders.max() < min_rows)
+    # Ranges leave out the extremes at each end, and need three values between those.
+    count = is_filled.sum() if people is None else len(np.unique(people[is_filled]))
+    ends = 2 * math.ceil(min_rows / holders.mean())
+    return bool(count < 2 * min_rows + 3 or len(holders) < ends + 3)

@@ -1,0 +1,106 @@
+"""Columns that may tell whose row it is, and the table in which they are looked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from synth.fitting.column_names import Says
+from synth.fitting.people import joint_codes
+from synth.fitting.persons.pairs import Pairs
+from synth.fitting.persons.profiles import Kind, Profile
+
+# Repeats matter if they are this share of the rows, or if one key alone has this many rows.
+LEAST_REPEATED_SHARE = 0.02
+MANY_ROWS = 5
+MOST_LISTED = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`traits` are the other columns that it fixes. An identifier is one column, to be replaced."""
+
+    columns: list[Profile]
+    traits: list[Profile]
+    reason: str
+    is_identifier: bool
+    is_personal: bool = False
+    """Whether its name or its values say that it is a person's."""
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return joint_codes([column.codes for column in self.columns])
+
+    @cached_property
+    def distinct(self) -> int:
+        return int(self.keys.max()) + 1
+
+    @property
+    def is_event(self) -> bool:
+        return self.columns[0].says == Says.EVENT
+
+    @property
+    def is_clear(self) -> bool:
+        """A date that goes with a person is most often their birthday."""
+        own = [*self.columns, *self.traits]
+        return self.is_personal or any(column.kind == Kind.TIME for column in own)
+
+
+class Search:
+    """The columns that vary, and the pairs of rows that each of them makes."""
+
+    def __init__(self, columns: Sequence[Profile], rows: int, rng: np.random.Generator) -> None:
+        self.columns = [column for column in columns if column.chance < 1]
+        self.rows, self.rng = rows, rng
+        self._pairs: dict[str, Pairs] = {}
+        self._traits: dict[str, list[Profile]] = {}
+
+    def pairs(self, column: Profile) -> Pairs:
+        if column.name not in self._pairs:
+            self._pairs[column.name] = Pairs.sharing(column.codes, self.rng)
+        return self._pairs[column.name]
+
+    def others(self, *columns: Profile) -> list[Profile]:
+        return [other for other in self.columns if other not in columns]
+
+    def traits(self, column: Profile) -> list[Profile]:
+        if column.name not in self._traits:
+            self._traits[column.name] = self.pairs(column).fixed(self.others(column))
+        return self._traits[column.name]
+
+    def unexplained(self, column: Profile, others: Sequence[Profile]) -> list[Profile]:
+        """Without those that merely follow a number's size, as a price with tax follows a price."""
+        if column.kind == Kind.LABEL or not others:
+            return list(others)
+        neighbours = Pairs.neighbouring(column, self.rng)
+        own = self.pairs(column)
+        return [one for one in others if 2 * neighbours.nearness(one) < own.nearness(one)]
+
+    def is_described(self, columns: Sequence[Profile], says: Says) -> bool:
+        """Whether they all go with a column that its name calls a thing, or a place."""
+        return any(
+            all(column is named or column in self.traits(named) for column in columns)
+            for named in self.columns
+            if named.says == says and named.is_many_valued and repeats(named.counts)
+        )
+
+
+def repeats(counts: np.ndarray) -> bool:
+    """Whether rows repeat enough to matter."""
+    again = counts.sum() - np.count_nonzero(counts)
+    return bool(
+        again and (again >= LEAST_REPEATED_SHARE * counts.sum() or counts.max() >= MANY_ROWS)
+    )
+
+
+def listed(names: Sequence[str]) -> str:
+    """Such as: 'a', 'b' and 'c'."""
+    shown = [repr(name) for name in names[:MOST_LISTED]]
+    if len(names) > MOST_LISTED:
+        shown.append(f"{len(names) - MOST_LISTED} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

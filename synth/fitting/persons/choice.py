@@ -1,0 +1,85 @@
+"""Choose, among the candidates, the one by which people are counted and the table is split."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from synth.fitting.column_names import is_named_like_subject
+from synth.fitting.persons.candidates import Candidate, Search
+from synth.fitting.persons.identifiers import is_personal
+from synth.fitting.persons.pairs import FIXED, Pairs
+from synth.fitting.persons.profiles import Profile
+
+# Fewer than this are the table's people only if the table is mostly about them.
+LEAST_PEOPLE = 50
+# So few, each with so many people of their own, are their doctors or managers, not households.
+FEW_SERVING, MANY_SERVED = 200, 5
+# Rows with no id are told apart by a person's traits if those have this many bits.
+LEAST_STAND_IN_BITS = 7
+
+
+def choose(search: Search, candidates: Sequence[Candidate]) -> Candidate | None:
+    """The likeliest person, or whoever holds all their rows, as a customer holds an order's."""
+    able = [one for one in candidates if _has_enough(search, one) and not _serves(search, one)]
+    able = [one for one in able if not _serves_another(search, one, candidates)]
+    if not able:
+        return None
+    best = max(able, key=_rank)
+    most = 0.8 * best.distinct if best.is_identifier else search.rows
+    fewer = [one for one in able if one.is_identifier and one.distinct < most]
+    wider = [one for one in fewer if is_within(search, best, one)]
+    return max(wider, key=_rank, default=best)
+
+
+def is_within(search: Search, inner: Candidate, outer: Candidate) -> bool:
+    """Whether the rows of each of `inner` are those of one of `outer`, where it has any."""
+    pairs = Pairs.sharing(inner.keys, search.rng)
+    first, second = outer.keys[pairs.first], outer.keys[pairs.second]
+    is_known = (first >= 0) & (second >= 0)
+    return bool(is_known.any() and np.mean(first[is_known] == second[is_known]) >= FIXED)
+
+
+def stand_ins(search: Search, person: Candidate, inner: Sequence[Candidate]) -> list[str]:
+    """What tells whose a row is that has no id: the person's traits, or else such as its order."""
+    if (person.keys >= 0).all():
+        return []
+    is_unknown = person.keys < 0
+    traits = [trait for trait in person.traits if (trait.codes[is_unknown] >= 0).mean() > 0.5]
+    if Pairs.sharing(person.keys, search.rng).bits(traits, search.rng) >= LEAST_STAND_IN_BITS:
+        return [trait.name for trait in traits]
+    apart = [one for one in inner if not set(one.names) & set(person.names)]
+    filled = [one for one in apart if (one.keys[is_unknown] >= 0).mean() > 0.5]
+    return min(filled, key=lambda one: one.distinct).names if filled else []
+
+
+def _rank(candidate: Candidate) -> tuple[bool, bool, bool, int]:
+    is_clear = candidate.is_clear and not candidate.is_event
+    is_filled = bool((candidate.keys >= 0).mean() > 0.5)
+    # Of an id and a name for the same people, the id has no namesakes, and so a few more values.
+    return is_clear, is_filled, candidate.is_identifier, candidate.distinct
+
+
+def _has_enough(search: Search, candidate: Candidate) -> bool:
+    own = len(candidate.columns) + len(candidate.traits)
+    is_subject = candidate.is_personal and is_named_like_subject(candidate.names[0])
+    is_about = is_subject or (own > 2 and 2 * own > len(search.columns))
+    return candidate.distinct >= LEAST_PEOPLE or is_about
+
+
+def _serves(search: Search, candidate: Candidate) -> bool:
+    """Whether another column gives each row a person of its own, whom this one looks after."""
+
+    def is_own_person(column: Profile) -> bool:
+        return column.distinct == column.filled > search.rows / 2 and is_personal(column)
+
+    is_few = candidate.distinct < min(FEW_SERVING, search.rows / MANY_SERVED)
+    return is_few and len(candidate.traits) < 2 and any(map(is_own_person, search.columns))
+
+
+def _serves_another(search: Search, candidate: Candidate, others: Sequence[Candidate]) -> bool:
+    return candidate.distinct < FEW_SERVING and any(
+        other.is_clear and not other.is_event and is_within(search, other, candidate)
+        for other in others
+        if other.distinct > MANY_SERVED * candidate.distinct
+        and (other.is_personal or not candidate.is_personal)
+    )

@@ -1,0 +1,164 @@
+"""Find columns that repeat together far beyond chance, in a table that has no id for them.
+
+An anchor is a column, or a few, in which two strangers' rows would hardly ever agree. If the rows
+that do agree in it agree in further columns too, those columns together are one person's record.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from synth.fitting.column_names import Says
+from synth.fitting.people import joint_codes
+from synth.fitting.persons.candidates import MANY_ROWS, Candidate, Search, listed, repeats
+from synth.fitting.persons.pairs import Pairs
+from synth.fitting.persons.profiles import LEAST_VALUES, Kind, Profile
+
+# What one number or date fixes must tell about 50 people apart. Sex and race alone do not.
+LEAST_BITS = 5.5
+LEAST_TIMES_CHANCE = 20
+# Two columns that agree far beyond chance have told most of it; a further flag confirms it.
+LEAST_FURTHER_BITS = 0.8
+MOST_PAIRED_COLUMNS = 8
+MOST_PAIRED_ROWS = 100_000
+MOST_JOINED_COLUMNS = 60
+MOST_GROUPS = 20
+MOSTLY = 0.7
+NEARLY_FIXED = 0.6
+# A few columns that agree in fewer of the rows than this are taken for a quirk, such as the
+# figures that all empty documents share.
+WIDESPREAD = 0.3
+# A value that more rows hold than this, such as a zero, is in many records by chance.
+MOST_VALUE_SHARE = 0.05
+
+
+def find_duplicates(search: Search) -> list[Candidate]:
+    repeating = [column for column in search.columns if repeats(column.counts)]
+    varied = sorted((c for c in repeating if c.is_many_valued), key=lambda c: -c.variety)
+    groups = [
+        *_from_one(search, varied),
+        *_from_two(search, varied),
+        *_from_many(search, repeating),
+    ]
+    distinct = {frozenset(column.name for column in group): group for group in groups}
+    found = (_candidate(search, group) for group in list(distinct.values())[:MOST_GROUPS])
+    return [candidate for candidate in found if candidate]
+
+
+def find_either(search: Search) -> dict[str, list[str]]:
+    """Numbers that may be a measure or an id, as a survey weight is, and what each nearly fixes."""
+    found = {}
+    for column in search.columns:
+        is_able = column.kind in (Kind.WHOLE, Kind.NUMBER) and column.variety >= 10 * LEAST_VALUES
+        if not is_able or column.says in (Says.THING, Says.PLACE) or not _recurs(column.counts):
+            continue
+        nearly = search.pairs(column).fixed(search.others(column), NEARLY_FIXED)
+        traits = search.unexplained(column, nearly)
+        if traits and not any(search.is_described([column], s) for s in (Says.THING, Says.PLACE)):
+            found[column.name] = [trait.name for trait in traits]
+    return found
+
+
+def _recurs(counts: np.ndarray) -> bool:
+    is_own = counts <= MOST_VALUE_SHARE * counts.sum()
+    return bool(counts[is_own & (counts >= MANY_ROWS)].sum() >= 0.02 * counts.sum())
+
+
+def _from_one(search: Search, varied: Sequence[Profile]) -> Iterator[list[Profile]]:
+    for anchor in varied:
+        if anchor.kind != Kind.LABEL and anchor.is_sparse:
+            traits = search.traits(anchor)
+            telling = search.unexplained(anchor, traits)
+            if 2 * len(traits) < len(search.columns) or len(traits) < 3:
+                telling = [trait for trait in telling if trait.says != Says.THING]
+            if search.pairs(anchor).bits(telling, search.rng) >= LEAST_BITS:
+                yield [anchor, *traits]
+
+
+def _from_two(search: Search, varied: Sequence[Profile]) -> Iterator[list[Profile]]:
+    """For people so many that each column's values repeat by chance."""
+    subset = search.rng.permutation(search.rows)[:MOST_PAIRED_ROWS]
+    for one, other in itertools.combinations(varied[:MOST_PAIRED_COLUMNS], 2):
+        if one in search.traits(other) or other in search.traits(one):
+            continue
+        rows = subset[_is_unusual(one, subset) & _is_unusual(other, subset)]
+        if not _move_together(one, other, rows[:2000]):
+            keys = joint_codes([one.codes[rows], other.codes[rows]])
+            yield from _grown(search, [one, other], keys, rows)
+
+
+def _from_many(search: Search, repeating: Sequence[Profile]) -> Iterator[list[Profile]]:
+    """For records whose columns each have few values. Such rows can be equal by chance, but then
+    most distinct ones occur once. Some half or third leaves out a column that differs in copies."""
+    ranked = sorted(repeating, key=lambda column: column.chance)[:MOST_JOINED_COLUMNS]
+    for start, step in ((0, 2), (1, 2), (0, 3), (1, 3), (2, 3)):
+        if len(anchor := ranked[start::step]) > 1:
+            keys = joint_codes([column.codes for column in anchor])
+            if np.mean(np.bincount(keys + 1)[1:] > 1) > MOSTLY:
+                yield from _grown(search, anchor, keys, np.arange(search.rows))
+
+
+def _is_unusual(column: Profile, rows: np.ndarray) -> np.ndarray:
+    is_unusual = column.counts <= MOST_VALUE_SHARE * len(column.codes)
+    return np.append(is_unusual, False)[column.codes[rows]]
+
+
+def _move_together(one: Profile, other: Profile, rows: np.ndarray) -> bool:
+    """Whether they rise together or are often equal, as a balance and the next month's are."""
+    if Kind.LABEL in (one.kind, other.kind) or not len(rows):
+        return False
+    first, second = one.codes[rows], other.codes[rows]
+    gaps = np.abs(one.places[first] - other.places[second])
+    return bool(np.mean(one.numbers[first] == other.numbers[second]) > 0.02 or gaps.mean() < 0.15)
+
+
+def _grown(
+    search: Search, anchor: list[Profile], keys: np.ndarray, rows: np.ndarray
+) -> Iterator[list[Profile]]:
+    """The anchor with what it fixes, if its `keys` in `rows` repeat far beyond chance."""
+    counts = np.bincount(keys + 1)[1:]
+    chance = np.prod([_chance_of_equal(np.bincount(one.codes[rows] + 1)) for one in anchor])
+    if not LEAST_TIMES_CHANCE * chance < _chance_of_equal(counts) < 1 / LEAST_VALUES:
+        return
+    among = Pairs.sharing(keys, search.rng)
+    pairs = Pairs(rows[among.first], rows[among.second])
+    traits = pairs.fixed(search.others(*anchor))
+    alone = [trait for column in anchor for trait in search.traits(column)]
+    if pairs.bits([one for one in traits if one not in alone], search.rng) >= LEAST_FURTHER_BITS:
+        yield [*anchor, *traits]
+
+
+def _chance_of_equal(counts: np.ndarray) -> float:
+    rows = float(counts.sum())
+    return float((counts * (counts - 1.0)).sum() / max(rows * (rows - 1), 1))
+
+
+def _candidate(search: Search, group: list[Profile]) -> Candidate | None:
+    varied = [column for column in group if column.is_many_valued]
+    is_record = 2 * len(group) > len(search.columns)
+    is_telling = is_record or any(column.kind == Kind.TIME for column in varied)
+    if varied and search.is_described(varied, Says.THING):
+        return None
+    is_more_than_place = is_telling and any(column.says != Says.PLACE for column in varied)
+    if varied and not is_more_than_place and search.is_described(varied, Says.PLACE):
+        return None
+    counts = np.bincount(joint_codes([column.codes for column in group]) + 1)[1:]
+    is_widespread = counts[counts > 1].sum() >= WIDESPREAD * search.rows
+    if not repeats(counts) or not (is_telling or is_widespread):
+        return None
+    columns = _fewest_telling(group, len(counts))
+    names = listed([column.name for column in search.columns if column in group])
+    reason = f"{names} repeat together far beyond chance, as one person's records do"
+    return Candidate(columns, [one for one in group if one not in columns], reason, False)
+
+
+def _fewest_telling(group: list[Profile], records: int) -> list[Profile]:
+    """The fewer columns tell a person, the fewer typing errors can split one in two."""
+    ranked = sorted(group, key=lambda column: column.chance)
+    keys = ranked[0].codes
+    for count, column in enumerate(ranked, 1):
+        keys = joint_codes([keys, column.codes])
+        if keys.max() + 1 >= 0.98 * records:
+            return ranked[:count]
+    return ranked

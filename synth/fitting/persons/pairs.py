@@ -1,0 +1,100 @@
+"""Pairs of rows that share a key, and what else they have in common.
+
+Each question is put to a bounded number of pairs, so it costs the same in a table of any length.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth.fitting.persons.profiles import Kind, Profile
+
+MOST_KEYS = 600
+MOST_PAIRS = 1200
+MOST_PAIRS_A_KEY = 40
+STRANGERS = 5000
+# A column is fixed if the pairs agree in it this share of the way from chance to always, which
+# leaves room for typing errors and for people who move house.
+FIXED = 0.85
+# Agreement counts as evidence only if luck would give it less than once in e to this power.
+LEAST_SURPRISE = 12
+# Two numbers are near if fewer than this share of rows lie between them.
+NEAR = 0.05
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Row `first[i]` is paired with row `second[i]`."""
+
+    first: np.ndarray
+    second: np.ndarray
+
+    @classmethod
+    def sharing(cls, keys: np.ndarray, rng: np.random.Generator) -> "Pairs":
+        """About as many for each key that repeats, so that a frequent placeholder counts once."""
+        counts = np.bincount(keys + 1)
+        repeated = np.flatnonzero(counts[1:] > 1) + 1
+        chosen = rng.choice(repeated, min(len(repeated), MOST_KEYS), replace=False)
+        most = min(MOST_PAIRS // max(len(chosen), 1), MOST_PAIRS_A_KEY)
+        kept = np.zeros(len(counts), np.float32)
+        kept[chosen] = 4 * most / counts[chosen]
+        rows = np.flatnonzero((kept > 0)[keys + 1])
+        rows = rng.permutation(rows[rng.random(len(rows)) < kept[keys[rows] + 1]])
+        rows = rows[np.argsort(keys[rows], kind="stable")]
+        own = keys[rows]
+        ranks = np.arange(len(rows)) - np.searchsorted(own, own)
+        seconds = np.flatnonzero((ranks > 0) & (ranks <= most))
+        return cls(rows[seconds - 1], rows[seconds])
+
+    @classmethod
+    def neighbouring(cls, column: Profile, rng: np.random.Generator) -> "Pairs":
+        """Rows whose values differ, and are next to each other on the number line."""
+        rows = np.zeros(column.distinct + 1, np.int64)
+        rows[column.codes] = np.arange(len(column.codes))
+        lower = rng.integers(column.distinct - 1, size=MOST_PAIRS)
+        return cls(rows[column.order[lower]], rows[column.order[lower + 1]])
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def agree(self, column: Profile) -> np.ndarray:
+        return column.codes[self.first] == column.codes[self.second]
+
+    def agreement(self, column: Profile) -> float:
+        """From 0 for what chance gives to 1 for always; 0 too where luck could explain it."""
+        one, other = column.codes[self.first], column.codes[self.second]
+        is_whole = (one < 0) == (other < 0)  # A gap in one of the two rows contradicts nothing.
+        one, other = one[is_whole], other[is_whole]
+        if not len(one) or (seen := float(np.mean(one == other))) <= column.chance:
+            return 0.0
+        # Rows that repeat may all be of one kind, and so agree across keys as well.
+        chance = max(column.chance, float(np.mean(one == np.roll(other, len(one) // 2))))
+        if len(one) <= 2 * MOST_PAIRS_A_KEY:
+            chance = column.chance
+        if chance > 0.9 or len(one) * seen * -np.log(chance) < LEAST_SURPRISE:
+            return 0.0
+        return (seen - chance) / (1 - chance)
+
+    def fixed(self, columns: Sequence[Profile], least: float = FIXED) -> list[Profile]:
+        return [column for column in columns if self.agreement(column) >= least]
+
+    def nearness(self, column: Profile) -> float:
+        """Like `agreement`, for values that are equal or near."""
+        one, other = column.codes[self.first], column.codes[self.second]
+        if column.kind == Kind.LABEL:
+            seen, chance = np.mean(one == other), column.chance
+        else:
+            one, other = column.places[one], column.places[other]
+            seen = np.mean(np.abs(one - other) < NEAR)
+            chance = max(column.chance, 2 * NEAR)
+        return float((seen - chance) / (1 - chance)) if chance < 0.9 else 0.0
+
+    def bits(self, columns: Sequence[Profile], rng: np.random.Generator) -> float:
+        """How well the columns tell these pairs' rows from strangers', up to about 12 bits."""
+        if not columns or not len(self):
+            return 0.0
+        own = rng.choice(self.first, STRANGERS)
+        strangers = Pairs(own, rng.integers(len(columns[0].codes), size=STRANGERS))
+        alike = np.logical_and.reduce([strangers.agree(column) for column in columns])
+        return float(-np.log2((alike.sum() + 1) / (STRANGERS + 1)))
