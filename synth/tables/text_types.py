@@ -16,7 +16,6 @@ from synth.columns.written.dates import Dates
 from synth.columns.written.declared import (
     NONE,
     declared_writing,
-    form_of,
     unclear_comma,
     unclear_order,
 )
@@ -95,8 +94,8 @@ class TextTyper:
 class _Column:
     def __init__(self, name: str, spec: ColumnSpec) -> None:
         self.dates, self.amounts, self.has_values = DateReadings(), AmountReadings(), False
-        self._name, self._declared = name, declared_writing(name, form_of(spec))
-        self._is_text = form_of(spec) == NONE or spec.role == Role.DROP
+        self._name, self._declared = name, declared_writing(name, spec.form)
+        self._is_text = spec.form == NONE or spec.role == Role.DROP
         self._is_flag, self._has_long_numbers, self._has_infinity = True, False, False
         # A column that is not learned as a time or a number has no need of a settled reading.
         self._may_stay_text = bool(spec.fake) or spec.role not in (None, Role.TIME, Role.NUMBER)

@@ -47,7 +47,3 @@ def _choice(name: str, forms: Sequence[str]) -> str:
     key = json.dumps(name, ensure_ascii=False)
     ways = " or ".join(f'columns: {{{key}: {{form: "{form}"}}}}' for form in forms)
     return f"Settle it in the spec with {ways}"
-
-
-def form_of(spec: object) -> str | None:
-    return getattr(spec, "form", None)

@@ -3,9 +3,17 @@
 from synth.fitting.forms.finding import (
     declared_forms,
     find_forms,
+    kept_as_written,
     recounted_forms,
     typed_specs,
     unwrapped,
 )
 
-__all__ = ["declared_forms", "find_forms", "recounted_forms", "typed_specs", "unwrapped"]
+__all__ = [
+    "declared_forms",
+    "find_forms",
+    "kept_as_written",
+    "recounted_forms",
+    "typed_specs",
+    "unwrapped",
+]

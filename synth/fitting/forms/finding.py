@@ -8,7 +8,7 @@ import pyarrow as pa
 from synth.columns import arrow
 from synth.columns.written.amounts import Amounts
 from synth.columns.written.dates import Dates
-from synth.columns.written.declared import NONE, UTF8, UUID, Writing, declared_writing, form_of
+from synth.columns.written.declared import NONE, UTF8, UUID, Writing, declared_writing
 from synth.columns.written.patterns import STYLES, tokens
 from synth.errors import InputError
 from synth.fitting.forms.cells import Cells, Reading
@@ -16,6 +16,8 @@ from synth.fitting.forms.wrappers import unwrapping
 from synth.fitting.forms.writings import Candidate
 from synth.fitting.people import People
 from synth.spec.columns import ColumnSpec, Role
+from synth.spec.fitting import FitSpec
+from synth.spec.rules import CombinationRule
 from synth.tables.intake import check_names
 from synth.tables.schema import dtype_hints, empty_table
 from synth.transform.forms import Forms
@@ -87,11 +89,20 @@ def unwrapped(table: pa.Table, columns: Specs | None = None) -> pa.Table:
 
 def typed_specs(forms: Forms, columns: Specs) -> dict[str, ColumnSpec]:
     """What the spec says of a struct goes for each field of which it says nothing."""
-    specs = dict(columns)
-    for step in forms.steps:
-        if isinstance(step, Struct) and (spec := specs.pop(step.name, None)):
-            specs = {name: spec for name in step.typed_names if name != step.name} | specs
+    specs, structs = dict(columns), [step for step in forms.steps if isinstance(step, Struct)]
+    for struct in structs:
+        if spec := specs.pop(struct.name, None):
+            specs = dict.fromkeys(struct.field_names, spec) | specs
+    for struct in structs:
+        if all(specs.get(name, _NO_SPEC).role == Role.DROP for name in struct.field_names):
+            raise InputError(f"Every field of {struct.name!r} is dropped. Drop the column itself.")
     return specs
+
+
+def kept_as_written(spec: FitSpec) -> set[str]:
+    """The person's columns, and those whose values a rule lists as the source writes them."""
+    listed = [one.columns for one in spec.rules if isinstance(one, CombinationRule) and one.allowed]
+    return set(spec.protection.person_columns).union(*listed)
 
 
 def _forms(steps: list[AnyStep], source: pa.Schema) -> Forms:
@@ -110,22 +121,22 @@ def _unwrapped(table: pa.Table, specs: Specs, may_look: bool) -> tuple[list[AnyS
     steps, waiting = [], table.column_names
     while waiting:
         spec = specs.get(name := waiting.pop(0), _NO_SPEC)
-        if spec.role == Role.DROP or form_of(spec) == NONE:
+        if spec.role == Role.DROP or spec.form == NONE:
             continue
         column = table[name] if may_look else None
-        if step := unwrapping(table.schema.field(name), column, form_of(spec)):
+        if step := unwrapping(table.schema.field(name), column, spec.form):
             steps.append(step)
             table = Forms(steps=[step]).read(table)
             waiting += [inner for inner in step.typed_names if inner != name]
-        elif form_of(spec) in (UTF8, UUID) and not arrow.is_text(table[name].type):
-            raise InputError(f"columns.{name}.form: {form_of(spec)} is for a binary column.")
+        elif spec.form in (UTF8, UUID) and not arrow.is_text(table[name].type):
+            raise InputError(f"columns.{name}.form: {spec.form} is for a binary column.")
     return steps, table
 
 
 def _may_be_written(field: pa.Field, spec: ColumnSpec) -> bool:
     """The spec may call a column a category or a key, and a narrow dictionary is one by type."""
     kind = field.type
-    if spec.fake or form_of(spec) == NONE or spec.role not in (None, Role.TIME, Role.NUMBER):
+    if spec.fake or spec.form == NONE or spec.role not in (None, Role.TIME, Role.NUMBER):
         return False
     if arrow.most_levels(kind) or getattr(kind, "ordered", False):
         return False
@@ -135,7 +146,7 @@ def _may_be_written(field: pa.Field, spec: ColumnSpec) -> bool:
 
 def _declared(field: pa.Field, spec: ColumnSpec) -> Writing | None:
     """None too for a column that has its type already, as one from a CSV file has."""
-    writing, kind = declared_writing(field.name, form_of(spec)), field.type
+    writing, kind = declared_writing(field.name, spec.form), field.type
     if writing is None or spec.role == Role.DROP or pa.types.is_null(kind):
         return None
     if arrow.is_number(kind) if isinstance(writing, Amounts) else arrow.is_time(kind):

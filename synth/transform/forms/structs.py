@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from synth.columns import arrow
 from synth.columns.written.texts import mask
-from synth.errors import InputError
 from synth.transform.forms.step import Column, Step
 
 
@@ -23,7 +22,11 @@ class Struct(Step):
 
     @property
     def typed_names(self) -> list[str]:
-        return [self.name] * self.has_flag + [self._name_of(child) for child in self._children]
+        return [self.name] * self.has_flag + self.field_names
+
+    @property
+    def field_names(self) -> list[str]:
+        return [self._name_of(child) for child in self._children]
 
     def describe(self) -> str:
         return "a struct, learned field by field"
@@ -44,8 +47,6 @@ class Struct(Step):
     def write(self, typed: pa.Table, rng: np.random.Generator) -> Column:
         names = typed.column_names
         kept = [child for child in self._children if self._name_of(child) in names]
-        if not kept:
-            raise InputError(f"Every field of {self.name!r} is dropped. Drop the column itself.")
         arrays = [typed[self._name_of(child)].combine_chunks() for child in kept]
         fields = [child.with_type(one.type) for child, one in zip(kept, arrays, strict=True)]
         absent = mask(typed[self.name].is_null()) if self.name in names else False

@@ -1,5 +1,6 @@
 """The forms of a whole table."""
 
+from collections.abc import Collection
 from typing import Annotated
 
 import numpy as np
@@ -28,9 +29,15 @@ class Forms(Stored):
     steps: list[Annotated[AnyStep, Field(discriminator="kind")]] = []
     hints: list[dict[str, object]] = []
 
-    def read(self, table: pa.Table) -> pa.Table:
-        """The table with plain types. Columns that are absent or already typed are left alone."""
+    def read(self, table: pa.Table, only: Collection[str] | None = None) -> pa.Table:
+        """The table with plain types. Columns that are absent or already typed are left alone.
+
+        `only` are the typed columns that the caller needs, if it does not need them all.
+        """
+        needed = set(map(self.source_name, only or ()))
         for step in self.steps:
+            if only is not None and self.source_name(step.name) not in needed:
+                continue
             if step.name in table.column_names and step.applies_to(table[step.name].type):
                 table = _replaced(table, [step.name], step.read(table[step.name]))
                 hints = [hint for hint in dtype_hints(table.schema) if hint["name"] != step.name]
