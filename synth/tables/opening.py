@@ -1,6 +1,7 @@
 """Which kind of source a path or a URL is."""
 
 import re
+from collections.abc import Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import fsspec
 import pyarrow as pa
 
 from synth.errors import InputError
+from synth.spec.columns import ColumnSpec
 from synth.spec.source import SourceOptions
 from synth.storage.location import Location
 from synth.tables.delta import is_delta, open_delta
@@ -43,6 +45,13 @@ def open_source(
         raise InputError(f"table and query need a SQL URL such as sqlite:///shop.db, not {where}.")
     if is_delta(location):
         return open_delta(location)
+    files = Listing(location)
+    if _is_csv(files):
+        from synth.tables.csv import open_csv
+
+        # A table's spec is also its SourceOptions, and says how its columns are written.
+        columns: Mapping[str, ColumnSpec] = getattr(options, "columns", {})
+        return open_csv(files, options.csv, columns, infer_types)
     return ParquetSource(location, infer_types)
 
 

@@ -1,0 +1,111 @@
+"""CSV and TSV: DuckDB splits the files into cells of text, which are typed over all rows."""
+
+import glob
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.errors import InputError
+from synth.spec.columns import ColumnSpec
+from synth.spec.source import CsvOptions
+from synth.storage.location import Location
+from synth.tables.csv_header import named_blocks
+from synth.tables.listing import Listing
+from synth.tables.source import Source
+from synth.tables.spool import Spool, SpooledSource
+from synth.tables.text_types import TextTyper
+
+_BLOCK_ROWS = 65_536
+_ENGINE: dict[str, str | bool | int | float | list[str]] = {
+    "threads": 1,
+    "autoinstall_known_extensions": False,
+    "temp_directory": "",  # By default it may spill real rows into the working folder.
+}
+_READER: dict[str, str | int] = {
+    "header": False,
+    "all_varchar": True,
+    # Without padding, DuckDB skips rows that are narrower than later ones, and says nothing.
+    "null_padding": True,
+    "parallel": False,
+    "hive_partitioning": False,
+    "comment": "",
+    "quote": '"',
+    "escape": '"',
+}
+
+
+def open_csv(
+    files: Listing, options: CsvOptions, columns: Mapping[str, ColumnSpec], infer_types: bool
+) -> Source:
+    names: dict[str, list[str]] = {}
+    spool = Spool(str(files.location), _text_blocks(files, options, names))
+    files.check_unchanged()
+    if not names:
+        raise InputError(f"{files.location} has no rows. Check the job that wrote it.")
+    files.check_one_table(names)
+    every_name = list(dict.fromkeys(itertools.chain(*(schema.names for schema in spool.schemas))))
+    if not infer_types:
+        return SpooledSource(spool, pa.schema(dict.fromkeys(every_name, pa.string())))
+    typer = TextTyper(every_name, columns)
+    for block in spool.blocks(every_name):
+        typer.see(block)
+    types = typer.finish()
+    return SpooledSource(spool, types.arrow_schema, types.convert)
+
+
+def _text_blocks(
+    files: Listing, options: CsvOptions, names: dict[str, list[str]]
+) -> Iterator[pa.Table]:
+    """Every file's rows, with its partition values. `names` is given each file's own columns."""
+    partitions = files.partitions(infer_types=False)
+    for index, path in enumerate(files.paths):
+        label = files.label(path)
+        try:
+            cells = filter(len, map(_tidied, _cells(files.file(path), options)))
+            for block in named_blocks(cells, label, is_told=options.skip_lines is not None):
+                names[path] = block.column_names
+                for key in (key for key in partitions if key not in names[path]):
+                    block = block.append_column(key, pa.repeat(partitions[key][index], len(block)))
+                yield block
+        except (duckdb.Error, pa.ArrowException, OSError) as error:
+            files.check_unchanged()
+            if getattr(error, "errno", None):
+                raise
+            raise InputError(f"{label} {_why_unreadable(str(error), options)}") from None
+
+
+def _cells(file: Location, options: CsvOptions) -> Iterator[pa.RecordBatch]:
+    told = {"sep": options.separator, "skip": options.skip_lines, "encoding": options.encoding}
+    settings = _READER | {key: value for key, value in told.items() if value is not None}
+    arguments = [f"{key} = {duckdb.ConstantExpression(value)}" for key, value in settings.items()]
+    path = duckdb.ConstantExpression(glob.escape(file.uri))
+    with duckdb.connect(config=_ENGINE) as engine:
+        if not file.is_local:
+            engine.register_filesystem(file.files)
+        rows = engine.sql(f"FROM read_csv({path}, {', '.join(arguments)})")
+        yield from rows.to_arrow_reader(_BLOCK_ROWS)
+
+
+def _tidied(batch: pa.RecordBatch) -> pa.Table:
+    """Cells without the spaces around them, blank ones as null, and no empty rows."""
+    trimmed = map(pc.utf8_trim_whitespace, batch.columns)
+    cells = [pc.if_else(pc.equal(column, ""), None, column) for column in trimmed]
+    return pa.table(cells, names=batch.schema.names).filter(pc.coalesce(*cells).is_valid())
+
+
+def _why_unreadable(message: str, options: CsvOptions) -> str:
+    """DuckDB's own message quotes the line, so only its number is passed on."""
+    if re.search("Invalid unicode|encoded", message):
+        return (
+            f"is not {options.encoding} text. Save it as UTF-8, or set csv.encoding in the spec "
+            "to latin-1 or utf-16."
+        )
+    line = re.search(r"Error on Line: (\d+)", message)
+    return (
+        f"cannot be split into cells{f' at line {line[1]}' if line else ''}. Look for a quote that "
+        "is not closed, a row with too many cells, or two kinds of line end; or set csv.separator."
+    )
