@@ -3,10 +3,13 @@
     python benchmarks/scale.py --data DIR [CASE...]
 
 DIR holds adult.parquet; the other tables are generated. Prints a Markdown table.
+The case `sources` also reads PostgreSQL if --postgres names a database that it may write to.
 """
 
 import argparse
+import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -17,6 +20,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import duckdb
 import numpy as np
 import psutil
 import pyarrow as pa
@@ -35,7 +39,7 @@ SHAPES = {
     "wide": (20_000, 500, 500),
     "huge": (10_000_000, 20, 500),
 }
-CASES = ("startup", "overhead", "sampling", *SHAPES)
+CASES = ("startup", "overhead", "sampling", "sources", *SHAPES)
 
 
 class Cost(NamedTuple):
@@ -89,15 +93,39 @@ def generated_block(start: int, rows: int, columns: int, categories: int) -> pa.
     return pa.table(table)
 
 
-def generate(name: str) -> str:
-    rows, *rest = SHAPES[name]
+def generate(name: str, shape: tuple[int, int, int] | None = None) -> str:
+    rows, *rest = shape or SHAPES[name]
     starts = range(0, rows, GROUP_ROWS)
     blocks = (generated_block(start, min(GROUP_ROWS, rows - start), *rest) for start in starts)
     write_blocks(blocks, generated_block(0, 1, *rest).schema, f"{name}.parquet")
     return f"{name}.parquet"
 
 
-def measure(case: str, data: Path) -> Iterator[tuple[str, Cost]]:
+def compare_sources(postgres: str | None) -> Iterator[tuple[str, Cost]]:
+    """Little training and few rows out, so that reading is as much of the cost as it can be."""
+    parquet = generate("long", (10_000_000, 8, 500))
+    duckdb.read_parquet(parquet).write_csv("long.csv")
+    sources = {"Parquet": {"source": parquet}, "CSV": {"source": "long.csv"}}
+    if postgres:
+        load_into(postgres, "long.csv")
+        sources["PostgreSQL"] = {"source": postgres, "table": "synth_scale"}
+    for kind, keys in sources.items():
+        Path("long.yaml").write_text(json.dumps(keys | {"name": kind, "rows": 100_000}))
+        yield f"10 million rows from {kind}", run("release", "long.yaml", "--epochs", 1)
+
+
+def load_into(postgres: str, csv: str) -> None:
+    import psycopg
+
+    columns = "order_id bigint, placed_at timestamptz, amount numeric(12, 2), product text, "
+    columns += "returned boolean, count_5 bigint, grade_6 text, measure_7 float"
+    with psycopg.connect(postgres) as connection, Path(csv).open("rb") as file:
+        connection.execute(f"CREATE TABLE synth_scale ({columns})")
+        with connection.cursor().copy("COPY synth_scale FROM STDIN (FORMAT csv, HEADER)") as copy:
+            shutil.copyfileobj(file, copy)
+
+
+def measure(case: str, data: Path, postgres: str | None) -> Iterator[tuple[str, Cost]]:
     if case == "startup":
         Path("bad.yaml").write_text("source: a.parquet\nmodle: ctgan\n")
         for arguments in (["--help"], ["release", "bad.yaml"]):
@@ -112,6 +140,8 @@ def measure(case: str, data: Path) -> Iterator[tuple[str, Cost]]:
         run("fit", generate("usual"), "model")
         for rows in (100_000, 1_000_000, 10_000_000):
             yield f"Sampling {rows:,} rows", run("sample", "model", "rows.parquet", "--rows", rows)
+    elif case == "sources":
+        yield from compare_sources(postgres)
     else:
         title = "{:,} rows, {} columns, {:,} categories".format(*SHAPES[case])
         yield title, run("release", generate(case), "--target", "returned")
@@ -120,6 +150,7 @@ def measure(case: str, data: Path) -> Iterator[tuple[str, Cost]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--postgres", metavar="URL")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
@@ -130,7 +161,7 @@ def main() -> None:
         os.chdir(scratch)
         os.environ["SYNTH_HOME"] = f"{scratch}/home"
         for case in arguments.cases or CASES:
-            for title, cost in measure(case, data):
+            for title, cost in measure(case, data, arguments.postgres):
                 figures = f"{cost.cpu:.2f} | {cost.wall:.2f} | {cost.gigabytes:.2f}"
                 print(f"| {title} | {figures} | {cost.status} |", flush=True)
 
