@@ -23,7 +23,7 @@ class ReleaseFolder:
 
     def __init__(self, out: str | Path, name: str) -> None:
         self.location = Location(out) / name
-        self._check_lock: Callable[[], None] = lambda: None
+        self.check_lock: Callable[[], None] = lambda: None
 
     def pointer(self) -> Pointer | None:
         return Pointer.read(self.location / "latest.json")
@@ -78,7 +78,7 @@ class ReleaseFolder:
 
     @contextmanager
     def changing(self) -> Iterator[None]:
-        with locked(self.location / ".lock") as self._check_lock:
+        with locked(self.location / ".lock") as self.check_lock:
             self._clear_leftovers()
             yield
 
@@ -93,7 +93,7 @@ class ReleaseFolder:
                 if (draft / file.path).sha256() != file.sha256:
                     raise SynthError(f"{file.path} changed after it was scored. Run again.")
             (draft / "card.html").write(card)
-            self._check_lock()
+            self.check_lock()
             release.write(draft / "manifest.json")
         except Exception:
             (draft / "manifest.json").remove()  # It may have landed, with only the reply lost.
@@ -162,7 +162,7 @@ class ReleaseFolder:
             rolled_back=sorted({*earlier, *rolled_back} - {release.release_id}),
             live_before=[other.release_id for other in self.were_live() if other != release],
         )
-        self._check_lock()
+        self.check_lock()
         point(self.location, pointer)
 
     def _clear_leftovers(self) -> None:

@@ -55,9 +55,11 @@ def open_source(
     return ParquetSource(location, infer_types)
 
 
-def read_table(where: Where, options: SourceOptions | None = None) -> pa.Table:
+def read_table(
+    where: Where, options: SourceOptions | None = None, *, infer_types: bool = True
+) -> pa.Table:
     """The whole of a source, or an InputError that says why not."""
-    return open_source(where, options).read()
+    return open_source(where, options, infer_types=infer_types).read()
 
 
 def check_source(where: Where) -> None:
