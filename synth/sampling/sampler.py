@@ -11,10 +11,12 @@ from synth.columns.values import Allowed, Frame, Values
 from synth.errors import InputError, SynthError, TrainingError
 from synth.models.base import Model
 from synth.models.layout import Encoded, Wanted
+from synth.sampling.mending import mended
 from synth.sampling.request import Stratum, apportion
 from synth.seeds import derive_rng
 from synth.transform.relations.base import Formula
 from synth.transform.relations.orderings import Gap
+from synth.transform.relations.places import Placed
 from synth.transform.relations.plan import Plan
 from synth.transform.relations.unique import TakenCombinations
 from synth.transform.transformer import Transformer
@@ -101,6 +103,7 @@ class Sampler:
             frame, is_valid = self.propose(tries, stratum, rng)
             for passed in self.transformer.plan.passes(frame):
                 is_valid &= passed
+            frame, is_valid = mended(self.transformer, frame, is_valid, rng, stratum.conditions)
             kept = taken.admit(frame, np.flatnonzero(is_valid), rows - found)
             found, tried = found + len(kept), tried + tries
             yield {name: frame[name][kept] for name in self.transformer.columns.formats}
@@ -141,11 +144,16 @@ def _quoted(stratum: Stratum) -> str:
 
 def _too_rare(stratum: Stratum, plan: Plan, found: int, tried: int) -> SynthError:
     if stratum.words:
-        rebuilt = [one.column for one in plan.rewrites if isinstance(one, Formula | Gap)]
+        rebuilt = [one.column for one in plan.rewrites if isinstance(one, Formula | Gap | Placed)]
         causes = [
             f" {name!r} is worked out from other columns, so a condition on those is met sooner."
             for name in rebuilt
             if name in stratum.conditions
+        ]
+        causes += [
+            f" In the source, {pair.describe()}."
+            for pair in plan.exclusions.pairs
+            if {pair.first, pair.second} <= stratum.conditions.keys()
         ]
         return InputError(
             f"Only {found} of {tried:,} drawn rows met {_quoted(stratum)}. Widen the condition."

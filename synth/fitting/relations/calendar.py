@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from synth.fitting.relations.survey import Survey, entropy
+from synth.fitting.relations.survey import MOST_TRIAL_EXCEPTIONS, Survey, entropy
 from synth.storage.stored import as_numbers
 from synth.transform.relations.base import Formula
 from synth.transform.relations.calendar import (
@@ -99,7 +99,7 @@ def _candidates(
         bare = CalendarPart(column=target, sources=[source], part=part, scale=scale)
         if own and (own.measures == "date" if part == "date" else own.measures == "number"):
             factor = own.ticks_a_day if part == "date" else own.unit.denominator
-            if (numbers[rows] * factor == seen.numbers).all():
+            if np.mean(numbers[rows] * factor != seen.numbers) <= MOST_TRIAL_EXCEPTIONS:
                 yield bare.model_copy(update={"factor": factor})
     if len(survey.histograms[target].counts) <= MOST_LABELS:
         for part in LABELLED_PARTS:

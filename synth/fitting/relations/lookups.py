@@ -1,14 +1,18 @@
-"""Find columns that another determines, wholly or in being null."""
+"""Find columns that another determines, in all rows or nearly all."""
 
 import numpy as np
 
 from synth.columns.values import State, Values, dense_codes
-from synth.fitting.relations.survey import Survey
-from synth.transform.relations.cells import Cells
-from synth.transform.relations.lookups import Lookup, NullWhen
+from synth.fitting.relations.survey import MOST_EXCEPTIONS, MOST_UNEXPLAINED, Survey
+from synth.transform.relations.lookups import Lookup
 
 # Rows that draw a rare key are drawn again, which may cost a column this much of its mass.
 MOST_UNLISTED_SHARE = 0.02
+# An exception disagrees with the row before it and the row after, and a first look is lenient.
+LENIENCE = 3
+MOST_CLASSES = 60
+MOST_SLIPS = 0.015
+_SILENT = [State.NULL, State.UNUSED, State.UNKNOWN]
 
 
 def find_lookups(survey: Survey, targets: list[str]) -> None:
@@ -20,32 +24,9 @@ def find_lookups(survey: Survey, targets: list[str]) -> None:
         for source in sorted(sources[target], key=lambda name: _levels(survey, name)):
             if _root(survey, source) == _root(survey, target) or survey.depends(source, target):
                 continue
-            lookup = _fit_lookup(survey, source, target)
-            if lookup and (proved := survey.prove(lookup)) and not survey.adopt(proved):
+            proved = _proved_lookup(survey, source, target)
+            if proved and not survey.adopt(proved) and not {source, target} <= survey.given:
                 survey.constraints.append(proved)
-
-
-def find_null_relations(survey: Survey) -> None:
-    nulls = {key: survey.frame[key].states == State.NULL for key in survey.free_keys()}
-    least = max(survey.min_rows, 5)
-    targets = [key for key in nulls if least <= nulls[key].sum() <= survey.rows - least]
-    if not targets:
-        return
-    sources = sorted(survey.varying, key=lambda name: _levels(survey, name))
-    trial = survey.trial(*sources)
-    cells = {name: survey.histograms[name].nearest_cells(trial[name]) for name in sources}
-    for target in targets:
-        if np.isin(survey.frame[target].states, [State.NULL, State.UNUSED]).all():
-            continue
-        for source in sources:
-            if _null_cells(cells[source], nulls[target][survey.trial_rows]) is None:
-                continue
-            all_cells = survey.histograms[source].nearest_cells(survey.frame[source])
-            relation = _fit_null_relation(
-                survey, source, target, _null_cells(all_cells, nulls[target])
-            )
-            if relation and survey.adopt(relation):
-                break
 
 
 def _levels(survey: Survey, key: str) -> int:
@@ -61,39 +42,54 @@ def _determining(survey: Survey, targets: list[str]) -> dict[str, list[str]]:
     """For each target, the columns that may determine it."""
     trial = survey.trial(*survey.varying, *targets)
     codes = np.stack([dense_codes(trial[target]) for target in targets], 1).astype(np.int16)
+    codes[np.isin(codes, _SILENT)] = 0
     sources: dict[str, list[str]] = {target: [] for target in targets}
-    for source in filter(lambda name: _has_listed_keys(survey, name), survey.varying):
-        rows = trial[source].present
-        _, first, group = np.unique(
-            trial[source].numbers[rows], return_index=True, return_inverse=True
-        )
-        own, expected = codes[rows], codes[rows][first[group]]
-        agree = (own == expected) | (own == State.UNUSED) | (expected == State.UNUSED)
-        likely = [targets[at] for at in np.flatnonzero(agree.all(0)) if targets[at] != source]
+    for source in filter(lambda name: has_listed_keys(survey, name), survey.varying):
+        first, second = rows_alike(trial[source], np.flatnonzero(trial[source].present))
+        is_likely = _agree(codes[first], codes[second]) & (np.array(targets) != source)
+        likely = [targets[at] for at in np.flatnonzero(is_likely)]
         for target in _determined(survey, source, likely):
             sources[target].append(source)
     return sources
 
 
-def _determined(survey: Survey, source: str, targets: list[str]) -> list[str]:
-    """Those that agree in all rows with the same listed key. A nearly constant column passes any
-    trial, and this costs less than fitting a lookup for it."""
-    if not targets:
-        return []
-    keys = survey.frame[source]
-    rows = np.flatnonzero(keys.present & np.isin(keys.numbers, survey.histograms[source].exact))
+def rows_alike(keys: Values, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of `rows` that have the same key, in the order of their keys."""
     rows = rows[np.argsort(keys.numbers[rows], kind="stable")]
     is_pair = keys.numbers[rows[1:]] == keys.numbers[rows[:-1]]
-    first, second = rows[:-1][is_pair], rows[1:][is_pair]
+    return rows[:-1][is_pair], rows[1:][is_pair]
+
+
+def _agree(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For each column of codes, whether paired rows agree far more often than any two rows do.
+    The code 0 agrees with anything."""
+
+    def differences(other: np.ndarray) -> np.ndarray:
+        return np.count_nonzero((first != other) & (first != 0) & (other != 0), axis=0)
+
+    by_chance = differences(second[np.random.default_rng(0).permutation(len(second))])
+    most = np.minimum(MOST_EXCEPTIONS * len(first), MOST_UNEXPLAINED * by_chance)
+    return differences(second) <= LENIENCE * most
+
+
+def _determined(survey: Survey, source: str, targets: list[str]) -> list[str]:
+    """Those that also agree on many more rows. A nearly constant column passes any trial, and
+    this costs less than fitting a lookup for it."""
+    if not targets:
+        return []
+    rows = survey.shuffled_rows
+    first, second = rows_alike(survey.frame[source], rows[_is_listed(survey, source)[rows]])
 
     def agrees(values: Values, step: int) -> bool:
-        one, other = values[first[::step]], values[second[::step]]
-        return not (one.present & other.present & (one.numbers != other.numbers)).any()
+        ends = [values[first[::step]], values[second[::step]]]
+        codes = (np.where(one.present, one.numbers.astype(float) + 0.5, 0) for one in ends)
+        return bool(_agree(*codes))
 
-    return [key for key in targets if all(agrees(survey.frame[key], step) for step in (16, 1))]
+    steps = (16, 1) if len(first) > 50_000 else (1,)
+    return [key for key in targets if all(agrees(survey.frame[key], step) for step in steps)]
 
 
-def _has_listed_keys(survey: Survey, name: str) -> bool:
+def has_listed_keys(survey: Survey, name: str) -> bool:
     histogram = survey.histograms[name]
     exact = len(histogram.exact)
     unlisted = histogram.counts[exact : histogram.first_state].sum()
@@ -102,44 +98,86 @@ def _has_listed_keys(survey: Survey, name: str) -> bool:
     return exact > 1 and is_repeated and unlisted <= MOST_UNLISTED_SHARE * survey.rows
 
 
-def _fit_lookup(survey: Survey, source: str, target: str) -> Lookup | None:
-    keys, values = survey.frame[source], survey.frame[target]
-    rows = keys.present & (values.states != State.UNUSED)
-    rows &= np.isin(keys.numbers, survey.histograms[source].exact)
-    listed, first = np.unique(keys.numbers[rows], return_index=True)
-    outputs: Values = values[np.flatnonzero(rows)[first]]
-    if len(np.unique(dense_codes(outputs))) < 2 or (outputs.states == State.UNKNOWN).any():
+def _is_listed(survey: Survey, source: str) -> np.ndarray:
+    keys = survey.frame[source]
+    return keys.present & np.isin(keys.numbers, survey.histograms[source].exact)
+
+
+def _proved_lookup(survey: Survey, source: str, target: str) -> Lookup | None:
+    """A null is first taken for an output like any other, and then for a gap in any row."""
+    has_nulls = (survey.frame[target].states == State.NULL).any()
+    for has_blanks in (False, True) if has_nulls else (False,):
+        lookup = _fit_lookup(survey, source, target, has_blanks)
+        proved = lookup and not _hides_a_signal(survey, lookup) and survey.prove(lookup)
+        if isinstance(proved, Lookup):
+            return proved
+    return None
+
+
+def _hides_a_signal(survey: Survey, lookup: Lookup) -> bool:
+    """Whether the exceptions among a few classes are more than slips: many, or most of a class.
+
+    A model learns a link between so few values well enough by itself.
+    """
+    if len(lookup.keys) > MOST_CLASSES and _levels(survey, lookup.column) > MOST_CLASSES:
+        return False
+    is_broken = ~lookup.holds(survey.frame)
+    if survey.are_few(is_broken) and not lookup.has_exceptions:
+        return False
+    classes = dense_codes(survey.frame[lookup.column])
+    broken, rows = np.bincount(classes, is_broken), np.bincount(classes)
+    is_signal = (broken >= survey.min_rows) & (broken > rows / 2)
+    is_few_keys = len(lookup.keys) <= MOST_CLASSES
+    return bool(is_signal.any() or (is_few_keys and is_broken.mean() > MOST_SLIPS))
+
+
+def _fit_lookup(survey: Survey, source: str, target: str, has_blanks: bool) -> Lookup | None:
+    """Each key gives its commonest output, if enough people hold the two together."""
+    values = survey.frame[target]
+    is_told = ~np.isin(values.states, _SILENT if has_blanks else _SILENT[1:])
+    rows = np.flatnonzero(_is_listed(survey, source) & is_told)
+    if not len(rows):
         return None
-    return Lookup(
-        column=target,
-        sources=[source],
-        keys=listed,
-        outputs=outputs.numbers,
-        output_states=outputs.states,
+    keys = np.unique(survey.frame[source].numbers[rows], return_inverse=True)[1]
+    outputs = dense_codes(values[rows])
+    _, first, pairs, counts = np.unique(
+        keys * (outputs.max() + 1) + outputs,
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
+    is_held = survey.holders(pairs, rows, len(first)) >= survey.least_holders(source, target)
+    order = np.lexsort((-counts, ~is_held, keys[first]))
+    is_usual = np.diff(keys[first][order], prepend=-1) > 0
+    usual, others = order[is_usual], order[~is_usual & is_held[order]]
+    if len(np.unique(outputs[first[usual[is_held[usual]]]])) < 2:
+        return None
+    table = _listing(survey, source, target, rows[first[usual]], is_held[usual])
+    is_listed = np.isin(survey.frame[source].numbers, table.keys)
+    is_lost = _is_listed(survey, source) & ~is_listed & (values.states != State.UNUSED)
+    if is_lost.mean() > MOST_EXCEPTIONS:
+        return None
+    second = _listing(survey, source, target, rows[first[others]], is_held[others])
+    return table.model_copy(
+        update={
+            "has_blanks": has_blanks,
+            "has_exceptions": bool(is_lost.any()),  # Else these keys would never be drawn.
+            "second": second if len(others) else None,
+        }
     )
 
 
-def _null_cells(cells: np.ndarray, is_null: np.ndarray) -> np.ndarray | None:
-    """The cells whose rows are null, unless some cell has rows of both kinds."""
-    nulls = np.bincount(cells + 1, is_null)[1:]
-    is_mixed = (nulls > 0) & (nulls < np.bincount(cells + 1)[1:])
-    return None if is_mixed.any() else np.flatnonzero(nulls)
-
-
-def _fit_null_relation(
-    survey: Survey, source: str, target: str, null_cells: np.ndarray | None
-) -> NullWhen | None:
-    histogram = survey.histograms[source]
-    if null_cells is None or not len(null_cells):
-        return None
-    is_null = np.isin(np.arange(len(histogram.counts)), null_cells)
-    exact, ranges, states = np.split(is_null, [len(histogram.exact), histogram.first_state])
-    if ranges.any() != ranges.all() and len(ranges):
-        return None
-    listed = histogram.exact[exact != ranges.any()].tolist()
-    null_states = np.array(histogram.states, int)[states].tolist()
-    if ranges.any():
-        when = Cells(excluded=listed, states=null_states)
-    else:
-        when = Cells(only=listed, states=null_states)
-    return NullWhen(column=target, source=source, when=when)
+def _listing(
+    survey: Survey, source: str, target: str, rows: np.ndarray, is_held: np.ndarray
+) -> Lookup:
+    """The pairs in `rows`. A rare one gives the stand-in for rare values, or is left out."""
+    outputs = survey.frame[target][rows].marked(~is_held, State.OTHER)
+    has_other = target in survey.histograms and State.OTHER in survey.histograms[target].states
+    kept = is_held | has_other
+    return Lookup(
+        column=target,
+        sources=[source],
+        keys=survey.frame[source].numbers[rows[kept]],
+        outputs=outputs.numbers[kept],
+        output_states=outputs.states[kept],
+    )

@@ -1,4 +1,4 @@
-"""Find columns that never exceed another although their ranges overlap."""
+"""Find columns that hardly ever exceed another although their ranges overlap."""
 
 from collections.abc import Iterator
 
@@ -6,27 +6,42 @@ import numpy as np
 
 from synth.columns.values import Values
 from synth.fitting.relations.calendar import sentinels
+from synth.fitting.relations.exceptions import Losses
 from synth.fitting.relations.survey import LEAST_CHANCE_BREAKS, Survey
 from synth.transform.relations.orderings import Gap, Ordering
-from synth.transform.relations.scale import comparable
+from synth.transform.relations.scale import Scale, comparable
 
 LEAST_LEVELS = 8
 # An ordering counts if unrelated columns would break it in this share of rows.
 LEAST_CHANCE_SHARE = 0.01
 # A column is learned as a gap if the gap's spread is below this share of its own.
 MOST_GAP_SPREAD = 0.15
+# The order may be broken in this share of the rows in which unrelated columns would break it.
+MOST_BROKEN = 0.02
+# Dates that follow each other are more plainly meant to, so more may be out of order.
+MOST_BROKEN_DATES = 0.1
 MOST_ORDERINGS = 200
+MOST_DROPPED = 0.01
 MOST_SHUFFLED_ROWS = 50_000
 
 
 def find_orderings(survey: Survey) -> None:
     found: dict[tuple[str, str], Ordering] = {}
+    loose, losses = [], Losses(survey)
     for pair in _ordered_in_trial(survey):
         if len(found) < MOST_ORDERINGS and (ordering := _prove(survey, *pair)):
-            found[pair] = ordering
+            is_broken = ~ordering.holds(survey.frame)
+            if survey.are_few(is_broken):
+                found[pair] = ordering
+            elif ordering.upper_scale.is_instant:
+                # A gap keeps the exceptions at their rate. Without one they can only be dropped.
+                if _gap_spread(survey, ordering) < MOST_GAP_SPREAD:
+                    loose.append(ordering)
+                elif is_broken.mean() <= MOST_DROPPED and losses.bear(is_broken):
+                    found[pair] = ordering
     direct = [ordering for ordering in found.values() if not _is_implied(survey, ordering, found)]
     survey.constraints += direct
-    adopt_gaps(survey, direct)
+    adopt_gaps(survey, direct + loose)
 
 
 def adopt_gaps(survey: Survey, orderings: list[Ordering]) -> None:
@@ -52,9 +67,16 @@ def _ordered_in_trial(survey: Survey) -> Iterator[tuple[str, str]]:
         # Two days cover a date's length and any zone; the proof is exact.
         slack = 2 * 86_400 if scale.is_instant else 1e-9 * np.abs(amounts[at])
         is_apart = highest[at] < lowest  # Then the ranges alone explain the order.
-        for other in np.flatnonzero(~is_apart & ~(amounts[at] - slack > amounts).any(1)):
-            if other != at and scale.compares_with(scales[other]):
+        broken = np.count_nonzero(amounts[at] - slack > amounts, axis=1)
+        by_chance = np.count_nonzero(np.roll(amounts[at] - slack, 1) > amounts, axis=1)
+        for other in np.flatnonzero(~is_apart & (broken <= 3 * _most_broken(scale) * by_chance)):
+            is_given = {names[at], names[other]} <= survey.given
+            if other != at and scale.compares_with(scales[other]) and not is_given:
                 yield names[at], names[other]
+
+
+def _most_broken(scale: Scale) -> float:
+    return MOST_BROKEN_DATES if scale.is_instant else MOST_BROKEN
 
 
 def _both(survey: Survey, lower: str, upper: str) -> tuple[np.ndarray, np.ndarray]:
@@ -67,21 +89,27 @@ def _both(survey: Survey, lower: str, upper: str) -> tuple[np.ndarray, np.ndarra
 
 def _prove(survey: Survey, lower: str, upper: str) -> Ordering | None:
     low, high = _both(survey, lower, upper)
-    if (low > high).any() or (low == high).all():
+    apart, exceptions = np.flatnonzero(low < high), np.count_nonzero(low > high)
+    if exceptions >= len(apart):
         return None
     # Ties are set aside: rows that are zero throughout would make any two scales seem to overlap.
-    apart = np.flatnonzero(low < high)
-    apart = apart[:: len(apart) // MOST_SHUFFLED_ROWS + 1]
-    broken = np.count_nonzero(low[apart] > high[survey.rng.permutation(apart)])
-    if broken < max(LEAST_CHANCE_BREAKS, LEAST_CHANCE_SHARE * len(apart)):
+    some = apart[:: len(apart) // MOST_SHUFFLED_ROWS + 1]
+    broken = np.count_nonzero(low[some] > high[survey.rng.permutation(some)])
+    if broken < max(LEAST_CHANCE_BREAKS, LEAST_CHANCE_SHARE * len(some)):
         return None
-    return Ordering(
+    if exceptions > _most_broken(survey.scales[lower]) * broken / len(some) * len(apart):
+        return None
+    ordering = Ordering(
         lower=lower,
         upper=upper,
         lower_scale=survey.scales[lower],
         upper_scale=survey.scales[upper],
-        is_strict=bool((low < high).all()),
+        is_strict=True,
     )
+    is_tied = ~ordering.holds(survey.frame)
+    ordering = ordering.model_copy(update={"is_strict": False})
+    is_tied &= ordering.holds(survey.frame)
+    return ordering.model_copy(update={"is_strict": survey.are_few(is_tied)})
 
 
 def _is_implied(survey: Survey, ordering: Ordering, found: dict[tuple[str, str], Ordering]) -> bool:

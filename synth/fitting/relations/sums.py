@@ -5,13 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from synth.fitting.relations.survey import Survey, entropy
+from synth.fitting.relations.survey import MOST_TRIAL_EXCEPTIONS, Survey, entropy
 from synth.transform.relations.base import Formula
+from synth.transform.relations.products import Product
 from synth.transform.relations.sums import MINUTES_A_DAY, ClockSum, Sum, clock_minutes
 
 MOST_CELLS = 4_000_000
 MOST_NULL_PATTERNS = 12
 MOST_CLOCKS = 12
+# One exception hides a sum from the decomposition, so it is also tried on a few small subsets.
+SMALL_SUBSETS = 4
 NEGLIGIBLE = 1e-9
 # Beyond this, the ratio of two columns could overflow.
 MOST_SIZE = 1e100
@@ -22,13 +25,35 @@ def find_sums(survey: Survey) -> None:
     names = sorted(
         survey.scales, key=lambda name: (name not in survey.rewrites, _busy(survey, name))
     )
+    tried: set[frozenset[str]] = set()
     for rows in _complete_rows(survey, names):
         complete = [name for name in names if survey.frame[name].present[rows].all()]
-        for weights in _dependencies(survey, complete, rows):
-            for target in reversed(weights):
-                formula = _fit_sum(survey, target, weights, rows)
-                if formula and (proved := survey.prove(formula)) and survey.adopt(proved):
-                    break
+        size = 2 * len(complete) + 20
+        small = [rows[at * size : (at + 1) * size] for at in range(SMALL_SUBSETS)]
+        exact = list(_dependencies(survey, complete, rows))
+        for weights in exact:
+            _adopt_sum(survey, weights, rows)
+        # What is a sum of the others adds nothing, and would be found again in many forms.
+        complete = [name for name in complete if name not in {[*one][-1] for one in exact}]
+        for subset in small:
+            for weights in _dependencies(survey, complete, subset):
+                if frozenset(weights) not in tried:
+                    tried.add(frozenset(weights))
+                    _adopt_sum(survey, weights, subset)
+
+
+def _adopt_sum(survey: Survey, weights: dict[str, float], rows: np.ndarray) -> None:
+    for target in reversed(weights):
+        formula = None if target in survey.rewrites else _fit_sum(survey, target, weights, rows)
+        if formula and (proved := survey.prove(formula)) and survey.adopt(proved):
+            return
+    # Products that are each rounded need not add up, so the sum is then checked on each row.
+    for target in (name for name in weights if isinstance(survey.rewrites.get(name), Product)):
+        if (formula := _fit_sum(survey, target, weights, rows)) and (
+            proved := survey.prove(formula)
+        ):
+            survey.constraints.append(proved)
+            return
 
 
 def find_clock_sums(survey: Survey) -> None:
@@ -40,7 +65,8 @@ def find_clock_sums(survey: Survey) -> None:
         elapsed = clock_minutes(trial[target].numbers) - clock_minutes(trial[start].numbers)
         for minutes in (name for name in whole if name not in (target, start)):
             rows = both & trial[minutes].present
-            if not ((elapsed - trial[minutes].numbers)[rows] % MINUTES_A_DAY).any():
+            broken = np.count_nonzero((elapsed - trial[minutes].numbers)[rows] % MINUTES_A_DAY)
+            if broken <= MOST_TRIAL_EXCEPTIONS * np.count_nonzero(rows):
                 midnight = 2400 if (survey.frame[target].numbers == 2400).any() else 0
                 formula = ClockSum(column=target, sources=[start, minutes], midnight=midnight)
                 if proved := survey.prove(formula):
@@ -97,7 +123,7 @@ def _fit_sum(
     survey: Survey, target: str, weights: dict[str, float], rows: np.ndarray
 ) -> Formula | None:
     sources = [name for name in weights if name != target]
-    if target in survey.rewrites or target not in survey.varying or not sources:
+    if target not in survey.varying or not sources:
         return None
     factors = [float(f"{-weights[name] / weights[target]:.6g}") for name in sources]
     first = {name: survey.frame[name].numbers[rows[:1]].tolist()[0] for name in weights}

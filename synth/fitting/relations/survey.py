@@ -6,19 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from synth.columns.values import State, Values
+from synth.columns.values import State, Values, dense_codes
 from synth.fitting.counted.histograms import histogram_of_rows
-from synth.fitting.people import People
+from synth.fitting.people import People, count_holders
 from synth.transform.histogram import Histogram
-from synth.transform.relations.base import Formula, Rewrite, is_part, part_of
+from synth.transform.relations.base import Formula, Rewrite, column_of, is_part, part_of
 from synth.transform.relations.calendar import TimeSplit
+from synth.transform.relations.exclusions import Exclusions
 from synth.transform.relations.plan import Plan
+from synth.transform.relations.products import Product
 from synth.transform.relations.scale import Scale
 from synth.transform.relations.sums import Sum
 
 TRIAL_ROWS = 2000
 # A relation counts if unrelated columns would break it in this many rows.
 LEAST_CHANCE_BREAKS = 20
+# A formula may fail in this share of rows, and in this share of those in which a guess of the
+# column's usual value would. Else a rare class would follow from anything, but for itself.
+MOST_EXCEPTIONS = 0.05
+MOST_UNEXPLAINED = 0.1
+# A first look at a few rows lets through twice as many.
+MOST_TRIAL_EXCEPTIONS = 2 * MOST_EXCEPTIONS
 
 
 @dataclass
@@ -26,6 +34,9 @@ class Survey:
     """`histograms` has every column, `scales` the numbers and times, and `frame` parts as well.
 
     `flags` are the columns of zeros and ones, and `labels` the parts whose numbers have no order.
+    `given` columns are another table's, which are handed to the sampler and never rebuilt.
+    The values of `public` ones are no secret.
+    `loose` are formulas with exceptions, and how many: they wait until the exact ones are adopted.
     """
 
     frame: dict[str, Values]
@@ -38,6 +49,10 @@ class Survey:
     rewrites: dict[str, Any] = field(default_factory=dict)
     constraints: list[Any] = field(default_factory=list)
     labels: set[str] = field(default_factory=set)
+    given: set[str] = field(default_factory=set)
+    public: set[str] = field(default_factory=set)
+    loose: list[tuple[int, Formula]] = field(default_factory=list)
+    exclusions: Exclusions = field(default_factory=Exclusions)
     rules: list[str] = field(default_factory=list)
     required: list[Any] = field(default_factory=list)
     unique: list[list[str]] = field(default_factory=list)
@@ -51,9 +66,44 @@ class Survey:
         return self.rng.choice(self.rows, min(self.rows, TRIAL_ROWS), replace=False)
 
     @cached_property
+    def shuffled_rows(self) -> np.ndarray:
+        """Neighbouring rows of an export are often alike, which would pass for a relation."""
+        return self.rng.spawn(1)[0].permutation(self.rows)
+
+    @cached_property
     def varying(self) -> list[str]:
         """The columns that are not constant once their rare values are set aside."""
         return [name for name, histogram in self.histograms.items() if len(histogram.counts) > 1]
+
+    def holders(self, codes: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
+        """How many people hold each of `size` codes, which are given for `rows`."""
+        counts = count_holders(codes, None if self.people is None else self.people[rows])
+        return np.pad(counts, (0, size - len(counts)))
+
+    def least_holders(self, *keys: str) -> int:
+        """How many people must hold a combination of these columns' values for it to be stored."""
+        return 1 if set(map(column_of, keys)) <= self.public else self.min_rows
+
+    def are_few(self, is_chosen: np.ndarray) -> bool:
+        """Whether these rows are too few people's for a release to show that they exist."""
+        rows = np.flatnonzero(is_chosen)
+        return bool(self.holders(np.zeros(len(rows), int), rows, 1)[0] < self.min_rows)
+
+    def one_each(self) -> np.ndarray:
+        """A random row of each person, in random order. Only those are independent evidence."""
+        rows = self.shuffled_rows
+        if self.people is None:
+            return rows
+        return rows[np.sort(np.unique(self.people[rows], return_index=True)[1])]
+
+    def is_key(self, name: str) -> bool:
+        """Whether some relation lists this column's exact values."""
+        sources = (
+            getattr(one, "sources", [getattr(one, "source", None)])
+            for one in self.rewrites.values()
+            if one.kind in ("lookup", "not applicable", "placed")
+        )
+        return name in self.exclusions.axes or any(name in each for each in sources)
 
     def trial(self, *keys: str) -> dict[str, Values]:
         return {key: self.frame[key][self.trial_rows] for key in keys}
@@ -84,20 +134,44 @@ class Survey:
     def adopt(self, rewrite: Rewrite) -> bool:
         """Take the column from the model, unless it is taken or would be rebuilt from itself."""
         column = rewrite.column
-        if column in self.rewrites or any(self.depends(key, column) for key in rewrite.inputs):
+        if column in self.rewrites or column_of(column) in self.given:
+            return False
+        if any(self.depends(key, column) for key in rewrite.inputs):
             return False
         self.rewrites[column] = rewrite
         self.frame |= rewrite.split(self.frame)
+        if isinstance(rewrite, Formula) and rewrite.has_exceptions:
+            self.labels.add(rewrite.exception)
         return True
 
+    def adopt_loose(self) -> None:
+        for _, formula in sorted(self.loose, key=lambda pair: pair[0]):
+            self.adopt(formula)
+        self.loose = []
+
     def prove(self, formula: Formula) -> Formula | None:
-        """The formula, completed for the rows that it leaves open, if every row bears it out."""
-        if not formula.holds(self.trial(formula.column, *formula.sources)).all():
+        """The formula, completed for the rows that it leaves open, if it is to hold in every row.
+
+        It is if its exceptions are too few people's to be shown. With more, it is set aside in
+        `loose`, and the model learns when it fails.
+        """
+        trial = self.trial(formula.column, *formula.sources)
+        if np.mean(~formula.holds(trial)) > MOST_TRIAL_EXCEPTIONS:
             return None
-        if not formula.holds(self.frame).all():
+        own, is_broken = self.frame[formula.column], ~formula.holds(self.frame)
+        is_covered = formula.compute(self.frame).states != State.UNUSED
+        covered = own[is_covered & own.present if formula.has_blanks else is_covered]
+        if len(covered) < max(self.rows / 10, 30):
             return None
-        covered = np.count_nonzero(formula.compute(self.frame).states != State.UNUSED)
-        return self.completed(formula) if covered >= max(self.rows / 10, 30) else None
+        if broken := np.count_nonzero(is_broken):
+            unusual = len(covered) - np.bincount(dense_codes(covered)).max()
+            if broken > min(MOST_EXCEPTIONS * len(covered), MOST_UNEXPLAINED * unusual):
+                return None
+        completed = self.completed(formula)
+        if not formula.has_exceptions and self.are_few(is_broken):
+            return completed
+        self.loose.append((int(broken), completed.model_copy(update={"has_exceptions": True})))
+        return None
 
     def completed(self, formula: Formula) -> Formula:
         """The formula with just the learned parts that its column needs."""
@@ -111,6 +185,7 @@ class Survey:
         return Plan(
             rewrites=list(self.rewrites.values()),
             checks=self.constraints,
+            exclusions=self.exclusions,
             supports={key: self._support(key) for key in self.rewrites if not is_part(key)},
             rules=self.rules,
             required=self.required,
@@ -119,7 +194,7 @@ class Survey:
 
     def _support(self, column: str) -> Histogram:
         support, own = self.histograms[column], self.frame[column]
-        if self.min_rows == 1 and isinstance(self.rewrites[column], Sum | TimeSplit):
+        if self.min_rows == 1 and isinstance(self.rewrites[column], Product | Sum | TimeSplit):
             # With protection off every real value is a cell, and a computed one would hit none.
             spread = histogram_of_rows(own, 2, is_continuous=True, nullable=False)
             support = spread if spread.ranges else support

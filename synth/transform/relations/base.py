@@ -63,11 +63,16 @@ class Rewrite(Stored, ABC):
 
 class Formula(Rewrite):
     """A column computed from `sources`. Where that cannot be done it is null, or with `has_rest`
-    takes a value that the model learns. With `has_blanks` it can be null in any other row too."""
+    takes a value that the model learns. With `has_blanks` it can be null in any other row too.
+
+    With `has_exceptions` the model learns which rows depart from the formula, and the column as
+    a whole to fill them from. So their rate and their causes are kept, and none of them is stored.
+    """
 
     sources: list[str]
     has_rest: bool = False
     has_blanks: bool = False
+    has_exceptions: bool = False
 
     @abstractmethod
     def compute(self, frame: Frame) -> Values:
@@ -75,7 +80,20 @@ class Formula(Rewrite):
 
     @property
     def inputs(self) -> list[str]:
-        return self.sources + [self._rest] * self.has_rest + [self._blanks] * self.has_blanks
+        parts = [self._rest] * self.has_rest + [self._blanks] * self.has_blanks
+        return self.sources + parts + [self._own, self.exception] * self.has_exceptions
+
+    @property
+    def exception(self) -> str:
+        """The part that is 1 in the rows that depart from the formula."""
+        return part_of(self.column, "exception")
+
+    @abstractmethod
+    def words(self) -> str:
+        """The formula in words, with no cell value."""
+
+    def describe(self) -> str:
+        return self.words() + ", with exceptions" * self.has_exceptions
 
     def split(self, frame: Frame) -> dict[str, Values]:
         own, parts = frame[self.column], {}
@@ -84,6 +102,9 @@ class Formula(Rewrite):
             parts[self._rest] = own.marked(covered, State.UNUSED)
         if self.has_blanks:
             parts[self._blanks] = Values(np.zeros(len(own), np.int64), own.states)
+        if self.has_exceptions:
+            parts.setdefault(self._own, own)
+            parts[self.exception] = Values.of((~self.holds(frame)).astype(np.int64))
         return parts
 
     def join(self, frame: Frame) -> Values:
@@ -93,20 +114,32 @@ class Formula(Rewrite):
             joined = joined.replaced(rest, frame[self._rest])
         else:
             joined = joined.marked(rest, State.NULL)
+        if self.has_exceptions:
+            departs = (frame[self.exception].numbers == 1) | (joined.states == State.UNKNOWN)
+            joined = joined.replaced(departs & ~rest, frame[self._own])
         if not self.has_blanks:
             return joined
         blanks = frame[self._blanks]
         return joined.marked(~rest & ~blanks.present, blanks.states)
 
+    def narrow(self, allowed: Allowed) -> dict[str, Allowed]:
+        return {self._own: allowed} if self.has_exceptions else {}
+
     def holds(self, frame: Frame) -> np.ndarray:
         computed, actual = self.compute(frame), frame[self.column]
         is_open = (computed.states == State.UNUSED) | (computed.states == State.UNKNOWN)
-        is_open |= ~actual.present if self.has_blanks else actual.states == State.UNUSED
+        is_open |= (actual.states == State.UNUSED) | (actual.states == State.UNKNOWN)
+        if self.has_blanks:
+            is_open |= ~actual.present
         return is_open | self.agrees(computed, actual, frame)
 
     @property
     def _rest(self) -> str:
         return part_of(self.column, "rest")
+
+    @property
+    def _own(self) -> str:
+        return part_of(self.column, "own")
 
     @property
     def _blanks(self) -> str:

@@ -75,7 +75,7 @@ class CalendarPart(Formula):
         computed = self._from_sources(self.outputs[at], frame)
         return computed.marked(computed.present & (self.keys[at] != numbers), State.UNKNOWN)
 
-    def describe(self) -> str:
+    def words(self) -> str:
         verb = "is" if self.keys is None else "follows from"
         zone = f" in {self.scale.zone}" if self.scale.zone else ""
         return f"{shown(self.column)} {verb} the {self.part} of {shown(self.sources[0])}{zone}"

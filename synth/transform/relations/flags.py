@@ -37,6 +37,11 @@ class OneHot(Rewrite):
     def join(self, frame: Frame) -> Values:
         return Values.of((frame[self.choice].numbers == self.place).astype(np.int64))
 
+    def holds(self, frame: Frame) -> np.ndarray:
+        """Of the whole group, so only its first flag can tell."""
+        count = np.sum([frame[name].numbers == 1 for name in self.members], axis=0)
+        return count == 1 if self.is_always_set else count <= 1
+
     def narrow(self, allowed: Allowed) -> dict[str, Allowed]:
         may_be_clear, may_be_set = allowed.meets(Values.of(np.arange(2)))
         own = frozenset[int | float]([self.place])

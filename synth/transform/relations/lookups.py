@@ -11,12 +11,17 @@ from synth.transform.relations.cells import WRITTEN_STATES, Cells
 
 
 class Lookup(Formula):
-    """Only keys that enough rows hold are listed; a row that draws another is drawn again."""
+    """Only pairs of a key and an output that enough people hold are listed. A row that draws
+    another key is drawn again, or is an exception if there are any.
+
+    `second` lists the exceptions that enough people share, so that a condition can ask for them.
+    """
 
     kind: Literal["lookup"] = "lookup"
     keys: Numbers
     outputs: Numbers
     output_states: Numbers
+    second: "Lookup | None" = None
 
     @property
     def _outputs(self) -> Values:
@@ -30,17 +35,29 @@ class Lookup(Formula):
         return computed.marked(is_unlisted | (source.states == State.UNKNOWN), State.UNKNOWN)
 
     def narrow(self, allowed: Allowed) -> dict[str, Allowed]:
-        keys = frozenset(self.keys[allowed.meets(self._outputs)].tolist())
+        own, keys = super().narrow(allowed), self._keys_giving(allowed)
+        if self.has_blanks and allowed.states:
+            return own
+        if self.has_exceptions and not keys:
+            is_exception = not (self.has_rest or allowed.states)
+            return own | ({self.exception: Allowed(1, 1)} if is_exception else {})
         is_open = self.has_rest or State.NULL in allowed.states
         states = WRITTEN_STATES if is_open else frozenset()
-        return {self.sources[0]: Allowed(only=keys, states=states)}
+        return own | {self.sources[0]: Allowed(only=keys, states=states)}
 
-    def describe(self) -> str:
+    def words(self) -> str:
         return f"{shown(self.column)} follows from {shown(self.sources[0])}"
+
+    def _keys_giving(self, allowed: Allowed) -> frozenset[int | float]:
+        keys = frozenset(self.keys[allowed.meets(self._outputs)].tolist())
+        return keys | self.second._keys_giving(allowed) if self.second else keys
 
 
 class NullWhen(Rewrite):
-    """Null when `source` is among the cells `when`, and if `is_exact` only then."""
+    """A rule: null when `source` is among the cells `when`, and if `is_exact` only then.
+
+    Folders of format version 1 hold found relations in this form too.
+    """
 
     kind: Literal["null when"] = "null when"
     source: str

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from graphlib import TopologicalSorter
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -11,23 +11,47 @@ from synth.columns.values import Allowed, Frame, State, Values
 from synth.storage.stored import Stored
 from synth.transform.histogram import Histogram
 from synth.transform.relations.base import Formula, column_of
+from synth.transform.relations.blocks import NotApplicable
 from synth.transform.relations.calendar import CalendarPart, CalendarSplit
 from synth.transform.relations.echoes import Echo
+from synth.transform.relations.elapsed import Elapsed
+from synth.transform.relations.exclusions import Exclusions
 from synth.transform.relations.flags import OneHot
 from synth.transform.relations.limits import Combinations, Within
 from synth.transform.relations.lookups import Lookup, NullWhen
 from synth.transform.relations.orderings import Gap, Ordering
+from synth.transform.relations.places import Placed
+from synth.transform.relations.products import Product
 from synth.transform.relations.sums import ClockSum, Sum
 from synth.transform.relations.unique import TakenCombinations
 
 AnyRewrite = Annotated[
-    CalendarPart | CalendarSplit | ClockSum | Echo | Gap | Lookup | NullWhen | OneHot | Sum,
+    CalendarPart
+    | CalendarSplit
+    | ClockSum
+    | Echo
+    | Elapsed
+    | Gap
+    | Lookup
+    | NotApplicable
+    | NullWhen
+    | OneHot
+    | Placed
+    | Product
+    | Sum,
     Field(discriminator="kind"),
 ]
-Constraint = Annotated[Ordering | CalendarPart | Lookup, Field(discriminator="kind")]
+Constraint = Annotated[Ordering | CalendarPart | Lookup | Sum, Field(discriminator="kind")]
 RuleConstraint = Annotated[
     Combinations | NullWhen | Ordering | Sum | Within, Field(discriminator="kind")
 ]
+
+
+class Link(NamedTuple):
+    """A relation as a report names it. It holds no cell value."""
+
+    words: str
+    columns: tuple[str, ...]
 
 
 class Plan(Stored):
@@ -35,13 +59,15 @@ class Plan(Stored):
     column may take, which keeps a relation from bringing back a protected one.
 
     The spec's rules are `rules` in words, and `required` and `unique` in effect. `constraints` were
-    discovered, and may be given up if a model can hardly meet them.
+    discovered, and may be given up if a model can hardly meet them. So may `exclusions`, which
+    are no part of `passes`: drawing again would thin out the rare values in them.
     """
 
     model_config = ConfigDict(serialize_by_alias=True)
 
     rewrites: list[AnyRewrite] = []
     constraints: list[Constraint] = Field(default=[], alias="checks")
+    exclusions: Exclusions = Exclusions()
     supports: dict[str, Histogram] = {}
     rules: list[str] = []
     required: list[RuleConstraint] = []
@@ -53,7 +79,7 @@ class Plan(Stored):
             one for one in (*self.rewrites, *self.constraints) if _subject(one) not in declared
         ]
         told = [relation.describe() for relation in found]
-        return list(dict.fromkeys([*self.rules, *filter(None, told)]))
+        return list(dict.fromkeys([*self.rules, *filter(None, told), *self.exclusions.describe()]))
 
     def split(self, columns: Frame) -> dict[str, Values]:
         """The columns, and every part of them."""
@@ -83,6 +109,7 @@ class Plan(Stored):
     def breaches(self, frame: Frame) -> np.ndarray:
         """For each row of a split frame, how many relations and supports it breaks."""
         broken = [~passed for passed in self.passes(frame)]
+        broken += self.exclusions.breaks(frame).values()
         for rewrite in self.rewrites:
             actual, joined = frame[rewrite.column], rewrite.join(frame)
             kept = joined.equals(actual) | (actual.states == State.UNUSED)
@@ -92,6 +119,22 @@ class Plan(Stored):
                 kept &= self.supports[rewrite.column].supports(actual)
             broken.append(~kept)
         return np.sum(broken, axis=0)
+
+    def breaks(self, columns: Frame) -> dict[Link, np.ndarray]:
+        """For each relation that was found, the rows of any table that break it."""
+        frame, broken = self.split(columns), {}
+        for one in (*self.rewrites, *self.constraints):
+            match one:
+                case Formula():
+                    names = (column_of(key) for key in (one.column, *one.sources))
+                    broken[Link(one.words(), tuple(names))] = ~one.holds(frame)
+                case Ordering():
+                    broken[Link(one.describe(), (one.lower, one.upper))] = ~one.holds(frame)
+                case OneHot() if words := one.describe():
+                    broken[Link(words, tuple(one.members))] = ~one.holds(frame)
+        for pair, rows in self.exclusions.breaks(frame).items():
+            broken[Link(pair.describe(), (pair.first, pair.second))] = rows
+        return broken
 
     def narrow(self, conditions: dict[str, Allowed]) -> dict[str, Allowed]:
         """The conditions, and those that they imply for what the columns are rebuilt from."""
@@ -114,6 +157,8 @@ def _subject(relation: Stored) -> tuple[str, ...] | None:
     match relation:
         case NullWhen():
             return relation.kind, column_of(relation.column), relation.source
+        case NotApplicable() if relation.state == State.NULL:
+            return "null when", column_of(relation.column), relation.sources[0]
         case Ordering():
             return relation.kind, relation.lower, relation.upper
         case Sum():

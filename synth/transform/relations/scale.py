@@ -42,6 +42,10 @@ class Scale(Stored):
     def ticks_a_day(self) -> int:
         return int(SECONDS_A_DAY / self.unit)
 
+    def amounts(self, ticks: np.ndarray) -> np.ndarray:
+        """As floats in the column's own units; for times, in seconds."""
+        return ticks.astype(float) * self.unit.numerator / self.unit.denominator
+
     def compares_with(self, other: "Scale") -> bool:
         return self.measures == other.measures or (self.is_instant and other.is_instant)
 

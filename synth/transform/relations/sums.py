@@ -33,7 +33,7 @@ class Sum(Formula):
         size = sum(np.abs(term) for term in self._terms(frame))
         return actual.present & (np.abs(computed.numbers - actual.numbers) <= self.slack * size)
 
-    def describe(self) -> str:
+    def words(self) -> str:
         terms = sorted(zip(self.shown_factors, self.sources, strict=True), key=lambda t: t[0] < 0)
         if terms[0][0] < 0 and self.constant:  # Parts of a whole read best on one side.
             parts = [(1.0, self.column), *((-factor, name) for factor, name in terms)]
@@ -57,7 +57,7 @@ class ClockSum(Formula):
         written = np.where(total == 0, self.midnight, total // 60 * 100 + total % 60)
         return self._from_sources(written, frame)
 
-    def describe(self) -> str:
+    def words(self) -> str:
         start, minutes = map(shown, self.sources)
         return f"{shown(self.column)} = {start} + {minutes} minutes, as HHMM times"
 

@@ -1,0 +1,130 @@
+"""Mend drawn rows that hold an excluded pair of values, by swapping values between rows.
+
+Drawing such rows again would thin out the rare values in them: a code that only women hold would
+lose every draw that gave it to a man. A swap leaves each column's values just as they were.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth.columns.values import Allowed, Frame, Values
+from synth.transform.relations.base import column_of
+from synth.transform.transformer import Transformer
+
+ROUNDS = 4
+# The rows to be mended share this many looks at possible partners.
+LOOKS = 50_000
+LEAST_PARTNERS, MOST_PARTNERS = 4, 256
+
+Cells = dict[str, np.ndarray]
+
+
+def mended(
+    transformer: Transformer,
+    frame: Frame,
+    is_valid: np.ndarray,
+    rng: np.random.Generator,
+    conditions: Mapping[str, Allowed] | None = None,
+) -> tuple[dict[str, Values], np.ndarray]:
+    """The rows, and which are valid and hold no excluded pair.
+
+    Only valid rows are changed, and they still meet the `conditions` and constraints afterwards.
+    """
+    exclusions = transformer.plan.exclusions
+    if not exclusions.pairs:
+        return dict(frame), is_valid
+    own = {key: Values(one.numbers.copy(), one.states.copy()) for key, one in frame.items()}
+    mender = _Mender(transformer, conditions or {}, own, exclusions.cells(own), is_valid, rng)
+    # The column with more values moves first: a man gets another code, not the code another sex.
+    names = sorted(exclusions.axes, key=lambda name: -exclusions.axes[name].size)
+    faults = mender.faults(mender.cells)
+    for _ in range(ROUNDS):
+        for name in names:
+            if name not in exclusions.fixed:
+                mender.swap(name, faults)
+    return own, is_valid & (faults == 0)
+
+
+@dataclass
+class _Mender:
+    transformer: Transformer
+    conditions: Mapping[str, Allowed]
+    frame: dict[str, Values]
+    cells: Cells
+    is_valid: np.ndarray
+    rng: np.random.Generator
+
+    def faults(self, cells: Cells) -> np.ndarray:
+        """How many excluded pairs each row holds."""
+        counts = np.zeros(len(next(iter(cells.values()))), np.int32)
+        for name, sides in self.transformer.plan.exclusions.sides.items():
+            for other, table in sides:
+                if name < other:
+                    counts += table[cells[name], cells[other]]
+        return counts
+
+    def swap(self, name: str, faults: np.ndarray) -> None:
+        """Swap the column between pairs of rows that then have fewer `faults` together."""
+        rows = np.flatnonzero(self.is_valid & (faults > 0))
+        rows = rows[self._faults_with(name, rows, rows) > 0] if len(rows) else rows
+        if not len(rows) or not len(pairs := self._pairs(name, self.rng.permutation(rows))):
+            return
+        takers, givers = pairs.ravel(), pairs[:, ::-1].ravel()
+        frame, is_valid = self._rejoined(name, takers, givers)
+        cells = self.transformer.plan.exclusions.cells(frame)
+        left = self.faults(cells)
+        is_valid &= cells[name] == self.cells[name][givers]
+        is_better = (left - faults[takers]).reshape(-1, 2).sum(1) < 0
+        kept = np.repeat(is_better & is_valid.reshape(-1, 2).all(1), 2)
+        changed = takers[kept]
+        faults[changed] = left[kept]
+        for key, values in frame.items():
+            self.frame[key] = _written_into(self.frame[key], changed, values[kept])
+        for key in cells:
+            self.cells[key][changed] = cells[key][kept]
+
+    def _pairs(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """(pairs, 2): rows, each with a partner. Of the partners that would do, the one most like
+        the row is taken, so that the value suits the rest of its new row."""
+        count = np.clip(LOOKS // len(rows), LEAST_PARTNERS, MOST_PARTNERS)
+        own = rows[:, None]
+        others = self.rng.choice(np.flatnonzero(self.is_valid), (len(rows), count))
+        before = self._faults_with(name, own, own) + self._faults_with(name, others, others)
+        gain = before - self._faults_with(name, own, others) - self._faults_with(name, others, own)
+        likeness = sum(cells[own] == cells[others] for cells in self.cells.values())
+        best = np.arange(len(rows)), (gain * (len(self.cells) + 1) + likeness).argmax(1)
+        pairs = np.stack([rows, others[best]], 1)[gain[best] > 0]
+        is_first = np.zeros(pairs.size, bool)
+        is_first[np.unique(pairs, return_index=True)[1]] = True
+        return pairs[is_first.reshape(-1, 2).all(1)]
+
+    def _faults_with(self, name: str, takers: np.ndarray, givers: np.ndarray) -> np.ndarray:
+        """The excluded pairs with this column that `takers` would hold with the `givers`' value."""
+        given, sides = self.cells[name][givers], self.transformer.plan.exclusions.sides[name]
+        return np.sum([table[given, self.cells[other][takers]] for other, table in sides], axis=0)
+
+    def _rejoined(
+        self, name: str, takers: np.ndarray, givers: np.ndarray
+    ) -> tuple[Frame, np.ndarray]:
+        """The `takers` with the column's parts from the `givers`, and all that follows rebuilt."""
+        plan = self.transformer.plan
+        rebuilt = {rewrite.column for rewrite in plan.rewrites}
+        frame, is_valid = plan.join(
+            {
+                key: values[givers if column_of(key) == name else takers]
+                for key, values in self.frame.items()
+                if key not in rebuilt
+            }
+        )
+        frame = self.transformer.columns.rounded(frame)
+        met = [allowed.meets(frame[key]) for key, allowed in self.conditions.items()]
+        return frame, np.logical_and.reduce([is_valid, *met, *plan.passes(frame)])
+
+
+def _written_into(values: Values, rows: np.ndarray, new: Values) -> Values:
+    """Changes the arrays in place, unless the new numbers need a wider type."""
+    numbers = values.numbers.astype(np.result_type(values.numbers, new.numbers), copy=False)
+    numbers[rows], values.states[rows] = new.numbers, new.states
+    return Values(numbers, values.states)
