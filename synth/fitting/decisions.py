@@ -8,6 +8,7 @@ import pyarrow as pa
 from synth.columns.roles import Treatment
 from synth.errors import SourceInvalidError
 from synth.fitting.column_checks import check_columns
+from synth.fitting.forms import find_forms, kept_as_written, recounted_forms, typed_specs
 from synth.fitting.notices import loss_notices, people_notices
 from synth.fitting.people import People, Person, Threshold, declared_person, holders_by_value
 from synth.fitting.persons import find_people
@@ -15,6 +16,7 @@ from synth.fitting.roles import assign_roles, keyed_by_rules
 from synth.spec.columns import Protection, Role
 from synth.spec.fitting import FitSpec
 from synth.storage.stored import Stored
+from synth.transform.forms import Forms
 
 PROTECTION_VERSION = 2
 """Raised whenever protection grows so that what it released before should be made again."""
@@ -30,7 +32,11 @@ class Decisions(Stored):
 
     treatments: list[Treatment]
     protection: Protection
+    forms: Forms = Forms()
+    """How the source writes its dates and amounts. All else here is of the typed columns."""
     found_person: Person | None = None
+    noise: dict[str, float] = {}
+    """Under epsilon, about the share of each column's rows that noise may have moved."""
     notices: list[str] = []
     """Each guess about people and each loss of a column, in words for whoever runs the release."""
 
@@ -69,10 +75,13 @@ class Decisions(Stored):
         return bool(self._person and self._person.is_guessed)
 
     def typed(self, table: pa.Table) -> pa.Table:
-        return table
+        """With written dates and amounts as what they are, and structs taken apart."""
+        return self.forms.read(table)
 
     def people(self, table: pa.Table) -> People:
-        return self._person.number(table) if self._person else None
+        if not self._person:
+            return None
+        return self._person.number(self.forms.read(table, only=self.person_columns))
 
     def threshold(self, table: pa.Table, name: str) -> Threshold:
         treatment = next(one for one in self.treatments if one.name == name)
@@ -86,6 +95,7 @@ class Decisions(Stored):
     def _own_threshold(self, table: pa.Table, treatment: Treatment) -> Threshold | None:
         if treatment.is_public:
             return Threshold(1, None)
+        table = self.forms.read(table, only=treatment.counted_by)
         if treatment.counted_by == [treatment.name]:
             return Threshold(self.min_rows, holders_by_value(table[treatment.name]))
         if treatment.counted_by:
@@ -97,8 +107,12 @@ class Decisions(Stored):
         return self.found_person or declared_person(self.protection)
 
 
-def decide(table: pa.Table, spec: FitSpec) -> Decisions:
+def decide(source: pa.Table, spec: FitSpec) -> Decisions:
     """Call it on the whole source, before the holdout is split off. It logs the notices."""
+    min_rows = spec.protection.min_rows
+    forms = find_forms(source, spec.columns, min_rows, keep=kept_as_written(spec))
+    table = forms.read(source)
+    spec = spec.model_copy(update={"columns": typed_specs(forms, spec.columns)})
     check_columns(table.schema, spec.columns)
     found = find_people(table, spec)
     treatments = keyed_by_rules(
@@ -111,7 +125,8 @@ def decide(table: pa.Table, spec: FitSpec) -> Decisions:
     notices = [*people_notices(found, decided.released), *losses]
     for notice in notices:
         log.warning("%s", notice)
-    return decided.model_copy(update={"notices": notices})
+    forms = recounted_forms(forms, source, min_rows, decided.people(table))
+    return decided.model_copy(update={"forms": forms, "notices": notices})
 
 
 def check_enough_people(table: pa.Table, decisions: Decisions, holdout_share: float) -> None:

@@ -6,6 +6,7 @@ import re
 from synth.columns import arrow
 from synth.columns.roles import Treatment
 from synth.fitting.decisions import Decisions, decide
+from synth.fitting.forms import unwrapped
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.source import SourceOptions
 from synth.spec.whole import Spec
@@ -30,14 +31,15 @@ model: {model}
 # or a kind such as email, name or blank. {{public: true}} keeps every value, however rare.
 columns:
 """
-_UNFIT = "nested, binary and extension types cannot be synthesized"
+_UNFIT = "its type cannot be synthesized"
 
 
 def draft_spec(spec: Spec, password: str | None = None) -> str:
     """Commented YAML with each column's guessed role and the reason. It quotes no cell."""
     whole = open_source(spec.source_on(spec.today()), spec, password=password)
     table = bounded_subset(whole, spec.seed, spec.protection.min_rows)
-    unfit = [field.name for field in table.schema if not arrow.is_supported(field.type)]
+    plain = unwrapped(table, spec.columns)
+    unfit = [field.name for field in plain.schema if not arrow.is_supported(field.type)]
     columns = dict.fromkeys(unfit, ColumnSpec(role=Role.DROP)) | spec.columns
     decisions = decide(table, spec.model_copy(update={"columns": columns}))
     head = _HEAD.format(
@@ -51,6 +53,11 @@ def draft_spec(spec: Spec, password: str | None = None) -> str:
     entries = [f"  {_quoted(one.name)}: {_entry(one)}" for one in decisions.treatments]
     width = min(max(map(len, entries)), 48)
     reasons = [_UNFIT if one.name in unfit else one.reason for one in decisions.treatments]
+    forms = decisions.forms.describe()
+    reasons = [
+        f"{forms[one.name]}; {reason}" if one.name in forms else reason
+        for one, reason in zip(decisions.treatments, reasons, strict=True)
+    ]
     return head + "".join(f"{e:<{width}}  # {r}\n" for e, r in zip(entries, reasons, strict=True))
 
 

@@ -77,7 +77,7 @@ def _guess_text(name: str, kind: pa.DataType, tally: Tally, min_rows: int) -> Gu
     if min_rows > 1 and _common_share(tally, min_rows) > LEAST_COMMON_SHARE * is_coded:
         return category
     if pc.mean(pc.match_substring_regex(tally.values, _WRITTEN_AMOUNT)).as_py() > 0.8:
-        return Guess(Role.TEXT, Fake.BLANK, "dates or decimals as text, in no one form")
+        return Guess(Role.TEXT, Fake.BLANK, "dates or decimals as text; declare its form")
     if _is_unique(tally) and not pc.any(pc.match_substring(tally.values, " ")).as_py():
         return Guess(Role.KEY, Fake.CODE, "every value is a different code")
     if is_coded:

@@ -24,10 +24,22 @@ def fit_transformer(
     """`decisions` are the run's, if it has already made them. No made-up id equals one in `whole`,
     the source of which `table` is a part."""
     decisions = decisions or decide(table, spec)
+    table, whole = decisions.typed(table), _typed_ids(whole, decisions)
     thresholds = decisions.thresholds(table)
     # The training rows are fewer than those that were decided on, and may lose more.
     for name, notice in total_losses(table, decisions.released, thresholds):
         if not any(known.startswith(f"{name!r} loses") for known in decisions.notices):
             log.warning("%s", notice)
     statistics = CountedStatistics(table, spec, decisions.people(table), thresholds, whole)
-    return build_transformer(statistics, decisions, spec)
+    built = build_transformer(statistics, decisions, spec)
+    columns = built.columns.model_copy(update={"forms": decisions.forms})
+    return built.model_copy(update={"columns": columns})
+
+
+def _typed_ids(whole: pa.Table | Source | None, decisions: Decisions) -> pa.Table | Source | None:
+    """An id held as bytes, or inside a struct, can be compared only once it is typed."""
+    forms = decisions.forms
+    names = {forms.source_name(one.name) for one in decisions.released if one.fake}
+    if whole is None or not names & set(forms.describe()):
+        return whole
+    return forms.read(whole if isinstance(whole, pa.Table) else whole.read(sorted(names)))

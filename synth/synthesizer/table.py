@@ -136,7 +136,8 @@ class Synthesizer:
         """The second half of `fit`. It saves its state to the file `checkpoint` as it goes, and
         resumes from that file if it is there."""
         saver = Checkpoint(checkpoint, checkpoint_seconds) if checkpoint else None
-        return self._train(self._learned_rows(table, warn=False), on_progress, saver, spent=0.0)
+        rows = self._learned_rows(as_table(table), self.decisions, warn=False)
+        return self._train(rows, on_progress, saver, spent=0.0)
 
     def sample(
         self,
@@ -194,7 +195,7 @@ class Synthesizer:
     @property
     def schema(self) -> pa.Schema:
         """The schema of sampled rows: the source's, less any dropped column."""
-        return self._fitted.columns.output_schema
+        return self._fitted.columns.written_schema
 
     @property
     def treatments(self) -> list[Treatment]:
@@ -238,19 +239,22 @@ class Synthesizer:
         self, table: pa.Table, decisions: Decisions | None, whole: pa.Table | Source | None
     ) -> pa.Table:
         """Returns the rows to train on."""
-        rows = self._learned_rows(table, warn=True)
+        check_table(table)
+        spec = self.spec
+        subset = bounded_subset(table, spec.seed, spec.protection.min_rows)
+        decisions = decisions or decide(subset, spec)
+        rows = self._learned_rows(table if spec.rules else subset, decisions, warn=True)
         if whole is None and len(rows) < len(table):
             whole = table
-        self._decisions = decisions or decide(rows, self.spec)
-        self._transformer = fit_transformer(rows, self.spec, self._decisions, whole)
-        self._sampler = None
+        self._transformer = fit_transformer(rows, spec, decisions, whole)
+        self._decisions, self._sampler = decisions, None
         return rows
 
-    def _learned_rows(self, rows: pa.Table | pd.DataFrame, warn: bool) -> pa.Table:
-        table, spec = as_table(rows), self.spec
+    def _learned_rows(self, table: pa.Table, decisions: Decisions, warn: bool) -> pa.Table:
         check_table(table)
-        table = obedient_rows(spec.rules, table, warn=warn)
-        return bounded_subset(table, spec.seed, spec.protection.min_rows)
+        if (spec := self.spec).rules:
+            table = obedient_rows(spec.rules, decisions.typed(table), warn=warn)
+        return decisions.typed(bounded_subset(table, spec.seed, spec.protection.min_rows))
 
     def _build(self) -> Model | None:
         if not (spans := self._fitted.spans()):

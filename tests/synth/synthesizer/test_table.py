@@ -65,7 +65,6 @@ def test_made_up_values_fit_a_narrow_dictionary():
     ("values", "kind"),
     [
         (pa.array([[1]]), "list"),
-        (pa.array([{"a": 1}]), "struct"),
         (pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8())), "map"),
         (pa.array([b"\xff"]), "binary"),
     ],
@@ -84,7 +83,7 @@ def test_nested_and_binary_columns_are_refused_by_name_until_dropped(values, kin
         (pa.table([[1], [2]], names=["n", "n"]), "Two columns are named 'n'"),
         (pa.table({f"c{at}": [1] for at in range(1001)}), "1,001 columns, and the limit is 1,000"),
         (pd.DataFrame({"mixed": [1, "Zq7marker"]}), r"^[^Z]*column mixed[^Z]*$"),
-        ([1, 2], "Expected a pyarrow.Table"),
+        ([1, 2], "Expected a pandas or Polars DataFrame"),
     ],
 )
 def test_a_table_that_cannot_be_used_is_refused_with_the_cause(table, message):
