@@ -1,0 +1,1 @@
+"""All that reads related real rows to decide something."""

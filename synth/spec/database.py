@@ -1,0 +1,142 @@
+"""The keys that make a source a database, or one table a history."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from synth.spec.base import Section, suggestion
+from synth.spec.columns import ColumnSpec
+from synth.spec.fitting import FitSpec
+from synth.spec.release import checked_name
+from synth.spec.rules import Rule
+
+DEFAULT_MODEL = FitSpec.model_fields["model"].default
+MOST_TABLES = 100
+
+
+def _listed(names: Any) -> Any:
+    return [names] if isinstance(names, str) else names or []
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class RelatedTable(Section):
+    key: Names = []
+    """The column, or the columns together, that name a row."""
+    parents: dict[str, str] = {}
+    """The table that each foreign key points at. Write a composite one as `a, b`."""
+    order: str | None = None
+    """The number or time that never falls among the rows of one parent."""
+    columns: dict[str, ColumnSpec] = {}
+    rules: list[Rule] = []
+
+
+class History(Section):
+    of: str
+    """The column that tells whose row it is."""
+    order: str
+    """The number or time that never falls among one person's rows."""
+
+    @model_validator(mode="after")
+    def _two_columns(self) -> Self:
+        if self.of == self.order:
+            raise ValueError("of and order must be two columns")
+        return self
+
+
+class DatabaseSpec(FitSpec):
+    root: str | None = None
+    """The table with one row a person: the unit of protection and of the holdout."""
+    public: Names = []
+    """Tables that are no secret, and are copied as they are."""
+    tables: dict[str, RelatedTable] = Field(default={}, max_length=MOST_TABLES)
+    history: History | None = None
+    max_children: int = Field(default=1000, ge=1, le=10_000)
+    """The most rows of one table that are learned for one parent. Later ones are cut."""
+    max_orphans: float = Field(default=0.01, ge=0, lt=1)
+    """The share of a table's rows whose foreign key may point at nothing."""
+
+    @property
+    def is_related(self) -> bool:
+        return bool(self.tables or self.history)
+
+    @field_validator("tables")
+    @classmethod
+    def _folder_names(cls, tables: dict[str, RelatedTable]) -> dict[str, RelatedTable]:
+        if len({checked_name(name).casefold() for name in tables}) < len(tables):
+            raise ValueError("two names differ only in case, so they cannot both be folders")
+        return tables
+
+    @model_validator(mode="after")
+    def _sound_schema(self) -> Self:
+        if self.is_related:
+            check_default_model(self)
+        if self.tables or self.root or self.public:
+            self._check_names()
+            for name, table in self.tables.items():
+                self._check_table(name, table)
+            parents_first(self.tables)
+        return self
+
+    def _check_names(self) -> None:
+        if not self.tables or not self.root:
+            raise ValueError("a database needs both root and tables; `synth init` drafts them")
+        for key, name in [("root", self.root), *(("public", name) for name in self.public)]:
+            if name not in self.tables:
+                raise ValueError(f"{key}: no table {name!r}; {suggestion(name, self.tables)}")
+        if self.root in self.public:
+            raise ValueError(f"public: {self.root!r} is the root, which cannot be public")
+        if self.history:
+            raise ValueError("history is for one table; in a database, give a table an order")
+        if self.columns or self.rules:
+            raise ValueError("in a database, columns and rules go under their table")
+
+    def _check_table(self, name: str, table: RelatedTable) -> None:
+        at, used = f"tables.{name}", []
+        if name in self.public and (table.columns or table.rules):
+            raise ValueError(f"{at}: a public table is copied whole; it takes no columns or rules")
+        for written, parent in table.parents.items():
+            if parent not in self.tables:
+                hint = suggestion(parent, self.tables)
+                raise ValueError(f"{at}.parents: no table {parent!r}; {hint}")
+            if not (key := self.tables[parent].key):
+                raise ValueError(f"{at}.parents: {parent!r} needs a key to be a parent")
+            if len(columns := foreign_columns(written, key)) != len(key):
+                raise ValueError(f"{at}.parents: {parent!r} has a key of {len(key)} columns")
+            if name in self.public and parent not in self.public:
+                raise ValueError(f"{at}: it is public, and would give away the keys of {parent!r}")
+            used += columns
+        if name not in self.public and len(set(used)) < len(used):
+            twice = max(used, key=used.count)
+            raise ValueError(f"{at}.parents: {twice!r} is in two foreign keys; keep it in one")
+        ruled = [column for rule in table.rules for column in rule.columns]
+        if named := [column for column in (*table.columns, *ruled, table.order) if column in used]:
+            raise ValueError(
+                f"{at}: {named[0]!r} is a foreign key, so it takes no role, rule or order. "
+                "To keep it unique beside other columns, list them all as the key"
+            )
+
+
+def check_default_model(spec: FitSpec) -> None:
+    """Raise a ValueError for what only works on one flat table."""
+    what = "a database, a history or list columns"
+    if spec.model != DEFAULT_MODEL:
+        raise ValueError(f"model: only {DEFAULT_MODEL} can learn {what}, not {spec.model}")
+    if getattr(spec.protection, "epsilon", None) is not None:
+        raise ValueError(f"protection.epsilon is for one flat table, not for {what}")
+
+
+def foreign_columns(written: str, parent_key: list[str]) -> list[str]:
+    return [written] if len(parent_key) == 1 else [name.strip() for name in written.split(",")]
+
+
+def parents_first(tables: dict[str, RelatedTable]) -> list[str]:
+    """The names, each after its parents. A table may refer to itself."""
+    graph = {name: [p for p in t.parents.values() if p != name] for name, t in tables.items()}
+    try:
+        return list(TopologicalSorter(graph).static_order())
+    except CycleError as error:
+        cycle = " -> ".join(reversed(error.args[1]))
+        raise ValueError(f"tables: the parents form a cycle, {cycle}. Leave one out") from None

@@ -1,0 +1,89 @@
+"""Which table's rows own which. A family is a root row with all that it owns."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+from synth.spec.database import RelatedTable, foreign_columns, parents_first
+from synth.storage.stored import Stored
+
+
+class Link(NamedTuple):
+    """A foreign key: `columns` of `child` hold the key of a row of `parent`."""
+
+    child: str
+    columns: tuple[str, ...]
+    parent: str
+
+    def __str__(self) -> str:
+        return f"{self.child}.{'+'.join(self.columns)}"
+
+
+class Graph(Stored):
+    """`sole` are the links through which no two rows share a parent, as when each holder of an
+    account is one client. If nothing else owns such a parent, the row that points at it does."""
+
+    root: str
+    public: list[str]
+    tables: dict[str, RelatedTable]
+    sole: list[Link] = []
+
+    @cached_property
+    def parents_first(self) -> list[str]:
+        return parents_first(self.tables)
+
+    @cached_property
+    def links(self) -> list[Link]:
+        return [
+            Link(name, tuple(foreign_columns(written, self.tables[parent].key)), parent)
+            for name, table in self.tables.items()
+            for written, parent in table.parents.items()
+        ]
+
+    @cached_property
+    def owning(self) -> dict[str, Link | None]:
+        """Each private table's link to its owner, owners first. A top has none: that is the root,
+        or a table whose rows families share, such as the staff who serve them."""
+        owning: dict[str, Link | None] = {}
+        private = [name for name in self.parents_first if name not in self.public]
+        for top in [self.root, *private]:
+            found: list[tuple[str, Link | None]] = [] if top in owning else [(top, None)]
+            while found:
+                owning |= dict(found[:1])
+                for name in private:
+                    if name not in owning and (link := self._first_link(name, owning)):
+                        owning[name] = link
+                found = [
+                    (link.parent, link)
+                    for link in self.sole
+                    if link.child in owning and link.parent not in (*owning, *self.public)
+                ]
+        return owning
+
+    def owner(self, name: str) -> str | None:
+        link = self.owning[name]
+        return link and (link.parent if link.child == name else link.child)
+
+    def ancestors(self, name: str) -> list[str]:
+        """Its owner, that table's owner, and so on."""
+        owner = self.owner(name)
+        return [owner, *self.ancestors(owner)] if owner else []
+
+    def owned(self, name: str) -> list[str]:
+        """In the spec's order, which is the order in which they are drawn."""
+        return [own for own in self.tables if own in self.owning and self.owner(own) == name]
+
+    def side_links(self, name: str) -> list[Link]:
+        """The table's foreign keys that say nothing of who owns what."""
+        owning = self.owning.values()
+        return [link for link in self.links if link.child == name and link not in owning]
+
+    def foreign_columns(self, name: str) -> list[str]:
+        return [column for link in self.links if link.child == name for column in link.columns]
+
+    def own_key(self, name: str) -> list[str]:
+        """The part of the key that no parent gives."""
+        return [c for c in self.tables[name].key if c not in self.foreign_columns(name)]
+
+    def _first_link(self, name: str, parents: Collection[str]) -> Link | None:
+        return next((k for k in self.links if k.child == name and k.parent in parents), None)

@@ -1,0 +1,1 @@
+"""What fitting decided about related tables, and the walk through their rows."""
