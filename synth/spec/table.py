@@ -6,13 +6,13 @@ import re
 from pydantic import Field, field_validator
 
 from synth.spec.base import without_password, without_thousands_mark
-from synth.spec.fitting import FitSpec
+from synth.spec.database import DatabaseSpec
 from synth.spec.source import SourceOptions
 
 DATE_FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
 
 
-class TableSpec(SourceOptions, FitSpec):
+class TableSpec(SourceOptions, DatabaseSpec):
     source: str = Field(min_length=1)
     """A Parquet or CSV file, folder or URI, a Delta table, or a SQLAlchemy URL.
     `{date}` or `{date:%Y/%m/%d}` stands for the run's date."""

@@ -99,6 +99,8 @@ def lineage(graph: Graph, owners: Mapping[str, np.ndarray], name: str, top: str)
     """For each row of `name`, the row of its ancestor `top` that it descends from."""
     rows = np.arange(len(owners[name]))
     while name != top:
+        if name not in owners:  # The rows descend from a loose one.
+            return np.full(len(rows), NULL)
         rows, name = looked_up(owners[name], rows, NULL), graph.owner(name) or top
     return rows
 

@@ -52,7 +52,7 @@ class Folding(Stored):
         graph = Graph(root=PEOPLE if spec.history else graph.root, public=spec.public, tables=about)
         return cls(history=spec.history, fixed=fixed, lists=lists, schemas=written), graph
 
-    def schema(self, name: str) -> pa.Schema:
+    def source_schema(self, name: str) -> pa.Schema:
         return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.schemas[name])))
 
     def unfolded(self, source: Tables, graph: Graph) -> dict[str, pa.Table]:
@@ -92,7 +92,7 @@ class Folding(Stored):
             for column in set(self.fixed).intersection(tables[PEOPLE].column_names):
                 values = taken_rows(tables[PEOPLE][column], rows)
                 tables[ROWS] = tables[ROWS].append_column(column, values)
-        return {n: _as_in(tables[n], self.schema(n)) for n in self.schemas if n in tables}
+        return {n: _as_in(tables[n], self.source_schema(n)) for n in self.schemas if n in tables}
 
 
 def list_columns(schema: pa.Schema, columns: Mapping[str, ColumnSpec]) -> list[str]:

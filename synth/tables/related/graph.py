@@ -60,6 +60,15 @@ class Graph(Stored):
                 ]
         return owning
 
+    @cached_property
+    def drawing_order(self) -> list[str]:
+        """The private tables, each after its owner and its elder siblings."""
+        tops = [name for name, link in self.owning.items() if link is None]
+        return [name for top in tops for name in self.tree(top)]
+
+    def tree(self, top: str) -> list[str]:
+        return [top, *(name for child in self.owned(top) for name in self.tree(child))]
+
     def owner(self, name: str) -> str | None:
         link = self.owning[name]
         return link and (link.parent if link.child == name else link.child)
@@ -84,6 +93,16 @@ class Graph(Stored):
     def own_key(self, name: str) -> list[str]:
         """The part of the key that no parent gives."""
         return [c for c in self.tables[name].key if c not in self.foreign_columns(name)]
+
+    def key_holds_owner(self, name: str) -> bool:
+        """Such a key is unique if it differs among siblings, as an order's line numbers do."""
+        link = self.owning[name]
+        return bool(link and link.child == name and set(link.columns) <= set(self.tables[name].key))
+
+    def fresh_column(self, name: str) -> str | None:
+        """The part of the key that must be made up for the whole to be unique."""
+        key = self.own_key(name)
+        return key[-1] if key and not self.key_holds_owner(name) else None
 
     def _first_link(self, name: str, parents: Collection[str]) -> Link | None:
         return next((k for k in self.links if k.child == name and k.parent in parents), None)

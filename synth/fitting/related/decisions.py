@@ -1,0 +1,203 @@
+"""What is decided once a run about related tables: their shape, and each one's columns."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from synth.columns import arrow
+from synth.columns.roles import Treatment
+from synth.errors import InputError
+from synth.fitting.decisions import Decisions, decide
+from synth.spec.columns import ColumnSpec, Fake, Role
+from synth.spec.database import DatabaseSpec, check_default_model
+from synth.spec.fitting import FitSpec
+from synth.spec.rules import AnyRule
+from synth.storage.stored import Stored
+from synth.tables.related.database import Database, places
+from synth.tables.related.folding import PEOPLE, ROWS, Folding
+from synth.tables.related.graph import Graph
+from synth.tables.related.keys import (
+    ORPHAN,
+    KeyCheck,
+    Tables,
+    check_columns,
+    check_keys,
+    key_checks,
+)
+
+FAMILY = "(family)"
+"""A column that tells whose each row is, so that every threshold counts families."""
+FILLER = "(filler)"
+"""A constant column, for a table that has nothing else to release but foreign keys."""
+
+log = logging.getLogger(__name__)
+
+
+class DatabaseDecisions(Stored):
+    """`tables` has the private tables as they are learned: unfolded, and without foreign keys."""
+
+    spec: DatabaseSpec
+    folding: Folding
+    graph: Graph
+    tables: dict[str, Decisions]
+    roots: int
+    notices: list[str]
+
+    @property
+    def private(self) -> list[str]:
+        """The source's private tables."""
+        return [name for name in self.folding.schemas if name not in self.graph.public]
+
+    def rules(self, name: str) -> Sequence[AnyRule]:
+        return self.spec.tables[name].rules if self.spec.tables else self.spec.rules
+
+    def database(self, source: Tables) -> Database:
+        return Database(self.graph, self.folding.unfolded(source, self.graph))
+
+    def families(self, database: Database) -> dict[str, np.ndarray]:
+        root = self.graph.root
+        return database.families(self.tables[root].people(database.tables[root]))
+
+    def of_source(self, name: str) -> Decisions:
+        """For a table in the source's own shape, where lists and foreign keys are not learned."""
+        decided, source = self.tables[name], self.folding.source_schema(name).names
+        own = [
+            *(self.tables[PEOPLE].treatments if self.folding.history else []),
+            *decided.treatments,
+        ]
+        found = {one.name: one for one in own if one.name not in (FAMILY, FILLER)}
+        for column in self.graph.foreign_columns(name):
+            reason = "it is the key of a made-up row"
+            found[column] = Treatment(name=column, role=Role.TEXT, fake=Fake.CODE, reason=reason)
+        for column in (column for table, column in self.folding.lists.values() if table == name):
+            reason = "its items are learned as rows"
+            found[column] = Treatment(name=column, role=Role.TEXT, fake=Fake.BLANK, reason=reason)
+        typed = [one for one in found if any(one.startswith(f"{column}.") for column in source)]
+        treatments = [found[one] for one in dict.fromkeys([*source, *typed]) if one in found]
+        protection = decided.protection
+        if name != self.graph.root:
+            person = self.folding.history.of if self.folding.history else False
+            protection = protection.model_copy(update={"person": person})
+        return decided.model_copy(update={"treatments": treatments, "protection": protection})
+
+
+def source_key_checks(
+    tables: Tables, spec: DatabaseSpec, max_orphans: float | None = None
+) -> list[KeyCheck]:
+    """What the keys of a database must keep. One table has none."""
+    if not spec.root:
+        return []
+    graph = Graph(root=spec.root, public=spec.public, tables=spec.tables)
+    check_columns(graph, tables)
+    return list(key_checks(graph, tables, spec.max_orphans if max_orphans is None else max_orphans))
+
+
+def decide_database(tables: Tables, spec: DatabaseSpec) -> DatabaseDecisions:
+    """Call it on the whole source, before the holdout is split off. It logs the notices."""
+    spec = DatabaseSpec(**{key: getattr(spec, key) for key in DatabaseSpec.model_fields})
+    _check_recipe(spec)
+    folding, graph = Folding.of(spec, tables)
+    unfolded = folding.unfolded(tables, graph)
+    check_keys(graph, unfolded, spec.max_orphans)
+    sole = Database(graph, unfolded).sole_links()
+    graph = Graph(root=graph.root, public=graph.public, tables=graph.tables, sole=sole)
+    whole = Database(graph, unfolded)
+    database = whole.without_orphans()
+    decided = {graph.root: _decide_table(database, graph.root, None, spec)}
+    families = database.families(decided[graph.root].people(database.tables[graph.root]))
+    for name in list(graph.owning)[1:]:
+        decided[name] = _decide_table(database, name, families[name], spec)
+    notices = [*_orphan_notices(whole), *_cut_notices(database, spec.max_children)]
+    for notice in notices:
+        log.warning("%s", notice)
+    notices += [f"{name}: {notice}" for name, own in decided.items() for notice in own.notices]
+    roots = len(database.tables[graph.root])
+    return DatabaseDecisions(
+        spec=spec, folding=folding, graph=graph, tables=decided, roots=roots, notices=notices
+    )
+
+
+def own_columns(graph: Graph, name: str, table: pa.Table, families: np.ndarray | None) -> pa.Table:
+    """The columns that a table's transformer sees. The root tells its people by itself."""
+    table = table.drop_columns(graph.foreign_columns(name))
+    dropped = {c for c, own in graph.tables[name].columns.items() if own.role == Role.DROP}
+    if dropped.issuperset(table.column_names):
+        table = table.append_column(FILLER, pa.array(np.zeros(len(table), bool)))
+    if name == graph.root or families is None:
+        return table
+    return table.append_column(FAMILY, pa.array(families))
+
+
+def table_spec(spec: DatabaseSpec, graph: Graph, name: str) -> FitSpec:
+    about, key = graph.tables[name], graph.own_key(name)
+    columns, protection = dict(about.columns), spec.protection
+    if made_up := graph.fresh_column(name):
+        columns[made_up] = columns.get(made_up, ColumnSpec()).model_copy(update={"role": Role.KEY})
+    for column in [*key, about.order]:
+        role = about.columns.get(column or "", ColumnSpec()).role
+        if role == Role.DROP or (column == made_up and role not in (None, Role.KEY)):
+            raise InputError(f"{name}: {column!r} is a key or an order, so it cannot be {role}.")
+    if name != graph.root:
+        columns[FAMILY] = ColumnSpec(role=Role.DROP)
+        protection = protection.model_copy(update={"person": FAMILY})
+    elif spec.history:
+        protection = protection.model_copy(update={"person": False})
+    given = {key: getattr(spec, key) for key in FitSpec.model_fields}
+    own = {"columns": columns, "rules": about.rules, "protection": protection}
+    return FitSpec(**given | own)
+
+
+def _decide_table(
+    database: Database, name: str, families: np.ndarray | None, spec: DatabaseSpec
+) -> Decisions:
+    graph, table = database.graph, database.tables[name]
+    if not len(table):
+        raise InputError(f"{name} has no rows, so there is nothing to learn from. Leave it out.")
+    own, fitting = own_columns(graph, name, table, families), table_spec(spec, graph, name)
+    try:
+        decided = decide(own, fitting)
+        order = graph.tables[name].order
+        if order is None or order == graph.fresh_column(name) or _is_learned(decided, order):
+            return decided
+        # An order such as a ticket number looks like a key, but must be learned to be kept.
+        number = {order: ColumnSpec(role=Role.NUMBER)}
+        if not arrow.is_number(own[order].type):
+            raise InputError(f"the order {order!r} must be a number or a time.")
+        return decide(own, fitting.model_copy(update={"columns": fitting.columns | number}))
+    except InputError as error:
+        raise InputError(f"{name}: {error}" if name != ROWS else str(error)) from None
+
+
+def _is_learned(decided: Decisions, column: str) -> bool:
+    return any(one.name == column and one.role.is_modelled for one in decided.treatments)
+
+
+def _check_recipe(spec: DatabaseSpec) -> None:
+    try:
+        check_default_model(spec)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if spec.history and spec.protection.person not in (None, spec.history.of, [spec.history.of]):
+        raise InputError("protection.person: a history's person is history.of. Leave it out.")
+
+
+def _orphan_notices(database: Database) -> list[str]:
+    owning = database.graph.owning.values()
+    return [
+        f"{count:,} rows of {link} point at no row of {link.parent}. "
+        + ("They are left out." if link in owning else "They are learned without that link.")
+        for link, rows in database.parents.items()
+        if (count := int((rows == ORPHAN).sum()))
+    ]
+
+
+def _cut_notices(database: Database, most: int) -> list[str]:
+    found = {name: places(owners) for name, owners in database.owners.items()}
+    return [
+        f"{(own == most).sum():,} parents have over {most:,} rows of {name}. Their last "
+        f"{(own >= most).sum():,} rows are cut; max_children sets that limit."
+        for name, own in found.items()
+        if (own >= most).any()
+    ]

@@ -1,0 +1,58 @@
+"""What is learned of a real row besides its own columns: gaps, links, counts and echoes."""
+
+import numpy as np
+
+from synth.columns.values import State, Values
+from synth.fitting.related.echoes import echo_sources, twins
+from synth.fitting.related.real_rows import RealRows
+from synth.tables.related.database import looked_up
+from synth.tables.related.graph import Graph, Link
+from synth.tables.related.keys import NULL, ORPHAN
+from synth.transform.related.recipe import Recipe, count_key, echo_key, link_key
+
+
+def counted_links(graph: Graph, name: str) -> list[Link]:
+    """The links that tie other rows to one of this table: those it owns, then the rest."""
+    owning = [link for child in graph.owned(name) if (link := graph.owning[child])]
+    others = [link for table in graph.owning for link in graph.side_links(table)]
+    return owning + [link for link in others if link.parent == name]
+
+
+def tied_parts(real: RealRows, recipe: Recipe) -> dict[str, Values]:
+    parts = {
+        count_key(link): _counts(real, link)
+        for link in counted_links(real.database.graph, real.name)
+    }
+    parts |= {link_key(side.link): _link(real, side.link) for side in recipe.links}
+    above = {one.key: real.above(one) for one in recipe.aboves}
+    for step in recipe.steps:
+        parts |= step.split(real.frame[step.column], step.base(real.before(step.column), above))
+    return parts
+
+
+def twin_rows(real: RealRows, recipe: Recipe, rng: np.random.Generator) -> np.ndarray:
+    if not recipe.kinds:
+        return np.full(len(real.owners), -1)
+    return twins(
+        real.owners, [recipe.encoders[k].encode(real.frame[k], rng)[0] for k in recipe.kinds]
+    )
+
+
+def echo_parts(real: RealRows, recipe: Recipe, rng: np.random.Generator) -> dict[str, Values]:
+    rows = twin_rows(real, recipe, rng)
+    return {echo_key(k): echo_sources(real.frame[k], real.earlier, rows) for k in recipe.echoes}
+
+
+def _counts(real: RealRows, link: Link) -> Values:
+    rows = real.database.parents[link]
+    if link.parent != real.name:  # This row owns the one that it points at.
+        return Values.of((rows != NULL).astype(np.int64))
+    return Values.of(np.bincount(rows[rows >= 0], minlength=len(real.owners)))
+
+
+def _link(real: RealRows, link: Link) -> Values:
+    rows = real.database.parents[link]
+    if link.parent not in real.catalogs:
+        return Values.of(np.zeros(len(rows), np.int64)).marked(rows == NULL, State.NULL)
+    ranks = Values.of(looked_up(real.catalogs[link.parent].ranks, rows, 0))
+    return ranks.marked(rows == NULL, State.NULL).marked(rows == ORPHAN, State.UNKNOWN)

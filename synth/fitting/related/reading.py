@@ -1,0 +1,86 @@
+"""Walk real rows, and note the tokens that a network is to learn from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from synth.columns.values import Values
+from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitting.related.parts import echo_parts, tied_parts
+from synth.fitting.related.real_rows import RealRows
+from synth.fitting.related.recipes import real_rows
+from synth.models.layout import Span
+from synth.seeds import derive_rng
+from synth.tables.related.database import Database
+from synth.transform.related.cues import Cue
+from synth.transform.related.surroundings import Blueprint, Rows
+from synth.transform.related.walk import Hand, Walk
+from synth.transform.tokens import TokenEncoder
+
+# The count of a token that no row holds: enough to keep its rank inside (0, 1).
+UNSEEN = 1e-3
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """`codes` and `is_scored` are (slots, rows). `drawn` are the slots with a scored cell."""
+
+    spans: list[Span]
+    codes: Tensor
+    is_scored: Tensor
+    drawn: list[int]
+    families: np.ndarray
+
+
+@dataclass
+class _Reader(Hand):
+    real: dict[str, Values] = field(default_factory=dict)
+    free: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def choose(
+        self, key: str, encoder: TokenEncoder, is_free: np.ndarray, most: np.ndarray | None
+    ) -> tuple[Values, np.ndarray]:
+        self.free[key], values = is_free, self.real[key][self.at]
+        return values, encoder.encode(values, self.rng)[0]
+
+
+def lessons(
+    database: Database, decisions: DatabaseDecisions, blueprint: Blueprint
+) -> Iterator[tuple[str, Lesson]]:
+    rows: dict[str, Rows] = {}
+    reals = real_rows(database, decisions, blueprint.recipes)
+    for name in blueprint.graph.drawing_order:
+        real, rng = reals[name], derive_rng(decisions.spec.seed, "encoding", name)
+        real.frame.update(tied_parts(real, real.recipe))
+        real.frame.update(echo_parts(real, real.recipe, rng))
+        rows[name] = Rows(np.maximum(real.owners, -1))
+        yield name, _lesson(Walk(blueprint, name, rows), real, rng)
+
+
+def _lesson(walk: Walk, real: RealRows, rng: np.random.Generator) -> Lesson:
+    codes, is_scored = [], []
+    for at in walk.past.steps():
+        hand = _Reader(at, rng, real=real.frame)
+        walk.visit(hand)
+        hand.frame |= {key: values[at] for key, values in real.frame.items()}
+        walk.keep(hand, np.arange(len(at)))
+        given, shape = np.zeros(len(at), bool), (len(hand.cues), len(at))
+        codes.append(np.array([c.codes for c in hand.cues.values()], np.int16).reshape(shape))
+        is_scored.append(
+            np.array([hand.free.get(k, given) for k in hand.cues], bool).reshape(shape)
+        )
+    tokens, scored = np.hstack(codes), np.hstack(is_scored)
+    spans = list(map(_span, hand.cues.values(), tokens, scored))
+    drawn = np.flatnonzero(scored.any(1)).tolist()
+    families = real.families[np.concatenate(list(walk.past.steps()))]
+    return Lesson(spans, torch.from_numpy(tokens), torch.from_numpy(scored), drawn, families)
+
+
+def _span(cue: Cue, codes: np.ndarray, is_scored: np.ndarray) -> Span:
+    counts = np.bincount(codes[is_scored] if is_scored.any() else codes, minlength=cue.size + 1)
+    places = torch.arange(cue.size + 1.0)
+    positions = places.where(places < cue.ordered, torch.nan) if cue.ordered else None
+    return Span(torch.tensor(counts + UNSEEN, dtype=torch.float32), positions=positions)

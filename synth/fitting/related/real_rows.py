@@ -1,0 +1,61 @@
+"""One real table as the search for its recipe sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from synth.columns.values import Values
+from synth.tables.related.database import Database, lineage, places
+from synth.transform.related.catalog import Catalog
+from synth.transform.related.cues import values_at
+from synth.transform.related.recipe import Recipe
+from synth.transform.related.steps import Above
+
+
+@dataclass(frozen=True)
+class RealRows:
+    """`recipes` and `frames` have every private table, and so far only its own columns."""
+
+    name: str
+    database: Database
+    recipes: Mapping[str, Recipe]
+    frames: Mapping[str, dict[str, Values]]
+    catalogs: Mapping[str, Catalog]
+    families: np.ndarray
+    min_rows: int
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.recipes[self.name]
+
+    @property
+    def frame(self) -> dict[str, Values]:
+        return self.frames[self.name]
+
+    @property
+    def owners(self) -> np.ndarray:
+        return self.database.owners[self.name]
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        return places(self.owners)
+
+    @cached_property
+    def earlier(self) -> np.ndarray:
+        """The row before each, or -1."""
+        return np.where(self.places > 0, np.arange(len(self.places)) - 1, -1)
+
+    def before(self, key: str) -> Values:
+        return values_at(self.frame[key], self.earlier)
+
+    def lineage(self, top: str) -> np.ndarray:
+        return lineage(self.database.graph, self.database.owners, self.name, top)
+
+    def above(self, above: Above) -> Values:
+        return values_at(self.frames[above.table][above.column], self.lineage(above.table))
+
+    def are_many(self, rows: np.ndarray, least: int = 0) -> bool:
+        """Whether enough families hold the masked rows for something to be said of them."""
+        return len(np.unique(self.families[rows])) >= max(self.min_rows, least)

@@ -1,0 +1,104 @@
+"""Find what each time of a table follows: the row before it, or a time of an ancestor."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from synth.columns.values import State
+from synth.fitting.related.real_rows import RealRows
+from synth.transform.related.steps import MONTH_END, Above, Step
+from synth.transform.related.ties import Bound
+from synth.transform.relations.orderings import Gap
+
+LEAST_FAMILIES = 20
+# A month has one last day in thirty, so this share of steps ending on one is no chance.
+LEAST_MONTH_ENDS = 0.08
+
+
+def find_bounds(real: RealRows) -> list[Bound]:
+    """Orderings with an ancestor's times that every row keeps, and unrelated rows would not."""
+    found = []
+    for above in _ancestors_times(real):
+        theirs = real.above(above)
+        shuffled = theirs[np.random.default_rng(0).permutation(len(theirs))]
+        for column, scale in real.recipe.scales.items():
+            for is_upper in (False, True) * scale.is_instant:
+                bound = Bound(column=column, scale=scale, above=above, is_upper=is_upper)
+                kept, by_chance = (
+                    bound.holds({column: real.frame[column], above.key: other})
+                    for other in (theirs, shuffled)
+                )
+                if kept.all() and real.are_many(~by_chance, LEAST_FAMILIES):
+                    found.append(bound)
+    return found
+
+
+def find_steps(real: RealRows, bounds: list[Bound], fixed: set[str]) -> list[Step]:
+    """`fixed` columns are worked out in another way."""
+    recipe, clock = real.recipe, _clock(real)
+    steps = []
+    for column in sorted(recipe.scales, key=lambda name: name != clock):
+        if column in fixed or not recipe.is_free(column):
+            continue
+        scale, follows = recipe.scales[column], column == clock and recipe.has_siblings
+        step = Step(column=column, scale=scale, follows=follows)
+        if scale.is_instant and not _has_sentinels(real, column):
+            ceilings = [b.above for b in bounds if b.column == column and b.is_upper]
+            anchor = _anchor(real, step, [b.above for b in bounds if b.column == column])
+            step = step.model_copy(update={"anchor": anchor, "ceiling": next(iter(ceilings), None)})
+        if step.follows or step.anchor:
+            steps.append(_with_month_ends(real, step))
+    return steps
+
+
+def _ancestors_times(real: RealRows) -> Iterator[Above]:
+    for table in real.database.graph.ancestors(real.name):
+        for column, scale in real.recipes[table].scales.items():
+            if scale.is_instant:
+                yield Above(table=table, column=column, scale=scale)
+
+
+def _clock(real: RealRows) -> str | None:
+    """The order, or the column that it is rebuilt from, as a discharge is from an admission."""
+    anchors = {
+        r.column: r.anchor for r in real.recipe.transformer.plan.rewrites if isinstance(r, Gap)
+    }
+    column = real.recipe.order
+    while column in anchors:
+        column = anchors[column]
+    return column
+
+
+def _has_sentinels(real: RealRows, column: str) -> bool:
+    parts = real.recipe.parts_of(column, real.frame[column])
+    return any((part.states >= State.SENTINEL).any() for part in parts.values())
+
+
+def _anchor(real: RealRows, step: Step, bounding: list[Above]) -> Above | None:
+    """The ancestor's time that the first rows lie closest to, if it tells much or bounds them."""
+    own = real.frame[step.column]
+    is_first = own.present & ((real.places == 0) | (not step.follows))
+    days = step.position(own.numbers)
+    spreads: list[tuple[float, int, Above]] = []
+    for above in _ancestors_times(real):
+        theirs = real.above(above)
+        if real.are_many(both := is_first & theirs.present, LEAST_FAMILIES):
+            spread = _spread((days - above.scale.to_local(theirs.numbers)[0])[both])
+            if spread < _spread(days[both]) * (1.25 if above in bounding else 0.7):
+                spreads.append((spread, len(spreads), above))
+    return min(spreads)[-1] if spreads else None
+
+
+def _spread(days: np.ndarray) -> float:
+    return float(np.abs(days - np.median(days)).mean())
+
+
+def _with_month_ends(real: RealRows, step: Step) -> Step:
+    if not step.scale.is_instant:
+        return step
+    trial = step.model_copy(update={"has_month_ends": True})
+    above = {step.anchor.key: real.above(step.anchor)} if step.anchor else {}
+    base = trial.base(real.before(step.column), above)
+    ends = trial.split(real.frame[step.column], base)[step.key("gap")].states == MONTH_END
+    is_common = ends.sum() >= LEAST_MONTH_ENDS * base.present.sum()
+    return trial if is_common and real.are_many(ends, LEAST_FAMILIES) else step

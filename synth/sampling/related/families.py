@@ -1,0 +1,139 @@
+"""Draw whole families: each table after its owner, and again those that could not be completed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth.columns.values import Values
+from synth.errors import TrainingError
+from synth.models.autoregressive.given import GivenNetwork
+from synth.sampling.related.rows import TableDraw
+from synth.tables.related.database import looked_up
+from synth.transform.related.recipe import count_key, link_key
+from synth.transform.related.surroundings import Blueprint, Rows
+from synth.transform.relations.unique import TakenCombinations
+
+Families = dict[str, Rows]
+LEAST_TRIES = 16
+# Drawing is given up once PATIENCE families have yielded less than LEAST_YIELD.
+PATIENCE = 1000
+LEAST_YIELD = 0.02
+
+
+@dataclass(frozen=True)
+class FamilyDraw:
+    blueprint: Blueprint
+    networks: Mapping[str, GivenNetwork]
+    taken: Mapping[str, TakenCombinations]
+    rng: np.random.Generator
+
+    def block(self, roots: int) -> Families:
+        """`roots` families, with their share of the rows that no root owns."""
+        graph, parts = self.blueprint.graph, []
+        for name in graph.drawing_order:
+            count = int(
+                self.blueprint.recipes[name].loose * roots + self.rng.uniform(1e-6, 1 - 1e-6)
+            )
+            parts += self._trees(name, max(count, graph.owner(name) is None))
+        return {name: self._joined(name, parts) for name in graph.drawing_order}
+
+    def _trees(self, top: str, count: int) -> list[Families]:
+        parts: list[Families] = []
+        found = tried = 0
+        while found < count:
+            if tried >= PATIENCE and found < LEAST_YIELD * tried:
+                raise TrainingError(
+                    f"Only {found} of {tried:,} drawn rows of {top} got children that keep the "
+                    "keys, rules and relations. If there are few families, protection may have "
+                    "left no values that can. Else set relations: false, or loosen the rules."
+                )
+            needed = (count - found) * (tried + 1) / (found + 1) * 1.2 if tried else count
+            tries = int(np.clip(needed, LEAST_TRIES, max(count, PATIENCE)))
+            rows, is_whole = self._attempt(top, tries)
+            is_whole &= np.cumsum(is_whole) <= count - found
+            parts.append(self._kept(rows, top, is_whole))
+            found, tried = found + int(is_whole.sum()), tried + tries
+        return parts
+
+    def _attempt(self, top: str, count: int) -> tuple[Families, np.ndarray]:
+        """The rows under `count` new rows of `top`, and which of those have all that they need."""
+        graph, rows, lacking = self.blueprint.graph, {}, []
+        for name in graph.tree(top):
+            link, owner = graph.owning[name], graph.owner(name)
+            if name == top or not link or not owner:
+                rows[name] = Rows(np.full(count, -1))
+                rows[name] = _selected(rows[name], self._fill(name, rows))
+                continue
+            counts = rows[owner].frame[key := count_key(link)].numbers
+            rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
+            rows[name] = _selected(rows[name], self._fill(name, rows))
+            made = np.bincount(rows[name].owners, minlength=len(counts))
+            least = max(self.blueprint.recipes[owner].ends(key)[0], 1)
+            lacking.append((owner, (made < counts) & (made < least)))
+        for name in reversed(graph.tree(top)):
+            lacking += [(name, ~self._add_up(name, rows)), (name, self._has_no_target(name, rows))]
+        is_whole = np.ones(len(rows[top].owners), bool)
+        for name, is_lacking in lacking:
+            is_whole[self.blueprint.lineage(name, top, rows)[is_lacking]] = False
+        return rows, is_whole
+
+    def _fill(self, name: str, rows: Families) -> np.ndarray:
+        network, taken = self.networks.get(name), self.taken[name]
+        return TableDraw(self.blueprint, name, rows, network, taken, self.rng).fill()
+
+    def _add_up(self, name: str, rows: Families) -> np.ndarray:
+        """Work out the table's totals, and tell which of its rows are still valid."""
+        recipe, frame = self.blueprint.recipes[name], rows[name].frame
+        if not recipe.totals:
+            return np.ones(len(rows[name].owners), bool)
+        for total in recipe.totals:
+            lines = rows[total.child]
+            frame[total.column] = total.compute(frame[total.column], lines.frame, lines.owners)
+        frame, is_valid = recipe.plan_after.join(frame)
+        frame = rows[name].frame = recipe.transformer.columns.rounded(frame)
+        fits = [recipe.fits_type(total.column, frame[total.column]) for total in recipe.totals]
+        return np.logical_and.reduce([is_valid, *fits, *recipe.plan_after.passes(frame)])
+
+    def _has_no_target(self, name: str, rows: Families) -> np.ndarray:
+        """The rows that must point at a row of their own family, which has none."""
+        lacks = np.zeros(len(rows[name].owners), bool)
+        for side in self.blueprint.recipes[name].links:
+            if side.within in rows and side.within and not side.is_nullable:
+                own, theirs = (
+                    self.blueprint.lineage(n, side.within, rows) for n in (name, side.link.parent)
+                )
+                lacks |= rows[name].frame[link_key(side.link)].present & ~np.isin(own, theirs)
+        return lacks
+
+    def _kept(self, rows: Families, top: str, is_kept: np.ndarray) -> Families:
+        masks, kept = {top: is_kept}, {top: _selected(rows[top], is_kept)}
+        for name in self.blueprint.graph.tree(top)[1:]:
+            above = masks[self.blueprint.graph.owner(name) or top]
+            masks[name] = above[rows[name].owners]
+            kept[name] = _selected(rows[name], masks[name])
+            kept[name].owners = (np.cumsum(above) - 1)[kept[name].owners]
+        return kept
+
+    def _joined(self, name: str, parts: Sequence[Families]) -> Rows:
+        owner, owners, start = self.blueprint.graph.owner(name), [], 0
+        for part in parts:
+            count = len(part[owner].owners) if owner and owner in part else 0
+            if name in part:
+                owners.append(looked_up(np.arange(count) + start, part[name].owners, -1))
+            start += count
+        frames = [part[name].frame for part in parts if name in part]
+        frame = {
+            key: Values(
+                np.concatenate([one[key].numbers for one in frames]),
+                np.concatenate([one[key].states for one in frames]),
+            )
+            for key in frames[0]
+        }
+        return Rows(np.concatenate(owners), frame)
+
+
+def _selected(rows: Rows, chosen: np.ndarray) -> Rows:
+    at = np.flatnonzero(chosen)
+    frame = {key: values[at] for key, values in rows.frame.items()}
+    return Rows(rows.owners[at], frame, {key: cue.at(at) for key, cue in rows.cues.items()})

@@ -1,0 +1,134 @@
+"""Draw one table's rows for parents that are already drawn, one step of every history at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from synth.columns.values import Frame, Values, row_hashes
+from synth.errors import TrainingError
+from synth.models.autoregressive.ancestral import pick
+from synth.models.autoregressive.given import GivenNetwork
+from synth.transform.related.recipe import link_key
+from synth.transform.related.steps import Step
+from synth.transform.related.surroundings import Blueprint, Rows
+from synth.transform.related.ties import Running
+from synth.transform.related.walk import Hand, Walk
+from synth.transform.relations.unique import TakenCombinations
+from synth.transform.tokens import TokenEncoder
+
+# How many times each row that is still missing is drawn, round after round.
+TRIES = (1, 4, 16, 64)
+MOST_TRIED_ROWS = 32_768
+
+
+@dataclass
+class _Drawer(Hand):
+    network: GivenNetwork | None = None
+    generator: torch.Generator = field(default_factory=torch.Generator)
+
+    def choose(
+        self, key: str, encoder: TokenEncoder, is_free: np.ndarray, most: np.ndarray | None
+    ) -> tuple[Values, np.ndarray]:
+        codes, rows = np.zeros(len(self.at), np.int64), np.flatnonzero(is_free)
+        if len(encoder.counts) > 1 and len(rows):
+            chances = self._chances(encoder, rows)
+            if most is not None:
+                chances = chances * torch.from_numpy(~(_lowest(encoder) > most[rows, None]))
+            codes[rows] = pick(chances, self.generator).numpy()
+        return encoder.decode(codes, None, self.rng), codes
+
+    def _chances(self, encoder: TokenEncoder, rows: np.ndarray) -> torch.Tensor:
+        if not (self.network and self.network.draws(len(self.cues))):  # No real row was this free.
+            return torch.from_numpy(encoder.counts).expand(len(rows), -1)
+        earlier = np.array([cue.codes for cue in self.cues.values()], np.int64)
+        earlier = earlier.reshape(len(self.cues), len(self.at)).T[rows]
+        chances = self.network.chances(torch.from_numpy(np.ascontiguousarray(earlier)))[:, :-1]
+        if not chances.isfinite().all():
+            raise TrainingError("The model gives values that are not finite. Train it again.")
+        return chances
+
+
+@dataclass
+class TableDraw:
+    """`rows` has the tables before this one, and this one's owners."""
+
+    blueprint: Blueprint
+    name: str
+    rows: Mapping[str, Rows]
+    network: GivenNetwork | None
+    taken: TakenCombinations
+    rng: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self._walk = Walk(self.blueprint, self.name, self.rows)
+        self._recipe, self._past = self._walk.recipe, self._walk.past
+        self._generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
+        self._sibling_keys = np.zeros(0, np.uint64)
+
+    def fill(self) -> np.ndarray:
+        """Returns which rows were made. A row that cannot be made ends its history."""
+        is_made = np.zeros(len(self._past.places), bool)
+        for at in self._past.steps():
+            at = at[(self._past.places[at] == 0) | is_made[at - 1]]
+            for tries in TRIES:
+                if len(at := at[~is_made[at]]):
+                    copies = min(tries, max(MOST_TRIED_ROWS // len(at), 1))
+                    is_made[self._try(np.tile(at, copies))] = True
+        return is_made
+
+    def _try(self, at: np.ndarray) -> np.ndarray:
+        hand = _Drawer(at, self.rng, network=self.network, generator=self._generator)
+        self._walk.visit(hand)
+        hand.frame, is_valid = self._completed(hand.frame, at)
+        keys = self._keys(hand.frame, at)
+        if keys is not None:
+            is_valid &= ~np.isin(keys, self._sibling_keys)
+        valid = np.flatnonzero(is_valid)
+        chosen = np.sort(valid[np.unique(at[valid], return_index=True)[1]])
+        chosen = self.taken.admit(hand.frame, chosen, len(chosen))
+        if keys is not None:
+            self._sibling_keys = np.concatenate([self._sibling_keys, keys[chosen]])
+        self._walk.keep(hand, chosen)
+        return at[chosen]
+
+    def _completed(self, drawn: Frame, at: np.ndarray) -> tuple[dict[str, Values], np.ndarray]:
+        """Every column, and which rows keep all relations, rules and limits."""
+        recipe, before = self._recipe, self._past.before(at)
+        frame, is_valid = recipe.transformer.plan.join(drawn)
+        for tie in recipe.running:
+            frame[tie.column] = tie.compute(
+                frame, self._past.values(tie.column, before), before < 0
+            )
+        if recipe.running:
+            frame, is_valid = recipe.plan_after.join(frame)
+        frame = recipe.transformer.columns.rounded(frame)
+        checks = [*recipe.plan_after.passes(frame), *(one.holds(frame) for one in recipe.bounds)]
+        limited: list[Step | Running] = [*recipe.steps, *recipe.running]
+        checks += [recipe.is_within(t.column, frame[t.column]) for t in limited]
+        if recipe.order:
+            own, last = frame[recipe.order], self._past.values(recipe.order, before)
+            checks.append(
+                ~own.present | (before < 0) | (last.present & (own.numbers >= last.numbers))
+            )
+        return frame, np.logical_and.reduce([is_valid, *checks])
+
+    def _keys(self, frame: Frame, at: np.ndarray) -> np.ndarray | None:
+        """For a key that holds the owner's, a hash that no two rows may share."""
+        graph = self.blueprint.graph
+        key = set(graph.tables[self.name].key)
+        links = [link for link in graph.side_links(self.name) if key.issuperset(link.columns)]
+        is_wired_later = any(link.parent not in graph.public for link in links)
+        is_made_up = key.intersection(self._recipe.fresh_columns)
+        if not graph.key_holds_owner(self.name) or is_wired_later or is_made_up:
+            return None
+        parts = [*graph.own_key(self.name), *map(link_key, links)]
+        return row_hashes([Values.of(self._past.groups[at]), *(frame[part] for part in parts)])
+
+
+def _lowest(encoder: TokenEncoder) -> np.ndarray:
+    """The centre of each token's lowest cell; NaN for a state."""
+    lowest = np.full(len(encoder.counts), np.nan)
+    np.fmin.at(lowest, encoder.tokens, encoder.histogram.centres)
+    return lowest

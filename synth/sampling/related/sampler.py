@@ -1,0 +1,124 @@
+"""A database in blocks of roots. A block is whole in itself: no key of it points at another."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.columns import arrow
+from synth.errors import InputError, TrainingError
+from synth.models.autoregressive.given import GivenNetwork
+from synth.sampling.related.families import Families, FamilyDraw
+from synth.sampling.related.wiring import wired
+from synth.seeds import derive_rng, derive_seed
+from synth.tables.related.database import taken_rows
+from synth.tables.related.graph import Link
+from synth.transform.related.surroundings import Blueprint
+
+MOST_BLOCK_ROOTS = 16_384
+MOST_BLOCK_CELLS = 2_000_000
+# Blocks are drawn apart, so each is lent this many times the keys that it is expected to need.
+KEY_ROOM = 1.5
+LEAST_KEY_ROOM = 1000
+ATTEMPTS = 20
+
+
+@dataclass(frozen=True)
+class DatabaseSampler:
+    """`schemas` are the real private tables' own, unfolded, and give foreign keys their types."""
+
+    blueprint: Blueprint
+    networks: Mapping[str, GivenNetwork]
+    schemas: Mapping[str, pa.Schema]
+
+    @property
+    def block_roots(self) -> int:
+        recipes = self.blueprint.recipes.values()
+        cells = sum(recipe.size * (len(recipe.encoders) + 1) for recipe in recipes)
+        return int(np.clip(MOST_BLOCK_CELLS / cells, 1, MOST_BLOCK_ROOTS))
+
+    def blocks(
+        self, roots: int, seed: int, shard: tuple[int, int]
+    ) -> Iterator[dict[str, pa.Table]]:
+        """The private tables of one `shard`, given as (index, count), of the whole sample."""
+        blocks, (index, shards) = math.ceil(roots / self.block_roots), shard
+        # Rounded up, so that the first block is always in the first shard.
+        for block in range(*(-(-blocks * edge // shards) for edge in (index, index + 1))):
+            count = roots * (block + 1) // blocks - roots * block // blocks
+            yield self._block(count, block, blocks, math.ceil(roots / blocks), seed)
+
+    def _block(
+        self, roots: int, block: int, blocks: int, most: int, seed: int
+    ) -> dict[str, pa.Table]:
+        recipes, root = self.blueprint.recipes, self.blueprint.graph.root
+        room = {n: math.ceil(KEY_ROOM * r.size * most) + LEAST_KEY_ROOM for n, r in recipes.items()}
+        room[root] = most
+        for attempt in range(ATTEMPTS):
+            rng = derive_rng(seed, "families", block, attempt)
+            taken = {
+                n: r.transformer.plan.taken_combinations(block, blocks) for n, r in recipes.items()
+            }
+            rows = FamilyDraw(self.blueprint, self.networks, taken, rng).block(roots)
+            sizes = {name: len(own.owners) for name, own in rows.items()}
+            if blocks == 1 or all(sizes[name] <= room[name] for name in sizes):
+                room = sizes if blocks == 1 else room
+                tables = {
+                    name: recipes[name].transformer.columns.write(
+                        own.frame, block * room[name], blocks * room[name], derive_seed(seed, name)
+                    )
+                    for name, own in rows.items()
+                }
+                return self._linked(tables, rows, wired(self.blueprint, rows, rng))
+        raise TrainingError("The model draws far more children than the source has. Fit it again.")
+
+    def _linked(
+        self, tables: dict[str, pa.Table], rows: Families, parents: Mapping[Link, np.ndarray]
+    ) -> dict[str, pa.Table]:
+        """The tables with their foreign keys, and with the columns that copy another table's."""
+        graph, blueprint = self.blueprint.graph, self.blueprint
+        tables |= {name: catalog.table for name, catalog in blueprint.catalogs.items()}
+        for name in (name for name in graph.parents_first if name in rows):
+            if (order := graph.tables[name].order) and order == graph.fresh_column(name):
+                tables[name] = _rising(tables[name], order)
+            links = [link for link in graph.links if link.child == name]
+            for link in sorted(links, key=lambda link: link.parent == name):
+                for column, key in zip(link.columns, graph.tables[link.parent].key, strict=True):
+                    values = taken_rows(tables[link.parent][key], parents[link])
+                    field = self.schemas[name].field(column)
+                    tables[name] = tables[name].append_column(field, _cast(values, field, link))
+        for name in rows:
+            for copy in blueprint.recipes[name].copies:
+                at = parents[copy.link] if copy.link else blueprint.lineage(name, copy.table, rows)
+                source = taken_rows(tables[copy.table][copy.source], at)
+                tables[name] = _replaced(tables[name], copy.column, at >= 0, source)
+        return {name: tables[name] for name in rows}
+
+
+def _rising(table: pa.Table, order: str) -> pa.Table:
+    """A made-up key that is also the table's order must rise from row to row."""
+    rising = table[order].take(pc.sort_indices(arrow.plain(table[order])))
+    return table.set_column(table.column_names.index(order), table.field(order), rising)
+
+
+def _replaced(table: pa.Table, name: str, where: np.ndarray, values: pa.ChunkedArray) -> pa.Table:
+    own, field = table[name], table.field(name)
+    both = pa.chunked_array([arrow.plain(own), arrow.plain(values)])
+    chosen = both.take(np.arange(len(own)) + where * len(own)).combine_chunks()
+    return table.set_column(
+        table.column_names.index(name), field, arrow.dressed(chosen, field.type)
+    )
+
+
+def _cast(keys: pa.ChunkedArray, field: pa.Field, link: Link) -> pa.Array:
+    if keys.null_count == len(keys):
+        return pa.nulls(len(keys), field.type)
+    try:
+        return arrow.dressed(arrow.plain(keys), field.type)
+    except pa.ArrowException:
+        raise InputError(
+            f"{link} is {field.type}, which has no room for the fresh keys of {link.parent}. "
+            "Ask for fewer roots, or widen its type in the source."
+        ) from None

@@ -1,0 +1,98 @@
+"""Choose the row that each foreign key of a block points at."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from synth.columns.values import Values, row_hashes
+from synth.errors import TrainingError
+from synth.tables.related.database import looked_up
+from synth.tables.related.graph import Link
+from synth.tables.related.keys import repeats
+from synth.transform.related.recipe import count_key, link_key
+from synth.transform.related.surroundings import Blueprint, Rows
+from synth.transform.related.ties import SideLink
+
+ROUNDS = 200
+# The weight of a row that was drawn to have no links, for when its family has no other.
+LAST_RESORT = 1e-3
+
+
+def wired(
+    blueprint: Blueprint, rows: Mapping[str, Rows], rng: np.random.Generator
+) -> dict[Link, np.ndarray]:
+    """For each link of a private table, the parent's row numbers; -1 for null."""
+    graph, parents = blueprint.graph, {}
+    for name, link in graph.owning.items():
+        if link and link.child == name:
+            parents[link] = rows[name].owners
+        elif link:
+            owned = np.flatnonzero(rows[name].owners >= 0)
+            parents[link] = np.full(len(rows[link.child].owners), -1)
+            parents[link][rows[name].owners[owned]] = owned
+    for name, recipe in blueprint.recipes.items():
+        for side in recipe.links:
+            parents[side.link] = _targets(blueprint, side, rows, rng)
+        _make_keys_differ(blueprint, name, rows, parents, rng)
+    return parents
+
+
+def _targets(
+    blueprint: Blueprint,
+    side: SideLink,
+    rows: Mapping[str, Rows],
+    rng: np.random.Generator,
+    evenness: float = LAST_RESORT,
+) -> np.ndarray:
+    """A private parent is chosen in proportion to how many links it was drawn to have."""
+    link, drawn = side.link, rows[side.link.child].frame[link_key(side.link)]
+    if catalog := blueprint.catalogs.get(link.parent):
+        return looked_up(catalog.rows, np.where(drawn.present, drawn.numbers, -1), -1)
+    own, theirs = (
+        blueprint.lineage(name, side.within, rows)
+        if side.within
+        else np.zeros(len(rows[name].owners))
+        for name in (link.child, link.parent)
+    )
+    order = np.argsort(theirs, kind="stable")
+    first, last = (np.searchsorted(theirs[order], own, end) for end in ("left", "right"))
+    if link.child == link.parent:  # Only earlier rows, so that nobody is their own boss's boss.
+        last = np.argsort(order)
+    weights = rows[link.parent].frame[count_key(link)].numbers[order] + evenness
+    running = np.concatenate([[0], np.cumsum(weights)])
+    # Evenly spaced luck, so that each parent gets close to its number of links.
+    luck = (rng.permutation(len(own)) + rng.random()) / max(len(own), 1)
+    spots = running[first] + luck * (running[last] - running[first])
+    chosen = np.clip(np.searchsorted(running, spots, "right") - 1, first, last - 1)
+    is_own_parent = link.child == link.parent and not side.is_nullable
+    none = np.arange(len(own)) if is_own_parent else -1
+    return np.where(drawn.present, looked_up(order, np.where(last > first, chosen, -1), none), -1)
+
+
+def _make_keys_differ(
+    blueprint: Blueprint,
+    name: str,
+    rows: Mapping[str, Rows],
+    parents: dict[Link, np.ndarray],
+    rng: np.random.Generator,
+) -> None:
+    """Where foreign keys make up the key, choose again for the rows that repeat one."""
+    graph, recipe = blueprint.graph, blueprint.recipes[name]
+    key = set(graph.tables[name].key)
+    if not key or key.intersection(recipe.fresh_columns):
+        return
+    links = [link for link in graph.links if link.child == name and key.issuperset(link.columns)]
+    own = [rows[name].frame[column] for column in graph.own_key(name)]
+    for turn in range(ROUNDS):
+        hashes = row_hashes([*own, *(Values.of(parents[link]) for link in links)])
+        has_null = np.logical_or.reduce([parents[link] < 0 for link in links])
+        again = repeats(np.unique(hashes, return_inverse=True)[1]) & ~has_null
+        if not again.any():
+            return
+        for side in (side for side in recipe.links if side.link in links):
+            chosen = _targets(blueprint, side, rows, rng, evenness=turn + LAST_RESORT)
+            parents[side.link] = np.where(again, chosen, parents[side.link])
+    raise TrainingError(
+        f"The key of {name} cannot be kept unique: its parents have too few rows. Ask for more "
+        "roots, or leave its key out of the spec."
+    )

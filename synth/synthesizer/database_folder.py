@@ -1,0 +1,113 @@
+"""A database's model folder: versioned JSON, safetensors, and a copy of each public table."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+import safetensors.torch
+from pydantic import ValidationError
+
+from synth.errors import InputError
+from synth.fitting.related.decisions import DatabaseDecisions
+from synth.models.autoregressive.given import GivenNetwork
+from synth.storage.location import Location
+from synth.storage.stored import Stored
+from synth.synthesizer.folder import WEIGHTS
+from synth.transform.related.recipe import Recipe
+
+FORMAT_VERSION = 1
+"""Raise it with any change to the walk, since the weights know their tokens only by position."""
+DESCRIPTION = "database.json"
+
+
+class Description(Stored):
+    """`digests` has every other file of the folder. There are no weights until it is trained."""
+
+    format_version: int
+    decisions: DatabaseDecisions
+    recipes: dict[str, Recipe]
+    digests: dict[str, str]
+
+
+@dataclass(frozen=True)
+class DatabaseFolder:
+    decisions: DatabaseDecisions
+    recipes: dict[str, Recipe]
+    public: dict[str, pa.Table]
+    networks: dict[str, GivenNetwork] | None = None
+
+    def save(self, folder: str | Path) -> None:
+        location, public = Location(folder), self.decisions.graph.public
+        files = {_public_file(at): _serialized(self.public[name]) for at, name in enumerate(public)}
+        if self.networks is not None:
+            files[WEIGHTS] = safetensors.torch.save(
+                {
+                    f"{name}/{key}": tensor.contiguous().clone()
+                    for name, network in self.networks.items()
+                    for key, tensor in network.tensors.items()
+                }
+            )
+        for name, data in files.items():
+            with (location / name).writer() as file:
+                file.write(data)
+        description = Description(
+            format_version=FORMAT_VERSION,
+            decisions=self.decisions,
+            recipes=self.recipes,
+            digests={name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+        )
+        (location / DESCRIPTION).write(description.model_dump_json())
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        location = Location(folder)
+        stored = _read_description(location)
+
+        def checked(name: str) -> bytes:
+            data = (location / name).read() if (location / name).exists() else b""
+            if hashlib.sha256(data).hexdigest() != stored.digests.get(name):
+                raise InputError(f"{location / name} is missing or damaged. Copy or fit it again.")
+            return data
+
+        public = {
+            name: pa.ipc.open_stream(checked(_public_file(at))).read_all()
+            for at, name in enumerate(stored.decisions.graph.public)
+        }
+        networks = _networks(checked(WEIGHTS)) if WEIGHTS in stored.digests else None
+        return cls(stored.decisions, stored.recipes, public, networks)
+
+
+def _public_file(at: int) -> str:
+    return f"public-{at}.arrow"
+
+
+def _serialized(table: pa.Table) -> bytes:
+    """As Arrow's own stream, which unlike Parquet gives back every type as it was."""
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def _networks(data: bytes) -> dict[str, GivenNetwork]:
+    tensors = {tuple(key.rsplit("/", 1)): own for key, own in safetensors.torch.load(data).items()}
+    return {
+        name: GivenNetwork({key: own for (table, key), own in tensors.items() if table == name})
+        for name in {name for name, _ in tensors}
+    }
+
+
+def _read_description(location: Location) -> Description:
+    file = location / DESCRIPTION
+    if not file.exists():
+        raise InputError(f"{location} is not a database's model folder: it has no {DESCRIPTION}.")
+    try:
+        fields = json.loads(file.read())
+        if (version := fields["format_version"]) <= FORMAT_VERSION:
+            return Description.model_validate(fields)
+    except (ValidationError, ValueError, KeyError, TypeError):
+        raise InputError(f"{file} is damaged. Copy the folder again, or fit again.") from None
+    raise InputError(f"{file} has format version {version}. Upgrade prefect-synth to read it.")

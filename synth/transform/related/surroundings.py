@@ -1,0 +1,82 @@
+"""What the rows of one table know of the tables that are drawn before it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from synth.columns.values import Values
+from synth.tables.related.database import lineage, looked_up
+from synth.tables.related.graph import Graph
+from synth.tables.related.keys import Tables
+from synth.transform.related.catalog import Catalog
+from synth.transform.related.cues import Cue, gauges, level_cue, mean_cue, values_at
+from synth.transform.related.recipe import Recipe
+from synth.transform.related.steps import Above
+
+MOST_INHERITED = 40
+MOST_SIBLING_GAUGES = 8
+
+
+@dataclass
+class Rows:
+    """One table's rows: each owner's lie together and in order. A loose row's owner is -1."""
+
+    owners: np.ndarray
+    frame: dict[str, Values] = field(default_factory=dict)
+    cues: dict[str, Cue] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """A fitted database, less its networks."""
+
+    graph: Graph
+    recipes: Mapping[str, Recipe]
+    catalogs: Mapping[str, Catalog]
+
+    @classmethod
+    def of(cls, graph: Graph, recipes: Mapping[str, Recipe], tables: Tables) -> Self:
+        """`tables` has at least the public ones."""
+        linked = {side.link.parent for recipe in recipes.values() for side in recipe.links}
+        public = linked.intersection(graph.public)
+        return cls(graph, recipes, {n: Catalog.of(tables[n], graph.tables[n].key) for n in public})
+
+    def above(self, name: str, above: Above, rows: Mapping[str, Rows]) -> Values:
+        """An ancestor's column, for each row of `name`."""
+        line = self.lineage(name, above.table, rows)
+        return values_at(rows[above.table].frame[above.column], line)
+
+    def lineage(self, name: str, top: str, rows: Mapping[str, Rows]) -> np.ndarray:
+        return lineage(self.graph, {table: own.owners for table, own in rows.items()}, name, top)
+
+    def inherited(self, name: str, rows: Mapping[str, Rows]) -> dict[str, Cue]:
+        """The ancestors' rows, nearest first, and a summary of each elder sibling table."""
+        cues: dict[str, Cue] = {}
+        for top in self.graph.ancestors(name):
+            line = self.lineage(name, top, rows)
+            nearest = islice(rows[top].cues.items(), MOST_INHERITED - len(cues))
+            cues |= {f"{top} {key}": cue.at(line) for key, cue in nearest}
+        if owner := self.graph.owner(name):
+            siblings = self.graph.owned(owner)
+            for elder in siblings[: siblings.index(name)]:
+                summary = self._summary(elder, rows[elder], len(rows[owner].owners))
+                cues |= {f"{elder} {k}": cue.at(rows[name].owners) for k, cue in summary.items()}
+        return cues
+
+    def _summary(self, name: str, rows: Rows, owners: int) -> dict[str, Cue]:
+        summary, recipe = {}, self.recipes[name]
+        for key, gauge in islice(gauges(rows.cues), MOST_SIBLING_GAUGES):
+            known = (rows.owners >= 0) & ~np.isnan(gauge)
+            sums = np.bincount(rows.owners[known], gauge[known], owners)
+            summary[key] = mean_cue(sums, np.bincount(rows.owners[known], minlength=owners))
+        if recipe.order:
+            level = level_cue(rows.frame[recipe.order], recipe.support(recipe.order))
+            owned = np.flatnonzero(rows.owners >= 0)
+            for end, order in {"first": owned[::-1], "last": owned}.items():
+                chosen = np.full(owners, -1)
+                chosen[rows.owners[order]] = order
+                summary[end] = level._replace(codes=looked_up(level.codes, chosen, level.size))
+        return summary

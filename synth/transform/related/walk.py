@@ -1,0 +1,207 @@
+"""The order in which a row's tokens are given and drawn.
+
+Training and sampling both follow this one walk, with different hands, so a network is never told
+more in training than it can be told in sampling.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from synth.columns.values import State, Values
+from synth.transform.related.cues import Cue, count_cue, level_cue, share_cue, values_at
+from synth.transform.related.past import Past
+from synth.transform.related.recipe import Recipe, echo_key, link_key
+from synth.transform.related.steps import Step
+from synth.transform.related.surroundings import Blueprint, Rows
+from synth.transform.related.ties import Copy
+from synth.transform.relations.base import column_of
+from synth.transform.tokens import TokenEncoder
+
+OWN, AS_BEFORE, AS_TWIN = range(3)
+"""Where an echoed value comes from."""
+# Paces are told apart up to 2 ** this many days for each row that is left.
+PACE_OCTAVES = 10
+
+
+@dataclass
+class Hand(ABC):
+    """Holds some rows while they are walked. `cues` are all their tokens so far, in order."""
+
+    at: np.ndarray
+    rng: np.random.Generator
+    frame: dict[str, Values] = field(default_factory=dict)
+    cues: dict[str, Cue] = field(default_factory=dict)
+    own: dict[str, Cue] = field(default_factory=dict)
+    """The tokens that describe the row itself, for later rows to see."""
+
+    @abstractmethod
+    def choose(
+        self, key: str, encoder: TokenEncoder, is_free: np.ndarray, most: np.ndarray | None
+    ) -> tuple[Values, np.ndarray]:
+        """Values, at `most` so large, and their tokens. Only those of free rows are used."""
+
+
+class Walk:
+    def __init__(self, blueprint: Blueprint, name: str, rows: Mapping[str, Rows]) -> None:
+        """`rows` has the tables before this one, and this one's owners."""
+        self.blueprint, self.name, self.recipe = blueprint, name, blueprint.recipes[name]
+        self._all, self._inherited = rows, blueprint.inherited(name, rows)
+        self.above = {one.key: blueprint.above(name, one, rows) for one in self.recipe.aboves}
+        self._copies = {c.column: c for c in self.recipe.copies if self._can_pin(c)}
+        self._keys = drawing_order(self.recipe)
+        self.past = Past(rows[name], *self._blanks())
+
+    def visit(self, hand: Hand) -> None:
+        recipe, at = self.recipe, hand.at
+        hand.frame |= {key: values[at] for key, values in self.above.items()}
+        hand.cues |= {key: cue.at(at) for key, cue in self._inherited.items()}
+        if recipe.has_siblings:
+            hand.cues |= dict(self.past.cues(at))
+        pinned: dict[str, Values] = {}
+        for counter in recipe.counters:
+            pinned |= self._pins(counter.column, Values.of(self.past.places[at] + counter.start))
+        for step in recipe.steps:
+            pinned |= self._pins(step.column, self._take(step, hand))
+        twins = None
+        for key in self._keys:
+            if copy := self._copies.get(column_of(key)):
+                pinned |= self._pins(copy.column, self._copied(copy, hand))
+            self._draw_echoed(hand, key, pinned.get(key), twins)
+            self._tell_traits(hand, key)
+            if twins is None and recipe.kinds and all(kind in hand.own for kind in recipe.kinds):
+                twins = self.past.twins(at, [hand.own[kind] for kind in recipe.kinds])
+
+    def keep(self, hand: Hand, chosen: np.ndarray) -> None:
+        """Settle the `chosen` rows of a hand whose frame is complete."""
+        frame = {key: hand.frame[key][chosen] for key in self.past.rows.frame}
+        cues = {key: cue.at(chosen) for key, cue in hand.own.items()}
+        self.past.keep(hand.at[chosen], frame, cues | self._levels(frame), self.recipe.kinds)
+
+    def _take(self, step: Step, hand: Hand) -> Values:
+        at, support = hand.at, self.recipe.support(step.column)
+        base = step.base(self.past.values(step.column, self.past.before(at)), hand.frame)
+        end = np.full(len(at), self.recipe.ends(step.column)[1])
+        if step.ceiling:
+            ceiling = step.ceiling.in_ticks_of(step.scale, hand.frame)
+            end = np.where(ceiling.present, np.minimum(end, ceiling.numbers), end)
+        room = (step.position(end) - step.position(base.numbers)).astype(float)
+        room = np.where(base.present, np.maximum(room, 0), np.nan)
+        hand.cues[step.key("base")] = level_cue(base, support)
+        if step.follows:
+            left = self.past.left[at] + 1
+            hand.cues[step.key("pace")] = share_cue(np.log2(1 + room / left) / PACE_OCTAVES)
+            hand.cues[step.key("slack")] = count_cue(room - left)
+        if step.scale.is_instant:
+            hand.cues |= step.calendar_cues(base, "from")
+        gap = self._draw(hand, step.key("gap"), is_used=base.present, most=room)
+        if step.scale.measures == "timestamp":
+            for part, is_used in zip(("wait", "clock"), step.uses(gap), strict=True):
+                self._draw(hand, step.key(part), is_used=is_used)
+        own = step.join(hand.frame, base)
+        hand.cues[step.key("level")] = level_cue(own, support)
+        if step.scale.is_instant:
+            hand.cues |= step.calendar_cues(own, "to")
+        return own
+
+    def _draw_echoed(
+        self, hand: Hand, key: str, pinned: Values | None, twins: np.ndarray | None
+    ) -> None:
+        if twins is not None and key in self.past.rows.cues:
+            hand.cues[f"twin {key}"] = self.past.rows.cues[key].at(twins)
+        if key in self.recipe.echoes:
+            before = self.past.before(hand.at)
+            source = self._draw(hand, echo_key(key), is_used=before >= 0).numbers
+            rows = np.select(
+                [source == AS_BEFORE, source == AS_TWIN],
+                [before, before if twins is None else twins],
+                -1,
+            )
+            pinned = self.past.values(key, rows)
+            pinned = pinned.marked(~pinned.present, State.UNKNOWN)
+        self._draw(hand, key, pinned=pinned)
+
+    def _draw(
+        self,
+        hand: Hand,
+        key: str,
+        *,
+        pinned: Values | None = None,
+        is_used: np.ndarray | None = None,
+        most: np.ndarray | None = None,
+    ) -> Values:
+        """`pinned` gives the value of each row in which it is not UNKNOWN."""
+        encoder, everywhere = self.recipe.encoders[key], np.ones(len(hand.at), bool)
+        is_used = everywhere if is_used is None else is_used
+        is_pinned = ~everywhere if pinned is None else pinned.states != State.UNKNOWN
+        values, codes = hand.choose(key, encoder, is_used & ~is_pinned, most)
+        if pinned is not None and is_pinned.any():
+            values = values.replaced(is_pinned, pinned)
+            codes[is_pinned] = encoder.encode(pinned[is_pinned], hand.rng)[0]
+        hand.frame[key] = values.marked(~is_used, State.UNUSED)
+        if (size := len(encoder.counts)) > 1:
+            hand.own[key] = hand.cues[key] = Cue.of(np.where(is_used, codes, size), encoder)
+        return hand.frame[key]
+
+    def _tell_traits(self, hand: Hand, key: str) -> None:
+        for link in (side.link for side in self.recipe.links if link_key(side.link) == key):
+            if catalog := self.blueprint.catalogs.get(link.parent):
+                ranks = np.where(hand.frame[key].present, hand.frame[key].numbers, -1)
+                hand.cues |= {f"{link} {n}": cue.at(ranks) for n, cue in catalog.traits.items()}
+
+    def _pins(self, column: str, values: Values) -> dict[str, Values]:
+        is_open = values.states == State.UNKNOWN
+        parts = self.recipe.parts_of(column, values)
+        return {key: part.marked(is_open, State.UNKNOWN) for key, part in parts.items()}
+
+    def _can_pin(self, copy: Copy) -> bool:
+        """Any other copy is made only when the rows are written."""
+        if copy.column not in self.recipe.scales or not self.recipe.is_free(copy.column):
+            return False
+        if copy.link:
+            own = self.recipe.transformer.columns.output_schema.field(copy.column).type
+            return bool(self.blueprint.catalogs[copy.table].table[copy.source].type == own)
+        theirs = self.blueprint.recipes[copy.table].scales.get(copy.source)
+        return theirs == self.recipe.scales[copy.column]
+
+    def _copied(self, copy: Copy, hand: Hand) -> Values:
+        if copy.link:
+            catalog, ranks = self.blueprint.catalogs[copy.table], hand.frame[link_key(copy.link)]
+            form = self.recipe.transformer.columns.formats[copy.column]
+            rows = np.where(ranks.present, catalog.rows[ranks.numbers], -1)
+            source = form.read(catalog.table[copy.source])
+        else:
+            rows = self.blueprint.lineage(self.name, copy.table, self._all)[hand.at]
+            source = self._all[copy.table].frame[copy.source]
+        return values_at(source, rows).marked(rows < 0, State.UNKNOWN)
+
+    def _levels(self, frame: Mapping[str, Values]) -> dict[str, Cue]:
+        """A column that is rebuilt or worked out has no token of its own, so it gets its rank."""
+        recipe = self.recipe
+        worked_out = {tie.column for tie in recipe.running}
+        return {
+            column: level_cue(frame[column], recipe.support(column))
+            for column in recipe.scales
+            if column not in recipe.encoders or column in worked_out
+        }
+
+    def _blanks(self) -> tuple[dict[str, Values], dict[str, Cue]]:
+        """The frame and the cues of no rows, which tell what a row has."""
+        recipe, none = self.recipe, np.zeros(0, np.int64)
+        keys = [*recipe.transformer.columns.formats, *recipe.encoders]
+        frame = {key: Values.of(none) for key in keys}
+        gaps = [step.key("gap") for step in recipe.steps]
+        drawn = [key for key in (*gaps, *self._keys) if len(recipe.encoders[key].counts) > 1]
+        levels = self._levels(frame)
+        return frame, levels | {key: Cue.of(none, recipe.encoders[key]) for key in drawn} | levels
+
+
+def drawing_order(recipe: Recipe) -> list[str]:
+    """Times, kinds, links, the other columns with the fewest tokens first, and last the counts."""
+    own = sorted(recipe.transformer.encoders, key=lambda key: len(recipe.encoders[key].counts))
+    stepped = {step.column for step in recipe.steps}
+    times = [key for key in own if column_of(key) in stepped]
+    links = [link_key(side.link) for side in recipe.links]
+    return list(dict.fromkeys([*times, *recipe.kinds, *links, *own, *recipe.counts]))
