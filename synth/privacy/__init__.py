@@ -1,0 +1,1 @@
+"""Differential privacy: OpenDP's mechanisms, and their costs in zero-concentrated terms (rho)."""
