@@ -25,12 +25,13 @@ from synth.columns.written.patterns import fields
 from synth.columns.written.readings import AmountReadings, DateReadings
 from synth.columns.written.texts import by_distinct, is_blank, matches, trimmed
 from synth.errors import InputError
-from synth.spec.columns import ColumnSpec, Role
+from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.storage.stored import Stored
 
 # A phone number would lose its plus, and a float the last digits of a long whole number.
 _PHONE = r"^\+\d[\d ]{7,}$"
 _PAST_FLOATS = r"^-?\d{16,}$"
+_WORDS = set(Fake) - {Fake.CODE, Fake.PHONE, Fake.CARD}
 _INFINITIES = ("inf", "+inf", "-inf", "infinity", "-infinity")
 
 
@@ -78,7 +79,7 @@ class TextTyper:
     def see(self, batch: pa.RecordBatch | pa.Table) -> None:
         for name in batch.schema.names:
             if (column := self._columns[name]).is_open:
-                texts = trimmed(pc.unique(arrow.plain(batch[name])))
+                texts = trimmed(pc.unique(column.surprises(arrow.plain(batch[name]))))
                 if len(texts := texts.filter(~is_blank(texts))):
                     column.see(texts)
 
@@ -95,7 +96,7 @@ class _Column:
     def __init__(self, name: str, spec: ColumnSpec) -> None:
         self.dates, self.amounts, self.has_values = DateReadings(), AmountReadings(), False
         self._name, self._declared = name, declared_writing(name, spec.form)
-        self._is_text = spec.form == NONE or spec.role == Role.DROP
+        self._is_text = spec.form == NONE or spec.role == Role.DROP or spec.fake in _WORDS
         self._is_flag, self._has_long_numbers, self._has_infinity = True, False, False
         # A column that is not learned as a time or a number has no need of a settled reading.
         self._may_stay_text = bool(spec.fake) or spec.role not in (None, Role.TIME, Role.NUMBER)
@@ -104,6 +105,11 @@ class _Column:
     def is_open(self) -> bool:
         could_be_typed = self.dates.covers or self.amounts.misses or self._is_flag
         return not self._is_text and bool(could_be_typed)
+
+    def surprises(self, texts: pa.Array) -> pa.Array:
+        """Most cells of a column of numbers can be passed over after one quick test."""
+        usual = self.amounts.unsurprising
+        return texts.filter(~matches(texts, usual)) if usual else texts
 
     def see(self, texts: pa.Array) -> None:
         """A declared form that misses a cell leaves the column text, for fitting to judge."""

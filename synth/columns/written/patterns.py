@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns.written.texts import mask
+from synth.columns.written.texts import mask, matches
 from synth.columns.written.words import MONTH_NUMBERS, MONTHS, SHORT_MONTHS, WEEKDAYS
 
 DAY = 86_400
@@ -77,6 +77,8 @@ def captured(pattern: str, texts: pa.Array) -> tuple[np.ndarray, dict[str, pa.Ar
 
 def parse(pattern: str, texts: pa.Array, first_year: int) -> tuple[np.ndarray, Moments]:
     """The positions of the texts that are real moments in this pattern, and those moments."""
+    if (moments := _parsed_by_arrow(pattern, texts)) is not None:
+        return np.arange(len(texts)), moments
     fits, parts = captured(pattern, texts)
     zeros = np.zeros(int(fits.sum()), np.int64)
     got = {field: _number(field, part) for field, part in parts.items() if field != "a"}
@@ -101,6 +103,19 @@ def render(pattern: str, moments: Moments, months: list[str] | None = None) -> p
         for token in tokens(pattern)
     ]
     return pc.binary_join_element_wise(*parts, "")
+
+
+def _parsed_by_arrow(pattern: str, texts: pa.Array) -> Moments | None:
+    """Several times faster, if every text is a plain ISO timestamp."""
+    if not (iso := re.fullmatch(r"%Y-%m-%d([T ])%H:%M:%S", pattern)):
+        return None
+    if not matches(texts, rf"^[12]\d{{3}}-\d\d-\d\d{iso[1]}\d\d:\d\d:[0-5]\d$").all():
+        return None
+    try:
+        seconds = texts.cast(pa.timestamp("s")).view(pa.int64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    return Moments(seconds, np.zeros_like(seconds), np.zeros_like(seconds))
 
 
 @lru_cache(256)

@@ -13,8 +13,10 @@ from synth.columns.written.patterns import captured, fields
 from synth.columns.written.texts import MOST_CHARACTERS, matches, spread
 from synth.columns.written.words import CURRENCIES
 
-# Had this many numbers all three decimals, then 567 beside them would be written 567,000.
-_LEAST_GROUPED = 20
+# Were so many distinct numbers all written with three decimals, then a few such as 567 beside
+# them would be written 567,000. So their mark is one of thousands.
+_LEAST_MARKED = 20
+_LEAST_UNMARKED = 5
 _POINTS: tuple[Point, Point] = (".", ",")
 
 
@@ -89,14 +91,15 @@ class AmountReadings:
 
     unit: str = ""
     misses: dict[Point, int] = field(default_factory=lambda: dict.fromkeys(_POINTS, 0))
-    _marked: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_POINTS, 0))
-    _has_unmarked: bool = False
+    # A few distinct texts with each mark, and with neither.
+    _marked: dict[str, set[str]] = field(default_factory=lambda: {".": set(), ",": set()})
+    _unmarked: set[str] = field(default_factory=set)
     _has_exponent: bool = False
 
     def see(self, texts: pa.Array, most_misses: int = 0) -> None:
         """`texts` are trimmed, and none is blank. A mark with too many misses is given up."""
         if matches(texts, r"^-?(?:0|[1-9]\d{0,17})$").all():
-            self._has_unmarked |= bool(matches(texts, "[1-9]").any())
+            _keep_a_few(self._unmarked, texts)
             return
         self.unit = self.unit or _commonest_unit(texts)
         is_read = np.zeros(len(texts), bool)
@@ -107,18 +110,26 @@ class AmountReadings:
                 del self.misses[point]
             is_read |= fits
         if self.misses:
-            self._note_marks(texts.filter(is_read))
+            self._note_marks(texts if is_read.all() else texts.filter(is_read))
+
+    @property
+    def unsurprising(self) -> str | None:
+        """A regular expression for plain numbers that would change nothing if they were seen."""
+        digits = r"-?(?:0|[1-9]\d{0,14})"
+        if len(self.misses) == 1 and (point := next(iter(self.settles()), None)):
+            return rf"^{digits}(?:[{point}]\d+)?$"
+        return f"^{digits}$" if self.misses and len(self._unmarked) >= _LEAST_UNMARKED else None
 
     def points(self, settled: Collection[Point] = ()) -> list[Point]:
         """The marks that stay likely. `settled` are those of the table's other columns."""
         best = self._best()
         if len(best) < 2 or not any(self._marked.values()):
             return best[:1]
-        mark, other = sorted(_POINTS, key=self._marked.__getitem__, reverse=True)
-        if self._has_unmarked and self._marked[mark] >= _LEAST_GROUPED:
-            return [other]
+        mark, other = sorted(_POINTS, key=lambda point: -len(self._marked[point]))
         if len(set(settled)) == 1:
             return list(set(settled))
+        if len(self._marked[mark]) >= _LEAST_MARKED and len(self._unmarked) >= _LEAST_UNMARKED:
+            return [other]
         if self.unit in CURRENCIES and mark == ",":
             return [other]
         return ["."] if mark == "." else best
@@ -138,9 +149,14 @@ class AmountReadings:
     def _note_marks(self, texts: pa.Array) -> None:
         bare = pc.replace_substring(texts, self.unit, "") if "." in self.unit else texts
         for point in _POINTS:
-            self._marked[point] += pc.match_substring(bare, point).true_count
-        self._has_unmarked |= bool(matches(bare, r"^\D*[1-9]\d*\D*$").any())
+            _keep_a_few(self._marked[point], bare.filter(pc.match_substring(bare, point)))
+        _keep_a_few(self._unmarked, bare.filter(matches(bare, r"^[^\d.,]*\d+\D*$")))
         self._has_exponent |= bool(matches(bare, r"\d[eE][-+]?\d").any())
+
+
+def _keep_a_few(kept: set[str], texts: pa.Array) -> None:
+    if len(kept) < _LEAST_MARKED:
+        kept.update(texts[:_LEAST_MARKED].to_pylist())
 
 
 def _commonest_unit(texts: pa.Array) -> str:

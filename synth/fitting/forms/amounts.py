@@ -41,7 +41,7 @@ def are_amounts(reading: Reading, form: Amounts) -> bool:
         return True
     digits = pc.utf8_length(pc.replace_substring_regex(spread(texts, MOST_JUDGED), r"\D", ""))
     shortest, longest = np.quantile(digits.to_numpy(), [0.05, 0.95], method="nearest")
-    if shortest >= LEAST_ID_DIGITS:
+    if shortest >= max(LEAST_ID_DIGITS, longest - 1):
         return False
     return not (shortest == longest > 2 and cells.tally.rare_share(cells.min_rows) < 0.5)
 

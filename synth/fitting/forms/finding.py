@@ -1,7 +1,7 @@
 """A table's forms, from its types, the spec and its values."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import pyarrow as pa
 
@@ -12,12 +12,13 @@ from synth.columns.written.declared import NONE, UTF8, UUID, Writing, declared_w
 from synth.columns.written.patterns import STYLES, tokens
 from synth.errors import InputError
 from synth.fitting.forms.cells import Cells, Reading
+from synth.fitting.forms.rules import named_as_written
 from synth.fitting.forms.wrappers import unwrapping
 from synth.fitting.forms.writings import Candidate
 from synth.fitting.people import People
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.fitting import FitSpec
-from synth.spec.rules import CombinationRule
+from synth.spec.rules import AnyRule, CombinationRule
 from synth.tables.intake import check_names
 from synth.tables.schema import dtype_hints, empty_table
 from synth.transform.forms import Forms
@@ -39,23 +40,31 @@ def find_forms(
     min_rows: int = 5,
     people: People = None,
     keep: Collection[str] = (),
+    rules: Sequence[AnyRule] = (),
 ) -> Forms:
     """`keep` are columns of ids, which are never taken for dates or amounts."""
     specs = columns or {}
     steps, plain = _unwrapped(table, specs, may_look=True)
-    readings: list[Reading | None] = []
-    candidates = []
+    declared, candidates = [], []
     for field, column in zip(plain.schema, plain.columns, strict=True):
         spec, cells = specs.get(field.name, _NO_SPEC), Cells(field, column, min_rows, people)
         if writing := _declared(field, spec):
-            readings.append(_checked(Reading(cells, writing)))
+            declared.append(_checked(Reading(cells, writing)))
         elif field.name not in keep and _may_be_written(field, spec):
             candidates.append(candidate := Candidate(cells, spec.role))
             candidate.look()
     orders = {order for one in candidates for order in one.dates.settles()}
     points = {point for one in candidates for point in one.amounts.settles()}
-    readings += [one.reading(orders, points) for one in candidates]
-    return _forms([*steps, *(_step(one) for one in readings if one)], table.schema)
+    readings = [reading for one in candidates if (reading := one.reading(orders, points))]
+    found = {one.cells.field.name: _step(one) for one in readings}
+    ruled_out = named_as_written(rules, found, plain.schema)
+    readings = declared + [one for one in readings if one.cells.field.name not in ruled_out]
+    notices = [one.doubt for one in candidates if one.doubt]
+    notices += [_odd_cells(one) for one in readings if one.odd_rows]
+    for notice in notices:
+        log.warning("%s", notice)
+    forms = _forms([*steps, *map(_step, readings)], table.schema)
+    return forms.model_copy(update={"notices": notices})
 
 
 def declared_forms(schema: pa.Schema, columns: Specs | None = None) -> Forms:
@@ -174,10 +183,12 @@ def _checked(reading: Reading) -> Reading:
 
 
 def _step(reading: Reading) -> Written:
-    field, writing = reading.cells.field, reading.writing
-    if reading.odd_rows:
-        log.warning(
-            "Column %r holds %s. Its %d other cells are too rare to keep, and count as blank.",
-            *(field.name, writing.describe(), reading.odd_rows),
-        )
-    return Written(source=stored_field(field), writing=writing, blanks=reading.blanks())
+    source = stored_field(reading.cells.field)
+    return Written(source=source, writing=reading.writing, blanks=reading.blanks())
+
+
+def _odd_cells(reading: Reading) -> str:
+    return (
+        f"{reading.cells.field.name!r} holds {reading.writing.describe()}. Its few other cells "
+        "are too rare to keep, and count as blank."
+    )

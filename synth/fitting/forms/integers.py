@@ -8,7 +8,7 @@ from synth.columns.written.dates import Dates
 from synth.columns.written.declared import Writing
 from synth.columns.written.epochs import TICKS_A_SECOND, Epochs, Unit
 from synth.columns.written.patterns import DAY
-from synth.fitting.forms.names import names_a_code, names_a_time, names_an_amount
+from synth.fitting.forms.names import names_a_time, names_no_time
 
 # Unaided by a name, so many distinct values must all fit a form.
 LEAST_UNNAMED = 20
@@ -23,7 +23,7 @@ _YEAR = 365 * DAY
 def dated_writings(name: str, numbers: np.ndarray, is_time: bool) -> Iterator[Writing]:
     """Forms worth trying on every row, given some distinct numbers. `is_time`: the spec says so."""
     is_named = is_time or names_a_time(name)
-    if not is_named and (names_a_code(name) or names_an_amount(name)):
+    if not is_named and names_no_time(name):
         return
     numbers = numbers[(numbers != 0) & (numbers != -1)]
     if len(numbers) < (1 if is_named else LEAST_UNNAMED):
@@ -51,8 +51,8 @@ def _pass_like_time(numbers: np.ndarray, unit: Unit) -> bool:
         return False
     if unit == "ms" and span < 15 * _YEAR:
         return True
-    # Times fall on whole minutes, or bunch at some hours of the day. Round amounts do the first
-    # only by a chance of one in three, and evenly spread numbers the second by one of e^15.
+    # Times fall on whole minutes, or bunch at some hours of the day. Evenly spread numbers bunch
+    # this much by a chance of e^-15 (Rayleigh's test).
     on_minutes = np.mean(numbers % (60 * TICKS_A_SECOND[unit]) == 0) > 0.9
     phases = np.exp(2j * np.pi * np.unique(seconds // 3600) / 24)
     return bool(on_minutes or np.abs(phases.sum()) ** 2 / len(phases) > 15)

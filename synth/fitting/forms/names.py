@@ -3,10 +3,12 @@
 import re
 
 _CODES = (
-    "id|ids|uid|key|pk|code|no|nr|num|number|ref|reference|zip|zipcode|postcode|postal|plz|fips|"
-    "sku|ean|upc|gtin|isbn|barcode|serial|ssn|npi|pin|account|acct|card|ticket|phone|telephone|"
-    "tel|mobile|fax|msisdn|version|icd|diag|diagnosis|hash"
+    "id|ids|uid|key|pk|code|no|nr|number|ref|reference|zip|zipcode|postcode|postal|plz|fips|sku|"
+    "ean|upc|gtin|isbn|barcode|serial|ssn|npi|phone|telephone|tel|fax|msisdn|version|icd|diag|"
+    "diagnosis|hash"
 )
+# These name a long number too, but not `savings_account` or `months_on_card`.
+_LONG_CODES = "num|account|acct|card|ticket|mobile"
 _AMOUNTS = (
     "amount|amt|price|cost|total|sum|count|cents|bytes|size|revenue|sales|salary|income|balance|"
     "value|volume|population|quantity|qty|fee|charges|cap|budget|duration|elapsed|views"
@@ -26,6 +28,11 @@ def names_a_code(name: str) -> bool:
     return any(re.fullmatch(_CODES, word) for word in _words(name)[-1:])
 
 
+def names_no_time(name: str) -> bool:
+    is_long_code = any(re.fullmatch(_LONG_CODES, word) for word in _words(name)[-1:])
+    return is_long_code or names_a_code(name) or names_an_amount(name)
+
+
 def names_an_amount(name: str) -> bool:
     return any(re.fullmatch(_AMOUNTS, word) for word in _words(name))
 
@@ -35,5 +42,4 @@ def names_a_time(name: str) -> bool:
     words = _words(name)
     if re.search(r"\b(date|time|timestamp|epoch|at)( (key|id|ms|s))?$", " ".join(words)):
         return True
-    is_other = names_a_code(name) or names_an_amount(name)
-    return not is_other and any(re.fullmatch(_TIMES, word) for word in words)
+    return not names_no_time(name) and any(re.fullmatch(_TIMES, word) for word in words)

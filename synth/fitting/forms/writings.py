@@ -1,6 +1,5 @@
 """Which columns of text or whole numbers hold dates or amounts."""
 
-import logging
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -26,8 +25,6 @@ from synth.transform.forms.written import cells_of
 GLANCE_ROWS = 1000
 _WRITTEN = r"^\D{0,24}\d.{0,50}$"
 
-log = logging.getLogger(__name__)
-
 
 @dataclass
 class Candidate:
@@ -35,6 +32,7 @@ class Candidate:
 
     cells: Cells
     role: Role | None
+    doubt: str | None = None
     dates: DateReadings = field(default_factory=lambda: DateReadings(covers={}))
     amounts: AmountReadings = field(default_factory=lambda: AmountReadings(misses={}))
 
@@ -83,7 +81,7 @@ class Candidate:
             message = unclear_order(self.cells.field.name, patterns)
             if self.role:
                 raise InputError(message)
-            log.warning("%s. Until then it is treated as text, not as dates.", message)
+            self.doubt = f"{message}. Until then it is treated as text, not as dates."
 
     def _as_dated_numbers(self, some: pa.Array) -> Iterator[Reading]:
         numbers = np.unique(some.drop_null().to_numpy())

@@ -28,6 +28,8 @@ class Forms(Stored):
 
     steps: list[Annotated[AnyStep, Field(discriminator="kind")]] = []
     hints: list[dict[str, object]] = []
+    notices: list[str] = []
+    """Doubts and losses in finding the forms, for whoever runs the release. None quotes a cell."""
 
     def read(self, table: pa.Table, only: Collection[str] | None = None) -> pa.Table:
         """The table with plain types. Columns that are absent or already typed are left alone.

@@ -108,9 +108,14 @@ def test_other_columns_settle_a_reading():
 
 
 def test_small_whole_numbers_show_that_a_mark_is_for_thousands():
-    assert typed({"x": [f"{n:,}" for n in range(900, 9000, 70)]})["x"] == list(range(900, 9000, 70))
+    assert typed({"x": [f"{n:,}" for n in range(500, 9000, 70)]})["x"] == list(range(500, 9000, 70))
 
 
 def test_a_year_of_two_digits_may_come_first():
     days = [date(2021, 3, day) for day in range(1, 32)]
     assert typed({"x": [f"{day:%y-%m-%d}" for day in days]})["x"] == days
+
+
+def test_three_decimals_beside_a_stand_in_stay_decimals_however_many_batches_there_are():
+    cells = [f"{n}.125" for n in range(1, 50)] + ["999", "-1"] * 20
+    assert typed({"x": cells}, batch_rows=1)["x"] == list(map(float, cells))

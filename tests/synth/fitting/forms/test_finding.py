@@ -10,6 +10,7 @@ import pytest
 from synth.errors import InputError
 from synth.fitting.forms import declared_forms, find_forms, recounted_forms
 from synth.spec.columns import ColumnSpec
+from synth.spec.fitting import FitSpec
 
 RNG = np.random.default_rng(0)
 DAYS = pd.date_range("2020-01-01", periods=300)
@@ -97,7 +98,7 @@ def test_blanks_keep_their_shares_and_an_odd_cell_is_not_stored(caplog):
     table = pa.table({"c": cells})
     forms = find_forms(table)
     assert "Zebedee" not in forms.model_dump_json() + caplog.text
-    assert "'c'" in caplog.text
+    assert [notice[:3] for notice in forms.notices] == ["'c'"]
     assert forms.read(table)["c"].null_count == 101
     blanks = forms.write(pa.table({"c": pa.nulls(20_000, pa.float64())}), np.random.default_rng(0))
     shares = blanks["c"].to_pandas().fillna("null").value_counts(normalize=True).to_dict()
@@ -193,3 +194,23 @@ def test_no_text_makes_reading_fail_or_changes_how_another_is_read(seed):
         for at in np.flatnonzero(whole.is_valid())[:10]:
             assert forms.read(table.slice(at, 1))["c"][0] == whole[int(at)]
     assert not find_forms(table).steps
+
+
+@pytest.mark.parametrize(
+    ("rule", "kept"),
+    [
+        ({"range": "start", "min": 1_600_000_000}, {"start"}),
+        ({"range": "start", "min": "2020-01-01"}, set()),
+        ({"range": "fee", "min": 0}, set()),
+        ({"sum": ["start", "n"], "equals": "end"}, {"start", "end"}),
+        ({"order": ["start", "end"]}, set()),
+        ({"order": ["n", "end"]}, {"end"}),
+        ({"combination": ["fee", "n"], "allowed": [["1.50", 1]]}, {"fee"}),
+        ({"null_in": "n", "when": "fee=N/A"}, {"fee"}),
+        ({"null_in": "n", "when": "fee>10"}, set()),
+    ],
+)
+def test_a_rule_in_the_sources_terms_keeps_its_columns_as_they_are(rule, kept):
+    table = pa.table({"start": SECONDS, "end": SECONDS + 9, "n": [9] * 300, "fee": PRICES})
+    forms = find_forms(table, rules=FitSpec.parse({"rules": [rule]}).rules)
+    assert {"start", "end", "fee"} - set(forms.describe()) == kept
