@@ -11,38 +11,46 @@ class Says(Enum):
     PLACE = auto()
     """Where somebody may live. It is no person, but helps to single one out."""
     THING = auto()
-    """A product, an organisation or an entry of a code list."""
+    """A product or a store, which has traits of its own as a person has."""
+    KIND = auto()
+    """An entry of a code list. It is no person, but may be a trait of one, as a job is."""
     MEASURE = auto()
     NOTHING = auto()
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether its values come from a list that is nobody's secret."""
+        return self in (Says.PLACE, Says.THING, Says.KIND)
 
 
 _SUBJECTS = """customer cust client user person patient member student passenger guest subscriber
     applicant subject uid""".split()  # noqa: SIM905
 _WORDS = {
     Says.PERSON: " ".join(_SUBJECTS)
-    + " employee emp contact holder owner author driver account acct doctor agent manager login",
+    + " employee emp contact holder owner author driver account acct doctor agent manager",
     Says.EVENT: """order invoice receipt transaction txn session visit encounter admission ticket
         booking basket claim trip shipment payment""",
     Says.PLACE: """zip zipcode postcode postal plz cep pincode fips city town village municipality
         county district borough ward region state province country nationality place location site
         area zone tract neighbourhood neighborhood lat latitude lon lng longitude ort stadt ville
         ciudad cidade город индекс 城市 邮编""",
-    Says.THING: """product prod item sku article stock stockcode upc ean gtin isbn asin barcode part
-        material catalog catalogue brand make model category class type kind genre title label
-        description desc color colour species movie film book track album game plan campaign page
-        url store shop branch outlet warehouse merchant vendor supplier company department dept team
-        school hospital clinic course station stop airport airline carrier flight route origin dest
-        destination port symbol ticker currency language diagnosis diag dx icd procedure cpt drug
-        medication specialty disposition reason status error job occupation industry sector naics
-        mcc version artikel produkt filiale produit magasin producto produto tienda товар артикул
-        магазин 商品 产品 门店""",
+    Says.THING: """product prod item sku article stock upc ean gtin isbn asin barcode part material
+        catalog catalogue movie film book track album game campaign store shop branch outlet
+        warehouse merchant vendor supplier course station stop airport flight route symbol ticker
+        artikel produkt filiale produit magasin producto produto tienda товар артикул магазин 商品
+        产品 门店""",
+    Says.KIND: """brand make model category class type kind genre title label description desc color
+        colour species plan page url company department dept team school hospital clinic airline
+        carrier origin dest destination port currency language diagnosis diag dx icd procedure cpt
+        drug medication specialty disposition reason status error job occupation industry sector
+        naics mcc version""",
     Says.MEASURE: """amount cents bytes price cost fee fare total sum count quantity qty revenue
         sales salary wage income pay balance value weight height length size distance duration
         score rate age time timestamp ts epoch date at year month week day hour minute second
         since per""",
 }
 _SAYS = {word: says for says, words in _WORDS.items() for word in words.split()}
-_ID_WORDS = {"id", "uid", "key", "uuid", "guid", "pk", "no", "nr", "nbr", "num", "number", "index"}
+_ID_WORDS = {"id", "uid", "key", "uuid", "guid", "pk", "no", "nr", "nbr", "num", "number"}
 _CODE_WORDS = {"code", "cd", "recode", "код"}
 _LABEL_WORDS = {"name", "full", "ref", "hash", "token", "unique"}
 _COUNTING_WORDS = {"num", "number", "n", "no", "count", "total", "days", "months", "years"}
@@ -63,6 +71,8 @@ def name_says(name: str) -> Says:
     """The last word that says anything decides: `customer_city` is a place, and `store_owner` is
     a person. `days_on_account` and `price_per_user` are measures all the same."""
     words = name_words(name)
+    if len(words) == 2 and words[0] in _ID_WORDS & _COUNTING_WORDS and words[1] in _SUBJECTS:
+        return Says.NOTHING  # `num_client` is a count in English, and an id in French.
     if len(words) > 1 and (words[0] in _COUNTING_WORDS or {"since", "per"}.intersection(words)):
         return Says.MEASURE
     said = next(filter(None, map(_word_says, reversed(words))), None)
@@ -71,7 +81,7 @@ def name_says(name: str) -> Says:
             return Says.MEASURE  # `customers` counts them.
         if _word_says(_head(words)) != said:
             said = None  # `customer_segment` only describes one.
-    return said or (Says.THING if _CODE_WORDS.intersection(words) else Says.NOTHING)
+    return said or (Says.KIND if _CODE_WORDS.intersection(words) else Says.NOTHING)
 
 
 def is_named_like_subject(name: str) -> bool:
@@ -83,7 +93,8 @@ def is_named_like_id(name: str) -> bool:
     words = name_words(name)
     if not words:
         return False
-    return words[-1] in _ID_WORDS or (words[-1].endswith("id") and words[-1][:-2] in _SAYS)
+    is_joined = words[-1].endswith("id") and words[-1][:-2] in _SAYS
+    return words[-1] in _ID_WORDS or words[0] == "id" or is_joined
 
 
 def is_named_like_code(name: str) -> bool:

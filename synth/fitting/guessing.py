@@ -11,6 +11,7 @@ from synth.fitting.column_names import (
     Says,
     is_named_like_code,
     is_named_like_id,
+    is_named_like_subject,
     name_says,
     name_words,
 )
@@ -27,6 +28,8 @@ LEAST_KEY_DIGITS = 7
 # to the few that are common.
 LEAST_COMMON_SHARE = 0.01
 LEAST_COMMON_NUMBER_SHARE = 0.05
+TOO_RARE = "too rare to keep"
+"""How the reason ends where a column is made up for that alone."""
 _WRITTEN_AMOUNT = r"^(\d{4}-[01]\d-[0-3]\d([T ].*)?|-?\d+\.\d+)$"
 
 
@@ -69,7 +72,7 @@ def _guess_text(name: str, kind: pa.DataType, tally: Tally, min_rows: int) -> Gu
     rare_share = tally.rare_share(max(min_rows, 2))
     if rare_share <= 0.5 or (pa.types.is_dictionary(kind) and kind.ordered):
         return category
-    too_rare = f"{rare_share:.0%} of its values are too rare to keep"
+    too_rare = f"{rare_share:.0%} of its values are {TOO_RARE}"
     if isinstance(kind, pa.JsonType):
         return Guess(Role.TEXT, Fake.BLANK, f"JSON: {too_rare}")
     is_coded = are_codes(tally.values, min_rows)
@@ -103,7 +106,7 @@ def _guess_whole_number(name: str, tally: Tally, min_rows: int) -> Guess:
         if tally.rare_share(max(min_rows, 2)) <= 1 - LEAST_COMMON_NUMBER_SHARE:
             return Guess(Role.CATEGORY, None, f"{distinct:,} distinct codes: {sign}")
         role = made_up_role(Fake.CODE, tally)
-        return Guess(role, Fake.CODE, f"{sign}, and nearly all values are too rare to keep")
+        return Guess(role, Fake.CODE, f"{sign}, and nearly all values are {TOO_RARE}")
     return Guess(Role.NUMBER, None, f"whole numbers with {distinct:,} distinct values")
 
 
@@ -131,7 +134,7 @@ def _is_unique(tally: Tally) -> bool:
 
 def _sign_of_key(name: str, numbers: np.ndarray) -> str | None:
     low, high = int(numbers.min()), int(numbers.max())
-    if is_named_like_id(name) or name_words(name)[-1:] == ["index"]:
+    if is_named_like_id(name) or is_named_like_subject(name) or name_words(name)[-1:] == ["index"]:
         return "it is named like a key"
     if low < 0 or high >= 2**53 or name_says(name) == Says.MEASURE or _is_epoch(low, high):
         return None

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.columns.roles import Treatment
+from synth.fitting.guessing import TOO_RARE
 from synth.fitting.people import Threshold, count_holders, value_codes
 from synth.fitting.persons import Found
 from synth.fitting.persons.candidates import listed
@@ -50,6 +51,8 @@ def loss_notices(
     for one in released:
         if one.fake == Fake.BLANK and not one.is_chosen:
             yield f"{one.name!r} comes out blank: {one.reason}. Give it a role to change that."
+        elif one.role == Role.TEXT and one.reason.endswith(TOO_RARE) and not one.is_chosen:
+            yield f"{one.name!r} is made up: {one.reason}. {_REMEDY}"
         elif one.name in lost:
             yield lost[one.name]
         elif one.role == Role.CATEGORY:

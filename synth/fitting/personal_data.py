@@ -1,16 +1,15 @@
 """Tell personal data by its values, with the column's name as a witness where they are unclear."""
 
-import importlib
 import ipaddress
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import pyarrow.compute as pc
 
-from synth.fitting.column_names import name_words
+from synth.fitting.column_names import Says, name_says, name_words
 from synth.fitting.people import Tally
+from synth.fitting.person_names import FEW, kind_of_names
 from synth.spec.columns import Fake
 from synth.transform.invented.checksums import iban_completed, luhn_completed
 
@@ -19,6 +18,7 @@ MOST_TRIED = 300
 LEAST_UNNAMED = 5
 LEAST_NUMBER_DIGITS = 7
 MOST_CATEGORY_IDS = 20
+MOST_LISTED = 60
 
 UUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _EMAIL = r"[^@\s]+@[^@\s]+\.\w{2,}|[^@<>]*<[^@\s]+@[^@\s]+>"
@@ -35,10 +35,9 @@ _STREET = (
     r"court|ct|place|apt|suite|box)\b|\d,? rue |(stra(ss|ß)e|str\.|weg|gasse|platz|straat) \d"
 )
 _WORD = r"[^\W\d_]+"
-_NAME_LOCALES = ("en_US", "en_IE", "en_IN", "de_DE", "es_ES", "fr_FR", "it_IT", "pl_PL", "pt_BR")
 _PERSON = (
     "customer|cust|client|user|person|patient|employee|emp|member|student|passenger|contact|"
-    "holder|owner|author|driver|guest|subscriber|account|acct|applicant|doctor|agent|manager"
+    "holder|owner|author|driver|guest|subscriber|applicant|doctor|agent|manager"
 )
 _NAMED_AS = {
     Fake.FIRST_NAME: r"\b(first|given|middle|fore|f) ?name$",
@@ -47,10 +46,13 @@ _NAMED_AS = {
     Fake.PHONE: r"(phone|\bmobile|\btel|\bfax|\bcell|\bmsisdn)( ?(number|num|no|nr))?$",
     Fake.ADDRESS: r"\b(address|addr|street)( line)?$",
     Fake.CODE: (
-        r"\b(ssn|nino|mrn|imei|passport|user ?name|login|social security)( (number|no))?$|"
-        rf"\b({_PERSON}|tax|national|card|licen[cs]e) ?(id|key|number|num|no|nr)$|\b(account|acct)$"
+        r"\b(ssn|nino|mrn|imei|passport|uid|social security)( (number|no))?$|"
+        rf"\b({_PERSON}|subject|account|acct|tax|national|card|licen[cs]e)"
+        r" ?(id|key|number|num|nbr|no|nr)$"
     ),
 }
+# These name ids, but also counts, balances and kinds of account.
+_MAY_NAME_IDS = r"\b(login|account|acct)$|^user$"
 _SHOWN = {
     Fake.EMAIL: "email addresses",
     Fake.UUID: "UUIDs",
@@ -82,8 +84,15 @@ def find_in_text(name: str, tally: Tally) -> Finding | None:
             return _by_values(fake)
     named = named_as(name)
     if named and _could_be(named, texts, tally):
-        return Finding(named, f"its name and its values suggest {_SHOWN[named]}")
-    kind = _kind_of_names(texts, is_named="name" in name_words(name))
+        return _by_name(named)
+    if _may_name_ids(name) and _are_handles(name, texts, tally):
+        return _by_name(Fake.CODE)
+    if (says := name_says(name)).is_listed and len(tally.values) <= MOST_LISTED:
+        return None  # Colours, counties and brands are named after people.
+    is_named = "name" in name_words(name) and not says.is_listed
+    kind = kind_of_names(texts, is_named and (len(texts) > FEW or name_words(name) == ["name"]))
+    if kind != Fake.NAME and says.is_listed:
+        return None
     return _by_values(kind) if kind else None
 
 
@@ -93,8 +102,9 @@ def find_in_whole_numbers(name: str, tally: Tally) -> Finding | None:
         return _by_values(Fake.CARD)
     named = named_as(name)
     if named in (Fake.PHONE, Fake.CODE) and texts and _could_be(named, texts, tally):
-        return Finding(named, f"its name and its values suggest {_SHOWN[named]}")
-    return None
+        return _by_name(named)
+    is_long = bool(texts) and _share(lambda text: len(text) >= LEAST_NUMBER_DIGITS, texts) > 0.9
+    return _by_name(Fake.CODE) if is_long and _may_name_ids(name) else None
 
 
 def mentions_contacts(tally: Tally, min_rows: int) -> bool:
@@ -111,11 +121,28 @@ def _by_values(fake: Fake) -> Finding:
     return Finding(fake, f"its values look like {_SHOWN[fake]}")
 
 
+def _by_name(fake: Fake) -> Finding:
+    return Finding(fake, f"its name and its values suggest {_SHOWN[fake]}")
+
+
+def _may_name_ids(name: str) -> bool:
+    is_measure = name_says(name) == Says.MEASURE
+    return not is_measure and bool(re.search(_MAY_NAME_IDS, " ".join(name_words(name))))
+
+
+def _are_handles(name: str, texts: list[str], tally: Tally) -> bool:
+    """Whether they are user names or account numbers, rather than the words of a category."""
+    is_bare = len(name_words(name)) == 1
+    handle = r"\S*\d[\d ./-]*\S*" + r"|[^\sA-Z]+" * is_bare
+    return _share(re.compile(handle).fullmatch, texts) > 0.5 and _could_be(Fake.CODE, texts, tally)
+
+
 def _share(test: Callable[[str], object], texts: list[str]) -> float:
     return sum(len(text) < 300 and bool(test(text)) for text in texts) / len(texts)
 
 
 def named_as(name: str) -> Fake | None:
+    """The kind of personal data that a column's name alone suggests."""
     words = " ".join(name_words(name))
     return next((fake for fake, pattern in _NAMED_AS.items() if re.search(pattern, words)), None)
 
@@ -172,38 +199,3 @@ _BY_VALUES: list[tuple[Fake, Callable[[str], object], int]] = [
     (Fake.PHONE, _is_phone, 1),
     (Fake.ADDRESS, lambda text: len(text) < 100 and re.search(_STREET, text), LEAST_UNNAMED),
 ]
-
-
-def _kind_of_names(texts: list[str], is_named: bool) -> Fake | None:
-    if len(texts) < LEAST_UNNAMED and not is_named:
-        return None
-    if _share(_is_spelt_like_full_name, texts) > 0.7:
-        share = _share(lambda text: _known("first_names") & set(_folded_words(text)), texts)
-        return Fake.NAME if share > (0.2 if is_named else 0.6) else None
-    # Towns and brands are named after people too, so single words need many values or a name.
-    if _share(str.isalpha, texts) > 0.8 and (is_named or len(texts) > 60):
-        shares = {
-            fake: _share(_known(f"{fake}s").__contains__, list(map(str.casefold, texts)))
-            for fake in (Fake.FIRST_NAME, Fake.LAST_NAME)
-        }
-        best = max(shares, key=shares.__getitem__)
-        return best if shares[best] > (0.4 if is_named else 0.7) else None
-    return None
-
-
-def _is_spelt_like_full_name(text: str) -> bool:
-    words = re.findall(_WORD, text)
-    is_capitalised = 2 * sum(word[0].isupper() for word in words) > len(words) or text.islower()
-    most_words = 3 if text.islower() else 7
-    return " " in text and 2 <= len(words) <= most_words and is_capitalised and not _digits(text)
-
-
-def _folded_words(text: str) -> list[str]:
-    return re.findall(_WORD, text.casefold())
-
-
-@cache
-def _known(kind: str) -> frozenset[str]:
-    """Faker's first or last names for some widely spoken languages."""
-    modules = (importlib.import_module(f"faker.providers.person.{one}") for one in _NAME_LOCALES)
-    return frozenset(name.casefold() for one in modules for name in getattr(one.Provider, kind))

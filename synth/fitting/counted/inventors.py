@@ -1,6 +1,7 @@
 """Choose and fit the maker of values for a key or text column."""
 
 import contextlib
+from dataclasses import replace
 from ipaddress import ip_address
 
 import numpy as np
@@ -9,15 +10,46 @@ import pyarrow.compute as pc
 
 from synth.columns import arrow
 from synth.fitting.counted.codes import fit_codes
+from synth.fitting.counted.groups import fit_grouping
 from synth.fitting.counted.pools import free_classes, free_pools, growing_pools
 from synth.fitting.counted.real_column import RealColumn
+from synth.fitting.person_names import locale_of_script
 from synth.spec.columns import Fake
-from synth.transform.invented.inventors import Blanks, Inventor, Uuids, WholeNumbers
+from synth.spec.fitting import FitSpec
+from synth.transform.invented.codes import Codes
+from synth.transform.invented.inventors import Blanks, Grouped, Inventor, Uuids, WholeNumbers
+from synth.transform.invented.names import HASHES, MOST_VARIETY, Joined, VariedNames, word_hashes
 from synth.transform.invented.network import V4_BLOCKS, Ips
-from synth.transform.invented.words import Emails, Lines, Names, name_hashes
+from synth.transform.invented.words import LEAST_NAMES, Emails, Lines
 
 
 def fit_inventor(column: RealColumn, fake: Fake) -> Inventor:
+    is_id = fake.can_be_unique or fake == Fake.NAME
+    can_group = is_id and not column.is_unique and not arrow.most_levels(column.type)
+    rows = len(column.column)
+    if not can_group or not (grouping := fit_grouping(column.tally.rows, rows, column.min_rows)):
+        return _values(column, fake)
+    # Two groups should not share an id, but unique ones take one shape, and need room in the type.
+    is_roomy = (arrow.whole_limit(column.type) or 2**31) >= 2**31 - 1
+    values = _values(column, fake)
+    if is_roomy and not (isinstance(values, Codes) and _has_many_shapes(values)):
+        values = _values(replace(column, is_unique=True), fake)
+    return Grouped.model_validate({"values": values, "grouping": grouping})
+
+
+def fit_joined(column: RealColumn, parts: list[str], separator: str) -> Joined:
+    return Joined(parts=parts, separator=separator, alone=_names(column, Fake.NAME))
+
+
+def _has_many_shapes(codes: Codes) -> bool:
+    """Whether it has several, each with room for ids that seldom meet."""
+    weights = codes.weights or [1]
+    rooms = [pattern.pool.capacity for pattern in codes.patterns]
+    is_roomy = all(room >= 10 * weight for room, weight in zip(rooms, weights, strict=True))
+    return is_roomy and max(weights) < 0.9 * sum(weights)
+
+
+def _values(column: RealColumn, fake: Fake) -> Inventor:
     kind = column.type
     if arrow.is_uuid(kind):
         return Uuids(form="bytes")
@@ -65,16 +97,24 @@ def _ips(column: RealColumn) -> Ips:
     return Ips(name=column.name, is_unique=column.is_unique, is_v6=is_v6, pools=pools)
 
 
-def _names(column: RealColumn, fake: Fake) -> Names:
-    real = column.taken_texts
-    if fake != Fake.NAME:
-        common = column.distinct.filter(column.tally.holders >= max(column.min_rows, 2))
-        real = real.filter(pc.invert(pc.is_in(real, common)))
+def _names(column: RealColumn, fake: Fake) -> VariedNames:
     is_upper, is_lower = column.share(r"^\P{Ll}*\p{Lu}{2}\P{Ll}*$"), column.share(r"^\p{Ll}")
-    return Names(
+    is_default = column.locale == FitSpec.model_fields["locale"].default
+    in_script = locale_of_script(column.distinct[:50].to_pylist()) if is_default else None
+    return VariedNames(
         fake=fake,
-        locale=column.locale,
+        locale=in_script or column.locale,
+        variety=_variety(len(column.distinct), int(column.tally.rows.sum())),
         is_filed=column.share(", ") > 0.5,
         case="upper" if is_upper > 0.5 else "lower" if is_lower > 0.5 else None,
-        free=free_classes(name_hashes(real.to_pylist()), 0, 2**32),
+        free=free_classes(word_hashes(column.taken_texts.to_pylist()), 0, HASHES),
     )
+
+
+def _variety(distinct: int, rows: int) -> int:
+    """How many equally likely names give `distinct` of them in `rows` draws, to within a tenth."""
+    if distinct < LEAST_NAMES:
+        return 5 * LEAST_NAMES
+    sizes = np.geomspace(LEAST_NAMES, MOST_VARIETY, 80)
+    seen = sizes * -np.expm1(-rows / sizes)
+    return int(sizes[np.searchsorted(seen, 0.97 * distinct).clip(max=len(sizes) - 1)])

@@ -2,6 +2,7 @@
 
 import math
 import string
+import unicodedata
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +14,23 @@ from synth.transform.invented.patterns import Pattern, code_points, counted_posi
 MOST_LENGTH = 128
 MOST_SHAPES = 24
 MOST_TEXTS = 20_000
-_LETTER_OR_DIGIT = r"[\pL\pN]"
+MOST_SPELT = 200_000
+LEAST_SHAPE_SHARE = 0.01
+USUAL_SHARE, MOST_PREFIX_LETTERS = 0.1, 4
+LEAST_WORD_HOLDERS = 20
+_LETTER_OR_DIGIT = r"[\pL\pN\pM]"
 
 
 def fit_patterns(alphabets: list[str], real: pa.Array) -> list[Pattern]:
     """A pattern for each pool that avoids the `real` texts."""
+    parts = (real[at : at + MOST_SPELT] for at in range(0, len(real) + 1, MOST_SPELT))
+    numbers = np.concatenate([_numbers(alphabets, part) for part in parts])
+    space = math.prod(len(alphabets[position]) for position in counted_positions(alphabets))
+    return [Pattern(alphabets=alphabets, pool=pool) for pool in free_pools(numbers, 0, space)]
+
+
+def _numbers(alphabets: list[str], real: pa.Array) -> np.ndarray:
+    """The numbers that the texts spell, of those that fit the alphabets."""
     letters = _letters(real, len(alphabets))
     numbers, fits = np.zeros(len(letters), np.int64), np.ones(len(letters), bool)
     counted = counted_positions(alphabets)
@@ -26,8 +39,7 @@ def fit_patterns(alphabets: list[str], real: pa.Array) -> list[Pattern]:
         digits = np.searchsorted(points, letters[:, position]).clip(max=len(points) - 1)
         fits &= points[digits] == letters[:, position]
         numbers = numbers * len(points) + digits
-    space = math.prod(len(alphabets[position]) for position in counted)
-    return [Pattern(alphabets=alphabets, pool=pool) for pool in free_pools(numbers[fits], 0, space)]
+    return numbers[fits]
 
 
 def common_shapes(texts: pa.Array, min_rows: int, lead: str = "") -> list[tuple[list[str], int]]:
@@ -40,26 +52,38 @@ def common_shapes(texts: pa.Array, min_rows: int, lead: str = "") -> list[tuple[
     leads, rests = parts.field("lead"), parts.field("rest")
     marks = pc.replace_substring_regex(rests, _LETTER_OR_DIGIT, "x")
     skeletons = pc.binary_join_element_wise(leads, marks, pa.scalar("", texts.type))
-    shapes = []
+    shapes, least = [], max(min_rows, 5, LEAST_SHAPE_SHARE * len(texts))
     for shape in (
         pc.value_counts(skeletons).sort("descending", by="counts")[:MOST_SHAPES].to_pylist()
     ):
-        # A character that all of a shape's texts share is kept, so there must be several.
-        if shape["counts"] >= max(min_rows, 5) and 0 < len(shape["values"]) <= MOST_LENGTH:
+        if shape["counts"] >= least and 0 < len(shape["values"]) <= MOST_LENGTH:
             alike = pc.equal(skeletons, shape["values"])
             start = leads.filter(alike)[0].as_py()
-            alphabets = [*start, *_alphabets(texts.filter(alike))[len(start) :]]
+            alphabets = [*start, *_alphabets(texts.filter(alike), texts)[len(start) :]]
             shapes.append((alphabets, shape["counts"]))
     return shapes
 
 
-def _alphabets(texts: pa.Array) -> list[str]:
-    letters = _letters(texts, len(texts[0].as_py()))
-    return [_alphabet("".join(map(chr, np.unique(seen)))) for seen in letters.T]
+def _alphabets(alike: pa.Array, texts: pa.Array) -> list[str]:
+    """A letter that all of a shape's texts share is kept, unless it could spell one person's text.
+
+    It cannot if most of the column has it there, or if it is part of a short and usual prefix.
+    """
+    letters = _letters(alike, len(alike[0].as_py()))
+    seen = ["".join(map(chr, np.unique(place))) for place in letters.T]
+    shared = [at for at, one in enumerate(seen) if len(one) == 1 and one.isalpha()]
+    is_prefix = len(shared) <= MOST_PREFIX_LETTERS and len(alike) >= USUAL_SHARE * len(texts)
+
+    def is_kept(at: int) -> bool:
+        holders = pc.equal(pc.utf8_slice_codeunits(texts, at, at + 1), seen[at]).true_count
+        return bool(holders >= max(len(texts) / 2, LEAST_WORD_HOLDERS))
+
+    kept = shared if is_prefix else list(filter(is_kept, shared))
+    return [one if at in kept else _alphabet(one) for at, one in enumerate(seen)]
 
 
 def _alphabet(seen: str) -> str:
-    if len(seen) == 1 and not seen.isdigit():
+    if len(seen) == 1 and unicodedata.category(seen)[0] not in "LNM":
         return seen
     has_digits = any(map(str.isdigit, seen))
     upper = string.ascii_uppercase * any(map(str.isupper, seen))

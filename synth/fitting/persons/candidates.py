@@ -15,6 +15,9 @@ from synth.fitting.persons.profiles import Kind, Profile
 LEAST_REPEATED_SHARE = 0.02
 MANY_ROWS = 5
 MOST_LISTED = 4
+# Columns that repeat together are a whole record if they are this share of the table's.
+WHOLE_RECORD = 0.8
+LEAST_OWN_TRAITS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +84,28 @@ class Search:
         own = self.pairs(column)
         return [one for one in others if 2 * neighbours.nearness(one) < own.nearness(one)]
 
-    def is_described(self, columns: Sequence[Profile], says: Says) -> bool:
-        """Whether they all go with a column that its name calls a thing, or a place."""
-        return any(
-            all(column is named or column in self.traits(named) for column in columns)
-            for named in self.columns
-            if named.says == says and named.is_many_valued and repeats(named.counts)
-        )
+    def is_explained(self, key: Sequence[Profile], traits: Sequence[Profile]) -> bool:
+        """Whether a product, a place, a kind or a day accounts for these columns going together.
+
+        A person can have one of those to themselves, so the more there is to explain, the less
+        will do to explain it.
+        """
+        group = [*key, *traits]
+        varied = [column for column in group if column.is_many_valued]
+        has_date = any(column.kind == Kind.TIME for column in varied)
+        unlisted = sum(not column.says.is_listed for column in group)
+        if has_date and unlisted >= 2 and len(group) >= max(WHOLE_RECORD * len(self.columns), 4):
+            return False
+        owners = [one for one in self.columns if one.says == Says.THING or one.is_calendar]
+        if not has_date and unlisted < LEAST_OWN_TRAITS:
+            owners += [one for one in self.columns if one.says.is_listed]
+        return bool(varied) and any(self._owns(owner, varied) for owner in owners)
+
+    def _owns(self, owner: Profile, columns: Sequence[Profile]) -> bool:
+        """It must have as many values as each, or some of its values are several people's."""
+        if owner.distinct < 0.97 * max(column.distinct for column in columns):
+            return False
+        return all(column is owner or column in self.traits(owner) for column in columns)
 
 
 def repeats(counts: np.ndarray) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from synth.fitting.column_names import is_named_like_subject
+from synth.fitting.column_names import Says, is_named_like_subject
 from synth.fitting.persons.candidates import Candidate, Search
 from synth.fitting.persons.identifiers import is_personal
 from synth.fitting.persons.pairs import FIXED, Pairs
@@ -77,9 +77,12 @@ def _serves(search: Search, candidate: Candidate) -> bool:
 
 
 def _serves_another(search: Search, candidate: Candidate, others: Sequence[Candidate]) -> bool:
+    """Whether each of these few has many of another candidate, who are people more surely."""
+    name, says = candidate.names[0], candidate.columns[0].says
+    is_staff = says == Says.PERSON and not is_named_like_subject(name)
     return candidate.distinct < FEW_SERVING and any(
         other.is_clear and not other.is_event and is_within(search, other, candidate)
         for other in others
         if other.distinct > MANY_SERVED * candidate.distinct
-        and (other.is_personal or not candidate.is_personal)
+        and (other.is_personal or is_staff or not candidate.is_personal)
     )

@@ -51,11 +51,13 @@ def find_either(search: Search) -> dict[str, list[str]]:
     found = {}
     for column in search.columns:
         is_able = column.kind in (Kind.WHOLE, Kind.NUMBER) and column.variety >= 10 * LEAST_VALUES
-        if not is_able or column.says in (Says.THING, Says.PLACE) or not _recurs(column.counts):
+        if not is_able or column.says.is_listed or not _recurs(column.counts):
             continue
         nearly = search.pairs(column).fixed(search.others(column), NEARLY_FIXED)
         traits = search.unexplained(column, nearly)
-        if traits and not any(search.is_described([column], s) for s in (Says.THING, Says.PLACE)):
+        if traits and not (
+            search.is_explained([column], []) or _is_computed(search, column, traits)
+        ):
             found[column.name] = [trait.name for trait in traits]
     return found
 
@@ -71,7 +73,7 @@ def _from_one(search: Search, varied: Sequence[Profile]) -> Iterator[list[Profil
             traits = search.traits(anchor)
             telling = search.unexplained(anchor, traits)
             if 2 * len(traits) < len(search.columns) or len(traits) < 3:
-                telling = [trait for trait in telling if trait.says != Says.THING]
+                telling = [trait for trait in telling if trait.says not in (Says.THING, Says.KIND)]
             if search.pairs(anchor).bits(telling, search.rng) >= LEAST_BITS:
                 yield [anchor, *traits]
 
@@ -135,13 +137,10 @@ def _chance_of_equal(counts: np.ndarray) -> float:
 
 
 def _candidate(search: Search, group: list[Profile]) -> Candidate | None:
-    varied = [column for column in group if column.is_many_valued]
-    is_record = 2 * len(group) > len(search.columns)
-    is_telling = is_record or any(column.kind == Kind.TIME for column in varied)
-    if varied and search.is_described(varied, Says.THING):
-        return None
-    is_more_than_place = is_telling and any(column.says != Says.PLACE for column in varied)
-    if varied and not is_more_than_place and search.is_described(varied, Says.PLACE):
+    varied = sorted((one for one in group if one.is_many_valued), key=lambda one: one.chance)
+    has_date = any(column.kind == Kind.TIME for column in varied)
+    is_telling = has_date or 2 * len(group) > len(search.columns)
+    if search.is_explained(group, []) or (varied and _is_computed(search, varied[0], group)):
         return None
     counts = np.bincount(joint_codes([column.codes for column in group]) + 1)[1:]
     is_widespread = counts[counts > 1].sum() >= WIDESPREAD * search.rows
@@ -151,6 +150,21 @@ def _candidate(search: Search, group: list[Profile]) -> Candidate | None:
     names = listed([column.name for column in search.columns if column in group])
     reason = f"{names} repeat together far beyond chance, as one person's records do"
     return Candidate(columns, [one for one in group if one not in columns], reason, False)
+
+
+def _is_computed(search: Search, column: Profile, group: Sequence[Profile]) -> bool:
+    """Whether it follows from columns that meet by chance, as a total from quantity and price."""
+    rest = sorted((one for one in group if one is not column), key=lambda one: one.chance)
+    free = [
+        one
+        for at, one in enumerate(rest)
+        if not any(one in search.traits(earlier) for earlier in rest[:at])
+    ]
+    if len(free) < 2:
+        return False
+    counts = np.bincount(joint_codes([one.codes for one in free]) + 1)
+    chance = np.prod([one.chance for one in free])
+    return bool(len(counts) >= 0.97 * column.distinct and _chance_of_equal(counts) < 3 * chance)
 
 
 def _fewest_telling(group: list[Profile], records: int) -> list[Profile]:

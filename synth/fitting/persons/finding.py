@@ -100,7 +100,7 @@ def _counted_by(candidates: list[Candidate]) -> dict[str, list[str]]:
     """A doctor's birthday is the doctor's own, however many patients' rows show it."""
     return {
         column.name: one.names
-        for one in candidates
+        for one in sorted(candidates, key=lambda one: one.is_identifier)
         for column in (one.traits if one.is_identifier else [*one.columns, *one.traits])
-        if 2 * column.distinct >= one.distinct and column.says != Says.THING
+        if 2 * column.distinct >= one.distinct and column.says not in (Says.THING, Says.KIND)
     }

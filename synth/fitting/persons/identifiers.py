@@ -22,7 +22,6 @@ LEAST_BARE_VALUES = 50
 ALIKE = 0.2
 # Many people share these, so they are no sign of one person.
 _SHARED = (Fake.FIRST_NAME, Fake.LAST_NAME, Fake.ADDRESS)
-_NOT_PEOPLE = (Says.THING, Says.PLACE, Says.MEASURE)
 
 
 def find_identifiers(search: Search) -> list[Candidate]:
@@ -50,7 +49,8 @@ def _is_bare_person_word(column: Profile) -> bool:
     if column.says != Says.PERSON or len(name_words(column.name)) > 1:
         return False
     if column.kind != Kind.WHOLE:
-        return column.kind == Kind.LABEL and are_single_words(column.values)
+        is_subject = is_named_like_subject(column.name) and column.distinct >= LEAST_BARE_VALUES
+        return column.kind == Kind.LABEL and (is_subject or are_single_words(column.values))
     is_beyond_chance = column.is_sparse and column.distinct < column.filled / 2
     return _is_shaped_like_id(column) or (is_beyond_chance and not are_round(column.numbers))
 
@@ -71,7 +71,8 @@ def _identifier(search: Search, column: Profile) -> Candidate | None:
 def _may_be_id(column: Profile) -> bool:
     is_shared = column.personal and column.personal.fake in _SHARED
     is_named = column.says == Says.PERSON and is_named_like_id(column.name)
-    if column.says in _NOT_PEOPLE or is_shared or not (column.is_many_valued or is_named):
+    is_other = column.says.is_listed or column.says == Says.MEASURE
+    if is_other or is_shared or not (column.is_many_valued or is_named):
         return False
     if column.kind == Kind.LABEL or is_named_like_id(column.name):
         return True
@@ -89,7 +90,7 @@ def _sign_of_person(column: Profile, traits: list[Profile]) -> str | None:
 
 
 def _sign_of_id(search: Search, column: Profile, traits: list[Profile]) -> str | None:
-    if _is_label_of_thing(search, column):
+    if column.says != Says.PERSON and search.is_explained([column], traits):
         return None
     is_named = is_named_like_id(column.name) or column.says == Says.PERSON
     is_code = _is_shaped_like_id(column)
@@ -115,11 +116,6 @@ def _sign_of_id(search: Search, column: Profile, traits: list[Profile]) -> str |
 def _fixing(column: Profile, traits: list[Profile]) -> str:
     fixed = listed([trait.name for trait in traits])
     return f"its {column.distinct:,} values repeat, and each goes with one {fixed}"
-
-
-def _is_label_of_thing(search: Search, column: Profile) -> bool:
-    """Whether it belongs to a product or a store, as its name or its maker's does."""
-    return column.says != Says.PERSON and search.is_described([column], Says.THING)
 
 
 def _is_shaped_like_id(column: Profile) -> bool:

@@ -111,6 +111,11 @@ class Profile:
         narrow, usual = np.quantile(gaps, [0.1, 0.5]) if len(gaps) else (0, 0)
         return bool(usual >= SPARSE_GAP_RATIO * narrow * (1 - 1e-9) > 0)
 
+    @property
+    def is_calendar(self) -> bool:
+        """Whether it runs through days or hours, each of which many rows then share by chance."""
+        return self.kind == Kind.TIME and self.is_many_valued and not self.is_sparse
+
     @cached_property
     def personal(self) -> Finding | None:
         """The kind of personal data that it holds."""

@@ -1,6 +1,7 @@
 """Every maker of values for a key or text column, and the simplest of them."""
 
 import uuid
+from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,6 +11,8 @@ from pydantic import Field
 
 from synth.storage.stored import Stored
 from synth.transform.invented.codes import Codes
+from synth.transform.invented.groups import Grouping
+from synth.transform.invented.names import Joined, VariedNames
 from synth.transform.invented.network import Ips
 from synth.transform.invented.pool import Pool, Slot, draw
 from synth.transform.invented.words import Emails, Lines, Names
@@ -50,7 +53,48 @@ class Blanks(Stored):
         return pa.repeat(self.blank, slot.count)
 
 
+class Grouped(Stored):
+    """Ids that repeat as the real ones do."""
+
+    kind: Literal["grouped"] = "grouped"
+    values: Annotated[
+        Codes | Emails | Ips | Uuids | VariedNames | WholeNumbers, Field(discriminator="kind")
+    ]
+    grouping: Grouping
+
+    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
+        rows, end = self.grouping.window_rows(slot.total), slot.start + slot.count
+        windows = range(slot.start // rows, max(end - 1, slot.start) // rows + 1)
+        parts = [self._window(window, slot) for window in windows]
+        return pa.concat_arrays(parts).slice(slot.start % rows, slot.count)
+
+    def _window(self, window: int, slot: Slot) -> pa.Array:
+        """The last one is remembered, as a window can span many blocks."""
+        key, last = (window, slot.total, slot.salt), self._last
+        if (made := last.get(key)) is None:
+            own = self.grouping.values_of(window, slot)
+            values = self.values.make(own, np.random.default_rng([slot.salt, own.start, 1]))
+            made = values.take(self.grouping.groups_of(window, slot))
+            last.clear()
+            last[key] = made
+        return made
+
+    @cached_property
+    def _last(self) -> dict[tuple[int, int, int], pa.Array]:
+        return {}
+
+
 Inventor = Annotated[
-    Blanks | Codes | Emails | Ips | Lines | Names | Uuids | WholeNumbers,
+    Blanks
+    | Codes
+    | Emails
+    | Grouped
+    | Ips
+    | Joined
+    | Lines
+    | Names
+    | Uuids
+    | VariedNames
+    | WholeNumbers,
     Field(discriminator="kind"),
 ]

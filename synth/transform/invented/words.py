@@ -41,9 +41,9 @@ class Emails(Stored):
 
 
 class Names(Stored):
-    """Only names whose hash falls in `free` are used, and no real one's does.
+    """What models of format 1 hold in place of `VariedNames`. They must sample as they did.
 
-    A first or last name that many people have is no one's own, and need not be avoided.
+    Only names whose hash falls in `free` are used, and no real one's does.
     """
 
     kind: Literal["names"] = "names"

@@ -4,14 +4,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from synth.tables import Source, bounded_subset, is_bounded, sample
+from synth.tables import Source, bounded_subset, is_bounded, subset
 
 ROWS, BOUND = 200_000, 5_000
 
 
 @pytest.fixture(autouse=True)
 def small_bound(monkeypatch):
-    monkeypatch.setattr(sample, "MOST_ROWS", BOUND)
+    monkeypatch.setattr(subset, "MOST_ROWS", BOUND)
 
 
 def big_table():
@@ -22,7 +22,7 @@ def big_table():
     return pa.table({"id": np.arange(ROWS), "kind": kinds, "flag": flag, "coded": coded})
 
 
-def test_a_sample_spans_the_source_and_keeps_its_rare_classes():
+def test_a_subset_spans_the_source_and_keeps_its_rare_classes():
     rows = bounded_subset(big_table(), seed=0, min_rows=5)
     assert BOUND < len(rows) <= 1.02 * BOUND
     assert is_bounded(len(rows), rows.num_columns)
@@ -42,7 +42,7 @@ def test_row_groups_change_nothing_and_no_unsampled_level_comes_along(tmp_path):
     assert set(rows["coded"].chunk(0).dictionary.to_pylist()) == set(rows["coded"].to_pylist())
 
 
-def test_a_column_of_very_many_rare_classes_cannot_swamp_the_sample():
+def test_a_column_of_very_many_rare_classes_cannot_swamp_the_subset():
     table = big_table().append_column("tail", pa.array(np.maximum(np.arange(ROWS), 191_000) // 10))
     rows = bounded_subset(table, seed=0, min_rows=5)
     assert len(rows) <= 1.02 * BOUND
