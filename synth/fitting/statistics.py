@@ -48,6 +48,10 @@ class Statistics(ABC):
     def decimals(self, name: str) -> int | None:
         """How many decimals a column of floats is rounded to, if it is rounded."""
 
+    def dusty_floats(self, name: str, decimals: int) -> list[float]:
+        """Its frequent values that differ from the rounded ones in the last bits, if it may say."""
+        return []
+
     @abstractmethod
     def inventor(self, treatment: Treatment) -> Inventor:
         """A maker of values that have the real ones' common shapes."""

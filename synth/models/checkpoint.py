@@ -20,11 +20,17 @@ class Checkpoint:
         self._file = Location(location)
         self._every_seconds = every_seconds
         self._saved_at = time.monotonic()
+        self._constants: dict[str, Tensor] = {}
+
+    def first_value(self, name: str, number: int) -> int:
+        """The number saved under `name`; `number` if there is none yet, which is then saved."""
+        self._constants[name] = self._saved().get(name, torch.tensor(number))
+        return int(self._constants[name])
 
     def save_if_due(self, state: Mapping[str, Stateful], step: int, seconds: float) -> None:
         if time.monotonic() - self._saved_at < self._every_seconds:
             return
-        tensors = {"step": torch.tensor(step), "seconds": torch.tensor(seconds)}
+        tensors = {"step": torch.tensor(step), "seconds": torch.tensor(seconds)} | self._constants
         for name, part in state.items():
             for key, tensor in _tensors_of(part).items():
                 tensors[f"{name}/{key}"] = tensor.detach().cpu().contiguous().clone()
@@ -34,13 +40,15 @@ class Checkpoint:
 
     def restore(self, state: Mapping[str, Stateful]) -> tuple[int, float]:
         """Load `state` in place, and return the steps and the seconds already spent."""
-        if not self._file.exists():
+        if not (tensors := self._saved()):
             return 0, 0.0
-        tensors = safetensors.torch.load(self._file.read())
         for name, part in state.items():
             own = {k.split("/", 1)[1]: v for k, v in tensors.items() if k.startswith(f"{name}/")}
             _load_into(part, own)
         return int(tensors["step"]), float(tensors["seconds"])
+
+    def _saved(self) -> dict[str, Tensor]:
+        return safetensors.torch.load(self._file.read()) if self._file.exists() else {}
 
 
 def _tensors_of(part: Stateful) -> Mapping[str, Tensor]:

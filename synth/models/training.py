@@ -37,6 +37,20 @@ class Run:
     def generator(self, purpose: str) -> torch.Generator:
         return torch.Generator(self.device).manual_seed(derive_seed(self.seed, purpose))
 
+    def order(self, count: int, purpose: str) -> Tensor:
+        """A shuffle that is the same on every device, so that a run can resume on another."""
+        generator = torch.Generator().manual_seed(derive_seed(self.seed, purpose))
+        return torch.randperm(count, generator=generator).to(self.device)
+
+    def luck(self, count: int, purpose: str) -> Tensor:
+        """Uniform draws that are the same on every device."""
+        generator = torch.Generator().manual_seed(derive_seed(self.seed, purpose))
+        return torch.rand(count, generator=generator).to(self.device)
+
+    def as_begun(self, name: str, number: int) -> int:
+        """`number`, or in a resumed run what it was on the device where the run began."""
+        return self.checkpoint.first_value(name, number) if self.checkpoint else number
+
     def steps(self, total: int, state: Mapping[str, Stateful]) -> Iterator[int]:
         """Count to `total`, or until time is up. `state` is checkpointed, and resumed from."""
         self.step, spent = self.checkpoint.restore(state) if self.checkpoint else (0, 0.0)

@@ -1,7 +1,8 @@
 """All that is stored of one column's values: a histogram in which no cell is one person's.
 
 A cell is an exact value that enough rows hold, a range that stands for several rare values, or
-a state such as null. Cells are numbered in that order.
+a state such as null. Cells are numbered in that order. A count is of rows, and need not be whole:
+for numbers it is what a smooth density expects.
 """
 
 from functools import cached_property
@@ -34,6 +35,15 @@ class Histogram(Stored):
         """Each cell's place on the number line; NaN for a state."""
         middles = self.ranges.centres if self.ranges else np.zeros(0)
         return np.concatenate([self.exact.astype(float), middles, [np.nan] * len(self.states)])
+
+    def outline(self) -> "Histogram":
+        """One that supports the same values, and says nothing of how often each occurs."""
+        exact, ranges = self.exact, self.ranges
+        if ranges:
+            exact = exact[~ranges.contain(exact)]
+            ranges = Ranges(edges=ranges.edges[[0, -1]], step=ranges.step, taken=np.zeros(0, int))
+        counts = np.ones(len(exact) + bool(ranges) + len(self.states), int)
+        return Histogram(exact=exact, ranges=ranges, states=self.states, counts=counts)
 
     def nearest_cells(self, values: Values) -> np.ndarray:
         """Each value's cell, or the one that stands in for it; -1 where there is none."""

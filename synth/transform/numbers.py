@@ -23,10 +23,15 @@ _EXACT = Context(prec=80)
 
 
 class NumberFormat(Stored):
-    """`decimals` is the grid of a float column that has one; such a column is held as ticks too."""
+    """`decimals` is the grid of a float column that has one; such a column is held as ticks too.
+
+    `dusty` are its frequent floats that lie a hair off that grid, as 3 * 1.1 does, in rising order.
+    Each is written in place of the grid's own.
+    """
 
     kind: Literal["number"] = "number"
     decimals: int | None = None
+    dusty: list[float] = []
 
     def unit(self, kind: pa.DataType) -> Fraction:
         """What one tick is worth; for times, in seconds."""
@@ -69,6 +74,11 @@ class NumberFormat(Stored):
 
     def _floats(self, values: Values) -> np.ndarray:
         floats = values.numbers.astype(np.float64) / 10.0 ** (self.decimals or 0)
+        if self.dusty:
+            dusty = np.array(self.dusty)
+            ticks = self._read_floats(dusty).numbers
+            at = np.searchsorted(ticks, values.numbers).clip(max=len(ticks) - 1)
+            floats = np.where(ticks[at] == values.numbers, dusty[at], floats)
         for state, special in SPECIAL_FLOATS.items():
             floats[values.states == state] = special
         return floats

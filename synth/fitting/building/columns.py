@@ -27,6 +27,7 @@ def build_columns(statistics: Statistics, decisions: Decisions) -> Columns:
     return Columns(
         arrow_schema=serialized(schema),
         treatments=decisions.treatments,
+        forms=decisions.forms,
         formats={
             one.name: _NULLS_ONLY if one.fake else build_format(statistics, one.name)
             for one in kept
@@ -38,7 +39,9 @@ def build_columns(statistics: Statistics, decisions: Decisions) -> Columns:
 def build_format(statistics: Statistics, name: str) -> Format:
     kind = statistics.schema.field(name).type
     if pa.types.is_floating(arrow.plain_type(kind)):
-        return NumberFormat(decimals=statistics.decimals(name))
+        decimals = statistics.decimals(name)
+        dusty = [] if decimals is None else statistics.dusty_floats(name, decimals)
+        return NumberFormat(decimals=decimals, dusty=dusty)
     if arrow.is_number(kind) or arrow.is_time(kind):
         return NumberFormat()
     if pa.types.is_null(kind):

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.fitting.people import People, Tally
 
 MOST_DECIMALS = 12
 # A few stray values do not make a column of prices count as unrounded.
@@ -16,6 +17,20 @@ def find_decimals(column: pa.ChunkedArray, min_rows: int) -> int | None:
     floats = floats[np.isfinite(floats)]
     decimals = _decimals_of_all(floats)
     return _usual_decimals(floats, min_rows) if decimals is None else decimals
+
+
+def find_dusty(
+    column: pa.ChunkedArray, decimals: int, min_rows: int, people: People
+) -> list[float]:
+    """The floats off the grid that enough people hold, each the commonest near its grid point."""
+    if arrow.plain_type(column.type) != pa.float64():
+        return []
+    tally = Tally.of(column, people)
+    floats = tally.values.to_numpy()
+    common = np.flatnonzero((tally.holders >= min_rows) & np.isfinite(floats))
+    floats = floats[common[np.argsort(-tally.rows[common], kind="stable")]]
+    ticks, commonest = np.unique(np.rint(floats * 10.0**decimals), return_index=True)
+    return [float(one) for one in floats[commonest][floats[commonest] != ticks / 10.0**decimals]]
 
 
 def _decimals_of_all(floats: np.ndarray) -> int | None:

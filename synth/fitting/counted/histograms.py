@@ -21,6 +21,15 @@ def fit_histogram(
     return histogram.model_copy(update={"counts": np.maximum(counts, 1)})
 
 
+def weighted(counted: Histogram, values: Values, weights: np.ndarray) -> Histogram:
+    """The same cells, with each row counted at its weight."""
+    if (weights == 1).all():
+        return counted
+    cells = counted.nearest_cells(values)
+    counts = np.bincount(cells[cells >= 0], weights[cells >= 0], len(counted.counts))
+    return counted.model_copy(update={"counts": np.maximum(counts, 1.0)})
+
+
 def histogram_of_rows(
     values: Values, min_rows: int, *, is_continuous: bool, nullable: bool
 ) -> Histogram:

@@ -1,20 +1,24 @@
 """The counted statistics of what a model learns."""
 
+from collections.abc import Mapping
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from synth.columns.values import Values
 from synth.fitting.counted.companions import MOST_COMPANION_LEVELS, companion_labels
-from synth.fitting.counted.histograms import fit_histogram
+from synth.fitting.counted.histograms import fit_histogram, weighted
+from synth.fitting.counted.smoothing import smoothed
 from synth.fitting.counted.switches import find_switches
-from synth.fitting.people import People
+from synth.fitting.people import People, Threshold
 from synth.fitting.relations import make_plan
 from synth.fitting.relations.survey import Survey
 from synth.fitting.rules.adopting import adopt_rules
 from synth.fitting.rules.reader import RuleReader
 from synth.fitting.statistics import Part, PartStatistics
+from synth.fitting.weights import row_weights
 from synth.models.layout import Switch
 from synth.spec.columns import Role
 from synth.spec.fitting import FitSpec
@@ -22,8 +26,12 @@ from synth.transform.categories import CategoryFormat
 from synth.transform.columns import Columns, Format
 from synth.transform.numbers import NumberFormat
 from synth.transform.relations.base import column_of, part_of
+from synth.transform.relations.limits import Combinations
+from synth.transform.relations.lookups import Lookup
 from synth.transform.relations.scale import Scale
 from synth.transform.transformer import Transformer
+
+PEOPLE_A_SPIKE = 20
 
 
 class CountedParts(PartStatistics):
@@ -34,10 +42,18 @@ class CountedParts(PartStatistics):
         spec: FitSpec,
         people: People,
         rng: np.random.Generator,
+        thresholds: Mapping[str, Threshold] | None = None,
     ) -> None:
-        survey = self._survey = _survey(table, columns, spec, people, rng)
+        """`thresholds` has the columns that are not counted by `people`."""
+        usual = Threshold(spec.protection.min_rows, people)
+        self._thresholds = dict.fromkeys(columns.formats, usual) | dict(thresholds or {})
+        self._quantities = _quantities(columns)
+        survey = self._survey = _survey(table, columns, usual, self._thresholds, rng)
+        survey.public = {name for name, own in self._thresholds.items() if own.min_rows == 1}
         adopt_rules(survey, spec.rules, RuleReader(columns, survey.frame, survey.min_rows, people))
-        self.plan = make_plan(survey, find_relations=spec.relations and spec.preset != "paper")
+        plan = make_plan(survey, find_relations=spec.relations and spec.preset != "paper")
+        supports = {name: counted.outline() for name, counted in plan.supports.items()}
+        self.plan = plan.model_copy(update={"supports": supports})
         self.rows = survey.rows
         self.parts = {key: self._part(key) for key in survey.frame if key not in survey.rewrites}
 
@@ -65,22 +81,49 @@ class CountedParts(PartStatistics):
 
     def _part(self, key: str) -> Part:
         survey, column = self._survey, column_of(key)
-        histogram = survey.histograms.get(key) or fit_histogram(
-            survey.frame[key],
-            survey.min_rows,
-            survey.people,
+        values, threshold = survey.frame[key], self._thresholds[column]
+        counted = survey.histograms.get(key) or fit_histogram(
+            values,
+            *threshold,
             is_continuous=survey.histograms[column].ranges is not None or survey.is_split(column),
             nullable=False,
         )
-        return Part(
-            histogram,
-            is_ordered=column in survey.scales and key not in survey.labels,
-            is_cyclic=key in (part_of(column, "period"), part_of(column, "day")),
+        histogram = weighted(counted, values, self._weights)
+        is_ordered = column in survey.scales and key not in survey.labels
+        if is_ordered and column in self._quantities and threshold.min_rows > 1:
+            most_spikes = None if self._is_key(key) else self._most_spikes
+            histogram = smoothed(histogram, values, self._weights, threshold, most_spikes)
+        is_cyclic = key in (part_of(column, "period"), part_of(column, "day"))
+        return Part(histogram, is_ordered, is_cyclic)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        people = self._survey.people
+        return np.ones(self.rows) if people is None else row_weights(people, self._survey.min_rows)
+
+    @cached_property
+    def _most_spikes(self) -> int:
+        """Each spike tells a little of who was counted, so the columns share a number of them."""
+        people = self._survey.people
+        count = self.rows if people is None else len(np.unique(people))
+        columns = sum(one.ranges is not None for one in self._survey.histograms.values())
+        return count // (PEOPLE_A_SPIKE * max(columns, 1))
+
+    def _is_key(self, key: str) -> bool:
+        """Whether a relation lists the column's exact values."""
+        return self._survey.is_key(key) or any(
+            (isinstance(one, Lookup) and key in one.sources)
+            or (isinstance(one, Combinations) and key in one.listed)
+            for one in (*self.plan.constraints, *self.plan.required)
         )
 
 
 def _survey(
-    table: pa.Table, columns: Columns, spec: FitSpec, people: People, rng: np.random.Generator
+    table: pa.Table,
+    columns: Columns,
+    usual: Threshold,
+    thresholds: Mapping[str, Threshold],
+    rng: np.random.Generator,
 ) -> Survey:
     frame, schema = columns.read(table), columns.output_schema
     scales = {
@@ -88,13 +131,12 @@ def _survey(
         for name, form in columns.formats.items()
         if isinstance(form, NumberFormat)
     }
-    roles = {each.name: each.role for each in columns.treatments}
+    quantities = _quantities(columns)
     histograms = {
         name: fit_histogram(
             values,
-            spec.protection.min_rows,
-            people,
-            is_continuous=roles[name] in (Role.NUMBER, Role.TIME),
+            *thresholds[name],
+            is_continuous=name in quantities,
             nullable=schema.field(name).nullable,
         )
         for name, values in frame.items()
@@ -102,7 +144,12 @@ def _survey(
     flags = {
         name for name in frame if _is_flag(frame[name], columns.formats[name], scales.get(name))
     }
-    return Survey(frame, histograms, scales, flags, spec.protection.min_rows, people, rng)
+    return Survey(frame, histograms, scales, flags, usual.min_rows, usual.people, rng)
+
+
+def _quantities(columns: Columns) -> set[str]:
+    """The columns whose values have others between them, unlike codes."""
+    return {one.name for one in columns.treatments if one.role in (Role.NUMBER, Role.TIME)}
 
 
 def _is_flag(values: Values, form: Format, scale: Scale | None) -> bool:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from synth.columns import arrow
 from synth.columns.roles import Treatment
-from synth.fitting.counted.decimals import find_decimals
+from synth.fitting.counted.decimals import find_decimals, find_dusty
 from synth.fitting.counted.inventors import fit_inventor
 from synth.fitting.counted.parts import CountedParts
 from synth.fitting.counted.real_column import RealColumn
@@ -16,6 +16,7 @@ from synth.fitting.people import People, Tally, Threshold
 from synth.fitting.statistics import FrequentValues, PartStatistics, Statistics
 from synth.spec.columns import Fake, Role
 from synth.spec.fitting import FitSpec
+from synth.spec.rules import OrderRule, RangeRule
 from synth.tables.source import Source
 from synth.transform.columns import Columns
 from synth.transform.invented.inventors import Inventor
@@ -61,6 +62,13 @@ class CountedStatistics(Statistics):
     def decimals(self, name: str) -> int | None:
         return find_decimals(self._table[name], self._thresholds[name].min_rows)
 
+    def dusty_floats(self, name: str, decimals: int) -> list[float]:
+        """None in a column that a rule compares: its last bits could tip a tie the wrong way."""
+        rules = [rule for rule in self._spec.rules if isinstance(rule, OrderRule | RangeRule)]
+        if any(name in rule.columns for rule in rules):
+            return []
+        return find_dusty(self._table[name], decimals, *self._thresholds[name])
+
     def inventor(self, treatment: Treatment) -> Inventor:
         assert treatment.fake
         name, (min_rows, people) = treatment.name, self._thresholds[treatment.name]
@@ -70,7 +78,7 @@ class CountedStatistics(Statistics):
         return fit_inventor(real, treatment.fake)
 
     def of_parts(self, columns: Columns, rng: np.random.Generator) -> PartStatistics:
-        return CountedParts(self._table, columns, self._spec, self._people, rng)
+        return CountedParts(self._table, columns, self._spec, self._people, rng, self._thresholds)
 
     def _others(self, name: str) -> pa.ChunkedArray | None:
         whole = self._whole

@@ -10,7 +10,7 @@ MOST_VALIDATION_ROWS = 2048
 
 def validation_split(rows: int, run: Run) -> tuple[Tensor, Tensor]:
     """Shuffled validation and training rows. Each person's rows stay together."""
-    order = torch.randperm(rows, generator=run.generator("split"), device=run.device)
+    order = run.order(rows, "split")
     cut = min(max(rows // 10, min(rows // 5, 200)), MOST_VALIDATION_ROWS)
     if run.people is not None:
         places, order = order[run.people.to(run.device)].sort(stable=True)
@@ -37,8 +37,7 @@ class Batches:
         return self._order[at * self._size : (at + 1) * self._size]
 
     def _shuffled(self, epoch: int) -> Tensor:
-        generator = self._run.generator(f"epoch {epoch}")
-        order = torch.arange(self._rows, device=generator.device)
+        order = torch.arange(self._rows, device=self._run.device)
         count = self._rows - self._probes * (epoch == 0)
-        order[:count] = torch.randperm(count, generator=generator, device=generator.device)
+        order[:count] = self._run.order(count, f"epoch {epoch}")
         return order

@@ -45,6 +45,7 @@ class Budget:
         if run.device != "cpu":
             # A larger batch comes free on a GPU, but more passes would only widen the gap.
             batch = max(batch, min(GPU_PASSES * rows // steps, rows // 16, 4096))
+        batch = run.as_begun("batch", batch)
         if run.epochs:
             steps = min(steps, math.ceil(run.epochs * rows / batch))
         is_large = rows > 60_000

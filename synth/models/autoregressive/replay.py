@@ -34,6 +34,5 @@ def replays(
             boosts, after = torch.where(is_new, own, boosts), torch.where(is_new, place, after)
     extra = boosts - 1
     extra *= (MOST_EXTRA_SHARE * len(extra) / extra.sum()).clamp(max=1)
-    luck = torch.rand(len(extra), generator=run.generator("replays"), device=codes.device)
-    rows = torch.repeat_interleave((extra + luck).long())
+    rows = torch.repeat_interleave((extra + run.luck(len(extra), "replays")).long())
     return rows, after[rows]

@@ -2,7 +2,8 @@
 
 The gap is how much likelier the model finds rows that it trained on (the probes) than rows that
 it did not. It is what membership inference feeds on, and it passes a safe size well before the
-validation loss stops falling, so it has a limit of its own.
+validation loss stops falling, so it has a limit of its own. Below the limit it has a price, so that
+training does not go on to gain a little and give away much.
 """
 
 import copy
@@ -14,10 +15,12 @@ from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.device import fast_dtype
 
 PATIENCE = 5
+# Under this limit, a nat of gap is as bad as a nat of loss. Under a laxer one it counts for less.
+EVEN_GAP = 0.04
 
 
 class Stopper(nn.Module):
-    """Keeps in `best` the weights with the least validation loss among those within the limit."""
+    """Keeps in `best` the weights with the least loss and priced gap, of those within the limit."""
 
     least_loss: Tensor
     chance_gap: Tensor
@@ -50,11 +53,12 @@ class Stopper(nn.Module):
             # Two sets of rows differ by luck too. That part shows while neither has been seen.
             self.chance_gap.fill_(validation - training)
         gap = validation - training - float(self.chance_gap)
+        cost = validation + gap * EVEN_GAP / self._max_gap
         self.stale += 1
         if gap > self._max_gap * validation:
             self.stale.fill_(PATIENCE)
-        elif validation < self.least_loss:
-            self.least_loss.fill_(validation)
+        elif cost < self.least_loss:
+            self.least_loss.fill_(cost)
             self.stale.zero_()
             self.best.load_state_dict(trainable.state_dict())
         return {"validation_loss": validation, "training_loss": validation - gap}
