@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from synth.release.evaluation import evaluate
     from synth.spec.whole import Spec
     from synth.synthesizer import Synthesizer
+    from synth.synthesizer.database import DatabaseSynthesizer
 
 __all__ = [
+    "DatabaseSynthesizer",
     "InputError",
     "NotFittedError",
     "Progress",
@@ -25,6 +27,7 @@ __all__ = [
 
 # Importing torch takes seconds, which `synth --help` and a Prefect server should not pay.
 _IMPORTED_ON_USE = {
+    "DatabaseSynthesizer": "synth.synthesizer.database",
     "Spec": "synth.spec.whole",
     "Synthesizer": "synth.synthesizer",
     "evaluate": "synth.release.evaluation",

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from synth.gate.verdict import Finding
 from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.scorecard import Scorecard
-from synth.spec.gate import GatePolicy
+from synth.spec.fitting import FitSpec
+from synth.spec.gate import GatePolicy, Limits
 
 TRAIN_MORE = "Train for longer (--max-minutes, --epochs), or try another --model."
 CHECK_ROLE = "Check the column's role (synth init), or train for longer."
@@ -14,6 +15,23 @@ TRAIN_LESS = (
     "The rows follow the training rows too closely: train for fewer --epochs, or on more rows."
 )
 MAKE_UP = "Its values must be made up, never taken from the source."
+NAME_PERSON = "One person's record comes out again and again. Name the person with --person."
+COPIED_GROUP = (
+    "Together these columns tell people apart, and their real combinations come out. Drop one, "
+    "make it coarser, or train for fewer --epochs."
+)
+REAL_VALUES = "Values that only one person holds come out. If they are ids, give it the role key."
+SPLIT = "This share of the holdout is of people in train, and shows no leak. Split by person."
+EMPTIED = 'Too many cells are null, blank or "(other)". Check the column\'s role (synth init).'
+CHECK_FAKE = (
+    "The made-up values differ in kind from the real ones. Check the column's role and fake."
+)
+WITHHELD = (
+    'Protection leaves this share of the cells null, blank or "(other)". If its values are no '
+    "secret, mark the column public."
+)
+MOST_WITHHELD = 0.5
+DEFAULT_MODEL = FitSpec.model_fields["model"].default
 
 Kind = Literal["leak", "basic", "strict", "advice"]
 """A leak or a basic fault refuses any rows. A strict check only warns of a weaker model's rows,
@@ -56,15 +74,29 @@ class Check(NamedTuple):
         )
 
 
-def checks_of(scores: Scorecard, policy: GatePolicy) -> Iterator[Check]:
-    yield from _table_checks(scores, policy)
+def checks_of(scores: Scorecard, policy: GatePolicy, made_by: FitSpec | None) -> Iterator[Check]:
+    for check in _checks(scores, policy, made_by):
+        # Under differential privacy, the budget decides how much dependence can be kept.
+        is_excused = scores.is_noisy and check.name == "lost dependence"
+        yield check._replace(kind="advice") if is_excused else check
+
+
+def _checks(scores: Scorecard, policy: GatePolicy, made_by: FitSpec | None) -> Iterator[Check]:
+    limits = policy.limits(is_default_model=made_by is not None and made_by.model == DEFAULT_MODEL)
+    yield from _leaks(scores, policy)
+    yield from _table_faults(scores, policy, limits)
+    keeps_relations = made_by is None or made_by.relations
+    for one in scores.relations:
+        remedy = f"In the source, {one.words}. Leave `relations` on, or state it under `rules`."
+        kind: Kind = "strict" if keeps_relations else "advice"
+        yield Check("broken relation", one.figure, policy.max_broken, remedy, kind, one.columns)
     for column in scores.columns:
-        for check in _column_checks(column, policy):
+        for check in (*_column_leaks(column, policy), *_column_faults(column, policy, limits)):
             yield check._replace(columns=[column.name])
 
 
-def _table_checks(scorecard: Scorecard, policy: GatePolicy) -> Iterator[Check]:
-    if privacy := scorecard.privacy:
+def _leaks(scores: Scorecard, policy: GatePolicy) -> Iterator[Check]:
+    if privacy := scores.privacy:
         for name, figure, tolerance in [
             ("copied rows", privacy.unique_copies, policy.max_copies),
             ("near copies", privacy.near_copies, policy.max_near_copies),
@@ -73,22 +105,47 @@ def _table_checks(scorecard: Scorecard, policy: GatePolicy) -> Iterator[Check]:
             ("singling out", privacy.singling_out, policy.max_attack),
         ]:
             yield Check(name, figure, tolerance, TRAIN_LESS, "leak")
-    if fidelity := scorecard.fidelity:
-        yield Check("mean shape error", fidelity.shape, policy.max_mean_error, TRAIN_MORE)
-        lost = fidelity.lost_dependence
-        yield Check("lost dependence", lost, policy.max_dependence_loss, TRAIN_MORE)
+        for one in privacy.repeated_records:
+            tolerance = policy.max_repeated_records
+            yield Check("repeated records", one.figure, tolerance, NAME_PERSON, "leak", one.columns)
+    for one in scores.copied_groups:
+        tolerance = policy.max_identified
+        yield Check("copied columns", one.figure, tolerance, COPIED_GROUP, "leak", one.columns)
+    if scores.shared_holdout:
+        yield Check("shared holdout", Figure(value=scores.shared_holdout), 0, SPLIT, "advice")
+
+
+def _column_leaks(column: ColumnScore, policy: GatePolicy) -> Iterator[Check]:
+    yield Check("replayed values", column.replayed, policy.max_replayed, MAKE_UP, "leak")
+    yield Check("real values", column.real_values, policy.max_identified, REAL_VALUES, "leak")
+    yield Check("attribute inference", column.inference, policy.max_attack, TRAIN_LESS, "leak")
+
+
+def _table_faults(scores: Scorecard, policy: GatePolicy, limits: Limits) -> Iterator[Check]:
+    if fidelity := scores.fidelity:
+        yield Check("mean shape error", fidelity.shape, limits.mean_error, TRAIN_MORE)
+        yield Check("lost dependence", fidelity.lost_dependence, limits.dependence_loss, TRAIN_MORE)
         yield Check("detection", fidelity.detection, policy.max_detection, TRAIN_MORE)
 
 
-def _column_checks(column: ColumnScore, policy: GatePolicy) -> Iterator[Check]:
-    yield Check("replayed values", column.replayed, policy.max_replayed, MAKE_UP, "leak")
-    yield Check("attribute inference", column.inference, policy.max_attack, TRAIN_LESS, "leak")
+def _column_faults(column: ColumnScore, policy: GatePolicy, limits: Limits) -> Iterator[Check]:
     yield Check("repeated keys", column.repeated, 0.0, "Ask for fewer rows, or widen its type.")
-    yield Check("shape error", column.shape, policy.max_column_error, CHECK_ROLE)
+    yield Check("shape error", column.shape, limits.column_error, CHECK_ROLE)
     for name, figure in {
         "lost nulls": column.lost_nulls,
         "lost category": column.lost_category,
         "lost variety": column.lost_variety,
         "lost dependence": column.lost_dependence,
     }.items():
-        yield Check(name, figure, policy.max_column_loss, TRAIN_MORE)
+        yield Check(name, figure, limits.column_loss, TRAIN_MORE)
+    for name, figure, tolerance, remedy in [
+        ("mean and sum", column.mean, policy.max_sum_error, CHECK_ROLE),
+        ("tails", column.tails, policy.max_tail_error, CHECK_ROLE),
+        ("emptied column", column.emptied, policy.max_emptied, EMPTIED),
+        ("unparsed values", column.unparsed, policy.max_unparsed, CHECK_FAKE),
+        ("group sizes", column.grouping, policy.max_grouping_error, CHECK_FAKE),
+    ]:
+        yield Check(name, figure, tolerance, remedy, "strict")
+    if (emptied := column.emptied) and emptied.excess <= policy.max_emptied < 1:
+        lost = emptied.model_copy(update={"chance": emptied.real})
+        yield Check("withheld values", lost, MOST_WITHHELD, WITHHELD, "advice")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from synth.gate.checks import TRAIN_MORE, Check, checks_of
+from synth.gate.checks import DEFAULT_MODEL, TRAIN_MORE, Check, checks_of
 from synth.gate.regression import regressions
 from synth.gate.verdict import Finding, Verdict
 from synth.metrics.scorecard import Scorecard
@@ -11,8 +11,6 @@ from synth.spec.gate import GatePolicy
 
 Scores = Scorecard | Mapping[str, Scorecard]
 """One table's scores, or a database's by table, with the root first."""
-
-DEFAULT_MODEL = FitSpec.model_fields["model"].default
 
 
 def judge(
@@ -33,12 +31,22 @@ def judge(
     warnings: list[Finding] = []
     count = len(failures) + 1
     is_lenient = made_by is not None and made_by.model != DEFAULT_MODEL
-    for check in [*checks(scorecard, policy, made_by, live), *(c for c in extra if c.is_made)]:
+    made = [*checks(scorecard, policy, made_by, live), *(c for c in extra if c.is_made)]
+    for check in made:
         count += check.kind != "advice"
         if finding := check.finding():
             only_warns = check.kind == "advice" or (check.kind == "strict" and is_lenient)
             (warnings if only_warns else failures).append(finding)
-    return Verdict(passed=not failures, checks=count, failures=failures, warnings=warnings)
+    checked = _names(made)
+    usual = _names(checks(scorecard, GatePolicy(), made_by, live))
+    return Verdict(
+        passed=not failures,
+        checks=count,
+        failures=failures,
+        warnings=warnings,
+        checked=checked,
+        switched_off=[name for name in usual if name not in checked],
+    )
 
 
 def checks(
@@ -50,11 +58,15 @@ def checks(
     """Every check that applies and is switched on, leaks first."""
     made, before = [], {} if live is None else _by_table(live)
     for table, scores in _by_table(scorecard).items():
-        own = [*checks_of(scores, policy)]
+        own = [*checks_of(scores, policy, made_by)]
         if table in before:
             own += regressions(scores, before[table], policy)
         made += [check._replace(table=table) for check in own if check.is_made]
     return sorted(made, key=lambda check: check.kind != "leak")
+
+
+def _names(made: list[Check]) -> list[str]:
+    return list(dict.fromkeys(check.name for check in made if check.kind != "advice"))
 
 
 def _by_table(scores: Scores) -> dict[str | None, Scorecard]:

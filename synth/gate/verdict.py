@@ -44,6 +44,10 @@ class Verdict(BaseModel):
     failures: list[Finding]
     warnings: list[Finding] = []
     """Faults that do not stop a release, but that its users should know of."""
+    checked: list[str] = []
+    """The name of each kind of check that was made."""
+    switched_off: list[str] = []
+    """The name of each kind that the policy switches off, though it is on by default."""
 
     def explain(self) -> str:
         if not self.passed:

@@ -7,12 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import stats
 
-from synth.fitting.decisions import Decisions
 from synth.metrics.features import Category, Feature
 from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.individuals import firsts
-from synth.metrics.noise import FALSE_ALARM, fewest_by_chance
-from synth.metrics.subsets import Tables
+from synth.metrics.inputs import Inputs
+from synth.metrics.noise import FALSE_ALARM, design_effect, fewest_by_chance, sigmas
 from synth.spec.columns import Role
 
 LEAST_SHARE = 0.001
@@ -21,37 +20,40 @@ MOST_NUMERIC_LEVELS = 20
 """A number with this few distinct values is also checked for lost ones."""
 
 
-def score_column(
-    feature: Feature, role: Role, subsets: Tables, decisions: Decisions, width: int
-) -> ColumnScore:
-    """`width` is the table's column count, over which the chance of a false alarm is spread."""
+def score_column(feature: Feature, role: Role, inputs: Inputs) -> ColumnScore:
+    subsets, width = inputs.subsets.tables, inputs.width
+    min_rows, people = inputs.thresholds[feature.reader.name]
     columns = [feature.reader.read(table) for table in subsets]
     rows = np.array([len(column) for column in columns])
     codes, size = _codes(columns)
     counts = np.stack([np.bincount(own, minlength=size) for own in codes])
-    holders = np.bincount(codes[0][firsts(codes[0], subsets.train, decisions)], minlength=size)
-    values, min_rows = counts[:, :-1], decisions.min_rows
+    holders = np.bincount(codes[0][firsts(codes[0], people)], minlength=size)
+    values, effect = counts[:, :-1], design_effect(codes[0], inputs.subsets.train)
     if isinstance(feature, Category):
-        shape = _total_variation(counts, holders >= min_rows, width)
+        shape = _total_variation(counts, holders >= min_rows, width, effect)
         kept = holders[:-1] >= min_rows
         unprotected = values[0] * kept
     else:
-        shape = _kolmogorov_smirnov(counts, min_rows, width)
+        shape = _kolmogorov_smirnov(counts, min_rows, width, effect)
         inside = _without_extremes(holders[:-1], min_rows)
         unprotected = values[0] * inside // holders[:-1].clip(1)
         kept = (inside >= min_rows) & (np.count_nonzero(values[0]) <= MOST_NUMERIC_LEVELS)
+    noise = inputs.noise(feature.reader.name)
+    unprotected = (unprotected - int(noise * rows[0])).clip(0)
     return ColumnScore(
         name=feature.reader.name,
         role=role,
-        shape=shape,
-        lost_nulls=lost_nulls(subsets, feature.reader.name, min_rows),
+        shape=shape.allowing(noise),
+        lost_nulls=lost_nulls(inputs, feature.reader.name),
         lost_category=_shortfall(np.vstack([unprotected, values[1:]])[:, kept], rows, width),
         lost_variety=_shortfall(_off_mode(unprotected, values), rows, width),
     )
 
 
-def lost_nulls(subsets: Tables, name: str, min_rows: int) -> Figure | None:
+def lost_nulls(inputs: Inputs, name: str) -> Figure | None:
+    subsets, min_rows = inputs.subsets.tables, inputs.decisions.min_rows
     nulls = np.array([[_null_count(table[name])] for table in subsets])
+    nulls[0] -= int(inputs.noise(name) * len(subsets.train))
     if nulls[0, 0] < min_rows:
         return None
     with_nulls = sum(_null_count(column) >= min_rows for column in subsets.train.columns)
@@ -71,13 +73,13 @@ def _codes(columns: list[pa.Array]) -> tuple[list[np.ndarray], int]:
     return np.split(order.argsort()[codes], ends), len(order)
 
 
-def _total_variation(counts: np.ndarray, kept: np.ndarray, width: int) -> Figure:
+def _total_variation(counts: np.ndarray, kept: np.ndarray, width: int, effect: float) -> Figure:
     """The share by which train's kept categories fall short, wherever the rare ones have gone."""
     rows = counts.sum(1)
     train, holdout, synthetic = (counts / rows[:, None])[:, kept]
-    variances = train * (1 - train) * (1 / rows[0] + 1 / rows[2])
+    variances = train * (1 - train) * (1 / rows[0] + 1 / rows[2]) * effect
     expected = np.sqrt(variances / (2 * math.pi)).sum()
-    chance = expected + stats.norm.isf(FALSE_ALARM / width) * math.sqrt(variances.sum() / 2)
+    chance = expected + sigmas(width) * math.sqrt(variances.sum() / 2)
     return Figure(
         value=(train - synthetic).clip(0).sum(),
         real=(train - holdout).clip(0).sum(),
@@ -85,14 +87,14 @@ def _total_variation(counts: np.ndarray, kept: np.ndarray, width: int) -> Figure
     )
 
 
-def _kolmogorov_smirnov(counts: np.ndarray, min_rows: int, width: int) -> Figure:
+def _kolmogorov_smirnov(counts: np.ndarray, min_rows: int, width: int, effect: float) -> Figure:
     rows = counts.sum(1)
     train, holdout, synthetic = counts.cumsum(1) / rows[:, None]
     noise = stats.kstwobign.isf(FALSE_ALARM / width) * math.sqrt(1 / rows[0] + 1 / rows[2])
     return Figure(
         value=np.abs(train - synthetic).max(),
         real=np.abs(train - holdout).max(),
-        chance=min(1.0, noise + min_rows / rows[0]),
+        chance=min(1.0, noise * math.sqrt(effect) + min_rows / rows[0]),
     )
 
 

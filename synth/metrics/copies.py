@@ -6,14 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from synth.fitting.decisions import Decisions
 from synth.metrics.figures import Figure
-from synth.metrics.individuals import firsts
+from synth.metrics.individuals import Owned, firsts
 from synth.metrics.noise import most_by_chance, wilson
-from synth.metrics.subsets import Tables
-from synth.metrics.values import Reader
+from synth.metrics.values import MIXER, Reader
 
-MIXER = np.uint64(0x100000001B3)
 MOST_OVERLAP = 0.1
 
 
@@ -25,26 +22,33 @@ class Copies(NamedTuple):
     shares_rows: bool
 
 
-def copies(readers: Sequence[Reader], tables: Tables, decisions: Decisions) -> Copies:
-    hashes = np.concatenate([_row_hashes(readers, table) for table in tables])
+class Kinds(NamedTuple):
+    """For each distinct row: how often each table has it, and how many people in each real one."""
+
+    rows: np.ndarray
+    holders: np.ndarray
+
+
+def count_kinds(readers: Sequence[Reader], owned: Owned) -> Kinds:
+    hashes = np.concatenate([_row_hashes(readers, table) for table in owned.tables])
     distinct, kinds = np.unique(hashes, return_inverse=True)
-    parts = np.split(kinds, np.cumsum([len(tables.train), len(tables.holdout)]))
-    train, holdout, synthetic = (np.bincount(part, minlength=len(distinct)) for part in parts)
-    share = synthetic[train > 0].sum() / len(tables.synthetic)
-    repeats = int(holdout[train > 0].sum())
-    exact = Figure(
-        value=share,
-        real=repeats / len(tables.holdout),
-        interval=wilson(share, len(tables.synthetic)),
-    )
+    train, holdout, synthetic = np.split(kinds, np.cumsum([len(t) for t in owned.tables[:2]]))
+    held = train[firsts(train, owned.train)], holdout[firsts(holdout, owned.holdout)]
+    counts = [
+        np.bincount(own, minlength=len(distinct)) for own in (train, holdout, synthetic, *held)
+    ]
+    return Kinds(np.stack(counts[:3]), np.stack(counts[3:]))
+
+
+def copies(kinds: Kinds) -> Copies:
+    train, holdout, synthetic = kinds.rows
+    train_rows, holdout_rows, rows = kinds.rows.sum(1)
+    share, repeats = synthetic[train > 0].sum() / rows, holdout[train > 0].sum()
+    exact = Figure(value=share, real=repeats / holdout_rows, interval=wilson(share, rows))
     # A fresh row repeats a training row as often as a training row repeats another.
-    twins = most_by_chance(train[train > 1].sum(), len(tables.holdout) / len(tables.train))
-    shares_rows = repeats > twins + MOST_OVERLAP * max(0, len(tables.holdout) - twins)
-    in_train, in_holdout = (
-        np.bincount(kinds[firsts(kinds, table, decisions)], minlength=len(distinct))
-        for kinds, table in zip(parts[:2], tables[:2], strict=True)
-    )
-    return Copies(exact, _unique_copies(in_train, in_holdout, synthetic), shares_rows)
+    twins = most_by_chance(train[train > 1].sum(), holdout_rows / train_rows)
+    shares_rows = bool(repeats > twins + MOST_OVERLAP * max(0, holdout_rows - twins))
+    return Copies(exact, _unique_copies(kinds.holders[0], kinds.holders[1], synthetic), shares_rows)
 
 
 def _row_hashes(readers: Sequence[Reader], table: pa.Table) -> np.ndarray:

@@ -1,12 +1,15 @@
 """Whether boosted trees can tell synthetic rows from real ones that the model never saw."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from synth.fitting.people import People
 from synth.metrics.features import Category, Feature, Matrices
 from synth.metrics.figures import Figure
+from synth.metrics.individuals import Owned
 from synth.metrics.noise import auc
 
 MOST_ROWS = 10_000
@@ -22,22 +25,35 @@ def for_trees(features: Sequence[Feature], matrix: np.ndarray) -> tuple[np.ndarr
     return np.where(nominal, np.minimum(filled, MOST_TREE_LEVELS), filled), nominal
 
 
-def detection(features: Sequence[Feature], matrices: Matrices, seed: int) -> Figure:
+def detection(features: Sequence[Feature], matrices: Matrices, owned: Owned, seed: int) -> Figure:
+    """`owned` tells whose the rows of the real matrices are."""
     rows = min(MOST_ROWS, MOST_CELLS // len(features), *map(len, matrices))
+    holdout = _Side.of(matrices.holdout[:rows], owned.holdout)
     synthetic, real = (
-        _separation(features, matrix[:rows], matrices.holdout[:rows], seed)
-        for matrix in (matrices.synthetic, matrices.train)
+        _separation(features, _Side.of(matrix[:rows], people), holdout, seed)
+        for matrix, people in ((matrices.synthetic, None), (matrices.train, owned.train))
     )
     return synthetic.model_copy(update={"real": real.value})
 
 
-def _separation(
-    features: Sequence[Feature], rows: np.ndarray, holdout: np.ndarray, seed: int
-) -> Figure:
-    """Trained on two thirds of each side, and scored on the rest."""
-    both, nominal = for_trees(features, np.vstack([rows, holdout]))
-    is_ours = np.arange(len(both)) < len(rows)
-    scored = np.arange(len(both)) % len(rows) % 3 == 0
+class _Side(NamedTuple):
+    rows: np.ndarray
+    is_scored: np.ndarray
+    rows_each: float
+
+    @classmethod
+    def of(cls, rows: np.ndarray, people: People) -> Self:
+        """A third of the people are scored. Trees that knew their other rows would know them."""
+        if people is None or len(np.unique(people[: len(rows)])) < 3:
+            people = np.arange(len(rows))
+        _, own, counts = np.unique(people[: len(rows)], return_inverse=True, return_counts=True)
+        return cls(rows, own % 3 == 0, len(rows) / len(counts))
+
+
+def _separation(features: Sequence[Feature], ours: _Side, holdout: _Side, seed: int) -> Figure:
+    both, nominal = for_trees(features, np.vstack([ours.rows, holdout.rows]))
+    is_ours = np.arange(len(both)) < len(ours.rows)
+    scored = np.concatenate([ours.is_scored, holdout.is_scored])
     trees = HistGradientBoostingClassifier(
         max_iter=50,
         learning_rate=0.2,
@@ -46,4 +62,4 @@ def _separation(
         random_state=seed,
     ).fit(both[~scored], is_ours[~scored])
     scores = trees.decision_function(both[scored])
-    return auc(scores[is_ours[scored]], scores[~is_ours[scored]])
+    return auc(scores[is_ours[scored]], scores[~is_ours[scored]], holdout.rows_each)

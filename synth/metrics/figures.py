@@ -20,6 +20,16 @@ class Figure(Record):
     interval: tuple[float, float] | None = None
     """The value's 95% interval."""
 
+    def allowing(self, share: float) -> "Figure":
+        """With so much more put down to chance."""
+        return self.model_copy(update={"chance": min(1.0, (self.chance or 0.0) + share)})
+
+    @property
+    def excess(self) -> float:
+        """How far the value has gone from chance towards 1. A tolerance is a limit on this."""
+        chance = self.chance or 0.0
+        return (self.value - chance) / max(1 - chance, 1e-9)
+
 
 class ColumnScore(Record):
     """One column's figures. One that does not apply to the column is None."""
@@ -36,12 +46,32 @@ class ColumnScore(Record):
     """The same, for the rows that differ from the most common value."""
     lost_dependence: Figure | None = None
     """For a column that depends strongly on another, the share of its dependence that is gone."""
+    mean: Figure | None = None
+    """For a number or time: gap / (gap + mean deviation), where the gap is that between means."""
+    tails: Figure | None = None
+    """For a number or time, the share of its worst tail that is missing or too many."""
+    emptied: Figure | None = None
+    """The share of cells that are null, NaN, blank or "(other)"."""
+    unparsed: Figure | None = None
+    """For a made-up column, the share of values that lack the form of the real ones."""
+    grouping: Figure | None = None
+    """For a made-up id that repeats, how far the number of rows that share a value is off."""
+    real_values: Figure | None = None
+    """For a learned column: of the values that one person alone holds, the share that come out."""
     repeated: Figure | None = None
     """For a key, the share of values that repeat an earlier one."""
     replayed: Figure | None = None
     """For a made-up column, the share of values that are rare training values."""
     inference: Figure | None = None
     """For a sensitive column, how often a training row's value is guessed (real: a holdout's)."""
+
+
+class GroupScore(Record):
+    """A figure of several columns together. `words` say what holds between them."""
+
+    columns: list[str]
+    figure: Figure
+    words: str = ""
 
 
 class PairScore(Record):
@@ -107,6 +137,8 @@ class Privacy(Record):
     membership_density: Membership
     singling_out: Figure | None = None
     """How often a description that fits one synthetic row fits one training row (real: holdout)."""
+    repeated_records: list[GroupScore] = []
+    """The share of rows that repeat a record which one person repeats in the source."""
 
 
 class Rows(Record):

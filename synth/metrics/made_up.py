@@ -1,4 +1,4 @@
-"""Key and text columns, whose values are made up: their nulls, repeats and replayed values."""
+"""Key and text columns, whose values are made up: their nulls, form, groups and real values."""
 
 import math
 
@@ -6,41 +6,57 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.fitting.decisions import Decisions
+from synth.columns.roles import Treatment
+from synth.fitting.people import People
 from synth.metrics.columns import lost_nulls
+from synth.metrics.emptiness import emptied, is_empty
 from synth.metrics.figures import ColumnScore, Figure
-from synth.metrics.individuals import firsts
-from synth.metrics.noise import SIGMAS, most_by_chance, wilson
-from synth.metrics.subsets import Tables
+from synth.metrics.individuals import Owned, firsts
+from synth.metrics.inputs import Inputs
+from synth.metrics.noise import SIGMAS, design_effect, most_by_chance, sigmas, wilson
+from synth.metrics.parsing import unparsed
+from synth.metrics.records import one_sided_repeats
 from synth.metrics.values import Reader
-from synth.spec.columns import Role
+from synth.spec.columns import Fake, Role
+
+LEAST_GROUPS = 10
 
 
-def score_made_up(
-    name: str, role: Role, tables: Tables, subsets: Tables, decisions: Decisions
-) -> ColumnScore:
+def score_made_up(treatment: Treatment, inputs: Inputs) -> ColumnScore:
     """Repeats and replays are counted over every row, since a subset would miss them."""
-    reader = Reader.of(name, tables.train[name])
-    train, holdout, synthetic = (_hashes(reader, table, None) for table in tables)
+    owned, apart, subsets, decisions = (
+        inputs.whole,
+        inputs.apart,
+        inputs.subsets.tables,
+        inputs.decisions,
+    )
+    name, fake, width = treatment.name, treatment.fake or Fake.CODE, inputs.width
+    reader = Reader.of(name, owned.tables.train[name])
+    train, holdout, synthetic = (_hashes(reader, table, None) for table in owned.tables)
     repeated = Figure(value=_repeats(synthetic), real=_repeats(holdout), chance=_repeats(train))
+    is_id = treatment.role == Role.TEXT and (fake.can_be_unique or [name] == decisions.person)
+    grouping = _grouping(train, holdout, synthetic, width) if is_id else None
     if decisions.person:
-        train, holdout = (_hashes(reader, table, decisions) for table in tables[:2])
+        train = _hashes(reader, apart.tables.train, apart.train)
+        holdout = _hashes(reader, apart.tables.holdout, apart.holdout)
     return ColumnScore(
         name=name,
-        role=role,
-        shape=_null_gap(tables, name),
-        lost_nulls=lost_nulls(subsets, name, decisions.min_rows),
-        repeated=repeated if role is Role.KEY else None,
-        replayed=_replayed(train, holdout, synthetic, decisions.min_rows),
+        role=treatment.role,
+        shape=_null_gap(owned, name).allowing(inputs.noise(name)),
+        lost_nulls=lost_nulls(inputs, name),
+        emptied=emptied(treatment, inputs),
+        unparsed=unparsed(name, fake, subsets, width),
+        grouping=grouping,
+        repeated=repeated if treatment.role == Role.KEY else None,
+        replayed=_replayed(train, holdout, synthetic, decisions.min_rows, fake),
     )
 
 
-def _hashes(reader: Reader, table: pa.Table, decisions: Decisions | None) -> np.ndarray:
-    """Of the values that are not null, in ascending order, once for each person who holds one."""
-    present = reader.read(table).is_valid().to_numpy(zero_copy_only=False)
+def _hashes(reader: Reader, table: pa.Table, people: People) -> np.ndarray:
+    """Of the values that are not empty, in ascending order, once for each person who holds one."""
     hashes = reader.hashes(table)
-    rows = firsts(hashes, table, decisions) if decisions else slice(None)
-    return np.sort(hashes[rows][present[rows]])
+    rows = firsts(hashes, people)
+    return np.sort(hashes[rows][~is_empty(table[reader.name])[rows]])
 
 
 def _distinct(hashes: np.ndarray) -> np.ndarray:
@@ -56,16 +72,53 @@ def _repeats(hashes: np.ndarray) -> float:
     return 1 - len(_distinct(hashes)) / len(hashes) if len(hashes) else 0.0
 
 
-def _null_gap(tables: Tables, name: str) -> Figure:
+def _null_gap(owned: Owned, name: str) -> Figure:
+    tables = owned.tables
     train, holdout, synthetic = (
         pc.count(table[name], mode="only_null").as_py() / len(table) for table in tables
     )
     variance = train * (1 - train) * (1 / len(tables.train) + 1 / len(tables.synthetic))
-    chance = min(1.0, SIGMAS * math.sqrt(variance))
+    effect = design_effect(tables.train[name].is_null().to_numpy(), owned.train)
+    chance = min(1.0, SIGMAS * math.sqrt(variance * effect))
     return Figure(value=abs(synthetic - train), real=abs(holdout - train), chance=chance)
 
 
+def _grouping(
+    train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray, width: int
+) -> Figure | None:
+    """1 less the ratio of the typical number of rows that share a value to the real number."""
+    logs = [np.log(_occurrences(_distinct(own), own)) for own in (train, holdout, synthetic)]
+    if len(logs[0]) < LEAST_GROUPS or not len(holdout) or not len(synthetic):
+        return None
+
+    def error(own: np.ndarray, rows: int) -> float:
+        # A larger table may have more groups, or larger ones.
+        ends = sorted([0, math.log(rows / len(train))])
+        gap = own.mean() - logs[0].mean()
+        return 1 - math.exp(-abs(gap - np.clip(gap, *ends)))
+
+    groups = len(logs[0]) * min(1, len(synthetic) / len(train))
+    noise = sigmas(2 * width) * logs[0].std() * math.sqrt(2 / groups)
+    return Figure(
+        value=error(logs[2], len(synthetic)),
+        real=error(logs[1], len(holdout)),
+        chance=1 - math.exp(-noise),
+    )
+
+
 def _replayed(
+    train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray, min_rows: int, fake: Fake
+) -> Figure:
+    rare = _replayed_rare(train, holdout, synthetic, min_rows)
+    if fake in (Fake.FIRST_NAME, Fake.LAST_NAME) or not len(train):
+        return rare  # A name that many people share may come out again.
+    values = _distinct(np.sort(np.concatenate([train, holdout, synthetic])))
+    counts = np.stack([_occurrences(values, own) for own in (train, holdout, synthetic)])
+    repeating = one_sided_repeats(counts)
+    return repeating if repeating.excess > max(rare.excess, 0) else rare
+
+
+def _replayed_rare(
     train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray, min_rows: int
 ) -> Figure:
     """Made-up values also meet real ones by accident, but the holdout's as often as train's."""

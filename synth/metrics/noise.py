@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from synth.metrics.figures import Figure
 
@@ -11,6 +11,13 @@ FALSE_ALARM = 0.002
 """The chance that fresh real rows go past a bound, for one kind of check over the whole table."""
 SIGMAS = float(stats.norm.isf(FALSE_ALARM))
 SIGMAS_95 = float(stats.norm.isf(0.025))
+LEARNED_ODDS = 1.5
+"""A sound model meets what it was trained on somewhat more readily than what it never saw."""
+
+
+def sigmas(tests: int) -> float:
+    """The standard deviations that none of so many figures passes by chance."""
+    return -float(special.ndtri(FALSE_ALARM / tests))
 
 
 def most_by_chance(seen: float, ratio: float, tests: int = 1) -> float:
@@ -34,25 +41,47 @@ def wilson(share: float, rows: int) -> tuple[float, float]:
     return max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach))
 
 
-def share_beside(hits: np.ndarray, real_hits: np.ndarray) -> Figure:
-    """The mean of `hits`, with the most that it reaches if it has the same rate as `real_hits`."""
-    share, real = float(hits.mean()), float(real_hits.mean())
+def most_share(
+    seen: float, seen_rows: float, rows: float, tests: int = 1, odds: float = 1
+) -> float:
+    """The largest share of `rows`, at `odds` times the odds of the share `seen` in other rows."""
+    rate = (seen * seen_rows + 3 / 8) / (seen_rows + 3 / 4)
     # On the arcsine scale a share's variance is 1 / 4n wherever the share lies.
-    angle = math.asin(math.sqrt((real_hits.sum() + 3 / 8) / (len(real_hits) + 3 / 4)))
-    angle += SIGMAS / 2 * math.sqrt(1 / len(hits) + 1 / len(real_hits))
-    chance = math.sin(min(angle, math.pi / 2)) ** 2
+    angle = math.asin(math.sqrt(odds * rate / (odds * rate + 1 - rate)))
+    angle += sigmas(tests) / 2 * math.sqrt(1 / rows + 1 / seen_rows)
+    return math.sin(min(angle, math.pi / 2)) ** 2
+
+
+def share_beside(
+    hits: np.ndarray, real_hits: np.ndarray, tests: int = 1, odds: float = 1
+) -> Figure:
+    """The mean of `hits`, with the most that it reaches at `odds` times those of `real_hits`."""
+    share, real = float(hits.mean()), float(real_hits.mean())
+    chance = most_share(real, len(real_hits), len(hits), tests, odds)
     return Figure(value=share, real=real, chance=chance, interval=wilson(share, len(hits)))
 
 
-def auc(positives: np.ndarray, negatives: np.ndarray) -> Figure:
-    """The area under the ROC curve, with Hanley and McNeil's interval."""
+def design_effect(values: np.ndarray, people: np.ndarray | None) -> float:
+    """How many times the variance of a mean grows because one person's rows are alike."""
+    if people is None:
+        return 1.0
+    residuals = values - values.mean(dtype=float)
+    by_person = np.bincount(people, residuals)
+    return max(1.0, float(by_person @ by_person / (residuals @ residuals or 1)))
+
+
+def auc(positives: np.ndarray, negatives: np.ndarray, rows_each: float = 1) -> Figure:
+    """The area under the ROC curve, with Hanley and McNeil's interval.
+
+    `rows_each` is how many of the scores belong to one person, and so count as one.
+    """
     m, n = len(positives), len(negatives)
     ranks = stats.rankdata(np.concatenate([positives, negatives]))
     area = float((ranks[:m].mean() - (m + 1) / 2) / n)
 
     def deviation(a: float) -> float:
         spread = (m - 1) * (a / (2 - a) - a * a) + (n - 1) * (2 * a * a / (1 + a) - a * a)
-        return math.sqrt(max(0.0, a * (1 - a) + spread) / (m * n))
+        return math.sqrt(max(0.0, a * (1 - a) + spread) * rows_each / (m * n))
 
     reach = SIGMAS_95 * deviation(area)
     return Figure(

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import stats
 
+from synth.fitting.people import People
 from synth.metrics.features import Feature, Matrices, to_bins
 from synth.metrics.figures import Figure, PairScore
-from synth.metrics.noise import FALSE_ALARM
+from synth.metrics.noise import design_effect, sigmas
 
 MOST_COLUMNS = 64
 """A wider table is cut into groups of neighbouring columns, and pairs are taken within each."""
@@ -60,11 +60,13 @@ class _Joint:
         return np.add.reduceat(centred * (centred @ across), self.starts, 1)
 
 
-def dependence(features: Sequence[Feature], matrices: Matrices) -> Dependence:
+def dependence(features: Sequence[Feature], matrices: Matrices, people: People) -> Dependence:
+    """`people` are those of the holdout's rows."""
     found, width = Dependence(), len(features)
     if width < 2:
         return found
     rows = min(MOST_ROWS, MOST_CELLS // width)
+    people = None if people is None else people[:rows]
     real_errors, agreements = [], []
     for group in np.array_split(np.arange(width), -(-width // MOST_COLUMNS)):
         own = [features[j] for j in group]
@@ -76,11 +78,11 @@ def dependence(features: Sequence[Feature], matrices: Matrices) -> Dependence:
         agreements.append((real.sum(1), kept.sum(1)))
         strongest = (train.association() * (1 - np.eye(len(own)))).max(1)
         for j in np.flatnonzero(strongest >= STRONG):
-            found.lost_by_column[names[j]] = _lost(real[:, j], kept[:, j], width)
+            found.lost_by_column[names[j]] = _lost(real[:, j], kept[:, j], people, width)
     errors = [pair.error for pair in found.pairs]
     found.error = Figure(value=float(np.mean(errors)), real=float(np.mean(real_errors)))
     real, kept = (np.sum(side, axis=0) for side in zip(*agreements, strict=True))
-    found.lost = _lost(real, kept, 1)
+    found.lost = _lost(real, kept, people, 1)
     return found
 
 
@@ -99,11 +101,13 @@ def _pair_scores(names: list[str], train: _Joint, other: _Joint) -> list[PairSco
     ]
 
 
-def _lost(real: np.ndarray, kept: np.ndarray, tests: int) -> Figure | None:
+def _lost(real: np.ndarray, kept: np.ndarray, people: People, tests: int) -> Figure | None:
     """None if the holdout shows no dependence that stands clear of noise."""
     whole = real.mean(dtype=float)
-    spread = real.std(dtype=float) * np.sqrt(1 / len(real) + 1 / len(kept))
-    noise = stats.norm.isf(FALSE_ALARM / tests) * spread
+    spread = real.std(dtype=float) * np.sqrt(
+        design_effect(real, people) / len(real) + 1 / len(kept)
+    )
+    noise = sigmas(tests) * spread
     if whole <= max(noise, 1e-9):
         return None
     value = np.clip(1 - kept.mean(dtype=float) / whole, 0, 1)

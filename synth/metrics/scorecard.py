@@ -2,25 +2,20 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
-import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from synth.errors import InputError
 from synth.fitting.decisions import Decisions, decide
-from synth.metrics.columns import score_column
-from synth.metrics.copies import copies
-from synth.metrics.detection import detection
 from synth.metrics.efficacy import efficacy
-from synth.metrics.features import Category, Feature, Matrices, Number, encode
 from synth.metrics.figures import (
     ColumnScore,
     Efficacy,
     Fidelity,
     Figure,
+    GroupScore,
     Likelihood,
     PairScore,
     Privacy,
@@ -28,17 +23,15 @@ from synth.metrics.figures import (
     Rows,
     Score,
 )
-from synth.metrics.individuals import one_row_each
-from synth.metrics.inference import inference
+from synth.metrics.identifiers import Identifiers
+from synth.metrics.inputs import Inputs
+from synth.metrics.learned import Learned
 from synth.metrics.likelihood import likelihood
 from synth.metrics.made_up import score_made_up
-from synth.metrics.pairs import Dependence, dependence
-from synth.metrics.privacy import Population, privacy
-from synth.metrics.subsets import Tables, shuffled_subsets
+from synth.metrics.relations import broken_relations
+from synth.metrics.subsets import Tables
 from synth.metrics.target import Target, find_target
-from synth.metrics.values import Reader
-from synth.seeds import derive_seed
-from synth.spec.columns import ColumnSpec, Protection, Role
+from synth.spec.columns import ColumnSpec, Protection
 from synth.spec.fitting import FitSpec
 from synth.tables.intake import as_table
 
@@ -65,7 +58,11 @@ HEADLINE = {
 }
 NO_TARGET = "a table has no rows with a target"
 SHARED_ROWS = "the holdout repeats training rows. Give real rows that the model never saw"
-PRIVATE_COLUMN_FIGURES = ("replayed", "inference")
+SHARED_PEOPLE = (
+    ", since by {} the holdout's other people are in train too. Split the rows by person, or set "
+    "protection.person to false"
+)
+PRIVATE_COLUMN_FIGURES = ("replayed", "real_values", "inference")
 
 
 class Scorecard(Record):
@@ -75,6 +72,14 @@ class Scorecard(Record):
     rows: Rows
     columns: list[ColumnScore] = Field(default_factory=list)
     pairs: list[PairScore] = Field(default_factory=list)
+    relations: list[GroupScore] = Field(default_factory=list)
+    """The share of rows that break each of the source's relations, worst first."""
+    copied_groups: list[GroupScore] = Field(default_factory=list)
+    """The groups of columns in which people's own values come out most often, worst first."""
+    is_noisy: bool = False
+    """Whether the rows were made under differential privacy."""
+    shared_holdout: float = 0.0
+    """The share of the holdout's rows whose person is in train too."""
     fidelity: Fidelity | None = None
     likelihood: Likelihood | None = None
     efficacy: Efficacy | None = None
@@ -106,6 +111,13 @@ class Scorecard(Record):
                 if self.efficacy and name == "efficacy/mean":
                     name = f"efficacy/{self.efficacy.metric}"
                 yield name, figure
+        for name, groups in {
+            "fidelity/broken_relation": self.relations,
+            "privacy/copied_group": self.copied_groups,
+            "privacy/repeated_records": self.privacy.repeated_records if self.privacy else [],
+        }.items():
+            if groups:
+                yield name, max((group.figure for group in groups), key=lambda one: one.excess)
         for index, column in enumerate(self.columns):
             # The position keeps apart names that differ only in case or in what is replaced.
             label = f"{index}_{re.sub(r'[^A-Za-z0-9_-]', '_', column.name)[:60]}"
@@ -132,7 +144,7 @@ def check_target(
     """Raise an InputError, before any training, if `target` cannot be predicted."""
     if not isinstance(decisions, Decisions):
         decisions = decide(table, FitSpec(columns=dict(decisions), protection=protection))
-    find_target(table, target, decisions.treatments, decisions.min_rows)
+    _target(table, target, decisions)
 
 
 def score(
@@ -155,120 +167,63 @@ def score(
     if decisions is None:
         decisions = decide(train, FitSpec(columns=dict(columns or {}), protection=protection))
     rows = Rows(train=len(train), holdout=len(holdout), synthetic=len(synthetic))
-    roles = {t.name: t.role for t in decisions.released}
-    tables = _select(Tables(train, holdout, synthetic), list(roles), decisions.person)
-    people = one_row_each(tables, decisions, seed) if decisions.person else tables
-    if min(sizes := [len(table) for table in people]) < LEAST_ROWS:
+    inputs = Inputs.of(Tables(train, holdout, synthetic), decisions, seed)
+    if min(sizes := [len(table) for table in inputs.victims]) < LEAST_ROWS:
         unit = "people" if decisions.person else "rows"
         reason = f"train, holdout and synthetic each need {LEAST_ROWS} {unit}, and have {sizes}"
+        if inputs.apart is not inputs.whole:
+            reason += SHARED_PEOPLE.format(", ".join(map(repr, decisions.person)))
         return Scorecard(rows=rows, unscored={"all scores": reason})
-    goal = (
-        None
-        if target is None
-        else find_target(train, target, decisions.treatments, decisions.min_rows)
+    goal = None if target is None else _target(inputs.whole.tables.train, target, decisions)
+    made_up = [score_made_up(one, inputs) for one in decisions.released if not one.role.is_modelled]
+    card = Scorecard(
+        rows=rows, columns=made_up, basis=_basis(decisions), is_noisy=bool(decisions.noise)
     )
-    subsets = shuffled_subsets(tables, seed)
-    made_up = [
-        score_made_up(name, role, tables, subsets, decisions)
-        for name, role in roles.items()
-        if not role.is_modelled
+    if len(made_up) < len(decisions.released):
+        sensitive = {name for name, column in (columns or {}).items() if column.sensitive}
+        card = _with_learned(card, inputs, sensitive, goal)
+    return _with_identifiers(card, inputs) if card.columns else card
+
+
+def _with_learned(
+    card: Scorecard, inputs: Inputs, sensitive: set[str], goal: Target | None
+) -> Scorecard:
+    learned = Learned(inputs)
+    columns, privacy = learned.columns(sensitive), learned.privacy()
+    by_name = {column.name: column for column in [*card.columns, *columns]}
+    useful = goal and efficacy(goal, learned.features, inputs.whole.tables, learned.model_seed)
+    unscored = {"efficacy": NO_TARGET} if goal and not useful else {}
+    parts = {
+        "columns": [by_name[one.name] for one in inputs.decisions.released],
+        "pairs": learned.links.pairs,
+        "relations": broken_relations(inputs),
+        "fidelity": learned.fidelity(columns),
+        "likelihood": likelihood(learned.features, learned.matrices),
+        "efficacy": useful,
+        "privacy": privacy,
+        "unscored": unscored | ({} if privacy else {"privacy": SHARED_ROWS}),
+    }
+    return card.model_copy(update=parts)
+
+
+def _with_identifiers(card: Scorecard, inputs: Inputs) -> Scorecard:
+    identifiers = Identifiers(inputs)
+    columns = [
+        column.model_copy(update={"real_values": identifiers.in_column(column.name)})
+        if column.role.is_modelled
+        else column
+        for column in card.columns
     ]
-    card = Scorecard(rows=rows, columns=made_up, basis=_basis(decisions))
-    if len(made_up) == len(roles):
-        return card
-    scorer = _Scorer(roles, tables, subsets, people, decisions, seed)
-    sensitive = {name for name, column in (columns or {}).items() if column.sensitive}
-    return scorer.complete(card, sensitive, goal)
+    shared = 1 - len(inputs.apart.tables.holdout) / len(inputs.whole.tables.holdout)
+    parts = {"columns": columns, "copied_groups": identifiers.in_groups(), "shared_holdout": shared}
+    return card.model_copy(update=parts)
 
 
-class _Scorer:
-    """Scores the learned columns, which it encodes once."""
-
-    def __init__(
-        self,
-        roles: Mapping[str, Role],
-        tables: Tables,
-        subsets: Tables,
-        people: Tables,
-        decisions: Decisions,
-        seed: int,
-    ) -> None:
-        self._roles, self._samples, self._decisions, self._seed = roles, subsets, decisions, seed
-        self._features = [
-            _feature(name, role, subsets.train, decisions.min_rows)
-            for name, role in roles.items()
-            if role.is_modelled
-        ]
-        self._rows = self._people = self._encoded(tables, subsets)
-        if people is not tables:
-            self._people = self._encoded(people, shuffled_subsets(people, seed))
-
-    def complete(self, card: Scorecard, sensitive: set[str], goal: Target | None) -> Scorecard:
-        features, (tables, matrices) = self._features, self._rows
-        links, model_seed = dependence(features, matrices), derive_seed(self._seed, "score") % 2**32
-        learned = [self._column(j, links, sensitive) for j in range(len(features))]
-        by_name = {column.name: column for column in [*card.columns, *learned]}
-        useful = goal and efficacy(goal, features, tables, model_seed)
-        found = copies([feature.reader for feature in features], tables, self._decisions)
-        unscored = {"efficacy": NO_TARGET} if goal and not useful else {}
-        return Scorecard(
-            rows=card.rows,
-            basis=card.basis,
-            columns=[by_name[name] for name in self._roles],
-            pairs=links.pairs,
-            fidelity=Fidelity(
-                shape=_mean([column.shape for column in learned]),
-                pairs=links.error,
-                lost_dependence=links.lost,
-                detection=detection(features, matrices, model_seed),
-            ),
-            likelihood=likelihood(features, matrices),
-            efficacy=useful,
-            privacy=None
-            if found.shares_rows
-            else privacy(features, self._rows, self._people, found, self._seed),
-            unscored=unscored | ({"privacy": SHARED_ROWS} if found.shares_rows else {}),
-        )
-
-    def _encoded(self, tables: Tables, subsets: Tables) -> Population:
-        return Population(tables, Matrices(*(encode(self._features, rows) for rows in subsets)))
-
-    def _column(self, j: int, links: Dependence, sensitive: set[str]) -> ColumnScore:
-        features, name = self._features, self._features[j].reader.name
-        role, extra = self._roles[name], {"lost_dependence": links.lost_by_column.get(name)}
-        if name in sensitive and len(features) > 1:
-            extra["inference"] = inference(features, self._people.matrices, j, role == Role.TIME)
-        own = score_column(features[j], role, self._samples, self._decisions, len(features))
-        return own.model_copy(update=extra)
-
-
-def _select(tables: Tables, names: list[str], person: list[str]) -> Tables:
-    """The real tables keep the person's columns, also those that are not released."""
-    real = list(dict.fromkeys([*names, *person]))
-    wanted = real, real, names
-    for kind, table, own in zip(Tables._fields, tables, wanted, strict=True):
-        present = table.column_names
-        if missing := [name for name in own if present.count(name) != 1]:
-            raise InputError(
-                f"The {kind} table needs exactly one column {missing[0]!r}, as train has. "
-                "Add it, or give it the role drop."
-            )
-    return Tables(*(table.select(own) for table, own in zip(tables, wanted, strict=True)))
+def _target(table: pa.Table, name: str, decisions: Decisions) -> Target:
+    return find_target(decisions.typed(table), name, decisions.treatments, decisions.min_rows)
 
 
 def _basis(decisions: Decisions) -> str:
     words = [(one.name, one.word) for one in decisions.treatments]
     protection = decisions.protection.model_dump_json(exclude_defaults=True)
     return hashlib.sha256(repr([words, protection, decisions.person]).encode()).hexdigest()[:16]
-
-
-def _feature(name: str, role: Role, train: pa.Table, min_rows: int) -> Feature:
-    reader = Reader.of(name, train[name])
-    if reader.is_numeric and role != Role.CATEGORY:
-        return Number.fit(reader, train)
-    return Category.fit(reader, train, min_rows)
-
-
-def _mean(figures: Sequence[Figure]) -> Figure:
-    value, real, chance = np.array([(f.value, f.real, f.chance) for f in figures]).mean(0)
-    return Figure(value=value, real=real, chance=chance)

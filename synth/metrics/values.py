@@ -12,6 +12,7 @@ from synth.columns import arrow
 from synth.errors import InputError
 
 EXACT_IN_FLOAT = 2**53
+MIXER = np.uint64(0x100000001B3)
 NULL_HASH = np.uint64(0x9E3779B97F4A7C15)
 
 

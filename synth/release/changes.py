@@ -15,6 +15,7 @@ from synth.columns.roles import Treatment
 from synth.fitting.decisions import Decisions
 from synth.spec.columns import Protection, Role
 from synth.tables.split import chosen_rows
+from synth.transform.forms import Forms
 
 LEAST_DRIFT = 0.1
 _GROUPS = 20
@@ -34,6 +35,8 @@ class Profile(BaseModel):
     format_version: Literal[1] = 1
     rows: int
     columns: dict[str, ColumnProfile]
+    forms: Forms = Forms()
+    """How the source wrote its dates and amounts. A later source is read in the same way."""
 
 
 def profile(
@@ -45,7 +48,7 @@ def profile(
     """`table` is the source, or a subset of its `rows` rows."""
     if not isinstance(decisions, Decisions):
         decisions = Decisions(treatments=list(decisions), protection=protection or Protection())
-    released = decisions.released
+    released, table = decisions.released, decisions.typed(table)
     people, many = decisions.people(table), max(decisions.min_rows, 5)
     firsts = table
     if people is not None:
@@ -53,7 +56,7 @@ def profile(
         is_first[np.unique(people, return_index=True)[1]] = True
         firsts = chosen_rows(table, is_first)
     columns = {t.name: _profile(table[t.name], firsts[t.name], t.role, many) for t in released}
-    return Profile(rows=rows, columns=columns)
+    return Profile(rows=rows, columns=columns, forms=decisions.forms)
 
 
 def schema_changes(
@@ -71,6 +74,7 @@ def schema_changes(
 
 
 def collapses(before: Profile, table: pa.Table, rows: int, min_row_share: float) -> list[str]:
+    table = before.forms.read(table)
     changes = [
         f"~ {name!r} was {column.null_share:.0%} null, and is all null"
         for name, column in before.columns.items()
@@ -83,6 +87,7 @@ def collapses(before: Profile, table: pa.Table, rows: int, min_row_share: float)
 
 def drift(before: Profile, table: pa.Table) -> dict[str, float]:
     """The columns in which some share of the rows moved by more than chance, and by how much."""
+    table = before.forms.read(table)
     chance = 1.63 * math.sqrt(1 / before.rows + 1 / table.num_rows)  # Kolmogorov's 1% point
     names = [name for name in before.columns if name in table.column_names]
     shifts = {name: _shift(before.columns[name], table[name]) for name in names}

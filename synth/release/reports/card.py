@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from synth.columns.roles import Treatment
 from synth.fitting.decisions import Decisions
+from synth.gate import Verdict, judge
 from synth.metrics.figures import ColumnScore, Figure, PairScore
 from synth.metrics.scorecard import Scorecard
 from synth.release.manifest import Manifest
+from synth.release.reports.answers import answers
 from synth.release.reports.pages import render
 from synth.release.reports.sections import Section
 from synth.spec.columns import Fake
+from synth.spec.gate import GatePolicy
 
 WEAK_SHAPE = 0.03
 """A column is named as weak if its error is this far past sampling noise."""
@@ -22,13 +24,14 @@ DETECTABLE = 0.7
 
 def render_card(
     release: Manifest,
-    decisions: Decisions | Sequence[Treatment],
+    decisions: Decisions,
     scores: Scorecard,
     relations: Sequence[str],
     *,
+    verdict: Verdict | None = None,
     sections: Sequence[Section] = (),
 ) -> str:
-    treatments = decisions.treatments if isinstance(decisions, Decisions) else decisions
+    verdict = verdict or judge(scores, GatePolicy())
     fidelity, efficacy = scores.fidelity, scores.efficacy
     lost = fidelity and fidelity.lost_dependence
     return render(
@@ -37,8 +40,12 @@ def render_card(
         scores=scores,
         relations=relations,
         sections=sections,
-        learned={treatment.name for treatment in treatments if treatment.role.is_modelled},
-        blanked={treatment.name for treatment in treatments if treatment.fake == Fake.BLANK},
+        answers=answers(verdict, decisions),
+        warnings=verdict.warnings,
+        public=decisions.public,
+        min_rows=decisions.min_rows,
+        values={column.name: _values(column.name, decisions) for column in release.columns},
+        made_up=[treatment.name for treatment in decisions.released if treatment.fake],
         errors={column.name: column.shape.value for column in scores.columns},
         weak_columns=_weak_columns(scores.columns),
         weak_pairs=_weak_pairs(scores.pairs, min(scores.rows.train, scores.rows.synthetic)),
@@ -46,6 +53,17 @@ def render_card(
         predicts=efficacy and _predicts(efficacy.mean),
         is_detectable=fidelity and fidelity.detection.value > DETECTABLE,
     )
+
+
+def _values(name: str, decisions: Decisions) -> str:
+    """What became of a source column, or of each field if it is a struct."""
+    parts = decisions.forms.typed_names(name)
+    words = (
+        "learned" if one.role.is_modelled else "blanked" if one.fake == Fake.BLANK else "made up"
+        for one in decisions.released
+        if one.name in parts
+    )
+    return ", ".join(dict.fromkeys(words))
 
 
 def _predicts(score: Figure) -> bool:

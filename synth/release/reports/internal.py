@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from synth.columns.roles import Treatment
 from synth.fitting.decisions import Decisions
 from synth.gate import Verdict
 from synth.gate.judging import checks
-from synth.metrics.figures import Figure
+from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.scorecard import Scorecard
 from synth.metrics.subsets import shuffled_subset
+from synth.release.reports.answers import answers
 from synth.release.reports.curves import Losses, curves
-from synth.release.reports.distributions import LEAST_PEOPLE, Crowd, distribution
+from synth.release.reports.distributions import LEAST_PEOPLE, Crowd, Distribution, distribution
 from synth.release.reports.heat_maps import heat_maps
 from synth.release.reports.pages import render
 from synth.release.reports.questions import questions
@@ -33,8 +33,7 @@ class RunFacts:
     as_of: dt.date
     device: str
     digests: Mapping[str, str]
-    decisions: Decisions | None = None
-    treatments: Sequence[Treatment] = ()
+    decisions: Decisions
     relations: Sequence[str] = ()
     losses: Losses = ()
     accepted_changes: Sequence[str] = ()
@@ -47,10 +46,28 @@ class RunFacts:
     flow_run: str | None = None
     """Prefect's, by name or id."""
     audit: Figure | None = None
-    """The AUC of the strong membership test, if the spec asked for it."""
+    """The AUC of the strong membership test on released rows, if the spec asked for it."""
+    model_audit: Figure | None = None
+    """The same for someone who holds the model folder."""
     guarantee: str | None = None
     """One plain sentence on differential privacy, if the release has it."""
     sections: Sequence[Section] = ()
+
+
+def render_report(
+    facts: RunFacts, scores: Scorecard, verdict: Verdict, train: pa.Table, synthetic: pa.Table
+) -> str:
+    """One page that loads nothing. No value or bar in it stands for fewer than five people."""
+    last = facts.last_scores.headline() if facts.last_scores else []
+    return render(
+        "report.html",
+        facts=facts,
+        curves=curves(facts.losses),
+        last={score.name: score.value for score in last},
+        answers=answers(verdict, facts.decisions, is_guaranteed=bool(facts.guarantee)),
+        **_of_verdict(facts.spec.gate, scores, verdict),
+        **_of_rows(facts.decisions, scores, train, synthetic),
+    )
 
 
 def render_evaluation(
@@ -61,43 +78,51 @@ def render_evaluation(
     train: pa.Table,
     synthetic: pa.Table,
 ) -> str:
-    spec = Spec(source="evaluation", gate=policy)
-    facts = RunFacts(spec=spec, as_of=dt.date.today(), device="", digests={}, decisions=decisions)
-    return render_report(facts, scores, verdict, train, synthetic)
-
-
-def render_report(
-    facts: RunFacts, scores: Scorecard, verdict: Verdict, train: pa.Table, synthetic: pa.Table
-) -> str:
-    """One page that loads nothing. No value or bar in it stands for fewer than five people."""
-    decisions = facts.decisions or Decisions(
-        treatments=list(facts.treatments), protection=facts.spec.protection
-    )
-    train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (train, synthetic))
-    if (people := decisions.people(train)) is None:
-        people = np.arange(len(train))
-    crowd = Crowd(people.astype(np.int64), max(LEAST_PEOPLE, decisions.min_rows))
-    plots = [
-        (column, distribution(train[column.name], synthetic[column.name], column.role, crowd))
-        for column in scores.columns
-        if column.role.is_modelled
-    ]
-    last = facts.last_scores.headline() if facts.last_scores else []
+    """The same less what only a run knows, as a part of a notebook's page."""
     return render(
         "report.html",
-        facts=facts,
-        decisions=decisions,
-        scores=scores,
-        verdict=verdict,
-        limits={
-            (c.name, next(iter(c.columns), None)): c.threshold
-            for c in checks(scores, facts.spec.gate)
-        },
-        failed={(finding.check, finding.column) for finding in verdict.failures},
-        plots=plots,
-        least_people=crowd.least,
-        maps=heat_maps(scores.pairs),
-        curves=curves(facts.losses),
-        questions=questions(scores),
-        last={score.name: score.value for score in last},
+        in_notebook=True,
+        facts=None,
+        answers=answers(verdict, decisions),
+        **_of_verdict(policy, scores, verdict),
+        **_of_rows(decisions, scores, train, synthetic),
     )
+
+
+def _of_verdict(policy: GatePolicy, scores: Scorecard, verdict: Verdict) -> dict[str, object]:
+    faults: dict[str, list[str]] = {}
+    for finding in verdict.failures:
+        for name in finding.columns:
+            faults.setdefault(name, []).append(finding.check)
+    limits = {(one.name, *one.columns): one.threshold for one in checks(scores, policy)}
+    failed = {(finding.check, *finding.columns) for finding in verdict.failures}
+    return {
+        "scores": scores,
+        "verdict": verdict,
+        "faults_by_column": faults,
+        "own_limits": list(policy.model_dump(exclude_defaults=True)),
+        "questions": [(q, limits.get(q.key), q.key in failed) for q in questions(scores)],
+    }
+
+
+def _of_rows(
+    decisions: Decisions, scores: Scorecard, train: pa.Table, synthetic: pa.Table
+) -> dict[str, object]:
+    train, synthetic = decisions.typed(train), decisions.typed(synthetic)
+    train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (train, synthetic))
+    least, thresholds = max(LEAST_PEOPLE, decisions.min_rows), decisions.thresholds(train)
+    usual = decisions.people(train)
+
+    def plot(column: ColumnScore) -> Distribution:
+        # A public column has no holders of its own, but its bars still count real people.
+        own = thresholds[column.name].people
+        people = next(one for one in (own, usual, np.arange(len(train))) if one is not None)
+        crowd = Crowd(people.astype(np.int64), least)
+        return distribution(train[column.name], synthetic[column.name], column.role, crowd)
+
+    return {
+        "decisions": decisions,
+        "plots": [(column, plot(column)) for column in scores.columns if column.role.is_modelled],
+        "least_people": least,
+        "maps": heat_maps(scores.pairs),
+    }

@@ -2,6 +2,8 @@
 
 import jinja2
 
+from synth.metrics.figures import Score
+
 NOTHING = "\N{EN DASH}"
 METRIC_NAMES = {"f1": "F1", "macro_f1": "macro F1", "r2": "R²"}
 
@@ -15,12 +17,24 @@ def render(template: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {"percent": percent, "figure": figure, "count": "{:,}".format}
+    pages.filters["baseline"] = baseline
     pages.filters["metric_name"] = METRIC_NAMES.get
     return pages.get_template(template).render(**values)
 
 
+def baseline(score: Score) -> str:
+    """What a headline score's second figure is."""
+    if score.name.startswith(("Membership", "Closer")):
+        return "guessing"
+    if score.name.startswith(("Efficacy", "Clustering", "Detection")):
+        return "training rows"
+    return "held-out rows"
+
+
 def percent(share: float | None) -> str:
-    return NOTHING if share is None else f"{share:.1%}"
+    if share is None:
+        return NOTHING
+    return "under 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def figure(value: float | None) -> str:

@@ -46,7 +46,9 @@ def test_one_training_row_in_twenty_is_refused():
     ],
 )
 def test_one_bad_column_is_named(columns, finding):
-    assert failed(replaced(FRESH, **columns)) == {finding}
+    findings = failed(replaced(FRESH, **columns))
+    assert finding in findings
+    assert {column for _, column in findings} <= {finding[1], None}
 
 
 def test_shuffled_columns_are_refused():
@@ -136,7 +138,7 @@ def test_a_refusal_gives_the_value_the_threshold_and_a_remedy():
     assert "lost variety in 'bonus': 1, threshold 0.9" in verdict.explain()
     assert "Train for longer" in verdict.explain()
     assert Verdict.model_validate_json(verdict.model_dump_json()) == verdict
-    assert judge(card, GatePolicy(max_column_loss=1)).passed
+    assert judge(card, GatePolicy(max_column_loss=1, max_sum_error=1, max_tail_error=1)).passed
 
 
 def test_efficacy_and_detection_are_judged_on_request():

@@ -3,9 +3,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from synth.fitting.roles import assign_roles
+from synth.fitting.decisions import decide
 from synth.release import changes
 from synth.spec.columns import Protection
+from synth.spec.fitting import FitSpec
 from synth.tables.example import example_table
 
 FORMAT_1 = """{"format_version": 1, "rows": 1000, "columns": {
@@ -14,14 +15,25 @@ FORMAT_1 = """{"format_version": 1, "rows": 1000, "columns": {
 
 
 def profile_of(table, **protection):
-    protection = Protection(**protection)
-    return changes.profile(table, len(table), assign_roles(table, {}, protection), protection)
+    return changes.profile(
+        table, len(table), decide(table, FitSpec(protection=Protection(**protection)))
+    )
 
 
 @pytest.mark.parametrize("rows", [100, 5000])
 def test_fresh_rows_of_the_same_table_have_not_drifted(rows):
     before = profile_of(example_table(rows))
     assert sum(len(changes.drift(before, example_table(rows, seed))) for seed in range(1, 6)) == 0
+
+
+def test_amounts_written_as_text_drift_as_amounts():
+    def prices(seed, times):
+        cents = np.random.default_rng(seed).uniform(10, 900, 1000) * times
+        return pa.table({"price": [f"${amount:,.2f}" for amount in cents]})
+
+    before = changes.Profile.model_validate_json(profile_of(prices(0, 1)).model_dump_json())
+    assert changes.drift(before, prices(1, 1)) == {}
+    assert changes.drift(before, prices(1, 2))["price"] == pytest.approx(0.5, abs=0.1)
 
 
 def test_drift_is_the_share_of_rows_that_moved():

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from synth.fitting.roles import assign_roles
+from synth.fitting.decisions import decide
 from synth.gate import judge
+from synth.metrics.figures import Figure
 from synth.metrics.scorecard import score
 from synth.release.manifest import Column, Manifest, new_release_id
 from synth.release.reports.card import render_card
@@ -48,10 +49,10 @@ SPEC = Spec.parse(
         "source": "customers.parquet",
         "target": "retired",
         "protection": {"person": "customer"},
-        "columns": {"balance": {"sensitive": True}},
+        "columns": {"balance": {"sensitive": True}, "retired": {"public": True}},
     }
 )
-TREATMENTS = assign_roles(TRAIN, SPEC.columns, SPEC.protection)
+DECISIONS = decide(TRAIN, SPEC)
 
 
 class Page(HTMLParser):
@@ -75,7 +76,7 @@ def scored(synthetic, target=SPEC.target):
 
 
 def report(synthetic, **facts):
-    known = {"spec": SPEC, "as_of": dt.date(2025, 1, 2), "device": "cpu", "treatments": TREATMENTS}
+    known = {"spec": SPEC, "as_of": dt.date(2025, 1, 2), "device": "cpu", "decisions": DECISIONS}
     facts, scores = RunFacts(**known, digests={"Source": "ab12" * 16}, **facts), scored(synthetic)
     return Page(render_report(facts, scores, judge(scores, SPEC.gate), TRAIN, synthetic))
 
@@ -95,7 +96,15 @@ def card(synthetic, target=SPEC.target):
         prefect_run_id="0",
     )
     scores = scored(synthetic, target)
-    return Page(render_card(release, TREATMENTS, scores, [f"{HOSTILE} is a relation"]))
+    return Page(
+        render_card(
+            release,
+            DECISIONS,
+            scores,
+            [f"{HOSTILE} is a relation"],
+            verdict=judge(scores, SPEC.gate),
+        )
+    )
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +112,7 @@ def pages():
     losses = [(step, {"loss": 1 / step, "critic": np.nan}) for step in (1, 2, 4)]
     changes = {"drift": {"age": 0.25}, "last_release_id": "the-last", "last_scores": scored(FRESH)}
     return {
-        "passed": report(FRESH, losses=losses, **changes),
+        "passed": report(FRESH, losses=losses, release_id="the-new", run_id="the-run", **changes),
         "copy": report(TRAIN),
         "card": card(FRESH),
     }
@@ -113,7 +122,7 @@ def pages():
 def test_a_page_loads_nothing_and_keeps_text_as_text(pages, name):
     page = pages[name]
     assert not page.tags & {"script", "link", "img", "iframe"}
-    assert all(link.startswith("#") for link in page.links)
+    assert not page.links  # None works in a sandboxed frame.
     assert not re.search(r"url\(|@import|https?:", page.html)
     assert HOSTILE in page.text
 
@@ -128,16 +137,39 @@ def test_a_page_holds_nothing_of_one_person_even_if_the_rows_do(pages, name):
 
 def test_the_report_has_every_part_and_the_verdict_first(pages):
     text = pages["passed"].text
-    parts = ["Passed", "Cramér", "Trained on synthetic rows", "ends at 0.25", "someone's balance"]
-    parts += ["How each column was treated", "Drift in age: 25.0%", "Last release", "ab12" * 16]
+    parts = [
+        "release the-new",
+        "Can this be shared? Yes",
+        "What was checked",
+        "What was not checked",
+    ]
+    parts += ["Rows that agree in customer", "someone's balance", "Cramér", "Trained on synthetic"]
+    parts += ["How each column was treated", "Drift in age: 25.0%", "Last release", "ends at 0.25"]
+    parts += ["the-run", "ab12" * 16]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
     assert "Yes: refused" not in text
 
 
 def test_a_refused_report_says_what_failed(pages):
-    assert re.search(r"Refused .* copied rows 1.000 0.0\d+ The rows follow", pages["copy"].text)
+    assert re.search(
+        r"shared\? No\. .* copied rows : 1.000, against a limit of 0.0", pages["copy"].text
+    )
     assert "Yes: refused" in pages["copy"].text
+
+
+def test_each_membership_figure_names_its_test(pages):
+    assert "quick test by distance" in pages["passed"].text
+    unchecked = pages["passed"].text.split("What was not checked")[1][:200]
+    assert "by the strong test" in unchecked
+    audited = report(FRESH, audit=Figure(value=0.543, chance=0.52)).text
+    assert "From released rows alone, its AUC is 0.543" in audited
+
+
+def test_the_card_says_what_was_checked_and_lists_public_columns(pages):
+    assert re.search(
+        "What was checked .* What was not checked .* rare: retired", pages["card"].text
+    )
 
 
 def test_a_table_that_could_not_be_scored_still_gets_a_report():

@@ -1,0 +1,86 @@
+"""The scores of the learned columns, which are encoded once for all of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from synth.columns.roles import Treatment
+from synth.metrics.columns import score_column
+from synth.metrics.copies import copies, count_kinds
+from synth.metrics.detection import detection
+from synth.metrics.emptiness import emptied
+from synth.metrics.features import Category, Feature, Matrices, Number, encode
+from synth.metrics.figures import ColumnScore, Fidelity, Figure, Privacy
+from synth.metrics.inference import inference
+from synth.metrics.inputs import Inputs
+from synth.metrics.pairs import dependence
+from synth.metrics.privacy import Population, privacy
+from synth.metrics.records import repeated_records
+from synth.metrics.subsets import Tables, shuffled_subsets
+from synth.metrics.totals import Totals
+from synth.metrics.values import Reader
+from synth.seeds import derive_seed
+from synth.spec.columns import Role
+
+
+class Learned:
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._treatments = [one for one in inputs.decisions.released if one.role.is_modelled]
+        self.features = [self._feature(treatment) for treatment in self._treatments]
+        self.matrices = self._encoded(inputs.subsets.tables)
+        self.links = dependence(self.features, self.matrices, inputs.subsets.holdout)
+        self.model_seed = derive_seed(inputs.seed, "score") % 2**32
+        self._victims = self.matrices
+        if inputs.victims is not inputs.whole.tables:
+            self._victims = self._encoded(shuffled_subsets(inputs.victims, inputs.seed))
+
+    def columns(self, sensitive: set[str]) -> list[ColumnScore]:
+        return [self._column(j, one, sensitive) for j, one in enumerate(self._treatments)]
+
+    def fidelity(self, columns: Sequence[ColumnScore]) -> Fidelity:
+        shapes = [(c.shape.value, c.shape.real, c.shape.chance) for c in columns]
+        value, real, chance = np.array(shapes).mean(0)
+        subsets = self._inputs.subsets
+        return Fidelity(
+            shape=Figure(value=value, real=real, chance=chance),
+            pairs=self.links.error,
+            lost_dependence=self.links.lost,
+            detection=detection(self.features, self.matrices, subsets, self.model_seed),
+        )
+
+    def privacy(self) -> Privacy | None:
+        """None if the holdout repeats training rows, and so is no baseline."""
+        inputs, readers = self._inputs, [feature.reader for feature in self.features]
+        kinds = count_kinds(readers, inputs.apart)
+        if (found := copies(kinds)).shares_rows:
+            return None
+        rows = people = Population(inputs.whole.tables, self.matrices)
+        if self._victims is not self.matrices:
+            people = Population(inputs.victims, self._victims)
+        records = list(repeated_records(readers, inputs.apart, kinds))
+        scores = privacy(self.features, rows, people, found, inputs.seed)
+        return scores.model_copy(update={"repeated_records": records})
+
+    def _feature(self, treatment: Treatment) -> Feature:
+        train = self._inputs.subsets.tables.train
+        reader = Reader.of(treatment.name, train[treatment.name])
+        if reader.is_numeric and treatment.role != Role.CATEGORY:
+            return Number.fit(reader, train)
+        return Category.fit(reader, train, self._inputs.decisions.min_rows)
+
+    def _encoded(self, tables: Tables) -> Matrices:
+        return Matrices(*(encode(self.features, table) for table in tables))
+
+    def _column(self, j: int, treatment: Treatment, sensitive: set[str]) -> ColumnScore:
+        inputs, features, name = self._inputs, self.features, treatment.name
+        more = {
+            "lost_dependence": self.links.lost_by_column.get(name),
+            "emptied": emptied(treatment, inputs),
+        }
+        if isinstance(features[j], Number):
+            totals = Totals(features[j].reader, inputs)
+            more |= {"mean": totals.mean(), "tails": totals.tails()}
+        if name in sensitive and len(features) > 1:
+            more["inference"] = inference(features, self._victims, j, treatment.role == Role.TIME)
+        return score_column(features[j], treatment.role, inputs).model_copy(update=more)
