@@ -1,5 +1,8 @@
 """Real families, made ready to learn from or to score against."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,25 +15,33 @@ from synth.tables.related.database import Database, places, reordered
 from synth.tables.related.keys import Tables
 from synth.tables.subset import MOST_CELLS
 
+Families = Mapping[str, np.ndarray]
+
 
 def prepared(source: Tables, decisions: DatabaseDecisions, *, warn: bool = False) -> Database:
     """Unfolded, with no orphan and no row that breaks a rule, in order, and within the limits."""
     database = decisions.database(source)
     obedient = {name: _obedient(database, name, warn) for name in decisions.graph.owning}
-    database = in_order(database.kept(obedient).without_orphans(), decisions)
+    database = _sorted(database.kept(obedient).without_orphans(), partial(_sort_keys, decisions))
     most = decisions.spec.max_children
     database = database.kept({name: places(own) < most for name, own in database.owners.items()})
-    return bounded(database, decisions)
+    return _bounded(database, decisions.families(database), decisions.spec.seed)
 
 
-def bounded(database: Database, decisions: DatabaseDecisions) -> Database:
+def as_released(synthetic: Tables, decisions: DatabaseDecisions) -> Database:
+    """Synthetic rows to be scored: each owner's together, and otherwise as they were written."""
+    database = _sorted(decisions.database(synthetic), lambda name, table: [])
+    return _bounded(database, database.families(), decisions.spec.seed)
+
+
+def _bounded(database: Database, families: Families, seed: int) -> Database:
     """Whole families, of which so many that the cells are at most about MOST_CELLS."""
-    private = [database.tables[name] for name in decisions.graph.owning]
+    private = [database.tables[name] for name in families]
     cells = sum(table.num_rows * table.num_columns for table in private)
     if cells <= 1.1 * MOST_CELLS:
         return database
-    rng = derive_rng(decisions.spec.seed, "bounded families")
-    return database.kept(_chosen(database, decisions, MOST_CELLS / cells, rng))
+    rng = derive_rng(seed, "bounded families")
+    return database.kept(_chosen(families, MOST_CELLS / cells, rng))
 
 
 def split_families(
@@ -38,33 +49,33 @@ def split_families(
 ) -> tuple[dict[str, pa.Table], dict[str, pa.Table]]:
     """The training families and a random `share` of the families, both in the source's shape."""
     database = prepared(source, decisions, warn=True)
-    held = _chosen(database, decisions, share, derive_rng(seed, "holdout"))
+    held = _chosen(decisions.families(database), share, derive_rng(seed, "holdout"))
     train, holdout = database.kept({n: ~rows for n, rows in held.items()}), database.kept(held)
     folding, graph = decisions.folding, decisions.graph
     return folding.folded(train.tables, graph), folding.folded(holdout.tables, graph)
 
 
-def in_order(database: Database, decisions: DatabaseDecisions) -> Database:
-    """Each owner's rows together, by their order and then as they came."""
-    for name in decisions.graph.owning:
+def _sorted(database: Database, keys: Callable[[str, pa.Table], list[np.ndarray]]) -> Database:
+    """Each owner's rows together, by their `keys` and then as they came."""
+    for name in database.graph.owning:
         table = database.tables[name]
-        rows = np.lexsort([*_sort_keys(table, name, decisions), database.owners[name]])
+        rows = np.lexsort([*keys(name, table), database.owners[name]])
         if (rows != np.arange(len(rows))).any():
             database = Database(database.graph, {**database.tables, name: reordered(table, rows)})
     return database
 
 
-def ranks(column: pa.ChunkedArray) -> np.ndarray:
+def _ranks(column: pa.ChunkedArray) -> np.ndarray:
     """Equal values have one rank, and null the last."""
     return pc.rank(arrow.plain(column), tiebreaker="dense").to_numpy().astype(np.int64)
 
 
-def _sort_keys(table: pa.Table, name: str, decisions: DatabaseDecisions) -> list[np.ndarray]:
+def _sort_keys(decisions: DatabaseDecisions, name: str, table: pa.Table) -> list[np.ndarray]:
     """With no order, rows go by the part of the key that tells siblings apart, if there is one."""
     graph = decisions.graph
     if order := graph.tables[name].order:
-        return [ranks(decisions.tables[name].typed(table)[order])]
-    return [] if graph.fresh_column(name) else [ranks(table[c]) for c in graph.own_key(name)]
+        return [_ranks(decisions.tables[name].typed(table)[order])]
+    return [] if graph.fresh_column(name) else [_ranks(table[c]) for c in graph.own_key(name)]
 
 
 def _obedient(database: Database, name: str, warn: bool) -> np.ndarray:
@@ -75,11 +86,8 @@ def _obedient(database: Database, name: str, warn: bool) -> np.ndarray:
     )
 
 
-def _chosen(
-    database: Database, decisions: DatabaseDecisions, share: float, rng: np.random.Generator
-) -> dict[str, np.ndarray]:
+def _chosen(families: Families, share: float, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """The rows of a `share` of the roots' families, and of that share of each table's others."""
-    families = decisions.families(database)
     size = max(int(own.max(initial=-1)) for own in families.values()) + 1
     is_settled, is_chosen = np.zeros(size, bool), np.zeros(size, bool)
     for own in families.values():

@@ -41,9 +41,12 @@ def fit_recipes(
 
 
 def real_rows(
-    database: Database, decisions: DatabaseDecisions, recipes: Mapping[str, Recipe]
+    database: Database,
+    decisions: DatabaseDecisions,
+    recipes: Mapping[str, Recipe],
+    families: Mapping[str, np.ndarray] | None = None,
 ) -> dict[str, RealRows]:
-    graph, families = decisions.graph, decisions.families(database)
+    graph, families = decisions.graph, families or decisions.families(database)
     frames = {
         name: recipe.transformer.read(own_columns(graph, name, database.tables[name], None))
         for name, recipe in recipes.items()

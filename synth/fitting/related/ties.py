@@ -65,8 +65,8 @@ def find_running(real: RealRows, fixed: set[str]) -> list[Running]:
         )
         amounts = scaled(real.frame[amount].numbers[later], ratio)
         change = own.numbers[later] - own.numbers[later - 1]
-        is_telling = np.abs(amounts) > 4 * _slack(own.numbers[later])
-        is_met = np.abs(np.abs(change) - np.abs(amounts)) <= _slack(own.numbers[later])
+        is_telling = np.abs(amounts) > 4 * slack(own.numbers[later])
+        is_met = np.abs(np.abs(change) - np.abs(amounts)) <= slack(own.numbers[later])
         if is_telling.sum() >= LEAST_FAMILIES and is_met[is_telling].mean() >= LEAST_RUNNING_SHARE:
             plain = Running(
                 column=column, amount=amount, ratio=ratio, sign_by=None, debits=np.zeros(0, int)
@@ -151,7 +151,7 @@ def _can_set(real: RealRows, column: str, inputs: list[str]) -> bool:
     return not isinstance(rewrites.get(column), Formula) and not any(map(depends, inputs))
 
 
-def _slack(numbers: np.ndarray) -> float:
+def slack(numbers: np.ndarray) -> float:
     """How far rounding may move a sum: one tick, unless the numbers are very small."""
     size = float(np.median(np.abs(numbers))) if len(numbers) else 0.0
     return 1e-6 * size if numbers.dtype.kind == "f" else float(size >= 100)
@@ -173,7 +173,7 @@ def _share_met(real: RealRows, running: Running, of_first_rows: bool) -> float:
     own = real.frame[running.column]
     rows = own.present & ((real.places == 0) == of_first_rows)
     misses = own.numbers - real.before(running.column).numbers - running.change(real.frame)
-    return float(np.mean(np.abs(misses[rows]) <= _slack(own.numbers[rows]))) if rows.any() else 0.0
+    return float(np.mean(np.abs(misses[rows]) <= slack(own.numbers[rows]))) if rows.any() else 0.0
 
 
 def _total(real: RealRows, child: RealRows, column: str, factors: list[str]) -> Total | None:
@@ -184,7 +184,7 @@ def _total(real: RealRows, child: RealRows, column: str, factors: list[str]) -> 
     total = Total(column=column, child=child.name, factors=factors, ratio=ratio)
     counts = np.bincount(child.owners[child.owners >= 0], minlength=len(own))
     misses = np.abs(total.compute(own, child.frame, child.owners).numbers - own.numbers)
-    is_met = misses <= _slack(own.numbers[own.present]) * counts
+    is_met = misses <= slack(own.numbers[own.present]) * counts
     several = own.present & (counts > 1) & (own.numbers != 0)
     if not real.are_many(several, LEAST_FAMILIES) or len(np.unique(own.numbers[several])) < 2:
         return None

@@ -61,8 +61,9 @@ class Folding(Stored):
             whole, of = tables[ROWS], self.history.of
             codes, firsts = np.unique(arrow.codes(whole[of]), return_index=True)
             rows = np.sort(firsts[codes >= 0])
-            tables[PEOPLE] = pa.table({c: taken_rows(whole[c], rows) for c in [of, *self.fixed]})
-            tables[ROWS] = whole.drop_columns(self.fixed)
+            fixed = [column for column in self.fixed if column in whole.column_names]
+            tables[PEOPLE] = pa.table({c: taken_rows(whole[c], rows) for c in [of, *fixed]})
+            tables[ROWS] = whole.drop_columns(fixed)
         for child, (name, column) in self.lists.items():
             table, key = tables[name], graph.tables[name].key
             if key == [_row_key(name)] and key[0] not in table.column_names:
