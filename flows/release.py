@@ -5,27 +5,22 @@ import datetime as dt
 from prefect.runtime import flow_run
 
 from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
+from prefect_synth.flows.learning import learn
 from prefect_synth.tasks.runtime.events import refusals_emitted
 from prefect_synth.tasks.runtime.results import Published
 from prefect_synth.tasks.stages.announce import announce
+from prefect_synth.tasks.stages.audit import audit_model
 from prefect_synth.tasks.stages.claim import claimed
 from prefect_synth.tasks.stages.compare import compare_with_last, compare_with_live
-from prefect_synth.tasks.stages.decide import decide_roles
 from prefect_synth.tasks.stages.find_release import find_release
-from prefect_synth.tasks.stages.fit_transformer import fit_transformer
-from prefect_synth.tasks.stages.gate import gate
+from prefect_synth.tasks.stages.gate import Evidence, gate
 from prefect_synth.tasks.stages.load import load
 from prefect_synth.tasks.stages.open_record import recorded
 from prefect_synth.tasks.stages.promote import promote
 from prefect_synth.tasks.stages.publish import publish
-from prefect_synth.tasks.stages.record_model import record_model
 from prefect_synth.tasks.stages.sample import sample
 from prefect_synth.tasks.stages.score import score
-from prefect_synth.tasks.stages.split import split
-from prefect_synth.tasks.stages.train import train
-from prefect_synth.tasks.stages.train_on_pool import train_on_pool
 from prefect_synth.tasks.stages.validate_output import validate_output
-from prefect_synth.tasks.stages.validate_source import validate_source
 from prefect_synth.tasks.stages.write_report import write_report
 
 
@@ -49,24 +44,17 @@ def release(
         if existing := find_release(spec, source, workspace):
             compare_with_live(spec, as_of, source, existing, accept_changes)
             was_live = promote(spec, as_of, existing)
-            return announce(spec, existing, is_new=False, was_live=was_live)
+            return announce(spec, existing, scores=None, was_live=was_live)
         with recorded(spec, as_of, source, workspace) as record:
             changes = compare_with_last(spec, as_of, source, record, accept_changes)
-            decisions = decide_roles(spec, source)
-            validate_source(spec, source, decisions, record)
-            rows, holdout = split(spec, source, decisions, workspace)
-            job = fit_transformer(spec, source, rows, decisions, workspace)
-            model = train_on_pool(spec, job) if hand_off else train(job)
-            fitted = record_model(spec, job, model, holdout, record)
-            output = sample(spec, source, model, workspace)
-            validate_output(spec, source, rows, output, decisions, record)
-            scores = score(spec, rows, holdout, output, decisions, record)
-            write_report(
-                spec, as_of, source, rows, output, decisions, changes, fitted, scores, record
-            )
-            approved = gate(spec, scores, output, record)
-            made = publish(
-                spec, as_of, approved, output, decisions, scores, fitted, record, workspace
-            )
+            method, rows, holdout, model, fitted = learn(spec, source, record, workspace, hand_off)
+            output = sample(method, model, workspace)
+            validate_output(method, rows, output, record)
+            scores = score(method, rows, holdout, output, record)
+            audit = audit_model(method, record) if spec.audit else None
+            evidence = Evidence(method, changes, fitted, scores, audit)
+            write_report(evidence, as_of, rows, output, record)
+            approved = gate(evidence, output, record)
+            made = publish(approved, output, evidence, as_of, record, workspace)
         promote(spec, as_of, made)
-        return announce(spec, made, is_new=True, was_live=False)
+        return announce(spec, made, scores, was_live=False)

@@ -7,17 +7,12 @@ from prefect.runtime import flow_run
 from pydantic import Field
 
 from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
+from prefect_synth.flows.learning import learn
 from prefect_synth.tasks.runtime.results import Sampled, Trained
 from prefect_synth.tasks.stages.claim import claimed
-from prefect_synth.tasks.stages.decide import decide_roles
-from prefect_synth.tasks.stages.fit_transformer import fit_transformer
 from prefect_synth.tasks.stages.load import load
 from prefect_synth.tasks.stages.open_record import close_trained, recorded
-from prefect_synth.tasks.stages.record_model import record_model
 from prefect_synth.tasks.stages.sample_champion import sample_champion
-from prefect_synth.tasks.stages.split import split
-from prefect_synth.tasks.stages.train import train as train_here
-from prefect_synth.tasks.stages.validate_source import validate_source
 
 
 @spec_flow
@@ -28,14 +23,11 @@ def train(spec: GivenSpec, as_of: dt.date | None = None) -> Trained:
     with claimed(spec) as workspace:
         source = load(spec, as_of, workspace)
         with recorded(spec, as_of, source, workspace) as record:
-            decisions = decide_roles(spec, source)
-            validate_source(spec, source, decisions, record)
-            rows, holdout = split(spec, source, decisions, workspace)
-            job = fit_transformer(spec, source, rows, decisions, workspace)
-            model = train_here(job)
-            record_model(spec, job, model, holdout, record)
+            learned = learn(spec, source, record, workspace)
         close_trained(record)
-    return Trained(location=model.location, rows=rows.rows, mlflow_run_id=record.run_id)
+    return Trained(
+        location=learned.model.location, rows=learned.train.rows, mlflow_run_id=record.run_id
+    )
 
 
 @spec_flow

@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from prefect_synth.tasks.runtime.surroundings import quiet_tools
+from prefect_synth.tasks.runtime.surroundings import check_platform, quiet_tools
 from synth.errors import SynthError
 
 
@@ -16,6 +16,7 @@ def main(arguments: list[str] | None = None) -> None:
     from prefect_synth.deployments.cli.app import app
 
     try:
+        check_platform()
         with quiet_tools():
             app(arguments, prog_name="synth")
     except SynthError as error:

@@ -2,6 +2,7 @@
 
 import typer
 
+from prefect_synth.deployments.cli.audit import audit
 from prefect_synth.deployments.cli.benchmark import benchmark
 from prefect_synth.deployments.cli.demo import demo
 from prefect_synth.deployments.cli.deploy import deploy
@@ -16,7 +17,7 @@ from prefect_synth.deployments.cli.up import up
 from prefect_synth.deployments.cli.verify import verify
 
 app = typer.Typer(
-    help="Checked, scheduled releases of a synthetic Parquet table from a private one.",
+    help="Checked, scheduled releases of synthetic tables from private ones.",
     epilog="Exit status: 0 done; 2 bad usage, spec or input; 3 the source failed validation; "
     "4 the gate refused; 1 anything else.",
     no_args_is_help=True,
@@ -30,6 +31,7 @@ app.command()(init)
 app.command()(fit)
 app.command()(sample)
 app.command()(score)
+app.command()(audit)
 app.command()(history)
 app.command()(verify)
 app.command()(rollback)

@@ -1,12 +1,14 @@
 """`synth init`: a first spec."""
 
 from prefect_synth.deployments.cli.options import Source
+from prefect_synth.deployments.cli.options import AsJson, Person
+from prefect_synth.deployments.cli.reading import password_of, todays_source
 from synth.spec.reading import load_spec
 
 
-def init(source: Source) -> None:
+def init(source: Source, person: Person = None) -> None:
     """Print a commented spec, with each column's guessed role and why."""
-    spec = load_spec(source)
+    spec = load_spec(source, person=person)
     from synth.fitting.draft import draft_spec
 
-    print(draft_spec(spec), end="")
+    print(draft_spec(spec, password_of(spec)), end="")

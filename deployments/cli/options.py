@@ -12,7 +12,7 @@ from synth.spec.release import checked_name
 if TYPE_CHECKING:
     from synth.release.store import ReleaseFolder
 
-Source = Annotated[str, Argument(help="A Parquet file, a folder of them, a URI, or a YAML spec.")]
+Source = Annotated[str, Argument(help="A Parquet, CSV or Delta file, folder or URI, or a YAML spec.")]
 Out = Annotated[
     str | None, Option(metavar="DIR", help="The folder or URI of releases. [default: releases]")
 ]
@@ -20,6 +20,11 @@ Model = Annotated[str | None, Option(help=f"{', '.join(MODELS)}. [default: autor
 Target = Annotated[
     str | None, Option(metavar="COLUMN", help="Also score how well the rows predict this column.")
 ]
+Person = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="It tells whose row it is; or false. [default: inferred]"),
+]
+AsJson = Annotated[bool, Option("--json", help="Print every figure as JSON.")]
 Seed = Annotated[int | None, Option(help="Every random draw derives from it. [default: 0]")]
 Epochs = Annotated[int | None, Option(help="The most passes over the rows.")]
 MaxMinutes = Annotated[float | None, Option(help="A ceiling on training time.")]

@@ -11,6 +11,7 @@ from prefect_synth.deployments.cli.options import (
     MaxMinutes,
     Model,
     Out,
+    Person,
     Seed,
     Source,
     Target,
@@ -37,6 +38,7 @@ def release(
     model: Model = None,
     rows: Annotated[int | None, Option(help="Rows to release. [default: the source's]")] = None,
     target: Target = None,
+    person: Person = None,
     seed: Seed = None,
     epochs: Epochs = None,
     max_minutes: MaxMinutes = None,
@@ -60,6 +62,7 @@ def release(
         model=model,
         rows=rows,
         target=target,
+        person=person,
         seed=seed,
         epochs=epochs,
         max_minutes=max_minutes,
@@ -76,7 +79,7 @@ def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool 
 
     # A bad date or file need not wait for the servers.
     spec.check_date(as_of or spec.today())
-    if "://" not in spec.source:
+    if "://" not in spec.source and not spec.tables:
         tables.check_source(spec.source_on(as_of or spec.today()))
     with plain_failures("run the release"), progress_bars() as show:
         show("start Prefect", 0)
@@ -93,13 +96,12 @@ def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool 
 
 def _print_outcome(published: "Published") -> None:
     from prefect_synth.tasks.stages.record_model import ModelReport
-    from prefect_synth.tasks.tracking.record import MODEL_REPORT, SCORECARD, Record
-    from synth.metrics.scorecard import Scorecard
+    from prefect_synth.tasks.tracking.record import MODEL_REPORT, Record
 
     release, record = published.release, Record(run_id=published.mlflow_run_id)
     if published.is_new:
         model = ModelReport.model_validate_json(record.read_text(MODEL_REPORT) or "")
-        print_scores(Scorecard.model_validate_json(record.read_text(SCORECARD) or "").headline())
+        print_scores(published.scores)
         print_decisions(model.treatments, model.relations)
         console.print(f"The gate passed. Published {release.rows:,} rows as {release.release_id}.")
     else:

@@ -1,5 +1,6 @@
 """`synth rollback`: back to an earlier release."""
 
+import sys
 from typing import Annotated
 
 from typer import Argument
@@ -17,4 +18,7 @@ def rollback(
     folder.rollback_target(release_id)  # A mistyped id need not wait for MLflow's import.
     from prefect_synth.tasks.tracking.champion import roll_back
 
-    print(f"Release {roll_back(folder, release_id).release_id} is live, and its model is champion.")
+    live = roll_back(folder, release_id)
+    print(f"Release {live.release_id} is live, and its model is champion.")
+    if warning := live.protection_warning():
+        print(f"Warning: {warning}", file=sys.stderr)

@@ -1,7 +1,6 @@
 """`synth sample`: rows from a model folder, with no server."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -13,8 +12,8 @@ from synth.storage.location import Location
 
 def sample(
     model_dir: Annotated[str, Argument(help="A folder that `synth fit` wrote.")],
-    out: Annotated[str, Argument(metavar="OUT.parquet", help="The file to write.")],
-    rows: Annotated[int, Option(min=1, help="Rows to sample.")],
+    out: Annotated[str, Argument(help="The Parquet file to write, or a folder for a database.")],
+    rows: Annotated[int, Option(min=1, help="Rows to sample, or families of related tables.")],
     seed: Annotated[int | None, Option(min=0, help="The same seed gives the same rows.")] = None,
     where: Annotated[
         list[str] | None,
@@ -27,25 +26,28 @@ def sample(
 ) -> None:
     """Sample rows from a fitted model."""
     shares = _parse_shares(share) if share else None
-    target = Location(out)
-    if target.files.isdir(target.path):
+    preload("synth.synthesizer.opening")
+    from prefect_synth.tasks.runtime.references import part_path
+    from prefect_synth.tasks.runtime.writing import is_database, write_sample
+    from synth.synthesizer.opening import load_model
+
+    model, target = load_model(model_dir), Location(out)
+    if is_database(model) and (target.children() or out.endswith(".parquet")):
+        raise InputError(f"A database needs a new or empty folder to be written in, not {out}.")
+    if not is_database(model) and target.files.isdir(target.path):
         raise InputError(f"{out} is a folder. Give the name of a Parquet file to write.")
-    preload("synth.synthesizer")
-    from synth import Synthesizer
-    from synth.tables import synthetic_schema, write_blocks
-
-    model = Synthesizer.load(model_dir)
     with progress_bars() as show:
-
-        def blocks() -> Iterator[Any]:
-            done = 0
-            for block in model.sample_blocks(rows, seed=seed, where=where or [], shares=shares):
-                done += block.num_rows
-                show("sample rows", done / rows)
-                yield block
-
-        write_blocks(blocks(), synthetic_schema(model.schema), target)
-    console.print(f"Wrote {rows:,} rows to {out}")
+        written = write_sample(
+            model,
+            rows,
+            lambda table: target / part_path(table, True) if is_database(model) else target,
+            seed=seed,
+            on_progress=lambda fraction: show("sample rows", fraction),
+            where=where or [],
+            shares=shares,
+        )
+    tables = f" of {len(written)} tables" if is_database(model) else ""
+    console.print(f"Wrote {sum(written.values()):,} rows{tables} to {out}")
 
 
 def _parse_shares(texts: list[str]) -> dict[str, dict[object, float]]:

@@ -9,6 +9,8 @@ from prefect_synth.deployments.cli.options import Target
 from prefect_synth.deployments.cli.terminal import console, print_scores
 from prefect_synth.deployments.imports import preload
 from synth.errors import GateRefusedError
+from prefect_synth.deployments.cli.options import AsJson, Person
+from prefect_synth.deployments.cli.reading import password_of, todays_source
 from synth.spec.reading import load_spec
 
 
@@ -17,13 +19,14 @@ def score(
     synthetic: Annotated[str, Argument(help="The synthetic rows.")],
     holdout: Annotated[str, Option(metavar="FILE", help="Real rows that the model never saw.")],
     target: Target = None,
-    as_json: Annotated[bool, Option("--json", help="Print every score as JSON.")] = False,
+    person: Person = None,
+    as_json: AsJson = False,
 ) -> None:
     """Score any synthetic rows, and exit as the gate decides."""
-    spec = load_spec(train, target=target)
+    spec = load_spec(train, target=target, person=person)
     from synth.tables import read_table
 
-    tables = [read_table(path) for path in (spec.source_on(spec.today()), holdout, synthetic)]
+    tables = todays_source(spec).read(), read_table(holdout), read_table(synthetic)
     preload("synth.metrics.scorecard")
     from synth.gate import judge
     from synth.metrics.scorecard import score

@@ -15,24 +15,30 @@ if TYPE_CHECKING:
     from synth.metrics.figures import Score
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+notices = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+"""For a command whose standard output is read by a program."""
 
 
-class _Notices(logging.Handler):
+class _Printer(logging.Handler):
+    def __init__(self, to: Console) -> None:
+        super().__init__()
+        self._to = to
+
     def emit(self, record: logging.LogRecord) -> None:
-        console.print(record.getMessage(), style="yellow" if record.levelno > logging.INFO else "")
+        self._to.print(record.getMessage(), style="yellow" if record.levelno > logging.INFO else "")
 
 
 @contextmanager
-def progress_bars() -> Iterator[Callable[[str, float], None]]:
+def progress_bars(to: Console = console) -> Iterator[Callable[[str, float], None]]:
     """Yields `show(stage, fraction)`. Where there is no terminal, only notices are printed."""
     bars = Progress(
         SpinnerColumn(finished_text="[green]✓"),
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TimeElapsedColumn(),
-        console=console,
+        console=to,
         refresh_per_second=4,
-        disable=not console.is_terminal,
+        disable=not to.is_terminal,
     )
     stages: dict[str, TaskID] = {}
 
@@ -41,14 +47,14 @@ def progress_bars() -> Iterator[Callable[[str, float], None]]:
             stages[stage] = bars.add_task(stage[0].upper() + stage[1:], total=1)
         bars.update(stages[stage], completed=fraction)
 
-    logger, notices = logging.getLogger("synth"), _Notices()
+    logger, printer = logging.getLogger("synth"), _Printer(to)
     logger.setLevel(logging.INFO)
-    logger.addHandler(notices)
+    logger.addHandler(printer)
     try:
         with bars:
             yield show
     finally:
-        logger.removeHandler(notices)
+        logger.removeHandler(printer)
 
 
 def print_scores(scores: Sequence["Score"]) -> None:
@@ -66,4 +72,4 @@ def print_decisions(treatments: Sequence["Treatment"], relations: Sequence[str])
     if lines:
         console.print("\n  ".join(["Columns that are made up or left out, not learned:", *lines]))
     if relations:
-        console.print("\n  ".join(["Relations kept in every row:", *relations]))
+        console.print("\n  ".join(["Relations kept:", *relations]))

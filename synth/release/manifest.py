@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from synth.errors import InputError
+from synth.fitting.decisions import PROTECTION_VERSION
 from synth.storage.location import Location
 
 RELEASE_ID = r"^\d{8}T\d{6}Z-[0-9a-f]{6}$"
@@ -50,6 +51,15 @@ class DataFile(BaseModel):
     rows: int
 
 
+class Table(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    rows: int
+    is_public: bool
+    """A public table is real, and copied as it is."""
+    columns: list[Column] = Field(alias="schema")
+
+
 class Manifest(Document):
     """Written last: a release exists once its manifest does."""
 
@@ -65,3 +75,23 @@ class Manifest(Document):
     files: list[DataFile]
     mlflow_run_id: str = Field(pattern=r"^[0-9a-f]+$")
     prefect_run_id: str
+    protection_version: int | None = None
+    """The first releases did not write it, and count as version 1."""
+    source_version: int | None = None
+    """The version of a Delta table."""
+    root: str | None = None
+    tables: dict[str, Table] | None = None
+    """A database's. `rows` is then that of all its tables, and `schema` the root's."""
+
+    @property
+    def has_older_protection(self) -> bool:
+        return (self.protection_version or 1) < PROTECTION_VERSION
+
+    def protection_warning(self) -> str | None:
+        if not self.has_older_protection:
+            return None
+        return (
+            f"Release {self.release_id} was made under weaker protection than this version gives, "
+            "and may show real people's values if one person has many rows. Replace it with a "
+            "new release, and withdraw its copies."
+        )

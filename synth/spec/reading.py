@@ -12,6 +12,8 @@ from synth.spec.whole import Spec
 
 MAX_SPEC_BYTES = 1 << 20
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?")
+_PROTECTION_FLAGS = ("person", "epsilon")
+_RELATIVE_SQLITE = re.compile(r"(sqlite[+\w]*:///)(?!/)(.+)")
 _FREE_FORM_KEYS = ("options", "kwargs")
 
 
@@ -25,12 +27,14 @@ def load_spec(source: str, **flags: Any) -> Spec:
     Paths come out absolute. Those in a file are relative to that file, and flags to the caller.
     """
     given = _anchored({key: value for key, value in flags.items() if value is not None}, Path())
+    protection = {key: given.pop(key) for key in _PROTECTION_FLAGS if key in given}
     defaults = _anchored({"out": Spec.model_fields["out"].default}, Path())
     if not is_spec_file(source):
-        return Spec.parse(defaults | _anchored({"source": source}, Path()) | given)
+        bare = _anchored({"source": source}, Path())
+        return Spec.parse(_protected(defaults | bare | given, protection))
     try:
         written = _anchored(_keys(_read(source)), Path(source).expanduser().parent)
-        return Spec.parse(defaults | written | given)
+        return Spec.parse(_protected(defaults | written | given, protection))
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
 
@@ -106,10 +110,22 @@ def _mapping(node: yaml.MappingNode, typed: bool) -> dict[str, Any]:
     return merged | own
 
 
+def _protected(keys: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    """A flag such as --person replaces one key of `protection`, and leaves the others."""
+    written = keys.get("protection", {})
+    return keys | {"protection": written | flags} if flags and isinstance(written, dict) else keys
+
+
 def _anchored(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A deployed run starts in a temporary directory, so it needs absolute paths."""
     return keys | {
-        key: str(folder.resolve() / Path(path).expanduser())
+        key: _absolute(path, folder)
         for key in ("source", "out")
-        if isinstance(path := keys.get(key), str) and path and "://" not in path
+        if isinstance(path := keys.get(key), str) and path
     }
+
+
+def _absolute(path: str, folder: Path) -> str:
+    if database := _RELATIVE_SQLITE.fullmatch(path):
+        return database[1] + _absolute(database[2], folder)
+    return path if "://" in path else str(folder.resolve() / Path(path).expanduser())

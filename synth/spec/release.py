@@ -18,6 +18,8 @@ class Expectation(Section):
 
     type: str
     kwargs: dict[str, Any] = Field(default_factory=dict)
+    table: str | None = None
+    """Which table of a database it is about; the root by default."""
 
 
 class Expectations(Section):
@@ -37,6 +39,8 @@ class ReleaseSpec(Section):
     holdout: float = Field(default=0.2, ge=0.05, le=0.5)
     """The share of real rows that is kept from training, to score against."""
     gate: GatePolicy = GatePolicy()
+    audit: bool = False
+    """Also run the strong membership test on each release, for about twice its training time."""
     expectations: Expectations = Expectations()
     min_row_share: float = Field(default=0.5, ge=0, le=1)
     """A source with less than this share of the last release's source rows stops the run."""

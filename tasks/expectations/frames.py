@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from prefect_synth.tasks.expectations.planned import Planned
 from synth.columns import arrow
-from synth.tables import Source
+from synth.tables.source import Source
 
 EXACT_IN_FLOAT = 2**53
 PIECE_CELLS = 20_000_000

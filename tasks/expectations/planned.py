@@ -23,6 +23,8 @@ class Planned:
     """For what no expectation can say: the rows that break it, which become a column of flags."""
     reads: Sequence[str] | None = None
     """The columns that `broken` needs; all of them by default."""
+    as_written: bool = False
+    """It sees dates and amounts as the table writes them. Others see what they stand for."""
 
     def __str__(self) -> str:
         if self.broken:

@@ -21,9 +21,11 @@ from prefect_synth.tasks.expectations.frames import (
     safe_labels,
 )
 from prefect_synth.tasks.expectations.planned import COLUMN_KEYS, Planned
+from prefect_synth.tasks.expectations.typed import typed_source
 from synth.errors import InputError
 from synth.spec.base import suggestion
-from synth.tables import Source
+from synth.tables.source import Source
+from synth.transform.forms import Forms
 
 _NO_CELLS = {"result_format": "BASIC", "partial_unexpected_count": 0}
 _COLUMN_LIST_KEYS = ("column_list", "column_set")
@@ -38,8 +40,18 @@ class Validation:
     """The Data Docs page, which loads nothing from the web."""
 
 
-def validate(name: str, source: Source, planned: Sequence[Planned]) -> Validation:
+def validate(name: str, source: Source, planned: Sequence[Planned], forms: Forms) -> Validation:
     """Every expectation sees every row."""
+    typed = typed_source(source, forms)
+    views: dict[Source, list[Planned]] = {}
+    for one in planned:
+        views.setdefault(source if one.as_written else typed, []).append(one)
+    found = [pair for view, own in views.items() for pair in _results(name, view, own)]
+    failures = [_failure(one, result) for one, result in found if not result.success]
+    return Validation(failures, data_docs(name, [result for _, result in found]))
+
+
+def _results(name: str, source: Source, planned: Sequence[Planned]) -> list[tuple[Planned, Any]]:
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas(name).add_dataframe_asset(name)
@@ -56,9 +68,7 @@ def validate(name: str, source: Source, planned: Sequence[Planned]) -> Validatio
             assert result.expectation_config
             index = result.expectation_config.meta["index"]
             results[index] = _added(results.get(index), _scrubbed(result, planned[index]))
-    ordered = [results[index] for index in range(len(planned))]
-    failures = [_failure(c, r) for c, r in zip(planned, ordered, strict=True) if not r.success]
-    return Validation(failures, data_docs(name, ordered))
+    return [(one, results[index]) for index, one in enumerate(planned)]
 
 
 @contextmanager

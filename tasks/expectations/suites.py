@@ -1,7 +1,9 @@
 """The expectations that follow from a table's schema and its spec."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -9,61 +11,89 @@ import pyarrow.compute as pc
 
 from prefect_synth.tasks.expectations.frames import EXACT_IN_FLOAT, as_series
 from prefect_synth.tasks.expectations.planned import Planned
+from prefect_synth.tasks.expectations.typed import typed_source
 from synth.columns import arrow
 from synth.columns.roles import Treatment
 from synth.fitting.decisions import Decisions
-from synth.fitting.people import common_values
+from synth.fitting.people import Threshold, common_values
 from synth.fitting.rules.broken import broken_rows
 from synth.spec.columns import Role
-from synth.spec.release import Expectation
 from synth.spec.rules import UniqueRule
 from synth.spec.whole import Spec
+from synth.tables.source import Source
 from synth.transform.categories import OTHER
 
 _IN_SET = "expect_column_values_to_be_in_set"
 
 
-def own_expectations(expectations: Sequence[Expectation]) -> list[Planned]:
-    return [Planned(expectation.type, expectation.kwargs) for expectation in expectations]
+def released_schema(source: pa.Schema, decisions: Decisions) -> pa.Schema:
+    typed = decisions.forms.typed_schema(source)
+    fields = [typed.field(treatment.name) for treatment in decisions.released]
+    return decisions.forms.written_schema(pa.schema(fields))
 
 
-def source_suite(spec: Spec, schema: pa.Schema) -> Iterator[Planned]:
+def own_expectations(spec: Spec, side: Literal["source", "output"], table: str) -> list[Planned]:
+    return [
+        Planned(one.type, one.kwargs, as_written=True)
+        for one in getattr(spec.expectations, side)
+        if (one.table or spec.root or table) == table
+    ]
+
+
+def source_suite(
+    spec: Spec, table: str, schema: pa.Schema, decisions: Decisions
+) -> Iterator[Planned]:
+    about = spec.tables.get(table, spec)
     yield Planned("expect_table_row_count_to_be_between", {"min_value": 1}, "has rows")
     for field in schema:
         if not field.nullable and not pa.types.is_floating(field.type):
-            yield _not_null(field.name, "has no nulls, as its schema says")
-        is_key = field.name in spec.columns and spec.columns[field.name].role == Role.KEY
-        if is_key and field.name != spec.protection.person:
-            yield _unique(field.name)
-    for rule in spec.rules:
+            required = _not_null(field.name, "has no nulls, as its schema says")
+            yield replace(required, as_written=True)
+    for one in decisions.treatments:
+        is_declared = one.name in about.columns and about.columns[one.name].role == Role.KEY
+        if is_declared and one.role == Role.KEY and one.name not in decisions.person:
+            yield _unique(one.name)
+    for rule in about.rules:
         words = f"{rule.describe()}, in all but {100 * rule.tolerance:g}% of rows"
         reads = rule.columns if isinstance(rule, UniqueRule) else None
-        yield _holds(words, partial(broken_rows, rule), reads, rule.tolerance)
-    yield from own_expectations(spec.expectations.source)
+        yield holds(words, partial(broken_rows, rule), reads, rule.tolerance)
 
 
-def output_suite(spec: Spec, rows: int, train: pa.Table, decisions: Decisions) -> Iterator[Planned]:
-    yield Planned("expect_table_row_count_to_equal", {"value": rows}, f"has {rows:,} rows")
-    people = decisions.people(train)
-    for treatment in decisions.released:
-        yield from _of_column(treatment, train[treatment.name], decisions.min_rows, people)
-    for rule in spec.rules:
+def output_suite(
+    spec: Spec, table: str, train: pa.Table, decisions: Decisions
+) -> Iterator[Planned]:
+    """What holds whatever the real rows are: keys are unique, and rules are kept."""
+    yield from (_unique(one.name) for one in decisions.released if one.role == Role.KEY)
+    for rule in spec.tables.get(table, spec).rules:
         reads = rule.columns if isinstance(rule, UniqueRule) else None
-        yield _holds(rule.describe(), partial(broken_rows, rule, source=train), reads)
-    yield from own_expectations(spec.expectations.output)
+        yield holds(
+            rule.describe(), partial(broken_rows, rule, source=decisions.typed(train)), reads
+        )
+
+
+def likeness_suite(train: pa.Table, source: Source, decisions: Decisions) -> Iterator[Planned]:
+    """The real rows' nulls, categories and ranges, and none of their keys."""
+    train, whole = decisions.typed(train), typed_source(source, decisions.forms)
+    thresholds = decisions.thresholds(train)
+    for treatment in decisions.released:
+        name = treatment.name
+        yield from _of_column(treatment, train[name], thresholds[name])
+        if treatment.role == Role.KEY:
+            yield holds(f"{name!r} holds no real key", partial(_is_in, name, whole), [name])
+
+
+def row_count(rows: int) -> Planned:
+    return Planned("expect_table_row_count_to_equal", {"value": rows}, f"has {rows:,} rows")
 
 
 def _of_column(
-    treatment: Treatment, real: pa.ChunkedArray, min_rows: int, people: np.ndarray | None
+    treatment: Treatment, real: pa.ChunkedArray, threshold: Threshold
 ) -> Iterator[Planned]:
-    name, role = treatment.name, treatment.role
+    name, role, (min_rows, people) = treatment.name, treatment.role, threshold
     values = as_series(real)
     if not values.isna().any():
         yield _not_null(name, "has no nulls, like the training rows")
-    if role == Role.KEY:
-        yield _unique(name)
-        yield _holds(f"{name!r} holds no key of a training row", partial(_is_in, name, real))
-    elif role == Role.CATEGORY and arrow.is_text(real.type):
+    if role == Role.CATEGORY and arrow.is_text(real.type):
         common = common_values(real, min_rows, people).to_pylist()
         holders = "training rows" if people is None else "people"
         words = f"holds only categories that {min_rows} or more {holders} hold"
@@ -76,12 +106,13 @@ def _of_column(
             yield Planned("expect_column_values_to_be_between", bounds, words, by_row=True)
 
 
-def _is_in(name: str, real: pa.ChunkedArray, table: pa.Table) -> np.ndarray:
+def _is_in(name: str, source: Source, table: pa.Table) -> np.ndarray:
+    real = source.read([name])[name]
     made, known = (getattr(v, "storage", v) for v in map(arrow.plain, (table[name], real)))
     return pc.is_in(made, known, skip_nulls=True).to_numpy(zero_copy_only=False)
 
 
-def _holds(
+def holds(
     words: str,
     broken: Callable[[pa.Table], np.ndarray],
     reads_whole: Sequence[str] | None = None,

@@ -5,6 +5,7 @@ import json
 from collections.abc import Set
 from importlib.metadata import version
 
+from synth.fitting.decisions import PROTECTION_VERSION
 from synth.seeds import derive_seed
 from synth.spec.fitting import FitSpec
 from synth.spec.whole import Spec
@@ -12,6 +13,7 @@ from synth.spec.whole import Spec
 # Where, when and on what a release is made, as opposed to what it is.
 _CIRCUMSTANCES = {"source", "name", "out", "device", "schedule", "pools", "keep"}
 _CIRCUMSTANCES |= {"checkpoint_seconds", "min_row_share", "shard_rows", "dask"}
+_CIRCUMSTANCES |= {"table", "query", "password_block", "csv"}
 
 
 def release_key(spec: Spec, content: str) -> str:
@@ -36,4 +38,6 @@ def private_seed(seed: int, content: str) -> int:
 def _digest(spec: Spec, keys: Set[str], content: str) -> str:
     # Defaults are left out, so that a key added by a later version changes no digest.
     chosen = spec.model_dump(mode="json", include=set(keys), exclude_defaults=True)
-    return hashlib.sha256(json.dumps([content, chosen], sort_keys=True).encode()).hexdigest()
+    # What was made under weaker protection is made again, though nothing else has changed.
+    identity = [content, chosen, PROTECTION_VERSION]
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()

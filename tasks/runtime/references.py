@@ -1,16 +1,21 @@
 """What tasks hand each other in place of rows and weights: a location and a digest."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Self
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict
 
 from synth.errors import SynthError
 from synth.release.manifest import DataFile
 from synth.storage.location import Location
-from synth.tables import Source, bounded_subset, is_bounded, write_blocks
+from synth.tables import ParquetSource, bounded_subset, is_bounded, plain_schema, write_blocks
+from synth.tables.related.folding import ROWS
+
+Tables = dict[str, pa.Table]
 
 
 class Reference(BaseModel):
@@ -24,37 +29,63 @@ class Reference(BaseModel):
 
 
 class TableRef(Reference):
-    """A folder of Parquet files."""
+    """A folder of Parquet files. A database has a subfolder for each table."""
 
     files: list[DataFile]
 
     @classmethod
-    def write(cls, blocks: Iterable[pa.Table], schema: pa.Schema, folder: Location) -> Self:
-        return cls(location=str(folder), files=[write_part(blocks, schema, folder, 0)])
+    def write(cls, tables: Tables, folder: Location, is_database: bool = False) -> Self:
+        files = [
+            write_part([table], table.schema, folder, part_path(name, is_database))
+            for name, table in tables.items()
+        ]
+        return cls(location=str(folder), files=files)
 
     @property
     def rows(self) -> int:
         return sum(file.rows for file in self.files)
 
-    def open(self) -> Source:
+    def tables(self) -> dict[str, "TableRef"]:
+        """Each table on its own. A source's only table is named ROWS."""
+        files = defaultdict(list)
+        for file in self.files:
+            table, _, name = file.path.rpartition("/")
+            files[table].append(file.model_copy(update={"path": name}))
+        return {
+            table or ROWS: TableRef(location=f"{self.location}/{table}".rstrip("/"), files=own)
+            for table, own in files.items()
+        }
+
+    def open(self) -> ParquetSource:
         folder = Location(self.location)
         if not folder.exists():
             raise SynthError(
                 f"This worker cannot see {folder}. Set SYNTH_ARTIFACTS to storage that all share."
             )
         self._check(all((folder / file.path).sha256() == file.sha256 for file in self.files))
-        return Source(folder)
+        return ParquetSource(folder / self.files[0].path if len(self.files) == 1 else folder)
+
+    def arrow_schema(self) -> pa.Schema:
+        with (Location(self.location) / self.files[0].path).open() as file:
+            return plain_schema(pq.read_schema(file))
 
     def read(self) -> pa.Table:
-        return self.open().read()
+        """A table of a database may have no rows, which a source may not."""
+        return self.open().read() if self.rows else self.arrow_schema().empty_table()
+
+    def read_all(self) -> Tables:
+        return {name: table.read() for name, table in self.tables().items()}
 
 
 def write_part(
-    blocks: Iterable[pa.Table], schema: pa.Schema, folder: Location, number: int
+    blocks: Iterable[pa.Table], schema: pa.Schema, folder: Location, path: str
 ) -> DataFile:
-    file = folder / f"part-{number:05}.parquet"
-    rows = write_blocks(blocks, schema, file)
-    return DataFile(path=file.name, sha256=file.sha256(), rows=rows)
+    rows = write_blocks(blocks, schema, folder / path)
+    return DataFile(path=path, sha256=(folder / path).sha256(), rows=rows)
+
+
+def part_path(table: str, is_database: bool, number: int = 0) -> str:
+    return f"{table}/" * is_database + f"part-{number:05}.parquet"
 
 
 class BoundedRef(TableRef):
@@ -67,7 +98,7 @@ def bounded(whole: TableRef, seed: int, min_rows: int) -> TableRef:
     if is_bounded(source.rows, len(source.schema)):
         return whole
     rows = bounded_subset(source, seed, min_rows)
-    return TableRef.write([rows], rows.schema, Location(f"{whole.location}-subset"))
+    return TableRef.write({ROWS: rows}, Location(f"{whole.location}-subset"))
 
 
 class Snapshot(BoundedRef):
@@ -75,6 +106,10 @@ class Snapshot(BoundedRef):
 
     content: str
     """A digest of the cells, which is the same however the source's files were written."""
+    version: int | None = None
+    """The source's own number for this version, where it has one."""
+    is_related: bool = False
+    """Whether it is a database, a history, or a table with list columns."""
 
 
 class ModelRef(Reference):

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict
 
 from synth.gate import Verdict
+from synth.metrics.figures import Score
 from synth.release.manifest import Manifest
 
 
@@ -20,6 +21,8 @@ class Published(Result):
 
     verdict: Verdict
     release: Manifest
+    scores: list[Score]
+    """The headline scores, if this run made the release."""
     is_new: bool
     """False if an earlier run made it from the same source, spec and seed."""
     is_live: bool

@@ -2,9 +2,12 @@
 
 import logging
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+
+from synth.errors import InputError
 
 QUIET_TOOLS = {
     # Without these, MLflow, Prefect and Great Expectations would report to their makers.
@@ -18,6 +21,13 @@ QUIET_TOOLS = {
     # A stage retries an outage as a whole. MLflow's own seven tries would take four minutes each.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
 }
+
+
+def check_platform() -> None:
+    if sys.platform == "win32":
+        raise InputError(
+            "Windows is not supported: releases rely on POSIX locks, links and file modes. Use WSL."
+        )
 
 
 @contextmanager
@@ -68,6 +78,7 @@ class _Surroundings:
         self._lock, self._stages, self._undo = threading.Lock(), 0, ExitStack()
 
     def __enter__(self) -> None:
+        check_platform()
         with self._lock:
             if not self._stages:
                 self._undo.enter_context(quiet_tools())

@@ -2,25 +2,28 @@
 
 import datetime as dt
 import logging
+from collections.abc import Mapping
 
 import pyarrow as pa
 from pydantic import BaseModel
 
 from prefect_synth.tasks.runtime.failures import listed
-from prefect_synth.tasks.runtime.references import Snapshot
+from prefect_synth.tasks.runtime.references import (
+    Snapshot,
+)
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.tracking.record import (
-    PROFILE,
     SCORECARD,
     Record,
+    profile_path,
 )
 from synth.errors import SourceInvalidError
-from synth.metrics.scorecard import Scorecard
 from synth.release import changes
 from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
-from synth.spec.columns import Role
+from synth.spec.columns import ColumnSpec, Role
 from synth.spec.whole import Spec
+from synth.tables.related.folding import ROWS
 
 log = logging.getLogger("synth.release")
 
@@ -29,14 +32,17 @@ class SourceReport(BaseModel):
     accepted_changes: list[str] = []
     drift: dict[str, float] = {}
     last_release_id: str | None = None
-    last_scores: Scorecard | None = None
+    last_scores: str | None = None
+    """As that release's run logged them."""
+    is_like_live: bool = False
+    """Whether those are the live release's, of a like source, as well protected."""
 
 
 @stage("compare with the last release")
 def compare_with_last(
     spec: Spec, as_of: dt.date, source: Snapshot, record: Record, accept_changes: bool
 ) -> SourceReport:
-    report = _compare_with_last(spec, as_of, source.subset.read(), source.rows, accept_changes)
+    report = _compare(spec, as_of, source, accept_changes)
     shifts = report.drift.values()
     record.log_metrics({"drift/columns": len(shifts), "drift/most": max(shifts, default=0)})
     return report
@@ -50,40 +56,66 @@ def compare_with_live(
     folder = ReleaseFolder(spec.out, spec.name)
     live = folder.live()
     if live and existing.created_at < live.created_at and folder.admits(existing, as_of):
-        _compare_with_last(spec, as_of, source.subset.read(), source.rows, accept_changes)
+        _compare(spec, as_of, source, accept_changes)
         log.warning("`latest` moves back from %s to %s.", live.release_id, existing.release_id)
 
 
-def _compare_with_last(
-    spec: Spec, as_of: dt.date, table: pa.Table, rows: int, accept: bool
-) -> SourceReport:
-    last = _last_release(ReleaseFolder(spec.out, spec.name), as_of)
-    if last is None:
+def _compare(spec: Spec, as_of: dt.date, source: Snapshot, accept: bool) -> SourceReport:
+    folder = ReleaseFolder(spec.out, spec.name)
+    if not (last := _last_release(folder, as_of)):
         return SourceReport()
-    dropped = {name for name, column in spec.columns.items() if column.role == Role.DROP}
-    released = {column.name: column.type for column in last.columns if column.name not in dropped}
-    diff = changes.schema_changes(released, table.schema, reviewed=spec.columns)
-    drift, earlier = {}, Record(run_id=last.mlflow_run_id)
-    if text := earlier.read_text(PROFILE):
-        before = changes.Profile.model_validate_json(text)
-        kept = table.select([name for name in table.column_names if name in released])
-        diff += changes.collapses(before, kept, rows, spec.min_row_share)
-        drift = changes.drift(before, kept)
-    else:
+    if (is_live := last == folder.live()) and (warning := last.protection_warning()):
+        log.warning("%s", warning)
+    earlier = Record(run_id=last.mlflow_run_id)
+    if not (scores := earlier.read_text(SCORECARD)):
         log.warning("This MLflow has no record of %s: only types are compared.", last.release_id)
+    diff, drift = _changes(spec, source, last, earlier)
     if diff and not accept:
         remedy = "If that is intended, run once with --accept-changes (in the UI: Accept changes)."
         heading = f"The source has changed since release {last.release_id}"
         raise SourceInvalidError(listed(heading, diff, remedy))
     if drift:
         log.warning("Drift since the last release, in %s.", ", ".join(map(repr, drift)))
-    scores = earlier.read_text(SCORECARD)
     return SourceReport(
         accepted_changes=diff,
         drift=drift,
         last_release_id=last.release_id,
-        last_scores=Scorecard.model_validate_json(scores) if scores else None,
+        last_scores=scores,
+        is_like_live=is_live and not (drift or accept or last.has_older_protection),
     )
+
+
+def _changes(
+    spec: Spec, source: Snapshot, last: Manifest, earlier: Record
+) -> tuple[list[str], dict[str, float]]:
+    """The diff and the drift of every table. A new table is in the spec, so it was reviewed."""
+    schemas = (
+        {n: t.columns for n, t in last.tables.items()} if last.tables else {ROWS: last.columns}
+    )
+    wholes, subsets, diff, drift = source.tables(), source.subset.tables(), [], {}
+    for name, columns in schemas.items():
+        if name not in wholes:
+            diff.append(f"- the table {name!r} is gone")
+            continue
+        table, prefix = subsets[name].read(), f"{name}." if spec.tables else ""
+        said = spec.tables[name].columns if spec.tables else spec.columns
+        cut = _cut(said, table.schema)
+        released = {column.name: column.type for column in columns if column.name not in cut}
+        own = changes.schema_changes(released, table.schema, reviewed={*said, *cut})
+        if text := earlier.read_text(profile_path(name, bool(last.tables))):
+            before = changes.Profile.model_validate_json(text)
+            kept = table.select([column for column in table.column_names if column in released])
+            own += changes.collapses(before, kept, wholes[name].rows, spec.min_row_share)
+            drift |= {prefix + key: shift for key, shift in changes.drift(before, kept).items()}
+        diff += [f"{line}, in {name!r}" if spec.tables else line for line in own]
+    return diff, drift
+
+
+def _cut(said: Mapping[str, ColumnSpec], schema: pa.Schema) -> set[str]:
+    """The columns that the spec drops, and the structs of which it drops a field."""
+    dropped = {name for name, column in said.items() if column.role == Role.DROP}
+    structs = (one.name for one in schema if pa.types.is_struct(one.type))
+    return dropped | {s for s in structs if any(name.startswith(f"{s}.") for name in dropped)}
 
 
 def _last_release(folder: ReleaseFolder, as_of: dt.date) -> Manifest | None:

@@ -1,22 +1,47 @@
 """Take a snapshot of the source."""
 
 import datetime as dt
+import hashlib
+from collections.abc import Mapping
 
 from prefect_synth.tasks.runtime.identity import private_seed
-from prefect_synth.tasks.runtime.references import Snapshot, TableRef, bounded
+from prefect_synth.tasks.runtime.passwords import source_password
+from prefect_synth.tasks.runtime.references import (
+    Snapshot,
+    TableRef,
+    bounded,
+    part_path,
+    write_part,
+)
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
 from synth.spec.whole import Spec
-from synth.tables import ContentDigest, Source
+from synth.tables import ContentDigest
+from synth.tables.related.folding import ROWS
+from synth.tables.related.sources import is_related, open_tables
 
 
 @stage("load the source")
 def load(spec: Spec, as_of: dt.date, workspace: Workspace) -> Snapshot:
     """Every later stage reads this copy, so the source is free to change from here on."""
-    source = Source(spec.source_on(as_of))
-    digest = ContentDigest(source.schema)
-    blocks = map(digest.update, source.blocks())
-    whole = TableRef.write(blocks, source.schema, workspace.rows / "source")
-    content = digest.hexdigest()
-    subset = bounded(whole, private_seed(spec.seed, content), spec.protection.min_rows)
-    return Snapshot(**whole.model_dump(), content=content, subset=subset)
+    sources, folder = open_tables(spec, as_of, source_password(spec)), workspace.rows / "source"
+    files, digests = [], {}
+    for name, source in sources.items():
+        digest, path = ContentDigest(source.schema), part_path(name, bool(spec.tables))
+        files.append(write_part(map(digest.update, source.blocks()), source.schema, folder, path))
+        digests[name] = digest.hexdigest()
+    whole = TableRef(location=str(folder), files=files)
+    content = _joined(digests) if spec.tables else digests[ROWS]
+    related = is_related(spec, {name: source.schema for name, source in sources.items()})
+    seed = private_seed(spec.seed, content)
+    return Snapshot(
+        **dict(whole),
+        subset=whole if related else bounded(whole, seed, spec.protection.min_rows),
+        content=content,
+        version=None if spec.tables else sources[ROWS].version,
+        is_related=related,
+    )
+
+
+def _joined(digests: Mapping[str, str]) -> str:
+    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()

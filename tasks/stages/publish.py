@@ -2,44 +2,41 @@
 
 import datetime as dt
 
-from prefect_synth.tasks.runtime.references import TableRef
+from prefect_synth.tasks.runtime.references import (
+    TableRef,
+)
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
-from prefect_synth.tasks.stages.record_model import ModelReport
+from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.tracking.record import (
     Record,
 )
-from synth.fitting.decisions import Decisions
+from synth.fitting.decisions import PROTECTION_VERSION
 from synth.gate import Approved
-from synth.metrics.scorecard import Scorecard
-from synth.release.manifest import Column, Manifest, new_release_id
-from synth.release.reports.card import render_card
+from synth.release.manifest import Column, Manifest, Table, new_release_id
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
-from synth.tables import Source
+from synth.tables.related.folding import ROWS
 
 
 @stage("publish the release")
 def publish(
-    spec: Spec,
-    as_of: dt.date,
     approved: Approved,
     output: TableRef,
-    decisions: Decisions,
-    scores: Scorecard,
-    model: ModelReport,
+    evidence: Evidence,
+    as_of: dt.date,
     record: Record,
     workspace: Workspace,
 ) -> Manifest:
     approved.check(output.files)  # `add` then holds the copies to these same digests.
+    method, spec = evidence.method, evidence.method.spec
     folder = ReleaseFolder(spec.out, spec.name)
     with folder.changing():
         for release in folder.releases():
             if release.mlflow_run_id == record.run_id:  # A first try got this far.
                 return release
-        now = dt.datetime.now(dt.UTC)
-        schema = Source(output.location).schema
+        now, tables = dt.datetime.now(dt.UTC), _described(output, spec)
         release = Manifest(
             name=spec.name,
             release_id=new_release_id(now),
@@ -47,11 +44,29 @@ def publish(
             as_of=as_of,
             model=spec.model,
             rows=output.rows,
-            columns=[Column(name=f.name, type=str(f.type), nullable=f.nullable) for f in schema],
+            columns=tables[spec.root or ROWS].columns,
             files=[file.model_copy(update={"path": f"data/{file.path}"}) for file in output.files],
             mlflow_run_id=record.run_id,
             prefect_run_id=workspace.run_id,
+            protection_version=PROTECTION_VERSION,
+            root=spec.root,
+            tables=tables if spec.tables else None,
+            **method.manifest_keys(),
         )
-        card = render_card(release, decisions, scores, model.relations)
+        card = method.card(release, evidence.scores, approved.verdict, evidence.model.relations)
         folder.add(release, Location(output.location), card)
     return release
+
+
+def _described(output: TableRef, spec: Spec) -> dict[str, Table]:
+    return {
+        name: Table(
+            rows=table.rows,
+            is_public=name in spec.public,
+            columns=[
+                Column(name=one.name, type=str(one.type), nullable=one.nullable)
+                for one in table.arrow_schema()
+            ],
+        )
+        for name, table in output.tables().items()
+    }

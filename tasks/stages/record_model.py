@@ -12,6 +12,7 @@ from synth.columns.roles import Treatment
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
+from synth.synthesizer.opening import load_model
 from synth.tables import split_holdout
 
 _MOST_LOG_PROB_ROWS = 20_000
@@ -28,12 +29,12 @@ class ModelReport(BaseModel):
 def record_model(
     spec: Spec, job: TrainingJob, model: ModelRef, holdout: TableRef, record: Record
 ) -> ModelReport:
-    trained, journal = Synthesizer.load(model.checked(), device=device_here(spec)), job.journal()
+    trained, journal = load_model(model.checked(), device=device_here(spec)), job.journal()
     record.log_curves(
         (step, {f"train/{name}": loss for name, loss in losses.items()})
         for step, losses in journal.losses
     )
-    if trained.has_log_prob:
+    if isinstance(trained, Synthesizer) and trained.has_log_prob:
         rows = holdout.read()
         if rows.num_rows > _MOST_LOG_PROB_ROWS:
             rows = split_holdout(rows, _MOST_LOG_PROB_ROWS / rows.num_rows, spec.seed)[1]
@@ -45,5 +46,10 @@ def record_model(
         losses=journal.losses,
     )
     record.log_text(MODEL_REPORT, report.model_dump_json(indent=2, exclude={"losses"}))
-    register(ReleaseFolder(spec.out, spec.name), Location(model.location), record)
+    register(
+        ReleaseFolder(spec.out, spec.name),
+        Location(model.location),
+        record,
+        isinstance(trained, Synthesizer),
+    )
     return report

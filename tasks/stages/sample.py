@@ -5,33 +5,31 @@ import math
 from prefect import unmapped
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.cluster import dask_runner
-from prefect_synth.tasks.runtime.identity import private_seed
 from prefect_synth.tasks.runtime.job import device_here
 from prefect_synth.tasks.runtime.progress import Meter
-from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot, TableRef, bounded
+from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
 from prefect_synth.tasks.stages.sample_shard import SAMPLE, Sampling, sample_shard
-from synth.spec.whole import Spec
 
 
 @stage(SAMPLE)
-def sample(spec: Spec, source: Snapshot, model: ModelRef, workspace: Workspace) -> BoundedRef:
-    rows = spec.rows or source.rows
+def sample(method: Method, model: ModelRef, workspace: Workspace) -> BoundedRef:
+    spec = method.spec
     job = Sampling(
         model=model,
         device=device_here(spec),
-        rows=rows,
-        seed=private_seed(spec.seed, source.content),
-        shards=math.ceil(rows / spec.shard_rows),
+        rows=method.count,
+        seed=method.sampling_seed(model),
+        shards=min(method.count, math.ceil(method.count * method.rows_each / spec.shard_rows)),
         folder=str(workspace.rows / "output"),
     )
     meter, files = Meter(SAMPLE), []
     with dask_runner(spec.dask) if spec.dask else ThreadPoolTaskRunner(max_workers=1) as runner:
-        shards = {"job": unmapped(job), "index": range(job.shards)}
-        for shard in runner.map(sample_shard, shards):  # type: ignore[arg-type]
-            files.append(shard.result())
-            meter.show(len(files) / job.shards)
-    whole = TableRef(location=job.folder, files=files)
-    return BoundedRef(**dict(whole), subset=bounded(whole, spec.seed, spec.protection.min_rows))
+        given = {"job": unmapped(job), "index": range(job.shards)}
+        for done, shard in enumerate(runner.map(sample_shard, given), 1):  # type: ignore[arg-type]
+            files += shard.result()
+            meter.show(done / job.shards)
+    return method.with_subset(TableRef(location=job.folder, files=files))

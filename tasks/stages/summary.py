@@ -5,22 +5,14 @@ from collections.abc import Iterable
 from prefect.artifacts import create_markdown_artifact
 
 from prefect_synth.tasks.runtime.page import artifact_key, markdown_text
-from prefect_synth.tasks.stages.compare import SourceReport
-from prefect_synth.tasks.stages.record_model import ModelReport
+from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.tracking.record import Record
 from synth.gate import Verdict
-from synth.metrics.scorecard import Scorecard
-from synth.spec.whole import Spec
 
 
-def show_summary(
-    spec: Spec,
-    verdict: Verdict,
-    scores: Scorecard,
-    source: SourceReport,
-    model: ModelReport,
-    record: Record,
-) -> None:
+def show_summary(evidence: Evidence, verdict: Verdict, record: Record) -> None:
+    spec, notices = evidence.method.spec, evidence.method.decisions.notices
+    scores, source, model = evidence.scores, evidence.changes, evidence.model
     heading, *findings = verdict.explain().splitlines()
     drift = (f"{name}: {shift:.0%} of rows moved" for name, shift in source.drift.items())
     lines = [
@@ -30,7 +22,9 @@ def show_summary(
         *_section("Findings", (finding.removeprefix("- ") for finding in findings)),
         "\n| Score | Synthetic | Real rows |\n|---|--:|--:|",
         *(f"| {s.name} | {figure(s.value)} | {figure(s.real)} |" for s in scores.headline()),
-        *_section("Relations kept in every row", model.relations),
+        *_section("Guesses and losses to review", notices),
+        *_section("Membership audit", evidence.audit.describe() if evidence.audit else []),
+        *_section("Relations kept", model.relations),
         *_section("Accepted changes", source.accepted_changes),
         *_section("Drift since the last release", drift),
         "\n| Column | Treated as | Why |\n|---|---|---|",

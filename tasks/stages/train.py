@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from typing import Any
 
 import torch
 
@@ -14,6 +15,7 @@ from synth import Synthesizer
 from synth.progress import Progress
 from synth.storage.location import Location
 from synth.storage.lock import locked
+from synth.synthesizer.opening import load_model
 
 log = logging.getLogger("synth.release")
 TRAIN = "train the model"
@@ -28,15 +30,16 @@ def train(job: TrainingJob, check_wanted: Callable[[], None] = lambda: None) -> 
         if trained := job.model():
             log.info("This model is already trained.")
             return trained
-        model = Synthesizer.load(job.transformer.checked(), device=job.device)
+        model = load_model(job.transformer.checked(), device=job.device)
         if job.device == "auto" and not torch.cuda.is_available():
             log.info("There is no CUDA device here, so training runs on the CPU.")
         checkpoint = folder / "checkpoint.safetensors"
-        if checkpoint.exists():
+        if _checkpoints(folder):
             log.info("Training resumes from its last checkpoint.")
         reporter = _Reporter(job, model.device, check_wanted)
+        rows: Any = job.rows.read() if isinstance(model, Synthesizer) else job.rows.read_all()
         model.train(
-            job.rows.read(),
+            rows,
             on_progress=reporter.report,
             checkpoint=str(checkpoint),
             checkpoint_seconds=job.checkpoint_seconds,
@@ -45,8 +48,14 @@ def train(job: TrainingJob, check_wanted: Callable[[], None] = lambda: None) -> 
         (folder / "model").remove()
         model.save(str(folder / "model"))
         trained = ModelRef.seal(folder / "model")
-        checkpoint.remove()
+        for file in _checkpoints(folder):
+            file.remove()
         return trained
+
+
+def _checkpoints(folder: Location) -> list[Location]:
+    """A database has one for each table."""
+    return [file for file in folder.children() if file.name.startswith("checkpoint")]
 
 
 class _Reporter:

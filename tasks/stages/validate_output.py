@@ -1,37 +1,61 @@
 """Hold the written rows to their expectations, before they are scored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from prefect_synth.tasks.expectations.running import validate
-from prefect_synth.tasks.expectations.suites import output_suite
+from prefect_synth.tasks.expectations.keys import key_suites
+from prefect_synth.tasks.expectations.planned import Planned
+from prefect_synth.tasks.expectations.suites import (
+    likeness_suite,
+    output_suite,
+    own_expectations,
+    released_schema,
+    row_count,
+)
+from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.failures import listed
-from prefect_synth.tasks.runtime.references import Snapshot, TableRef
+from prefect_synth.tasks.runtime.references import BoundedRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.stages.validating import failures_of
 from prefect_synth.tasks.tracking.record import Record
 from synth.errors import GateRefusedError
-from synth.fitting.decisions import Decisions
 from synth.gate import Finding, Verdict
-from synth.spec.whole import Spec
+from synth.tables.related.folding import ROWS
 
 
 @stage("validate the output")
-def validate_output(
-    spec: Spec,
-    source: Snapshot,
-    train: TableRef,
-    output: TableRef,
-    decisions: Decisions,
-    record: Record,
-) -> None:
-    real, written = train.read(), output.open()
-    # Great Expectations sees pandas' types, so the schemas are compared in Arrow.
-    if not written.schema.equals(real.select([one.name for one in decisions.released]).schema):
-        raise _refusal(["the table: its schema is not the source's"], 1)
-    suite = list(output_suite(spec, spec.rows or source.rows, real, decisions))
-    validation = validate("output", written, suite)
-    record.log_text("data_docs/output/index.html", validation.page)
-    if validation.failures:
-        raise _refusal(validation.failures, len(suite))
+def validate_output(method: Method, train: BoundedRef, output: TableRef, record: Record) -> None:
+    spec, written = method.spec, output.tables()
+    if failures := [
+        failure for name in written for failure in _schema_faults(method, name, written[name])
+    ]:
+        raise _refusal(failures, len(written))
+    keys, real = key_suites(spec, output, max_orphans=0), train.subset.tables()
+    suites = {name: [*_suite(method, name, real[name]), *keys[name]] for name in written}
+    if failures := failures_of("output", spec, output, suites, method.tables, record):
+        raise _refusal(failures, sum(map(len, suites.values())))
+
+
+def _schema_faults(method: Method, name: str, written: TableRef) -> Iterator[str]:
+    """Great Expectations sees pandas' types, so the schemas are compared in Arrow."""
+    schema = method.source.tables()[name].arrow_schema()
+    if name in method.tables:
+        schema = released_schema(schema, method.tables[name])
+    if not written.arrow_schema().equals(schema):
+        yield f"{name if method.spec.tables else 'the table'}: its schema is not the source's"
+
+
+def _suite(method: Method, name: str, train: TableRef) -> Iterator[Planned]:
+    spec, source = method.spec, method.source.tables()[name]
+    if name in spec.public:
+        yield row_count(source.rows)
+    else:
+        real, decisions = train.read(), method.tables[name]
+        if name == (spec.root or ROWS) and not spec.history:
+            yield row_count(method.count)
+        yield from output_suite(spec, name, real, decisions)
+        if method.follows_real_values:
+            yield from likeness_suite(real, source.open(), decisions)
+    yield from own_expectations(spec, "output", name)
 
 
 def _refusal(failures: Sequence[str], expected: int) -> GateRefusedError:

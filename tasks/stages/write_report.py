@@ -3,45 +3,45 @@
 import datetime as dt
 import hashlib
 
+from prefect.runtime import flow_run
+
 from prefect_synth.tasks.runtime.page import show_link
-from prefect_synth.tasks.runtime.references import BoundedRef, Snapshot, TableRef
+from prefect_synth.tasks.runtime.references import (
+    BoundedRef,
+)
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.stages.compare import SourceReport
-from prefect_synth.tasks.stages.record_model import ModelReport
+from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.stages.summary import show_summary
-from prefect_synth.tasks.tracking.record import REPORT, Record
-from synth.fitting.decisions import Decisions
-from synth.gate import judge
-from synth.metrics.scorecard import Scorecard
-from synth.release.reports.internal import RunFacts, render_report
+from prefect_synth.tasks.tracking.record import (
+    REPORT,
+    Record,
+)
+from synth.release.reports.internal import RunFacts
 from synth.spec.reading import dump_spec
-from synth.spec.whole import Spec
 
 
 @stage("write the report")
 def write_report(
-    spec: Spec,
-    as_of: dt.date,
-    source: Snapshot,
-    train: TableRef,
-    output: BoundedRef,
-    decisions: Decisions,
-    changes: SourceReport,
-    model: ModelReport,
-    scores: Scorecard,
-    record: Record,
+    evidence: Evidence, as_of: dt.date, train: BoundedRef, output: BoundedRef, record: Record
 ) -> None:
+    method, spec, verdict = evidence.method, evidence.method.spec, evidence.verdict()
     spec_digest = hashlib.sha256(dump_spec(spec).encode()).hexdigest()
     facts = RunFacts(
         spec=spec,
         as_of=as_of,
-        digests={"Source content": source.content, "Spec": spec_digest},
-        decisions=decisions,
-        **dict(model),
-        **dict(changes),
+        device=evidence.model.device,
+        digests={"Source content": method.source.content, "Spec": spec_digest},
+        relations=evidence.model.relations,
+        losses=evidence.model.losses,
+        accepted_changes=evidence.changes.accepted_changes,
+        drift=evidence.changes.drift,
+        last_release_id=evidence.changes.last_release_id,
+        last_scores=evidence.last_scores(),
+        run_id=record.run_id,
+        flow_run=flow_run.name,
+        audit=evidence.audit_figure(),
     )
-    verdict = judge(scores, spec.gate)
-    page = render_report(facts, scores, verdict, train.read(), output.subset.read())
-    record.log_text(REPORT, page)
+    rows = train.subset.read_all(), output.subset.read_all()
+    record.log_text(REPORT, method.report(facts, evidence.scores, verdict, *rows))
     show_link(spec, "Report", record.address(REPORT))
-    show_summary(spec, verdict, scores, changes, model, record)
+    show_summary(evidence, verdict, record)

@@ -15,16 +15,26 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param
 from pydantic import BaseModel, ConfigDict
 
 from prefect_synth.tasks.runtime.home import MLFLOW_VIEW, embedded_mlflow, home
+from synth.errors import InputError
 from synth.gate import Verdict
 
 REPORT, SCORECARD, VERDICT = "report.html", "scorecard.json", "verdict.json"
-PROFILE, MODEL_REPORT = "source_profile.json", "model_report.json"
+MODEL_REPORT = "model_report.json"
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}  # Chooses the UI's layout.
+
+
+def profile_path(table: str, is_database: bool) -> str:
+    return f"source_profile.{table}.json" if is_database else "source_profile.json"
 
 
 def client() -> MlflowClient:
     """The MLflow that the user has configured, or else the store under SYNTH_HOME."""
     if mlflow.is_tracking_uri_set():
+        if mlflow.get_registry_uri().startswith(("databricks-uc", "uc:")):
+            raise InputError(
+                "Unity Catalog is not supported as the model registry. Set MLFLOW_REGISTRY_URI "
+                "or MLFLOW_TRACKING_URI to an MLflow server."
+            )
         return MlflowClient()
     uri = embedded_mlflow().store
     with FileLock(home() / "mlflow.lock"):  # Processes that create the store at once break it.

@@ -1,5 +1,6 @@
 """A model folder, logged to MLflow and fetched back."""
 
+import logging
 import tempfile
 import warnings
 from importlib.metadata import version
@@ -15,10 +16,11 @@ from synth.errors import InputError
 from synth.release.store import ReleaseFolder
 from synth.storage.location import Location
 
+log = logging.getLogger("synth.release")
 _FOLDER = "synthesizer"
 
 
-def register(folder: ReleaseFolder, model: Location, record: Record) -> None:
+def register(folder: ReleaseFolder, model: Location, record: Record, is_flat: bool) -> None:
     """Log the model as a pyfunc, and register it with no alias."""
     store = client()
     # MLflow warns that there is no input example, which would be real rows.
@@ -32,7 +34,9 @@ def register(folder: ReleaseFolder, model: Location, record: Record) -> None:
         ]
         mlflow.pyfunc.save_model(
             f"{scratch}/model",
-            python_model=str(Path(__file__).with_name("pyfunc.py")),
+            python_model=str(
+                Path(__file__).with_name("pyfunc.py" if is_flat else "pyfunc_related.py")
+            ),
             artifacts={_FOLDER: f"{scratch}/{_FOLDER}"},
             signature=ModelSignature(params=ParamSchema(parameters)),
             pip_requirements=[f"prefect-synth=={version('prefect-synth')}"],
@@ -45,6 +49,8 @@ def download_live_model(releases: ReleaseFolder, folder: str) -> tuple[str, Reco
     """The live release's model folder, fetched under `folder`, and the record of its run."""
     if not (live := releases.live()):
         raise InputError(f"{releases.location} has no live release. Publish one first.")
+    if warning := live.protection_warning():
+        log.warning("%s", warning)
     store, run_id = client(), live.mlflow_run_id
     path = store.download_artifacts(run_id, f"model/artifacts/{_FOLDER}", folder)
     return path, Record(run_id=run_id)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from prefect_synth.deployments.servers.connection import flush_prefect
-from prefect_synth.flows import release as release_module
+from prefect_synth.flows import learning
 from tests.harness import small_table
 
 ROWS, OWN_ROWS = 800, 12
@@ -113,14 +113,14 @@ def test_the_holdout_is_split_by_person_and_each_decision_is_shown(synth, projec
     project.write(planted_table())
     rule = {"range": "visits", "max": 100, "tolerance": 0.05}
     project.configure(protection={"person": "customer"}, rules=[rule])
-    sides, split = [], release_module.split
+    sides, split = [], learning.split
 
     def watched_split(*arguments):
         parts = split(*arguments)
         sides.extend(set(part.read()["customer"].to_pylist()) for part in parts)
         return parts
 
-    monkeypatch.setattr(release_module, "split", watched_split)
+    monkeypatch.setattr(learning, "split", watched_split)
     outcome = synth("release", project.spec)
 
     assert outcome.status == 0

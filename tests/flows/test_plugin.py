@@ -31,7 +31,7 @@ def test_a_users_flow_trains_releases_and_samples(project, tmp_path, monkeypatch
     assert len(pd.read_parquet(published.location)) == published.rows == 400
     assert published.verdict.passed
     assert published.verdict.checks > 0
-    assert again == published.model_copy(update={"is_new": False})
+    assert again == published.model_copy(update={"is_new": False, "scores": []})
     outcomes = {run.info.run_id: run.data.tags["outcome"] for run in project.records()}
     assert outcomes == {trained.mlflow_run_id: "trained", published.mlflow_run_id: "published"}
     assert project.real_rows_left() == []

@@ -67,7 +67,7 @@ def test_a_release_is_published_and_recorded(synth, project):
     (place,) = (artifact.data for artifact in shown if artifact.description == "Release")
     assert f"    {latest.resolve()}" in place
     assert "Detection AUC" in summary
-    assert "Relations kept in every row" in summary
+    assert "Relations kept" in summary
 
 
 def test_the_champion_loads_in_a_fresh_process_and_samples(synth, project):

@@ -9,11 +9,17 @@ import pyarrow.parquet as pq
 import pytest
 
 from prefect_synth.tasks.expectations.running import validate
-from prefect_synth.tasks.expectations.suites import output_suite, source_suite
+from prefect_synth.tasks.expectations.suites import (
+    likeness_suite,
+    output_suite,
+    own_expectations,
+    source_suite,
+)
 from synth.errors import InputError
 from synth.fitting.decisions import decide
 from synth.spec.whole import Spec
-from synth.tables import Source
+from synth.tables import ParquetSource
+from synth.transform.forms import Forms
 
 ROWS = 1000
 
@@ -23,9 +29,11 @@ def failures(request, tmp_path, monkeypatch):
     if request.param == "in pieces":
         monkeypatch.setattr("prefect_synth.tasks.expectations.frames.PIECE_CELLS", 2000)
 
-    def run(table, checks):
+    def run(table, planned, forms=None):
         pq.write_table(table, tmp_path / "t.parquet", row_group_size=100)
-        return validate("t", Source(tmp_path / "t.parquet"), list(checks)).failures
+        return validate(
+            "t", ParquetSource(tmp_path / "t.parquet"), list(planned), forms or Forms()
+        ).failures
 
     return run
 
@@ -46,21 +54,27 @@ def table(first_id=0, **last_row):
     return pa.table({n: [*v[:-1], last_row.get(n, v[-1])] for n, v in columns.items()})
 
 
-def test_one_bad_row_at_the_very_end_fails_each_derived_check(failures):
+def test_one_bad_row_at_the_very_end_fails_each_derived_check(failures, tmp_path):
     rules = [{"order": ["start", "end"]}, {"unique": ["id", "start"]}]
     train = table()
-    suite = list(output_suite(spec(rules=rules), ROWS, train, decide(train, spec())))
+    pq.write_table(pa.concat_tables([train, table(ROWS)]), tmp_path / "source.parquet")
+    whole = ParquetSource(tmp_path / "source.parquet")
+    decided = decide(train, spec())
+    suite = [
+        *output_suite(spec(rules=rules), "t", train, decided),
+        *likeness_suite(train, whole, decided),
+    ]
     assert failures(table(5000), suite) == []
     bad = table(5000, id=5000, kind="rare", price=Decimal("19.98"), end=dt.date(2023, 1, 1))
     assert failures(bad, suite) == [
         "'id': is unique, as a key failed in 2 rows",
-        "'kind': holds only categories that 5 or more training rows hold failed in 1 rows",
-        "'price': stays in the training rows' range failed in 1 rows",
         "'start' <= 'end' failed in 1 rows",
         "no two rows share 'id' and 'start' failed in 1 rows",
+        "'kind': holds only categories that 5 or more training rows hold failed in 1 rows",
+        "'price': stays in the training rows' range failed in 1 rows",
     ]
-    assert failures(table(5000, id=7, kind=None), suite) == [
-        "'id' holds no key of a training row failed in 1 rows",
+    assert failures(table(5000, id=ROWS + 7, kind=None), suite) == [
+        "'id' holds no real key failed in 1 rows",
         "'kind': has no nulls, like the training rows failed in 1 rows",
     ]
 
@@ -69,7 +83,14 @@ def test_one_bad_row_at_the_very_end_fails_each_derived_check(failures):
 def test_a_rules_tolerance_is_a_share_of_the_whole_source(failures, tolerance, failed):
     source = table(end=dt.date(2023, 1, 1))
     rules = [{"order": ["start", "end"], "tolerance": tolerance}]
-    assert len(failures(source, source_suite(spec(rules=rules), source.schema))) == failed
+    assert (
+        len(
+            failures(
+                source, source_suite(spec(rules=rules), "t", source.schema, decide(source, spec()))
+            )
+        )
+        == failed
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*condition.* is deprecated")
@@ -91,7 +112,8 @@ def test_a_users_expectations_see_every_row_and_every_name(failures):
     }
     listed = [{"type": f"expect_{kind}", "kwargs": kwargs} for kind, kwargs in own.items()]
     keys = {"expectations": {"source": listed}, "rules": [{"order": ["start", "end"]}]}
-    suite = source_suite(spec(**keys), table().schema)
+    derived = source_suite(spec(**keys), "t", table().schema, decide(table(), spec()))
+    suite = [*derived, *own_expectations(spec(**keys), "source", "t")]
     assert [failure.split(";")[0] for failure in failures(table(), suite)] == [
         "'id': expect_column_max_to_be_between failed",
         "'kind': expect_column_values_to_match_regex could not be evaluated",
@@ -100,4 +122,9 @@ def test_a_users_expectations_see_every_row_and_every_name(failures):
 
 def test_a_rule_on_a_missing_column_is_a_spec_error(failures):
     with pytest.raises(InputError, match="'idd'"):
-        failures(table(), source_suite(spec(rules=[{"unique": "idd"}]), table().schema))
+        failures(
+            table(),
+            source_suite(
+                spec(rules=[{"unique": "idd"}]), "t", table().schema, decide(table(), spec())
+            ),
+        )

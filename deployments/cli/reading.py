@@ -1,0 +1,29 @@
+"""A spec's source, for the commands that run no flow."""
+
+from typing import TYPE_CHECKING
+
+from synth.errors import InputError
+from synth.spec.whole import Spec
+
+if TYPE_CHECKING:
+    from synth.tables.source import Source
+
+
+def password_of(spec: Spec) -> str | None:
+    """Only a spec that names a block waits for Prefect."""
+    if not spec.password_block:
+        return None
+    from prefect_synth.deployments.servers.connection import prefect_api
+
+    with prefect_api():
+        from prefect_synth.tasks.runtime.passwords import source_password
+
+        return source_password(spec)
+
+
+def todays_source(spec: Spec) -> "Source":
+    from synth.tables import open_source
+
+    if spec.is_related:
+        raise InputError("This command is for one flat table. `synth release` judges related ones.")
+    return open_source(spec.source_on(spec.today()), spec, password=password_of(spec))

@@ -1,0 +1,87 @@
+"""What the stages ask of a kind of release."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from prefect_synth.tasks.runtime.identity import private_seed
+from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot, TableRef, Tables
+from prefect_synth.tasks.runtime.writing import AnyModel
+from synth.fitting.decisions import Decisions
+from synth.gate import Check, Verdict
+from synth.metrics.figures import Score
+from synth.release.manifest import Manifest
+from synth.release.reports.internal import RunFacts
+from synth.spec.whole import Spec
+
+
+class Scores(Protocol):
+    def metrics(self) -> dict[str, float]: ...
+    def headline(self) -> list[Score]: ...
+    def model_dump_json(self, *, indent: int | None = None) -> str: ...
+
+
+class Method(ABC):
+    """A run's decisions, and how its source is split, fitted, scored and shown. It holds no row."""
+
+    spec: Spec
+    source: Snapshot
+    decisions: Any
+    """The library's own, for this kind of release."""
+    tables: dict[str, Decisions]
+    """The decisions for each private table of the source."""
+    real_count: int
+    """How many rows, or families, a release has if the spec does not say."""
+    rows_each = 1.0
+    """How many rows one of those has, in all tables together."""
+    follows_real_values = True
+    """Whether the rows are held to the real ones' categories, ranges and nulls."""
+
+    @property
+    def count(self) -> int:
+        return self.spec.rows or self.real_count
+
+    def sampling_seed(self, model: ModelRef) -> int:
+        return private_seed(self.spec.seed, self.source.content)
+
+    def manifest_keys(self) -> dict[str, Any]:
+        return {"source_version": self.source.version}
+
+    @abstractmethod
+    def check(self, tables: Tables) -> None:
+        """Raise what can be known of a valid source before any training."""
+
+    @abstractmethod
+    def split(self) -> tuple[Tables, Tables]:
+        """The training rows and the holdout."""
+
+    @abstractmethod
+    def fit_transformer(self, train: Tables) -> AnyModel: ...
+
+    @abstractmethod
+    def with_subset(self, whole: TableRef) -> BoundedRef:
+        """With as many of the rows as can be scored."""
+
+    @abstractmethod
+    def score(self, train: Tables, holdout: Tables, synthetic: Tables) -> Scores: ...
+
+    @abstractmethod
+    def earlier_scores(self, text: str) -> Any:
+        """Those that another run logged; None if they cannot be compared with this run's."""
+
+    def judged(self, scores: Any) -> Any:
+        """The scorecard that the gate takes, or one for each table."""
+        return scores
+
+    def further_checks(self, scores: Any) -> list[Check]:
+        return []
+
+    @abstractmethod
+    def report(
+        self, facts: RunFacts, scores: Any, verdict: Verdict, train: Tables, synthetic: Tables
+    ) -> str: ...
+
+    @abstractmethod
+    def card(
+        self, release: Manifest, scores: Any, verdict: Verdict, relations: Sequence[str]
+    ) -> str: ...

@@ -1,0 +1,24 @@
+"""Run the strong membership test, if the spec asks for it."""
+
+from synth.release.audit import Audit, audit
+
+from prefect_synth.tasks.methods.method import Method
+from prefect_synth.tasks.runtime.job import device_here
+from prefect_synth.tasks.runtime.progress import Meter
+from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.tracking.record import Record
+
+AUDIT = "audit the model"
+
+
+@stage(AUDIT)
+def audit_model(method: Method, record: Record) -> Audit:
+    spec, source, decisions = method.spec, method.source, method.decisions
+    meter, here = Meter(AUDIT), spec.overridden(device=device_here(spec))
+    found = audit(
+        source.subset.read(), here, decisions, on_progress=lambda p: meter.show(p.fraction)
+    )
+    meter.show(1.0)
+    record.log_metrics({f"privacy/{name}": value for name, value in found.metrics().items()})
+    record.log_text("audit.json", found.model_dump_json(indent=2))
+    return found
