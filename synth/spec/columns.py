@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from synth.spec.base import Section, suggestion
+from synth.spec.privacy import Guarantee, Listed
 
 
 class Role(StrEnum):
@@ -60,6 +61,8 @@ class ColumnSpec(Section):
     """Its values are no secret: keep each one, however rare. It is never taken for a person."""
     form: str | None = None
     """How its dates or amounts are written, such as `%d/%m/%Y`; inferred when left out."""
+    values: Listed | None = None
+    """With epsilon, all that it may hold. None is then lost for being rare, and it costs less."""
 
     @model_validator(mode="before")
     @classmethod
@@ -90,7 +93,7 @@ class ColumnSpec(Section):
         return self
 
 
-class Protection(Section):
+class Protection(Guarantee):
     min_rows: int = Field(default=5, ge=1)
     """A value held by fewer rows is never stored, nor are a column's this many most extreme
     values. 1 switches protection off."""

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from synth.errors import InputError
 from synth.spec.base import Section, suggestion
 from synth.spec.columns import ColumnSpec, Protection
+from synth.spec.honouring import check_epsilon, with_private_model
 from synth.spec.models import MODELS
 from synth.spec.rules import Rule
 from synth.spec.settings import Settings
@@ -15,7 +16,7 @@ from synth.spec.settings import Settings
 
 class FitSpec(Section):
     model: str = "autoregressive"
-    """The model's name."""
+    """The model's name; marginals by default if there is an epsilon."""
     preset: str = "default"
     """A named set of the model's options. `paper` is a published model as its authors ran it."""
     options: dict[str, Any] = {}
@@ -37,6 +38,11 @@ class FitSpec(Section):
     """Rules that every sampled row must keep."""
     locale: str = "en_US"
     """The language and country of made-up names and addresses."""
+    target: str | None = None
+    """The column to predict when scoring machine-learning efficacy. With epsilon, it also gets
+    more of the budget."""
+
+    _private_model = model_validator(mode="before")(with_private_model)
 
     @field_validator("model")
     @classmethod
@@ -72,6 +78,7 @@ class FitSpec(Section):
 
     @model_validator(mode="after")
     def _known_options(self) -> Self:
+        check_epsilon(self.model, self.protection, self.columns, self.rules)
         presets = self._presets()
         if self.preset not in presets:
             hint = suggestion(self.preset, presets)

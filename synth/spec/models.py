@@ -3,6 +3,7 @@
 from synth.spec.autoregressive import AutoregressiveSettings
 from synth.spec.baselines import ClbnSettings, IndependentSettings
 from synth.spec.gans import CtganSettings, OctganSettings, TvaeSettings
+from synth.spec.marginals import MarginalsSettings
 from synth.spec.settings import Settings
 
 MODELS: dict[str, type[Settings]] = {
@@ -12,4 +13,5 @@ MODELS: dict[str, type[Settings]] = {
     "tvae": TvaeSettings,
     "clbn": ClbnSettings,
     "independent": IndependentSettings,
+    "marginals": MarginalsSettings,
 }

@@ -1,12 +1,22 @@
 """The guarantee of differential privacy that a spec asks for."""
 
-from typing import Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from synth.spec.base import Section
 
 PRIVATE_MODEL = "marginals"
+
+
+def _as_texts(values: Any) -> Any:
+    """Values are read against their column's type, so they are held as a person types them."""
+    if not isinstance(values, list | tuple | range):
+        return values
+    return list(dict.fromkeys(str(value) for value in values if value is not None))
+
+
+Listed = Annotated[list[str], BeforeValidator(_as_texts), Field(min_length=1, max_length=100_000)]
 
 
 class Guarantee(Section):

@@ -16,8 +16,6 @@ class TableSpec(SourceOptions, DatabaseSpec):
     source: str = Field(min_length=1)
     """A Parquet or CSV file, folder or URI, a Delta table, or a SQLAlchemy URL.
     `{date}` or `{date:%Y/%m/%d}` stands for the run's date."""
-    target: str | None = None
-    """The column to predict when scoring machine-learning efficacy."""
 
     _whole_epochs = field_validator("epochs", mode="before")(without_thousands_mark)
     _safe_source = field_validator("source")(without_password)

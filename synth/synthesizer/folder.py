@@ -11,6 +11,7 @@ from torch import Tensor
 
 from synth.errors import InputError
 from synth.fitting.decisions import Decisions
+from synth.privacy.spending import Spending
 from synth.spec.fitting import FitSpec
 from synth.storage.location import Location
 from synth.storage.stored import Stored
@@ -32,6 +33,7 @@ class Description(Stored):
     transformer: Transformer
     weights_sha256: str | None
     decisions: Decisions | None = None
+    spending: Spending | None = None
 
 
 def save_folder(
@@ -40,6 +42,7 @@ def save_folder(
     transformer: Transformer,
     weights: Mapping[str, Tensor] | None,
     decisions: Decisions | None = None,
+    spending: Spending | None = None,
 ) -> None:
     location, digest = Location(folder), None
     if weights is not None:
@@ -53,6 +56,7 @@ def save_folder(
         transformer=transformer,
         weights_sha256=digest,
         decisions=decisions,
+        spending=spending,
     )
     (location / DESCRIPTION).write(description.model_dump_json())
 

@@ -17,12 +17,15 @@ import torch
 from synth.columns.roles import Treatment
 from synth.errors import InputError, NotFittedError
 from synth.fitting.decisions import Decisions, decide
+from synth.fitting.noisy.checks import check_source
+from synth.fitting.noisy.fit import fit_privately
 from synth.fitting.rules.broken import obedient_rows
 from synth.fitting.transformer import fit_transformer
 from synth.fitting.weights import limited_rows
 from synth.models.base import LikelihoodModel, Model
 from synth.models.checkpoint import Checkpoint
 from synth.models.training import Run
+from synth.privacy.spending import Spending
 from synth.progress import OnProgress
 from synth.sampling.interpolation import interpolate
 from synth.sampling.log_prob import log_prob
@@ -46,7 +49,7 @@ class Synthesizer:
 
     def __init__(
         self,
-        model: str = "autoregressive",
+        model: str | None = None,
         *,
         seed: int = 0,
         epochs: int | None = None,
@@ -59,6 +62,7 @@ class Synthesizer:
         relations: bool = True,
         rules: Sequence[Mapping[str, Any]] = (),
         locale: str | None = None,
+        target: str | None = None,
     ) -> None:
         given = {
             "model": model,
@@ -73,11 +77,14 @@ class Synthesizer:
             "relations": relations,
             "rules": rules,
             "locale": locale,
+            "target": target,
         }
         self.spec = FitSpec.parse({key: value for key, value in given.items() if value is not None})
         self._transformer: Transformer | None = None
         self._sampler: Sampler | None = None
         self._decisions: Decisions | None = None
+        self.spending: Spending | None = None
+        """After a fit with epsilon: its budget, what that went on, and the noisy row count."""
 
     @classmethod
     def from_spec(cls, spec: FitSpec) -> Self:
@@ -90,6 +97,7 @@ class Synthesizer:
         spec, transformer = stored.spec, stored.transformer
         loaded = cls.from_spec(spec.model_copy(update={"device": device}))
         loaded._transformer, loaded._decisions = transformer, stored.decisions
+        loaded.spending = stored.spending
         if weights is not None:
             if (model := loaded._build()) is not None:
                 model.load_state_dict(weights)
@@ -102,12 +110,23 @@ class Synthesizer:
         weights = None
         if self._sampler:
             weights = {} if self._sampler.model is None else self._sampler.model.state_dict()
-        save_folder(folder, self.spec, self._fitted, weights, self._decisions)
+        save_folder(folder, self.spec, self._fitted, weights, self._decisions, self.spending)
 
-    def fit(self, table: pa.Table | pd.DataFrame, *, on_progress: OnProgress | None = None) -> Self:
-        """Learn `table`. A bad device, column or rule raises before any training."""
+    def fit(
+        self,
+        table: pa.Table | pd.DataFrame,
+        *,
+        on_progress: OnProgress | None = None,
+        decisions: Decisions | None = None,
+    ) -> Self:
+        """Learn `table`. A bad device, column or rule raises before any training.
+
+        With epsilon each call spends it anew, and `decisions` only say that the source is checked.
+        """
         started, _ = time.monotonic(), self.device
-        rows = self._fit_transformer(as_table(table), None, None)
+        if self.spec.protection.epsilon:
+            return self._fit_privately(as_table(table, infer_types=False), on_progress, decisions)
+        rows = self._fit_transformer(as_table(table), decisions, None)
         return self._train(rows, on_progress, None, spent=time.monotonic() - started)
 
     def fit_transformer(
@@ -250,7 +269,23 @@ class Synthesizer:
         self._decisions, self._sampler = decisions, None
         return rows
 
+    def _fit_privately(
+        self, table: pa.Table, on_progress: OnProgress | None, checked: Decisions | None
+    ) -> Self:
+        if not checked:
+            check_source(table, self.spec)
+        seconds = 60 * (self.spec.max_minutes or math.inf)
+        fit = fit_privately(
+            table, self.spec, Run(self.spec.seed, self.device, None, seconds, on_progress)
+        )
+        self._transformer, self._decisions = fit.transformer, fit.decisions
+        self._sampler = Sampler(fit.transformer, fit.model, self.device)
+        self.spending = fit.spending
+        return self
+
     def _learned_rows(self, table: pa.Table, decisions: Decisions, warn: bool) -> pa.Table:
+        if self.spec.protection.epsilon:
+            raise InputError("With epsilon, a fit has one budget and so no halves. Call fit.")
         check_table(table)
         if (spec := self.spec).rules:
             table = obedient_rows(spec.rules, decisions.typed(table), warn=warn)

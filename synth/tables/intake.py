@@ -13,12 +13,12 @@ from synth.tables.opening import read_table
 MOST_COLUMNS = 1000
 
 
-def as_table(table: Any) -> pa.Table:
+def as_table(table: Any, *, infer_types: bool = True) -> pa.Table:
     """From a path, or from a table of pandas, Polars or any library that speaks Arrow."""
     if isinstance(table, pa.Table):
         return table
     if isinstance(table, str | os.PathLike):
-        return read_table(os.fspath(table))
+        return read_table(os.fspath(table), infer_types=infer_types)
     if isinstance(table, pd.DataFrame):
         return _from_pandas(table)
     if hasattr(table, "__arrow_c_stream__"):

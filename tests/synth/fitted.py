@@ -18,7 +18,7 @@ QUICK = {
     "octgan": _GAN,
     "tvae": _NETWORK | {"widths": [16]},
 }
-EVERY_MODEL = list(MODELS)
+EVERY_MODEL = [name for name in MODELS if name != "marginals"]  # That one needs epsilon.
 LAST_DAY = dt.date(9999, 12, 31)
 WHOLE_TYPES = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 ODD_NAMES = ["a b", "a.b", 'say "x"', "100%", "<script>", "größe 名", "Case", "case", ""]

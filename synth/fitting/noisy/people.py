@@ -1,0 +1,101 @@
+"""Split and cap people one by one, so that one more person in the table moves nobody else."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.columns import arrow
+from synth.columns.values import Values, row_hashes
+from synth.errors import InputError
+from synth.fitting.people import joint_codes, people_of, value_codes
+from synth.seeds import derive_seed
+from synth.spec.columns import Protection
+from synth.tables.split import chosen_rows
+from synth.transform.numbers import NumberFormat
+
+# No subset is taken, since its size would have to follow from the private number of rows.
+MOST_CELLS = 200_000_000
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows * columns > MOST_CELLS:
+        raise InputError(
+            f"With epsilon every row is held in memory, and the limit is {MOST_CELLS:,} cells. "
+            "Leave some columns out of the source, or some people."
+        )
+
+
+def split_by_person(
+    table: pa.Table, share: float, seed: int, protection: Protection
+) -> tuple[pa.Table, pa.Table]:
+    """The training rows, and those of about `share` of the people.
+
+    A person's side follows from their id. That of a row with none follows from its cells and from
+    how many equal rows came before, so that duplicates fall on both sides, as at random.
+    """
+    people, marks = people_of(table, protection), _hashes(table, seed)
+    if people is None:
+        marks = _mixed(marks, _ranks(marks))
+    else:
+        ids = table.select(protection.person_columns)
+        has_id = joint_codes([value_codes(column) for column in ids.columns]) >= 0
+        marks = np.where(has_id, _hashes(ids, seed), _mixed(marks, _ranks(marks)))
+        marks = _least_of_each(marks, people)[people]
+    is_held = marks < np.uint64(share * 2**64)
+    table = table.unify_dictionaries()
+    return chosen_rows(table, ~is_held), chosen_rows(table, is_held)
+
+
+def capped(table: pa.Table, seed: int, protection: Protection) -> pa.Table:
+    """At most `rows_per_person` rows of each person, chosen by those rows' own cells."""
+    if (people := people_of(table, protection)) is None:
+        return table
+    order = np.argsort(_hashes(table, derive_seed(seed, "cap")), kind="stable")
+    is_kept = np.empty(len(table), bool)
+    is_kept[order] = _ranks(people[order]) < (protection.rows_per_person or 1)
+    return chosen_rows(table.unify_dictionaries(), is_kept)
+
+
+def _hashes(table: pa.Table, seed: int) -> np.ndarray:
+    """64 bits for each row, which owe nothing to any other row."""
+    salt = Values.of(np.full(len(table), derive_seed(seed, "people")))
+    hashes = row_hashes([salt])
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    for column in table.columns:
+        if (cells := _cells(column)) is not None:
+            hashes = row_hashes([Values.of(hashes), cells])
+    return hashes
+
+
+def _cells(column: pa.ChunkedArray) -> Values | None:
+    kind = arrow.plain_type(column.type)
+    if arrow.is_number(kind) or arrow.is_time(kind):
+        return NumberFormat().read(column)
+    if pa.types.is_nested(kind) or pa.types.is_null(kind):
+        return None
+    values = arrow.plain(column)
+    encoded = pc.dictionary_encode(getattr(values, "storage", values))
+    texts = np.array(list(map(repr, encoded.dictionary.to_pylist())), object)
+    hashes = np.append(pd.util.hash_array(texts, categorize=False), np.uint64(0))
+    return Values.of(hashes[encoded.indices.fill_null(-1).to_numpy()])
+
+
+def _mixed(hashes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    return row_hashes([Values.of(hashes), Values.of(numbers)])
+
+
+def _ranks(groups: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows are in its group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def _least_of_each(marks: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """One mark a person, even where their id is spelt in two ways."""
+    least = np.full(people.max(initial=-1) + 1, np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(least, people, marks)
+    return least

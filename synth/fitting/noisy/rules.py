@@ -1,0 +1,54 @@
+"""The spec's rules as a plan. No relation is sought, since finding one would read real rows."""
+
+from collections.abc import Sequence
+
+from synth.columns.values import Allowed, State
+from synth.fitting.noisy.histograms import type_limits
+from synth.fitting.rules.declared import declared_plan
+from synth.fitting.rules.reader import RuleReader
+from synth.spec.rules import AnyRule, SumRule
+from synth.tables.schema import empty_table
+from synth.transform.columns import Columns
+from synth.transform.numbers import NumberFormat
+from synth.transform.relations.cells import Cells
+from synth.transform.relations.limits import Within
+from synth.transform.relations.plan import Plan
+from synth.transform.relations.sums import Sum
+
+
+def public_plan(columns: Columns, rules: Sequence[AnyRule]) -> Plan:
+    """A sum's total is worked out, as drawn values would hardly ever add up. All other rules are
+    kept by drawing again."""
+    plan = declared_plan(columns, rules)
+    reader = RuleReader(columns, columns.read(empty_table(columns.output_schema)))
+    sums: dict[str, Sum] = {}
+    for rule in rules:
+        for solved in reader.solved_sums(rule) if isinstance(rule, SumRule) else ():
+            if solved.column not in sums and not _feeds(solved.column, solved.sources, sums):
+                sums[solved.column] = solved.model_copy(update={"has_blanks": False})
+                break
+    required = [*plan.required, *(_within_type(name, columns) for name in sums)]
+    return plan.model_copy(update={"rewrites": list(sums.values()), "required": required})
+
+
+def declared_bounds(plan: Plan, name: str) -> Allowed:
+    bounds = Allowed()
+    for constraint in plan.required:
+        if isinstance(constraint, Within) and constraint.column == name:
+            bounds &= constraint.cells.allowed
+    return bounds
+
+
+def _feeds(name: str, sources: Sequence[str], sums: dict[str, Sum]) -> bool:
+    return any(
+        one == name or (one in sums and _feeds(name, sums[one].sources, sums)) for one in sources
+    )
+
+
+def _within_type(name: str, columns: Columns) -> Within:
+    form, field = columns.formats[name], columns.output_schema.field(name)
+    assert isinstance(form, NumberFormat)
+    low, high = type_limits(columns.plain_type(name), form)
+    return Within(
+        column=name, cells=Cells(low=low, high=high, states=[State.NULL] * field.nullable)
+    )

@@ -1,0 +1,110 @@
+"""Hand each real column to a `NoisyColumn`, and decide its form and its role by asking that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from synth.columns import arrow
+from synth.columns.written.declared import NONE
+from synth.errors import InputError
+from synth.fitting.column_checks import check_columns
+from synth.fitting.decisions import Decisions
+from synth.fitting.forms import declared_forms, typed_specs
+from synth.fitting.noisy.column import NoisyColumn
+from synth.fitting.noisy.purse import MOST_THRESHOLDS, Purse
+from synth.fitting.noisy.roles import paid_treatment, public_treatment, ruled_columns
+from synth.fitting.noisy.statistics import NoisyStatistics
+from synth.fitting.roles import keyed_by_rules
+from synth.privacy.curator import Curator, Noisy
+from synth.spec.columns import ColumnSpec, Fake, Role
+from synth.spec.fitting import FitSpec
+from synth.tables.schema import dtype_hints, plain_schema, with_dtype_hints
+from synth.transform.forms import Forms
+from synth.transform.forms.step import stored_field
+from synth.transform.forms.written import Written
+
+ROWS_SHARE = 0.005
+# The most that the columns' own values may take. Most take half of theirs, and leave the rest.
+COLUMNS_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Survey:
+    statistics: NoisyStatistics
+    decisions: Decisions
+    columns: dict[str, NoisyColumn]
+    rows: int
+
+
+def survey(table: pa.Table, spec: FitSpec, curator: Curator) -> Survey:
+    schema = public_schema(table.schema)
+    table = pa.Table.from_arrays([table[name] for name in schema.names], schema=schema)
+    forms = declared_forms(schema, spec.columns)
+    spec = spec.model_copy(update={"columns": typed_specs(forms, spec.columns)})
+    table, rows = forms.read(table), _noisy_rows(len(table), curator)
+    kept = [field for field in table.schema if public_treatment(field, spec).role != Role.DROP]
+    columns, steps = {}, list(forms.steps)
+    for field in kept:
+        own, purse = spec.columns.get(field.name, ColumnSpec()), _purse(curator, spec, rows, kept)
+        column = NoisyColumn(field, table[field.name], own.values, purse)
+        if _may_be_written(field, spec) and not isinstance(column.kind, Fake):
+            steps.append(Written(source=stored_field(field), writing=column.kind))
+            table = Forms(steps=steps[-1:]).read(table)
+            column = NoisyColumn(table.field(field.name), table[field.name], None, purse)
+        columns[field.name] = column
+    _check_typed(table.schema, spec)
+    ruled = ruled_columns(spec, list(columns))
+    treatments = [
+        paid_treatment(columns[field.name], spec, field.name in ruled)
+        if field.name in columns
+        else public_treatment(field, spec)
+        for field in table.schema
+    ]
+    decisions = Decisions(
+        treatments=keyed_by_rules(treatments, spec.rules),
+        protection=spec.protection,
+        forms=forms.model_copy(update={"steps": steps}),
+    )
+    count = round(rows.counts)
+    return Survey(NoisyStatistics(table.schema, columns, spec, count), decisions, columns, count)
+
+
+def public_schema(schema: pa.Schema) -> pa.Schema:
+    """pandas notes how many levels a categorical has, which one person can change."""
+    schema = plain_schema(schema)
+    hints = [
+        hint | {"metadata": {"ordered": hint["metadata"].get("ordered", False)}}
+        if "num_categories" in (hint.get("metadata") or {})
+        else hint
+        for hint in dtype_hints(schema)
+    ]
+    return with_dtype_hints(schema, hints)
+
+
+def _check_typed(schema: pa.Schema, spec: FitSpec) -> None:
+    try:
+        check_columns(schema, {name: own for name, own in spec.columns.items() if name in schema.names})
+    except InputError as error:
+        raise InputError(f"{error} Or declare its form, which noise has hidden.") from None
+
+
+def _noisy_rows(rows: int, curator: Curator) -> Noisy[float]:
+    told = curator.counts("the number of rows", np.array([rows]), ROWS_SHARE * curator.budget.rho)
+    return Noisy(max(float(told.counts[0]), 1.0), told.deviation)
+
+
+def _purse(curator: Curator, spec: FitSpec, rows: Noisy[float], kept: list[pa.Field]) -> Purse:
+    budget = curator.budget
+    delta = budget.threshold_delta / (MOST_THRESHOLDS * len(kept) + 1)
+    rho = COLUMNS_SHARE * budget.rho / len(kept)
+    return Purse(curator, rho, delta, rows, spec.protection.min_rows)
+
+
+def _may_be_written(field: pa.Field, spec: FitSpec) -> bool:
+    own, kind = spec.columns.get(field.name, ColumnSpec()), field.type
+    if own.fake or own.values or own.form == NONE or own.role not in (None, Role.NUMBER, Role.TIME):
+        return False
+    is_plain = not (arrow.most_levels(kind) or getattr(kind, "ordered", False))
+    is_person = spec.protection.person_columns == [field.name]
+    return is_plain and arrow.is_text(kind) and not isinstance(kind, pa.JsonType) and not is_person

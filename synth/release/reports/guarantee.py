@@ -1,0 +1,77 @@
+"""A private release's guarantee in words, and its card, which shows no score."""
+
+import math
+from collections.abc import Sequence
+
+from synth.fitting.decisions import Decisions
+from synth.privacy.spending import Charge, Claim
+from synth.release.manifest import Manifest
+from synth.release.reports.pages import percent, render
+from synth.release.reports.sections import Section
+from synth.spec.columns import Fake
+
+OUTSIDE = "The scores and plots here read real rows: they are outside the guarantee. Keep them in."
+CHARGES_HEADER = "Spent on", "Queries", "Share of rho"
+
+
+def guarantee_words(claim: Claim, decisions: Decisions) -> str:
+    budget, most = claim.budget, claim.budget.rows_per_person
+    unit = "one row" if most == 1 else f"any {most} rows"
+    if decisions.person:
+        unit = f"one person, as told by {', '.join(map(repr, decisions.person))}"
+    return (
+        f"Differentially private at epsilon {budget.epsilon:g} and delta {budget.delta:g}, "
+        f"for {unit}, added or removed."
+    )
+
+
+def spending_section(claim: Claim, charges: Sequence[Charge], *notes: str) -> Section:
+    total = claim.total
+    together = (
+        f"This fit cost rho {claim.budget.rho:.4g}. All {total.fits} private fits under this name "
+        f"so far, published or not, come to epsilon {rounded_up(total.epsilon)} at delta "
+        f"{total.delta:g}. That covers nothing made without epsilon, or under another name."
+    )
+    return Section("Privacy budget", [together, *notes], CHARGES_HEADER, charge_rows(charges))
+
+
+def charge_rows(charges: Sequence[Charge]) -> list[list[str]]:
+    whole = sum(charge.rho for charge in charges)
+    return [[one.purpose, f"{one.queries:,}", percent(one.rho / whole)] for one in charges]
+
+
+def spending_metrics(claim: Claim, charges: Sequence[Charge]) -> dict[str, float]:
+    figures = {
+        "epsilon": claim.budget.epsilon,
+        "delta": claim.budget.delta,
+        "rho": claim.budget.rho,
+        "threshold_delta": claim.budget.threshold_delta,
+        **{f"total_{key}": value for key, value in claim.total},
+        **{f"rho_on/{one.purpose.replace(' ', '_')}": one.rho for one in charges},
+    }
+    return {f"budget/{key}": value for key, value in figures.items()}
+
+
+def rounded_up(epsilon: float) -> str:
+    """So that no page claims a stronger guarantee than holds."""
+    return f"{math.ceil(epsilon * 1000) / 1000:g}"
+
+
+def render_private_card(
+    release: Manifest, decisions: Decisions, charges: Sequence[Charge], relations: Sequence[str]
+) -> str:
+    """`decisions` are the private model's own."""
+    assert release.privacy
+    held = {
+        one.name: "blanked" if one.fake == Fake.BLANK else "made up" if one.fake else "learned"
+        for one in decisions.released
+    }
+    return render(
+        "private_card.html",
+        release=release,
+        guarantee=guarantee_words(release.privacy, decisions),
+        held=held,
+        notices=decisions.notices,
+        relations=relations,
+        spending=spending_section(release.privacy, charges),
+    )
