@@ -1,8 +1,17 @@
 """`synth audit`: the strong membership test, with no server."""
 
-from prefect_synth.deployments.cli.options import AsJson, Device, Epochs, MaxMinutes, Model, Person, Seed, Source
+from prefect_synth.deployments.cli.options import (
+    AsJson,
+    Device,
+    Epochs,
+    MaxMinutes,
+    Model,
+    Person,
+    Seed,
+    Source,
+)
 from prefect_synth.deployments.cli.reading import todays_source
-from prefect_synth.deployments.cli.terminal import console, notices, progress_bars
+from prefect_synth.deployments.cli.terminal import notices, progress_bars
 from prefect_synth.deployments.imports import preload
 from synth.progress import Progress
 from synth.spec.reading import load_spec

@@ -1,8 +1,7 @@
 """`synth init`: a first spec."""
 
-from prefect_synth.deployments.cli.options import Source
-from prefect_synth.deployments.cli.options import AsJson, Person
-from prefect_synth.deployments.cli.reading import password_of, todays_source
+from prefect_synth.deployments.cli.options import Person, Source
+from prefect_synth.deployments.cli.reading import password_of
 from synth.spec.reading import load_spec
 
 

@@ -12,7 +12,9 @@ from synth.spec.release import checked_name
 if TYPE_CHECKING:
     from synth.release.store import ReleaseFolder
 
-Source = Annotated[str, Argument(help="A Parquet, CSV or Delta file, folder or URI, or a YAML spec.")]
+Source = Annotated[
+    str, Argument(help="A Parquet, CSV or Delta file, folder or URI, or a YAML spec.")
+]
 Out = Annotated[
     str | None, Option(metavar="DIR", help="The folder or URI of releases. [default: releases]")
 ]

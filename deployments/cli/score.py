@@ -5,12 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from prefect_synth.deployments.cli.options import Target
+from prefect_synth.deployments.cli.options import AsJson, Person, Target
+from prefect_synth.deployments.cli.reading import todays_source
 from prefect_synth.deployments.cli.terminal import console, print_scores
 from prefect_synth.deployments.imports import preload
 from synth.errors import GateRefusedError
-from prefect_synth.deployments.cli.options import AsJson, Person
-from prefect_synth.deployments.cli.reading import password_of, todays_source
 from synth.spec.reading import load_spec
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from pydantic import ValidationError
-from synth.gate.related import family_checks
-from synth.metrics.related.scorecard import DatabaseScores, score_database
 from synth.release.reports.related import render_database_card, render_database_report
 
 from prefect_synth.tasks.methods.method import Method
@@ -16,6 +14,8 @@ from synth.fitting.decisions import check_enough_people
 from synth.fitting.related.decisions import DatabaseDecisions, decide_database
 from synth.fitting.related.preparing import split_families
 from synth.gate import Check, Verdict
+from synth.gate.related import family_checks
+from synth.metrics.related.scorecard import DatabaseScores, score_database
 from synth.metrics.scorecard import Scorecard
 from synth.release.manifest import Manifest
 from synth.release.reports.internal import RunFacts

@@ -1,12 +1,11 @@
 """Run the strong membership test, if the spec asks for it."""
 
-from synth.release.audit import Audit, audit
-
 from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.job import device_here
 from prefect_synth.tasks.runtime.progress import Meter
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.tracking.record import Record
+from synth.release.audit import Audit, audit
 
 AUDIT = "audit the model"
 

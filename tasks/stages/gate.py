@@ -4,8 +4,6 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-from synth.release.audit import Audit
-
 from prefect_synth.tasks.methods.method import Method, Scores
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.stage import stage
@@ -19,6 +17,7 @@ from prefect_synth.tasks.tracking.record import (
 from synth.errors import GateRefusedError
 from synth.gate import Approved, Check, Verdict, approve, judge
 from synth.metrics.figures import Figure
+from synth.release.audit import Audit
 
 log = logging.getLogger("synth.release")
 _AUDIT_REMEDY = "The rows tell who was in the source. Train for fewer --epochs, or set --epsilon."

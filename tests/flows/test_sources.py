@@ -1,6 +1,5 @@
 """Releases of sources other than Parquet, and of values written as text."""
 
-import datetime as dt
 import os
 import sqlite3
 from contextlib import closing
@@ -19,7 +18,9 @@ def orders():
     frame = small_table().select(["merchant_kind", "customer_age"]).to_pandas()
     placed = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta(frame.index * 7 % 300, "D"))
     shipped = placed + pd.to_timedelta(frame.index % 5, "D")
-    return frame.assign(placed=placed.dt.strftime("%d/%m/%Y"), shipped=shipped.dt.strftime("%d/%m/%Y"))
+    return frame.assign(
+        placed=placed.dt.strftime("%d/%m/%Y"), shipped=shipped.dt.strftime("%d/%m/%Y")
+    )
 
 
 def test_a_sql_table_keeps_its_written_dates_and_its_password_secret(synth, project, tmp_path):

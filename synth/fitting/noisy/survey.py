@@ -84,7 +84,9 @@ def public_schema(schema: pa.Schema) -> pa.Schema:
 
 def _check_typed(schema: pa.Schema, spec: FitSpec) -> None:
     try:
-        check_columns(schema, {name: own for name, own in spec.columns.items() if name in schema.names})
+        check_columns(
+            schema, {name: own for name, own in spec.columns.items() if name in schema.names}
+        )
     except InputError as error:
         raise InputError(f"{error} Or declare its form, which noise has hidden.") from None
 

@@ -29,7 +29,9 @@ def breaks(tie: Tie, name: str, rows: Mapping[str, RealRows]) -> np.ndarray:
             lines = rows[tie.child]
             expected = tie.compute(own, lines.frame, lines.owners)
             terms = np.bincount(lines.owners[lines.owners >= 0], minlength=len(own))
-    return np.asarray(np.abs(expected.numbers - own.numbers) > slack(own.numbers[own.present]) * terms)
+    return np.asarray(
+        np.abs(expected.numbers - own.numbers) > slack(own.numbers[own.present]) * terms
+    )
 
 
 def _differs(copy: Copy, real: RealRows) -> np.ndarray:

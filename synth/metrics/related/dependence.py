@@ -63,7 +63,8 @@ def _lost(pairs: list[Pairs], families: list[np.ndarray]) -> Figure | None:
     if not strong.any():
         return None
     value, real = (
-        1 - np.minimum(own, train)[strong].sum() / train[strong].sum() for own in (synthetic, holdout)
+        1 - np.minimum(own, train)[strong].sum() / train[strong].sum()
+        for own in (synthetic, holdout)
     )
     noise = 3 * math.sqrt(1 / counts[0] + 1 / max(counts[2], 1))
     return Figure(value=value, real=real, chance=min(real + noise, 0.9))

@@ -10,9 +10,9 @@ from scipy import stats
 from synth.columns.values import State, Values
 from synth.fitting.related.parts import counted_links, tied_parts
 from synth.fitting.related.real_rows import RealRows
-from synth.metrics.related.breaks import breaks
 from synth.metrics.figures import Figure
 from synth.metrics.noise import FALSE_ALARM, share_beside
+from synth.metrics.related.breaks import breaks
 from synth.metrics.related.dependence import lost_across, lost_in_time
 from synth.metrics.related.figures import Kind, LinkScore
 from synth.transform.related.recipe import count_key, link_key
@@ -35,7 +35,9 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
     three = [side[name] for side in sides]
     parts = [tied_parts(one, recipe) for one in three]
 
-    def scored(kind: Kind, what: str, figure: Figure | None, *columns: str, words: str = "") -> list[LinkScore]:
+    def scored(
+        kind: Kind, what: str, figure: Figure | None, *columns: str, words: str = ""
+    ) -> list[LinkScore]:
         known = {"kind": kind, "name": what, "table": name, "columns": columns, "words": words}
         return [LinkScore.model_validate(known | {"figure": figure})] if figure else []
 
@@ -48,7 +50,9 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
     if order := recipe.order:
         falls = _share(three, lambda one: _falls(one, order))
         yield from scored("backward steps", "backward steps", falls, order)
-        yield from scored("shape", "gaps in time", _distance([_gaps(o, order) for o in three], three), order)
+        yield from scored(
+            "shape", "gaps in time", _distance([_gaps(o, order) for o in three], three), order
+        )
     for tie in (*recipe.bounds, *recipe.counters, *recipe.copies, *recipe.running, *recipe.totals):
         synthetic, holdout = (breaks(tie, name, side) for side in (sides.synthetic, sides.holdout))
         figure = share_beside(synthetic, holdout) if len(synthetic) and len(holdout) else None
@@ -76,7 +80,9 @@ def _share(three: list[RealRows], hits: Callable[[RealRows], np.ndarray]) -> Fig
 def _distance(values: list[Values], three: list[RealRows]) -> Figure | None:
     """Kolmogorov-Smirnov. Its noise is that of as many rows as there are families."""
     train, holdout, synthetic = (own.numbers[own.present].astype(float) for own in values)
-    counts = [len(np.unique(one.families[own.present])) for own, one in zip(values, three, strict=True)]
+    counts = [
+        len(np.unique(one.families[own.present])) for own, one in zip(values, three, strict=True)
+    ]
     if min(counts[:2]) < 2 * three[0].min_rows:
         return None
     if not len(synthetic):

@@ -42,7 +42,10 @@ def score_database(
     )
     cards = {
         name: score(
-            *(own_columns(graph, name, s[name].database.tables[name], s[name].families) for s in sides),
+            *(
+                own_columns(graph, name, s[name].database.tables[name], s[name].families)
+                for s in sides
+            ),
             columns=graph.tables[name].columns,
             target=goal.get(name),
             seed=seed,
@@ -83,4 +86,6 @@ def _key_scores(synthetic: Tables, decisions: DatabaseDecisions) -> Iterator[Lin
     for table, words, is_broken, _ in key_checks(decisions.graph, tables, 0.0):
         if table not in decisions.graph.public:
             figure = Figure(value=float(np.mean(is_broken)) if len(is_broken) else 0.0, chance=0.0)
-            yield LinkScore(kind="broken keys", name="broken keys", table=table, words=words, figure=figure)
+            yield LinkScore(
+                kind="broken keys", name="broken keys", table=table, words=words, figure=figure
+            )

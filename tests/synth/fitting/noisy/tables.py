@@ -31,7 +31,10 @@ def clinic(rows=3000, visits=1):
             "urgent": rng.random(rows) < np.where(ward == "west", 0.9, 0.1),
             "seen": pa.array(born),
             "paid": [f"{day:%d.%m.%Y}" for day in rng.permutation(born)],
-            "tip": pa.array([decimal.Decimal(d) / 100 for d in rng.permutation(days).tolist()], pa.decimal128(12, 2)),
+            "tip": pa.array(
+                [decimal.Decimal(d) / 100 for d in rng.permutation(days).tolist()],
+                pa.decimal128(12, 2),
+            ),
             "email": [f"user{at}@clinic.test" for at in range(rows)],
         }
     )
