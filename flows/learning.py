@@ -6,6 +6,7 @@ from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot
 from prefect_synth.tasks.runtime.workspace import Workspace
 from prefect_synth.tasks.stages.decide import decide_method
+from prefect_synth.tasks.stages.fit_privately import fit_privately
 from prefect_synth.tasks.stages.fit_transformer import fit_transformer
 from prefect_synth.tasks.stages.record_model import ModelReport, record_model
 from prefect_synth.tasks.stages.split import split
@@ -33,8 +34,9 @@ def learn(
     method = decide_method(spec, source)
     validate_source(method, record)
     rows, holdout = split(method, workspace)
-    job = fit_transformer(method, rows, workspace)
-    model = train_on_pool(spec, job) if hand_off else train(job)
-    return Learned(
-        method, rows, holdout, model, record_model(spec, job, model, holdout.subset, record)
-    )
+    if spec.protection.epsilon:
+        method, model = fit_privately(method, rows, record, workspace)
+    else:
+        job = fit_transformer(method, rows, workspace)
+        model = train_on_pool(spec, job) if hand_off else train(job)
+    return Learned(method, rows, holdout, model, record_model(spec, model, holdout.subset, record))

@@ -10,6 +10,7 @@ from prefect_synth.tasks.runtime.events import refusals_emitted
 from prefect_synth.tasks.runtime.results import Published
 from prefect_synth.tasks.stages.announce import announce
 from prefect_synth.tasks.stages.audit import audit_model
+from prefect_synth.tasks.stages.check_ledger import check_ledger
 from prefect_synth.tasks.stages.claim import claimed
 from prefect_synth.tasks.stages.compare import compare_with_last, compare_with_live
 from prefect_synth.tasks.stages.find_release import find_release
@@ -40,6 +41,7 @@ def release(
     as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
     spec.check_date(as_of)
     with refusals_emitted(spec.name), claimed(spec) as workspace:
+        check_ledger(spec)
         source = load(spec, as_of, workspace)
         if existing := find_release(spec, source, workspace):
             compare_with_live(spec, as_of, source, existing, accept_changes)
@@ -53,8 +55,8 @@ def release(
             scores = score(method, rows, holdout, output, record)
             audit = audit_model(method, record) if spec.audit else None
             evidence = Evidence(method, changes, fitted, scores, audit)
-            write_report(evidence, as_of, rows, output, record)
+            release_id = write_report(evidence, as_of, rows, output, record)
             approved = gate(evidence, output, record)
-            made = publish(approved, output, evidence, as_of, record, workspace)
+            made = publish(approved, output, evidence, release_id, as_of, record, workspace)
         promote(spec, as_of, made)
         return announce(spec, made, scores, was_live=False)

@@ -9,6 +9,7 @@ from pydantic import Field
 from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.flows.learning import learn
 from prefect_synth.tasks.runtime.results import Sampled, Trained
+from prefect_synth.tasks.stages.check_ledger import check_ledger
 from prefect_synth.tasks.stages.claim import claimed
 from prefect_synth.tasks.stages.load import load
 from prefect_synth.tasks.stages.open_record import close_trained, recorded
@@ -21,6 +22,7 @@ def train(spec: GivenSpec, as_of: dt.date | None = None) -> Trained:
     spec = as_spec(spec)
     as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
     with claimed(spec) as workspace:
+        check_ledger(spec)
         source = load(spec, as_of, workspace)
         with recorded(spec, as_of, source, workspace) as record:
             learned = learn(spec, source, record, workspace)

@@ -1,6 +1,6 @@
 """Record every noisy answer on one table, and give the same answers on a neighbouring one.
 
-If all that is published then comes out the same, it depends on the rows through those answers alone.
+If all that is published comes out the same, it depends on the rows through those answers alone.
 If the exact figures behind each answer differ by no more than its sensitivity, each cost is true.
 """
 

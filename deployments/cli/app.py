@@ -4,6 +4,7 @@ import typer
 
 from prefect_synth.deployments.cli.audit import audit
 from prefect_synth.deployments.cli.benchmark import benchmark
+from prefect_synth.deployments.cli.budget import budget
 from prefect_synth.deployments.cli.demo import demo
 from prefect_synth.deployments.cli.deploy import deploy
 from prefect_synth.deployments.cli.fit import fit
@@ -18,8 +19,8 @@ from prefect_synth.deployments.cli.verify import verify
 
 app = typer.Typer(
     help="Checked, scheduled releases of synthetic tables from private ones.",
-    epilog="Exit status: 0 done; 2 bad usage, spec or input; 3 the source failed validation; "
-    "4 the gate refused; 1 anything else.",
+    epilog="Exit status: 0 done; 2 bad usage, spec or input; 3 the source failed validation, "
+    "or the privacy budget is spent; 4 the gate refused; 1 anything else.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -34,6 +35,7 @@ app.command()(score)
 app.command()(audit)
 app.command()(history)
 app.command()(verify)
+app.command()(budget)
 app.command()(rollback)
 app.command()(up)
 app.command()(deploy)

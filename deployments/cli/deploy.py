@@ -20,6 +20,8 @@ def deploy(specs: Annotated[list[str], Argument(metavar="SPEC.yaml...")]) -> Non
 
     with prefect_api() as page:
         from prefect_synth.deployments.registering import check_deployable, register
+        from synth.release.ledger import Ledger
+        from synth.release.store import ReleaseFolder
 
         for spec in loaded:
             check_deployable(spec)
@@ -27,4 +29,6 @@ def deploy(specs: Annotated[list[str], Argument(metavar="SPEC.yaml...")]) -> Non
             register(spec)
             when = f"at {spec.schedule.cron} ({spec.schedule.timezone})" if spec.schedule else None
             print(f"Deployed release/{spec.name}, to run {when or 'on demand'}.")
+            if spec.protection.epsilon:
+                print(Ledger(ReleaseFolder(spec.out, spec.name)).coverage(spec.protection))
     print(f"See {page}/deployments" if page else "`synth up` starts the server that runs them.")

@@ -8,6 +8,7 @@ from typer import Argument
 from prefect_synth.deployments.cli.options import (
     Device,
     Epochs,
+    Epsilon,
     MaxMinutes,
     Model,
     Person,
@@ -32,6 +33,7 @@ def fit(
     model_dir: Annotated[str, Argument(help="The folder to save the model in.")],
     model: Model = None,
     person: Person = None,
+    epsilon: Epsilon = None,
     seed: Seed = None,
     epochs: Epochs = None,
     max_minutes: MaxMinutes = None,
@@ -42,6 +44,7 @@ def fit(
         source,
         model=model,
         person=person,
+        epsilon=epsilon,
         seed=seed,
         epochs=epochs,
         max_minutes=max_minutes,
@@ -64,6 +67,7 @@ def fit(
 
 def _fitted(spec: Spec, sources: Mapping[str, Any], on_progress: OnProgress) -> "AnyModel":
     from synth import DatabaseSynthesizer, Synthesizer
+    from synth.fitting.noisy.people import check_size
     from synth.tables import bounded_subset
     from synth.tables.related.sources import is_related
 
@@ -71,5 +75,9 @@ def _fitted(spec: Spec, sources: Mapping[str, Any], on_progress: OnProgress) -> 
         tables = {name: source.read() for name, source in sources.items()}
         return DatabaseSynthesizer.from_spec(spec).fit(tables, on_progress=on_progress)
     (source,) = sources.values()
-    table = bounded_subset(source, spec.seed, spec.protection.min_rows)
+    if spec.protection.epsilon:  # A subset's size would follow from the private number of rows.
+        check_size(source.rows, len(source.schema))
+        table = source.read()
+    else:
+        table = bounded_subset(source, spec.seed, spec.protection.min_rows)
     return Synthesizer.from_spec(spec).fit(table, on_progress=on_progress)

@@ -26,6 +26,9 @@ Person = Annotated[
     str | None,
     Option(metavar="COLUMN", help="It tells whose row it is; or false. [default: inferred]"),
 ]
+Epsilon = Annotated[
+    float | None, Option(metavar="E", help="Fit with differential privacy, at this epsilon.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print every figure as JSON.")]
 Seed = Annotated[int | None, Option(help="Every random draw derives from it. [default: 0]")]
 Epochs = Annotated[int | None, Option(help="The most passes over the rows.")]

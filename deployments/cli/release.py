@@ -8,6 +8,7 @@ from typer import Option
 from prefect_synth.deployments.cli.options import (
     Device,
     Epochs,
+    Epsilon,
     MaxMinutes,
     Model,
     Out,
@@ -39,6 +40,7 @@ def release(
     rows: Annotated[int | None, Option(help="Rows to release. [default: the source's]")] = None,
     target: Target = None,
     person: Person = None,
+    epsilon: Epsilon = None,
     seed: Seed = None,
     epochs: Epochs = None,
     max_minutes: MaxMinutes = None,
@@ -63,6 +65,7 @@ def release(
         rows=rows,
         target=target,
         person=person,
+        epsilon=epsilon,
         seed=seed,
         epochs=epochs,
         max_minutes=max_minutes,

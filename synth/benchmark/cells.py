@@ -22,7 +22,7 @@ from synth.spec.whole import Spec
 from synth.storage.location import Location
 from synth.storage.stored import Stored
 from synth.synthesizer import Synthesizer
-from synth.tables import Source, bounded_subset, read_table, split_holdout
+from synth.tables import ParquetSource, bounded_subset, read_table, split_holdout
 
 ORACLE_ROWS = 10_000
 PLOTTED_ROWS = 2_000
@@ -82,7 +82,7 @@ def _pose(trial: Trial) -> tuple[pa.Table, Examine]:
     seed = derive_seed(trial.seed, "evaluation") % 2**32
     if dataset.spec:
         spec = dataset.spec
-        table = bounded_subset(Source(dataset.location), 0, spec.protection.min_rows)
+        table = bounded_subset(ParquetSource(dataset.location), 0, spec.protection.min_rows)
         train, test = split_holdout(table, spec.holdout, seed, people_of(table, spec.protection))
         return train, lambda rows: _own_scores(spec, train, test, rows, seed)
     if dataset.kind == "paper":

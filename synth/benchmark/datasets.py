@@ -18,7 +18,7 @@ from synth.spec.reading import load_spec
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 from synth.storage.stored import Stored
-from synth.tables import ContentDigest, Source, bounded_subset, read_table
+from synth.tables import ContentDigest, ParquetSource, bounded_subset, read_table
 
 Kind = Literal["mixture", "network", "paper", "own"]
 
@@ -85,7 +85,7 @@ def _find(name: str, files: dict[str, Location], target: str | None) -> Dataset:
 
 def _own(spec: Spec) -> Dataset:
     source = spec.source_on(spec.today())
-    table = bounded_subset(Source(source), 0, spec.protection.min_rows)
+    table = bounded_subset(ParquetSource(source), 0, spec.protection.min_rows)
     if spec.target is not None:
         check_target(table, spec.target, decide(table, spec))
     content = ContentDigest(table.schema)

@@ -93,9 +93,9 @@ def _grouping(
 
     def error(own: np.ndarray, rows: int) -> float:
         # A larger table may have more groups, or larger ones.
-        ends = sorted([0, math.log(rows / len(train))])
+        low, high = sorted([0, math.log(rows / len(train))])
         gap = own.mean() - logs[0].mean()
-        return 1 - math.exp(-abs(gap - np.clip(gap, *ends)))
+        return 1 - math.exp(-abs(gap - np.clip(gap, low, high)))
 
     groups = len(logs[0]) * min(1, len(synthetic) / len(train))
     noise = sigmas(2 * width) * logs[0].std() * math.sqrt(2 / groups)

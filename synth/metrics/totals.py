@@ -41,13 +41,14 @@ class Totals:
         """gap / (gap + the mean deviation), with the extremes of all tables drawn in."""
         if self._ends is None or not len(self._synthetic) or not len(self._holdout):
             return None
-        train = self._train.clip(*self._ends)
+        ends = self._ends
+        train = self._train.clip(*ends)
         scale = np.abs(train - train[len(train) // 2]).mean()
         # A model may count the rows of the heaviest people for less.
         means = sorted([train.mean(), np.average(train, weights=self._weights)])
 
         def error(values: np.ndarray) -> float:
-            mean = values.clip(*self._ends).mean()
+            mean = values.clip(*ends).mean()
             return abs(mean - np.clip(mean, *means)) + self._beyond_reach(values)
 
         variance = train.var() * design_effect(train, self._people)

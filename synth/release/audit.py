@@ -71,6 +71,14 @@ class Audit(Stored):
         ]
 
 
+def check_auditable(spec: FitSpec) -> None:
+    if spec.protection.epsilon:
+        raise InputError(
+            "An audit fits more models, and with epsilon each would spend the budget again. "
+            "Leave out one of the two: the guarantee already bounds this attack."
+        )
+
+
 def audit(
     table: pa.Table,
     spec: FitSpec,
@@ -79,6 +87,7 @@ def audit(
     on_progress: OnProgress | None = None,
 ) -> Audit:
     """Costs four fits, each on two fifths of at most MOST_ROWS rows."""
+    check_auditable(spec)
     decisions = decisions or decide(table, spec)
     people = decisions.people(table)
     places = _shuffled(np.arange(len(table)) if people is None else people, spec.seed)

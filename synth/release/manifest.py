@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from synth.errors import InputError
 from synth.fitting.decisions import PROTECTION_VERSION
+from synth.privacy.spending import Claim
 from synth.storage.location import Location
 
 RELEASE_ID = r"^\d{8}T\d{6}Z-[0-9a-f]{6}$"
@@ -82,6 +83,8 @@ class Manifest(Document):
     root: str | None = None
     tables: dict[str, Table] | None = None
     """A database's. `rows` is then that of all its tables, and `schema` the root's."""
+    privacy: Claim | None = None
+    """The guarantee of a release that was made with epsilon."""
 
     @property
     def has_older_protection(self) -> bool:

@@ -10,6 +10,7 @@ import torch
 from synth.columns.values import Allowed, Frame, Values
 from synth.errors import InputError, SynthError, TrainingError
 from synth.models.base import Model
+from synth.models.device import working_on
 from synth.models.layout import Encoded, Wanted
 from synth.sampling.mending import mended
 from synth.sampling.request import Stratum, apportion
@@ -62,7 +63,7 @@ class Sampler:
             encoded = Encoded(torch.empty(tries, 0, dtype=torch.long), torch.empty(tries, 0))
         else:
             generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
-            with torch.no_grad():
+            with torch.no_grad(), working_on(self.device):
                 encoded = self.model.sample(tries, generator, wanted)
         if not encoded.alphas.isfinite().all():
             raise TrainingError("The model gives values that are not finite. Train it again.")

@@ -122,10 +122,10 @@ class DatabaseSpec(FitSpec):
 def check_default_model(spec: FitSpec) -> None:
     """Raise a ValueError for what only works on one flat table."""
     what = "a database, a history or list columns"
+    if spec.protection.epsilon is not None:
+        raise ValueError(f"protection.epsilon is for one flat table, not for {what}")
     if spec.model != DEFAULT_MODEL:
         raise ValueError(f"model: only {DEFAULT_MODEL} can learn {what}, not {spec.model}")
-    if getattr(spec.protection, "epsilon", None) is not None:
-        raise ValueError(f"protection.epsilon is for one flat table, not for {what}")
 
 
 def foreign_columns(written: str, parent_key: list[str]) -> list[str]:

@@ -47,6 +47,10 @@ class Location:
     def name(self) -> str:
         return self.path.rstrip("/").rpartition("/")[2]
 
+    @property
+    def parent(self) -> "Location":
+        return Location(self.uri.rpartition("/")[0])
+
     def exists(self) -> bool:
         return self.files.exists(self.path)
 

@@ -17,11 +17,11 @@ from synth.fitting.related.decisions import DatabaseDecisions, decide_database
 from synth.fitting.related.preparing import prepared
 from synth.fitting.related.recipes import fit_recipes
 from synth.fitting.related.training import Training
+from synth.models.device import chosen_device, working_on
 from synth.progress import OnProgress
 from synth.sampling.related.sampler import DatabaseSampler
 from synth.spec.database import DatabaseSpec
 from synth.synthesizer.database_folder import DatabaseFolder
-from synth.synthesizer.table import Synthesizer
 from synth.tables.intake import as_table
 from synth.tables.related.database import Database
 from synth.tables.related.folding import ROWS
@@ -170,7 +170,7 @@ class DatabaseSynthesizer:
     @property
     def device(self) -> str:
         """Where it trains. Sampling takes many small steps, so it always runs on the CPU."""
-        return Synthesizer(device=self.spec.device).device
+        return chosen_device(self.spec.device)
 
     @property
     def _fitted(self) -> DatabaseFolder:
@@ -229,6 +229,7 @@ class DatabaseSynthesizer:
         return database
 
     def _train(self, database: Database, training: Training, started: float) -> Self:
-        networks = training.run(database, self._blueprint(), started)
+        with working_on(self.device):
+            networks = training.run(database, self._blueprint(), started)
         self._folder = replace(self._fitted, networks=networks)
         return self

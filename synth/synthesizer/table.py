@@ -24,6 +24,7 @@ from synth.fitting.transformer import fit_transformer
 from synth.fitting.weights import limited_rows
 from synth.models.base import LikelihoodModel, Model
 from synth.models.checkpoint import Checkpoint
+from synth.models.device import chosen_device, working_on
 from synth.models.training import Run
 from synth.privacy.spending import Spending
 from synth.progress import OnProgress
@@ -235,12 +236,7 @@ class Synthesizer:
     @property
     def device(self) -> str:
         """The device in use. It is looked for only now, as specs move between machines."""
-        name, cards = self.spec.device, torch.cuda.device_count()
-        if name == "auto":
-            return "cuda" if cards else "cpu"
-        if name != "cpu" and int(name.partition(":")[2] or 0) >= cards:
-            raise InputError(f"Device {name} is not available on this machine. Use cpu or auto.")
-        return name
+        return chosen_device(self.spec.device)
 
     @property
     def _fitted(self) -> Transformer:
@@ -275,9 +271,9 @@ class Synthesizer:
         if not checked:
             check_source(table, self.spec)
         seconds = 60 * (self.spec.max_minutes or math.inf)
-        fit = fit_privately(
-            table, self.spec, Run(self.spec.seed, self.device, None, seconds, on_progress)
-        )
+        run = Run(self.spec.seed, self.device, None, seconds, on_progress)
+        with working_on(self.device):
+            fit = fit_privately(table, self.spec, run)
         self._transformer, self._decisions = fit.transformer, fit.decisions
         self._sampler = Sampler(fit.transformer, fit.model, self.device)
         self.spending = fit.spending
@@ -316,7 +312,8 @@ class Synthesizer:
                 )
                 data = data[torch.from_numpy(kept)]
                 run.people = torch.from_numpy(people[kept]).to(self.device)
-            model.fit(data.to(self.device), run)
+            with working_on(self.device):
+                model.fit(data.to(self.device), run)
             model.eval()
         plan = settled_plan(
             Sampler(transformer, model, self.device), derive_rng(spec.seed, "trial")

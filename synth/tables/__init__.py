@@ -3,7 +3,6 @@
 from synth.tables.digest import ContentDigest
 from synth.tables.opening import absolute_source, check_source, is_sql, open_source, read_table
 from synth.tables.parquet import ParquetSource
-from synth.tables.parquet import ParquetSource as Source
 from synth.tables.schema import plain_schema, synthetic_schema
 from synth.tables.source import SourceChangedError, check_limits
 from synth.tables.split import split_holdout
@@ -13,7 +12,6 @@ from synth.tables.writing import write_blocks
 __all__ = [
     "ContentDigest",
     "ParquetSource",
-    "Source",
     "SourceChangedError",
     "absolute_source",
     "bounded_subset",

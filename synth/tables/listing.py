@@ -16,6 +16,10 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _VERSION_KEYS = ("size", "mtime", "ino", "ETag", "LastModified", "generation", "etag")
 
 
+class DifferentTablesError(InputError):
+    """A folder that was opened as one table holds several."""
+
+
 class Listing:
     """A source's data files, as they stood at one moment.
 
@@ -63,7 +67,7 @@ class Listing:
             ]
             if sum(signs) < 2:
                 one, other = sorted(map(_without_values, (path, first_with[widest])))
-                raise InputError(
+                raise DifferentTablesError(
                     f"{self.location} holds different tables: {one} and {other} do not have the "
                     "same columns. Give one of them, or a database's spec, which `synth init` "
                     "drafts."

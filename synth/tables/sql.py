@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from synth.errors import InputError, OutageError
 from synth.spec.base import suggestion
+from synth.spec.database import RelatedTable
 from synth.spec.source import SourceOptions
 from synth.tables.source import Source, check_distinct
 from synth.tables.spool import Spool, SpooledSource
@@ -59,6 +60,23 @@ def read_sql(connection: sa.Connection, options: SourceOptions, infer_types: boo
         spool = Spool(label, _blocks(result, names))
     types = [column_type(spool, name, declared.get(name), infer_types) for name in names]
     return SpooledSource(spool, pa.schema(zip(names, types, strict=True)))
+
+
+def declared_tables(connection: sa.Connection) -> dict[str, RelatedTable]:
+    """Each table of the default schema, with its primary key and the foreign keys to such keys."""
+    inspector = sa.inspect(connection)
+    names = inspector.get_table_names()
+    keys = {name: inspector.get_pk_constraint(name)["constrained_columns"] for name in names}
+    tables = {}
+    for name, key in keys.items():
+        parents = {}
+        for link in inspector.get_foreign_keys(name):
+            parent = link["referred_table"]
+            own = dict(zip(link["referred_columns"], link["constrained_columns"], strict=False))
+            if own and not link["referred_schema"] and set(own) == set(keys.get(parent, [])):
+                parents[", ".join(own[column] for column in keys[parent])] = parent
+        tables[name] = RelatedTable(key=key, parents=parents)
+    return tables
 
 
 def _engine(address: sa.URL, password: str | None) -> sa.Engine:

@@ -15,14 +15,13 @@ from synth.errors import InputError
 from synth.seeds import derive_rng, derive_seed
 from synth.spec.columns import Role
 from synth.storage.stored import Stored
-from synth.tables.schema import deserialized, serialized
+from synth.tables.schema import deserialized
 from synth.transform.categories import CategoryFormat
 from synth.transform.forms import Forms
 from synth.transform.invented.inventors import Inventor
+from synth.transform.invented.names import Joined
 from synth.transform.invented.pool import Slot, no_room
 from synth.transform.numbers import NumberFormat
-
-__all__ = ["Columns", "Format", "serialized"]
 
 Format = Annotated[NumberFormat | CategoryFormat, Field(discriminator="kind")]
 
@@ -65,23 +64,31 @@ class Columns(Stored):
 
     def write(self, frame: Frame, start: int, total: int, seed: int) -> pa.Table:
         """The rows from `start` on of a sample of `total`."""
-        arrays = []
-        for field in self.output_schema:
-            name, values = field.name, frame[field.name]
-            if name not in self.inventors:
-                arrays.append(self.formats[name].write(values, field.type))
-                continue
-            slot = Slot(start, len(values), total, salt=derive_seed(seed, "key", name))
-            made = self._invent(field, slot, seed)
-            arrays.append(arrow.dressed(_nulled(made, values.states == State.NULL), field.type))
+        made: dict[str, pa.Array] = {}
+        # Full names come last, since they are put together from other made-up columns.
+        for name in sorted(self.inventors, key=lambda one: isinstance(self.inventors[one], Joined)):
+            slot = Slot(start, len(frame[name]), total, salt=derive_seed(seed, "key", name))
+            values = self._invent(self.output_schema.field(name), slot, seed, made)
+            made[name] = _nulled(values, frame[name].states == State.NULL)
+        arrays = [
+            arrow.dressed(made[field.name], field.type)
+            if field.name in made
+            else self.formats[field.name].write(frame[field.name], field.type)
+            for field in self.output_schema
+        ]
         typed = pa.Table.from_arrays(arrays, schema=self.output_schema)
         return self.forms.write(typed, derive_rng(seed, "blanks", start))
 
-    def _invent(self, field: pa.Field, slot: Slot, seed: int) -> pa.Array:
+    def _invent(
+        self, field: pa.Field, slot: Slot, seed: int, made: dict[str, pa.Array]
+    ) -> pa.Array:
         name, most = field.name, arrow.most_levels(field.type)
         inventor, rng = self.inventors[name], derive_rng(seed, "text", name, slot.start)
         if most is None or slot.total <= most:
-            return inventor.make(slot, rng)
+            values = inventor.make(slot, rng)
+            if isinstance(inventor, Joined):
+                return inventor.join([made[part] for part in inventor.parts], values)
+            return values
         if any(one.name == name and one.role == Role.KEY for one in self.treatments):
             raise no_room(name, slot)
         # Every block draws from the same few values, or the whole would not fit the type.

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from pydantic import ValidationError
-from synth.release.reports.related import render_database_card, render_database_report
 
 from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.identity import private_seed
@@ -15,10 +14,12 @@ from synth.fitting.related.decisions import DatabaseDecisions, decide_database
 from synth.fitting.related.preparing import split_families
 from synth.gate import Check, Verdict
 from synth.gate.related import family_checks
-from synth.metrics.related.scorecard import DatabaseScores, score_database
+from synth.metrics.related.figures import DatabaseScores
+from synth.metrics.related.scorecard import find_target, score_database
 from synth.metrics.scorecard import Scorecard
 from synth.release.manifest import Manifest
 from synth.release.reports.internal import RunFacts
+from synth.release.reports.related import render_database_card, render_database_report
 from synth.spec.whole import Spec
 from synth.tables.related.folding import ROWS
 
@@ -27,9 +28,8 @@ class RelatedMethod(Method):
     decisions: DatabaseDecisions
 
     def __init__(self, spec: Spec, source: Snapshot) -> None:
-        for key in ("target", "audit"):
-            if getattr(spec, key):
-                raise InputError(f"{key} is for one flat table. Leave it out for related ones.")
+        if spec.audit:
+            raise InputError("audit is for one flat table. Leave it out for related ones.")
         self.spec, self.source = spec, source
         self.decisions = decide_database(source.read_all(), spec)
         self.tables = {name: self.decisions.of_source(name) for name in self.decisions.private}
@@ -41,6 +41,7 @@ class RelatedMethod(Method):
         root = self.decisions.graph.root
         own, roots = self.decisions.tables[root], self.decisions.database(tables).tables[root]
         check_enough_people(own.typed(roots), own, self.spec.holdout)
+        find_target(self.spec.target, self.decisions)
 
     def split(self) -> tuple[Tables, Tables]:
         seed = private_seed(self.spec.seed, self.source.content)
@@ -56,7 +57,9 @@ class RelatedMethod(Method):
         return BoundedRef(**dict(whole), subset=TableRef(location=whole.location, files=first))
 
     def score(self, train: Tables, holdout: Tables, synthetic: Tables) -> DatabaseScores:
-        return score_database(train, holdout, synthetic, self.decisions, seed=self.spec.seed)
+        return score_database(
+            train, holdout, synthetic, self.decisions, target=self.spec.target, seed=self.spec.seed
+        )
 
     def earlier_scores(self, text: str) -> DatabaseScores | None:
         try:
@@ -68,7 +71,7 @@ class RelatedMethod(Method):
         return scores.cards
 
     def further_checks(self, scores: DatabaseScores) -> list[Check]:
-        return list(family_checks(scores, self.spec.gate))
+        return family_checks(scores, self.spec.gate, keeps_relations=self.spec.relations)
 
     def report(
         self,
@@ -83,4 +86,4 @@ class RelatedMethod(Method):
     def card(
         self, release: Manifest, scores: DatabaseScores, verdict: Verdict, relations: Sequence[str]
     ) -> str:
-        return render_database_card(release, self.decisions, scores, relations, verdict=verdict)
+        return render_database_card(release, self.decisions, scores, relations, verdict)

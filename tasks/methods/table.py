@@ -1,7 +1,6 @@
 """One flat table."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -71,10 +70,9 @@ class TableMethod(Method):
     def report(
         self, facts: RunFacts, scores: Scorecard, verdict: Verdict, train: Tables, synthetic: Tables
     ) -> str:
-        facts = replace(facts, decisions=self.decisions)
-        return render_report(facts, scores, verdict, train[ROWS], synthetic[ROWS])
+        return render_report(facts, self.decisions, scores, verdict, train[ROWS], synthetic[ROWS])
 
     def card(
         self, release: Manifest, scores: Scorecard, verdict: Verdict, relations: Sequence[str]
     ) -> str:
-        return render_card(release, self.decisions, scores, relations, verdict=verdict)
+        return render_card(release, self.decisions, scores, relations, verdict)

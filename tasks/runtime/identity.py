@@ -14,6 +14,8 @@ from synth.spec.whole import Spec
 _CIRCUMSTANCES = {"source", "name", "out", "device", "schedule", "pools", "keep"}
 _CIRCUMSTANCES |= {"checkpoint_seconds", "min_row_share", "shard_rows", "dask"}
 _CIRCUMSTANCES |= {"table", "query", "password_block", "csv"}
+# Or a change of the budget would itself cost a fit.
+_LIFETIME = {"protection": {"lifetime_epsilon", "lifetime_delta"}}
 
 
 def release_key(spec: Spec, content: str) -> str:
@@ -37,7 +39,9 @@ def private_seed(seed: int, content: str) -> int:
 
 def _digest(spec: Spec, keys: Set[str], content: str) -> str:
     # Defaults are left out, so that a key added by a later version changes no digest.
-    chosen = spec.model_dump(mode="json", include=set(keys), exclude_defaults=True)
+    chosen = spec.model_dump(
+        mode="json", include=set(keys), exclude=_LIFETIME, exclude_defaults=True
+    )
     # What was made under weaker protection is made again, though nothing else has changed.
     identity = [content, chosen, PROTECTION_VERSION]
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()

@@ -1,10 +1,10 @@
 """A training, as one machine describes it to another."""
 
-import torch
 from pydantic import BaseModel, ConfigDict
 
 from prefect_synth.tasks.runtime.journal import Journal
 from prefect_synth.tasks.runtime.references import ModelRef, TableRef
+from synth.models.device import usable_cards
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 
@@ -29,5 +29,5 @@ class TrainingJob(BaseModel):
 
 def device_here(spec: Spec) -> str:
     """The spec's device is the training worker's, which this machine may not have."""
-    is_here = int(spec.device.partition(":")[2] or 0) < torch.cuda.device_count()
+    is_here = int(spec.device.partition(":")[2] or 0) < usable_cards()
     return spec.device if is_here and not spec.dask else "cpu"

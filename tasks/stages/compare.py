@@ -8,15 +8,9 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from prefect_synth.tasks.runtime.failures import listed
-from prefect_synth.tasks.runtime.references import (
-    Snapshot,
-)
+from prefect_synth.tasks.runtime.references import Snapshot
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.tracking.record import (
-    SCORECARD,
-    Record,
-    profile_path,
-)
+from prefect_synth.tasks.tracking.record import SCORECARD, Record, profile_path
 from synth.errors import SourceInvalidError
 from synth.release import changes
 from synth.release.manifest import Manifest
@@ -92,7 +86,8 @@ def _changes(
     schemas = (
         {n: t.columns for n, t in last.tables.items()} if last.tables else {ROWS: last.columns}
     )
-    wholes, subsets, diff, drift = source.tables(), source.subset.tables(), [], {}
+    wholes, subsets, diff = source.tables(), source.subset.tables(), []
+    drift: dict[str, float] = {}
     for name, columns in schemas.items():
         if name not in wholes:
             diff.append(f"- the table {name!r} is gone")

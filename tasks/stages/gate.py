@@ -9,11 +9,7 @@ from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.compare import SourceReport
 from prefect_synth.tasks.stages.record_model import ModelReport
-from prefect_synth.tasks.tracking.record import (
-    REPORT,
-    VERDICT,
-    Record,
-)
+from prefect_synth.tasks.tracking.record import REPORT, VERDICT, Record
 from synth.errors import GateRefusedError
 from synth.gate import Approved, Check, Verdict, approve, judge
 from synth.metrics.figures import Figure

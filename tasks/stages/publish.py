@@ -2,18 +2,14 @@
 
 import datetime as dt
 
-from prefect_synth.tasks.runtime.references import (
-    TableRef,
-)
+from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
 from prefect_synth.tasks.stages.gate import Evidence
-from prefect_synth.tasks.tracking.record import (
-    Record,
-)
+from prefect_synth.tasks.tracking.record import Record
 from synth.fitting.decisions import PROTECTION_VERSION
 from synth.gate import Approved
-from synth.release.manifest import Column, Manifest, Table, new_release_id
+from synth.release.manifest import Column, Manifest, Table
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
@@ -25,6 +21,7 @@ def publish(
     approved: Approved,
     output: TableRef,
     evidence: Evidence,
+    release_id: str,
     as_of: dt.date,
     record: Record,
     workspace: Workspace,
@@ -39,7 +36,7 @@ def publish(
         now, tables = dt.datetime.now(dt.UTC), _described(output, spec)
         release = Manifest(
             name=spec.name,
-            release_id=new_release_id(now),
+            release_id=release_id,
             created_at=now,
             as_of=as_of,
             model=spec.model,

@@ -2,7 +2,8 @@
 
 from pydantic import BaseModel
 
-from prefect_synth.tasks.runtime.job import TrainingJob, device_here
+from prefect_synth.tasks.runtime.job import device_here
+from prefect_synth.tasks.runtime.journal import Journal
 from prefect_synth.tasks.runtime.references import ModelRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.tracking.record import MODEL_REPORT, Record
@@ -26,10 +27,9 @@ class ModelReport(BaseModel):
 
 
 @stage("record the model")
-def record_model(
-    spec: Spec, job: TrainingJob, model: ModelRef, holdout: TableRef, record: Record
-) -> ModelReport:
-    trained, journal = load_model(model.checked(), device=device_here(spec)), job.journal()
+def record_model(spec: Spec, model: ModelRef, holdout: TableRef, record: Record) -> ModelReport:
+    trained = load_model(model.checked(), device=device_here(spec))
+    journal = Journal.read(Location(model.location).parent)
     record.log_curves(
         (step, {f"train/{name}": loss for name, loss in losses.items()})
         for step, losses in journal.losses

@@ -1,24 +1,19 @@
 """Train the model. It restarts from files, and needs only the storage."""
 
 import logging
-import time
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 from prefect_synth.tasks.runtime.job import TrainingJob
-from prefect_synth.tasks.runtime.progress import UPDATE_SECONDS, Meter
+from prefect_synth.tasks.runtime.journal import TRAIN, Reporter
 from prefect_synth.tasks.runtime.references import ModelRef
 from prefect_synth.tasks.runtime.stage import stage
 from synth import Synthesizer
-from synth.progress import Progress
 from synth.storage.location import Location
 from synth.storage.lock import locked
 from synth.synthesizer.opening import load_model
 
 log = logging.getLogger("synth.release")
-TRAIN = "train the model"
 
 
 @stage(TRAIN)
@@ -31,12 +26,12 @@ def train(job: TrainingJob, check_wanted: Callable[[], None] = lambda: None) -> 
             log.info("This model is already trained.")
             return trained
         model = load_model(job.transformer.checked(), device=job.device)
-        if job.device == "auto" and not torch.cuda.is_available():
+        if job.device == "auto" and model.device == "cpu":
             log.info("There is no CUDA device here, so training runs on the CPU.")
         checkpoint = folder / "checkpoint.safetensors"
         if _checkpoints(folder):
             log.info("Training resumes from its last checkpoint.")
-        reporter = _Reporter(job, model.device, check_wanted)
+        reporter = Reporter(folder, model.device, check_wanted)
         rows: Any = job.rows.read() if isinstance(model, Synthesizer) else job.rows.read_all()
         model.train(
             rows,
@@ -56,24 +51,3 @@ def train(job: TrainingJob, check_wanted: Callable[[], None] = lambda: None) -> 
 def _checkpoints(folder: Location) -> list[Location]:
     """A database has one for each table."""
     return [file for file in folder.children() if file.name.startswith("checkpoint")]
-
-
-class _Reporter:
-    def __init__(self, job: TrainingJob, device: str, check_wanted: Callable[[], None]) -> None:
-        self._folder, self._check_wanted = Location(job.folder), check_wanted
-        self._journal = job.journal().model_copy(update={"device": device})
-        self._meter = Meter(TRAIN)
-        self._flushed_at = time.monotonic()
-
-    def report(self, progress: Progress) -> None:
-        self._journal.add(progress)
-        self._meter.show(progress.fraction)
-        if time.monotonic() - self._flushed_at > UPDATE_SECONDS:
-            self._check_wanted()
-            self.flush(progress.fraction)
-
-    def flush(self, fraction: float) -> None:
-        self._journal.fraction = fraction
-        self._journal.write(self._folder)
-        self._meter.show(fraction)
-        self._flushed_at = time.monotonic()

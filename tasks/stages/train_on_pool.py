@@ -15,10 +15,10 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Cancelling, State
 
 from prefect_synth.tasks.runtime.job import TrainingJob
+from prefect_synth.tasks.runtime.journal import TRAIN
 from prefect_synth.tasks.runtime.progress import UPDATE_SECONDS, Meter
 from prefect_synth.tasks.runtime.references import ModelRef
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.stages.train import TRAIN
 from synth.errors import OutageError, SynthError
 from synth.spec.whole import Spec
 

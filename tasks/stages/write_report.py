@@ -6,16 +6,13 @@ import hashlib
 from prefect.runtime import flow_run
 
 from prefect_synth.tasks.runtime.page import show_link
-from prefect_synth.tasks.runtime.references import (
-    BoundedRef,
-)
+from prefect_synth.tasks.runtime.references import BoundedRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.stages.summary import show_summary
-from prefect_synth.tasks.tracking.record import (
-    REPORT,
-    Record,
-)
+from prefect_synth.tasks.tracking.record import REPORT, Record
+from synth.metrics.figures import Figure
+from synth.release.manifest import new_release_id
 from synth.release.reports.internal import RunFacts
 from synth.spec.reading import dump_spec
 
@@ -23,8 +20,11 @@ from synth.spec.reading import dump_spec
 @stage("write the report")
 def write_report(
     evidence: Evidence, as_of: dt.date, train: BoundedRef, output: BoundedRef, record: Record
-) -> None:
+) -> str:
+    """Returns the id that the report gives the release, for publishing to use."""
+    release_id = new_release_id(dt.datetime.now(dt.UTC))
     method, spec, verdict = evidence.method, evidence.method.spec, evidence.verdict()
+    last, audit = evidence.last_scores(), evidence.audit
     spec_digest = hashlib.sha256(dump_spec(spec).encode()).hexdigest()
     facts = RunFacts(
         spec=spec,
@@ -36,12 +36,15 @@ def write_report(
         accepted_changes=evidence.changes.accepted_changes,
         drift=evidence.changes.drift,
         last_release_id=evidence.changes.last_release_id,
-        last_scores=evidence.last_scores(),
+        last_headline=last.headline() if last else (),
+        release_id=release_id,
         run_id=record.run_id,
         flow_run=flow_run.name,
         audit=evidence.audit_figure(),
+        model_audit=Figure(value=audit.model.auc) if audit and audit.model else None,
     )
     rows = train.subset.read_all(), output.subset.read_all()
     record.log_text(REPORT, method.report(facts, evidence.scores, verdict, *rows))
     show_link(spec, "Report", record.address(REPORT))
     show_summary(evidence, verdict, record)
+    return release_id

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from synth.columns import arrow
 from synth.columns.roles import Treatment
 from synth.fitting.counted.decimals import find_decimals, find_dusty
-from synth.fitting.counted.inventors import fit_inventor
+from synth.fitting.counted.inventors import fit_inventor, fit_joined
 from synth.fitting.counted.parts import CountedParts
 from synth.fitting.counted.real_column import RealColumn
 from synth.fitting.people import People, Tally, Threshold
@@ -75,6 +75,8 @@ class CountedStatistics(Statistics):
         column, is_key = self._table[name], treatment.role == Role.KEY
         others = self._others(name) if treatment.fake not in _OWING_NOTHING else None
         real = RealColumn(name, column, people, is_key, min_rows, self._spec.locale, others)
+        if treatment.parts:
+            return fit_joined(real, treatment.parts, treatment.separator)
         return fit_inventor(real, treatment.fake)
 
     def of_parts(self, columns: Columns, rng: np.random.Generator) -> PartStatistics:

@@ -43,7 +43,6 @@ def fit_privately(table: pa.Table, spec: FitSpec, run: Run) -> PrivateFit:
     table = capped(table, spec.seed, spec.protection)
     found = survey(table, spec, curator)
     columns = build_columns(found.statistics, found.decisions)
-    columns = columns.model_copy(update={"forms": found.decisions.forms})
     learned = found.statistics.of_parts(columns, derive_rng(spec.seed, "transformer"))
     bins = settings.bins or affordable_bins(found.rows / curator.deviation(curator.rho_left))
     encoders = {

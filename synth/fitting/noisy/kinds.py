@@ -19,6 +19,7 @@ PRICE = 0.05
 SURE = 3.5
 MOST_UNREAD_SHARE = 0.02
 
+_DAYS = "%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y"
 _MOMENTS = [
     f"%Y-%m-%d{gap}%H:%M{rest}"
     for gap in " T"
@@ -28,10 +29,9 @@ _MOMENTS = [
 _FAMILIES: list[list[Kind]] = [
     [Amounts(is_whole=True), Amounts()],
     [Dates(patterns=["%d/%m/%Y"]), Dates(patterns=["%m/%d/%Y"])],
-    *([Dates(patterns=[one])] for one in ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%H:%M:%S")),
-    *([Dates(patterns=[one])] for one in _MOMENTS),
-    *([fake] for fake in (Fake.EMAIL, Fake.UUID, Fake.CODE, Fake.BLANK)),
 ]
+_FAMILIES += [[Dates(patterns=[one])] for one in (*_DAYS, "%H:%M:%S", *_MOMENTS)]
+_FAMILIES += [[fake] for fake in (Fake.EMAIL, Fake.UUID, Fake.CODE, Fake.BLANK)]
 _KINDS = [kind for family in _FAMILIES for kind in family]
 _LOOKS = {Fake.EMAIL: r"^[^@\s]+@[^@\s]+$", Fake.UUID: f"^{UUID}$", Fake.CODE: r"^\S*\d\S*$"}
 

@@ -15,8 +15,9 @@ from synth.fitting.rules.reader import RuleReader, named_columns, rule_error
 from synth.spec.columns import Protection
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import AnyRule, CombinationRule, UniqueRule
+from synth.tables.schema import serialized
 from synth.tables.split import chosen_rows
-from synth.transform.columns import Columns, serialized
+from synth.transform.columns import Columns
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from synth.metrics.figures import Figure, Record, Score
+from synth.metrics.figures import Figure, Record, Rows, Score
 from synth.metrics.scorecard import Scorecard
 
 Kind = Literal["broken keys", "backward steps", "broken link", "shape", "lost dependence"]
@@ -28,6 +28,11 @@ class DatabaseScores(Record):
     cards: dict[str, Scorecard]
     families: Scorecard | None
     links: list[LinkScore]
+
+    @property
+    def rows(self) -> Rows:
+        """Of the root."""
+        return next(iter(self.cards.values())).rows
 
     def metrics(self) -> dict[str, float]:
         """Every figure under a name that MLflow accepts."""

@@ -14,12 +14,14 @@ class _Topic(NamedTuple):
 _TOPICS = [
     _Topic(
         "Copies of a real record, whole or in part",
-        {"copied rows", "near copies", "copied columns", "repeated records"},
+        {"copied rows", "near copies", "copied columns", "repeated records"}
+        | {"copied families", "nearly copied families", "unscored families"},
     ),
     _Topic("Real names, ids and one-off values", {"replayed values", "real values"}),
     _Topic(
         "Telling who was in the data, by quick tests",
-        {"membership by distance", "membership by density ratio", "singling out"},
+        {"membership by distance", "membership by density ratio", "singling out"}
+        | {"family membership by distance", "family membership by density"},
     ),
     _Topic("Telling who was in the data, by the strong test", {"membership audit"}),
     _Topic("Guessing a sensitive value", {"attribute inference"}),

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 
 from synth.fitting.decisions import Decisions
-from synth.gate import Verdict, judge
+from synth.gate import Verdict
 from synth.metrics.figures import ColumnScore, Figure, PairScore
 from synth.metrics.scorecard import Scorecard
 from synth.release.manifest import Manifest
 from synth.release.reports.answers import answers
 from synth.release.reports.pages import render
-from synth.release.reports.sections import Section
 from synth.spec.columns import Fake
-from synth.spec.gate import GatePolicy
 
 WEAK_SHAPE = 0.03
 """A column is named as weak if its error is this far past sampling noise."""
@@ -27,11 +25,8 @@ def render_card(
     decisions: Decisions,
     scores: Scorecard,
     relations: Sequence[str],
-    *,
-    verdict: Verdict | None = None,
-    sections: Sequence[Section] = (),
+    verdict: Verdict,
 ) -> str:
-    verdict = verdict or judge(scores, GatePolicy())
     fidelity, efficacy = scores.fidelity, scores.efficacy
     lost = fidelity and fidelity.lost_dependence
     return render(
@@ -39,12 +34,11 @@ def render_card(
         release=release,
         scores=scores,
         relations=relations,
-        sections=sections,
         answers=answers(verdict, decisions),
         warnings=verdict.warnings,
         public=decisions.public,
         min_rows=decisions.min_rows,
-        values={column.name: _values(column.name, decisions) for column in release.columns},
+        values={column.name: what_became_of(column.name, decisions) for column in release.columns},
         made_up=[treatment.name for treatment in decisions.released if treatment.fake],
         errors={column.name: column.shape.value for column in scores.columns},
         weak_columns=_weak_columns(scores.columns),
@@ -55,8 +49,8 @@ def render_card(
     )
 
 
-def _values(name: str, decisions: Decisions) -> str:
-    """What became of a source column, or of each field if it is a struct."""
+def what_became_of(name: str, decisions: Decisions) -> str:
+    """In a word for a source column, or for each field if it is a struct."""
     parts = decisions.forms.typed_names(name)
     words = (
         "learned" if one.role.is_modelled else "blanked" if one.fake == Fake.BLANK else "made up"

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from synth.fitting.decisions import Decisions
 from synth.privacy.spending import Charge, Claim
 from synth.release.manifest import Manifest
+from synth.release.reports.card import what_became_of
 from synth.release.reports.pages import percent, render
 from synth.release.reports.sections import Section
-from synth.spec.columns import Fake
 
 OUTSIDE = "The scores and plots here read real rows: they are outside the guarantee. Keep them in."
 CHARGES_HEADER = "Spent on", "Queries", "Share of rho"
@@ -25,14 +25,14 @@ def guarantee_words(claim: Claim, decisions: Decisions) -> str:
     )
 
 
-def spending_section(claim: Claim, charges: Sequence[Charge], *notes: str) -> Section:
+def spending_section(claim: Claim, charges: Sequence[Charge]) -> Section:
     total = claim.total
     together = (
         f"This fit cost rho {claim.budget.rho:.4g}. All {total.fits} private fits under this name "
         f"so far, published or not, come to epsilon {rounded_up(total.epsilon)} at delta "
         f"{total.delta:g}. That covers nothing made without epsilon, or under another name."
     )
-    return Section("Privacy budget", [together, *notes], CHARGES_HEADER, charge_rows(charges))
+    return Section("Privacy budget", [together], CHARGES_HEADER, charge_rows(charges))
 
 
 def charge_rows(charges: Sequence[Charge]) -> list[list[str]]:
@@ -62,16 +62,12 @@ def render_private_card(
 ) -> str:
     """`decisions` are the private model's own."""
     assert release.privacy
-    held = {
-        one.name: "blanked" if one.fake == Fake.BLANK else "made up" if one.fake else "learned"
-        for one in decisions.released
-    }
     return render(
         "private_card.html",
         release=release,
         guarantee=guarantee_words(release.privacy, decisions),
-        held=held,
+        held={column.name: what_became_of(column.name, decisions) for column in release.columns},
         notices=decisions.notices,
         relations=relations,
-        spending=spending_section(release.privacy, charges),
+        sections=[spending_section(release.privacy, charges)],
     )

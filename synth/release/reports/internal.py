@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from synth.fitting.clipping import clipped
 from synth.fitting.decisions import Decisions
 from synth.gate import Verdict
 from synth.gate.judging import checks
-from synth.metrics.figures import ColumnScore, Figure
+from synth.metrics.figures import ColumnScore, Figure, Score
 from synth.metrics.scorecard import Scorecard
 from synth.metrics.subsets import shuffled_subset
 from synth.release.reports.answers import answers
@@ -33,14 +34,14 @@ class RunFacts:
     as_of: dt.date
     device: str
     digests: Mapping[str, str]
-    decisions: Decisions
     relations: Sequence[str] = ()
     losses: Losses = ()
     accepted_changes: Sequence[str] = ()
     drift: Mapping[str, float] = field(default_factory=dict)
     last_release_id: str | None = None
-    last_scores: Scorecard | None = None
+    last_headline: Sequence[Score] = ()
     release_id: str | None = None
+    """The id under which the rows are published, if they pass."""
     run_id: str | None = None
     """MLflow's."""
     flow_run: str | None = None
@@ -55,18 +56,21 @@ class RunFacts:
 
 
 def render_report(
-    facts: RunFacts, scores: Scorecard, verdict: Verdict, train: pa.Table, synthetic: pa.Table
+    facts: RunFacts,
+    decisions: Decisions,
+    scores: Scorecard,
+    verdict: Verdict,
+    train: pa.Table,
+    synthetic: pa.Table,
 ) -> str:
     """One page that loads nothing. No value or bar in it stands for fewer than five people."""
-    last = facts.last_scores.headline() if facts.last_scores else []
     return render(
         "report.html",
-        facts=facts,
-        curves=curves(facts.losses),
-        last={score.name: score.value for score in last},
-        answers=answers(verdict, facts.decisions, is_guaranteed=bool(facts.guarantee)),
-        **_of_verdict(facts.spec.gate, scores, verdict),
-        **_of_rows(facts.decisions, scores, train, synthetic),
+        unit="rows",
+        answers=answers(verdict, decisions, is_guaranteed=bool(facts.guarantee)),
+        **of_run(facts),
+        **of_verdict(facts.spec.gate, scores, verdict),
+        **of_rows(decisions, scores, train, synthetic),
     )
 
 
@@ -84,12 +88,17 @@ def render_evaluation(
         in_notebook=True,
         facts=None,
         answers=answers(verdict, decisions),
-        **_of_verdict(policy, scores, verdict),
-        **_of_rows(decisions, scores, train, synthetic),
+        **of_verdict(policy, scores, verdict),
+        **of_rows(decisions, scores, train, synthetic),
     )
 
 
-def _of_verdict(policy: GatePolicy, scores: Scorecard, verdict: Verdict) -> dict[str, object]:
+def of_run(facts: RunFacts) -> dict[str, object]:
+    last = {score.name: score.value for score in facts.last_headline}
+    return {"facts": facts, "curves": curves(facts.losses), "last": last}
+
+
+def of_verdict(policy: GatePolicy, scores: Scorecard, verdict: Verdict) -> dict[str, object]:
     faults: dict[str, list[str]] = {}
     for finding in verdict.failures:
         for name in finding.columns:
@@ -105,10 +114,12 @@ def _of_verdict(policy: GatePolicy, scores: Scorecard, verdict: Verdict) -> dict
     }
 
 
-def _of_rows(
+def of_rows(
     decisions: Decisions, scores: Scorecard, train: pa.Table, synthetic: pa.Table
 ) -> dict[str, object]:
     train, synthetic = decisions.typed(train), decisions.typed(synthetic)
+    # Under epsilon, noise decides where a column ends.
+    cuts = None if decisions.noise else clipped(train, decisions)
     train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (train, synthetic))
     least, thresholds = max(LEAST_PEOPLE, decisions.min_rows), decisions.thresholds(train)
     usual = decisions.people(train)
@@ -124,5 +135,6 @@ def _of_rows(
         "decisions": decisions,
         "plots": [(column, plot(column)) for column in scores.columns if column.role.is_modelled],
         "least_people": least,
+        "clipped": cuts and {name: cut for name, cut in cuts.items() if cut.sum_share},
         "maps": heat_maps(scores.pairs),
     }

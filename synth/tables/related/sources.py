@@ -25,7 +25,9 @@ def open_tables(spec: TableSpec, date: dt.date, password: str | None = None) -> 
     """A spec with no `tables` has one, named ROWS. A SQL database is read in one snapshot."""
     where = spec.source_on(date)
     if not spec.tables:
-        sources = {ROWS: open_source(where, spec, password=password)}
+        # A type that followed from the values would be outside the guarantee.
+        infer_types = spec.protection.epsilon is None
+        sources = {ROWS: open_source(where, spec, password=password, infer_types=infer_types)}
     elif spec.table or spec.query:
         raise InputError("table and query are for one table; a database lists its tables.")
     else:

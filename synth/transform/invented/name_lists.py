@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from collections.abc import Sized
+from collections.abc import Collection
 from functools import cache
 
 SEXES = ("female", "male")
@@ -20,9 +20,9 @@ def listed_names(locale: str, kind: str, sex: str) -> tuple[str, ...]:
         provider = None
     lists = (getattr(provider, name, None) for name in (f"{kind}s_{sex}", f"{kind}s"))
     names = next(
-        (one for one in lists if isinstance(one, Sized) and len(one) >= _LEAST_LISTED), None
+        (one for one in lists if isinstance(one, Collection) and len(one) >= _LEAST_LISTED), None
     )
-    found = set(names or _drawn(locale, f"{kind}_{sex}"))  # type: ignore[arg-type]
+    found = set(names or _drawn(locale, f"{kind}_{sex}"))
     return tuple(sorted(n for n in found if re.fullmatch(r"[^\s'.,-]+", n) and not n[0].islower()))
 
 

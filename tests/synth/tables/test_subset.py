@@ -4,7 +4,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from synth.tables import Source, bounded_subset, is_bounded, subset
+from synth.tables import ParquetSource, bounded_subset, is_bounded, subset
 
 ROWS, BOUND = 200_000, 5_000
 
@@ -36,7 +36,7 @@ def test_a_subset_spans_the_source_and_keeps_its_rare_classes():
 def test_row_groups_change_nothing_and_no_unsampled_level_comes_along(tmp_path):
     table = big_table()
     pq.write_table(table, tmp_path / "big.parquet", row_group_size=70_000)
-    rows = bounded_subset(Source(tmp_path / "big.parquet"), seed=0, min_rows=5)
+    rows = bounded_subset(ParquetSource(tmp_path / "big.parquet"), seed=0, min_rows=5)
     assert rows.to_pydict() == bounded_subset(table, seed=0, min_rows=5).to_pydict()
     assert rows["id"] != bounded_subset(table, seed=1, min_rows=5)["id"]
     assert set(rows["coded"].chunk(0).dictionary.to_pylist()) == set(rows["coded"].to_pylist())

@@ -76,9 +76,9 @@ def scored(synthetic, target=SPEC.target):
 
 
 def report(synthetic, **facts):
-    known = {"spec": SPEC, "as_of": dt.date(2025, 1, 2), "device": "cpu", "decisions": DECISIONS}
+    known = {"spec": SPEC, "as_of": dt.date(2025, 1, 2), "device": "cpu"}
     facts, scores = RunFacts(**known, digests={"Source": "ab12" * 16}, **facts), scored(synthetic)
-    return Page(render_report(facts, scores, judge(scores, SPEC.gate), TRAIN, synthetic))
+    return Page(render_report(facts, DECISIONS, scores, judge(scores, SPEC.gate), TRAIN, synthetic))
 
 
 def card(synthetic, target=SPEC.target):

@@ -1,0 +1,11 @@
+"""Stop if nobody can tell what the table has spent, or if this run would break its budget."""
+
+from prefect_synth.tasks.runtime.stage import stage
+from synth.release.ledger import Ledger
+from synth.release.store import ReleaseFolder
+from synth.spec.whole import Spec
+
+
+@stage("check the privacy ledger")
+def check_ledger(spec: Spec) -> None:
+    Ledger(ReleaseFolder(spec.out, spec.name)).check(spec.protection)
