@@ -44,7 +44,7 @@ class Entry(BaseModel):
     at: dt.datetime
     run_id: str
     budget: Budget
-    lifetime: Lifetime | None
+    lifetime: Lifetime | None = None
     charges: list[Charge] = []
 
 

@@ -119,9 +119,8 @@ class DatabaseSpec(FitSpec):
             )
 
 
-def check_default_model(spec: FitSpec) -> None:
+def check_default_model(spec: FitSpec, what: str = "a database or a history") -> None:
     """Raise a ValueError for what only works on one flat table."""
-    what = "a database, a history or list columns"
     if spec.protection.epsilon is not None:
         raise ValueError(f"protection.epsilon is for one flat table, not for {what}")
     if spec.model != DEFAULT_MODEL:

@@ -91,7 +91,12 @@ def _value(node: yaml.Node, typed: bool) -> Any:
         return None
     if typed and node.style is None and _JSON_SCALAR.fullmatch(node.value.lower()):
         return json.loads(node.value.lower())
-    return node.value
+    return _text(node)
+
+
+def _text(node: yaml.ScalarNode) -> str:
+    """JSON escapes a character such as an emoji in two halves, which YAML leaves apart."""
+    return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _mapping(node: yaml.MappingNode, typed: bool) -> dict[str, Any]:
@@ -101,12 +106,12 @@ def _mapping(node: yaml.MappingNode, typed: bool) -> dict[str, Any]:
         line = key.start_mark.line + 1
         if not isinstance(key, yaml.ScalarNode):
             raise InputError(f"line {line}: a key must be text; put it in quotes.")
-        if key.value in own:
+        if _text(key) in own:
             raise InputError(f"line {line}: {key.value!r} is given twice; keep one.")
         if key.tag.endswith(":merge") and isinstance(value, yaml.MappingNode):
             merged |= _mapping(value, typed)
         elif value.value != "" or value.style:  # A key with nothing after it is left out.
-            own[key.value] = _value(value, typed or key.value in _FREE_FORM_KEYS)
+            own[_text(key)] = _value(value, typed or key.value in _FREE_FORM_KEYS)
     return merged | own
 
 

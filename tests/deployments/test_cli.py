@@ -70,7 +70,7 @@ def test_init_drafts_a_spec_that_loads_whatever_the_names(synth):
     ("arguments", "cause"),
     [
         (["release", "missing.parquet"], "does not exist"),
-        (["release", "rows.csv"], "pandas.read_csv"),
+        (["release", "rows.txt"], "Parquet"),
         (["release", "rows.csv", "--rows", "0"], "rows: "),
         (["release", "missing.yaml"], "No such file"),
         (["fit", "rows.csv", "model", "--device", "gpu"], "unknown device"),
@@ -83,7 +83,8 @@ def test_init_drafts_a_spec_that_loads_whatever_the_names(synth):
     ],
 )
 def test_bad_input_exits_2_with_a_line_or_two(synth, arguments, cause):
-    Path("rows.csv").write_text("a,b\n1,2\n")
+    for name in ("rows.csv", "rows.txt"):
+        Path(name).write_text("a,b\n1,2\n")
     outcome = synth(*arguments)
     assert (outcome.status, outcome.out) == (2, "")
     assert cause in outcome.error

@@ -13,6 +13,7 @@ from prefect import get_client
 from prefect_synth.deployments.cli import main
 from prefect_synth.flows.release import release
 from prefect_synth.tasks.runtime.progress import watcher
+from prefect_synth.tasks.stages import promote
 from prefect_synth.tasks.tracking.record import client
 from synth.models import training
 from synth.spec.models import MODELS
@@ -71,15 +72,15 @@ def test_a_kill_in_any_stage_leaves_a_whole_release_and_the_next_run_clears_up(s
     assert {run.state_name for run in runs} == {"Crashed"}
 
 
-def release_until_link(spec):
-    sys.addaudithook(lambda event, _: event == "os.symlink" and die())
+def release_until_alias(spec):
+    promote.set_champion = lambda *given: die()
     main(["release", str(spec)])
 
 
 def test_a_kill_between_the_pointer_and_the_alias_is_mended_without_training(synth, project):
     assert synth("release", project.spec).status == 0
     project.write(small_table(seed=1))
-    assert run_process(release_until_link, project.spec) == KILLED
+    assert run_process(release_until_alias, project.spec) == KILLED
     new = whole_release(project.folder)
     assert project.champion() != new.mlflow_run_id
 

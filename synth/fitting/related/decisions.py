@@ -97,8 +97,8 @@ def source_key_checks(
 def decide_database(tables: Tables, spec: DatabaseSpec) -> DatabaseDecisions:
     """Call it on the whole source, before the holdout is split off. It logs the notices."""
     spec = DatabaseSpec(**{key: getattr(spec, key) for key in DatabaseSpec.model_fields})
-    _check_recipe(spec)
     folding, graph = Folding.of(spec, tables)
+    _check_recipe(spec, folding)
     unfolded = folding.unfolded(tables, graph)
     check_keys(graph, unfolded, spec.max_orphans)
     sole = Database(graph, unfolded).sole_links()
@@ -174,11 +174,12 @@ def _is_learned(decided: Decisions, column: str) -> bool:
     return any(one.name == column and one.role.is_modelled for one in decided.treatments)
 
 
-def _check_recipe(spec: DatabaseSpec) -> None:
+def _check_recipe(spec: DatabaseSpec, folding: Folding) -> None:
+    lists = ", ".join(repr(column) for _, column in folding.lists.values())
     try:
-        check_default_model(spec)
+        check_default_model(spec, f"list columns ({lists})" if lists else "related tables")
     except ValueError as error:
-        raise InputError(str(error)) from None
+        raise InputError(f"{error}." + " Or give them the role drop." * bool(lists)) from None
     if spec.history and spec.protection.person not in (None, spec.history.of, [spec.history.of]):
         raise InputError("protection.person: a history's person is history.of. Leave it out.")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from synth.errors import InputError
 from synth.fitting.related.decisions import DatabaseDecisions, own_columns
-from synth.fitting.related.preparing import as_released, prepared
+from synth.fitting.related.preparing import Families, as_released, prepared
 from synth.fitting.related.recipes import fit_recipes, real_rows
 from synth.metrics.figures import Figure
 from synth.metrics.related.families import family_decisions, family_table
@@ -37,7 +37,7 @@ def score_database(
     recipes = fit_recipes(real[0], decisions.model_copy(update={"spec": seeking}))
     sides = Sides(
         real_rows(real[0], decisions, recipes),
-        real_rows(real[1], decisions, recipes),
+        real_rows(real[1], decisions, recipes, _numbered_after(*map(decisions.families, real))),
         real_rows(made, decisions, recipes, made.families()),
     )
     cards = {
@@ -79,6 +79,12 @@ def find_target(target: str | None, decisions: DatabaseDecisions) -> dict[str, s
         hint = suggestion(target, [f"{name}.{column}" for name, column in learned])
         raise InputError(f"target: {len(found)} learned columns are named {target!r}; {hint}")
     return dict(found)
+
+
+def _numbered_after(first: Families, second: Families) -> Families:
+    """Each side numbers its families from 0, but no family is on both sides."""
+    taken = 1 + max(int(own.max(initial=-1)) for own in first.values())
+    return {name: own + taken for name, own in second.items()}
 
 
 def _key_scores(synthetic: Tables, decisions: DatabaseDecisions) -> Iterator[LinkScore]:

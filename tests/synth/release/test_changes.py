@@ -51,7 +51,7 @@ def test_a_profile_holds_nothing_of_one_person_with_many_rows():
             "town": ["hermitage"] * 200 + ["a", "b"] * 150,
         }
     )
-    by_row, by_person = profile_of(table).columns, profile_of(table, person="who").columns
+    by_row, by_person = (profile_of(table, person=who).columns for who in (False, "who"))
     assert (150.25 in dict(by_row["pay"].below), len(by_row["town"].shares)) == (True, 3)
     assert (150.25 in dict(by_person["pay"].below), len(by_person["town"].shares)) == (False, 2)
 

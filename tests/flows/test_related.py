@@ -1,0 +1,83 @@
+"""Databases and histories go through the same flow as one table."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import duckdb
+import mlflow.pyfunc
+import pyarrow.parquet as pq
+
+from prefect_synth.tasks.tracking.record import REPORT, Record, client
+from tests.harness import whole_release
+from tests.shop import SCHEMA, shop, statements
+
+
+def configure(project, **keys):
+    project.configure(model="autoregressive", gate={}, **keys)
+
+
+def write_shop(file, tables):
+    file.unlink(missing_ok=True)
+    with closing(sqlite3.connect(file)) as connection:
+        for name, table in tables.items():
+            table.to_pandas().convert_dtypes().to_sql(name, connection, index=False)
+
+
+def test_a_database_is_released_whole_joins_and_rolls_back(synth, project, tmp_path):
+    write_shop(tmp_path / "shop.db", real := shop())
+    configure(project, source="sqlite:///shop.db", shard_rows=2000, **SCHEMA)
+    outcome = synth("release", project.spec)
+    assert outcome.status == 0, outcome.error
+    first = whole_release(project.folder)
+    data = tmp_path / "out" / project.name / "latest" / "data"
+    customers, orders, lines = (
+        duckdb.read_parquet(f"{data}/{name}/*.parquet") for name in ("customers", "orders", "lines")
+    )
+    joined = customers.join(orders, "customer_id").join(lines, "order_id")
+    assert (len(customers), len(joined)) == (400, first.tables["lines"].rows)
+    assert pq.read_table(data / "products").to_pydict() == real["products"].to_pydict()
+
+    report = Record(run_id=first.mlflow_run_id).read_text(REPORT)
+    pages = report + (data.parent / "card.html").read_text()
+    assert ('class="schema"' in report, "Some synthetic histories" in report) == (True, True)
+    assert not any(key in pages for key in real["customers"]["customer_id"].to_pylist())
+    folder = client().download_artifacts(first.mlflow_run_id, "model", str(tmp_path))
+    drawn = mlflow.pyfunc.load_model(folder).predict(None, params={"rows": 7})
+    assert (set(drawn), len(drawn["customers"])) == (set(real), 7)
+
+    assert "Unchanged" in synth("release", project.spec).out
+    assert synth("release", project.spec, "--rows", 500).status == 0
+    assert len(pq.read_table(data / "customers")) == 500
+    assert synth("rollback", project.spec).status == 0
+    assert whole_release(project.folder) == first
+
+
+def test_orphans_past_the_tolerance_stop_the_run(synth, project, tmp_path):
+    real = shop()
+    write_shop(tmp_path / "shop.db", real | {"orders": real["orders"][200:]})
+    configure(project, source="sqlite:///shop.db", **SCHEMA)
+    outcome = synth("release", project.spec)
+    assert (outcome.status, "lines.order_id" in outcome.error) == (3, True)
+
+
+def test_a_history_is_released_as_one_table(synth, project):
+    project.write(source := statements())
+    configure(project, history={"of": "account", "order": "day"})
+    outcome = synth("release", project.spec)
+    assert outcome.status == 0, outcome.error
+    rows = pq.read_table(str(project.folder.data(whole_release(project.folder))))
+    people = rows.to_pandas().groupby("account")
+    assert (rows.schema, people.ngroups) == (source.schema, 400)
+    assert people.day.is_monotonic_increasing.all()
+
+
+def test_a_database_is_fitted_and_sampled_with_no_server(synth, tmp_path):
+    (tmp_path / "shop").mkdir()
+    for name, table in shop().items():
+        pq.write_table(table, tmp_path / "shop" / f"{name}.parquet")
+    (tmp_path / "shop.yaml").write_text(json.dumps(SCHEMA | {"source": "shop", "epochs": 1}))
+    assert synth("fit", "shop.yaml", "model").status == 0
+    assert synth("sample", "model", "drawn", "--rows", 30).status == 0
+    assert len(pq.read_table(tmp_path / "drawn" / "customers")) == 30
+    assert {folder.name for folder in (tmp_path / "drawn").iterdir()} == set(SCHEMA["tables"])

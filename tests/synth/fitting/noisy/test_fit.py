@@ -1,0 +1,159 @@
+"""A private fit depends on the rows through its noisy answers alone, and is still of use."""
+
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+from synth import InputError, Synthesizer
+from synth.fitting.noisy import histograms
+from synth.fitting.noisy.people import capped, split_by_person
+from synth.spec.columns import Protection
+from tests.replay import Tape
+from tests.synth.fitted import stored_text
+from tests.synth.fitting.noisy.tables import (
+    LONE_NUMBER,
+    LONE_TEXT,
+    clinic,
+    private,
+    stranger,
+    with_first,
+)
+
+BY_PATIENT = {"person": "patient_id", "rows_per_person": 3}
+
+
+def published(table, folder, **keys):
+    model = private(**keys).fit(table)
+    return stored_text(model, folder), model.sample(300, seed=0).to_pydict()
+
+
+def replayed(table, neighbour, folder, **keys):
+    tape = Tape()
+    with tape.recording():
+        first = published(table, folder / "first", **keys)
+    with tape.replaying():
+        second = published(neighbour, folder / "second", **keys)
+    assert tape.moved > 5
+    return first, second
+
+
+@cache
+def fitted():
+    table = clinic(6000)
+    return private(options={}).fit(with_first(stranger(table.schema), table))
+
+
+@pytest.mark.parametrize("added", ["a stranger", "a usual row", "a person past the cap"])
+def test_a_neighbour_with_the_same_answers_gives_the_same_model(added, tmp_path):
+    table = clinic(visits=3 if added == "a person past the cap" else 1)
+    keys = {"protection": BY_PATIENT, "epsilon": 12} if added == "a person past the cap" else {}
+    rows = {
+        "a stranger": stranger(table.schema),
+        "a usual row": table[5:6].set_column(0, "patient_id", pa.array([7])),
+        "a person past the cap": table[:40].set_column(0, "patient_id", pa.array([7] * 40)),
+    }[added]
+    first, second = replayed(table, with_first(rows, table), tmp_path, **keys)
+    assert first == second
+
+
+def test_the_replay_catches_a_raw_minimum(tmp_path, monkeypatch):
+    honest = histograms.noisy_stretches
+
+    def from_the_minimum(numbers, low, *others):
+        return honest(numbers, type(low)(numbers.min()), *others)
+
+    monkeypatch.setattr(histograms, "noisy_stretches", from_the_minimum)
+    table = clinic()
+    with pytest.raises(AssertionError, match=r"depend on the rows|past its sensitivity"):
+        replayed(table, with_first(stranger(table.schema), table), tmp_path)
+
+
+def test_a_lone_category_and_a_lone_extreme_are_in_no_output(tmp_path):
+    rows = fitted().sample(5000, seed=0)
+    text = stored_text(fitted(), tmp_path) + repr(rows.to_pydict())
+    assert LONE_TEXT not in text
+    assert str(LONE_NUMBER) not in text
+    assert not any(mail.endswith("clinic.test") for mail in rows["email"].drop_null().to_pylist())
+
+
+def test_shares_links_and_written_forms_are_learned():
+    rows = fitted().sample(5000, seed=0)
+    assert rows.schema == clinic().schema
+    frame = rows.to_pandas()
+    assert (frame.ward == "east").mean() == pytest.approx(0.5, abs=0.05)
+    assert frame.weight.isna().mean() == pytest.approx(0.2, abs=0.05)
+    assert frame.weight.median() == pytest.approx(70, abs=3)
+    assert frame.urgent[frame.ward == "west"].mean() > 0.7
+    assert frame.paid.dropna().str.fullmatch(r"\d\d\.\d\d\.\d{4}").all()
+
+
+def test_a_private_model_has_conditions_a_likelihood_and_a_folder(tmp_path):
+    fitted().save(tmp_path)
+    loaded = Synthesizer.load(tmp_path)
+    assert loaded.sample(50, seed=1) == fitted().sample(50, seed=1)
+    assert set(loaded.sample(50, where="ward=west")["ward"].to_pylist()) == {"west"}
+    real = clinic(500)
+    mixed = real.set_column(1, "ward", real["ward"][::-1])
+    assert loaded.log_prob(real).mean() > loaded.log_prob(mixed).mean()
+    spending = loaded.spending
+    assert sum(one.rho for one in spending.charges) == pytest.approx(spending.budget.rho)
+
+
+def test_the_seed_does_not_fix_the_noise(tmp_path):
+    table = clinic(500).select(["ward", "fee"])
+    assert published(table, tmp_path / "a") != published(table, tmp_path / "b")
+
+
+def test_declared_rules_and_values_hold():
+    rng = np.random.default_rng(0)
+    net, tax = rng.integers(100, 900, 3000), rng.integers(0, 90, 3000)
+    table = pa.table({"net": net, "tax": tax, "gross": net + tax, "size": ["S", "M", "X"] * 1000})
+    rules = [{"sum": ["net", "tax"], "equals": "gross"}, {"range": "net", "min": 100, "max": 900}]
+    model = private(rules=rules, columns={"size": {"values": ["S", "M"]}}).fit(table)
+    rows = model.sample(500, seed=0).to_pandas()
+    assert (rows.net + rows.tax == rows.gross).all()
+    assert rows.net.between(100, 900).all()
+    assert "X" not in set(rows["size"])
+
+
+def test_one_more_person_moves_nobody_else_in_the_split_or_the_cap():
+    table, protection = clinic(900, visits=6), Protection(epsilon=1, **BY_PATIENT)
+    neighbour = with_first(stranger(table.schema, 9), table)
+
+    def others(rows):
+        return rows.filter(pc.not_equal(rows["patient_id"], 7)).to_pylist()
+
+    for before, after in zip(
+        *(
+            (*split_by_person(t, 0.2, 0, protection), capped(t, 0, protection))
+            for t in (table, neighbour)
+        ),
+        strict=True,
+    ):
+        assert before.to_pylist() == others(after)
+    assert len(capped(table, 0, protection)) == 450
+
+
+def test_repeat_people_must_be_declared():
+    table = clinic(visits=6).drop_columns("email")
+    table = table.append_column("born", pa.array(table["patient_id"].to_numpy() * 7 % 80))
+    with pytest.raises(InputError, match=r"patient_id.*protection\.person"):
+        private().fit(table)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"model": "ctgan", "protection": {"epsilon": 1}}, "cannot honour epsilon"),
+        ({"model": "marginals"}, r"set protection\.epsilon"),
+        ({"protection": {"epsilon": 1, "person": "a"}}, "rows_per_person"),
+        ({"protection": {"lifetime_epsilon": 3}}, "no effect without epsilon"),
+        ({"protection": {"epsilon": 1}, "columns": {"a": {"public": True}}}, "list them"),
+    ],
+)
+def test_epsilon_is_refused_where_it_would_not_be_honoured(keys, message):
+    with pytest.raises(InputError, match=message):
+        Synthesizer(**keys)
