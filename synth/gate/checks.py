@@ -30,6 +30,7 @@ WITHHELD = (
     'Protection leaves this share of the cells null, blank or "(other)". If its values are no '
     "secret, mark the column public."
 )
+NOISE = "Noise hides this. Raise epsilon, or declare the values, the range or the rule."
 MOST_WITHHELD = 0.5
 DEFAULT_MODEL = FitSpec.model_fields["model"].default
 
@@ -76,9 +77,13 @@ class Check(NamedTuple):
 
 def checks_of(scores: Scorecard, policy: GatePolicy, made_by: FitSpec | None) -> Iterator[Check]:
     for check in _checks(scores, policy, made_by):
-        # Under differential privacy, the budget decides how much dependence can be kept.
-        is_excused = scores.is_noisy and check.name == "lost dependence"
-        yield check._replace(kind="advice") if is_excused else check
+        yield _under_noise(check) if scores.is_noisy and check.kind != "leak" else check
+
+
+def _under_noise(check: Check) -> Check:
+    """Under differential privacy, the budget decides how much dependence can be kept."""
+    kind = "advice" if check.name == "lost dependence" else check.kind
+    return check._replace(kind=kind, remedy=NOISE)
 
 
 def _checks(scores: Scorecard, policy: GatePolicy, made_by: FitSpec | None) -> Iterator[Check]:

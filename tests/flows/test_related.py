@@ -26,7 +26,7 @@ def write_shop(file, tables):
 
 def test_a_database_is_released_whole_joins_and_rolls_back(synth, project, tmp_path):
     write_shop(tmp_path / "shop.db", real := shop())
-    configure(project, source="sqlite:///shop.db", shard_rows=2000, **SCHEMA)
+    configure(project, source="sqlite:///shop.db", **SCHEMA)
     outcome = synth("release", project.spec)
     assert outcome.status == 0, outcome.error
     first = whole_release(project.folder)

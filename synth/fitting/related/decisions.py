@@ -76,11 +76,12 @@ class DatabaseDecisions(Stored):
             found[column] = Treatment(name=column, role=Role.TEXT, fake=Fake.BLANK, reason=reason)
         typed = [one for one in found if any(one.startswith(f"{column}.") for column in source)]
         treatments = [found[one] for one in dict.fromkeys([*source, *typed]) if one in found]
-        protection = decided.protection
-        if name != self.graph.root:
-            person = self.folding.history.of if self.folding.history else False
-            protection = protection.model_copy(update={"person": person})
-        return decided.model_copy(update={"treatments": treatments, "protection": protection})
+        if name != self.graph.root:  # Here a row's family is known only by its owner's key.
+            link = self.graph.owning[name]
+            person = list(link.columns) if link and link.child == name else False
+            protection = decided.protection.model_copy(update={"person": person})
+            decided = decided.model_copy(update={"protection": protection, "found_person": None})
+        return decided.model_copy(update={"treatments": treatments})
 
 
 def source_key_checks(

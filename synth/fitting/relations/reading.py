@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from synth.fitting.decisions import Decisions
 from synth.fitting.transformer import fit_transformer
+from synth.spec.columns import Protection
 from synth.spec.fitting import FitSpec
 from synth.transform.relations.plan import Link
 from synth.transform.transformer import Transformer
@@ -22,5 +23,5 @@ class SourceRelations:
 
 
 def source_relations(table: pa.Table, decisions: Decisions) -> SourceRelations:
-    spec = FitSpec(model="independent", protection=decisions.protection)
+    spec = FitSpec(model="independent", protection=Protection(min_rows=decisions.min_rows))
     return SourceRelations(fit_transformer(table, spec, decisions))

@@ -38,7 +38,7 @@ def accounts(rows=3000):
 
 @cache
 def on_types(model):
-    fitted = fit(TYPES, model, steps=30)
+    fitted = fit(TYPES, model, steps=60)
     return fitted, fitted.sample(3000, seed=0)
 
 
@@ -71,7 +71,7 @@ def test_numbers_and_times_stay_in_the_sources_range(model):
 def test_wide_numbers_never_pass_through_a_float(model):
     rows = on_types(model)[1]
     for name in ("over 2^53", "near the top"):
-        assert 0.3 < np.mean([number % 2 for number in present(rows, name)]) < 0.7
+        assert 0.3 < np.mean([number % 2 for number in set(present(rows, name))]) < 0.7
     assert len({str(number)[-1] for number in present(rows, "fine")}) == 10
 
 

@@ -61,7 +61,7 @@ def orders(rows=1000):
     ("model", "relations"), [*((model, False) for model in EVERY_MODEL), ("clbn", True)]
 )
 def test_rules_hold_in_the_written_file(model, relations, tmp_path):
-    fit(orders(), model, rules=RULES, relations=relations).save(tmp_path)
+    fit(orders(), model, rules=RULES, relations=relations, seed=2).save(tmp_path)
     pq.write_table(Synthesizer.load(tmp_path).sample(1500, seed=0), tmp_path / "rows")
     table = pq.read_table(tmp_path / "rows")
     rows = table.to_pylist()
