@@ -31,7 +31,7 @@ from synth.transform.relations.lookups import Lookup
 from synth.transform.relations.scale import Scale
 from synth.transform.transformer import Transformer
 
-PEOPLE_A_SPIKE = 20
+PEOPLE_A_SPIKE = 100
 
 
 class CountedParts(PartStatistics):

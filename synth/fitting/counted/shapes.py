@@ -18,6 +18,7 @@ MOST_SPELT = 200_000
 LEAST_SHAPE_SHARE = 0.01
 USUAL_SHARE, MOST_PREFIX_LETTERS = 0.1, 4
 LEAST_WORD_HOLDERS = 20
+MOST_STRAY_SHARE = 0.05
 _LETTER_OR_DIGIT = r"[\pL\pN\pM]"
 
 
@@ -70,7 +71,7 @@ def _alphabets(alike: pa.Array, texts: pa.Array) -> list[str]:
     It cannot if most of the column has it there, or if it is part of a short and usual prefix.
     """
     letters = _letters(alike, len(alike[0].as_py()))
-    seen = ["".join(map(chr, np.unique(place))) for place in letters.T]
+    seen = [_usual_characters(place) for place in letters.T]
     shared = [at for at, one in enumerate(seen) if len(one) == 1 and one.isalpha()]
     is_prefix = len(shared) <= MOST_PREFIX_LETTERS and len(alike) >= USUAL_SHARE * len(texts)
 
@@ -80,6 +81,14 @@ def _alphabets(alike: pa.Array, texts: pa.Array) -> list[str]:
 
     kept = shared if is_prefix else list(filter(is_kept, shared))
     return [one if at in kept else _alphabet(one) for at, one in enumerate(seen)]
+
+
+def _usual_characters(place: np.ndarray) -> str:
+    """A stray letter among digits, as in one "TEST" id, does not make the place alphanumeric."""
+    is_digit = (place >= ord("0")) & (place <= ord("9"))
+    is_usual = is_digit == (is_digit.mean() > 0.5)
+    usual = place[is_usual] if is_usual.mean() >= 1 - MOST_STRAY_SHARE else place
+    return "".join(map(chr, np.unique(usual)))
 
 
 def _alphabet(seen: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from synth.columns.values import Frame
 from synth.fitting.relations.constants import fit_constant
-from synth.fitting.relations.survey import Survey
+from synth.fitting.relations.survey import MOST_EXCEPTIONS, Survey
 from synth.transform.relations.products import INVERSE, PLAIN, RATES, SLACK, Factor, Product
 
 MOST_COLUMNS = 100
@@ -43,9 +43,19 @@ def find_products(survey: Survey) -> None:
             for guess in search.guesses(able, divides):
                 formula = fit_constant(guess, _spread_rows(survey, guess))
                 is_copy = formula and len(formula.sources) == 1 and formula.constant == 1
-                if formula and not is_copy and (proved := survey.prove(formula)):
+                is_fit = formula and not is_copy and _keeps_frequent(survey, formula)
+                if formula and is_fit and (proved := survey.prove(formula)):
                     survey.adopt(proved)
                     break
+
+
+def _keeps_frequent(survey: Survey, formula: Product) -> bool:
+    """An unrounded result must give a frequent value to the last bit, or it would lose them all."""
+    trial = survey.trial(formula.column, *formula.sources)
+    own, computed = trial[formula.column], formula.compute(trial)
+    is_frequent = own.present & np.isin(own.numbers, survey.histograms[formula.column].exact)
+    is_missed = is_frequent & computed.present & (computed.numbers != own.numbers)
+    return bool(formula.step or is_missed.mean() <= MOST_EXCEPTIONS)
 
 
 def _spread_rows(survey: Survey, guess: Product) -> Frame:

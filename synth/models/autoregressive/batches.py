@@ -11,7 +11,9 @@ MOST_VALIDATION_ROWS = 2048
 def validation_split(rows: int, run: Run) -> tuple[Tensor, Tensor]:
     """Shuffled validation and training rows. Each person's rows stay together."""
     order = run.order(rows, "split")
-    cut = min(max(rows // 10, min(rows // 5, 200)), MOST_VALIDATION_ROWS)
+    people = rows if run.people is None else len(run.people.unique())
+    held = max(people // 10, min(people // 5, 200), 1)
+    cut = min(rows * held // people, rows // 5, MOST_VALIDATION_ROWS)
     if run.people is not None:
         places, order = order[run.people.to(run.device)].sort(stable=True)
         whole = int((places <= places[cut - 1]).sum())

@@ -7,6 +7,7 @@ training does not go on to gain a little and give away much.
 """
 
 import copy
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +16,27 @@ from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.device import fast_dtype
 
 PATIENCE = 5
+STEPS_BACK = 4
 # Under this limit, a nat of gap is as bad as a nat of loss. Under a laxer one it counts for less.
 EVEN_GAP = 0.04
+# In nats. A smaller gap tells so little that its price starts from nothing.
+TELLING_GAP = 1.2
+
+
+class Judged(NamedTuple):
+    """(slots, rows) codes, and each row's weight in their mean loss."""
+
+    codes: Tensor
+    weights: Tensor
+
+    @classmethod
+    def of(cls, codes: Tensor, people: Tensor | None) -> Self:
+        """Each person weighs the same, or one with many rows would decide when to stop."""
+        weights = torch.ones(codes.shape[1], device=codes.device)
+        if people is not None:
+            _, whose, rows = people.unique(return_inverse=True, return_counts=True)
+            weights /= rows[whose]
+        return cls(codes, weights / weights.sum())
 
 
 class Stopper(nn.Module):
@@ -27,7 +47,7 @@ class Stopper(nn.Module):
     stale: Tensor
 
     def __init__(
-        self, start: TrainableNetwork, validation: Tensor, probes: Tensor, max_gap: float
+        self, start: TrainableNetwork, validation: Judged, probes: Judged, max_gap: float
     ) -> None:
         super().__init__()
         self.best = copy.deepcopy(start)
@@ -44,21 +64,46 @@ class Stopper(nn.Module):
     @torch.no_grad()
     def judge(self, trainable: TrainableNetwork, *, saw_probes: bool) -> dict[str, float]:
         """Measure `trainable`, and return its losses in nats a row."""
-        network = trainable().computing_in(fast_dtype(self._probes.device))
-        validation, training = (
-            -network.log_prob(codes).sum(0).mean().item()
-            for codes in (self._validation, self._probes)
-        )
+        validation, gap = self._measure(trainable)
         if not saw_probes:
             # Two sets of rows differ by luck too. That part shows while neither has been seen.
-            self.chance_gap.fill_(validation - training)
-        gap = validation - training - float(self.chance_gap)
-        cost = validation + gap * EVEN_GAP / self._max_gap
+            self.chance_gap += gap
+            gap = 0.0
         self.stale += 1
-        if gap > self._max_gap * validation:
+        if not self._offer(trainable, validation, gap):
+            self._step_back(trainable)
             self.stale.fill_(PATIENCE)
-        elif cost < self.least_loss:
+        return {"validation_loss": validation, "training_loss": validation - gap}
+
+    def _measure(self, trainable: TrainableNetwork) -> tuple[float, float]:
+        """The validation loss, and the gap."""
+        network = trainable().computing_in(fast_dtype(self._probes.codes.device))
+        validation, training = (
+            -float(network.log_prob(codes).sum(0).float() @ weights)
+            for codes, weights in (self._validation, self._probes)
+        )
+        return validation, validation - training - float(self.chance_gap)
+
+    def _offer(self, trainable: TrainableNetwork, validation: float, gap: float) -> bool:
+        """Keep the weights if they are the best yet. False if they are past the limit."""
+        if gap > self._max_gap * validation:
+            return False
+        if (cost := validation + _price(gap) * EVEN_GAP / self._max_gap) < self.least_loss:
             self.least_loss.fill_(cost)
             self.stale.zero_()
             self.best.load_state_dict(trainable.state_dict())
-        return {"validation_loss": validation, "training_loss": validation - gap}
+        return True
+
+    def _step_back(self, trainable: TrainableNetwork) -> None:
+        """A small table can pass the limit between two checks, so try the weights in between."""
+        between, best = copy.deepcopy(trainable), list(self.best.parameters())
+        for parts in range(STEPS_BACK + 1, 1, -1):
+            torch._foreach_lerp_(list(between.parameters()), best, 1 / parts)
+            if self._offer(between, *self._measure(between)):
+                return
+
+
+def _price(gap: float) -> float:
+    """Huber's function: a parabola up to TELLING_GAP, then a line of slope 1."""
+    low = min(max(gap, 0.0), TELLING_GAP)
+    return low**2 / (2 * TELLING_GAP) + max(gap - TELLING_GAP, 0.0)

@@ -11,7 +11,7 @@ from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.muon import Muon
 from synth.models.autoregressive.network import Network
 from synth.models.autoregressive.replay import replays
-from synth.models.autoregressive.stopping import Stopper
+from synth.models.autoregressive.stopping import Judged, Stopper
 from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.checkpoint import Stateful
 from synth.models.device import fast_dtype, graphed
@@ -38,8 +38,11 @@ def train(
         spans, trainable, training[trainable.spans], probes, budget, run
     )
     learner = Learner(trainable, training, is_scored, budget, run.generator("dropout"))
-    validation = codes[held].T[trainable.spans]
-    stopper = Stopper(learner.average, validation, training[:, -probes:], settings.max_gap)
+    validation, probed = (
+        Judged.of(codes[rows].T[trainable.spans], None if run.people is None else run.people[rows])
+        for rows in (held, kept[len(kept) - probes :])
+    )
+    stopper = Stopper(learner.average, validation, probed, settings.max_gap)
     batches = Batches(training.shape[1], budget.batch, probes, run)
     _descend(learner, stopper, batches, budget.steps, run)
     return stopper.best.forward()
