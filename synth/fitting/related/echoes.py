@@ -31,7 +31,7 @@ def find_kinds(real: RealRows, recipe: Recipe, codes: dict[str, np.ndarray]) -> 
     wide = [key for key in codes if sizes[key] > MOST_KIND_TOKENS]
 
     def distance(kinds: list[str]) -> float:
-        rows = twins(real.owners, [codes[kind] for kind in kinds])
+        rows = twins(real.sibling_sets, [codes[kind] for kind in kinds])
         rows, later = np.where(rows >= 0, rows, real.earlier), real.places > 0
         gaps = [np.abs(codes[key] - codes[key][rows])[later] / sizes[key] for key in wide]
         return float(np.mean(np.sqrt(gaps)))

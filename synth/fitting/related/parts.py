@@ -5,10 +5,11 @@ import numpy as np
 from synth.columns.values import State, Values
 from synth.fitting.related.echoes import echo_sources, twins
 from synth.fitting.related.real_rows import RealRows
+from synth.fitting.related.recurring import lags
 from synth.tables.related.database import looked_up
 from synth.tables.related.graph import Graph, Link
 from synth.tables.related.keys import NULL, ORPHAN
-from synth.transform.related.recipe import Recipe, count_key, echo_key, link_key
+from synth.transform.related.recipe import Recipe, count_key, echo_key, lag_key, link_key
 
 
 def counted_links(graph: Graph, name: str) -> list[Link]:
@@ -24,6 +25,7 @@ def tied_parts(real: RealRows, recipe: Recipe) -> dict[str, Values]:
         for link in counted_links(real.database.graph, real.name)
     }
     parts |= {link_key(side.link): _link(real, side.link) for side in recipe.links}
+    parts |= {lag_key(column): lags(real, column) for column in recipe.recurring}
     above = {one.key: real.above(one) for one in recipe.aboves}
     for step in recipe.steps:
         parts |= step.split(real.frame[step.column], step.base(real.before(step.column), above))
@@ -34,7 +36,7 @@ def twin_rows(real: RealRows, recipe: Recipe, rng: np.random.Generator) -> np.nd
     if not recipe.kinds:
         return np.full(len(real.owners), -1)
     return twins(
-        real.owners, [recipe.encoders[k].encode(real.frame[k], rng)[0] for k in recipe.kinds]
+        real.sibling_sets, [recipe.encoders[k].encode(real.frame[k], rng)[0] for k in recipe.kinds]
     )
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from synth.columns.values import Values
-from synth.tables.related.database import Database, lineage, places
+from synth.tables.related.database import Database, lineage, places, sibling_sets
 from synth.transform.related.catalog import Catalog
 from synth.transform.related.cues import values_at
 from synth.transform.related.recipe import Recipe
@@ -39,8 +39,12 @@ class RealRows:
         return self.database.owners[self.name]
 
     @cached_property
+    def sibling_sets(self) -> np.ndarray:
+        return sibling_sets(self.database.graph, self.database.owners, self.name)
+
+    @cached_property
     def places(self) -> np.ndarray:
-        return places(self.owners)
+        return places(self.sibling_sets)
 
     @cached_property
     def earlier(self) -> np.ndarray:

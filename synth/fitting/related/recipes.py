@@ -14,11 +14,12 @@ from synth.fitting.related.decisions import DatabaseDecisions, own_columns, tabl
 from synth.fitting.related.echoes import MOST_KIND_TOKENS, find_kinds, is_echoed
 from synth.fitting.related.parts import counted_links, echo_parts, tied_parts, twin_rows
 from synth.fitting.related.real_rows import RealRows
+from synth.fitting.related.recurring import find_recurring
 from synth.fitting.related.times import find_bounds, find_steps
 from synth.fitting.transformer import fit_transformer
 from synth.seeds import derive_rng
 from synth.spec.settings import TokenSettings
-from synth.tables.related.database import Database
+from synth.tables.related.database import Database, places, sibling_sets
 from synth.transform.related.catalog import Catalog
 from synth.transform.related.recipe import Recipe, count_key, link_key
 from synth.transform.relations.base import column_of
@@ -79,7 +80,7 @@ def _plain(
         transformer=transformer,
         order=None if order == fresh else order,
         counts=[count_key(link) for link in counted_links(graph, name)],
-        has_siblings=bool((np.bincount(owners[~is_loose]) > 1).any()),
+        has_siblings=bool(places(sibling_sets(graph, database.owners, name)).any()),
         loose=is_loose.sum() * has_loose / roots,
         size=len(table) / roots,
     )
@@ -99,7 +100,8 @@ def _ties(real: RealRows) -> dict[str, Any]:
 def _with_steps(real: RealRows, found: dict[str, Any]) -> Recipe:
     tied = real.recipe.changed(**found)
     links = [ties.side_link(real, link) for link in real.database.graph.side_links(real.name)]
-    return tied.changed(steps=find_steps(real, tied.bounds, tied.worked_out), links=links)
+    steps = find_steps(real, tied.bounds, tied.worked_out)
+    return tied.changed(steps=steps, links=links, recurring=find_recurring(real, tied))
 
 
 def _with_tokens(

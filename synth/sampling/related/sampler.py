@@ -12,10 +12,12 @@ from synth.columns import arrow
 from synth.errors import InputError, TrainingError
 from synth.models.autoregressive.given import GivenNetwork
 from synth.sampling.related.families import Families, FamilyDraw
+from synth.sampling.related.recurring import recurring
 from synth.sampling.related.wiring import wired
 from synth.seeds import derive_rng, derive_seed
-from synth.tables.related.database import taken_rows
+from synth.tables.related.database import sibling_sets, taken_rows
 from synth.tables.related.graph import Link
+from synth.transform.related.recipe import lag_key
 from synth.transform.related.surroundings import Blueprint
 
 MOST_BLOCK_ROOTS = 16_384
@@ -71,8 +73,16 @@ class DatabaseSampler:
                     )
                     for name, own in rows.items()
                 }
+                tables = {name: self._recurring(name, own, rows) for name, own in tables.items()}
                 return self._linked(tables, rows, wired(self.blueprint, rows, rng))
         raise TrainingError("The model draws far more children than the source has. Fit it again.")
+
+    def _recurring(self, name: str, table: pa.Table, rows: Families) -> pa.Table:
+        sets = sibling_sets(self.blueprint.graph, {n: own.owners for n, own in rows.items()}, name)
+        for column in self.blueprint.recipes[name].recurring:
+            values = recurring(table[column], rows[name].frame[lag_key(column)].numbers, sets)
+            table = table.set_column(table.column_names.index(column), table.field(column), values)
+        return table
 
     def _linked(
         self, tables: dict[str, pa.Table], rows: Families, parents: Mapping[Link, np.ndarray]

@@ -105,6 +105,12 @@ def lineage(graph: Graph, owners: Mapping[str, np.ndarray], name: str, top: str)
     return rows
 
 
+def sibling_sets(graph: Graph, owners: Mapping[str, np.ndarray], name: str) -> np.ndarray:
+    """A number that the table's rows share with their siblings; negative for a loose row."""
+    top = graph.siblings_under(name)
+    return lineage(graph, owners, name, top) if top else owners[name]
+
+
 def places(owners: np.ndarray) -> np.ndarray:
     """How many earlier rows have the same owner. A loose row has no siblings."""
     order = np.argsort(owners, kind="stable")

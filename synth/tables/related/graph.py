@@ -73,6 +73,13 @@ class Graph(Stored):
         link = self.owning[name]
         return link and (link.parent if link.child == name else link.child)
 
+    def siblings_under(self, name: str) -> str | None:
+        """Its owner; but rows that are each owned by one pointing row go together as those do,
+        like the clients who hold one account."""
+        link, above = self.owning[name], self.ancestors(name)
+        is_pointed_at = link is not None and link.child != name and not self.tables[name].order
+        return above[1] if is_pointed_at and len(above) > 1 else self.owner(name)
+
     def ancestors(self, name: str) -> list[str]:
         """Its owner, that table's owner, and so on."""
         owner = self.owner(name)

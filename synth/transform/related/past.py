@@ -17,9 +17,11 @@ MOST_REMEMBERED = 32
 class Past:
     """Fills `rows` one step at a time: every parent's first row, then every second, and so on."""
 
-    def __init__(self, rows: Rows, blank_frame: Frame, blank_cues: Mapping[str, Cue]) -> None:
+    def __init__(
+        self, rows: Rows, sets: np.ndarray, blank_frame: Frame, blank_cues: Mapping[str, Cue]
+    ) -> None:
         count = len(rows.owners)
-        self.rows, self.places = rows, places(rows.owners)
+        self.rows, self.places = rows, places(sets)
         self.groups = np.cumsum(self.places == 0) - 1
         self.left = np.bincount(self.groups)[self.groups] - self.places - 1
         nulls = np.full(count, State.NULL, np.int8)

@@ -44,6 +44,8 @@ class Recipe(Stored):
     has_siblings: bool = False
     kinds: list[str] = []
     echoes: list[str] = []
+    recurring: list[str] = []
+    """Made-up columns whose values come back within a parent, as a payee's account does."""
     loose: float = 0.0
     size: float = 1.0
 
@@ -153,3 +155,8 @@ def count_key(link: Link) -> str:
 
 def echo_key(key: str) -> str:
     return part_of(key, "repeats")
+
+
+def lag_key(column: str) -> str:
+    """How many of the parent's values back a made-up one was last used; 0 for a new one."""
+    return part_of(column, "lag")

@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from synth.columns.values import State, Values
+from synth.tables.related.database import sibling_sets
 from synth.transform.related.cues import Cue, count_cue, level_cue, share_cue, values_at
 from synth.transform.related.past import Past
-from synth.transform.related.recipe import Recipe, echo_key, link_key
+from synth.transform.related.recipe import Recipe, echo_key, lag_key, link_key
 from synth.transform.related.steps import Step
 from synth.transform.related.surroundings import Blueprint, Rows
 from synth.transform.related.ties import Copy
@@ -52,7 +53,8 @@ class Walk:
         self.above = {one.key: blueprint.above(name, one, rows) for one in self.recipe.aboves}
         self._copies = {c.column: c for c in self.recipe.copies if self._can_pin(c)}
         self._keys = drawing_order(self.recipe)
-        self.past = Past(rows[name], *self._blanks())
+        sets = sibling_sets(blueprint.graph, {n: own.owners for n, own in rows.items()}, name)
+        self.past = Past(rows[name], sets, *self._blanks())
 
     def visit(self, hand: Hand) -> None:
         recipe, at = self.recipe, hand.at
@@ -204,4 +206,5 @@ def drawing_order(recipe: Recipe) -> list[str]:
     stepped = {step.column for step in recipe.steps}
     times = [key for key in own if column_of(key) in stepped]
     links = [link_key(side.link) for side in recipe.links]
-    return list(dict.fromkeys([*times, *recipe.kinds, *links, *own, *recipe.counts]))
+    lags = map(lag_key, recipe.recurring)
+    return list(dict.fromkeys([*times, *recipe.kinds, *links, *own, *lags, *recipe.counts]))

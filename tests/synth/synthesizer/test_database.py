@@ -172,3 +172,34 @@ def test_a_few_orphans_are_counted_and_left_out():
     assert any("lines.order_id point at no row" in notice for notice in model.decisions.notices)
     with pytest.raises(NotFittedError):
         model.sample(1)
+
+
+def test_a_made_up_id_comes_back_within_a_person_as_the_real_one_does():
+    real, rng = statements().to_pandas(), np.random.default_rng(0)
+    is_changed = (rng.random(len(real)) < 0.2) | (real.account != real.account.shift())
+    real["card"] = [f"K-{n:07d}" for n in rng.permutation(10**6)[is_changed.cumsum()]]
+    model = DatabaseSynthesizer(history=HISTORY, columns={"card": {"role": "text", "fake": "code"}})
+    rows = model.fit(real).sample(400, seed=0).to_pandas()
+    before = rows.groupby("account").card.shift()
+    assert (rows.card == before)[before.notna()].mean() == pytest.approx(0.8, abs=0.06)
+    assert rows.card.nunique() == pytest.approx(real.card.nunique(), rel=0.2)
+    assert not rows.card.isin(real.card).any()
+
+
+def test_second_parents_of_one_family_go_together():
+    rng, holders = np.random.default_rng(0), np.arange(1200)
+    tables = {
+        "accounts": pa.table({"id": np.arange(600), "kind": rng.choice(["a", "b"], 600)}),
+        "clients": pa.table({"id": holders, "town": np.repeat(rng.choice(list("WXYZ"), 600), 2)}),
+        "holders": pa.table({"account": holders // 2, "client": holders}),
+    }
+    parents = {"account": "accounts", "client": "clients"}
+    about = {"accounts": {"key": "id"}, "clients": {"key": "id"}, "holders": {"parents": parents}}
+    made = DatabaseSynthesizer(root="accounts", tables=about).fit(tables).sample(300, seed=0)
+    joined = (
+        made["holders"]
+        .to_pandas()
+        .merge(made["clients"].to_pandas(), left_on="client", right_on="id")
+    )
+    assert (len(joined), joined.client.is_unique) == (600, True)
+    assert (joined.groupby("account").town.nunique() == 1).mean() > 0.85  # By chance, 0.25.
