@@ -13,6 +13,7 @@ from synth.models.autoregressive.network import Network
 from synth.models.autoregressive.replay import replays
 from synth.models.autoregressive.stopping import Judged, Stopper
 from synth.models.autoregressive.trainable import TrainableNetwork
+from synth.models.autoregressive.traits import fresh_cells
 from synth.models.checkpoint import Stateful
 from synth.models.device import fast_dtype, graphed
 from synth.models.layout import Span
@@ -34,9 +35,11 @@ def train(
     budget, training = Budget.of(len(kept), settings, run), codes[kept].T
     trainable = TrainableNetwork(spans, training, budget, seed).to(run.device)
     probes = min(max(len(held), 512), len(kept) // 2)
-    training, is_scored = _with_replays(
-        spans, trainable, training[trainable.spans], probes, budget, run
-    )
+    training = training[trainable.spans]
+    is_scored = training != trainable.unused[:, None]
+    if run.people is not None:
+        is_scored &= fresh_cells(training, run.people[kept])
+    training, is_scored = _with_replays(spans, trainable, training, is_scored, probes, budget, run)
     learner = Learner(trainable, training, is_scored, budget, run.generator("dropout"))
     validation, probed = (
         Judged.of(codes[rows].T[trainable.spans], None if run.people is None else run.people[rows])
@@ -52,6 +55,7 @@ def _with_replays(
     spans: Sequence[Span],
     trainable: TrainableNetwork,
     codes: Tensor,
+    is_scored: Tensor,
     probes: int,
     budget: Budget,
     run: Run,
@@ -60,8 +64,7 @@ def _with_replays(
     passes = budget.steps * budget.batch / codes.shape[1]
     slots = [spans[at] for at in trainable.spans.tolist()]
     again, after = replays(slots, trainable.order, codes[:, :-probes], passes, run)
-    codes = torch.cat([codes[:, again], codes], 1)
-    is_scored = codes != trainable.unused[:, None]
+    codes, is_scored = (torch.cat([own[:, again], own], 1) for own in (codes, is_scored))
     is_scored[:, : len(again)] &= trainable.order.argsort()[:, None] > after
     return codes, is_scored
 

@@ -6,6 +6,7 @@ from synth.models.autoregressive.batches import Batches, validation_split
 from synth.models.autoregressive.muon import orthogonalised
 from synth.models.autoregressive.order import mutual_information
 from synth.models.autoregressive.replay import replays
+from synth.models.autoregressive.traits import fresh_cells
 from synth.models.layout import Span
 from synth.models.training import Run
 
@@ -61,3 +62,11 @@ def test_only_rare_rows_are_replayed_and_no_more_than_eight_times_in_all():
     rows, after = replays(slots, torch.arange(3), codes, 2.0, Run())
     assert rows.bincount().tolist() == [3] * 10
     assert set(after.tolist()) == {1}
+
+
+def test_a_persons_trait_counts_once_and_what_changes_counts_in_every_row():
+    generator, people = torch.Generator().manual_seed(0), torch.arange(600) // 6
+    trait = torch.randint(20, (100,), generator=generator)[people]
+    changing = torch.randint(3, (600,), generator=generator)
+    is_fresh = fresh_cells(torch.stack([trait, changing]), people)
+    assert (people[is_fresh[0]].tolist(), bool(is_fresh[1].all())) == (list(range(100)), True)
