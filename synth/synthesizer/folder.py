@@ -17,7 +17,7 @@ from synth.storage.location import Location
 from synth.storage.stored import Stored
 from synth.transform.transformer import Transformer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
 

@@ -1,91 +1,79 @@
-"""Write the model folders of the current format version: python -m tests.released.make_models
+"""Write the fixtures of the current formats: python -m tests.released.make_models
 
 Run it once for each new version. The folders of a released version are never written again.
 """
 
-import datetime as dt
 import json
-import uuid
+import tempfile
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
+from synth import DatabaseSynthesizer
+from synth.release.ledger import LEDGER, Ledger
+from synth.release.store import ReleaseFolder
+from synth.spec.privacy import Guarantee
 from synth.synthesizer.folder import FORMAT_VERSION
-from tests.synth.fitted import EVERY_MODEL, fit
+from synth.synthesizer.opening import load_model
+from tests.shop import SCHEMA, shop, statements
+from tests.synth.fitted import fit
+from tests.synth.fitting.noisy.tables import clinic, private
 
-ROWS = 300
-RULES = [
-    {"range": "net", "min": 0},
-    {"order": ["placed", "shipped"]},
-    {"sum": ["net", "tax"], "equals": "gross"},
-    {"combination": ["size", "is_gift"]},
-    {"null_in": "note", "when": "size=S"},
-    {"unique": ["net", "placed"]},
-]
+NARROW = {"width": 8, "bins": 12}
 
 
-def small():
-    """`size` and `is_gift` agree in nine rows of ten, which only trained weights can know."""
-    rng = np.random.default_rng(0)
-    is_large = rng.random(ROWS) < 0.5
-    return {
-        "size": np.where(is_large, "L", "S"),
-        "is_gift": is_large ^ (rng.random(ROWS) < 0.1),
-        "net": rng.permutation(5000)[:ROWS],
-    }
-
-
-def whole():
-    """Every kind of relation and of made-up value that a folder can store."""
-    rng, columns, each = np.random.default_rng(1), small(), range(ROWS)
-    placed = [
-        dt.datetime(2024, 1, 1) + dt.timedelta(hours=int(n)) for n in rng.integers(9000, size=ROWS)
-    ]
-    tax, lane, hour = (
-        rng.integers(9, size=ROWS),
-        rng.integers(3, size=ROWS),
-        rng.integers(1, 20, ROWS),
+def export():
+    """Written forms, a person, joined names, a product, and a pair that never occurs."""
+    rng, rows = np.random.default_rng(0), 900
+    first, last = (rng.choice(names, rows) for names in (["Anna", "John"], ["Smith", "Jones"]))
+    count, price, is_man = (
+        rng.integers(1, 15, rows),
+        rng.integers(1, 60, rows),
+        rng.random(rows) < 0.5,
     )
-    wait, lag = rng.integers(60, size=(2, ROWS))
-    return columns | {
-        "tax": tax,
-        "gross": columns["net"] + tax,
-        "paid": np.where(rng.random(ROWS) < 0.4, columns["net"], rng.integers(5000, size=ROWS)),
-        "placed": placed,
-        "shipped": [
-            moment + dt.timedelta(hours=int(n)) for moment, n in zip(placed, lag, strict=True)
-        ],
-        "month": [moment.month for moment in placed],
-        "label": np.char.lower(columns["size"]),
-        **{f"lane {at}": lane == at for at in range(3)},
-        "due": hour * 100 + 30,
-        "wait": wait,
-        "left": (hour + (30 + wait) // 60) * 100 + (30 + wait) % 60,
-        "note": pa.array([f"note number {n}" for n in each], mask=columns["size"] == "S"),
-        "id": np.arange(ROWS),
-        "code": [f"A-{n:04d}" for n in each],
-        "mail": [f"p{n}@corp.test" for n in each],
-        "ip": [f"192.0.2.{n % 250}" for n in each],
-        "uuid": [str(uuid.UUID(int=n)) for n in each],
-        "surname": ["Xyzzy"] * ROWS,
-        "address": ["1 Mill Road"] * ROWS,
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, rows), "D")
+    return {
+        "customer_id": [f"C{n:06d}" for n in np.arange(rows) // 3 * 37],
+        "first_name": first,
+        "last_name": last,
+        "name": np.char.add(np.char.add(first, " "), last),
+        "placed": list(days.strftime("%d.%m.%Y")),
+        "count": count,
+        "price": [f"${one}.00" for one in price],
+        "total": count * price,
+        "sex": np.where(is_man, "M", "F"),
+        "ward": np.where(
+            ~is_man & (rng.random(rows) < 0.4), "maternity", rng.choice(["a", "b"], rows)
+        ),
     }
 
 
-def figures(model):
-    frame = model.sample(4000, seed=0).to_pandas()
+def figures(folder):
+    """What only trained weights can know."""
+    private, bank, history = (load_model(folder / name) for name in ("private", "shop", "history"))
+    wards, tables = private.sample(4000, seed=0).to_pandas(), bank.sample(1500, seed=0)
+    buyers = tables["orders"].to_pandas().merge(tables["customers"].to_pandas())
+    steps = history.sample(600, seed=0).to_pandas()
     return {
-        "agreement": ((frame["size"] == "L") == frame.is_gift).mean(),
-        "low net": (frame.net < 1500).mean(),
+        "urgent in the west": wards.urgent[wards.ward == "west"].mean(),
+        "orders by gold": (buyers.tier == "gold").mean(),
+        "same mood": (steps.mood == steps.groupby("account").mood.shift()).mean(),
     }
 
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent / f"v{FORMAT_VERSION}" / "models"
-    fitted = {name: fit(small(), name, steps=1500) for name in EVERY_MODEL if name != "independent"}
-    fit(whole(), "independent", rules=RULES).save(folder / "independent")
-    for name, model in fitted.items():
-        model.save(folder / name)
-    drawn = {name: figures(model) for name, model in fitted.items()}
-    (folder / "figures.json").write_text(json.dumps(drawn, indent=1))
+    folder = Path(__file__).parent / f"v{FORMAT_VERSION}"
+    fit(export(), "autoregressive", steps=100).save(folder / "export")
+    options = {"components": 16, "rounds": 4}
+    private(8, options=options).fit(clinic().select(["ward", "urgent", "fee"])).save(
+        folder / "private"
+    )
+    DatabaseSynthesizer(**SCHEMA, options=NARROW).fit(shop()).save(folder / "shop")
+    history = DatabaseSynthesizer(history={"of": "account", "order": "day"}, options=NARROW)
+    history.fit(statements()).save(folder / "history")
+    (folder / "figures.json").write_text(json.dumps(figures(folder), indent=1))
+    with tempfile.TemporaryDirectory() as out:
+        for run in ("first", "second"):
+            Ledger(ReleaseFolder(out, "t")).charge(Guarantee(epsilon=1, lifetime_epsilon=2), run)
+        (folder / LEDGER).write_bytes(Path(out, "t", LEDGER).read_bytes())

@@ -9,7 +9,7 @@ import pytest
 
 from synth import InputError, NotFittedError, Synthesizer
 from synth.fitting.rules.broken import broken_rows
-from tests.released.make_models import figures, small, whole
+from tests.released.v1_tables import figures, small, whole
 from tests.synth.fitted import EVERY_MODEL
 
 VERSION_1 = Path(__file__).parent / "v1" / "models"

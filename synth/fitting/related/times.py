@@ -40,7 +40,8 @@ def find_steps(real: RealRows, bounds: list[Bound], fixed: set[str]) -> list[Ste
     for column in sorted(recipe.scales, key=lambda name: name != clock):
         if column in fixed or not recipe.is_free(column):
             continue
-        scale, follows = recipe.scales[column], column == clock and recipe.has_siblings
+        scale = recipe.scales[column]
+        follows = recipe.has_siblings and (column == clock or _mostly_repeats(real, column))
         step = Step(column=column, scale=scale, follows=follows)
         if scale.is_instant and not _has_sentinels(real, column):
             ceilings = [b.above for b in bounds if b.column == column and b.is_upper]
@@ -67,6 +68,15 @@ def _clock(real: RealRows) -> str | None:
     while column in anchors:
         column = anchors[column]
     return column
+
+
+def _mostly_repeats(real: RealRows, column: str) -> bool:
+    """As the lines of an order share a time of dispatch. Its gap is then mostly none."""
+    own = real.frame[column]
+    later = own.present & (real.places > 0)
+    is_same = later & own.equals(real.before(column))
+    is_usual = is_same.sum() > later.sum() / 2 and real.are_many(is_same, LEAST_FAMILIES)
+    return real.recipe.scales[column].is_instant and is_usual and not _has_sentinels(real, column)
 
 
 def _has_sentinels(real: RealRows, column: str) -> bool:

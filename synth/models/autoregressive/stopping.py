@@ -17,10 +17,6 @@ from synth.models.device import fast_dtype
 
 PATIENCE = 5
 STEPS_BACK = 4
-# Under this limit, a nat of gap is as bad as a nat of loss. Under a laxer one it counts for less.
-EVEN_GAP = 0.04
-# In nats. A smaller gap tells so little that its price starts from nothing.
-TELLING_GAP = 1.2
 
 
 class Judged(NamedTuple):
@@ -86,9 +82,11 @@ class Stopper(nn.Module):
 
     def _offer(self, trainable: TrainableNetwork, validation: float, gap: float) -> bool:
         """Keep the weights if they are the best yet. False if they are past the limit."""
-        if gap > self._max_gap * validation:
+        if gap > (limit := self._max_gap * validation):
             return False
-        if (cost := validation + _price(gap) * EVEN_GAP / self._max_gap) < self.least_loss:
+        # A nat of gap costs half a nat of loss at first, and two on average by the limit.
+        price = gap * (0.5 + 1.5 * (gap / limit) ** 2) if gap > 0 else 0.0
+        if (cost := validation + price) < self.least_loss:
             self.least_loss.fill_(cost)
             self.stale.zero_()
             self.best.load_state_dict(trainable.state_dict())
@@ -101,9 +99,3 @@ class Stopper(nn.Module):
             torch._foreach_lerp_(list(between.parameters()), best, 1 / parts)
             if self._offer(between, *self._measure(between)):
                 return
-
-
-def _price(gap: float) -> float:
-    """Huber's function: a parabola up to TELLING_GAP, then a line of slope 1."""
-    low = min(max(gap, 0.0), TELLING_GAP)
-    return low**2 / (2 * TELLING_GAP) + max(gap - TELLING_GAP, 0.0)

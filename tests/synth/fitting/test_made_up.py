@@ -77,3 +77,9 @@ def test_names_are_made_up_in_their_own_script(locale, script):
     assert all(re.search(script, name) for name in made)
     assert len(set(made) - set(real)) > 0.9 * len(real)
     assert not set(made) & set(real)
+
+
+def test_a_stray_word_among_numeric_ids_does_not_put_letters_in_the_others():
+    ids = [str(n) for n in np.random.default_rng(0).choice(9000, 300, replace=False) + 1000]
+    model = fit({"ticket": ["LINE", *ids], "n": [0, 1] * 150 + [0]}, columns={"ticket": "code"})
+    assert all(map(str.isdigit, model.sample(200, seed=0)["ticket"].to_pylist()))

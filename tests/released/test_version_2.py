@@ -1,0 +1,42 @@
+"""Version 2 of a table's model folder, with version 1 of a database's and of the ledger."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from synth import Synthesizer
+from synth.release.ledger import LEDGER, Ledger
+from synth.release.store import ReleaseFolder
+from synth.spec.privacy import Guarantee
+from tests.released.make_models import export, figures
+
+V2 = Path(__file__).parent / "v2"
+
+
+def test_the_weights_still_mean_what_they_meant():
+    then = json.loads((V2 / "figures.json").read_text())
+    untrained = {"urgent in the west": 0.26, "orders by gold": 0.3, "same mood": 0.43}
+    assert all(then[name] > untrained[name] + 0.15 for name in untrained)
+    assert figures(V2) == pytest.approx(then, abs=0.05)
+
+
+def test_forms_people_names_and_relations_still_hold():
+    model = Synthesizer.load(V2 / "export")
+    table = model.sample(900, seed=0)
+    assert (table.schema, model.decisions.person) == (pa.table(export()).schema, ["customer_id"])
+    rows = table.to_pandas()
+    assert rows.placed.str.fullmatch(r"\d\d\.\d\d\.2024").all()
+    assert (rows.name == rows.first_name + " " + rows.last_name).all()
+    assert (rows.total == rows["count"] * rows.price.str[1:].astype(float)).all()
+    assert set(rows.sex[rows.ward == "maternity"]) == {"F"}
+    assert len(rows) / rows.customer_id.nunique() == pytest.approx(3, abs=0.5)
+
+
+def test_a_ledger_still_counts(tmp_path):
+    (tmp_path / "t").mkdir()
+    shutil.copy(V2 / LEDGER, tmp_path / "t")
+    ledger = Ledger(ReleaseFolder(str(tmp_path), "t"))
+    assert "covers 1 more run " in ledger.coverage(Guarantee(epsilon=1))
