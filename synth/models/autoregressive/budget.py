@@ -28,6 +28,11 @@ class Budget:
         return min(self.relative_rows**0.25, 2.0)
 
     @property
+    def decay(self) -> float:
+        """Weights forget within about a pass, so they keep only what many rows show."""
+        return min(max(1.8 / (self.relative_rows * self.pace), 0.05), 1.2)
+
+    @property
     def smoothing(self) -> float:
         """Added to the power at which a column's fast waves are damped."""
         powers = -math.log10(self.relative_rows)

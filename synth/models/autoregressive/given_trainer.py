@@ -14,7 +14,6 @@ from synth.models.autoregressive.model import LEAST_ROWS
 from synth.models.autoregressive.muon import Muon
 from synth.models.autoregressive.stopping import PATIENCE
 from synth.models.autoregressive.trainer import (
-    ADAM_DECAY,
     ADAM_RATE,
     JUDGEMENTS,
     MUON_RATE,
@@ -49,7 +48,7 @@ def train_given(
     average = copy.deepcopy(live).requires_grad_(False)
     judge = _Judge(average, codes, is_scored, run.people, (held, kept), settings.max_gap)
     others = [each for each in live.parameters() if each is not live.layers]
-    adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=ADAM_DECAY, fused=True)
+    adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=budget.decay, fused=True)
     muon, noise = Muon(live.layers, torch.float32), run.generator("dropout")
     batches = Batches(len(kept), budget.batch, 0, run)
     state: dict[str, Stateful] = {

@@ -17,6 +17,8 @@ from synth.models.device import fast_dtype
 
 PATIENCE = 5
 STEPS_BACK = 4
+# An attack gains as the root of the gap, so the first nats of it are the dearest.
+FIRST_GAP, FIRST_PRICE = 0.35, 0.9
 
 
 class Judged(NamedTuple):
@@ -84,9 +86,7 @@ class Stopper(nn.Module):
         """Keep the weights if they are the best yet. False if they are past the limit."""
         if gap > (limit := self._max_gap * validation):
             return False
-        # A nat of gap costs half a nat of loss at first, and two on average by the limit.
-        price = gap * (0.5 + 1.5 * (gap / limit) ** 2) if gap > 0 else 0.0
-        if (cost := validation + price) < self.least_loss:
+        if (cost := validation + _price(gap, limit)) < self.least_loss:
             self.least_loss.fill_(cost)
             self.stale.zero_()
             self.best.load_state_dict(trainable.state_dict())
@@ -99,3 +99,8 @@ class Stopper(nn.Module):
             torch._foreach_lerp_(list(between.parameters()), best, 1 / parts)
             if self._offer(between, *self._measure(between)):
                 return
+
+
+def _price(gap: float, limit: float) -> float:
+    """In nats of loss. Past FIRST_GAP it is flat for a while, then rises towards the limit."""
+    return FIRST_PRICE * min(gap, FIRST_GAP) + gap**3 / limit**2 if gap > 0 else 0.0

@@ -21,7 +21,6 @@ from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
 ADAM_RATE = 0.015
-ADAM_DECAY = 0.05
 MUON_RATE = 0.03
 WARM_UP_STEPS = 10
 AVERAGE_EVERY = 4
@@ -96,7 +95,7 @@ class Learner:
             [each for each in trainable.parameters() if each is not trainable.layers],
             lr=self._rate,
             betas=(0.9, 0.99),
-            weight_decay=ADAM_DECAY,
+            weight_decay=budget.decay,
             fused=True,
             capturable=codes.is_cuda,
         )
