@@ -2,7 +2,7 @@
 
 Two fifths of the people are members, two fifths the attacker's reference, and a fifth outsiders.
 The spec's model is fitted on the members and on the reference. A person is accused if their rows
-are likelier under the first than under the second. This tests the recipe, not one release.
+are likelier under the first than under the second. This tests the method, not one release.
 """
 
 from collections.abc import Sequence

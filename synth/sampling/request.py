@@ -1,8 +1,9 @@
 """A request for rows, as strata: each a set of conditions and its share of the rows."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -26,6 +27,17 @@ class Stratum:
     def also(self, name: str, allowed: Allowed, words: str, share: float = 1.0) -> "Stratum":
         both = self.conditions[name] & allowed if name in self.conditions else allowed
         return Stratum(self.share * share, {**self.conditions, name: both}, (*self.words, words))
+
+
+def checked_seed(count: int, unit: str, seed: int | None, shard: tuple[int, int]) -> int:
+    """The seed of a sound request; a fresh one if it gives none."""
+    if not isinstance(count, Integral) or count < 0:
+        raise InputError(f"The number of {unit} must be a whole number, 0 or more, not {count!r}.")
+    if seed is not None and not isinstance(seed, Integral):
+        raise InputError(f"The seed must be a whole number, not {seed!r}.")
+    if not 0 <= shard[0] < shard[1] or (shard[1] > 1 and seed is None):
+        raise InputError("A shard is (index from 0, count), and all shards need the same seed.")
+    return secrets.randbits(63) if seed is None else seed
 
 
 def make_strata(

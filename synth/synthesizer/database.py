@@ -1,10 +1,8 @@
 """Related tables: fit them together, and sample families whose keys join."""
 
-import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -15,11 +13,12 @@ from synth.columns.roles import Treatment
 from synth.errors import InputError, NotFittedError
 from synth.fitting.related.decisions import DatabaseDecisions, decide_database
 from synth.fitting.related.preparing import prepared
-from synth.fitting.related.recipes import fit_recipes
+from synth.fitting.related.tables import fit_tables
 from synth.fitting.related.training import Training
 from synth.models.device import chosen_device, working_on
 from synth.progress import OnProgress
 from synth.sampling.related.sampler import DatabaseSampler
+from synth.sampling.request import checked_seed
 from synth.spec.database import DatabaseSpec
 from synth.synthesizer.database_folder import DatabaseFolder
 from synth.tables.intake import as_table
@@ -70,12 +69,12 @@ class DatabaseSynthesizer:
 
     def save(self, folder: str | Path) -> None:
         """Write the model, with a copy of each public table, to a path or a URI."""
-        self._fitted.save(folder)
+        self._stored.save(folder)
 
     def fit(self, tables: Source, *, on_progress: OnProgress | None = None) -> Self:
         """A bad device, key, column or rule raises before any training."""
         started, device = time.monotonic(), self.device
-        database = self._fit_recipes(tables, None, None)
+        database = self._fit_tables(tables, None, None)
         return self._train(database, Training(self.decisions, device, on_progress), started)
 
     def fit_transformer(
@@ -87,7 +86,7 @@ class DatabaseSynthesizer:
     ) -> Self:
         """The first half of `fit`. A release passes the `decisions` that it has made of the
         `whole` source, and no made-up key then equals one of the source's."""
-        self._fit_recipes(tables, decisions, whole)
+        self._fit_tables(tables, decisions, whole)
         return self
 
     def train(
@@ -119,32 +118,23 @@ class DatabaseSynthesizer:
         `shard=(i, n)` gives only part i of n. With one seed, the parts add up to the whole sample.
         The public tables come in the first block of the first shard.
         """
-        if not isinstance(roots, Integral) or roots < 0:
-            raise InputError(
-                f"The number of roots must be a whole number, 0 or more, not {roots!r}."
-            )
-        if seed is not None and not isinstance(seed, Integral):
-            raise InputError(f"The seed must be a whole number, not {seed!r}.")
-        if not 0 <= shard[0] < shard[1] or (shard[1] > 1 and seed is None):
-            raise InputError("A shard is (index from 0, count), and all shards need the same seed.")
-        blocks = self._sampler().blocks(
-            roots, secrets.randbits(63) if seed is None else seed, shard
-        )
+        seed = checked_seed(roots, "roots", seed, shard)
+        blocks = self._sampler().blocks(roots, seed, shard)
         return self._folded(blocks, has_public=shard[0] == 0, is_empty=roots == 0)
 
     @property
     def decisions(self) -> DatabaseDecisions:
-        return self._fitted.decisions
+        return self._stored.decisions
 
     @property
     def schemas(self) -> dict[str, pa.Schema]:
         """The schema of each sampled table: the source's, less any dropped column."""
         graph, folding, tables = self.decisions.graph, self.decisions.folding, {}
         for name, real in self._unfolded_schemas().items():
-            own = self._fitted.recipes[name].transformer.columns.written_schema
+            own = self._stored.fitted_tables[name].transformer.columns.written_schema
             foreign = map(real.field, graph.foreign_columns(name))
             tables[name] = pa.schema([*own, *foreign]).empty_table()
-        folded = folding.folded(tables | self._fitted.public, graph)
+        folded = folding.folded(tables | self._stored.public, graph)
         return {name: table.schema for name, table in folded.items()}
 
     @property
@@ -159,13 +149,15 @@ class DatabaseSynthesizer:
     @property
     def relations(self) -> list[str]:
         """The exact relations that every sampled family keeps, in words."""
-        recipes = self._fitted.recipes
-        return [f"{name}: {words}" for name in recipes for words in recipes[name].describe()]
+        fitted_tables = self._stored.fitted_tables
+        return [
+            f"{name}: {words}" for name in fitted_tables for words in fitted_tables[name].describe()
+        ]
 
     @property
     def rows_per_root(self) -> float:
         """Of all private tables together."""
-        return sum(recipe.size for recipe in self._fitted.recipes.values())
+        return sum(fitted.size for fitted in self._stored.fitted_tables.values())
 
     @property
     def device(self) -> str:
@@ -173,22 +165,22 @@ class DatabaseSynthesizer:
         return chosen_device(self.spec.device)
 
     @property
-    def _fitted(self) -> DatabaseFolder:
+    def _stored(self) -> DatabaseFolder:
         if self._folder is None:
             raise NotFittedError("This DatabaseSynthesizer is not fitted. Call fit(tables) first.")
         return self._folder
 
     def _blueprint(self) -> Blueprint:
-        return Blueprint.of(self.decisions.graph, self._fitted.recipes, self._fitted.public)
+        return Blueprint.of(self.decisions.graph, self._stored.fitted_tables, self._stored.public)
 
     def _unfolded_schemas(self) -> dict[str, pa.Schema]:
         folding = self.decisions.folding
         empty = {name: folding.source_schema(name).empty_table() for name in folding.schemas}
         tables = self.decisions.database(empty).tables
-        return {name: tables[name].schema for name in self._fitted.recipes}
+        return {name: tables[name].schema for name in self._stored.fitted_tables}
 
     def _sampler(self) -> DatabaseSampler:
-        if (networks := self._fitted.networks) is None:
+        if (networks := self._stored.networks) is None:
             raise NotFittedError("This DatabaseSynthesizer is not trained. Call fit(tables) first.")
         return DatabaseSampler(self._blueprint(), networks, self._unfolded_schemas())
 
@@ -197,7 +189,7 @@ class DatabaseSynthesizer:
     ) -> Iterator[dict[str, pa.Table]]:
         empty = {name: schema.empty_table() for name, schema in self.schemas.items()}
         folding, graph = self.decisions.folding, self.decisions.graph
-        public = self._fitted.public if has_public else {}
+        public = self._stored.public if has_public else {}
         for block in [{}] if is_empty else blocks:
             yield empty | public | (block and folding.folded(block, graph))
             public = {}
@@ -214,7 +206,7 @@ class DatabaseSynthesizer:
         check_size({name: (table.num_rows, table.num_columns) for name, table in named.items()})
         return named
 
-    def _fit_recipes(
+    def _fit_tables(
         self, tables: Source, decisions: DatabaseDecisions | None, whole: Source | None
     ) -> Database:
         named = self._named(tables)
@@ -224,12 +216,12 @@ class DatabaseSynthesizer:
         schemas = {name: decisions.folding.source_schema(name) for name in self.spec.public}
         public = {name: named[name].select(s.names).cast(s) for name, s in schemas.items()}
         self._folder = DatabaseFolder(
-            decisions, fit_recipes(database, decisions, everything), public
+            decisions, fit_tables(database, decisions, everything), public
         )
         return database
 
     def _train(self, database: Database, training: Training, started: float) -> Self:
         with working_on(self.device):
             networks = training.run(database, self._blueprint(), started)
-        self._folder = replace(self._fitted, networks=networks)
+        self._folder = replace(self._stored, networks=networks)
         return self

@@ -1,22 +1,19 @@
 """A database's model folder: versioned JSON, safetensors, and a copy of each public table."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
 import safetensors.torch
-from pydantic import ValidationError
 
-from synth.errors import InputError
 from synth.fitting.related.decisions import DatabaseDecisions
 from synth.models.autoregressive.given import GivenNetwork
 from synth.storage.location import Location
 from synth.storage.stored import Stored
-from synth.synthesizer.folder import WEIGHTS
-from synth.transform.related.recipe import Recipe
+from synth.synthesizer.folder import WEIGHTS, read_checked, read_description
+from synth.transform.related.fitted_table import FittedTable
 
 FORMAT_VERSION = 1
 """Raise it with any change to the walk, since the weights know their tokens only by position."""
@@ -28,14 +25,14 @@ class Description(Stored):
 
     format_version: int
     decisions: DatabaseDecisions
-    recipes: dict[str, Recipe]
+    fitted_tables: dict[str, FittedTable]
     digests: dict[str, str]
 
 
 @dataclass(frozen=True)
 class DatabaseFolder:
     decisions: DatabaseDecisions
-    recipes: dict[str, Recipe]
+    fitted_tables: dict[str, FittedTable]
     public: dict[str, pa.Table]
     networks: dict[str, GivenNetwork] | None = None
 
@@ -56,7 +53,7 @@ class DatabaseFolder:
         description = Description(
             format_version=FORMAT_VERSION,
             decisions=self.decisions,
-            recipes=self.recipes,
+            fitted_tables=self.fitted_tables,
             digests={name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
         )
         (location / DESCRIPTION).write(description.model_dump_json())
@@ -64,20 +61,17 @@ class DatabaseFolder:
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         location = Location(folder)
-        stored = _read_description(location)
+        stored = read_description(location / DESCRIPTION, Description, FORMAT_VERSION)
 
         def checked(name: str) -> bytes:
-            data = (location / name).read() if (location / name).exists() else b""
-            if hashlib.sha256(data).hexdigest() != stored.digests.get(name):
-                raise InputError(f"{location / name} is missing or damaged. Copy or fit it again.")
-            return data
+            return read_checked(location / name, stored.digests.get(name))
 
         public = {
             name: pa.ipc.open_stream(checked(_public_file(at))).read_all()
             for at, name in enumerate(stored.decisions.graph.public)
         }
         networks = _networks(checked(WEIGHTS)) if WEIGHTS in stored.digests else None
-        return cls(stored.decisions, stored.recipes, public, networks)
+        return cls(stored.decisions, stored.fitted_tables, public, networks)
 
 
 def _public_file(at: int) -> str:
@@ -98,16 +92,3 @@ def _networks(data: bytes) -> dict[str, GivenNetwork]:
         name: GivenNetwork({key: own for (table, key), own in tensors.items() if table == name})
         for name in {name for name, _ in tensors}
     }
-
-
-def _read_description(location: Location) -> Description:
-    file = location / DESCRIPTION
-    if not file.exists():
-        raise InputError(f"{location} is not a database's model folder: it has no {DESCRIPTION}.")
-    try:
-        fields = json.loads(file.read())
-        if (version := fields["format_version"]) <= FORMAT_VERSION:
-            return Description.model_validate(fields)
-    except (ValidationError, ValueError, KeyError, TypeError):
-        raise InputError(f"{file} is damaged. Copy the folder again, or fit again.") from None
-    raise InputError(f"{file} has format version {version}. Upgrade prefect-synth to read it.")

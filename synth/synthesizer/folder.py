@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import safetensors.torch
 from pydantic import ValidationError
@@ -20,6 +21,8 @@ from synth.transform.transformer import Transformer
 FORMAT_VERSION = 2
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
+
+Described = TypeVar("Described", bound=Stored)
 
 
 class Description(Stored):
@@ -63,24 +66,29 @@ def save_folder(
 
 def load_folder(folder: str | Path) -> tuple[Description, dict[str, Tensor] | None]:
     location = Location(folder)
-    description = _read_description(location)
+    description = read_description(location / DESCRIPTION, Description, FORMAT_VERSION)
     weights = None
     if description.weights_sha256:
-        data = (location / WEIGHTS).read() if (location / WEIGHTS).exists() else b""
-        if hashlib.sha256(data).hexdigest() != description.weights_sha256:
-            raise InputError(f"{location / WEIGHTS} is missing or damaged. Copy or fit it again.")
+        data = read_checked(location / WEIGHTS, description.weights_sha256)
         weights = safetensors.torch.load(data)
     return description, weights
 
 
-def _read_description(location: Location) -> Description:
-    file = location / DESCRIPTION
+def read_description(file: Location, kind: type[Described], newest: int) -> Described:
+    """`newest` is the last format version that this code can read."""
     if not file.exists():
-        raise InputError(f"{location} is not a model folder: it has no {DESCRIPTION}.")
+        raise InputError(f"{file.parent} is not a model folder: it has no {file.name}.")
     try:
         fields = json.loads(file.read())
-        if (version := fields["format_version"]) <= FORMAT_VERSION:
-            return Description.model_validate(fields)
+        if (version := fields["format_version"]) <= newest:
+            return kind.model_validate(fields)
     except (ValidationError, ValueError, KeyError, TypeError):
         raise InputError(f"{file} is damaged. Copy the folder again, or fit again.") from None
     raise InputError(f"{file} has format version {version}. Upgrade prefect-synth to read it.")
+
+
+def read_checked(file: Location, sha256: str | None) -> bytes:
+    data = file.read() if file.exists() else b""
+    if hashlib.sha256(data).hexdigest() != sha256:
+        raise InputError(f"{file} is missing or damaged. Copy or fit it again.")
+    return data

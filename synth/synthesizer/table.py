@@ -2,10 +2,8 @@
 
 import importlib
 import math
-import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,7 +28,7 @@ from synth.privacy.spending import Spending
 from synth.progress import OnProgress
 from synth.sampling.interpolation import interpolate
 from synth.sampling.log_prob import log_prob
-from synth.sampling.request import Shares, make_strata
+from synth.sampling.request import Shares, checked_seed, make_strata
 from synth.sampling.sampler import Sampler
 from synth.sampling.settling import settled_plan
 from synth.seeds import derive_rng, derive_seed
@@ -188,14 +186,8 @@ class Synthesizer:
 
         `shard=(i, n)` gives only part i of n. With one seed, the parts add up to the whole sample.
         """
-        if not isinstance(rows, Integral) or rows < 0:
-            raise InputError(f"The number of rows must be a whole number, 0 or more, not {rows!r}.")
-        if seed is not None and not isinstance(seed, Integral):
-            raise InputError(f"The seed must be a whole number, not {seed!r}.")
-        if not 0 <= shard[0] < shard[1] or (shard[1] > 1 and seed is None):
-            raise InputError("A shard is (index from 0, count), and all shards need the same seed.")
+        seed = checked_seed(rows, "rows", seed, shard)
         sampler, strata = self._trained, make_strata(where, shares, self._fitted.columns)
-        seed = secrets.randbits(63) if seed is None else seed
         return sampler.blocks(int(rows), strata, seed, shard)
 
     def interpolate(self, rows: int, *, seed: int = 0) -> pa.Table:

@@ -99,7 +99,7 @@ def decide_database(tables: Tables, spec: DatabaseSpec) -> DatabaseDecisions:
     """Call it on the whole source, before the holdout is split off. It logs the notices."""
     spec = DatabaseSpec(**{key: getattr(spec, key) for key in DatabaseSpec.model_fields})
     folding, graph = Folding.of(spec, tables)
-    _check_recipe(spec, folding)
+    _check_spec(spec, folding)
     unfolded = folding.unfolded(tables, graph)
     check_keys(graph, unfolded, spec.max_orphans)
     sole = Database(graph, unfolded).sole_links()
@@ -175,7 +175,7 @@ def _is_learned(decided: Decisions, column: str) -> bool:
     return any(one.name == column and one.role.is_modelled for one in decided.treatments)
 
 
-def _check_recipe(spec: DatabaseSpec, folding: Folding) -> None:
+def _check_spec(spec: DatabaseSpec, folding: Folding) -> None:
     lists = ", ".join(repr(column) for _, column in folding.lists.values())
     try:
         check_default_model(spec, f"list columns ({lists})" if lists else "related tables")

@@ -7,7 +7,7 @@ import numpy as np
 from synth.columns.values import State, Values
 from synth.fitting.related.real_rows import RealRows
 from synth.transform.related.cues import values_at
-from synth.transform.related.recipe import Recipe
+from synth.transform.related.fitted_table import FittedTable
 from synth.transform.related.walk import AS_BEFORE, AS_TWIN, OWN
 
 MOST_KIND_TOKENS = 16
@@ -25,9 +25,9 @@ def twins(owners: np.ndarray, kinds: Sequence[np.ndarray]) -> np.ndarray:
     return np.where(owners >= 0, found, -1)
 
 
-def find_kinds(real: RealRows, recipe: Recipe, codes: dict[str, np.ndarray]) -> list[str]:
+def find_kinds(real: RealRows, fitted: FittedTable, codes: dict[str, np.ndarray]) -> list[str]:
     """The few-valued keys by which rows are most like their twins. `codes` has the free keys."""
-    sizes = {key: len(recipe.encoders[key].counts) for key in codes}
+    sizes = {key: len(fitted.encoders[key].counts) for key in codes}
     wide = [key for key in codes if sizes[key] > MOST_KIND_TOKENS]
 
     def distance(kinds: list[str]) -> float:

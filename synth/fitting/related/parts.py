@@ -9,7 +9,7 @@ from synth.fitting.related.recurring import lags
 from synth.tables.related.database import looked_up
 from synth.tables.related.graph import Graph, Link
 from synth.tables.related.keys import NULL, ORPHAN
-from synth.transform.related.recipe import Recipe, count_key, echo_key, lag_key, link_key
+from synth.transform.related.fitted_table import FittedTable, count_key, echo_key, lag_key, link_key
 
 
 def counted_links(graph: Graph, name: str) -> list[Link]:
@@ -19,30 +19,30 @@ def counted_links(graph: Graph, name: str) -> list[Link]:
     return owning + [link for link in others if link.parent == name]
 
 
-def tied_parts(real: RealRows, recipe: Recipe) -> dict[str, Values]:
+def tied_parts(real: RealRows, fitted: FittedTable) -> dict[str, Values]:
     parts = {
         count_key(link): _counts(real, link)
         for link in counted_links(real.database.graph, real.name)
     }
-    parts |= {link_key(side.link): _link(real, side.link) for side in recipe.links}
-    parts |= {lag_key(column): lags(real, column) for column in recipe.recurring}
-    above = {one.key: real.above(one) for one in recipe.aboves}
-    for step in recipe.steps:
+    parts |= {link_key(side.link): _link(real, side.link) for side in fitted.links}
+    parts |= {lag_key(column): lags(real, column) for column in fitted.recurring}
+    above = {one.key: real.above(one) for one in fitted.aboves}
+    for step in fitted.steps:
         parts |= step.split(real.frame[step.column], step.base(real.before(step.column), above))
     return parts
 
 
-def twin_rows(real: RealRows, recipe: Recipe, rng: np.random.Generator) -> np.ndarray:
-    if not recipe.kinds:
+def twin_rows(real: RealRows, fitted: FittedTable, rng: np.random.Generator) -> np.ndarray:
+    if not fitted.kinds:
         return np.full(len(real.owners), -1)
     return twins(
-        real.sibling_sets, [recipe.encoders[k].encode(real.frame[k], rng)[0] for k in recipe.kinds]
+        real.sibling_sets, [fitted.encoders[k].encode(real.frame[k], rng)[0] for k in fitted.kinds]
     )
 
 
-def echo_parts(real: RealRows, recipe: Recipe, rng: np.random.Generator) -> dict[str, Values]:
-    rows = twin_rows(real, recipe, rng)
-    return {echo_key(k): echo_sources(real.frame[k], real.earlier, rows) for k in recipe.echoes}
+def echo_parts(real: RealRows, fitted: FittedTable, rng: np.random.Generator) -> dict[str, Values]:
+    rows = twin_rows(real, fitted, rng)
+    return {echo_key(k): echo_sources(real.frame[k], real.earlier, rows) for k in fitted.echoes}
 
 
 def _counts(real: RealRows, link: Link) -> Values:

@@ -11,7 +11,7 @@ from synth.columns.values import Values
 from synth.fitting.related.decisions import DatabaseDecisions
 from synth.fitting.related.parts import echo_parts, tied_parts
 from synth.fitting.related.real_rows import RealRows
-from synth.fitting.related.recipes import real_rows
+from synth.fitting.related.tables import real_rows
 from synth.models.layout import Span
 from synth.seeds import derive_rng
 from synth.tables.related.database import Database
@@ -51,11 +51,11 @@ def lessons(
     database: Database, decisions: DatabaseDecisions, blueprint: Blueprint
 ) -> Iterator[tuple[str, Lesson]]:
     rows: dict[str, Rows] = {}
-    reals = real_rows(database, decisions, blueprint.recipes)
+    reals = real_rows(database, decisions, blueprint.fitted_tables)
     for name in blueprint.graph.drawing_order:
         real, rng = reals[name], derive_rng(decisions.spec.seed, "encoding", name)
-        real.frame.update(tied_parts(real, real.recipe))
-        real.frame.update(echo_parts(real, real.recipe, rng))
+        real.frame.update(tied_parts(real, real.fitted))
+        real.frame.update(echo_parts(real, real.fitted, rng))
         rows[name] = Rows(np.maximum(real.owners, -1))
         yield name, _lesson(Walk(blueprint, name, rows), real, rng)
 

@@ -1,4 +1,4 @@
-"""One real table as the search for its recipe sees it."""
+"""One real table as fitting sees it, with the rows that it refers to."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,25 +10,25 @@ from synth.columns.values import Values
 from synth.tables.related.database import Database, lineage, places, sibling_sets
 from synth.transform.related.catalog import Catalog
 from synth.transform.related.cues import values_at
-from synth.transform.related.recipe import Recipe
+from synth.transform.related.fitted_table import FittedTable
 from synth.transform.related.steps import Above
 
 
 @dataclass(frozen=True)
 class RealRows:
-    """`recipes` and `frames` have every private table, and so far only its own columns."""
+    """`fitted_tables` and `frames` have every private table, and so far only its own columns."""
 
     name: str
     database: Database
-    recipes: Mapping[str, Recipe]
+    fitted_tables: Mapping[str, FittedTable]
     frames: Mapping[str, dict[str, Values]]
     catalogs: Mapping[str, Catalog]
     families: np.ndarray
     min_rows: int
 
     @property
-    def recipe(self) -> Recipe:
-        return self.recipes[self.name]
+    def fitted(self) -> FittedTable:
+        return self.fitted_tables[self.name]
 
     @property
     def frame(self) -> dict[str, Values]:

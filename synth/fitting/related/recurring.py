@@ -7,11 +7,11 @@ from synth.columns.values import Values
 from synth.fitting.related.echoes import LEAST_ECHO_SHARE, twins
 from synth.fitting.related.real_rows import RealRows
 from synth.spec.columns import Fake, Role
-from synth.transform.related.recipe import Recipe
+from synth.transform.related.fitted_table import FittedTable
 
 
-def find_recurring(real: RealRows, recipe: Recipe) -> list[str]:
-    columns = recipe.transformer.columns
+def find_recurring(real: RealRows, fitted: FittedTable) -> list[str]:
+    columns = fitted.transformer.columns
     # A full name must go on agreeing with its parts.
     joined = {name for one in columns.treatments if one.parts for name in (one.name, *one.parts)}
     made_up = [
@@ -24,7 +24,7 @@ def find_recurring(real: RealRows, recipe: Recipe) -> list[str]:
     return [
         name
         for name, rows in repeats.items()
-        if name not in recipe.worked_out and rows.mean() >= LEAST_ECHO_SHARE and real.are_many(rows)
+        if name not in fitted.worked_out and rows.mean() >= LEAST_ECHO_SHARE and real.are_many(rows)
     ]
 
 

@@ -28,7 +28,7 @@ def find_counters(real: RealRows) -> list[Counter]:
         Counter(column=column, start=start)
         for column in _numbers(real)
         for start in (0, 1)
-        if real.recipe.is_free(column)
+        if real.fitted.is_free(column)
         and real.frame[column].present.all()
         and (real.frame[column].numbers == real.places + start).all()
         and real.are_many(real.places > 0)
@@ -61,7 +61,7 @@ def find_running(real: RealRows, fixed: set[str]) -> list[Running]:
             continue
         own, ratio = (
             real.frame[column],
-            ratio_of(real.recipe.scales, [amount], real.recipe.scales[column]),
+            ratio_of(real.fitted.scales, [amount], real.fitted.scales[column]),
         )
         amounts = scaled(real.frame[amount].numbers[later], ratio)
         change = own.numbers[later] - own.numbers[later - 1]
@@ -80,7 +80,7 @@ def find_running(real: RealRows, fixed: set[str]) -> list[Running]:
 
 def find_totals(real: RealRows, child: RealRows, fixed: set[str]) -> list[Total]:
     """A total is worked out last, so no row before or after may depend on it: it is not `fixed`."""
-    if not child.recipe.has_siblings or not child.are_many(child.places > 0, LEAST_FAMILIES):
+    if not child.fitted.has_siblings or not child.are_many(child.places > 0, LEAST_FAMILIES):
         return []
     numbers = _numbers(child)
     products = [[], *([one] for one in numbers), *map(list, combinations(numbers, 2))]
@@ -109,7 +109,7 @@ def side_link(real: RealRows, link: Link) -> SideLink:
 
 
 def _numbers(real: RealRows) -> list[str]:
-    scales = real.recipe.scales
+    scales = real.fitted.scales
     plain = [
         n
         for n in scales
@@ -120,7 +120,11 @@ def _numbers(real: RealRows) -> list[str]:
 
 def _released(real: RealRows, name: str) -> list[str]:
     schema = real.database.tables[name].schema
-    kept = real.recipes[name].transformer.columns.formats if name in real.recipes else schema.names
+    kept = (
+        real.fitted_tables[name].transformer.columns.formats
+        if name in real.fitted_tables
+        else schema.names
+    )
     return [field.name for field in schema if field.name in kept and arrow.is_supported(field.type)]
 
 
@@ -143,7 +147,7 @@ def _is_copy(
 
 def _can_set(real: RealRows, column: str, inputs: list[str]) -> bool:
     """Not if a formula gives the column, or if what it would be worked out from comes from it."""
-    rewrites = {one.column: one for one in real.recipe.transformer.plan.rewrites}
+    rewrites = {one.column: one for one in real.fitted.transformer.plan.rewrites}
 
     def depends(key: str) -> bool:
         return key == column or (key in rewrites and any(map(depends, rewrites[key].inputs)))
@@ -162,8 +166,8 @@ def _signings(real: RealRows, plain: Running) -> Iterator[Running]:
     yield plain.model_copy(update={"always_debit": True})
     change = real.frame[plain.column].numbers - real.before(plain.column).numbers
     votes = np.sign(change) * np.sign(real.frame[plain.amount].numbers) * (real.places > 0)
-    for name in real.recipe.transformer.columns.formats:
-        own, levels = real.frame[name], real.recipe.support(name).exact
+    for name in real.fitted.transformer.columns.formats:
+        own, levels = real.frame[name], real.fitted.support(name).exact
         if 1 < len(levels) <= MOST_SIGN_LEVELS and _can_set(real, plain.column, [name]):
             is_debit = [votes[own.present & (own.numbers == level)].sum() < 0 for level in levels]
             yield plain.model_copy(update={"sign_by": name, "debits": levels[is_debit]})
@@ -179,7 +183,7 @@ def _share_met(real: RealRows, running: Running, of_first_rows: bool) -> float:
 def _total(real: RealRows, child: RealRows, column: str, factors: list[str]) -> Total | None:
     own, ratio = (
         real.frame[column],
-        ratio_of(child.recipe.scales, factors, real.recipe.scales[column]),
+        ratio_of(child.fitted.scales, factors, real.fitted.scales[column]),
     )
     total = Total(column=column, child=child.name, factors=factors, ratio=ratio)
     counts = np.bincount(child.owners[child.owners >= 0], minlength=len(own))

@@ -21,7 +21,7 @@ def find_bounds(real: RealRows) -> list[Bound]:
     for above in _ancestors_times(real):
         theirs = real.above(above)
         shuffled = theirs[np.random.default_rng(0).permutation(len(theirs))]
-        for column, scale in real.recipe.scales.items():
+        for column, scale in real.fitted.scales.items():
             for is_upper in (False, True) * scale.is_instant:
                 bound = Bound(column=column, scale=scale, above=above, is_upper=is_upper)
                 kept, by_chance = (
@@ -35,13 +35,13 @@ def find_bounds(real: RealRows) -> list[Bound]:
 
 def find_steps(real: RealRows, bounds: list[Bound], fixed: set[str]) -> list[Step]:
     """`fixed` columns are worked out in another way."""
-    recipe, clock = real.recipe, _clock(real)
+    fitted, clock = real.fitted, _clock(real)
     steps = []
-    for column in sorted(recipe.scales, key=lambda name: name != clock):
-        if column in fixed or not recipe.is_free(column):
+    for column in sorted(fitted.scales, key=lambda name: name != clock):
+        if column in fixed or not fitted.is_free(column):
             continue
-        scale = recipe.scales[column]
-        follows = recipe.has_siblings and (column == clock or _mostly_repeats(real, column))
+        scale = fitted.scales[column]
+        follows = fitted.has_siblings and (column == clock or _mostly_repeats(real, column))
         step = Step(column=column, scale=scale, follows=follows)
         if scale.is_instant and not _has_sentinels(real, column):
             ceilings = [b.above for b in bounds if b.column == column and b.is_upper]
@@ -54,7 +54,7 @@ def find_steps(real: RealRows, bounds: list[Bound], fixed: set[str]) -> list[Ste
 
 def _ancestors_times(real: RealRows) -> Iterator[Above]:
     for table in real.database.graph.ancestors(real.name):
-        for column, scale in real.recipes[table].scales.items():
+        for column, scale in real.fitted_tables[table].scales.items():
             if scale.is_instant:
                 yield Above(table=table, column=column, scale=scale)
 
@@ -62,9 +62,9 @@ def _ancestors_times(real: RealRows) -> Iterator[Above]:
 def _clock(real: RealRows) -> str | None:
     """The order, or the column that it is rebuilt from, as a discharge is from an admission."""
     anchors = {
-        r.column: r.anchor for r in real.recipe.transformer.plan.rewrites if isinstance(r, Gap)
+        r.column: r.anchor for r in real.fitted.transformer.plan.rewrites if isinstance(r, Gap)
     }
-    column = real.recipe.order
+    column = real.fitted.order
     while column in anchors:
         column = anchors[column]
     return column
@@ -76,11 +76,11 @@ def _mostly_repeats(real: RealRows, column: str) -> bool:
     later = own.present & (real.places > 0)
     is_same = later & own.equals(real.before(column))
     is_usual = is_same.sum() > later.sum() / 2 and real.are_many(is_same, LEAST_FAMILIES)
-    return real.recipe.scales[column].is_instant and is_usual and not _has_sentinels(real, column)
+    return real.fitted.scales[column].is_instant and is_usual and not _has_sentinels(real, column)
 
 
 def _has_sentinels(real: RealRows, column: str) -> bool:
-    parts = real.recipe.parts_of(column, real.frame[column])
+    parts = real.fitted.parts_of(column, real.frame[column])
     return any((part.states >= State.SENTINEL).any() for part in parts.values())
 
 

@@ -37,7 +37,9 @@ class Training:
         self, database: Database, blueprint: Blueprint, started: float
     ) -> dict[str, GivenNetwork]:
         spec, networks = self.decisions.spec, {}
-        efforts = {n: math.sqrt(r.size) * len(r.encoders) for n, r in blueprint.recipes.items()}
+        efforts = {
+            n: math.sqrt(r.size) * len(r.encoders) for n, r in blueprint.fitted_tables.items()
+        }
         deadline = started + 60 * (spec.max_minutes or math.inf)
         for at, (name, lesson) in enumerate(lessons(database, self.decisions, blueprint)):
             share = efforts[name] / sum(efforts.values())

@@ -40,11 +40,11 @@ def lost_across(three: Sequence[RealRows]) -> Figure | None:
 
 def _binned(rows: RealRows, name: str) -> list[np.ndarray]:
     """Each learned column in at most BINS + 1 bins, which the training rows have set."""
-    recipe, found = rows.recipes[name], []
-    columns = recipe.transformer.columns
+    fitted, found = rows.fitted_tables[name], []
+    columns = fitted.transformer.columns
     for column in [c for c in columns.formats if c not in columns.inventors][:MOST_COLUMNS]:
-        own, support = rows.frames[name][column], recipe.support(column)
-        if column in recipe.scales:
+        own, support = rows.frames[name][column], fitted.support(column)
+        if column in fitted.scales:
             found.append(level_cue(own, support).codes * BINS // LEVELS)
         else:
             by_count = np.argsort(np.argsort(-support.counts, kind="stable"))

@@ -26,7 +26,7 @@ def family_table(rows: Mapping[str, RealRows]) -> pa.Table:
         real, line = rows[name], rows[name].lineage(graph.root)
         if name != graph.root:
             columns[f"rows of {name}"] = np.bincount(line[line >= 0], minlength=roots).astype(float)
-        own = real.recipe.transformer.columns
+        own = real.fitted.transformer.columns
         learned = [column for column in own.formats if column not in own.inventors]
         for column in learned[: max(MOST_COLUMNS // len(tree), 1)]:
             values = real.frame[column]

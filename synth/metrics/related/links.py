@@ -15,14 +15,14 @@ from synth.metrics.noise import FALSE_ALARM, share_beside
 from synth.metrics.related.breaks import breaks
 from synth.metrics.related.dependence import lost_across, lost_in_time
 from synth.metrics.related.figures import Kind, LinkScore
-from synth.transform.related.recipe import count_key, link_key
+from synth.transform.related.fitted_table import count_key, link_key
 
 # About how many such figures a database has, each of which may stray by chance.
 TESTS = 20
 
 
 class Sides(NamedTuple):
-    """The same tables three times, all read by the recipes of the training rows."""
+    """The same tables three times, all read as the training rows were fitted."""
 
     train: Mapping[str, RealRows]
     holdout: Mapping[str, RealRows]
@@ -31,9 +31,9 @@ class Sides(NamedTuple):
 
 def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
     real = sides.train[name]
-    recipe, graph = real.recipe, real.database.graph
+    fitted, graph = real.fitted, real.database.graph
     three = [side[name] for side in sides]
-    parts = [tied_parts(one, recipe) for one in three]
+    parts = [tied_parts(one, fitted) for one in three]
 
     def scored(
         kind: Kind, what: str, figure: Figure | None, *columns: str, words: str = ""
@@ -44,16 +44,16 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
     for link in counted_links(graph, name):
         figure = _distance([own[count_key(link)] for own in parts], three)
         yield from scored("shape", "children for each parent", figure, str(link))
-    for link in (side.link for side in recipe.links if side.link.parent in graph.public):
+    for link in (side.link for side in fitted.links if side.link.parent in graph.public):
         figure = _distance([own[link_key(link)] for own in parts], three)
         yield from scored("shape", "popularity of public rows", figure, *link.columns)
-    if order := recipe.order:
+    if order := fitted.order:
         falls = _share(three, lambda one: _falls(one, order))
         yield from scored("backward steps", "backward steps", falls, order)
         yield from scored(
             "shape", "gaps in time", _distance([_gaps(o, order) for o in three], three), order
         )
-    for tie in (*recipe.bounds, *recipe.counters, *recipe.copies, *recipe.running, *recipe.totals):
+    for tie in (*fitted.bounds, *fitted.counters, *fitted.copies, *fitted.running, *fitted.totals):
         synthetic, holdout = (breaks(tie, name, side) for side in (sides.synthetic, sides.holdout))
         figure = share_beside(synthetic, holdout) if len(synthetic) and len(holdout) else None
         yield from scored("broken link", "broken link", figure, tie.column, words=tie.describe())

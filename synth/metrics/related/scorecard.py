@@ -7,7 +7,7 @@ import numpy as np
 from synth.errors import InputError
 from synth.fitting.related.decisions import DatabaseDecisions, own_columns
 from synth.fitting.related.preparing import Families, as_released, prepared
-from synth.fitting.related.recipes import fit_recipes, real_rows
+from synth.fitting.related.tables import fit_tables, real_rows
 from synth.metrics.figures import Figure
 from synth.metrics.related.families import family_decisions, family_table
 from synth.metrics.related.figures import DatabaseScores, LinkScore
@@ -34,11 +34,13 @@ def score_database(
     real = [prepared(tables, decisions) for tables in (train, holdout)]
     made = as_released(synthetic, decisions)
     seeking = decisions.spec.model_copy(update={"relations": True})
-    recipes = fit_recipes(real[0], decisions.model_copy(update={"spec": seeking}))
+    fitted_tables = fit_tables(real[0], decisions.model_copy(update={"spec": seeking}))
     sides = Sides(
-        real_rows(real[0], decisions, recipes),
-        real_rows(real[1], decisions, recipes, _numbered_after(*map(decisions.families, real))),
-        real_rows(made, decisions, recipes, made.families()),
+        real_rows(real[0], decisions, fitted_tables),
+        real_rows(
+            real[1], decisions, fitted_tables, _numbered_after(*map(decisions.families, real))
+        ),
+        real_rows(made, decisions, fitted_tables, made.families()),
     )
     cards = {
         name: score(

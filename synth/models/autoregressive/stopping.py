@@ -94,9 +94,10 @@ class Stopper(nn.Module):
 
     def _step_back(self, trainable: TrainableNetwork) -> None:
         """A small table can pass the limit between two checks, so try the weights in between."""
-        between, best = copy.deepcopy(trainable), list(self.best.parameters())
+        between = copy.deepcopy(trainable)
         for parts in range(STEPS_BACK + 1, 1, -1):
-            torch._foreach_lerp_(list(between.parameters()), best, 1 / parts)
+            for weights, best in zip(between.parameters(), self.best.parameters(), strict=True):
+                weights.lerp_(best, 1 / parts)
             if self._offer(between, *self._measure(between)):
                 return
 

@@ -28,9 +28,10 @@ def guarantee_words(claim: Claim, decisions: Decisions) -> str:
 def spending_section(claim: Claim, charges: Sequence[Charge]) -> Section:
     total = claim.total
     together = (
-        f"This fit cost rho {claim.budget.rho:.4g}. All {total.fits} private fits under this name "
-        f"so far, published or not, come to epsilon {rounded_up(total.epsilon)} at delta "
-        f"{total.delta:g}. That covers nothing made without epsilon, or under another name."
+        f"This fit cost rho {claim.budget.rho:.4g}. The private fits under this name "
+        f"({total.fits} so far, published or not) come to epsilon {rounded_up(total.epsilon)} "
+        f"at delta {total.delta:g}. That covers nothing made without epsilon, or under another "
+        "name."
     )
     return Section("Privacy budget", [together], CHARGES_HEADER, charge_rows(charges))
 

@@ -10,7 +10,7 @@ from synth.errors import TrainingError
 from synth.models.autoregressive.given import GivenNetwork
 from synth.sampling.related.rows import TableDraw
 from synth.tables.related.database import looked_up
-from synth.transform.related.recipe import count_key, link_key
+from synth.transform.related.fitted_table import count_key, link_key
 from synth.transform.related.surroundings import Blueprint, Rows
 from synth.transform.relations.unique import TakenCombinations
 
@@ -33,7 +33,7 @@ class FamilyDraw:
         graph, parts = self.blueprint.graph, []
         for name in graph.drawing_order:
             count = int(
-                self.blueprint.recipes[name].loose * roots + self.rng.uniform(1e-6, 1 - 1e-6)
+                self.blueprint.fitted_tables[name].loose * roots + self.rng.uniform(1e-6, 1 - 1e-6)
             )
             parts += self._trees(name, max(count, graph.owner(name) is None))
         return {name: self._joined(name, parts) for name in graph.drawing_order}
@@ -69,7 +69,7 @@ class FamilyDraw:
             rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
             rows[name] = _selected(rows[name], self._fill(name, rows))
             made = np.bincount(rows[name].owners, minlength=len(counts))
-            least = max(self.blueprint.recipes[owner].ends(key)[0], 1)
+            least = max(self.blueprint.fitted_tables[owner].ends(key)[0], 1)
             lacking.append((owner, (made < counts) & (made < least)))
         for name in reversed(graph.tree(top)):
             lacking += [(name, ~self._add_up(name, rows)), (name, self._has_no_target(name, rows))]
@@ -84,21 +84,21 @@ class FamilyDraw:
 
     def _add_up(self, name: str, rows: Families) -> np.ndarray:
         """Work out the table's totals, and tell which of its rows are still valid."""
-        recipe, frame = self.blueprint.recipes[name], rows[name].frame
-        if not recipe.totals:
+        fitted, frame = self.blueprint.fitted_tables[name], rows[name].frame
+        if not fitted.totals:
             return np.ones(len(rows[name].owners), bool)
-        for total in recipe.totals:
+        for total in fitted.totals:
             lines = rows[total.child]
             frame[total.column] = total.compute(frame[total.column], lines.frame, lines.owners)
-        frame, is_valid = recipe.plan_after.join(frame)
-        frame = rows[name].frame = recipe.transformer.columns.rounded(frame)
-        fits = [recipe.fits_type(total.column, frame[total.column]) for total in recipe.totals]
-        return np.logical_and.reduce([is_valid, *fits, *recipe.plan_after.passes(frame)])
+        frame, is_valid = fitted.plan_after.join(frame)
+        frame = rows[name].frame = fitted.transformer.columns.rounded(frame)
+        fits = [fitted.fits_type(total.column, frame[total.column]) for total in fitted.totals]
+        return np.logical_and.reduce([is_valid, *fits, *fitted.plan_after.passes(frame)])
 
     def _has_no_target(self, name: str, rows: Families) -> np.ndarray:
         """The rows that must point at a row of their own family, which has none."""
         lacks = np.zeros(len(rows[name].owners), bool)
-        for side in self.blueprint.recipes[name].links:
+        for side in self.blueprint.fitted_tables[name].links:
             if side.within in rows and side.within and not side.is_nullable:
                 own, theirs = (
                     self.blueprint.lineage(n, side.within, rows) for n in (name, side.link.parent)

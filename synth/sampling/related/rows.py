@@ -10,7 +10,7 @@ from synth.columns.values import Frame, Values, row_hashes
 from synth.errors import TrainingError
 from synth.models.autoregressive.ancestral import pick
 from synth.models.autoregressive.given import GivenNetwork
-from synth.transform.related.recipe import link_key
+from synth.transform.related.fitted_table import link_key
 from synth.transform.related.steps import Step
 from synth.transform.related.surroundings import Blueprint, Rows
 from synth.transform.related.ties import Running
@@ -24,7 +24,7 @@ MOST_TRIED_ROWS = 32_768
 
 
 @dataclass
-class _Drawer(Hand):
+class _SamplingHand(Hand):
     network: GivenNetwork | None = None
     generator: torch.Generator = field(default_factory=torch.Generator)
 
@@ -63,7 +63,7 @@ class TableDraw:
 
     def __post_init__(self) -> None:
         self._walk = Walk(self.blueprint, self.name, self.rows)
-        self._recipe, self._past = self._walk.recipe, self._walk.past
+        self._fitted, self._past = self._walk.fitted, self._walk.past
         self._generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
         self._sibling_keys = np.zeros(0, np.uint64)
 
@@ -79,7 +79,7 @@ class TableDraw:
         return is_made
 
     def _try(self, at: np.ndarray) -> np.ndarray:
-        hand = _Drawer(at, self.rng, network=self.network, generator=self._generator)
+        hand = _SamplingHand(at, self.rng, network=self.network, generator=self._generator)
         self._walk.visit(hand)
         hand.frame, is_valid = self._completed(hand.frame, at)
         keys = self._keys(hand.frame, at)
@@ -95,20 +95,20 @@ class TableDraw:
 
     def _completed(self, drawn: Frame, at: np.ndarray) -> tuple[dict[str, Values], np.ndarray]:
         """Every column, and which rows keep all relations, rules and limits."""
-        recipe, before = self._recipe, self._past.before(at)
-        frame, is_valid = recipe.transformer.plan.join(drawn)
-        for tie in recipe.running:
+        fitted, before = self._fitted, self._past.before(at)
+        frame, is_valid = fitted.transformer.plan.join(drawn)
+        for tie in fitted.running:
             frame[tie.column] = tie.compute(
                 frame, self._past.values(tie.column, before), before < 0
             )
-        if recipe.running:
-            frame, is_valid = recipe.plan_after.join(frame)
-        frame = recipe.transformer.columns.rounded(frame)
-        checks = [*recipe.plan_after.passes(frame), *(one.holds(frame) for one in recipe.bounds)]
-        limited: list[Step | Running] = [*recipe.steps, *recipe.running]
-        checks += [recipe.is_within(t.column, frame[t.column]) for t in limited]
-        if recipe.order:
-            own, last = frame[recipe.order], self._past.values(recipe.order, before)
+        if fitted.running:
+            frame, is_valid = fitted.plan_after.join(frame)
+        frame = fitted.transformer.columns.rounded(frame)
+        checks = [*fitted.plan_after.passes(frame), *(one.holds(frame) for one in fitted.bounds)]
+        limited: list[Step | Running] = [*fitted.steps, *fitted.running]
+        checks += [fitted.is_within(t.column, frame[t.column]) for t in limited]
+        if fitted.order:
+            own, last = frame[fitted.order], self._past.values(fitted.order, before)
             checks.append(
                 ~own.present | (before < 0) | (last.present & (own.numbers >= last.numbers))
             )
@@ -120,7 +120,7 @@ class TableDraw:
         key = set(graph.tables[self.name].key)
         links = [link for link in graph.side_links(self.name) if key.issuperset(link.columns)]
         is_wired_later = any(link.parent not in graph.public for link in links)
-        is_made_up = key.intersection(self._recipe.fresh_columns)
+        is_made_up = key.intersection(self._fitted.fresh_columns)
         if not graph.key_holds_owner(self.name) or is_wired_later or is_made_up:
             return None
         parts = [*graph.own_key(self.name), *map(link_key, links)]

@@ -17,7 +17,7 @@ from synth.sampling.related.wiring import wired
 from synth.seeds import derive_rng, derive_seed
 from synth.tables.related.database import sibling_sets, taken_rows
 from synth.tables.related.graph import Link
-from synth.transform.related.recipe import lag_key
+from synth.transform.related.fitted_table import lag_key
 from synth.transform.related.surroundings import Blueprint
 
 MOST_BLOCK_ROOTS = 16_384
@@ -38,8 +38,8 @@ class DatabaseSampler:
 
     @property
     def block_roots(self) -> int:
-        recipes = self.blueprint.recipes.values()
-        cells = sum(recipe.size * (len(recipe.encoders) + 1) for recipe in recipes)
+        fitted_tables = self.blueprint.fitted_tables.values()
+        cells = sum(fitted.size * (len(fitted.encoders) + 1) for fitted in fitted_tables)
         return int(np.clip(MOST_BLOCK_CELLS / cells, 1, MOST_BLOCK_ROOTS))
 
     def blocks(
@@ -55,20 +55,24 @@ class DatabaseSampler:
     def _block(
         self, roots: int, block: int, blocks: int, most: int, seed: int
     ) -> dict[str, pa.Table]:
-        recipes, root = self.blueprint.recipes, self.blueprint.graph.root
-        room = {n: math.ceil(KEY_ROOM * r.size * most) + LEAST_KEY_ROOM for n, r in recipes.items()}
+        fitted_tables, root = self.blueprint.fitted_tables, self.blueprint.graph.root
+        room = {
+            n: math.ceil(KEY_ROOM * r.size * most) + LEAST_KEY_ROOM
+            for n, r in fitted_tables.items()
+        }
         room[root] = most
         for attempt in range(ATTEMPTS):
             rng = derive_rng(seed, "families", block, attempt)
             taken = {
-                n: r.transformer.plan.taken_combinations(block, blocks) for n, r in recipes.items()
+                n: r.transformer.plan.taken_combinations(block, blocks)
+                for n, r in fitted_tables.items()
             }
             rows = FamilyDraw(self.blueprint, self.networks, taken, rng).block(roots)
             sizes = {name: len(own.owners) for name, own in rows.items()}
             if blocks == 1 or all(sizes[name] <= room[name] for name in sizes):
                 room = sizes if blocks == 1 else room
                 tables = {
-                    name: recipes[name].transformer.columns.write(
+                    name: fitted_tables[name].transformer.columns.write(
                         own.frame, block * room[name], blocks * room[name], derive_seed(seed, name)
                     )
                     for name, own in rows.items()
@@ -79,7 +83,7 @@ class DatabaseSampler:
 
     def _recurring(self, name: str, table: pa.Table, rows: Families) -> pa.Table:
         sets = sibling_sets(self.blueprint.graph, {n: own.owners for n, own in rows.items()}, name)
-        for column in self.blueprint.recipes[name].recurring:
+        for column in self.blueprint.fitted_tables[name].recurring:
             values = recurring(table[column], rows[name].frame[lag_key(column)].numbers, sets)
             table = table.set_column(table.column_names.index(column), table.field(column), values)
         return table
@@ -100,7 +104,7 @@ class DatabaseSampler:
                     field = self.schemas[name].field(column)
                     tables[name] = tables[name].append_column(field, _cast(values, field, link))
         for name in rows:
-            for copy in blueprint.recipes[name].copies:
+            for copy in blueprint.fitted_tables[name].copies:
                 at = parents[copy.link] if copy.link else blueprint.lineage(name, copy.table, rows)
                 source = taken_rows(tables[copy.table][copy.source], at)
                 tables[name] = _replaced(tables[name], copy.column, at >= 0, source)

@@ -9,7 +9,7 @@ from synth.errors import TrainingError
 from synth.tables.related.database import looked_up
 from synth.tables.related.graph import Link
 from synth.tables.related.keys import repeats
-from synth.transform.related.recipe import count_key, link_key
+from synth.transform.related.fitted_table import count_key, link_key
 from synth.transform.related.surroundings import Blueprint, Rows
 from synth.transform.related.ties import SideLink
 
@@ -30,8 +30,8 @@ def wired(
             owned = np.flatnonzero(rows[name].owners >= 0)
             parents[link] = np.full(len(rows[link.child].owners), -1)
             parents[link][rows[name].owners[owned]] = owned
-    for name, recipe in blueprint.recipes.items():
-        for side in recipe.links:
+    for name, fitted in blueprint.fitted_tables.items():
+        for side in fitted.links:
             parents[side.link] = _targets(blueprint, side, rows, rng)
         _make_keys_differ(blueprint, name, rows, parents, rng)
     return parents
@@ -77,9 +77,9 @@ def _make_keys_differ(
     rng: np.random.Generator,
 ) -> None:
     """Where foreign keys make up the key, choose again for the rows that repeat one."""
-    graph, recipe = blueprint.graph, blueprint.recipes[name]
+    graph, fitted = blueprint.graph, blueprint.fitted_tables[name]
     key = set(graph.tables[name].key)
-    if not key or key.intersection(recipe.fresh_columns):
+    if not key or key.intersection(fitted.fresh_columns):
         return
     links = [link for link in graph.links if link.child == name and key.issuperset(link.columns)]
     own = [rows[name].frame[column] for column in graph.own_key(name)]
@@ -89,7 +89,7 @@ def _make_keys_differ(
         again = repeats(np.unique(hashes, return_inverse=True)[1]) & ~has_null
         if not again.any():
             return
-        for side in (side for side in recipe.links if side.link in links):
+        for side in (side for side in fitted.links if side.link in links):
             chosen = _targets(blueprint, side, rows, rng, evenness=turn + LAST_RESORT)
             parents[side.link] = np.where(again, chosen, parents[side.link])
     raise TrainingError(

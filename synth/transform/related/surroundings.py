@@ -13,7 +13,7 @@ from synth.tables.related.graph import Graph
 from synth.tables.related.keys import Tables
 from synth.transform.related.catalog import Catalog
 from synth.transform.related.cues import Cue, gauges, level_cue, mean_cue, values_at
-from synth.transform.related.recipe import Recipe
+from synth.transform.related.fitted_table import FittedTable
 from synth.transform.related.steps import Above
 
 MOST_INHERITED = 40
@@ -34,15 +34,17 @@ class Blueprint:
     """A fitted database, less its networks."""
 
     graph: Graph
-    recipes: Mapping[str, Recipe]
+    fitted_tables: Mapping[str, FittedTable]
     catalogs: Mapping[str, Catalog]
 
     @classmethod
-    def of(cls, graph: Graph, recipes: Mapping[str, Recipe], tables: Tables) -> Self:
+    def of(cls, graph: Graph, fitted_tables: Mapping[str, FittedTable], tables: Tables) -> Self:
         """`tables` has at least the public ones."""
-        linked = {side.link.parent for recipe in recipes.values() for side in recipe.links}
+        linked = {side.link.parent for fitted in fitted_tables.values() for side in fitted.links}
         public = linked.intersection(graph.public)
-        return cls(graph, recipes, {n: Catalog.of(tables[n], graph.tables[n].key) for n in public})
+        return cls(
+            graph, fitted_tables, {n: Catalog.of(tables[n], graph.tables[n].key) for n in public}
+        )
 
     def above(self, name: str, above: Above, rows: Mapping[str, Rows]) -> Values:
         """An ancestor's column, for each row of `name`."""
@@ -67,13 +69,13 @@ class Blueprint:
         return cues
 
     def _summary(self, name: str, rows: Rows, owners: int) -> dict[str, Cue]:
-        summary, recipe = {}, self.recipes[name]
+        summary, fitted = {}, self.fitted_tables[name]
         for key, gauge in islice(gauges(rows.cues), MOST_SIBLING_GAUGES):
             known = (rows.owners >= 0) & ~np.isnan(gauge)
             sums = np.bincount(rows.owners[known], gauge[known], owners)
             summary[key] = mean_cue(sums, np.bincount(rows.owners[known], minlength=owners))
-        if recipe.order:
-            level = level_cue(rows.frame[recipe.order], recipe.support(recipe.order))
+        if fitted.order:
+            level = level_cue(rows.frame[fitted.order], fitted.support(fitted.order))
             owned = np.flatnonzero(rows.owners >= 0)
             for end, order in {"first": owned[::-1], "last": owned}.items():
                 chosen = np.full(owners, -1)

@@ -13,8 +13,8 @@ import numpy as np
 from synth.columns.values import State, Values
 from synth.tables.related.database import sibling_sets
 from synth.transform.related.cues import Cue, count_cue, level_cue, share_cue, values_at
+from synth.transform.related.fitted_table import FittedTable, echo_key, lag_key, link_key
 from synth.transform.related.past import Past
-from synth.transform.related.recipe import Recipe, echo_key, lag_key, link_key
 from synth.transform.related.steps import Step
 from synth.transform.related.surroundings import Blueprint, Rows
 from synth.transform.related.ties import Copy
@@ -48,24 +48,24 @@ class Hand(ABC):
 class Walk:
     def __init__(self, blueprint: Blueprint, name: str, rows: Mapping[str, Rows]) -> None:
         """`rows` has the tables before this one, and this one's owners."""
-        self.blueprint, self.name, self.recipe = blueprint, name, blueprint.recipes[name]
+        self.blueprint, self.name, self.fitted = blueprint, name, blueprint.fitted_tables[name]
         self._all, self._inherited = rows, blueprint.inherited(name, rows)
-        self.above = {one.key: blueprint.above(name, one, rows) for one in self.recipe.aboves}
-        self._copies = {c.column: c for c in self.recipe.copies if self._can_pin(c)}
-        self._keys = drawing_order(self.recipe)
+        self.above = {one.key: blueprint.above(name, one, rows) for one in self.fitted.aboves}
+        self._copies = {c.column: c for c in self.fitted.copies if self._can_pin(c)}
+        self._keys = drawing_order(self.fitted)
         sets = sibling_sets(blueprint.graph, {n: own.owners for n, own in rows.items()}, name)
         self.past = Past(rows[name], sets, *self._blanks())
 
     def visit(self, hand: Hand) -> None:
-        recipe, at = self.recipe, hand.at
+        fitted, at = self.fitted, hand.at
         hand.frame |= {key: values[at] for key, values in self.above.items()}
         hand.cues |= {key: cue.at(at) for key, cue in self._inherited.items()}
-        if recipe.has_siblings:
+        if fitted.has_siblings:
             hand.cues |= dict(self.past.cues(at))
         pinned: dict[str, Values] = {}
-        for counter in recipe.counters:
+        for counter in fitted.counters:
             pinned |= self._pins(counter.column, Values.of(self.past.places[at] + counter.start))
-        for step in recipe.steps:
+        for step in fitted.steps:
             pinned |= self._pins(step.column, self._take(step, hand))
         twins = None
         for key in self._keys:
@@ -73,19 +73,19 @@ class Walk:
                 pinned |= self._pins(copy.column, self._copied(copy, hand))
             self._draw_echoed(hand, key, pinned.get(key), twins)
             self._tell_traits(hand, key)
-            if twins is None and recipe.kinds and all(kind in hand.own for kind in recipe.kinds):
-                twins = self.past.twins(at, [hand.own[kind] for kind in recipe.kinds])
+            if twins is None and fitted.kinds and all(kind in hand.own for kind in fitted.kinds):
+                twins = self.past.twins(at, [hand.own[kind] for kind in fitted.kinds])
 
     def keep(self, hand: Hand, chosen: np.ndarray) -> None:
         """Settle the `chosen` rows of a hand whose frame is complete."""
         frame = {key: hand.frame[key][chosen] for key in self.past.rows.frame}
         cues = {key: cue.at(chosen) for key, cue in hand.own.items()}
-        self.past.keep(hand.at[chosen], frame, cues | self._levels(frame), self.recipe.kinds)
+        self.past.keep(hand.at[chosen], frame, cues | self._levels(frame), self.fitted.kinds)
 
     def _take(self, step: Step, hand: Hand) -> Values:
-        at, support = hand.at, self.recipe.support(step.column)
+        at, support = hand.at, self.fitted.support(step.column)
         base = step.base(self.past.values(step.column, self.past.before(at)), hand.frame)
-        end = np.full(len(at), self.recipe.ends(step.column)[1])
+        end = np.full(len(at), self.fitted.ends(step.column)[1])
         if step.ceiling:
             ceiling = step.ceiling.in_ticks_of(step.scale, hand.frame)
             end = np.where(ceiling.present, np.minimum(end, ceiling.numbers), end)
@@ -113,7 +113,7 @@ class Walk:
     ) -> None:
         if twins is not None and key in self.past.rows.cues:
             hand.cues[f"twin {key}"] = self.past.rows.cues[key].at(twins)
-        if key in self.recipe.echoes:
+        if key in self.fitted.echoes:
             before = self.past.before(hand.at)
             source = self._draw(hand, echo_key(key), is_used=before >= 0).numbers
             rows = np.select(
@@ -135,7 +135,7 @@ class Walk:
         most: np.ndarray | None = None,
     ) -> Values:
         """`pinned` gives the value of each row in which it is not UNKNOWN."""
-        encoder, everywhere = self.recipe.encoders[key], np.ones(len(hand.at), bool)
+        encoder, everywhere = self.fitted.encoders[key], np.ones(len(hand.at), bool)
         is_used = everywhere if is_used is None else is_used
         is_pinned = ~everywhere if pinned is None else pinned.states != State.UNKNOWN
         values, codes = hand.choose(key, encoder, is_used & ~is_pinned, most)
@@ -148,30 +148,30 @@ class Walk:
         return hand.frame[key]
 
     def _tell_traits(self, hand: Hand, key: str) -> None:
-        for link in (side.link for side in self.recipe.links if link_key(side.link) == key):
+        for link in (side.link for side in self.fitted.links if link_key(side.link) == key):
             if catalog := self.blueprint.catalogs.get(link.parent):
                 ranks = np.where(hand.frame[key].present, hand.frame[key].numbers, -1)
                 hand.cues |= {f"{link} {n}": cue.at(ranks) for n, cue in catalog.traits.items()}
 
     def _pins(self, column: str, values: Values) -> dict[str, Values]:
         is_open = values.states == State.UNKNOWN
-        parts = self.recipe.parts_of(column, values)
+        parts = self.fitted.parts_of(column, values)
         return {key: part.marked(is_open, State.UNKNOWN) for key, part in parts.items()}
 
     def _can_pin(self, copy: Copy) -> bool:
         """Any other copy is made only when the rows are written."""
-        if copy.column not in self.recipe.scales or not self.recipe.is_free(copy.column):
+        if copy.column not in self.fitted.scales or not self.fitted.is_free(copy.column):
             return False
         if copy.link:
-            own = self.recipe.transformer.columns.output_schema.field(copy.column).type
+            own = self.fitted.transformer.columns.output_schema.field(copy.column).type
             return bool(self.blueprint.catalogs[copy.table].table[copy.source].type == own)
-        theirs = self.blueprint.recipes[copy.table].scales.get(copy.source)
-        return theirs == self.recipe.scales[copy.column]
+        theirs = self.blueprint.fitted_tables[copy.table].scales.get(copy.source)
+        return theirs == self.fitted.scales[copy.column]
 
     def _copied(self, copy: Copy, hand: Hand) -> Values:
         if copy.link:
             catalog, ranks = self.blueprint.catalogs[copy.table], hand.frame[link_key(copy.link)]
-            form = self.recipe.transformer.columns.formats[copy.column]
+            form = self.fitted.transformer.columns.formats[copy.column]
             rows = np.where(ranks.present, catalog.rows[ranks.numbers], -1)
             source = form.read(catalog.table[copy.source])
         else:
@@ -181,30 +181,30 @@ class Walk:
 
     def _levels(self, frame: Mapping[str, Values]) -> dict[str, Cue]:
         """A column that is rebuilt or worked out has no token of its own, so it gets its rank."""
-        recipe = self.recipe
-        worked_out = {tie.column for tie in recipe.running}
+        fitted = self.fitted
+        worked_out = {tie.column for tie in fitted.running}
         return {
-            column: level_cue(frame[column], recipe.support(column))
-            for column in recipe.scales
-            if column not in recipe.encoders or column in worked_out
+            column: level_cue(frame[column], fitted.support(column))
+            for column in fitted.scales
+            if column not in fitted.encoders or column in worked_out
         }
 
     def _blanks(self) -> tuple[dict[str, Values], dict[str, Cue]]:
         """The frame and the cues of no rows, which tell what a row has."""
-        recipe, none = self.recipe, np.zeros(0, np.int64)
-        keys = [*recipe.transformer.columns.formats, *recipe.encoders]
+        fitted, none = self.fitted, np.zeros(0, np.int64)
+        keys = [*fitted.transformer.columns.formats, *fitted.encoders]
         frame = {key: Values.of(none) for key in keys}
-        gaps = [step.key("gap") for step in recipe.steps]
-        drawn = [key for key in (*gaps, *self._keys) if len(recipe.encoders[key].counts) > 1]
+        gaps = [step.key("gap") for step in fitted.steps]
+        drawn = [key for key in (*gaps, *self._keys) if len(fitted.encoders[key].counts) > 1]
         levels = self._levels(frame)
-        return frame, levels | {key: Cue.of(none, recipe.encoders[key]) for key in drawn} | levels
+        return frame, levels | {key: Cue.of(none, fitted.encoders[key]) for key in drawn} | levels
 
 
-def drawing_order(recipe: Recipe) -> list[str]:
+def drawing_order(fitted: FittedTable) -> list[str]:
     """Times, kinds, links, the other columns with the fewest tokens first, and last the counts."""
-    own = sorted(recipe.transformer.encoders, key=lambda key: len(recipe.encoders[key].counts))
-    stepped = {step.column for step in recipe.steps}
+    own = sorted(fitted.transformer.encoders, key=lambda key: len(fitted.encoders[key].counts))
+    stepped = {step.column for step in fitted.steps}
     times = [key for key in own if column_of(key) in stepped]
-    links = [link_key(side.link) for side in recipe.links]
-    lags = map(lag_key, recipe.recurring)
-    return list(dict.fromkeys([*times, *recipe.kinds, *links, *own, *lags, *recipe.counts]))
+    links = [link_key(side.link) for side in fitted.links]
+    lags = map(lag_key, fitted.recurring)
+    return list(dict.fromkeys([*times, *fitted.kinds, *links, *own, *lags, *fitted.counts]))

@@ -153,7 +153,7 @@ def _strangers(rng, rows=3000):
             "age": rng.integers(18, 80, rows),
         },
         "a hierarchy": {"c1": [f"kind {n}" for n in town], "c2": [f"family {n % 9}" for n in town]},
-        "a calendar": {"date": date, "weekday": date.dayofweek, "rain": rng.random(400)[day]},
+        "a calendar": {"date": date, "weekday": date.day_of_week, "rain": rng.random(400)[day]},
         "converted": {"net": price, "gross": price * 1.19, "dollars": price * 1.08},
         "a product": {"quantity": quantity, "price": price, "total": quantity * price},
         "counts": {"logins": day, "days_on_account": town, "member_status": item % 3},

@@ -110,7 +110,11 @@ def card(synthetic, target=SPEC.target):
 @pytest.fixture(scope="module")
 def pages():
     losses = [(step, {"loss": 1 / step, "critic": np.nan}) for step in (1, 2, 4)]
-    changes = {"drift": {"age": 0.25}, "last_release_id": "the-last", "last_scores": scored(FRESH)}
+    changes = {
+        "drift": {"age": 0.25},
+        "last_release_id": "the-last",
+        "last_headline": scored(FRESH).headline(),
+    }
     return {
         "passed": report(FRESH, losses=losses, release_id="the-new", run_id="the-run", **changes),
         "copy": report(TRAIN),

@@ -21,7 +21,7 @@ from synth.transform.tokens import TokenEncoder
 from synth.transform.transformer import Transformer
 
 
-class Recipe(Stored):
+class FittedTable(Stored):
     """`transformer` has the table's own columns. `extra` encodes what else is drawn for a row:
     gaps, links, how many children it has, and which earlier row each of `echoes` repeats.
 
@@ -89,9 +89,9 @@ class Recipe(Stored):
         treatments = self.transformer.columns.treatments
         return [one.name for one in treatments if one.role == Role.KEY]
 
-    def changed(self, **fields: Any) -> "Recipe":
+    def changed(self, **fields: Any) -> "FittedTable":
         """Unlike `model_copy`, it carries over nothing that was cached."""
-        return Recipe(**{key: getattr(self, key) for key in Recipe.model_fields} | fields)
+        return FittedTable(**{key: getattr(self, key) for key in FittedTable.model_fields} | fields)
 
     def support(self, column: str) -> Histogram:
         """The values that protection lets the column take."""
