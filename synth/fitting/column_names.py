@@ -1,6 +1,7 @@
 """What a column's name says of its values. The name is only a witness."""
 
 import re
+from collections.abc import Iterable
 from enum import Enum, auto
 
 
@@ -54,6 +55,15 @@ _ID_WORDS = {"id", "uid", "key", "uuid", "guid", "pk", "no", "nr", "nbr", "num",
 _CODE_WORDS = {"code", "cd", "recode", "код"}
 _LABEL_WORDS = {"name", "full", "ref", "hash", "token", "unique"}
 _COUNTING_WORDS = {"num", "number", "n", "no", "count", "total", "days", "months", "years"}
+_BIRTH = """dob yob birth born birthday birthdate geburtsdatum geburtsjahr geboortedatum naissance
+    nacimiento nascimento nascita рождения 出生日期 生年月日"""
+_BODY = {
+    **dict.fromkeys(_BIRTH.split(), "birth"),
+    **dict.fromkeys(("sex", "gender", "geschlecht", "sexe", "sexo", "пол", "性别", "性別"), "sex"),
+    **dict.fromkeys(("age", "alter", "âge", "edad", "idade", "возраст", "年龄", "年齢"), "age"),
+    **dict.fromkeys(("race", "ethnicity"), "race"),
+}
+_SUMMING_WORDS = {"avg", "average", "mean", "median", "min", "max", "rate", "ratio", "population"}
 _ENDINGS = ("id", "no", "num", "name", "code", "key", "s")
 # Of the places and things, those whose whole numbers are labels even without "id" or "code".
 _NUMBERED = {
@@ -82,6 +92,28 @@ def name_says(name: str) -> Says:
         if _word_says(_head(words)) != said:
             said = None  # `customer_segment` only describes one.
     return said or (Says.KIND if _CODE_WORDS.intersection(words) else Says.NOTHING)
+
+
+def says_only_code(name: str) -> bool:
+    """`loyalty_code` is taken for a code list for want of any other word."""
+    return name_says(name) == Says.KIND and not any(map(_word_says, name_words(name)))
+
+
+def ends_in_measure(name: str) -> bool:
+    """`cost_center` only mentions one. A short last word is a unit, as in `cost_usd`."""
+    last = "".join(name_words(name)[-1:])
+    return name_says(name) == Says.MEASURE and (len(last) <= 3 or _word_says(last) == Says.MEASURE)
+
+
+def describe_a_human(names: Iterable[str]) -> bool:
+    """A birth, or two of sex, age and race: a shoe can have a gender, and a town a median age."""
+    words = (word for name in names if not sums_up_many(name) for word in name_words(name))
+    said = {_BODY[word] for word in words if word in _BODY}
+    return "birth" in said or len(said) > 1
+
+
+def sums_up_many(name: str) -> bool:
+    return not _SUMMING_WORDS.isdisjoint(name_words(name))
 
 
 def is_named_like_subject(name: str) -> bool:

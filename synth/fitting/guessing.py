@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from synth.columns import arrow
 from synth.fitting.column_names import (
     Says,
+    ends_in_measure,
     is_named_like_code,
     is_named_like_id,
     is_named_like_subject,
@@ -154,6 +155,8 @@ def _is_epoch(low: int, high: int) -> bool:
 def _sign_of_code(name: str, tally: Tally) -> str | None:
     if is_named_like_code(name):
         return "it is named like a code"
-    if name_says(name) != Says.MEASURE and are_listed_codes(tally.values.to_numpy(), tally.rows):
+    least_share = 2 / 3 if name_says(name) == Says.MEASURE else 0.3
+    numbers = tally.values.to_numpy()
+    if not ends_in_measure(name) and are_listed_codes(numbers, tally.rows, least_share):
         return "a few scattered values of one length recur"
     return None

@@ -33,14 +33,14 @@ def are_numbered_like_ids(numbers: np.ndarray, counts: np.ndarray) -> bool:
     return bool(high - low < 3 * len(numbers) or is_one_width or are_long_numbers(numbers))
 
 
-def are_listed_codes(numbers: np.ndarray, counts: np.ndarray) -> bool:
-    """Whether they are of one length, and recur far more often than their neighbours occur."""
+def are_listed_codes(numbers: np.ndarray, counts: np.ndarray, least_share: float = 0.3) -> bool:
+    """Whether they are scattered and of one length, and recur in `least_share` of the rows."""
     if len(numbers) < 3 or numbers.min() < 1000 or are_round(numbers):
         return False
     is_one_width = len(str(numbers.min())) == len(str(numbers.max()))
     is_scattered = np.median(np.diff(np.sort(numbers))) >= 10
     is_gridded = np.gcd.reduce(numbers - numbers.min()) > 1
-    recurs = counts[counts >= 5].sum() > 0.3 * counts.sum()
+    recurs = counts[counts >= 5].sum() > least_share * counts.sum()
     return bool(is_one_width and is_scattered and recurs and not is_gridded)
 
 

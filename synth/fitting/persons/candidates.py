@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from synth.fitting.column_names import Says
+from synth.fitting.column_names import Says, describe_a_human, sums_up_many
 from synth.fitting.people import joint_codes
 from synth.fitting.persons.pairs import Pairs
 from synth.fitting.persons.profiles import Kind, Profile
@@ -51,7 +51,7 @@ class Candidate:
     def is_clear(self) -> bool:
         """A date that goes with a person is most often their birthday."""
         own = [*self.columns, *self.traits]
-        return self.is_personal or any(column.kind == Kind.TIME for column in own)
+        return self.is_personal or are_human(own) or any(one.kind == Kind.TIME for one in own)
 
 
 class Search:
@@ -93,12 +93,15 @@ class Search:
         group = [*key, *traits]
         varied = [column for column in group if column.is_many_valued]
         has_date = any(column.kind == Kind.TIME for column in varied)
-        unlisted = sum(not column.says.is_listed for column in group)
+        unlisted = sum(not (one.says.is_listed or sums_up_many(one.name)) for one in group)
         if has_date and unlisted >= 2 and len(group) >= max(WHOLE_RECORD * len(self.columns), 4):
             return False
         owners = [one for one in self.columns if one.says == Says.THING or one.is_calendar]
-        if not has_date and unlisted < LEAST_OWN_TRAITS:
-            owners += [one for one in self.columns if one.says.is_listed]
+        if are_human(group):
+            owners = [one for one in owners if one.is_public]
+        elif not has_date and unlisted < LEAST_OWN_TRAITS:
+            # Coordinates are on no list. With no town or station to name them, they may be homes.
+            owners += [c for c in self.columns if c.says.is_listed and c.kind != Kind.NUMBER]
         return bool(varied) and any(self._owns(owner, varied) for owner in owners)
 
     def _owns(self, owner: Profile, columns: Sequence[Profile]) -> bool:
@@ -106,6 +109,12 @@ class Search:
         if owner.distinct < 0.97 * max(column.distinct for column in columns):
             return False
         return all(column is owner or column in self.traits(owner) for column in columns)
+
+
+def are_human(columns: Sequence[Profile]) -> bool:
+    """Whether they are traits that no product or place has, such as a birthday."""
+    is_varied = any(column.is_many_valued for column in columns)
+    return is_varied and describe_a_human(column.name for column in columns)
 
 
 def repeats(counts: np.ndarray) -> bool:

@@ -11,7 +11,14 @@ import numpy as np
 
 from synth.fitting.column_names import Says
 from synth.fitting.people import joint_codes
-from synth.fitting.persons.candidates import MANY_ROWS, Candidate, Search, listed, repeats
+from synth.fitting.persons.candidates import (
+    MANY_ROWS,
+    Candidate,
+    Search,
+    are_human,
+    listed,
+    repeats,
+)
 from synth.fitting.persons.pairs import Pairs
 from synth.fitting.persons.profiles import LEAST_VALUES, Kind, Profile
 
@@ -69,7 +76,8 @@ def _recurs(counts: np.ndarray) -> bool:
 
 def _from_one(search: Search, varied: Sequence[Profile]) -> Iterator[list[Profile]]:
     for anchor in varied:
-        if anchor.kind != Kind.LABEL and anchor.is_sparse:
+        is_sparse = anchor.kind != Kind.LABEL and anchor.is_sparse
+        if is_sparse or (anchor.says.is_listed and are_human(search.traits(anchor))):
             traits = search.traits(anchor)
             telling = search.unexplained(anchor, traits)
             if 2 * len(traits) < len(search.columns) or len(traits) < 3:

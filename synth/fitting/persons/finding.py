@@ -10,7 +10,7 @@ from synth.fitting.people import Person, declared_person
 from synth.fitting.persons.candidates import Candidate, Search
 from synth.fitting.persons.choice import choose, is_within, stand_ins
 from synth.fitting.persons.duplicates import find_duplicates, find_either
-from synth.fitting.persons.identifiers import find_identifiers
+from synth.fitting.persons.identifiers import find_identifiers, with_names_outweighed
 from synth.fitting.persons.profiles import Profile
 from synth.seeds import derive_rng
 from synth.spec.columns import ColumnSpec, Role
@@ -39,6 +39,7 @@ def find_people(table: pa.Table, spec: FitSpec) -> Found:
     if protection.person is False or protection.min_rows == 1 or len(table) < LEAST_ROWS:
         return Found(declared)
     search = Search(_profiles(table, spec), len(table), derive_rng(0, "people"))
+    search = with_names_outweighed(search)
     candidates = [
         one
         for one in (*find_identifiers(search), *find_duplicates(search))
@@ -63,7 +64,7 @@ def find_people(table: pa.Table, spec: FitSpec) -> Found:
 def _profiles(table: pa.Table, spec: FitSpec) -> list[Profile]:
     """Dropped columns too: leaving an id out of the release does not make its rows strangers."""
     return [
-        Profile.of(name, column, Says.THING if _column_spec(spec, name).public else None)
+        Profile.of(name, column, _column_spec(spec, name).public)
         for name, column in zip(table.column_names, table.columns, strict=True)
         if arrow.is_supported(column.type)
     ]

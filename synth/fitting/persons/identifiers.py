@@ -1,9 +1,17 @@
 """Find single columns whose values each stand for somebody."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from synth.columns import arrow
-from synth.fitting.column_names import Says, is_named_like_id, is_named_like_subject, name_words
+from synth.fitting.column_names import (
+    Says,
+    is_named_like_id,
+    is_named_like_subject,
+    name_words,
+    says_only_code,
+)
 from synth.fitting.id_shapes import (
     are_long_numbers,
     are_numbered_like_ids,
@@ -12,7 +20,7 @@ from synth.fitting.id_shapes import (
     are_single_words,
     are_tokens,
 )
-from synth.fitting.persons.candidates import Candidate, Search, listed, repeats
+from synth.fitting.persons.candidates import Candidate, Search, are_human, listed, repeats
 from synth.fitting.persons.profiles import LEAST_VALUES, Kind, Profile
 from synth.spec.columns import Fake
 
@@ -28,6 +36,33 @@ def find_identifiers(search: Search) -> list[Candidate]:
     able = (column for column in search.columns if column.kind in (Kind.LABEL, Kind.WHOLE))
     found = (_identifier(search, column) for column in able if repeats(column.counts))
     return [candidate for candidate in found if candidate]
+
+
+def with_names_outweighed(search: Search) -> Search:
+    """A name that says product or code list speaks against a column, but what it fixes decides."""
+    ids = [column for column in search.columns if _outweighs_name(search, column)]
+    if not ids:
+        return search
+    columns = [replace(one, says=Says.NOTHING) if one in ids else one for one in search.columns]
+    return Search(columns, search.rows, search.rng)
+
+
+def _outweighs_name(search: Search, column: Profile) -> bool:
+    is_able = column.kind in (Kind.LABEL, Kind.WHOLE) and column.is_many_valued
+    if column.says not in (Says.THING, Says.KIND) or column.is_public or not is_able:
+        return False
+    if not (repeats(column.counts) and _is_shaped_like_id(column)):
+        return False
+    if are_human(traits := search.traits(column)):
+        return True
+    # The entries of a code list have labels, prices and wider kinds.
+    has_label = any(
+        one.kind == Kind.LABEL and one.distinct > 0.9 * column.distinct and not one.personal
+        for one in traits
+    )
+    own = [one for one in traits if not one.says.is_listed and one.says != Says.MEASURE]
+    is_telling = len(own) > 1 or bool(own and _is_long(column))
+    return says_only_code(column.name) and is_telling and not has_label
 
 
 def is_personal(column: Profile) -> bool:

@@ -33,10 +33,12 @@ class Profile:
     column: pa.ChunkedArray
     codes: np.ndarray
     says: Says
+    is_public: bool = False
 
     @classmethod
-    def of(cls, name: str, column: pa.ChunkedArray, says: Says | None = None) -> "Profile":
-        return cls(name, column, value_codes(column).astype(np.int32), says or name_says(name))
+    def of(cls, name: str, column: pa.ChunkedArray, is_public: bool = False) -> "Profile":
+        says = Says.THING if is_public else name_says(name)
+        return cls(name, column, value_codes(column).astype(np.int32), says, is_public)
 
     @cached_property
     def counts(self) -> np.ndarray:

@@ -48,6 +48,25 @@ def test_an_id_that_fixes_nothing(name, kind, rng):
     assert assert_people_are_the_index(visits).treatments[0].fake
 
 
+@pytest.mark.parametrize("kind", ["random integers", "codes"])
+@pytest.mark.parametrize(
+    ("name", "traits"),
+    [("store_card", ("sex", "age")), ("hospital_no", ("c1", "dob")), ("bonus_code", ("c1", "c2"))],
+)
+def test_what_an_id_fixes_outweighs_a_name_that_says_code_list(name, traits, kind, rng):
+    values = rng.choice(["F", "M"], 250), rng.integers(18, 90, 250)
+    people = pd.DataFrame({name: IDS[kind](rng, 250), **dict(zip(traits, values, strict=True))})
+    decisions = assert_people_are_the_index(repeated(people, 8, rng))
+    assert (decisions.person, words(decisions)[name]) == ([name], "code")
+
+
+@pytest.mark.parametrize("traits", [(), ("sex", "age")])
+def test_coordinates_that_repeat_and_name_no_place_are_homes(traits, rng):
+    homes = pd.DataFrame(rng.normal(50, 0.1, (250, 2)).round(6), columns=["lat", "lon"])
+    homes = homes.assign(**{trait: rng.integers(0, 60, 250) for trait in traits})
+    assert_people_are_the_index(repeated(homes, 8, rng))
+
+
 def test_short_codes_are_people_if_their_rows_are_alike(rng):
     visits = repeated(pd.DataFrame({"c1": IDS["codes"](rng, 300)}), 6, rng)
     assert not decided(visits)[0].person
@@ -145,11 +164,20 @@ def _strangers(rng, rows=3000):
         "products": {"sku": [f"P-{n:04}" for n in item], "name": [f"cup {n}" for n in item]}
         | catalogue,
         "numbered products": {"product_id": item + 10**7} | catalogue,
+        "shoes": {"item_no": item + 10**4, "gender": item % 2} | catalogue,
+        "a code list": {
+            "fund_code": [f"F{n:03}" for n in item],
+            "c1": [f"fund {n}" for n in item],
+            "c2": item % 7,
+        },
+        "tariffs": {"tariff_code": item + 10**4} | catalogue,
         "stores": {"store": town, "opened": days(rng, 200)[town], "c1": [f"S{n}" for n in town]},
         "places": {
             "city": [f"town {n}" for n in town],
             "lat": rng.uniform(48, 50, 200)[town],
             "population": rng.integers(1000, 10**6, 200)[town],
+            "median_age": rng.integers(30, 60, 200)[town],
+            "sex_ratio": rng.random(200)[town],
             "age": rng.integers(18, 80, rows),
         },
         "a hierarchy": {"c1": [f"kind {n}" for n in town], "c2": [f"family {n % 9}" for n in town]},
