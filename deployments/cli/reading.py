@@ -21,9 +21,10 @@ def password_of(spec: Spec) -> str | None:
         return source_password(spec)
 
 
-def todays_source(spec: Spec) -> "Source":
+def todays_source(spec: Spec, *, infer_types: bool = True) -> "Source":
     from synth.tables import open_source
 
     if spec.is_related:
         raise InputError("This command is for one flat table. `synth release` judges related ones.")
-    return open_source(spec.source_on(spec.today()), spec, password=password_of(spec))
+    where = spec.source_on(spec.today())
+    return open_source(where, spec, password=password_of(spec), infer_types=infer_types)

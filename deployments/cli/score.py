@@ -1,6 +1,7 @@
 """`synth score`: the scores and the gate, with no server."""
 
 import json
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
@@ -24,14 +25,24 @@ def score(
     """Score any synthetic rows, and exit as the gate decides."""
     spec = load_spec(train, target=target, person=person)
     from synth.tables import read_table
+    from synth.tables.intake import typed_alike
 
-    tables = todays_source(spec).read(), read_table(holdout), read_table(synthetic)
+    # The other two are files, saved as the source is.
+    of_files = spec.model_copy(update={"table": None, "query": None})
+    real, unseen, made = typed_alike(
+        [
+            lambda infer_types: todays_source(spec, infer_types=infer_types).read(),
+            *(partial(read_table, file, of_files) for file in (holdout, synthetic)),
+        ]
+    )
     preload("synth.metrics.scorecard")
     from synth.gate import judge
     from synth.metrics.scorecard import score
 
     scores = score(
-        *tables,
+        real,
+        unseen,
+        made,
         columns=spec.columns,
         protection=spec.protection,
         target=spec.target,

@@ -102,7 +102,7 @@ def _why_unreadable(message: str, options: CsvOptions) -> str:
     if re.search("Invalid unicode|encoded", message):
         return (
             f"is not {options.encoding} text. Save it as UTF-8, or set csv.encoding in the spec "
-            "to latin-1 or utf-16."
+            "to utf-16, or to latin-1 if it has no euro sign or curly quote."
         )
     line = re.search(r"Error on Line: (\d+)", message)
     return (

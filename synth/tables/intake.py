@@ -1,12 +1,14 @@
 """What the library accepts as a table, and its size limits."""
 
 import os
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from synth.columns import arrow
 from synth.errors import InputError
 from synth.tables.opening import read_table
 
@@ -27,6 +29,21 @@ def as_table(table: Any, *, infer_types: bool = True) -> pa.Table:
     raise InputError(
         f"Expected a pandas or Polars DataFrame, an Arrow table or a path, not {type(table)}."
     )
+
+
+def typed_alike(readers: Sequence[Callable[..., pa.Table]]) -> list[pa.Table]:
+    """Tables that are to be compared, each from a function that takes `infer_types`.
+
+    One `00501` keeps a CSV file's column text, so the other files' must stay text too.
+    """
+    tables = [read(infer_types=True) for read in readers]
+    texts = {one.name for table in tables for one in table.schema if arrow.is_text(one.type)}
+    for at, table in enumerate(tables):
+        if typed := {f.name for f in table.schema if f.name in texts and not arrow.is_text(f.type)}:
+            plain = readers[at](infer_types=False)
+            columns = [(plain if n in typed else table)[n] for n in table.column_names]
+            tables[at] = pa.table(columns, table.column_names)
+    return tables
 
 
 def _from_pandas(table: pd.DataFrame) -> pa.Table:

@@ -34,6 +34,8 @@ class Amounts(Stored):
     has_lakhs: bool = False
     """Whether digits above the thousands come in twos, as in 12,34,567."""
     has_leading_zero: bool = True
+    least_digits: int = 0
+    """Zeros fill the digits before the point up to so many."""
     least_decimals: int = 0
     most_decimals: int | None = None
 
@@ -63,13 +65,15 @@ class Amounts(Stored):
 
     @cached_property
     def regex(self) -> str:
-        """Digits that start with a zero are a code, and those past 18 fit no integer."""
+        """Digits that start with a zero are a code, unless they are many and have a fraction.
+        Those past 18 fit no integer."""
         point = re.escape(self.point)
         grouped = (rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}}){{1,5}}" for mark in self._group_marks)
         lakhs = [r"[1-9]\d?(?:,\d\d){1,6},\d{3}"] * (self.point == ".")
         digits = "(?:" + "|".join(["0", r"[1-9]\d{0,17}", *grouped, *lakhs]) + ")"
         if not self.is_whole:
-            digits = rf"(?:{digits}?{point}\d+(?:[eE][-+]?\d\d?)?|{digits}|\d[eE][-+]\d\d?)"
+            fraction = rf"(?:{digits}|0\d{{5,17}})?{point}\d+(?:[eE][-+]?\d\d?)?"
+            digits = rf"(?:{fraction}|{digits}|\d[eE][-+]\d\d?)"
         unit = re.escape(self.unit)
         before, after = (f"(?:{unit}{GAP})?", f"(?:{GAP}{unit})?") if unit else ("", "")
         signed = (rf"[-+{MINUS}]?{before}#", rf"{before}[-+{MINUS}]#", f"{before}#-")
@@ -94,6 +98,7 @@ class Amounts(Stored):
             whole, _, fraction = digits.partition(".")
             fraction = fraction.rstrip("0").ljust(self.least_decimals, "0")
             whole = "" if whole == "0" and fraction and not self.has_leading_zero else whole
+            whole = whole.zfill(self.least_digits)
             if self.group and len(whole) > 3:
                 ahead = r"(\d\d)*\d{3}$" if self.has_lakhs else r"(\d{3})+$"
                 whole = re.sub(rf"(?<=\d)(?={ahead})", self.group, whole)

@@ -19,7 +19,7 @@ MOST_PATTERNS = 6
 _MOST_TRIED = 12
 
 _CLOCK = re.compile(
-    r"(?P<hour>\d\d?)(?:(?P<minute>:\d\d)(?:(?P<second>:\d\d)(?:(?P<point>[.,])\d{1,9})?)?)?"
+    r"(?P<hour>\d\d?)(?:(?P<minute>[:.])\d\d(?:(?P<second>[:.])\d\d(?:(?P<point>[.,])\d{1,9})?)?)?"
     r"(?P<noon>[ \u202f]?[AaPp][Mm])?"
     r"(?:(?P<gap> ?)(?:(?P<offset>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)|"
     rf"(?P<name>{'|'.join(ZONE_NAMES)})))?"
@@ -30,6 +30,11 @@ _PACKED = {
     r"\d{8}T\d{6}Z": "%Y%m%dT%H%M%S%z",
     r"\d\d[A-Za-z]{3}\d{4}": "%d%b%Y",
 }
+_SUFFIXED = {
+    r"\d{4}年\d\d?月\d\d?日": "%Y年%m月%d日",
+    r"\d{4}年\d\d?月": "%Y年%m月",
+    r"\d{4}년 \d\d?월 \d\d?일": "%Y년 %m월 %d일",
+}
 _MARKS = r"(\.?[ /-]|\.|, | de |) *"
 # The parts of a date, as N for four digits, n for one or two and w for a month's name.
 _NAMED_DATES = {"nwN": "dbY", "wnN": "bdY", "Nwn": "Ybd", "nwn": "dby", "wnn": "bdy", "wN": "bY"}
@@ -39,9 +44,10 @@ def guess_pattern(text: str, order: Order) -> str | None:
     """Its literal text comes from fixed lists, never from the cell."""
     if len(text) > MOST_CHARACTERS:
         return None
-    if packed := next((one for shape, one in _PACKED.items() if re.fullmatch(shape, text)), None):
+    if packed := _listed(_PACKED, text):
         return packed
-    if clock := _clock_pattern(text):
+    # With no date before it, 12.30 is an amount and 12.10.21 a date.
+    if (clock := _clock_pattern(text)) and not clock.startswith("%H."):
         return None if "%z" in clock else clock
     start = ""
     if weekday := _WEEKDAY.match(text):
@@ -49,7 +55,7 @@ def guess_pattern(text: str, order: Order) -> str | None:
     if unix := re.fullmatch(r"[A-Za-z]{3} +\d\d? (\d\d:.*) \d{4}", text):
         clock = _clock_pattern(unix[1])
         return clock and f"{start}%b %d {clock} %Y"
-    for gap in re.finditer(r"(?<=\d)(,? at |,? |T|:)(?=\d)", text):
+    for gap in re.finditer(r"(?<=[\d日일])(,? at |,? |[-_T:])(?=\d)", text):
         date = _date_pattern(text[: gap.start()], order)
         if date and "%d" in date and (clock := _clock_pattern(text[gap.end() :])):
             return start + date + gap[0] + clock
@@ -57,13 +63,17 @@ def guess_pattern(text: str, order: Order) -> str | None:
     return date and start + date
 
 
+def _listed(patterns: dict[str, str], text: str) -> str | None:
+    return next((one for shape, one in patterns.items() if re.fullmatch(shape, text)), None)
+
+
 def _clock_pattern(text: str) -> str | None:
     found = _CLOCK.fullmatch(text)
     if not found or not (found["minute"] or found["noon"]):
         return None
     parts = {
-        "minute": ":%M",
-        "second": ":%S",
+        "minute": f"{found['minute']}%M",
+        "second": f"{found['second']}%S",
         "point": f"{found['point']}%f",
         "noon": f"{(found['noon'] or '')[:-2]}%p",
         "offset": f"{found['gap']}%z",
@@ -76,7 +86,7 @@ def _date_pattern(text: str, order: Order) -> str | None:
     part = r"(\d{4}|\d\d?(?:st|nd|rd|th)?|[^\W\d_]{3,10})"
     found = re.fullmatch(rf"{part}{_MARKS}{part}(?:{_MARKS}{part})??", text)
     if not found:
-        return None
+        return _listed(_SUFFIXED, text)
     pieces = [piece for piece in found.groups() if piece is not None]
     parts, marks = pieces[::2], pieces[1::2]
     shape = "".join("w" if p.isalpha() else "N" if p.isdigit() and p[2:] else "n" for p in parts)

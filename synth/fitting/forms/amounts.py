@@ -62,6 +62,7 @@ def styled_amounts(reading: Reading, form: Amounts) -> Amounts:
     size = pc.abs(numbers)
     large = [text.partition(form.point)[0] for text in digits(pc.greater_equal(size, 1000))]
     small = digits(pc.and_(pc.less(size, 1), pc.greater(size, 0)))
+    padded = (re.match(r"(0\d+)?", text) for text in digits(pc.is_valid(numbers)))
     positive = template(pc.greater(numbers, 0), "#")
     least, most = _decimals(reading, form)
     style = {
@@ -70,6 +71,7 @@ def styled_amounts(reading: Reading, form: Amounts) -> Amounts:
         "group": _commonest((re.sub(r"\d", "", text)[:1] for text in large), "").strip("eE"),
         "has_lakhs": any(re.search(r",\d\d,", text) for text in large),
         "has_leading_zero": _commonest((text[0] for text in small), "0") != form.point,
+        "least_digits": int(_commonest((str(found.end()) for found in padded if found), "0")),
         "least_decimals": least,
         "most_decimals": most,
     }

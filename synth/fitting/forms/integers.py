@@ -32,6 +32,8 @@ def dated_writings(name: str, numbers: np.ndarray, is_time: bool) -> Iterator[Wr
     digits = len(str(middle))
     if digits in _PACKED and middle // 10 ** (digits - 4) in _YEARS:
         yield Dates(patterns=[_PACKED[digits]])
+    if digits in (7, 8) and np.isin(numbers % 10_000, _YEARS).mean() > 0.9:
+        yield from (Dates(patterns=[pattern]) for pattern in ("%d%m%Y", "%m%d%Y"))
     if digits in (5, 6) and is_named and len(numbers) >= LEAST_UNNAMED:
         yield Dates(patterns=["%y%m%d"])
     first, last = _NAMED_SECONDS if is_named else _UNNAMED_SECONDS

@@ -62,14 +62,18 @@ class Candidate:
             yield from self._as_dates(self.dates.orders(orders))
         elif not arrow.is_text(self.cells.field.type):
             yield from self._as_dated_numbers(cells_of(spread(self.cells.column, GLANCE_ROWS)))
-        elif self.amounts.misses:
-            # Written back as it was read, 1,234 is right whichever mark its comma is.
-            form = self.amounts.form(self.amounts.points(points)[0])
-            plain = Reading(self.cells, form)
-            if form.is_whole and matches(self.cells.filled, r"^-?\d+$").all():
-                yield from self._as_dated_numbers(spread(plain.values, GLANCE_ROWS))
-            if self.role == Role.NUMBER or (not self.role and are_amounts(plain, form)):
-                yield Reading(self.cells, styled_amounts(plain, form))
+        else:
+            if _are_digits(self._glance()) and _are_digits(self.cells.filled):
+                digits = spread(self.cells.filled, GLANCE_ROWS)
+                yield from self._as_dated_numbers(digits.cast(pa.int64()))
+            if self.amounts.misses:
+                yield from self._as_amounts(self.amounts.points(points)[0])
+
+    def _as_amounts(self, point: Point) -> Iterator[Reading]:
+        """Written back as it was read, 1,234 is right whichever mark its comma is."""
+        plain = Reading(self.cells, form := self.amounts.form(point))
+        if self.role == Role.NUMBER or (not self.role and are_amounts(plain, form)):
+            yield Reading(self.cells, styled_amounts(plain, form))
 
     def _as_dates(self, orders: list[Order]) -> Iterator[Reading]:
         covers = [self.dates.covers[order] for order in orders]
@@ -102,6 +106,10 @@ class Candidate:
         texts = texts.filter(~is_blank(texts))
         is_sparse = len(texts) < 5 and len(column) > GLANCE_ROWS
         return spread(self.cells.filled if is_sparse else texts, 100)
+
+
+def _are_digits(texts: pa.Array) -> bool:
+    return bool(len(texts) and matches(texts, r"^-?[1-8]?\d{1,18}$").all())
 
 
 def _has_only_stand_ins(reading: Reading) -> bool:

@@ -15,6 +15,15 @@ def test_frames_are_evaluated_and_scored():
     assert "<svg" in result._repr_html_()
 
 
+@pytest.mark.parametrize("odd", range(3))
+def test_csv_files_are_typed_alike(tmp_path, odd):
+    files = [tmp_path / f"{at}.csv" for at in range(3)]
+    for at, table in enumerate(TABLES):
+        codes = ["00501" if (at, row) == (odd, 0) else 10115 + row % 3 for row in range(len(table))]
+        table.to_pandas().assign(zip=codes).to_csv(files[at], index=False)
+    assert synth.evaluate(files[0], files[1], holdout=files[2]).passed
+
+
 def test_a_copy_is_refused_and_says_why():
     result = synth.evaluate(TABLES[0], TABLES[0], holdout=TABLES[2])
     assert not result.passed

@@ -26,6 +26,7 @@ SAVED_AS = {
     "windows": CLEAN.replace("\n", "\r\n"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "title": "Sales\nExported in 2024, by hand\n\n" + CLEAN,
+    "title with commas": "Sales by city, day, and hand\n" + CLEAN,
     "spreadsheet title": "Sales;;;\n;;;\n" + GERMAN,
     "empty last columns": CLEAN.replace("\n", ",,\n"),
     "spaces": CLEAN.replace(",", ", "),
@@ -66,12 +67,14 @@ def test_any_text_comes_back_as_it_was_written(tmp_path):
         ("a,a\n1,2\n", "two columns 'a'"),
         ("MARKER,17\nx,18\n", "no row of column names"),
         ("MARKER,female\nx,male\ny,female\n", "no row of column names"),
+        ("Report, MARKER\ncity,sum\nGraz,1\nBern,2\n", "two rows that read like column names"),
+        ("a,b,\nMARKER,N/A,x\nAnn,1,y\nBob,2,z\n", "column 3, which has no name"),
         ("a,b\n1,2\n3,MARKER,5\n", "column 3, which has no name"),
         ("a,b\n" + "1,2\n" * 30_000 + "3,MARKER,5\n", "line 30002"),
         ("a,b\nMARKERé,1\n".encode("latin-1"), "csv.encoding"),
         ("lat;lon\n1,5;2,5\n3,5;4,5\n", "csv.separator"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_file_that_cannot_be_read_safely_is_refused_without_a_cell(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause) as error:

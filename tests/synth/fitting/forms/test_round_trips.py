@@ -43,6 +43,7 @@ DAYS = [
     lambda t: f"{t:%d-%b-%Y}".upper(),
     lambda t: f"{t:%B} {nth(t.day)}, {t.year}",
     lambda t: f"{t.day}. {GERMAN.split()[t.month - 1]} {t.year}",
+    *("%Y年%m月%d日", "%Y년 %-m월 %-d일", "%d%m%Y", "%m%d%Y"),
 ]
 STAMPS = [
     *(("s", one) for one in ("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%a %b %e %H:%M:%S %Y")),
@@ -51,11 +52,20 @@ STAMPS = [
     ("us", "%Y-%m-%d %H:%M:%S.%f"),
     ("ms", lambda t: f"{t:%Y-%m-%d %H:%M:%S,%f}"[:-3]),
     ("us", lambda t: f"{t:%Y-%m-%d %H:%M:%S.%f}".rstrip("0")),
+    *(("s", one) for one in ("%d-%b-%y %I.%M.%S %p", "%Y年%-m月%-d日 %H:%M:%S")),
+    ("us", "%Y-%m-%d-%H.%M.%S.%f"),
+    ("min", "%d.%m.%Y %H.%M"),
 ]
 
 
 def written(values, layout):
     return [layout(one) if callable(layout) else one.strftime(layout) for one in values]
+
+
+def test_amounts_that_zeros_fill_to_a_width():
+    real = np.random.default_rng(0).lognormal(5, 1, 200).round(2)
+    typed = round_trip(pa.table({"x": [f"{one:012.2f}" for one in real]}))
+    assert typed["x"].to_pylist() == list(real)
 
 
 @pytest.mark.parametrize("layout", DAYS)
