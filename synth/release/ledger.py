@@ -81,6 +81,17 @@ class Ledger:
                 "which a release without epsilon would break. Set protection.epsilon."
             )
 
+    def declare(self, guarantee: Guarantee) -> None:
+        """Store the spec's lifetime budget, so that it holds even if this run fits nothing."""
+        if guarantee.lifetime_epsilon is None:
+            return
+        with self._folder.changing():
+            entries = self.entries()
+            if entries and (lifetime := lifetime_of(entries, guarantee)) != entries[-1].lifetime:
+                if entries[-1].lifetime:
+                    log.warning("The spec changes this table's lifetime budget.")
+                self._write([*entries[:-1], entries[-1].model_copy(update={"lifetime": lifetime})])
+
     def charge(self, guarantee: Guarantee, run_id: str) -> Entry:
         """Pay for one fit, or raise. Nothing is ever paid back."""
         budget = Budget.of(guarantee)
@@ -94,8 +105,6 @@ class Ledger:
                     f"more at {budget.epsilon:g} would pass the lifetime's {lifetime.epsilon:g} at "
                     f"delta {lifetime.delta:g}. The live release stays. See `synth budget`."
                 )
-            if entries and entries[-1].lifetime not in (None, lifetime):
-                log.warning("The spec changes this table's lifetime budget.")
             entry = Entry(
                 id=secrets.token_hex(8), at=now, run_id=run_id, budget=budget, lifetime=lifetime
             )

@@ -8,4 +8,6 @@ from synth.spec.whole import Spec
 
 @stage("check the privacy ledger")
 def check_ledger(spec: Spec) -> None:
-    Ledger(ReleaseFolder(spec.out, spec.name)).check(spec.protection)
+    ledger = Ledger(ReleaseFolder(spec.out, spec.name))
+    ledger.check(spec.protection)
+    ledger.declare(spec.protection)

@@ -35,6 +35,9 @@ def sample_champion(spec: Spec, rows: int, where: Sequence[str], seed: int | Non
     widest = len(model.schema) if isinstance(model, Synthesizer) else 1
     check_limits("The sample", size, widest, "Ask for fewer rows.")
     draw = derive_seed(spec.seed, "more rows", str(flow_run.id) if seed is None else seed)
+    # Under epsilon, the rows may follow from the source only through the model.
+    if not (isinstance(model, Synthesizer) and model.spending):
+        draw = private_seed(draw, _secret(record))
     target = (
         releases.location / "samples" / f"{flow_run.id}{'' if is_database(model) else '.parquet'}"
     )
@@ -42,7 +45,7 @@ def sample_champion(spec: Spec, rows: int, where: Sequence[str], seed: int | Non
         model,
         rows,
         lambda table: target / part_path(table, True) if is_database(model) else target,
-        seed=private_seed(draw, _secret(record)),
+        seed=draw,
         on_progress=Meter(SAMPLE).show,
         where=where,
     )

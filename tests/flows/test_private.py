@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow.csv
 import pytest
 
+from prefect_synth import sample
 from prefect_synth.tasks.tracking.record import REPORT, Record, client
 from synth.release.ledger import LEDGER, Ledger
 from tests.harness import whole_release
@@ -52,7 +53,8 @@ def test_what_consumers_get_follows_from_the_noisy_answers_alone(synth, project,
         with playing():
             outcome = synth("release", project.spec)
         assert outcome.status == 0, outcome.error
-        got.append(consumers_files(project, tmp_path / f"model{at}"))
+        more = Path(sample(project.spec, 50, seed=1).location).read_bytes()
+        got.append(consumers_files(project, tmp_path / f"model{at}") | {"more rows": more})
     assert tape.moved > 5
     assert {"card.html", "manifest.json", "data/part-00000.parquet"} < set(got[0])
     assert [name for name in got[0] if got[0][name] != got[1][name]] == []
@@ -81,6 +83,15 @@ def test_only_a_new_fit_is_charged_and_a_spent_budget_stops_the_run(synth, proje
 
     project.configure(model="independent", options={}, protection={})
     assert "without epsilon" in synth("release", project.spec).error
+
+
+def test_a_lifetime_budget_that_comes_with_no_new_fit_still_holds(synth, project):
+    configure(project)
+    assert synth("release", project.spec).status == 0
+    configure(project, lifetime_epsilon=7)
+    assert "Unchanged" in synth("release", project.spec).out
+    configure(project)
+    assert (synth("release", project.spec, "--seed", 1).status, charged(project)) == (3, 1)
 
 
 def test_a_crash_stays_charged_and_a_missing_ledger_stops_the_run(synth, project, monkeypatch):
