@@ -51,7 +51,7 @@ def release(
             changes = compare_with_last(spec, as_of, source, record, accept_changes)
             method, rows, holdout, model, fitted = learn(spec, source, record, workspace, hand_off)
             output = sample(method, model, workspace)
-            validate_output(method, rows, output, record)
+            validate_output(method, model, rows, output, record)
             scores = score(method, rows, holdout, output, record)
             audit = audit_model(method, record) if spec.audit else None
             evidence = Evidence(method, changes, fitted, scores, audit)

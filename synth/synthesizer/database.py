@@ -155,6 +155,12 @@ class DatabaseSynthesizer:
         ]
 
     @property
+    def totals(self) -> set[str]:
+        """The columns that sum or count a row's children, and so keep to no range of their own."""
+        fits = self._blueprint().fitted_tables.values()
+        return {total.column for fitted in fits for total in fitted.totals}
+
+    @property
     def rows_per_root(self) -> float:
         """Of all private tables together."""
         return sum(fitted.size for fitted in self._stored.fitted_tables.values())

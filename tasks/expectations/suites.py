@@ -1,6 +1,6 @@
 """The expectations that follow from a table's schema and its spec."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -71,13 +71,15 @@ def output_suite(
         )
 
 
-def likeness_suite(train: pa.Table, source: Source, decisions: Decisions) -> Iterator[Planned]:
+def likeness_suite(
+    train: pa.Table, source: Source, decisions: Decisions, unbounded: Set[str] = frozenset()
+) -> Iterator[Planned]:
     """The real rows' nulls, categories and ranges, and none of their keys."""
     train, whole = decisions.typed(train), typed_source(source, decisions.forms)
     thresholds = decisions.thresholds(train)
     for treatment in decisions.released:
         name = treatment.name
-        yield from _of_column(treatment, train[name], thresholds[name])
+        yield from _of_column(treatment, train[name], thresholds[name], name not in unbounded)
         if treatment.role == Role.KEY:
             yield holds(f"{name!r} holds no real key", partial(_is_in, name, whole), [name])
 
@@ -87,7 +89,7 @@ def row_count(rows: int) -> Planned:
 
 
 def _of_column(
-    treatment: Treatment, real: pa.ChunkedArray, threshold: Threshold
+    treatment: Treatment, real: pa.ChunkedArray, threshold: Threshold, is_bounded: bool
 ) -> Iterator[Planned]:
     name, role, (min_rows, people) = treatment.name, treatment.role, threshold
     values = as_series(real)
@@ -100,7 +102,8 @@ def _of_column(
         yield Planned(_IN_SET, {"column": name, "value_set": [*common, OTHER]}, words, by_row=True)
     elif role.is_modelled and values.dtype.kind in "iuf" and values.notna().any():
         low, high = float(values.min()), float(values.max())
-        if max(-low, high) < EXACT_IN_FLOAT:  # Great Expectations holds bounds as floats.
+        # Great Expectations holds bounds as floats.
+        if is_bounded and max(-low, high) < EXACT_IN_FLOAT:
             bounds = {"column": name, "min_value": low, "max_value": high}
             words = "stays in the training rows' range"
             yield Planned("expect_column_values_to_be_between", bounds, words, by_row=True)

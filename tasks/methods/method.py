@@ -44,6 +44,10 @@ class Method(ABC):
     def sampling_seed(self, model: ModelRef) -> int:
         return private_seed(self.spec.seed, self.source.content)
 
+    def unbounded_columns(self, model: ModelRef) -> set[str]:
+        """Those that may rightly leave the real rows' range."""
+        return set()
+
     def manifest_keys(self) -> dict[str, Any]:
         return {"source_version": self.source.version}
 

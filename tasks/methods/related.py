@@ -6,7 +6,14 @@ from pydantic import ValidationError
 
 from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.identity import private_seed
-from prefect_synth.tasks.runtime.references import BoundedRef, Snapshot, TableRef, Tables, part_path
+from prefect_synth.tasks.runtime.references import (
+    BoundedRef,
+    ModelRef,
+    Snapshot,
+    TableRef,
+    Tables,
+    part_path,
+)
 from synth import DatabaseSynthesizer
 from synth.errors import InputError
 from synth.fitting.decisions import check_enough_people
@@ -50,6 +57,9 @@ class RelatedMethod(Method):
     def fit_transformer(self, train: Tables) -> DatabaseSynthesizer:
         model = DatabaseSynthesizer.from_spec(self.spec.overridden(device="cpu"))
         return model.fit_transformer(train, decisions=self.decisions, whole=self.source.read_all())
+
+    def unbounded_columns(self, model: ModelRef) -> set[str]:
+        return DatabaseSynthesizer.load(model.checked(), device="cpu").totals
 
     def with_subset(self, whole: TableRef) -> BoundedRef:
         """The first shard, which holds whole families and the public tables."""

@@ -1,6 +1,6 @@
 """Hold the written rows to their expectations, before they are scored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from prefect_synth.tasks.expectations.keys import key_suites
 from prefect_synth.tasks.expectations.planned import Planned
@@ -13,7 +13,7 @@ from prefect_synth.tasks.expectations.suites import (
 )
 from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.failures import listed
-from prefect_synth.tasks.runtime.references import BoundedRef, TableRef
+from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.validating import failures_of
 from prefect_synth.tasks.tracking.record import Record
@@ -23,14 +23,17 @@ from synth.tables.related.folding import ROWS
 
 
 @stage("validate the output")
-def validate_output(method: Method, train: BoundedRef, output: TableRef, record: Record) -> None:
+def validate_output(
+    method: Method, model: ModelRef, train: BoundedRef, output: TableRef, record: Record
+) -> None:
     spec, written = method.spec, output.tables()
     if failures := [
         failure for name in written for failure in _schema_faults(method, name, written[name])
     ]:
         raise _refusal(failures, len(written))
     keys, real = key_suites(spec, output, max_orphans=0), train.subset.tables()
-    suites = {name: [*_suite(method, name, real[name]), *keys[name]] for name in written}
+    unbounded = method.unbounded_columns(model)
+    suites = {name: [*_suite(method, name, real[name], unbounded), *keys[name]] for name in written}
     if failures := failures_of("output", spec, output, suites, method.tables, record):
         raise _refusal(failures, sum(map(len, suites.values())))
 
@@ -44,7 +47,7 @@ def _schema_faults(method: Method, name: str, written: TableRef) -> Iterator[str
         yield f"{name if method.spec.tables else 'the table'}: its schema is not the source's"
 
 
-def _suite(method: Method, name: str, train: TableRef) -> Iterator[Planned]:
+def _suite(method: Method, name: str, train: TableRef, unbounded: Set[str]) -> Iterator[Planned]:
     spec, source = method.spec, method.source.tables()[name]
     if name in spec.public:
         yield row_count(source.rows)
@@ -54,7 +57,7 @@ def _suite(method: Method, name: str, train: TableRef) -> Iterator[Planned]:
             yield row_count(method.count)
         yield from output_suite(spec, name, real, decisions)
         if method.follows_real_values:
-            yield from likeness_suite(real, source.open(), decisions)
+            yield from likeness_suite(real, source.open(), decisions, unbounded)
     yield from own_expectations(spec, "output", name)
 
 

@@ -99,17 +99,17 @@ class Record(BaseModel):
 
     def read_text(self, path: str) -> str | None:
         """None if this MLflow has no such run, or the run no such file."""
-        store = client()
+        store, folder = client(), path.rpartition("/")[0]
         try:
-            files = {file.path for file in store.list_artifacts(self.run_id)}
+            files = {file.path for file in store.list_artifacts(self.run_id, folder or None)}
         except MlflowException as error:
             if error.error_code != "RESOURCE_DOES_NOT_EXIST":
                 raise
             return None
         if path not in files:
             return None
-        with tempfile.TemporaryDirectory() as folder:
-            return Path(store.download_artifacts(self.run_id, path, folder)).read_text("utf-8")
+        with tempfile.TemporaryDirectory() as scratch:
+            return Path(store.download_artifacts(self.run_id, path, scratch)).read_text("utf-8")
 
     def verdict(self) -> Verdict:
         """A published release passed, even if someone has since deleted the details."""
