@@ -1,6 +1,6 @@
 """Fit and sample each database at default settings, and have an outside referee score the result.
 
-    python benchmarks/databases.py DATA BENCH OUT [NAME ...] [--seeds 1]
+    python benchmarks/databases.py DATA BENCH OUT [NAME ...] [--seeds 1] [--peers-python PYTHON]
 
 DATA holds a folder for each database, with schema.json and TABLE.parquet, and BENCH holds
 families.py. Times are CPU seconds on one thread, without imports.
@@ -22,13 +22,20 @@ import pyarrow.parquet as pq
 from synth import DatabaseSynthesizer
 
 NAMES = ["cdnow", "rossmann", "berka", "lahman", "olist", "chinook"]
+PEER_NAMES = NAMES[:2]
+
+
+def output_of(*command: object) -> str:
+    return subprocess.check_output(list(map(str, command)), text=True)
 
 
 def referee(bench: Path, *arguments: object) -> str:
-    command = [sys.executable, bench / "families.py", *arguments]
-    return subprocess.run(
-        list(map(str, command)), check=True, capture_output=True, text=True
-    ).stdout
+    return output_of(sys.executable, bench / "families.py", *arguments)
+
+
+def run_peer(python: Path, train: Path, out: Path) -> dict[str, float]:
+    script = Path(__file__).with_name("argn_sequences.py")
+    return json.loads(output_of(python, script, train, out).splitlines()[-1])
 
 
 def fit_and_sample(train: Path, out: Path, seed: int) -> dict[str, float]:
@@ -51,6 +58,7 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("names", nargs="*", default=NAMES)
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--peers-python", type=Path)
     args = parser.parse_args()
     logging.disable(logging.WARNING)
     for name in args.names:
@@ -61,6 +69,10 @@ def main() -> None:
             seconds = fit_and_sample(folder / "train", out := folder / f"seed-{seed}", seed)
             scores = json.loads(referee(args.bench, "score", folder, out))
             print(name, seed, json.dumps(seconds | scores), flush=True)
+        if args.peers_python and name in PEER_NAMES:
+            seconds = run_peer(args.peers_python, folder / "train", out := folder / "argn")
+            scores = json.loads(referee(args.bench, "score", folder, out))
+            print(name, "TabularARGN", json.dumps(seconds | scores), flush=True)
 
 
 if __name__ == "__main__":

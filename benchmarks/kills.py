@@ -1,12 +1,13 @@
 """Kill releases at random moments while a reader reads, and count what was torn or lost.
 
-    python benchmarks/kills.py --kills 50
+    python benchmarks/kills.py --kills 50 [--spec DATABASE.yaml]
 
-Each run is a real process on a new version of a small table. Publishing is a sliver of a run, so
-every second kill is timed from the start of that stage.
+Each run is a real process on a new version of a small table, or draws another number of roots from
+a database's model. Publishing is a sliver of a run, so every second kill is timed from its start.
 """
 
 import argparse
+import json
 import multiprocessing
 import os
 import random
@@ -27,6 +28,7 @@ from prefect_synth.flows.release import release
 from prefect_synth.tasks.runtime.progress import watcher
 from prefect_synth.tasks.tracking.record import client
 from synth.release.store import ReleaseFolder
+from synth.spec.reading import load_spec
 from synth.spec.whole import Spec
 from synth.storage.location import UNFINISHED
 from synth.tables.example import example_table
@@ -46,7 +48,10 @@ def work(spec: Spec, stages: Connection) -> None:
 
 def run(spec: Spec, version: int, kill: tuple[str, float] | None = None) -> dict[str, float] | str:
     """The stage that the run died in, or else how long before its end each stage began."""
-    pq.write_table(example_table(ROWS, version).select(COLUMNS), spec.source)
+    if spec.tables:
+        spec = spec.overridden(rows=ROWS + version)
+    else:
+        pq.write_table(example_table(ROWS, version).select(COLUMNS), spec.source)
     reports, sender = PROCESSES.Pipe(duplex=False)
     process = PROCESSES.Process(target=work, args=(spec, sender))
     process.start()
@@ -82,23 +87,36 @@ def faults(folder: ReleaseFolder, known: set[str]) -> Counter[str]:
     return found
 
 
-def keep_reading(data: Path, reads: Counter[bool], stop: threading.Event) -> None:
+def is_whole(latest: Path) -> bool:
+    """A database's tables must all have the rows that one manifest gives them."""
+    pinned = latest.resolve()
+    if not (tables := json.loads((pinned / "manifest.json").read_text()).get("tables")):
+        return len(pq.read_table(latest / "data")) == ROWS
+    return all(len(pq.read_table(pinned / "data" / t)) == tables[t]["rows"] for t in tables)
+
+
+def keep_reading(latest: Path, reads: Counter[bool], stop: threading.Event) -> None:
     while not stop.wait(0.1):
         try:
-            reads[len(pq.read_table(data)) == ROWS] += 1
+            reads[is_whole(latest)] += 1
         except (OSError, ValueError):
             reads[False] += 1
 
 
-def measure(scratch: Path, kills: int, rng: random.Random) -> bool:
-    keys = {"source": f"{scratch}/t.parquet", "out": f"{scratch}/out"}
-    spec, stop = Spec.parse(keys | QUICKEST), threading.Event()
+def spec_in(scratch: str, database: str | None) -> Spec:
+    if database:
+        return load_spec(database, out=f"{scratch}/out")
+    return Spec.parse({"source": f"{scratch}/t.parquet", "out": f"{scratch}/out"} | QUICKEST)
+
+
+def measure(scratch: Path, spec: Spec, kills: int, rng: random.Random) -> bool:
+    stop = threading.Event()
     folder, known = ReleaseFolder(spec.out, spec.name), set[str]()
     died, found, reads = Counter[str](), Counter[str](), Counter[bool]()
     run(spec, 0)
     version, seconds = 1, run(spec, 1)
-    data = Path(folder.location.path, "latest", "data")
-    threading.Thread(target=keep_reading, args=(data, reads, stop), daemon=True).start()
+    latest = Path(folder.location.path, "latest")
+    threading.Thread(target=keep_reading, args=(latest, reads, stop), daemon=True).start()
     while died.total() < kills:
         version, after = version + 1, (FIRST, PUBLISH)[died.total() % 2]
         outcome = run(spec, version, (after, rng.uniform(0, seconds[after])))
@@ -121,6 +139,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--spec", help="a database's, in place of the small table")
     arguments = parser.parse_args()
     if get_current_settings().api.url or {"MLFLOW_TRACKING_URI", "SYNTH_ARTIFACTS"} & {*os.environ}:
         sys.exit("This starts its own servers. Unset the Prefect, MLflow and artifact addresses.")
@@ -134,7 +153,8 @@ def main() -> None:
             PROCESSES.set_forkserver_preload(
                 ["prefect_synth.flows.release", "mlflow.store.tracking.sqlalchemy_store"]
             )
-            sys.exit(not measure(Path(scratch), arguments.kills, random.Random(arguments.seed)))
+            spec, rng = spec_in(scratch, arguments.spec), random.Random(arguments.seed)
+            sys.exit(not measure(Path(scratch), spec, arguments.kills, rng))
 
 
 if __name__ == "__main__":
