@@ -50,6 +50,11 @@ class Stack:
     def deployment(self, name):
         return self.call(f"/deployments/name/{name}")
 
+    def update_deployment(self, name, **fields):
+        path = f"/deployments/{self.deployment(name)['id']}"
+        wait_until(lambda: self._api.patch(path, json=fields).status_code != 503)
+        assert fields.items() <= self.deployment(name).items()
+
     def submit(self, name, **parameters):
         path = f"/deployments/{self.deployment(name)['id']}/create_flow_run"
         return self.call(path, parameters=parameters)["id"]

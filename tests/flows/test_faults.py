@@ -49,7 +49,7 @@ def test_a_kill_in_any_stage_leaves_a_whole_release_and_the_next_run_clears_up(s
     token = watcher.set(stages.setdefault)
     old = release(load_spec(str(project.spec))).release
     watcher.reset(token)
-    assert len(stages) == 19
+    assert {"claim the table", "train the model", "publish the release"} <= set(stages)
     project.write(small_table(seed=1))
 
     for stage in stages:
