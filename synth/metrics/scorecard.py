@@ -33,7 +33,7 @@ from synth.metrics.subsets import Tables
 from synth.metrics.target import Target, find_target
 from synth.spec.columns import ColumnSpec, Protection
 from synth.spec.fitting import FitSpec
-from synth.tables.intake import as_table
+from synth.tables.intake import as_tables
 
 LEAST_ROWS = 10
 DEFAULT_PROTECTION = Protection()
@@ -163,7 +163,7 @@ def score(
     Each is a pandas or Polars frame, an Arrow table or a path.
     A run hands in its `decisions`. Without them, they are made from `columns` and `protection`.
     """
-    train, holdout, synthetic = map(as_table, (train, holdout, synthetic))
+    train, holdout, synthetic = as_tables(train, holdout, synthetic)
     if decisions is None:
         decisions = decide(train, FitSpec(columns=dict(columns or {}), protection=protection))
     rows = Rows(train=len(train), holdout=len(holdout), synthetic=len(synthetic))

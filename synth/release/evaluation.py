@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from synth.errors import InputError
@@ -12,7 +11,7 @@ from synth.metrics.scorecard import Scorecard, score
 from synth.release.reports.internal import render_evaluation
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
-from synth.tables.intake import as_table, check_table, typed_alike
+from synth.tables.intake import as_tables, check_table
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,8 +60,7 @@ def evaluate(
         )
     spec = FitSpec.parse({"columns": columns or {}, "protection": protection or {}, "seed": seed})
     policy = GatePolicy.parse(gate or {})
-    readers = [partial(as_table, one) for one in (train, holdout, synthetic)]
-    train, holdout, synthetic = typed_alike(readers)
+    train, holdout, synthetic = as_tables(train, holdout, synthetic)
     check_table(train)
     decisions = decide(train, spec)
     scores = score(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -31,8 +32,13 @@ def as_table(table: Any, *, infer_types: bool = True) -> pa.Table:
     )
 
 
+def as_tables(*tables: Any) -> list[pa.Table]:
+    """`as_table` for several that are to be compared."""
+    return typed_alike([partial(as_table, table) for table in tables])
+
+
 def typed_alike(readers: Sequence[Callable[..., pa.Table]]) -> list[pa.Table]:
-    """Tables that are to be compared, each from a function that takes `infer_types`.
+    """Each table is read by a function that takes `infer_types`.
 
     One `00501` keeps a CSV file's column text, so the other files' must stay text too.
     """
