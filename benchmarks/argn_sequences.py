@@ -1,4 +1,4 @@
-"""TabularARGN's sequential mode, at its defaults, on a root table with one child table.
+"""TabularARGN's sequential mode, at its defaults but for a time limit, on a root table with one child table.
 
     PEERS_PYTHON benchmarks/argn_sequences.py TRAIN OUT
 
@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pandas as pd
 from mostlyai.engine import TabularARGN
+
+MOST_MINUTES = 18
 
 
 def cpu_seconds() -> float:
@@ -29,7 +31,8 @@ def main(train: Path, out: Path) -> None:
     traits = parents.drop(columns=key)
     started = cpu_seconds()
     flat = TabularARGN(random_state=0).fit(traits) if len(traits.columns) else None
-    steps = TabularARGN(random_state=0, tgt_context_key=link, ctx_data=parents, ctx_primary_key=key)
+    context = {"tgt_context_key": link, "ctx_data": parents, "ctx_primary_key": key}
+    steps = TabularARGN(random_state=0, max_training_time=MOST_MINUTES, **context)
     steps.fit(rows)
     fitted = cpu_seconds()
     drawn = (flat.sample(len(parents)) if flat else traits).assign(**{key: range(len(parents))})
