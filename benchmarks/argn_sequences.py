@@ -1,4 +1,4 @@
-"""TabularARGN's sequential mode, at its defaults but for a time limit, on a root table with one child table.
+"""TabularARGN's sequential mode, at its defaults but for a time limit, on a root and its child.
 
     PEERS_PYTHON benchmarks/argn_sequences.py TRAIN OUT
 

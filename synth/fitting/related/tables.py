@@ -15,6 +15,7 @@ from synth.fitting.related.echoes import MOST_KIND_TOKENS, find_kinds, is_echoed
 from synth.fitting.related.parts import counted_links, echo_parts, tied_parts, twin_rows
 from synth.fitting.related.real_rows import RealRows
 from synth.fitting.related.recurring import find_recurring
+from synth.fitting.related.seasons import find_seasons
 from synth.fitting.related.times import find_bounds, find_steps
 from synth.fitting.transformer import fit_transformer
 from synth.seeds import derive_rng
@@ -122,7 +123,9 @@ def _with_tokens(
     wide = [key for key in keys if sizes[key] > MOST_KIND_TOKENS and column_of(key) not in stepped]
     narrow = [key for key in keys if sizes[key] <= MOST_KIND_TOKENS]
     codes = {key: fitted.encoders[key].encode(real.frame[key], rng)[0] for key in wide + narrow}
-    fitted = fitted.changed(kinds=find_kinds(real, fitted, codes))
+    ordered = {key: codes[key] for key in wide if fitted.encoders[key].is_ordered}
+    kinds, seasons = find_kinds(real, fitted, codes), find_seasons(real, ordered)
+    fitted = fitted.changed(kinds=kinds, seasons=seasons)
     twins = twin_rows(real, fitted, rng)
     fitted = fitted.changed(echoes=[key for key in wide if is_echoed(real, key, twins)])
     echoes = {

@@ -44,6 +44,8 @@ class FittedTable(Stored):
     has_siblings: bool = False
     kinds: list[str] = []
     echoes: list[str] = []
+    seasons: dict[str, list[int]] = {}
+    """For some keys, how many rows back further values are told, such as a week's."""
     recurring: list[str] = []
     """Made-up columns whose values come back within a parent, as a payee's account does."""
     loose: float = 0.0

@@ -41,8 +41,8 @@ class Past:
         if len(order):
             yield from np.split(order, np.cumsum(np.bincount(self.places))[:-1])
 
-    def before(self, at: np.ndarray) -> np.ndarray:
-        return np.where(self.places[at] > 0, at - 1, -1)
+    def before(self, at: np.ndarray, steps: int = 1) -> np.ndarray:
+        return np.where(self.places[at] >= steps, at - steps, -1)
 
     def values(self, key: str, rows: np.ndarray) -> Values:
         return values_at(self.rows.frame[key], rows)
@@ -50,12 +50,15 @@ class Past:
     def twins(self, at: np.ndarray, kinds: list[Cue]) -> np.ndarray:
         return self._memory(kinds)[self.groups[at], _joint(kinds)]
 
-    def cues(self, at: np.ndarray) -> Iterator[tuple[str, Cue]]:
+    def cues(self, at: np.ndarray, seasons: Mapping[str, list[int]]) -> Iterator[tuple[str, Cue]]:
         yield "place", count_cue(self.places[at])
         yield "left", count_cue(self.left[at])
         before = self.before(at)
         for key in self._remembered:
             yield f"before {key}", self.rows.cues[key].at(before)
+        for key, steps in seasons.items():
+            for step in steps:
+                yield f"{step} before {key}", self.rows.cues[key].at(self.before(at, step))
         for name, sums in self._sums.items():
             yield name, mean_cue(*sums[:, self.groups[at]])
 

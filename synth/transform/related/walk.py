@@ -61,7 +61,7 @@ class Walk:
         hand.frame |= {key: values[at] for key, values in self.above.items()}
         hand.cues |= {key: cue.at(at) for key, cue in self._inherited.items()}
         if fitted.has_siblings:
-            hand.cues |= dict(self.past.cues(at))
+            hand.cues |= dict(self.past.cues(at, fitted.seasons))
         pinned: dict[str, Values] = {}
         for counter in fitted.counters:
             pinned |= self._pins(counter.column, Values.of(self.past.places[at] + counter.start))

@@ -118,6 +118,16 @@ def test_a_historys_lengths_gaps_and_steps_are_like_the_real_ones(history):
     assert (rows.mood == before)[before.notna()].mean() > 0.8  # Unrelated rows give 0.5.
 
 
+def test_each_historys_own_season_comes_back():
+    rng, day = np.random.default_rng(0), np.tile(np.arange(30), 400)
+    account = np.repeat(np.arange(400), 30)
+    level = rng.normal(size=(400, 5))[account, day % 5] + rng.normal(0, 0.1, len(day))
+    real = pa.table({"account": account, "day": day, "level": level})
+    model = DatabaseSynthesizer(history=HISTORY, options={"steps": 200}).fit(real)
+    made = model.sample(200, seed=1).to_pandas()
+    assert made.level.corr(made.groupby("account")["level"].shift(5)) > 0.8
+
+
 def test_list_columns_come_back_as_lists():
     rng = np.random.default_rng(0)
     kinds = rng.choice(["pet", "car"], 500)
