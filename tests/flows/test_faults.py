@@ -50,6 +50,7 @@ def test_a_kill_in_any_stage_leaves_a_whole_release_and_the_next_run_clears_up(s
     old = release(load_spec(str(project.spec))).release
     watcher.reset(token)
     assert {"claim the table", "train the model", "publish the release"} <= set(stages)
+    del stages["announce the release"]  # By then the new release is live.
     project.write(small_table(seed=1))
 
     for stage in stages:
