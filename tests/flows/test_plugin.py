@@ -79,7 +79,8 @@ def test_a_bad_spec_is_not_stored_as_a_parameter(prefect_server, given):
 @pytest.mark.slow
 def test_importing_every_module_changes_nothing():
     script = """
-import importlib, logging, os, pkgutil, great_expectations, mlflow, prefect, torch, sklearn
+import importlib, logging, os, pkgutil, great_expectations, mlflow, torch, sklearn
+from prefect import flow  # Prefect sets up its own logging here.
 def state():
     loggers = map(logging.getLogger, ("", "synth", "great_expectations", "prefect.flow_runs"))
     # Compiled libraries set variables of their own, for threads and memory.
