@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synth.columns.values import Allowed, Frame, Values
+from synth.spec.columns import Role
 from synth.transform.relations.base import column_of
 from synth.transform.transformer import Transformer
 
@@ -19,6 +20,8 @@ LOOKS = 50_000
 LEAST_PARTNERS, MOST_PARTNERS = 4, 256
 
 Cells = dict[str, np.ndarray]
+Partners = tuple[np.ndarray, np.ndarray]
+"""For each row, some other rows, and how close each is, from 0 to 1."""
 
 
 def mended(
@@ -86,19 +89,41 @@ class _Mender:
             self.cells[key][changed] = cells[key][kept]
 
     def _pairs(self, name: str, rows: np.ndarray) -> np.ndarray:
-        """(pairs, 2): rows, each with a partner. Of the partners that would do, the one most like
-        the row is taken, so that the value suits the rest of its new row."""
-        count = np.clip(LOOKS // len(rows), LEAST_PARTNERS, MOST_PARTNERS)
-        own = rows[:, None]
-        others = self.rng.choice(np.flatnonzero(self.is_valid), (len(rows), count))
+        """(pairs, 2): rows, each with a partner. Of the partners that would do, the closest is
+        taken, so that the value suits the rest of its new row."""
+        count = int(np.clip(LOOKS // len(rows), LEAST_PARTNERS, MOST_PARTNERS))
+        own, treatments = rows[:, None], self.transformer.columns.treatments
+        is_number = any(t.name == name and t.role in (Role.NUMBER, Role.TIME) for t in treatments)
+        others, closeness = (
+            self._near_in_value(name, own, count) if is_number else self._any_rows(own, count)
+        )
         before = self._faults_with(name, own, own) + self._faults_with(name, others, others)
         gain = before - self._faults_with(name, own, others) - self._faults_with(name, others, own)
-        likeness = sum(cells[own] == cells[others] for cells in self.cells.values())
-        best = np.arange(len(rows)), (gain * (len(self.cells) + 1) + likeness).argmax(1)
+        best = np.arange(len(rows)), (2 * (gain > 0) + closeness).argmax(1)
         pairs = np.stack([rows, others[best]], 1)[gain[best] > 0]
         is_first = np.zeros(pairs.size, bool)
         is_first[np.unique(pairs, return_index=True)[1]] = True
         return pairs[is_first.reshape(-1, 2).all(1)]
+
+    def _near_in_value(self, name: str, own: np.ndarray, count: int) -> Partners:
+        """A number that moves only a little keeps its links to the other columns. Distances in
+        rank are spread over all scales, since many rows may share the row's own value."""
+        values, valid = self.frame[name], np.flatnonzero(self.is_valid)
+        rising = valid[np.lexsort((values.numbers[valid], values.states[valid]))]
+        ranks = np.zeros(len(values), int)
+        ranks[rising] = np.arange(len(rising))
+        shape = len(own), count
+        steps = self.rng.choice([-1, 1], shape) * len(rising) ** self.rng.random(shape)
+        places = abs(ranks[own] + steps.astype(int))
+        places = np.minimum(places, 2 * len(rising) - 1 - places)
+        # Equal values are equally close, or all rows would want the partner at their edge.
+        levels = np.cumsum(np.diff(values.numbers[rising], prepend=0) != 0) / len(rising)
+        return rising[places], 1 - abs(levels[places] - levels[ranks[own]])
+
+    def _any_rows(self, own: np.ndarray, count: int) -> Partners:
+        """They are as close as the share of cells that they have in common with the row."""
+        others = self.rng.choice(np.flatnonzero(self.is_valid), (len(own), count))
+        return others, np.mean([cells[own] == cells[others] for cells in self.cells.values()], 0)
 
     def _faults_with(self, name: str, takers: np.ndarray, givers: np.ndarray) -> np.ndarray:
         """The excluded pairs with this column that `takers` would hold with the `givers`' value."""
