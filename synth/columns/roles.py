@@ -18,6 +18,10 @@ class Treatment(Stored):
     counted_by: list[str] = []
     """The columns that tell who holds its values, if not the table's person: those of a second
     person whom it describes, or itself for a number of which no exact value may be kept."""
+    describes: list[str] = []
+    """In a database, the columns that number other people to whom its values may belong."""
+    is_worked_out: bool = False
+    """In a database, it follows from other rows, so no relation within a row may rebuild it."""
     parts: list[str] = []
     """For a full name, the columns that it is put together from."""
     separator: str = ""

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 
 import pyarrow as pa
 
@@ -61,7 +62,8 @@ class Decisions(Stored):
     def person_columns(self) -> list[str]:
         """Every column that `people` and `threshold` read, dropped or not."""
         own = [*self.person, *(self._person.stand_ins if self._person else [])]
-        return list(dict.fromkeys(own + [n for one in self.treatments for n in one.counted_by]))
+        own += [name for one in self.treatments for name in (*one.counted_by, *one.describes)]
+        return list(dict.fromkeys(own))
 
     @property
     def person_reason(self) -> str:
@@ -85,36 +87,40 @@ class Decisions(Stored):
 
     def threshold(self, table: pa.Table, name: str) -> Threshold:
         treatment = next(one for one in self.treatments if one.name == name)
-        return self._own_threshold(table, treatment) or Threshold(self.min_rows, self.people(table))
+        return self._threshold(table, treatment, Threshold(self.min_rows, self.people(table)))
 
     def thresholds(self, table: pa.Table) -> dict[str, Threshold]:
         """For each released column, how many people must hold a value, and who holds each row."""
         usual = Threshold(self.min_rows, self.people(table))
-        return {one.name: self._own_threshold(table, one) or usual for one in self.released}
+        return {one.name: self._threshold(table, one, usual) for one in self.released}
 
-    def _own_threshold(self, table: pa.Table, treatment: Treatment) -> Threshold | None:
+    def _threshold(self, table: pa.Table, treatment: Treatment, usual: Threshold) -> Threshold:
         if treatment.is_public:
             return Threshold(1, None)
-        table = self.forms.read(table, only=treatment.counted_by)
-        if treatment.counted_by == [treatment.name]:
-            return Threshold(self.min_rows, holders_by_value(table[treatment.name]))
-        if treatment.counted_by:
-            return Threshold(self.min_rows, Person(columns=treatment.counted_by).number(table))
-        return None
+        name, counted_by, others = treatment.name, treatment.counted_by, treatment.describes
+        table = self.forms.read(table, only=counted_by + [name] * bool(others))
+        if counted_by == [name]:
+            usual = Threshold(self.min_rows, holders_by_value(table[name]))
+        elif counted_by:
+            usual = Threshold(self.min_rows, Person(columns=counted_by).number(table))
+        return usual.or_fewer(table, name, others)
 
     @property
     def _person(self) -> Person | None:
         return self.found_person or declared_person(self.protection)
 
 
-def decide(source: pa.Table, spec: FitSpec) -> Decisions:
-    """Call it on the whole source, before the holdout is split off. It logs the notices."""
+def decide(source: pa.Table, spec: FitSpec, others: Sequence[str] = ()) -> Decisions:
+    """Call it on the whole source, before the holdout is split off. It logs the notices.
+
+    `others` are columns that number the people at whom the rows point.
+    """
     min_rows = spec.protection.min_rows
     forms = find_forms(source, spec.columns, min_rows, keep=kept_as_written(spec))
     table = forms.read(source)
     spec = spec.model_copy(update={"columns": typed_specs(forms, spec.columns)})
     check_columns(table.schema, spec.columns)
-    found = find_people(table, spec)
+    found = find_people(table, spec, others)
     treatments = keyed_by_rules(
         assign_roles(table, spec.columns, spec.protection, found), spec.rules
     )

@@ -30,7 +30,12 @@ def people_notices(found: Found, released: Sequence[Treatment]) -> Iterator[str]
             "protection: {person: false}, or mark the column as public: true."
         )
     for one in released:
-        if one.name in found.either and one.counted_by:
+        if one.describes:
+            yield (
+                f"{one.name!r} tells of someone at whom the row points, so a value is kept only "
+                f"if enough of those share it too. {_REMEDY}"
+            )
+        elif one.name in found.either and one.counted_by:
             yield (
                 f"{one.name!r} may be a measure or an id: its values repeat, and nearly fix "
                 f"{listed(found.either[one.name])}. It stays a number, and none of its exact "

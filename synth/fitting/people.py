@@ -29,6 +29,16 @@ class Threshold(NamedTuple):
     min_rows: int
     people: People
 
+    def or_fewer(self, table: pa.Table, name: str, others: Sequence[str]) -> "Threshold":
+        """With each value counted by whichever of the columns `others` gives it fewer holders."""
+        people = self.people
+        for other in others:
+            codes, theirs = value_codes(table[name]) + 1, arrow.codes(table[other])
+            own = np.arange(len(codes)) if people is None else people
+            is_fewer = count_holders(codes, theirs) < count_holders(codes, own)
+            people = np.where(is_fewer[codes], own.max(initial=0) + 1 + theirs, own)
+        return Threshold(self.min_rows, people)
+
 
 class Person(Stored):
     """How to tell whose row it is. `reason` quotes no cell."""

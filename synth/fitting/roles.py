@@ -30,7 +30,13 @@ def assign_roles(
     check_columns(table.schema, columns)
     threshold = Threshold(protection.min_rows, found.person.number(table) if found.person else None)
     treatments = [
-        _treatment(name, column, columns.get(name, _NO_CHOICE), threshold, found)
+        _treatment(
+            name,
+            column,
+            columns.get(name, _NO_CHOICE),
+            threshold.or_fewer(table, name, found.describes.get(name, [])),
+            found,
+        )
         for name, column in zip(table.column_names, table.columns, strict=True)
     ]
     return with_name_parts(table, treatments)
@@ -96,6 +102,7 @@ def _treatment(
         is_chosen=bool(spec.role or spec.fake),
         is_public=spec.public,
         counted_by=counted_by if role.is_modelled and not spec.public else [],
+        describes=[] if spec.public else found.describes.get(name, []),
     )
 
 

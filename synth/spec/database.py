@@ -107,6 +107,8 @@ class DatabaseSpec(FitSpec):
                 raise ValueError(f"{at}.parents: {parent!r} has a key of {len(key)} columns")
             if name in self.public and parent not in self.public:
                 raise ValueError(f"{at}: it is public, and would give away the keys of {parent!r}")
+            if parent == name and name not in self.public and set(columns) & set(key):
+                raise ValueError(f"{at}.parents: a link to its own table cannot use a key column")
             used += columns
         if name not in self.public and len(set(used)) < len(used):
             twice = max(used, key=used.count)

@@ -50,6 +50,7 @@ class CountedParts(PartStatistics):
         self._quantities = _quantities(columns)
         survey = self._survey = _survey(table, columns, usual, self._thresholds, rng)
         survey.public = {name for name, own in self._thresholds.items() if own.min_rows == 1}
+        survey.given = {one.name for one in columns.treatments if one.is_worked_out}
         adopt_rules(survey, spec.rules, RuleReader(columns, survey.frame, survey.min_rows, people))
         plan = make_plan(survey, find_relations=spec.relations and spec.preset != "paper")
         supports = {name: counted.outline() for name, counted in plan.supports.items()}

@@ -93,7 +93,10 @@ def _table(
         links = ", ".join(f"{quoted(own)}: {quoted(to)}" for own, to in about.parents.items())
         yield f"    parents: {{{links}}}", "" if declared.parents else _GUESS
     for column in declared.parents.keys() - about.parents.keys():
-        yield f"    # {quoted(column)}", "this link is left out, since it closes a cycle"
+        yield (
+            f"    # {quoted(column)}",
+            "this link is left out, since it closes a cycle or shares a column",
+        )
     if order:
         yield f"    order: {quoted(order)}", "" if declared.order else "a guess: its first time"
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from synth.columns import arrow
 from synth.fitting.column_names import Says, is_named_like_id, name_says, name_words
-from synth.spec.database import RelatedTable, parents_first
+from synth.spec.database import RelatedTable, foreign_columns, parents_first
 from synth.tables.related.keys import Tables
 
 LEAST_MATCHED = 0.9
@@ -50,7 +50,11 @@ def guessed_parents(name: str, tables: Tables, schema: Schema) -> Iterator[tuple
 
 
 def with_link(schema: Schema, name: str, column: str, parent: str) -> Schema:
-    """Unchanged if the link would close a cycle."""
+    """Unchanged if the link would close a cycle, or share a column with another."""
+    taken = [foreign_columns(own, schema[to].key) for own, to in schema[name].parents.items()]
+    taken.append(schema[name].key * (parent == name))
+    if set(foreign_columns(column, schema[parent].key)) & {c for own in taken for c in own}:
+        return schema
     parents = schema[name].parents | {column: parent}
     linked = schema | {name: schema[name].model_copy(update={"parents": parents})}
     with suppress(ValueError):

@@ -1,14 +1,16 @@
 """The search for people, from the spec's word and the candidates to what protection needs."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
 from synth.columns import arrow
 from synth.fitting.column_names import Says
-from synth.fitting.people import Person, declared_person
+from synth.fitting.people import Person, Threshold, declared_person
 from synth.fitting.persons.candidates import Candidate, Search
 from synth.fitting.persons.choice import choose, is_within, stand_ins
+from synth.fitting.persons.described import find_described
 from synth.fitting.persons.duplicates import find_duplicates, find_either
 from synth.fitting.persons.identifiers import find_identifiers, with_names_outweighed
 from synth.fitting.persons.profiles import Profile
@@ -29,10 +31,24 @@ class Found:
     """Columns that describe a second person, such as a patient's doctor, and who that is."""
     either: dict[str, list[str]] = field(default_factory=dict)
     """Numbers that may be ids, and the columns that each nearly fixes."""
+    describes: dict[str, list[str]] = field(default_factory=dict)
+    """Columns that describe someone whom the row points at, and the columns that number those."""
 
 
-def find_people(table: pa.Table, spec: FitSpec) -> Found:
-    """The result depends on the rows alone, so that no seed finds what another misses."""
+def find_people(table: pa.Table, spec: FitSpec, others: Sequence[str] = ()) -> Found:
+    """The result depends on the rows alone, so that no seed finds what another misses.
+
+    `others` are columns that number the people at whom the rows point.
+    """
+    found = _searched(table.drop_columns(list(others)), spec)
+    if not others or spec.protection.min_rows == 1:
+        return found
+    people = found.person.number(table) if found.person else None
+    threshold = Threshold(spec.protection.min_rows, people)
+    return replace(found, describes=find_described(table, others, threshold))
+
+
+def _searched(table: pa.Table, spec: FitSpec) -> Found:
     protection, declared = spec.protection, declared_person(spec.protection)
     if declared:
         declared.number(table[:0])  # A misspelt name is refused before any work.

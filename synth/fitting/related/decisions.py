@@ -1,7 +1,7 @@
 """What is decided once a run about related tables: their shape, and each one's columns."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from synth.spec.rules import AnyRule
 from synth.storage.stored import Stored
 from synth.tables.related.database import Database, places
 from synth.tables.related.folding import PEOPLE, ROWS, Folding
-from synth.tables.related.graph import Graph
+from synth.tables.related.graph import Graph, Link
 from synth.tables.related.keys import (
     ORPHAN,
     KeyCheck,
@@ -67,7 +67,8 @@ class DatabaseDecisions(Stored):
             *(self.tables[PEOPLE].treatments if self.folding.history else []),
             *decided.treatments,
         ]
-        found = {one.name: one for one in own if one.name not in (FAMILY, FILLER)}
+        # Who is pointed at cannot be told from one table.
+        found = {one.name: one.model_copy(update={"describes": []}) for one in own}
         for column in self.graph.foreign_columns(name):
             reason = "it is the key of a made-up row"
             found[column] = Treatment(name=column, role=Role.TEXT, fake=Fake.CODE, reason=reason)
@@ -101,15 +102,18 @@ def decide_database(tables: Tables, spec: DatabaseSpec) -> DatabaseDecisions:
     folding, graph = Folding.of(spec, tables)
     _check_spec(spec, folding)
     unfolded = folding.unfolded(tables, graph)
+    for child, (_, column) in folding.lists.items():
+        if len(unfolded[graph.root]) and not len(unfolded[child]):
+            raise InputError(f"The lists in {column!r} are all empty. Give it the role drop.")
     check_keys(graph, unfolded, spec.max_orphans)
     sole = Database(graph, unfolded).sole_links()
     graph = Graph(root=graph.root, public=graph.public, tables=graph.tables, sole=sole)
     whole = Database(graph, unfolded)
     database = whole.without_orphans()
-    decided = {graph.root: _decide_table(database, graph.root, None, spec)}
+    decided = {graph.root: _decide_table(database, graph.root, database.families(), spec)}
     families = database.families(decided[graph.root].people(database.tables[graph.root]))
     for name in list(graph.owning)[1:]:
-        decided[name] = _decide_table(database, name, families[name], spec)
+        decided[name] = _decide_table(database, name, families, spec)
     notices = [*_orphan_notices(whole), *_cut_notices(database, spec.max_children)]
     for notice in notices:
         log.warning("%s", notice)
@@ -120,15 +124,26 @@ def decide_database(tables: Tables, spec: DatabaseSpec) -> DatabaseDecisions:
     )
 
 
-def own_columns(graph: Graph, name: str, table: pa.Table, families: np.ndarray | None) -> pa.Table:
+def own_columns(
+    database: Database, name: str, families: Mapping[str, np.ndarray] | None
+) -> pa.Table:
     """The columns that a table's transformer sees. The root tells its people by itself."""
-    table = table.drop_columns(graph.foreign_columns(name))
+    graph = database.graph
+    table = database.tables[name].drop_columns(graph.foreign_columns(name))
     dropped = {c for c, own in graph.tables[name].columns.items() if own.role == Role.DROP}
     if dropped.issuperset(table.column_names):
         table = table.append_column(FILLER, pa.array(np.zeros(len(table), bool)))
-    if name == graph.root or families is None:
+    if families is None:
         return table
-    return table.append_column(FAMILY, pa.array(families))
+    for column, link in pointing_columns(graph, name).items():
+        table = table.append_column(column, pa.array(database.pointed_at(name, link, families)))
+    return table if name == graph.root else table.append_column(FAMILY, pa.array(families[name]))
+
+
+def pointing_columns(graph: Graph, name: str) -> dict[str, Link]:
+    """Like FAMILY, for each other family that a row or one of its ancestors points at."""
+    links = [link for own in (name, *graph.ancestors(name)) for link in graph.side_links(own)]
+    return {f"({link})": link for link in links if link.parent not in graph.public}
 
 
 def table_spec(spec: DatabaseSpec, graph: Graph, name: str) -> FitSpec:
@@ -140,6 +155,7 @@ def table_spec(spec: DatabaseSpec, graph: Graph, name: str) -> FitSpec:
         role = about.columns.get(column or "", ColumnSpec()).role
         if role == Role.DROP or (column == made_up and role not in (None, Role.KEY)):
             raise InputError(f"{name}: {column!r} is a key or an order, so it cannot be {role}.")
+    columns |= dict.fromkeys(pointing_columns(graph, name), ColumnSpec(role=Role.DROP))
     if name != graph.root:
         columns[FAMILY] = ColumnSpec(role=Role.DROP)
         protection = protection.model_copy(update={"person": FAMILY})
@@ -151,14 +167,15 @@ def table_spec(spec: DatabaseSpec, graph: Graph, name: str) -> FitSpec:
 
 
 def _decide_table(
-    database: Database, name: str, families: np.ndarray | None, spec: DatabaseSpec
+    database: Database, name: str, families: Mapping[str, np.ndarray], spec: DatabaseSpec
 ) -> Decisions:
     graph, table = database.graph, database.tables[name]
     if not len(table):
         raise InputError(f"{name} has no rows, so there is nothing to learn from. Leave it out.")
-    own, fitting = own_columns(graph, name, table, families), table_spec(spec, graph, name)
+    own, fitting = own_columns(database, name, families), table_spec(spec, graph, name)
+    others = list(pointing_columns(graph, name))
     try:
-        decided = decide(own, fitting)
+        decided = decide(own, fitting, others)
         order = graph.tables[name].order
         if order is None or order == graph.fresh_column(name) or _is_learned(decided, order):
             return decided
@@ -166,7 +183,8 @@ def _decide_table(
         number = {order: ColumnSpec(role=Role.NUMBER)}
         if not arrow.is_number(own[order].type):
             raise InputError(f"the order {order!r} must be a number or a time.")
-        return decide(own, fitting.model_copy(update={"columns": fitting.columns | number}))
+        fitting = fitting.model_copy(update={"columns": fitting.columns | number})
+        return decide(own, fitting, others)
     except InputError as error:
         raise InputError(f"{name}: {error}" if name != ROWS else str(error)) from None
 

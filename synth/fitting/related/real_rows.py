@@ -8,6 +8,7 @@ import numpy as np
 
 from synth.columns.values import Values
 from synth.tables.related.database import Database, lineage, places, sibling_sets
+from synth.tables.related.graph import Link
 from synth.transform.related.catalog import Catalog
 from synth.transform.related.cues import values_at
 from synth.transform.related.fitted_table import FittedTable
@@ -57,8 +58,9 @@ class RealRows:
     def lineage(self, top: str) -> np.ndarray:
         return lineage(self.database.graph, self.database.owners, self.name, top)
 
-    def above(self, above: Above) -> Values:
-        return values_at(self.frames[above.table][above.column], self.lineage(above.table))
+    def above(self, above: Above, link: Link | None = None) -> Values:
+        rows = self.database.parents[link] if link else self.lineage(above.table)
+        return values_at(self.frames[above.table][above.column], rows)
 
     def are_many(self, rows: np.ndarray, least: int = 0) -> bool:
         """Whether enough families hold the masked rows for something to be said of them."""

@@ -1,6 +1,6 @@
 """Fit each private table: its transformer, then all that ties its rows to others."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,12 +32,16 @@ def fit_tables(
 ) -> dict[str, FittedTable]:
     """No made-up key equals one in `whole`, the source of which `database` is a part."""
     families, spec = decisions.families(database), decisions.spec
-    plain = {name: _plain(database, decisions, name, families[name], whole) for name in families}
+    plain = {name: _plain(database, decisions, name, families, whole) for name in families}
     reals = real_rows(database, decisions, plain)
+    if spec.relations and (misread := _misread(reals)):
+        for name, columns in misread.items():
+            plain[name] = _plain(database, decisions, name, families, whole, columns)
+        reals = real_rows(database, decisions, plain)
     settings, fitted_tables = spec.settings, {}
     assert isinstance(settings, TokenSettings)
     for name, real in reals.items():
-        fitted = _with_steps(real, _ties(real) if spec.relations else {})
+        fitted = _with_ties(real, find_relations=spec.relations)
         fitted_tables[name] = _with_tokens(
             real, fitted, settings, derive_rng(spec.seed, "tokens", name)
         )
@@ -52,7 +56,7 @@ def real_rows(
 ) -> dict[str, RealRows]:
     graph, families = decisions.graph, families or decisions.families(database)
     frames = {
-        name: fitted.transformer.read(own_columns(graph, name, database.tables[name], None))
+        name: fitted.transformer.read(own_columns(database, name, None))
         for name, fitted in fitted_tables.items()
     }
     catalogs = {n: Catalog.of(database.tables[n], graph.tables[n].key) for n in graph.public}
@@ -67,19 +71,24 @@ def _plain(
     database: Database,
     decisions: DatabaseDecisions,
     name: str,
-    families: np.ndarray,
+    families: Mapping[str, np.ndarray],
     whole: Database | None,
+    worked_out: Collection[str] = (),
 ) -> FittedTable:
     graph, table, owners = decisions.graph, database.tables[name], database.owners[name]
     if not len(table):
         raise InputError(f"{name} has no rows left to learn from. Leave it out.")
-    spec, own = table_spec(decisions.spec, graph, name), own_columns(graph, name, table, families)
-    transformer = fit_transformer(own, spec, decisions.tables[name], whole and whole.tables[name])
+    spec, own = table_spec(decisions.spec, graph, name), own_columns(database, name, families)
+    decided = decisions.tables[name]
+    marked = [
+        t.model_copy(update={"is_worked_out": t.name in worked_out}) for t in decided.treatments
+    ]
+    decided = decided.model_copy(update={"treatments": marked})
+    transformer = fit_transformer(own, spec, decided, whole and whole.tables[name])
     order, fresh = graph.tables[name].order, graph.fresh_column(name)
     roots, is_loose = len(database.tables[graph.root]), owners < 0
-    has_loose = (
-        graph.owner(name) is None or len(set(families[is_loose])) >= spec.protection.min_rows
-    )
+    loose_families = len(set(families[name][is_loose]))
+    has_loose = graph.owner(name) is None or loose_families >= spec.protection.min_rows
     fitted = FittedTable(
         transformer=transformer,
         order=None if order == fresh else order,
@@ -93,6 +102,17 @@ def _plain(
     return fitted
 
 
+def _misread(reals: Mapping[str, RealRows]) -> dict[str, set[str]]:
+    """Each table's totals, if a formula took one from its own row, as a net from a gross."""
+    found = {}
+    for name, real in reals.items():
+        children = [reals[child] for child in real.database.graph.owned(name)]
+        totals = {t.column for child in children for t in ties.find_totals(real, child)}
+        if not all(ties.can_set(real, column, []) for column in totals):
+            found[name] = totals
+    return found
+
+
 def _ties(real: RealRows) -> dict[str, Any]:
     counters, copies = ties.find_counters(real), ties.find_copies(real)
     fixed = {tie.column for tie in (*counters, *copies)}
@@ -101,9 +121,10 @@ def _ties(real: RealRows) -> dict[str, Any]:
     return {"counters": counters, "copies": copies, "running": running, "bounds": bounds}
 
 
-def _with_steps(real: RealRows, found: dict[str, Any]) -> FittedTable:
-    tied = real.fitted.changed(**found)
-    links = [ties.side_link(real, link) for link in real.database.graph.side_links(real.name)]
+def _with_ties(real: RealRows, *, find_relations: bool) -> FittedTable:
+    tied = real.fitted.changed(**_ties(real) if find_relations else {})
+    sides = real.database.graph.side_links(real.name)
+    links = [ties.side_link(real, link, find_relations=find_relations) for link in sides]
     steps = find_steps(real, tied.bounds, tied.worked_out)
     return tied.changed(steps=steps, links=links, recurring=find_recurring(real, tied))
 
@@ -156,13 +177,11 @@ def _with_totals(
 ) -> dict[str, FittedTable]:
     for name, real in reals.items():
         fitted, owned = fitted_tables[name], real.database.graph.owned(name)
-        copied = [
-            copy for other in fitted_tables.values() for copy in other.copies if copy.table == name
-        ]
-        fixed = {*fitted.worked_out, *(copy.source for copy in copied), fitted.order or ""}
-        fixed |= {running.amount for running in fitted.running}
-        found = [total for child in owned for total in ties.find_totals(real, reals[child], fixed)]
-        fitted_tables[name] = fitted.changed(
-            totals=list({one.column: one for one in found}.values())
-        )
+        found = {
+            total.column: total
+            for child in owned
+            for total in ties.find_totals(real, reals[child])
+            if total.column not in {*fitted.worked_out, fitted.order}
+        }
+        fitted_tables[name] = fitted.changed(totals=list(found.values()))
     return fitted_tables

@@ -9,10 +9,19 @@ import pyarrow as pa
 from synth.columns import arrow
 from synth.columns.values import State
 from synth.fitting.related.real_rows import RealRows
-from synth.fitting.related.times import LEAST_FAMILIES
+from synth.fitting.related.times import LEAST_FAMILIES, find_bounds
 from synth.tables.related.database import lineage, looked_up, taken_rows
 from synth.tables.related.graph import Link
-from synth.transform.related.ties import Copy, Counter, Running, SideLink, Total, ratio_of, scaled
+from synth.transform.related.ties import (
+    Bound,
+    Copy,
+    Counter,
+    Running,
+    SideLink,
+    Total,
+    ratio_of,
+    scaled,
+)
 from synth.transform.relations.base import Formula
 
 TRIAL_ROWS = 2000
@@ -40,13 +49,15 @@ def find_copies(real: RealRows) -> list[Copy]:
     sources: list[tuple[str, Link | None, np.ndarray]] = [
         (top, None, real.lineage(top)) for top in graph.ancestors(real.name)
     ]
-    public = [link for link in graph.side_links(real.name) if link.parent in graph.public]
-    sources += [(link.parent, link, real.database.parents[link]) for link in public]
+    sides = graph.side_links(real.name)
+    sources += [(link.parent, link, real.database.parents[link]) for link in sides]
     found: dict[str, Copy] = {}
     for table, link, rows in sources:
         for column in _released(real, real.name):
             for source in _released(real, table):
-                if _is_copy(real, tables[real.name][column], tables[table][source], rows):
+                is_itself = (table, source) == (real.name, column)
+                own, theirs = tables[real.name][column], tables[table][source]
+                if not is_itself and _is_copy(real, own, theirs, rows):
                     found.setdefault(
                         column, Copy(column=column, table=table, source=source, link=link)
                     )
@@ -57,7 +68,7 @@ def find_running(real: RealRows, fixed: set[str]) -> list[Running]:
     found: dict[str, Running] = {}
     later = np.flatnonzero(real.places > 0)[:TRIAL_ROWS]
     for column, amount in permutations(_numbers(real), 2):
-        if column in fixed | set(found) or amount in found or not _can_set(real, column, [amount]):
+        if column in fixed | set(found) or amount in found or not can_set(real, column, [amount]):
             continue
         own, ratio = (
             real.frame[column],
@@ -78,21 +89,19 @@ def find_running(real: RealRows, fixed: set[str]) -> list[Running]:
     return list(found.values())
 
 
-def find_totals(real: RealRows, child: RealRows, fixed: set[str]) -> list[Total]:
-    """A total is worked out last, so no row before or after may depend on it: it is not `fixed`."""
+def find_totals(real: RealRows, child: RealRows) -> list[Total]:
     if not child.fitted.has_siblings or not child.are_many(child.places > 0, LEAST_FAMILIES):
         return []
     numbers = _numbers(child)
     products = [[], *([one] for one in numbers), *map(list, combinations(numbers, 2))]
     found = []
     for column in _numbers(real):
-        if column not in fixed and _can_set(real, column, []):
-            trials = (_total(real, child, column, factors) for factors in products)
-            found += [total for total in [next(filter(None, trials), None)] if total]
+        trials = (_total(real, child, column, factors) for factors in products)
+        found += [total for total in [next(filter(None, trials), None)] if total]
     return found
 
 
-def side_link(real: RealRows, link: Link) -> SideLink:
+def side_link(real: RealRows, link: Link, *, find_relations: bool) -> SideLink:
     graph, owners, rows = real.database.graph, real.database.owners, real.database.parents[link]
     shared = [] if link.parent in graph.public else [link.parent, *graph.ancestors(link.parent)]
     within = None
@@ -105,7 +114,17 @@ def side_link(real: RealRows, link: Link) -> SideLink:
             within = top
     table = real.database.tables[real.name]
     is_nullable = any(table[column].null_count for column in link.columns)
-    return SideLink(link=link, within=within, is_nullable=is_nullable)
+    is_open = find_relations and link.parent not in (real.name, *graph.public)
+    bounds = [one for one in (find_bounds(real, link) if is_open else []) if not one.is_upper]
+    bound = min(bounds, key=lambda one: _lead(real, one), default=None)
+    return SideLink(link=link, within=within, is_nullable=is_nullable, bound=bound)
+
+
+def _lead(real: RealRows, bound: Bound) -> float:
+    """The usual days between the two times. The closest pair implies most of the others."""
+    own, theirs = real.frame[bound.column], real.above(bound.above, bound.link)
+    days = bound.scale.to_local(own.numbers)[0] - bound.above.scale.to_local(theirs.numbers)[0]
+    return float(np.median(days[own.present & theirs.present]))
 
 
 def _numbers(real: RealRows) -> list[str]:
@@ -145,7 +164,7 @@ def _is_copy(
     return real.are_many((codes != np.bincount(codes).argmax()) & (rows >= 0), LEAST_FAMILIES)
 
 
-def _can_set(real: RealRows, column: str, inputs: list[str]) -> bool:
+def can_set(real: RealRows, column: str, inputs: list[str]) -> bool:
     """Not if a formula gives the column, or if what it would be worked out from comes from it."""
     rewrites = {one.column: one for one in real.fitted.transformer.plan.rewrites}
 
@@ -168,7 +187,7 @@ def _signings(real: RealRows, plain: Running) -> Iterator[Running]:
     votes = np.sign(change) * np.sign(real.frame[plain.amount].numbers) * (real.places > 0)
     for name in real.fitted.transformer.columns.formats:
         own, levels = real.frame[name], real.fitted.support(name).exact
-        if 1 < len(levels) <= MOST_SIGN_LEVELS and _can_set(real, plain.column, [name]):
+        if 1 < len(levels) <= MOST_SIGN_LEVELS and can_set(real, plain.column, [name]):
             is_debit = [votes[own.present & (own.numbers == level)].sum() < 0 for level in levels]
             yield plain.model_copy(update={"sign_by": name, "debits": levels[is_debit]})
 

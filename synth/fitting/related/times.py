@@ -6,6 +6,7 @@ import numpy as np
 
 from synth.columns.values import State
 from synth.fitting.related.real_rows import RealRows
+from synth.tables.related.graph import Link
 from synth.transform.related.steps import MONTH_END, Above, Step
 from synth.transform.related.ties import Bound
 from synth.transform.relations.orderings import Gap
@@ -15,15 +16,16 @@ LEAST_FAMILIES = 20
 LEAST_MONTH_ENDS = 0.08
 
 
-def find_bounds(real: RealRows) -> list[Bound]:
-    """Orderings with an ancestor's times that every row keeps, and unrelated rows would not."""
+def find_bounds(real: RealRows, link: Link | None = None) -> list[Bound]:
+    """Orderings that every row keeps, and unrelated rows would not, with the times of its
+    ancestors or else of the row at which `link` points."""
     found = []
-    for above in _ancestors_times(real):
-        theirs = real.above(above)
+    for above in _times(real, [link.parent]) if link else _ancestors_times(real):
+        theirs = real.above(above, link)
         shuffled = theirs[np.random.default_rng(0).permutation(len(theirs))]
         for column, scale in real.fitted.scales.items():
             for is_upper in (False, True) * scale.is_instant:
-                bound = Bound(column=column, scale=scale, above=above, is_upper=is_upper)
+                bound = Bound(column=column, scale=scale, above=above, is_upper=is_upper, link=link)
                 kept, by_chance = (
                     bound.holds({column: real.frame[column], above.key: other})
                     for other in (theirs, shuffled)
@@ -53,7 +55,11 @@ def find_steps(real: RealRows, bounds: list[Bound], fixed: set[str]) -> list[Ste
 
 
 def _ancestors_times(real: RealRows) -> Iterator[Above]:
-    for table in real.database.graph.ancestors(real.name):
+    return _times(real, real.database.graph.ancestors(real.name))
+
+
+def _times(real: RealRows, tables: list[str]) -> Iterator[Above]:
+    for table in tables:
         for column, scale in real.fitted_tables[table].scales.items():
             if scale.is_instant:
                 yield Above(table=table, column=column, scale=scale)

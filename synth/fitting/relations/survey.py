@@ -34,7 +34,7 @@ class Survey:
     """`histograms` has every column, `scales` the numbers and times, and `frame` parts as well.
 
     `flags` are the columns of zeros and ones, and `labels` the parts whose numbers have no order.
-    `given` columns are another table's, which are handed to the sampler and never rebuilt.
+    `given` columns follow from another table's rows, and are never rebuilt from this one's.
     The values of `public` ones are no secret.
     `loose` are formulas with exceptions, and how many: they wait until the exact ones are adopted.
     """

@@ -18,7 +18,7 @@ def breaks(tie: Tie, name: str, rows: Mapping[str, RealRows]) -> np.ndarray:
     terms: np.ndarray | int
     match tie:
         case Bound():
-            return ~tie.holds({tie.column: own, tie.above.key: real.above(tie.above)})
+            return ~tie.holds({tie.column: own, tie.above.key: real.above(tie.above, tie.link)})
         case Counter():
             return np.asarray(own.numbers != real.places + tie.start)
         case Copy():

@@ -53,7 +53,7 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
         yield from scored(
             "shape", "gaps in time", _distance([_gaps(o, order) for o in three], three), order
         )
-    for tie in (*fitted.bounds, *fitted.counters, *fitted.copies, *fitted.running, *fitted.totals):
+    for tie in fitted.ties:
         synthetic, holdout = (breaks(tie, name, side) for side in (sides.synthetic, sides.holdout))
         figure = share_beside(synthetic, holdout) if len(synthetic) and len(holdout) else None
         yield from scored("broken link", "broken link", figure, tie.column, words=tie.describe())

@@ -45,8 +45,8 @@ def score_database(
     cards = {
         name: score(
             *(
-                own_columns(graph, name, s[name].database.tables[name], s[name].families)
-                for s in sides
+                own_columns(side[name].database, name, {n: r.families for n, r in side.items()})
+                for side in sides
             ),
             columns=graph.tables[name].columns,
             target=goal.get(name),

@@ -31,7 +31,7 @@ def render_database_report(
     sides = [(real, decisions.families(real)), (made, made.families())]
     tables = {}
     for name, card in scores.cards.items():
-        rows = (own_columns(graph, name, db.tables[name], whose[name]) for db, whose in sides)
+        rows = (own_columns(db, name, whose) for db, whose in sides)
         failures = [finding for finding in verdict.failures if finding.table == name]
         own = of_verdict(policy, card, verdict.model_copy(update={"failures": failures}))
         tables[name] = own | of_rows(decisions.tables[name], card, *rows)

@@ -9,7 +9,8 @@ from synth.columns.values import Values
 from synth.errors import TrainingError
 from synth.models.autoregressive.given import GivenNetwork
 from synth.sampling.related.rows import TableDraw
-from synth.tables.related.database import looked_up
+from synth.tables.related.database import looked_up, places, sibling_sets
+from synth.transform.related.cues import values_at
 from synth.transform.related.fitted_table import count_key, link_key
 from synth.transform.related.surroundings import Blueprint, Rows
 from synth.transform.relations.unique import TakenCombinations
@@ -58,7 +59,7 @@ class FamilyDraw:
 
     def _attempt(self, top: str, count: int) -> tuple[Families, np.ndarray]:
         """The rows under `count` new rows of `top`, and which of those have all that they need."""
-        graph, rows, lacking = self.blueprint.graph, {}, []
+        graph, rows, lacking = self.blueprint.graph, self._none_before(top), []
         for name in graph.tree(top):
             link, owner = graph.owning[name], graph.owner(name)
             if name == top or not link or not owner:
@@ -72,11 +73,22 @@ class FamilyDraw:
             least = max(self.blueprint.fitted_tables[owner].ends(key)[0], 1)
             lacking.append((owner, (made < counts) & (made < least)))
         for name in reversed(graph.tree(top)):
-            lacking += [(name, ~self._add_up(name, rows)), (name, self._has_no_target(name, rows))]
+            lacking += [
+                (name, ~self._add_up(name, rows)),
+                (name, self._has_no_target(name, top, rows)),
+            ]
         is_whole = np.ones(len(rows[top].owners), bool)
         for name, is_lacking in lacking:
             is_whole[self.blueprint.lineage(name, top, rows)[is_lacking]] = False
         return rows, is_whole
+
+    def _none_before(self, top: str) -> Families:
+        """Rows with no owner still look to the tables before theirs, and find them empty."""
+        graph, rows = self.blueprint.graph, {}
+        for name in graph.drawing_order[: graph.drawing_order.index(top)] * bool(graph.owner(top)):
+            rows[name] = Rows(np.zeros(0, int))
+            self._fill(name, rows)
+        return rows
 
     def _fill(self, name: str, rows: Families) -> np.ndarray:
         network, taken = self.networks.get(name), self.taken[name]
@@ -91,15 +103,34 @@ class FamilyDraw:
             lines = rows[total.child]
             frame[total.column] = total.compute(frame[total.column], lines.frame, lines.owners)
         frame, is_valid = fitted.plan_after.join(frame)
+        if fitted.running:
+            self._rebalance(name, rows, frame)
+            frame, is_valid = fitted.plan_after.join(frame)
         frame = rows[name].frame = fitted.transformer.columns.rounded(frame)
         fits = [fitted.fits_type(total.column, frame[total.column]) for total in fitted.totals]
+        fits += [fitted.is_within(tie.column, frame[tie.column]) for tie in fitted.running]
         return np.logical_and.reduce([is_valid, *fits, *fitted.plan_after.passes(frame)])
 
-    def _has_no_target(self, name: str, rows: Families) -> np.ndarray:
+    def _rebalance(self, name: str, rows: Families, frame: dict[str, Values]) -> None:
+        """A balance was drawn before its amounts were known to be what their lines add up to."""
+        owners = {table: own.owners for table, own in rows.items()}
+        at = places(sibling_sets(self.blueprint.graph, owners, name))
+        earlier = np.where(at > 0, np.arange(len(at)) - 1, -1)
+        for tie in self.blueprint.fitted_tables[name].running:
+            for place in range(at.max(initial=-1) + 1):
+                own = frame[tie.column]
+                worked_out = tie.compute(frame, values_at(own, earlier), at == 0)
+                frame[tie.column] = own.replaced(at == place, worked_out)
+
+    def _has_no_target(self, name: str, top: str, rows: Families) -> np.ndarray:
         """The rows that must point at a row of their own family, which has none."""
         lacks = np.zeros(len(rows[name].owners), bool)
         for side in self.blueprint.fitted_tables[name].links:
-            if side.within in rows and side.within and not side.is_nullable:
+            if (
+                side.within
+                and side.within in self.blueprint.graph.tree(top)
+                and not side.is_nullable
+            ):
                 own, theirs = (
                     self.blueprint.lineage(n, side.within, rows) for n in (name, side.link.parent)
                 )

@@ -12,6 +12,7 @@ from synth.tables.related.keys import repeats
 from synth.transform.related.fitted_table import count_key, link_key
 from synth.transform.related.surroundings import Blueprint, Rows
 from synth.transform.related.ties import SideLink
+from synth.transform.relations.scale import comparable
 
 ROUNDS = 200
 # The weight of a row that was drawn to have no links, for when its family has no other.
@@ -54,8 +55,13 @@ def _targets(
         else np.zeros(len(rows[name].owners))
         for name in (link.child, link.parent)
     )
-    order = np.argsort(theirs, kind="stable")
-    first, last = (np.searchsorted(theirs[order], own, end) for end in ("left", "right"))
+    latest, since = _time_ranks(side, rows)
+    span = len(own) + len(theirs)
+    order = np.argsort(places := theirs * span + since, kind="stable")
+    first, last, in_time = (
+        np.searchsorted(places[order], own * span + end) for end in (0, span, latest + 1)
+    )
+    last = np.clip(first + 1, in_time, last)  # If none was there in time, the earliest.
     if link.child == link.parent:  # Only earlier rows, so that nobody is their own boss's boss.
         last = np.argsort(order)
     weights = rows[link.parent].frame[count_key(link)].numbers[order] + evenness
@@ -67,6 +73,18 @@ def _targets(
     is_own_parent = link.child == link.parent and not side.is_nullable
     none = np.arange(len(own)) if is_own_parent else -1
     return np.where(drawn.present, looked_up(order, np.where(last > first, chosen, -1), none), -1)
+
+
+def _time_ranks(side: SideLink, rows: Mapping[str, Rows]) -> list[np.ndarray]:
+    """Of the children and of the parents. A child may point at a parent of no higher rank."""
+    child, parent = rows[side.link.child], rows[side.link.parent]
+    if not (bound := side.bound):
+        return [np.zeros(len(own.owners), int) for own in (child, parent)]
+    own, theirs = child.frame[bound.column], parent.frame[bound.above.column]
+    times = comparable(own.numbers, bound.scale, theirs.numbers, bound.above.scale)
+    levels, ranks = np.unique(np.concatenate(times), return_inverse=True)
+    latest, since = np.split(ranks, [len(own)])
+    return [np.where(own.present, latest, len(levels) - 1), np.where(theirs.present, since, 0)]
 
 
 def _make_keys_differ(

@@ -63,6 +63,16 @@ class Database:
             families[name] = looked_up(families[owner], owners, own) if owner else own
         return families
 
+    def pointed_at(self, name: str, link: Link, families: Mapping[str, np.ndarray]) -> np.ndarray:
+        """For each row of `name`, the family at which its own or an ancestor's `link` points.
+
+        With no link, that is its own. All that are not here, as after a split, count as one.
+        """
+        rows = looked_up(
+            self.parents[link], lineage(self.graph, self.owners, name, link.child), NULL
+        )
+        return looked_up(families[link.parent], rows, np.where(rows == NULL, families[name], -1))
+
     def kept(self, masks: Mapping[str, np.ndarray]) -> "Database":
         """Only the masked rows, and of the rest those whose owner stays."""
         kept: dict[str, np.ndarray] = {}

@@ -13,7 +13,7 @@ from synth.tables.related.graph import Link
 from synth.transform.histogram import Histogram
 from synth.transform.numbers import NumberFormat
 from synth.transform.related.steps import Above, Step
-from synth.transform.related.ties import Bound, Copy, Counter, Running, SideLink, Total
+from synth.transform.related.ties import Bound, Copy, Counter, Running, SideLink, Tie, Total
 from synth.transform.relations.base import column_of, part_of
 from synth.transform.relations.plan import Plan
 from synth.transform.relations.scale import Scale
@@ -86,6 +86,11 @@ class FittedTable(Stored):
         return {tie.column for tie in (*self.counters, *self.copies, *self.running, *self.totals)}
 
     @property
+    def ties(self) -> list[Tie]:
+        bounds = [*self.bounds, *(side.bound for side in self.links if side.bound)]
+        return [*bounds, *self.counters, *self.copies, *self.running, *self.totals]
+
+    @property
     def fresh_columns(self) -> list[str]:
         """The made-up columns that differ in every row."""
         treatments = self.transformer.columns.treatments
@@ -129,9 +134,8 @@ class FittedTable(Stored):
         return {key: own for key, own in frame.items() if key in self.encoders}
 
     def describe(self) -> list[str]:
-        ties = (*self.bounds, *self.counters, *self.copies, *self.running, *self.totals)
         ordered = [f"{self.order!r} never falls within a parent"] if self.order else []
-        return [*self.plan_after.describe(), *ordered, *(tie.describe() for tie in ties)]
+        return [*self.plan_after.describe(), *ordered, *(tie.describe() for tie in self.ties)]
 
 
 def ends_of(histogram: Histogram) -> tuple[Any, Any]:

@@ -21,11 +21,15 @@ class Tie(Stored, ABC):
 
 
 class Bound(Tie):
-    """A time that never comes before an ancestor's, or with `is_upper` never after it."""
+    """A time that never comes before an ancestor's, or with `is_upper` never after it.
+
+    With `link`, that time is of the row that the link points at.
+    """
 
     scale: Scale
     above: Above
     is_upper: bool
+    link: Link | None = None
 
     def holds(self, frame: Frame) -> np.ndarray:
         own, other = frame[self.column], frame[self.above.key]
@@ -36,7 +40,8 @@ class Bound(Tie):
 
     def describe(self) -> str:
         word = "after" if self.is_upper else "before"
-        return f"{self.column!r} is never {word} {self.above.column!r} of {self.above.table}"
+        table = f"the row at which {self.link} points" if self.link else self.above.table
+        return f"{self.column!r} is never {word} {self.above.column!r} of {table}"
 
 
 class Counter(Tie):
@@ -47,7 +52,7 @@ class Counter(Tie):
 
 
 class Copy(Tie):
-    """A column that repeats one of an ancestor's, or of the public row that `link` points at."""
+    """A column that repeats one of an ancestor's, or of the row that `link` points at."""
 
     table: str
     source: str
@@ -118,11 +123,15 @@ class Total(Tie):
 
 
 class SideLink(Stored):
-    """A foreign key that owns nothing. Both its ends descend from one row of `within`, if any."""
+    """A foreign key that owns nothing. Both its ends descend from one row of `within`, if any.
+
+    With `bound`, it points only at rows that were there in time.
+    """
 
     link: Link
     within: str | None
     is_nullable: bool
+    bound: Bound | None = None
 
 
 def scaled(numbers: np.ndarray, ratio: Fraction) -> np.ndarray:

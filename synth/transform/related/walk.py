@@ -162,6 +162,8 @@ class Walk:
         """Any other copy is made only when the rows are written."""
         if copy.column not in self.fitted.scales or not self.fitted.is_free(copy.column):
             return False
+        if copy.link and copy.table not in self.blueprint.catalogs:
+            return False
         if copy.link:
             own = self.fitted.transformer.columns.output_schema.field(copy.column).type
             return bool(self.blueprint.catalogs[copy.table].table[copy.source].type == own)
