@@ -105,7 +105,7 @@ def keep_reading(latest: Path, reads: Counter[bool], stop: threading.Event) -> N
 
 def spec_in(scratch: str, database: str | None) -> Spec:
     if database:
-        return load_spec(database, out=f"{scratch}/out")
+        return load_spec(database, out=f"{scratch}/out", gate=LENIENT)
     return Spec.parse({"source": f"{scratch}/t.parquet", "out": f"{scratch}/out"} | QUICKEST)
 
 

@@ -154,11 +154,11 @@ class DatabaseSynthesizer:
             f"{name}: {words}" for name in fitted_tables for words in fitted_tables[name].describe()
         ]
 
-    @property
-    def totals(self) -> set[str]:
-        """The columns that sum or count a row's children, and so keep to no range of their own."""
-        fits = self._blueprint().fitted_tables.values()
-        return {total.column for fitted in fits for total in fitted.totals}
+    def derived_columns(self, table: str) -> set[str]:
+        """A table's totals and copies of other rows, which keep to no values of their own."""
+        fits = self._blueprint().fitted_tables
+        own = [fitted for name, fitted in fits.items() if name == table or self.spec.history]
+        return {tie.column for fitted in own for tie in (*fitted.totals, *fitted.copies)}
 
     @property
     def rows_per_root(self) -> float:

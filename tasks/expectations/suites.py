@@ -95,6 +95,8 @@ def _of_column(
     values = as_series(real)
     if not values.isna().any():
         yield _not_null(name, "has no nulls, like the training rows")
+    if not is_bounded:
+        return
     if role == Role.CATEGORY and arrow.is_text(real.type):
         common = common_values(real, min_rows, people).to_pylist()
         holders = "training rows" if people is None else "people"
@@ -102,8 +104,7 @@ def _of_column(
         yield Planned(_IN_SET, {"column": name, "value_set": [*common, OTHER]}, words, by_row=True)
     elif role.is_modelled and values.dtype.kind in "iuf" and values.notna().any():
         low, high = float(values.min()), float(values.max())
-        # Great Expectations holds bounds as floats.
-        if is_bounded and max(-low, high) < EXACT_IN_FLOAT:
+        if max(-low, high) < EXACT_IN_FLOAT:  # Great Expectations holds bounds as floats.
             bounds = {"column": name, "min_value": low, "max_value": high}
             words = "stays in the training rows' range"
             yield Planned("expect_column_values_to_be_between", bounds, words, by_row=True)

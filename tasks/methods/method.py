@@ -44,9 +44,9 @@ class Method(ABC):
     def sampling_seed(self, model: ModelRef) -> int:
         return private_seed(self.spec.seed, self.source.content)
 
-    def unbounded_columns(self, model: ModelRef) -> set[str]:
-        """Those that may rightly leave the real rows' range."""
-        return set()
+    def unbounded_columns(self, model: ModelRef) -> dict[str, set[str]]:
+        """Of each table, those that may rightly leave the real rows' range and categories."""
+        return {}
 
     def manifest_keys(self) -> dict[str, Any]:
         return {"source_version": self.source.version}

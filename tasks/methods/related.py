@@ -58,8 +58,9 @@ class RelatedMethod(Method):
         model = DatabaseSynthesizer.from_spec(self.spec.overridden(device="cpu"))
         return model.fit_transformer(train, decisions=self.decisions, whole=self.source.read_all())
 
-    def unbounded_columns(self, model: ModelRef) -> set[str]:
-        return DatabaseSynthesizer.load(model.checked(), device="cpu").totals
+    def unbounded_columns(self, model: ModelRef) -> dict[str, set[str]]:
+        fitted = DatabaseSynthesizer.load(model.checked(), device="cpu")
+        return {name: fitted.derived_columns(name) for name in self.tables}
 
     def with_subset(self, whole: TableRef) -> BoundedRef:
         """The first shard, which holds whole families and the public tables."""

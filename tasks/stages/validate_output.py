@@ -33,7 +33,10 @@ def validate_output(
         raise _refusal(failures, len(written))
     keys, real = key_suites(spec, output, max_orphans=0), train.subset.tables()
     unbounded = method.unbounded_columns(model)
-    suites = {name: [*_suite(method, name, real[name], unbounded), *keys[name]] for name in written}
+    suites = {
+        name: [*_suite(method, name, real[name], unbounded.get(name, set())), *keys[name]]
+        for name in written
+    }
     if failures := failures_of("output", spec, output, suites, method.tables, record):
         raise _refusal(failures, sum(map(len, suites.values())))
 

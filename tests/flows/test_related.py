@@ -81,3 +81,20 @@ def test_a_database_is_fitted_and_sampled_with_no_server(synth, tmp_path):
     assert synth("sample", "model", "drawn", "--rows", 30).status == 0
     assert len(pq.read_table(tmp_path / "drawn" / "customers")) == 30
     assert {folder.name for folder in (tmp_path / "drawn").iterdir()} == set(SCHEMA["tables"])
+
+
+def test_init_leaves_out_a_second_link_that_shares_a_column(synth, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "tenants.db")) as connection:
+        connection.executescript("""
+            create table customers (tenant int, id int, primary key (tenant, id));
+            create table products (tenant int, sku int, primary key (tenant, sku));
+            create table orders (tenant int, buyer int, sku int,
+                foreign key (tenant, buyer) references customers (tenant, id),
+                foreign key (tenant, sku) references products (tenant, sku));
+            insert into customers values (1, 1);
+            insert into products values (1, 1);
+            insert into orders values (1, 1, 1);
+        """)
+    outcome = synth("init", f"sqlite:///{tmp_path}/tenants.db")
+    assert outcome.status == 0, outcome.error
+    assert outcome.out.count("shares a column") == 1

@@ -124,7 +124,9 @@ def _ties(real: RealRows) -> dict[str, Any]:
 def _with_ties(real: RealRows, *, find_relations: bool) -> FittedTable:
     tied = real.fitted.changed(**_ties(real) if find_relations else {})
     sides = real.database.graph.side_links(real.name)
-    links = [ties.side_link(real, link, find_relations=find_relations) for link in sides]
+    links = [
+        ties.side_link(real, one, tied.worked_out, find_relations=find_relations) for one in sides
+    ]
     steps = find_steps(real, tied.bounds, tied.worked_out)
     return tied.changed(steps=steps, links=links, recurring=find_recurring(real, tied))
 

@@ -101,7 +101,7 @@ def find_totals(real: RealRows, child: RealRows) -> list[Total]:
     return found
 
 
-def side_link(real: RealRows, link: Link, *, find_relations: bool) -> SideLink:
+def side_link(real: RealRows, link: Link, fixed: set[str], *, find_relations: bool) -> SideLink:
     graph, owners, rows = real.database.graph, real.database.owners, real.database.parents[link]
     shared = [] if link.parent in graph.public else [link.parent, *graph.ancestors(link.parent)]
     within = None
@@ -115,7 +115,8 @@ def side_link(real: RealRows, link: Link, *, find_relations: bool) -> SideLink:
     table = real.database.tables[real.name]
     is_nullable = any(table[column].null_count for column in link.columns)
     is_open = find_relations and link.parent not in (real.name, *graph.public)
-    bounds = [one for one in (find_bounds(real, link) if is_open else []) if not one.is_upper]
+    bounds = find_bounds(real, link) if is_open else []
+    bounds = [one for one in bounds if not one.is_upper and one.column not in fixed]
     bound = min(bounds, key=lambda one: _lead(real, one), default=None)
     return SideLink(link=link, within=within, is_nullable=is_nullable, bound=bound)
 

@@ -1,40 +1,57 @@
 """After training, shift each column's priors so that its drawn shares are the table's own."""
 
+import math
+
 import torch
 from torch import Tensor
 
 from synth.models.autoregressive.ancestral import AncestralSampler, pick
-from synth.models.layout import Span
 
-ROWS = 8192
+LEAST_ROWS, MOST_ROWS, MOST_CHANCES = 8192, 65_536, 2**24
 # A code is corrected only as far as its drawn share is known to within about this much.
 EXPECTED_ERROR = 0.05
-# A trait is learned once a person, so its share of the rows may be far off, and take more shifts.
-MOST_SHIFTS = 8
-FAR_OFF = 0.025
+# A rare value may be far off, and so may a trait, which is learned once a person. What lies
+# beyond this many deviations and this factor is shifted again, until it is within them.
+SIGMAS, FAR_OFF, MOST_SHIFTS = 2.5, 1.2, 8
 
 
 def calibrate(sampler: AncestralSampler, generator: torch.Generator) -> None:
     """One pass in the order of drawing, so each column is corrected given the corrected ones."""
-    codes = sampler.blank(ROWS)
+    codes = sampler.blank(_rows(sampler))
     for place, span in enumerate(sampler.spans):
-        chances, real = sampler.chances(codes, place), span.counts / span.counts.sum()
-        real = real.to(codes.device)
-        for _ in range(MOST_SHIFTS):
-            shift = _shift(chances, real, span)
+        chances = sampler.chances(codes, place)
+        real = (span.counts / span.counts.sum()).to(codes.device)
+        for turn in range(MOST_SHIFTS):
+            shift = (_far_shift if turn else _trusted_shift)(real, *_drawn_shares(chances))
+            if span.switch:
+                shift[span.switch.unused] = 0
+            if not shift.any():
+                break
             sampler.priors[place] += shift[:, None]
             chances = chances * shift.exp()
             chances /= chances.sum(1, keepdim=True)
-            if (chances.mean(0) - real).abs().max() < FAR_OFF:
-                break
         codes[:, place] = pick(chances, generator)
 
 
-def _shift(chances: Tensor, real: Tensor, span: Span) -> Tensor:
+def _rows(sampler: AncestralSampler) -> int:
+    """A larger table keeps rarer values, whose shares take more draws to know."""
+    trained, widest = int(sampler.spans[0].counts.sum()), max(s.size for s in sampler.spans)
+    return max(LEAST_ROWS, min(trained // 4, MOST_ROWS, MOST_CHANCES // widest))
+
+
+def _drawn_shares(chances: Tensor) -> tuple[Tensor, Tensor]:
+    """Each code's share, and that estimate's variance."""
     drawn = chances.mean(0)
-    noise = chances.square().mean(0).sub_(drawn**2).clamp_(min=0) / ROWS
-    trust = 1 / (1 + noise / (EXPECTED_ERROR * drawn).square().clamp(min=1e-24))
-    shift = (real / drawn.clamp(min=1e-12)).log().clamp(-1, 1) * trust
-    if span.switch:
-        shift[span.switch.unused] = 0
-    return shift
+    variance = chances.square().mean(0).sub_(drawn**2).clamp_(min=0) / len(chances)
+    return drawn.clamp(min=1e-12), variance
+
+
+def _trusted_shift(real: Tensor, drawn: Tensor, variance: Tensor) -> Tensor:
+    trust = 1 / (1 + variance / (EXPECTED_ERROR * drawn).square())
+    return (real / drawn).log().clamp(-1, 1) * trust
+
+
+def _far_shift(real: Tensor, drawn: Tensor, variance: Tensor) -> Tensor:
+    error = (real / drawn).log()
+    beyond = error.abs() - SIGMAS * variance.sqrt() / drawn
+    return torch.where(beyond > math.log(FAR_OFF), error.sign() * beyond.clamp(max=1), 0)
