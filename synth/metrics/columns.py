@@ -28,7 +28,8 @@ def score_column(feature: Feature, role: Role, inputs: Inputs) -> ColumnScore:
     codes, size = _codes(columns)
     counts = np.stack([np.bincount(own, minlength=size) for own in codes])
     holders = np.bincount(codes[0][firsts(codes[0], people)], minlength=size)
-    values, effect = counts[:, :-1], design_effect(codes[0], inputs.subsets.train)
+    values = counts[:, :-1]
+    effect = design_effect(codes[0], inputs.sources_of(feature.reader.name, inputs.subsets))
     if isinstance(feature, Category):
         shape = _total_variation(counts, holders >= min_rows, width, effect)
         kept = holders[:-1] >= min_rows

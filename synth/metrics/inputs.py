@@ -5,7 +5,7 @@ from typing import Self
 
 from synth.errors import InputError
 from synth.fitting.decisions import Decisions
-from synth.fitting.people import Threshold
+from synth.fitting.people import People, Threshold
 from synth.metrics.individuals import Owned
 from synth.metrics.subsets import Tables, shuffled_subsets
 
@@ -33,6 +33,12 @@ class Inputs:
             decisions.thresholds(subsets.tables.train),
         )
         return cls(decisions, seed, whole, apart, apart.one_row_each(seed), subsets, thresholds)
+
+    def sources_of(self, name: str, owned: Owned) -> People:
+        """Whose each of a column's training values is, which tells how much luck is in them."""
+        if any(one.describes for one in self.decisions.treatments if one.name == name):
+            return self.decisions.threshold(owned.tables.train, name).people
+        return owned.train
 
     def noise(self, name: str) -> float:
         """The share of a column's rows that differential privacy's noise may have moved."""

@@ -31,7 +31,8 @@ class Totals:
         rows = rows[np.argsort(columns[0][rows])]
         self._train = columns[0][rows]
         self._holdout, self._synthetic = (own[np.isfinite(own)] for own in columns[1:])
-        self._people = None if owned.train is None else owned.train[rows]
+        people = inputs.sources_of(reader.name, owned)
+        self._people = None if people is None else people[rows]
         self._weights = None if owned.train is None else row_weights(owned.train, min_rows)[rows]
         self._min_rows, self._tests = min_rows, inputs.width
         # Protection clips a few people at each end, and a stored range may blur as many again.
