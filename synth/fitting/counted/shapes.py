@@ -19,6 +19,7 @@ LEAST_SHAPE_SHARE = 0.01
 USUAL_SHARE, MOST_PREFIX_LETTERS = 0.1, 4
 LEAST_WORD_HOLDERS = 20
 MOST_STRAY_SHARE = 0.05
+LEAST_LAID_OUT_SHARE = 0.8
 _LETTER_OR_DIGIT = r"[\pL\pN\pM]"
 
 
@@ -60,9 +61,28 @@ def common_shapes(texts: pa.Array, min_rows: int, lead: str = "") -> list[tuple[
         if shape["counts"] >= least and 0 < len(shape["values"]) <= MOST_LENGTH:
             alike = pc.equal(skeletons, shape["values"])
             start = leads.filter(alike)[0].as_py()
-            alphabets = [*start, *_alphabets(texts.filter(alike), texts)[len(start) :]]
-            shapes.append((alphabets, shape["counts"]))
-    return shapes
+            for own in _by_layout(texts.filter(alike), least):
+                shapes.append(([*start, *_alphabets(own, texts)[len(start) :]], len(own)))
+    return sorted(shapes, key=lambda shape: -shape[1])[:MOST_SHAPES]
+
+
+def _by_layout(alike: pa.Array, least: float) -> list[pa.Array]:
+    """The texts by where their digits stand, if that follows a few layouts, as on number plates.
+
+    In a hexadecimal or random code every layout can occur, and the texts stay together.
+    """
+    is_digit = _is_digit(_letters(alike, len(alike[0].as_py())))
+    is_mixed = abs(is_digit.mean(0) - 0.5) < 0.5 - MOST_STRAY_SHARE
+    if is_mixed.sum() < 2:
+        return [alike]
+    _, layouts, counts = np.unique(
+        is_digit[:, is_mixed], axis=0, return_inverse=True, return_counts=True
+    )
+    common = np.flatnonzero(counts >= least)
+    has_every_layout = len(counts) == 2 ** int(is_mixed.sum())
+    if has_every_layout or counts[common].sum() < LEAST_LAID_OUT_SHARE * len(alike):
+        return [alike]
+    return [alike.filter(layouts.ravel() == layout) for layout in common]
 
 
 def _alphabets(alike: pa.Array, texts: pa.Array) -> list[str]:
@@ -85,10 +105,14 @@ def _alphabets(alike: pa.Array, texts: pa.Array) -> list[str]:
 
 def _usual_characters(place: np.ndarray) -> str:
     """A stray letter among digits, as in one "TEST" id, does not make the place alphanumeric."""
-    is_digit = (place >= ord("0")) & (place <= ord("9"))
+    is_digit = _is_digit(place)
     is_usual = is_digit == (is_digit.mean() > 0.5)
     usual = place[is_usual] if is_usual.mean() >= 1 - MOST_STRAY_SHARE else place
     return "".join(map(chr, np.unique(usual)))
+
+
+def _is_digit(letters: np.ndarray) -> np.ndarray:
+    return (letters >= ord("0")) & (letters <= ord("9"))
 
 
 def _alphabet(seen: str) -> str:

@@ -83,3 +83,30 @@ def test_a_stray_word_among_numeric_ids_does_not_put_letters_in_the_others():
     ids = [str(n) for n in np.random.default_rng(0).choice(9000, 300, replace=False) + 1000]
     model = fit({"ticket": ["LINE", *ids], "n": [0, 1] * 150 + [0]}, columns={"ticket": "code"})
     assert all(map(str.isdigit, model.sample(200, seed=0)["ticket"].to_pylist()))
+
+
+def spelt(layout, rng):
+    alphabets = {"9": "0123456789", "A": "ABCDEFGHJKLMNPQRSTUVWXYZ", "x": "0123456789abcdef"}
+    return "".join(rng.choice(list(alphabets[mark])) for mark in layout)
+
+
+def layouts_made_from(codes):
+    model = fit({"c1": codes, "n": [0, 1] * (len(codes) // 2)}, columns={"c1": "code"})
+    made = present(model.sample(len(codes), seed=0), "c1")
+    return pd.Series(made).str.replace("[A-Za-z]", "A", regex=True).replace(r"\d", "9", regex=True)
+
+
+def test_repeated_codes_of_a_few_layouts_keep_them_and_their_shares(rng):
+    shares = {"AA999AA": 0.6, "AA99999": 0.3, "A9AAA99": 0.1}
+    layouts = rng.choice(list(shares), 2000, p=list(shares.values()))
+    made = layouts_made_from([spelt(layout, rng) for layout in layouts] * 2)
+    assert made.value_counts(normalize=True).to_dict() == pytest.approx(shares, abs=0.04)
+
+
+def test_unique_codes_of_a_few_layouts_take_the_commonest(rng):
+    codes = [spelt(layout, rng) for layout in ["AA999AA"] * 1400 + ["A9AAA99"] * 600]
+    assert set(layouts_made_from(codes)) == {"AA999AA"}
+
+
+def test_hexadecimal_codes_take_any_layout(rng):
+    assert layouts_made_from([spelt("x" * 8, rng) for _ in range(2000)]).nunique() > 200
