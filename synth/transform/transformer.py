@@ -66,5 +66,5 @@ class Transformer(Stored):
                 frame[key] = encoder.decode(own, next(alphas), rng, allowed)
             else:
                 frame[key] = encoder.decode(own, None, rng, allowed)
-        frame, is_valid = self.plan.join(frame)
+        frame, is_valid = self.plan.join(frame, rng)
         return self.columns.rounded(frame), is_valid

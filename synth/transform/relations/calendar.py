@@ -7,8 +7,12 @@ import numpy as np
 
 from synth.columns.values import Allowed, Frame, State, Values
 from synth.storage.stored import Numbers
+from synth.transform.histogram import Histogram
 from synth.transform.relations.base import Formula, Rewrite, column_of, part_of, shown
 from synth.transform.relations.scale import Scale
+
+# Enough for nearly every row of a week in which one day is possible.
+DAY_TRIES = 32
 
 
 def _count(days: np.ndarray, unit: str) -> np.ndarray:
@@ -130,6 +134,10 @@ class CalendarSplit(TimeSplit):
         parts = ["year"] * self.has_year + ["period", "day", "clock"]
         return [part_of(self.column, part) for part in parts]
 
+    @property
+    def day(self) -> str:
+        return part_of(self.column, "day")
+
     def split(self, frame: Frame) -> dict[str, Values]:
         own = frame[self.column]
         return self._as_parts(self.inputs, self._parts(own.numbers), own)
@@ -140,6 +148,25 @@ class CalendarSplit(TimeSplit):
         is_valid = self._calendar(days)[-2] == calendar[-2]  # There is no 30 February.
         is_valid &= np.logical_and.reduce([frame[key].present for key in self.inputs])
         return self._as_column(self.scale.from_local(days, clock), is_valid, frame[self.inputs[0]])
+
+    def possible_days(self, drawn: Frame, support: Histogram, rng: np.random.Generator) -> Values:
+        """The day part, with another row's day wherever a row's own makes no supported instant.
+
+        Drawing such rows again would thin out a week or month that the data covers only in part,
+        and the last one holds the newest rows.
+        """
+        own = drawn[self.day]
+        givers, present = np.arange(len(own)), np.flatnonzero(own.present)
+        strays = present[~support.supports(self.join(drawn))[present]]
+        for _ in range(DAY_TRIES):
+            if not len(strays):
+                break
+            others = rng.choice(present, len(strays))
+            tried = {key: drawn[key][strays] for key in self.inputs} | {self.day: own[others]}
+            fits = support.supports(self.join(tried))
+            givers[strays[fits]] = others[fits]
+            strays = strays[~fits]
+        return own[givers]
 
     def narrow(self, allowed: Allowed) -> dict[str, Allowed]:
         states = self._head_states(allowed)

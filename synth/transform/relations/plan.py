@@ -88,11 +88,20 @@ class Plan(Stored):
             frame |= rewrite.split(frame)
         return frame
 
-    def join(self, learned: Frame) -> tuple[dict[str, Values], np.ndarray]:
-        """The frame with every column rebuilt, and which of its rows have only valid values."""
+    def join(
+        self, learned: Frame, rng: np.random.Generator | None = None
+    ) -> tuple[dict[str, Values], np.ndarray]:
+        """The frame with every column rebuilt, and which of its rows have only valid values.
+
+        With `rng`, the rows are freshly drawn, and a day that cannot be is drawn again.
+        """
         frame = dict(learned)
         is_valid = np.ones(len(next(iter(frame.values()))), bool)
         for rewrite in self.joining_order:
+            if rng and isinstance(rewrite, CalendarSplit) and self._has_free_day(rewrite):
+                frame[rewrite.day] = rewrite.possible_days(
+                    frame, self.supports[rewrite.column], rng
+                )
             joined = frame[rewrite.column] = rewrite.join(frame)
             if rewrite.column in self.supports:
                 is_valid &= self.supports[rewrite.column].supports(joined)
@@ -144,6 +153,12 @@ class Plan(Stored):
                 for key, allowed in rewrite.narrow(narrowed[rewrite.column]).items():
                     narrowed[key] = narrowed[key] & allowed if key in narrowed else allowed
         return narrowed
+
+    def _has_free_day(self, split: CalendarSplit) -> bool:
+        """Whether its day can change and leave every other relation true."""
+        others = (one for one in self.rewrites if one is not split)
+        is_shared = any(split.day in (one.column, *one.inputs) for one in others)
+        return split.column in self.supports and not is_shared
 
     @cached_property
     def joining_order(self) -> list[AnyRewrite]:
