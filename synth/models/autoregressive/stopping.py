@@ -41,6 +41,7 @@ class Stopper(nn.Module):
     """Keeps in `best` the weights with the least loss and priced gap, of those within the limit."""
 
     least_loss: Tensor
+    kept_training_loss: Tensor
     chance_gap: Tensor
     stale: Tensor
 
@@ -51,6 +52,7 @@ class Stopper(nn.Module):
         self.best = copy.deepcopy(start)
         self._validation, self._probes, self._max_gap = validation, probes, max_gap
         self.register_buffer("least_loss", torch.tensor(torch.inf))
+        self.register_buffer("kept_training_loss", torch.tensor(torch.inf))
         self.register_buffer("chance_gap", torch.tensor(0.0))
         self.register_buffer("stale", torch.tensor(0))
         self.judge(start, saw_probes=False)
@@ -67,7 +69,8 @@ class Stopper(nn.Module):
             # Two sets of rows differ by luck too. That part shows while neither has been seen.
             self.chance_gap += gap
             gap = 0.0
-        self.stale += 1
+        # Overfitting lowers the training loss. Where that is up too, the rate is still too high.
+        self.stale += validation - gap < self.kept_training_loss
         if not self._offer(trainable, validation, gap):
             self._step_back(trainable)
             self.stale.fill_(PATIENCE)
@@ -88,6 +91,7 @@ class Stopper(nn.Module):
             return False
         if (cost := validation + _price(gap, limit)) < self.least_loss:
             self.least_loss.fill_(cost)
+            self.kept_training_loss.fill_(validation - gap)
             self.stale.zero_()
             self.best.load_state_dict(trainable.state_dict())
         return True
