@@ -7,13 +7,14 @@ from importlib.metadata import version
 
 from synth.fitting.decisions import PROTECTION_VERSION
 from synth.seeds import derive_seed
-from synth.spec.fitting import FitSpec
 from synth.spec.whole import Spec
 
 # Where, when and on what a release is made, as opposed to what it is.
 _CIRCUMSTANCES = {"source", "name", "out", "device", "schedule", "pools", "keep"}
 _CIRCUMSTANCES |= {"checkpoint_seconds", "min_row_share", "shard_rows", "dask"}
 _CIRCUMSTANCES |= {"table", "query", "password_block", "csv"}
+# Listed by exception, so that a new key trains again rather than reuse a less protected model.
+_AFTER_TRAINING = {"rows", "gate", "audit", "expectations"}
 # Or a change of the budget would itself cost a fit.
 _LIFETIME = {"protection": {"lifetime_epsilon", "lifetime_delta"}}
 
@@ -24,7 +25,7 @@ def release_key(spec: Spec, content: str) -> str:
 
 def training_key(spec: Spec, content: str) -> str:
     """The same under another gate or row count, so that neither trains a second model."""
-    keys = {*FitSpec.model_fields, "holdout"} - _CIRCUMSTANCES
+    keys = set(Spec.model_fields) - _CIRCUMSTANCES - _AFTER_TRAINING
     return _digest(spec, keys, content + version("prefect-synth"))[:32]
 
 

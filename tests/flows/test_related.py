@@ -72,6 +72,24 @@ def test_a_history_is_released_as_one_table(synth, project):
     assert people.day.is_monotonic_increasing.all()
 
 
+def test_a_column_that_a_table_no_longer_learns_is_not_drawn_from_the_old_model(
+    synth, project, tmp_path
+):
+    source = statements()
+    tables = {"rows": {"parents": {"account": "accounts"}}, "accounts": {"key": "account"}}
+    accounts = source.group_by("account").aggregate([("day", "min")])
+    write_shop(tmp_path / "bank.db", {"rows": source, "accounts": accounts})
+    spec = {"source": "sqlite:///bank.db", "root": "accounts", "tables": tables}
+    configure(project, **spec)
+    assert synth("release", project.spec).status == 0
+    tables["rows"]["columns"] = {"mood": "blank"}
+    configure(project, **spec)
+    outcome = synth("release", project.spec)
+    assert outcome.status == 0, outcome.error
+    moods = pq.read_table(tmp_path / "out" / project.name / "latest" / "data" / "rows")["mood"]
+    assert set(moods.to_pylist()).isdisjoint(source["mood"].to_pylist())
+
+
 def test_a_database_is_fitted_and_sampled_with_no_server(synth, tmp_path):
     (tmp_path / "shop").mkdir()
     for name, table in shop().items():
