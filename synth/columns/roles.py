@@ -27,6 +27,11 @@ class Treatment(Stored):
     separator: str = ""
 
     @property
+    def must_be_blank(self) -> bool:
+        """One that is blank only by a guess may yet be found to copy another table's column."""
+        return self.is_chosen and self.fake == Fake.BLANK
+
+    @property
     def word(self) -> str:
         """The decision in one of a spec's words."""
         is_plain_key = self.role == Role.KEY and self.fake == Fake.CODE

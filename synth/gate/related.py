@@ -9,6 +9,10 @@ from synth.metrics.scorecard import Scorecard
 from synth.spec.gate import GatePolicy
 
 TRAIN_MORE = "Train for longer (--max-minutes, --epochs, or the option steps)."
+SECOND_PARENT = (
+    "Protection flattens the largest parents. If the table is no secret, list it under `public`; "
+    "else train for longer."
+)
 # Where the spec does not set max_column_error and max_dependence_loss.
 SHAPE_ERROR = 0.1
 DEPENDENCE_LOSS = 0.5
@@ -39,12 +43,14 @@ def _of_families(card: Scorecard, policy: GatePolicy) -> Iterator[Check]:
 
 def _of_link(link: LinkScore, policy: GatePolicy, keeps_relations: bool) -> Check:
     kind: Kind = "advice" if link.kind == "broken link" and not keeps_relations else "basic"
-    shape, loss = policy.max_column_error, policy.max_dependence_loss
+    shape = SHAPE_ERROR if policy.max_column_error is None else policy.max_column_error
+    loss = DEPENDENCE_LOSS if policy.max_dependence_loss is None else policy.max_dependence_loss
     tolerance, remedy = {
         "broken keys": (0.0, f"It must hold that {link.words}."),
         "backward steps": (0.0, "The order must never fall within a parent."),
         "broken link": (policy.max_broken, f"In the source, {link.words}. Leave `relations` on."),
-        "shape": (SHAPE_ERROR if shape is None else shape, TRAIN_MORE),
-        "lost dependence": (DEPENDENCE_LOSS if loss is None else loss, TRAIN_MORE),
+        "shape": (shape, TRAIN_MORE),
+        "second parent": (shape, SECOND_PARENT),
+        "lost dependence": (loss, TRAIN_MORE),
     }[link.kind]
     return Check(link.name, link.figure, tolerance, remedy, kind, link.columns, link.table)

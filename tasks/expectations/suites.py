@@ -17,6 +17,7 @@ from synth.columns.roles import Treatment
 from synth.fitting.decisions import Decisions
 from synth.fitting.people import Threshold, common_values
 from synth.fitting.rules.broken import broken_rows
+from synth.metrics.emptiness import is_empty
 from synth.spec.columns import Role
 from synth.spec.rules import UniqueRule
 from synth.spec.whole import Spec
@@ -62,8 +63,10 @@ def source_suite(
 def output_suite(
     spec: Spec, table: str, train: pa.Table, decisions: Decisions
 ) -> Iterator[Planned]:
-    """What holds whatever the real rows are: keys are unique, and rules are kept."""
+    """What holds whatever the real rows are: unique keys, blanked columns and rules."""
     yield from (_unique(one.name) for one in decisions.released if one.role == Role.KEY)
+    for name in (one.name for one in decisions.released if one.must_be_blank):
+        yield holds(f"{name!r} is blank, as the spec says", partial(_is_filled, name))
     for rule in spec.tables.get(table, spec).rules:
         reads = rule.columns if isinstance(rule, UniqueRule) else None
         yield holds(
@@ -108,6 +111,10 @@ def _of_column(
             bounds = {"column": name, "min_value": low, "max_value": high}
             words = "stays in the training rows' range"
             yield Planned("expect_column_values_to_be_between", bounds, words, by_row=True)
+
+
+def _is_filled(name: str, table: pa.Table) -> np.ndarray:
+    return ~is_empty(table[name])
 
 
 def _is_in(name: str, source: Source, table: pa.Table) -> np.ndarray:

@@ -79,6 +79,16 @@ def test_one_bad_row_at_the_very_end_fails_each_derived_check(failures, tmp_path
     ]
 
 
+def test_a_column_that_the_spec_blanks_must_come_out_blank(failures):
+    blanked = spec(columns={"kind": "blank"})
+    suite = list(output_suite(blanked, "t", table(), decide(table(), blanked)))
+    clean, leaky = (
+        table().set_column(1, "kind", pa.array([""] * (ROWS - 1) + [last])) for last in (None, "a")
+    )
+    assert failures(clean, suite) == []
+    assert failures(leaky, suite) == ["'kind' is blank, as the spec says failed in 1 rows"]
+
+
 @pytest.mark.parametrize(("tolerance", "failed"), [(0.001, 0), (0.0009, 1)])
 def test_a_rules_tolerance_is_a_share_of_the_whole_source(failures, tolerance, failed):
     source = table(end=dt.date(2023, 1, 1))

@@ -61,7 +61,9 @@ def find_copies(real: RealRows) -> list[Copy]:
                     found.setdefault(
                         column, Copy(column=column, table=table, source=source, link=link)
                     )
-    return [copy for copy in found.values() if copy.column not in graph.own_key(real.name)[-1:]]
+    blanked = [t.name for t in real.fitted.transformer.columns.treatments if t.must_be_blank]
+    never_copied = {*blanked, *graph.own_key(real.name)[-1:]}
+    return [copy for copy in found.values() if copy.column not in never_copied]
 
 
 def find_running(real: RealRows, fixed: set[str]) -> list[Running]:

@@ -6,7 +6,9 @@ from typing import Literal
 from synth.metrics.figures import Figure, Record, Rows, Score
 from synth.metrics.scorecard import Scorecard
 
-Kind = Literal["broken keys", "backward steps", "broken link", "shape", "lost dependence"]
+Kind = Literal[
+    "broken keys", "backward steps", "broken link", "shape", "second parent", "lost dependence"
+]
 
 
 class LinkScore(Record):

@@ -43,7 +43,8 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
 
     for link in counted_links(graph, name):
         figure = _distance([own[count_key(link)] for own in parts], three)
-        yield from scored("shape", "children for each parent", figure, str(link))
+        kind: Kind = "second parent" if link in graph.side_links(link.child) else "shape"
+        yield from scored(kind, "children for each parent", figure, str(link))
     for link in (side.link for side in fitted.links if side.link.parent in graph.public):
         figure = _distance([own[link_key(link)] for own in parts], three)
         yield from scored("shape", "popularity of public rows", figure, *link.columns)

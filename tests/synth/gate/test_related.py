@@ -12,7 +12,7 @@ from synth.gate.related import family_checks
 from synth.metrics.related.scorecard import score_database
 from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
-from tests.shop import statements
+from tests.shop import SCHEMA, shop, statements
 
 SPEC = DatabaseSpec.parse({"history": {"of": "account", "order": "day"}})
 TRAIN, HOLDOUT, FRESH = statements(500), statements(200, seed=1), statements(500, seed=2)
@@ -62,3 +62,11 @@ def test_real_families_under_new_keys_are_refused():
 )
 def test_each_fault_is_refused_by_its_own_check(check, damage):
     assert check in failed(damage(FRESH))
+
+
+def test_only_a_second_parent_is_offered_as_public():
+    real = shop()
+    decisions = decide_database(real, DatabaseSpec.parse(SCHEMA))
+    scores = score_database(real, shop(seed=1), shop(seed=2), decisions)
+    checks = family_checks(scores, GatePolicy())
+    assert {check.table for check in checks if "`public`" in check.remedy} == {"staff"}

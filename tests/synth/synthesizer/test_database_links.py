@@ -41,6 +41,14 @@ def test_a_payees_values_are_those_of_the_synthetic_payee():
     assert not made["orders"].a.isin(people.surname).any()
 
 
+def test_a_column_that_the_spec_blanks_is_not_copied_from_its_parent():
+    people, orders, rng = people_and_orders()
+    people["faith"] = rng.choice(["a", "b", "c"], PEOPLE)
+    orders["faith"] = people.faith[orders.buyer].values
+    about = ORDERS | {"columns": {"faith": "blank"}}
+    assert set(drawn({"people": people, "orders": orders}, orders=about)["orders"].faith) == {""}
+
+
 @pytest.mark.parametrize("table", ["orders", "lines"])
 def test_what_tells_of_a_payee_in_some_rows_is_not_kept(table, caplog):
     people, orders, rng = people_and_orders()
