@@ -27,6 +27,8 @@ class TokenSettings(Settings):
 class ModeSettings(Settings):
     """For a model that reads continuous columns through mode-specific normalisation."""
 
+    modes: bool = True
+    """Fit a mixture to each continuous column. With false, scale its range to [-1, 1] instead."""
     exact_modes: bool = True
     """Give each frequent exact value, such as a spike at zero, a mode of its own."""
     mixture_rows: int | None = Field(default=5000, ge=100)

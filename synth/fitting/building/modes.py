@@ -8,7 +8,7 @@ from synth.columns.values import ANY
 from synth.fitting.statistics import PartStatistics
 from synth.spec.settings import ModeSettings
 from synth.transform.histogram import Histogram
-from synth.transform.modes import ModeEncoder, unit_scaled
+from synth.transform.modes import DEVIATIONS, MOST_ALPHA, ModeEncoder, unit_scaled
 
 COMPONENTS = 10
 LEAST_WEIGHT = 0.005
@@ -31,10 +31,13 @@ def build_modes(
     smooth = statistics.shuffled_cells(key, skipped=exact_cells)
     if not len(smooth):
         return None
-    # Each value is drawn afresh from its cell, or a lone one could become a mode's mean.
-    drawn = histogram.draw(smooth[: settings.mixture_rows], rng, ANY)
-    scaled = unit_scaled(drawn.numbers, low, high)
-    weights, means, deviations = _fit_mixture(scaled, int(rng.integers(2**31)))
+    if settings.modes:
+        # Each value is drawn afresh from its cell, or a lone one could become a mode's mean.
+        drawn = histogram.draw(smooth[: settings.mixture_rows], rng, ANY)
+        scaled = unit_scaled(drawn.numbers, low, high)
+        weights, means, deviations = _fit_mixture(scaled, int(rng.integers(2**31)))
+    else:
+        weights, means, deviations = _min_max()
     return ModeEncoder(
         histogram=histogram,
         exact_cells=exact_cells,
@@ -52,6 +55,11 @@ def _spikes(histogram: Histogram) -> np.ndarray:
     centres = histogram.centres[: histogram.first_state]
     is_outer = np.isin(centres[: len(counts)], [centres.min(), centres.max()])
     return np.flatnonzero(is_outer | (counts >= LEAST_SPIKE_SHARE * histogram.counts.sum()))
+
+
+def _min_max() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One mode whose outermost alphas are the ends of the range, so that a tanh can reach them."""
+    return np.ones(1), np.full(1, 0.5), np.full(1, 0.5 / (DEVIATIONS * MOST_ALPHA))
 
 
 def _fit_mixture(scaled: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

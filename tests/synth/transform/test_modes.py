@@ -91,3 +91,20 @@ def test_a_condition_on_one_value_is_met_by_the_draws_nearest_to_it():
     assert met.mean() == pytest.approx(0.01, abs=0.004)
     assert np.abs(numbers[met] - 51.25).max() < 0.5
     assert not encoder.chances(Allowed(500.0, 500.0)).any()
+
+
+def test_without_modes_a_number_is_scaled_over_its_range_and_null_is_a_state():
+    values = Values.of(np.arange(3030) % 101 + 50).marked(np.arange(3030) < 303, State.NULL)
+    encoder = fitted(values, modes=False, exact_modes=False)
+    codes, alphas = encoder.encode(values, rng())
+    assert encoder.span().exact.tolist() == [False, True]
+    assert np.array_equal(codes == 0, values.present)
+    np.testing.assert_allclose(alphas[303:], 0.99 * (values.numbers[303:] - 100) / 50, atol=1e-12)
+    assert encoder.decode(codes, alphas, rng()).equals(values)[303:].all()
+
+
+def test_without_modes_one_extreme_value_does_not_become_the_range():
+    encoder = fitted(Values.of(np.append(two_humps(), [-1e6, 1e6])), modes=False)
+    low, high = encoder.decode(np.zeros(2, int), np.array([-1.0, 1.0]), rng()).numbers
+    assert 5 < low < 9
+    assert 55 < high < 70
