@@ -33,8 +33,8 @@ def release_table(
         table: The table, whose spec is the Synth Table Spec block of this name.
         rows: How many rows to release. Leave empty for the spec's number.
         model: Leave empty for the spec's. autoregressive gives the best rows. clbn is a quick
-            baseline, and independent ignores all links between columns. ctgan, tvae and octgan
-            are published models, for comparison.
+            baseline, and independent ignores all links between columns. ctgan, tvae, octgan,
+            tablegan and veegan are published models, for comparison.
         seed: Every random draw derives from it. Leave empty for the spec's.
         as_of: The date to release, for a backfill. Leave empty for the date of this run.
         accept_changes: Go on although columns or the row count changed since the last release.

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from synth.benchmark.datasets import Dataset
+from synth.benchmark.protocols import PROTOCOLS
 from synth.spec.benchmark import REAL, BenchmarkSpec
 from synth.spec.fitting import FitSpec
 from synth.storage.stored import Stored
 
-PUBLISHED_MODELS = ("independent", "clbn", "tvae", "ctgan", "octgan")
-SHARED_KEYS = {"columns", "protection", "relations", "rules", "locale"}
+PUBLISHED_MODELS = ("independent", "clbn", "veegan", "tablegan", "tvae", "ctgan", "octgan")
+SHARED_KEYS = {"columns", "protection", "relations", "rules", "locale", "target"}
 """What every model takes from the spec of a user's table."""
 
 
@@ -55,4 +56,6 @@ def _fitting(spec: BenchmarkSpec, dataset: Dataset, model: str, seed: int) -> Fi
         kept = dataset.spec.model_dump(include=SHARED_KEYS)
         return spec.fitting(model, seed, **kept)
     # Relations are no part of the published models, and would flatter them.
-    return spec.fitting(model, seed, relations=model.partition(":")[0] not in PUBLISHED_MODELS)
+    relations = model.partition(":")[0] not in PUBLISHED_MODELS
+    target = PROTOCOLS[dataset.name].target if dataset.kind == "paper" else None
+    return spec.fitting(model, seed, relations=relations, target=target)

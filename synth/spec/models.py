@@ -4,6 +4,7 @@ from synth.spec.autoregressive import AutoregressiveSettings
 from synth.spec.baselines import ClbnSettings, IndependentSettings
 from synth.spec.gans import CtganSettings, OctganSettings, TvaeSettings
 from synth.spec.marginals import MarginalsSettings
+from synth.spec.plain_gans import TableganSettings, VeeganSettings
 from synth.spec.settings import Settings
 
 MODELS: dict[str, type[Settings]] = {
@@ -11,6 +12,8 @@ MODELS: dict[str, type[Settings]] = {
     "ctgan": CtganSettings,
     "octgan": OctganSettings,
     "tvae": TvaeSettings,
+    "tablegan": TableganSettings,
+    "veegan": VeeganSettings,
     "clbn": ClbnSettings,
     "independent": IndependentSettings,
     "marginals": MarginalsSettings,

@@ -36,6 +36,9 @@ class Transformer(Stored):
             if isinstance(encoder, ModeEncoder) or len(encoder.counts) > 1
         ]
 
+    def span_of(self, key: str | None) -> int | None:
+        return self.learned.index(key) if key in self.learned else None
+
     def spans(self) -> list[Span]:
         spans = [self.encoders[key].span() for key in self.learned]
         return [replace(span, switch=self.switches.get(at)) for at, span in enumerate(spans)]

@@ -10,13 +10,12 @@ import pytest
 from synth import InputError, NotFittedError, Synthesizer
 from synth.fitting.rules.broken import broken_rows
 from tests.released.v1_tables import figures, small, whole
-from tests.synth.fitted import EVERY_MODEL
 
 VERSION_1 = Path(__file__).parent / "v1" / "models"
 FIGURES = VERSION_1 / "figures.json"
 
 
-@pytest.mark.parametrize("model", [model for model in EVERY_MODEL if model != "independent"])
+@pytest.mark.parametrize("model", list(json.loads(FIGURES.read_text())))
 def test_version_1_weights_still_mean_what_they_meant(model):
     loaded, then = Synthesizer.load(VERSION_1 / model), json.loads(FIGURES.read_text())[model]
     assert loaded.schema == pa.table(small()).schema

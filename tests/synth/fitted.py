@@ -17,6 +17,8 @@ QUICK = {
     "ctgan": _GAN | {"pack": 10},
     "octgan": _GAN,
     "tvae": _NETWORK | {"widths": [16]},
+    "tablegan": _NETWORK | {"channels": 16},
+    "veegan": _NETWORK | {"widths": [32], "critic_width": 32},
 }
 EVERY_MODEL = [name for name in MODELS if name != "marginals"]  # That one needs epsilon.
 LAST_DAY = dt.date(9999, 12, 31)

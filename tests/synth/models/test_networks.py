@@ -1,4 +1,4 @@
-"""What CTGAN, OCT-GAN and TVAE must each do with encoded rows."""
+"""What the GANs and TVAE must each do with encoded rows."""
 
 import importlib
 from dataclasses import replace
@@ -16,8 +16,14 @@ from synth.spec.models import MODELS
 from tests.synth.models.rows import SMALL, example_rows, shares, stream
 
 SPANS, ROWS = example_rows()
-NAMES = ["ctgan", "octgan", "tvae"]
-OPTIONS = {"ctgan": SMALL, "octgan": SMALL, "tvae": {"batch_size": 40}}
+CONDITIONAL = ["ctgan", "octgan"]
+OPTIONS = {
+    **dict.fromkeys(CONDITIONAL, SMALL),
+    "tvae": {"batch_size": 40},
+    "tablegan": {"batch_size": 40, "channels": 16},
+    "veegan": {"batch_size": 40},
+}
+NAMES = list(OPTIONS)
 
 
 def new_model(name, preset="default", spans=SPANS, **options):
@@ -25,9 +31,14 @@ def new_model(name, preset="default", spans=SPANS, **options):
     return importlib.import_module(f"synth.models.{name}").build(spans, settings, 0)
 
 
+def quick_rate(name):
+    """VEEGAN collapses above its published rate."""
+    return 1e-3 if name == "veegan" else 5e-3
+
+
 @pytest.fixture(scope="module", params=NAMES)
 def trained(request):
-    model = new_model(request.param, batch_size=100, learning_rate=5e-3)
+    model = new_model(request.param, batch_size=100, learning_rate=quick_rate(request.param))
     model.fit(ROWS, Run(epochs=20))
     return model
 
@@ -85,8 +96,8 @@ def test_the_papers_losses_teach_the_generator_to_obey_the_condition():
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(name, preset, tmp_path):
     def fitted(epochs, checkpoint):
-        model = new_model(name, preset, **({} if name == "tvae" else {"steady_steps": 1}))
-        model.fit(ROWS[:40], Run(epochs=epochs, checkpoint=checkpoint))
+        model = new_model(name, preset, **({"steady_steps": 1} if name in CONDITIONAL else {}))
+        model.fit(ROWS[:40], Run(epochs=epochs, checkpoint=checkpoint, target=2))
         return model.state_dict()
 
     checkpoint = Checkpoint(str(tmp_path / "state"), every_seconds=0)
@@ -107,7 +118,7 @@ def test_a_batch_is_raised_to_whole_packs(caplog):
 
 @pytest.mark.parametrize(
     ("name", "preset"),
-    [(name, "default") for name in NAMES] + [("ctgan", "paper"), ("tvae", "paper")],
+    [(name, "default") for name in NAMES] + [(name, "paper") for name in NAMES if name != "octgan"],
 )
 def test_every_step_runs_the_same_operations_and_none_reads_from_the_device(name, preset):
     """What a CUDA graph needs of a step, checked on any device."""
@@ -119,8 +130,8 @@ def test_every_step_runs_the_same_operations_and_none_reads_from_the_device(name
             steps[-1].append((operator.overloadpacket.__name__, shapes, numbers))
             return operator(*args, **(kwargs or {}))
 
-    model = new_model(name, preset)
-    step = model.new_step(ROWS, Run())[0] if name == "tvae" else model.new_game(ROWS, Run()).step
+    model, run = new_model(name, preset), Run(target=2)
+    step = model.new_game(ROWS, run).step if name in CONDITIONAL else model.new_step(ROWS, run)[0]
     step()
     steps = []
     for _ in range(2):
@@ -190,7 +201,7 @@ def test_a_model_trained_on_a_gpu_samples_on_a_cpu(name):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 @pytest.mark.parametrize("name", NAMES)
 def test_a_replayed_cuda_graph_learns(name):
-    model = new_model(name, batch_size=100, learning_rate=5e-3).to("cuda")
+    model = new_model(name, batch_size=100, learning_rate=quick_rate(name)).to("cuda")
     model.fit(ROWS.to("cuda"), Run(device="cuda", epochs=20))
     _, mode, flag = model.cpu().sample(20_000, stream(), {}).codes.T
     assert ((mode == 0) == (flag == 0)).float().mean() > 0.9
