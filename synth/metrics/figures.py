@@ -114,6 +114,55 @@ class Efficacy(Record):
     """Silhouette of real rows under centroids found in the synthetic rows, for a class target."""
 
 
+Fate = Literal["kept", "lost", "reversed", "invented", "unclear"]
+
+
+class Effect(Record):
+    """One term of a regression. A category is named by its place by frequency in train, from 0."""
+
+    column: str
+    kind: Literal["number", "null", "level"]
+    level: int | None = None
+    """It is set against level 0."""
+    outcome: int | None = None
+    """For a class target, the class whose odds against the class `base` are modelled."""
+    base: int | None = None
+    value: float
+    """In log odds, or in the target's standard deviations. A number's is for one of its own."""
+    z: float
+    real: float
+    real_z: float
+    fate: Fate
+
+
+class Effects(Record):
+    """The same regression of the target, fitted on train and on the synthetic rows."""
+
+    target: str
+    terms: int
+    effects: list[Effect]
+    """Those that are clear in train, clearest first, and then the invented ones."""
+    kept: Figure | None = None
+    """The share of the clear effects that is significant with the same sign; None if none is."""
+    expected: float | None = None
+    """The share that as many fresh real rows would be expected to keep."""
+    size: float | None = None
+    """The median clear effect's size, as a share of its real one."""
+
+    def count(self, *fates: Fate) -> int:
+        return sum(effect.fate in fates for effect in self.effects)
+
+    @property
+    def clear(self) -> int:
+        return self.count("kept", "lost", "reversed")
+
+    def figures(self) -> dict[str, Figure]:
+        plain = {"clear": self.clear, "invented": self.count("invented")}
+        known = plain | {"expected": self.expected, "size": self.size}
+        figures = {name: Figure(value=one) for name, one in known.items() if one is not None}
+        return figures | ({"kept": self.kept} if self.kept else {})
+
+
 class Membership(Record):
     """An attack that tells training rows from holdout rows. `real` is what guessing scores."""
 

@@ -9,9 +9,11 @@ import pyarrow as pa
 from pydantic import Field
 
 from synth.fitting.decisions import Decisions, decide
+from synth.metrics.effects import effects
 from synth.metrics.efficacy import efficacy
 from synth.metrics.figures import (
     ColumnScore,
+    Effects,
     Efficacy,
     Fidelity,
     Figure,
@@ -49,6 +51,7 @@ HEADLINE = {
     "efficacy/r2": "Efficacy, R2",
     "efficacy/auc": "Efficacy, AUC of boosted trees",
     "efficacy/clustering": "Clustering silhouette",
+    "effects/kept": "Clear effects kept",
     "privacy/exact_copies": "Exact copies",
     "privacy/near_copies": "Near copies",
     "privacy/closer_to_train": "Closer to train",
@@ -83,6 +86,7 @@ class Scorecard(Record):
     fidelity: Fidelity | None = None
     likelihood: Likelihood | None = None
     efficacy: Efficacy | None = None
+    effects: Effects | None = None
     privacy: Privacy | None = None
     unscored: dict[str, str] = Field(default_factory=dict)
     basis: str | None = None
@@ -111,6 +115,7 @@ class Scorecard(Record):
                 if self.efficacy and name == "efficacy/mean":
                     name = f"efficacy/{self.efficacy.metric}"
                 yield name, figure
+        yield from _figures_in("effects", self.effects and self.effects.figures())
         for name, groups in {
             "fidelity/broken_relation": self.relations,
             "privacy/copied_group": self.copied_groups,
@@ -200,6 +205,7 @@ def _with_learned(
         "fidelity": learned.fidelity(columns),
         "likelihood": likelihood(learned.features, learned.matrices),
         "efficacy": useful,
+        "effects": goal and effects(goal, learned.features, inputs),
         "privacy": privacy,
         "unscored": unscored | ({} if privacy else {"privacy": SHARED_ROWS}),
     }

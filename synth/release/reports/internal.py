@@ -15,6 +15,7 @@ from synth.metrics.figures import ColumnScore, Figure, Score
 from synth.metrics.scorecard import Scorecard
 from synth.metrics.subsets import shuffled_subset
 from synth.release.reports.answers import answers
+from synth.release.reports.conclusions import conclusions
 from synth.release.reports.curves import Losses, curves
 from synth.release.reports.distributions import LEAST_PEOPLE, Crowd, Distribution, distribution
 from synth.release.reports.heat_maps import heat_maps
@@ -120,6 +121,7 @@ def of_rows(
     train, synthetic = decisions.typed(train), decisions.typed(synthetic)
     # Under epsilon, noise decides where a column ends.
     cuts = None if decisions.noise else clipped(train, decisions)
+    concluded = scores.effects and conclusions(scores.effects, decisions, train)
     train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (train, synthetic))
     least, thresholds = max(LEAST_PEOPLE, decisions.min_rows), decisions.thresholds(train)
     usual = decisions.people(train)
@@ -136,5 +138,6 @@ def of_rows(
         "plots": [(column, plot(column)) for column in scores.columns if column.role.is_modelled],
         "least_people": least,
         "clipped": cuts and {name: cut for name, cut in cuts.items() if cut.sum_share},
+        "conclusions": concluded,
         "maps": heat_maps(scores.pairs),
     }

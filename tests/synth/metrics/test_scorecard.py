@@ -90,9 +90,8 @@ def test_the_stored_format_still_loads():
 
 def test_metric_names_suit_mlflow_and_keep_columns_apart(card):
     names = card.metrics()
-    assert all(
-        re.fullmatch(r"(likelihood|efficacy|fidelity|privacy)(/[\w-]+)+", n, re.A) for n in names
-    )
+    parts = "likelihood|efficacy|effects|fidelity|privacy"
+    assert all(re.fullmatch(rf"({parts})(/[\w-]+)+", name, re.A) for name in names)
     assert sum(name.endswith("/shape") for name in names) == len(card.columns) + 1
     assert all(line.real is not None for line in card.headline())
 
