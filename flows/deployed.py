@@ -34,7 +34,8 @@ def release_table(
         rows: How many rows to release. Leave empty for the spec's number.
         model: Leave empty for the spec's. autoregressive gives the best rows. clbn is a quick
             baseline, and independent ignores all links between columns. ctgan, tvae, octgan,
-            tablegan and veegan are published models, for comparison.
+            tablegan and veegan are published models, for comparison. marginals needs the spec's
+            epsilon. privbn honours one, and without one it gives no privacy guarantee.
         seed: Every random draw derives from it. Leave empty for the spec's.
         as_of: The date to release, for a backfill. Leave empty for the date of this run.
         accept_changes: Go on although columns or the row count changed since the last release.

@@ -12,6 +12,8 @@ import pytest
 
 from synth.privacy.curator import Query
 
+NORMS = {"laplace": 1, "counts": 2, "best": np.inf}
+
 
 class Tape:
     def __init__(self):
@@ -63,7 +65,7 @@ class Tape:
             return
         else:
             gaps, most = np.subtract(a, b), [most]
-            distance = [math.hypot(*gaps) if query.kind == "counts" else np.abs(gaps).max()]
+            distance = [np.linalg.norm(gaps, NORMS[query.kind])]
         self.moved += bool(gaps.any())
         if any(gap > limit + 1e-9 for gap, limit in zip(distance, most, strict=True)):
             yield f"{query.purpose} moved by {distance}, past its sensitivity {most}"

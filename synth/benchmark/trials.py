@@ -11,7 +11,16 @@ from synth.spec.benchmark import REAL, BenchmarkSpec
 from synth.spec.fitting import FitSpec
 from synth.storage.stored import Stored
 
-PUBLISHED_MODELS = ("independent", "clbn", "veegan", "tablegan", "tvae", "ctgan", "octgan")
+PUBLISHED_MODELS = (
+    "independent",
+    "clbn",
+    "privbn",
+    "veegan",
+    "tablegan",
+    "tvae",
+    "ctgan",
+    "octgan",
+)
 SHARED_KEYS = {"columns", "protection", "relations", "rules", "locale", "target"}
 """What every model takes from the spec of a user's table."""
 

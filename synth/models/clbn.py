@@ -39,7 +39,7 @@ class ChowLiuNetwork(Model):
         contexts = self.contexts.split(self._sizes)
         held = torch.stack([of[codes] for of, codes in zip(contexts, data.codes.T, strict=True)], 1)
         tables = self.tables.split(self._sizes, 1)
-        for _ in run.steps(1, {}):
+        for _ in run.steps(1, {"model": self}):
             edges = chow_liu_edges(held.cpu().numpy())
             self.edges.copy_(torch.tensor(edges))
             loss = self.tables.new_zeros(())
@@ -60,7 +60,7 @@ class ChowLiuNetwork(Model):
         codes = self.edges.new_zeros(rows, len(edges))
         for column, parent in edges:
             given = codes.new_zeros(rows) if parent == ROOT else contexts[parent][codes[:, parent]]
-            codes[:, column] = _draw(weights[column], given, generator)
+            codes[:, column] = draw_codes(weights[column], given, generator)
         return Encoded(codes, self.tables.new_zeros(rows, 0))
 
     def _weights_given(self, wanted: Wanted) -> list[Tensor]:
@@ -75,7 +75,7 @@ class ChowLiuNetwork(Model):
         return weights
 
 
-def _draw(weights: Tensor, given: Tensor, generator: torch.Generator) -> Tensor:
+def draw_codes(weights: Tensor, given: Tensor, generator: torch.Generator) -> Tensor:
     """One code from row `given[i]` of `weights` for each i, by one search of the stacked CDFs."""
     cumulative = weights.cumsum(1)
     cumulative = (cumulative / cumulative[:, -1:]).nan_to_num()

@@ -20,7 +20,7 @@ class Independent(Model):
         self.register_buffer("counts", torch.zeros(sum(self._sizes)))
 
     def fit(self, data: Encoded, run: Run) -> None:
-        for _ in run.steps(1, {}):
+        for _ in run.steps(1, {"model": self}):
             for counts, codes in zip(self.counts.split(self._sizes), data.codes.T, strict=True):
                 counts.copy_(codes.bincount(minlength=len(counts)))
             run.report({"loss": torch.special.entr(self.counts / len(data)).sum()}, force=True)

@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from synth.privacy.mechanisms import Mechanism, gaussian, gaussian_threshold, noisy_max
+from synth.privacy.mechanisms import Mechanism, gaussian, gaussian_threshold, laplace, noisy_max
 from synth.privacy.spending import Budget, Charge
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class Noisy(Generic[T]):
 class Query:
     """`exact` is private. All else follows from the spec, the schema and earlier answers."""
 
-    kind: Literal["counts", "frequent", "best"]
+    kind: Literal["counts", "laplace", "frequent", "best"]
     purpose: str
     mechanism: Mechanism
     exact: list[int] | dict[str, int]
@@ -55,6 +55,12 @@ class Curator:
         mechanism = gaussian(rho, self.budget.rows_per_person)
         answer = self._ask(Query("counts", purpose, mechanism, exact.ravel().tolist()))
         return Noisy(np.array(answer, float).reshape(exact.shape), mechanism.scale)
+
+    def laplace_counts(self, purpose: str, exact: np.ndarray, rho: float) -> np.ndarray:
+        """As `counts`, with Laplace noise."""
+        mechanism = laplace(rho, self.budget.rows_per_person)
+        answer = self._ask(Query("laplace", purpose, mechanism, exact.ravel().tolist()))
+        return np.array(answer, float).reshape(exact.shape)
 
     def frequent(
         self, purpose: str, exact: Mapping[str, int], rho: float, delta: float

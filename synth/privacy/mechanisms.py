@@ -41,6 +41,15 @@ def gaussian(rho: float, rows: int) -> Mechanism:
         return Mechanism(dp.measurements.make_gaussian(*space, scale), float(rows), scale)
 
 
+def laplace(rho: float, rows: int) -> Mechanism:
+    """For the same lists as `gaussian`. At epsilon = rows / scale it costs epsilon^2 / 2."""
+    scale = _MARGIN * rows / math.sqrt(2 * rho)
+    with _opendp() as dp:
+        space = _whole_numbers(dp), dp.metrics.l1_distance(T="i64")
+        pure = dp.measurements.make_laplace(*space, scale)
+        return Mechanism(dp.combinators.make_pureDP_to_zCDP(pure), rows, scale)
+
+
 def gaussian_threshold(rho: float, delta: float, rows: int) -> Mechanism:
     """For counts by key, where the keys are secret too: only those with high counts come out."""
     scale = _MARGIN * rows / math.sqrt(2 * rho)

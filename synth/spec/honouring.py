@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from synth.spec.columns import ColumnSpec, Protection
-from synth.spec.privacy import PRIVATE_MODEL
+from synth.spec.privacy import HONOURING_MODELS, PRIVATE_MODEL
 from synth.spec.rules import AnyRule, CombinationRule
 
 
@@ -27,8 +27,9 @@ def check_epsilon(
         if name := next((name for name, column in columns.items() if column.values), None):
             raise ValueError(f"columns.{name}.values has no effect without protection.epsilon")
         return
-    if model != PRIVATE_MODEL:
-        raise ValueError(f"model: {model} cannot honour epsilon; use {PRIVATE_MODEL}")
+    if model not in HONOURING_MODELS:
+        able = " or ".join(HONOURING_MODELS)
+        raise ValueError(f"model: {model} cannot honour epsilon; use {able}")
     if protection.person_columns and protection.rows_per_person is None:
         raise ValueError(
             "protection.rows_per_person: with epsilon and a person, say how many rows of each "

@@ -1,7 +1,7 @@
 """The models by name. Each is `synth.models.NAME`, imported only when it is used."""
 
 from synth.spec.autoregressive import AutoregressiveSettings
-from synth.spec.baselines import ClbnSettings, IndependentSettings
+from synth.spec.baselines import ClbnSettings, IndependentSettings, PrivbnSettings
 from synth.spec.gans import CtganSettings, OctganSettings, TvaeSettings
 from synth.spec.marginals import MarginalsSettings
 from synth.spec.plain_gans import TableganSettings, VeeganSettings
@@ -15,6 +15,7 @@ MODELS: dict[str, type[Settings]] = {
     "tablegan": TableganSettings,
     "veegan": VeeganSettings,
     "clbn": ClbnSettings,
+    "privbn": PrivbnSettings,
     "independent": IndependentSettings,
     "marginals": MarginalsSettings,
 }

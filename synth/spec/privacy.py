@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from synth.spec.base import Section
 
 PRIVATE_MODEL = "marginals"
+HONOURING_MODELS = (PRIVATE_MODEL, "privbn")
 
 
 def _as_texts(values: Any) -> Any:

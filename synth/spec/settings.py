@@ -18,6 +18,8 @@ class TokenSettings(Settings):
 
     bins: int = Field(default=100, ge=2, le=1000)
     """About how many quantile bins a continuous column gets."""
+    equal_bins: ClassVar[bool] = False
+    """Whether the bins have equal widths instead."""
 
     def token_budget(self, rows: int, is_ordered: bool) -> tuple[int, int]:
         """The bins of a column, and about how many of its values may have a token of their own."""

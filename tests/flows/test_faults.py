@@ -22,7 +22,7 @@ from synth.storage.location import UNFINISHED
 from tests.harness import run_process, small_table, start_process, whole_release
 
 KILLED = -signal.SIGKILL
-NEURAL_MODELS = sorted(set(MODELS) - {"clbn", "independent", "marginals"})
+NEURAL_MODELS = sorted(set(MODELS) - {"clbn", "independent", "marginals", "privbn"})
 
 
 def die():

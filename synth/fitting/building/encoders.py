@@ -3,7 +3,7 @@
 import numpy as np
 
 from synth.fitting.building.modes import build_modes
-from synth.fitting.building.tokens import build_tokens
+from synth.fitting.building.tokens import build_tokens, equal_tokens
 from synth.fitting.statistics import PartStatistics
 from synth.spec.settings import ModeSettings, Settings, TokenSettings
 from synth.transform.transformer import Encoder
@@ -18,6 +18,8 @@ def build_encoder(
     """A cyclic part, such as the week of the year, is tokens for every model."""
     histogram, is_ordered, is_cyclic = statistics.parts[key]
     if isinstance(settings, TokenSettings):
+        if is_ordered and settings.equal_bins:
+            return equal_tokens(histogram, settings.bins)
         bins, most_own = settings.token_budget(statistics.rows, is_ordered)
     else:
         assert isinstance(settings, ModeSettings)

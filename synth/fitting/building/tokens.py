@@ -46,6 +46,24 @@ def build_tokens(
     )
 
 
+def equal_tokens(histogram: Histogram, bins: int) -> TokenEncoder:
+    """Bins of equal width over the histogram's range; a cell goes where its centre is.
+
+    An empty bin gets no token, and a column of few values keeps them apart.
+    """
+    centres, counts = (
+        one[: histogram.first_state] for one in (histogram.centres, histogram.counts)
+    )
+    places = centres / 2  # Or the range of a float could overflow.
+    if len(places) > bins and np.ptp(places):
+        places = np.minimum(np.floor((places - places.min()) / np.ptp(places) * bins), bins - 1)
+    # A gap between noisy stretches joins a bin that has rows, or noise would fill it.
+    held = np.unique(places[counts >= counts.max(initial=0).clip(max=1)])
+    tokens = (np.searchsorted(held, places, side="right") - 1).clip(min=0)
+    states = len(held) + np.arange(len(histogram.states))
+    return TokenEncoder(histogram=histogram, tokens=np.append(tokens, states), is_ordered=True)
+
+
 def _spikes(counts: np.ndarray) -> np.ndarray:
     """Which counts are over twice their neighbours' median, by more than chance."""
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(counts, 5, "reflect"), 11)

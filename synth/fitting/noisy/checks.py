@@ -14,6 +14,7 @@ from synth.fitting.people import people_of
 from synth.fitting.persons import find_people
 from synth.fitting.roles import keyed_by_rules
 from synth.fitting.rules.broken import obedient_rows
+from synth.models.privbn.model import check_width
 from synth.privacy.spending import Budget
 from synth.spec.base import suggestion
 from synth.spec.columns import Role
@@ -51,6 +52,8 @@ def decide_for_checks(table: pa.Table, spec: FitSpec) -> Decisions:
     names = [one.name for one in decisions.released]
     if not names:
         raise InputError("The table has no column to synthesize. Keep at least one.")
+    if spec.model == "privbn":
+        check_width(len(names))
     if spec.target is not None and spec.target not in names:
         raise InputError(f"target: there is no {spec.target!r}; {suggestion(spec.target, names)}")
     return decisions

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from synth.models import clbn, independent
+from synth.models.checkpoint import Checkpoint
 from synth.models.layout import Encoded, Span
 from synth.models.training import Run
 from synth.spec.baselines import ClbnSettings, IndependentSettings
@@ -9,10 +10,10 @@ from synth.spec.baselines import ClbnSettings, IndependentSettings
 ROWS = 40_000
 
 
-def fitted(build, settings, codes):
+def fitted(build, settings, codes, checkpoint=None):
     spans = [Span(column.bincount().float()) for column in codes.T]
     model = build(spans, settings, 0)
-    model.fit(Encoded(codes, torch.zeros(len(codes), 0)), Run())
+    model.fit(Encoded(codes, torch.zeros(len(codes), 0)), Run(checkpoint=checkpoint))
     loaded = build(spans, settings, 1)
     loaded.load_state_dict(model.state_dict())
     return loaded
@@ -69,3 +70,12 @@ def test_independent_keeps_the_shares_and_nothing_else(chain):
     assert torch.allclose(rows.T.corrcoef(), torch.eye(3), atol=0.02)
     assert draw(model, {1: torch.tensor([0.0, 1.0])})[:, 1].all()
     assert len(draw(model, {1: torch.zeros(2)})) == 0
+
+
+@pytest.mark.parametrize(
+    "model", [(clbn.build, ClbnSettings()), (independent.build, IndependentSettings())]
+)
+def test_a_run_that_resumes_after_its_one_step_has_the_counts(model, chain, tmp_path):
+    checkpoint = Checkpoint(str(tmp_path / "state"), every_seconds=0)
+    first, resumed = (fitted(*model, chain, checkpoint) for _ in range(2))
+    torch.testing.assert_close(resumed.state_dict(), first.state_dict())

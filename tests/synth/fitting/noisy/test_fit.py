@@ -23,6 +23,7 @@ from tests.synth.fitting.noisy.tables import (
 )
 
 BY_PATIENT = {"person": "patient_id", "rows_per_person": 3}
+PRIVBN = {"model": "privbn", "options": {"theta": 2}}
 
 
 def published(table, folder, **keys):
@@ -46,8 +47,9 @@ def fitted():
     return private(options={}).fit(with_first(stranger(table.schema), table))
 
 
+@pytest.mark.parametrize("model", [{}, PRIVBN], ids=["marginals", "privbn"])
 @pytest.mark.parametrize("added", ["a stranger", "a usual row", "a person past the cap"])
-def test_a_neighbour_with_the_same_answers_gives_the_same_model(added, tmp_path):
+def test_a_neighbour_with_the_same_answers_gives_the_same_model(added, model, tmp_path):
     table = clinic(visits=3 if added == "a person past the cap" else 1)
     keys = {"protection": BY_PATIENT, "epsilon": 12} if added == "a person past the cap" else {}
     rows = {
@@ -55,7 +57,7 @@ def test_a_neighbour_with_the_same_answers_gives_the_same_model(added, tmp_path)
         "a usual row": table[5:6].set_column(0, "patient_id", pa.array([7])),
         "a person past the cap": table[:40].set_column(0, "patient_id", pa.array([7] * 40)),
     }[added]
-    first, second = replayed(table, with_first(rows, table), tmp_path, **keys)
+    first, second = replayed(table, with_first(rows, table), tmp_path, **keys, **model)
     assert first == second
 
 
@@ -102,9 +104,21 @@ def test_a_private_model_has_conditions_a_likelihood_and_a_folder(tmp_path):
     assert sum(one.rho for one in spending.charges) == pytest.approx(spending.budget.rho)
 
 
-def test_the_seed_does_not_fix_the_noise(tmp_path):
+def test_privbn_spends_its_whole_budget_learns_links_and_loads(tmp_path):
+    model = private(**PRIVBN).fit(clinic().select(["ward", "fee", "urgent"]))
+    model.save(tmp_path)
+    loaded = Synthesizer.load(tmp_path)
+    assert loaded.sample(50, seed=1) == model.sample(50, seed=1)
+    assert loaded.sample(2000, where="ward=west").to_pandas().urgent.mean() > 0.7
+    charges = {one.purpose: one for one in loaded.spending.charges}
+    assert sum(one.rho for one in charges.values()) == pytest.approx(loaded.spending.budget.rho)
+    assert (charges["choosing links"].queries, charges["links between columns"].queries) == (2, 3)
+
+
+@pytest.mark.parametrize("model", [{}, PRIVBN], ids=["marginals", "privbn"])
+def test_the_seed_does_not_fix_the_noise(model, tmp_path):
     table = clinic(500).select(["ward", "fee"])
-    assert published(table, tmp_path / "a") != published(table, tmp_path / "b")
+    assert published(table, tmp_path / "a", **model) != published(table, tmp_path / "b", **model)
 
 
 def test_declared_rules_and_values_hold():
