@@ -12,6 +12,8 @@ from synth.spec.models import MODELS
 REAL = "real"
 """The training rows in a model's place: the ceiling."""
 DEFAULT_MINUTES = 3.0
+DEFAULT_MODELS = tuple(name for name in MODELS if name != "marginals")
+"""All that run without an epsilon."""
 
 
 class BenchmarkSpec(Section):
@@ -35,7 +37,7 @@ class BenchmarkSpec(Section):
     @field_validator("models")
     @classmethod
     def _one_spelling(cls, models: tuple[str, ...]) -> tuple[str, ...]:
-        named = [text for text in models or MODELS if text.strip().lower() != REAL]
+        named = [text for text in models or DEFAULT_MODELS if text.strip().lower() != REAL]
         return tuple(dict.fromkeys([REAL, *map(_spelling, named)]))
 
     @field_validator("device")

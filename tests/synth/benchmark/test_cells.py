@@ -91,3 +91,9 @@ def test_the_stored_format_stands_beside_the_published_figures(tmp_path):
 def test_a_bad_plan_is_refused_before_any_cell(keys, message):
     with pytest.raises(InputError, match=message):
         trials(**keys)
+
+
+def test_with_no_models_named_all_that_need_no_epsilon_run():
+    models = BenchmarkSpec.parse({}).models
+    assert {"real", "autoregressive", "ctgan", "privbn"} <= set(models)
+    assert "marginals" not in models
