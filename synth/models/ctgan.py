@@ -5,9 +5,9 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from synth.models.adversarial.critic import SLOPE, Critic
+from synth.models.adversarial.critic import Critic, leaky_gate
 from synth.models.adversarial.model import AdversarialModel
-from synth.models.layers import Dense, dropout_mask
+from synth.models.layers import Dense
 from synth.spec.gans import CtganSettings, GanSettings
 
 
@@ -80,9 +80,7 @@ class PackedCritic(Critic):
         for weight, bias in zip(self.weights, self.biases, strict=True):
             if hidden:
                 linear = torch.addmm(bias, hidden[-1], weight)
-            gate = linear.detach().sign().clamp_(min=SLOPE)
-            if self.settings.dropout:
-                gate *= dropout_mask(gate, self.settings.dropout, rng)
+            gate = leaky_gate(linear, self.settings.dropout, rng)
             hidden.append(linear * gate)
             gates.append(gate)
         return hidden, gates

@@ -33,7 +33,7 @@ class InputFlow(nn.Module):
         hidden = F.rms_norm(state, state.shape[1:], eps=1e-8)
         hidden = torch.cat([hidden, time.expand(len(state), 1)], dim=1)
         for layer in self.rounds:
-            hidden = F.leaky_relu(layer(hidden), SLOPE)
+            hidden = F.leaky_relu_(layer(hidden), SLOPE)
         return self.last(hidden)
 
     def forward(self, state: Tensor, start: float = 0.0, end: float = 1.0) -> Tensor:

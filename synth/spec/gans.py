@@ -114,6 +114,8 @@ class GanSettings(NetworkSettings):
     """Train both networks on one generated batch, where the paper generates two."""
     average: float = Field(default=0.1, ge=0, le=1)
     """Sample from the generator's weights averaged over about this last share of the steps."""
+    training_by_sampling: bool = True
+    """Train on conditions at their log frequency. If false, at their true frequency."""
     match_marginals: bool = True
     """After training, shift the output's biases so that each category has its true frequency."""
 
@@ -141,7 +143,7 @@ class OctganSettings(GanSettings):
     """Hidden layers in the field of the generator's ODE."""
     field_batch_norm: bool = False
     """Batch normalisation in the field of the critic's ODE, which lets it evade the penalty."""
-    solver: Literal["euler", "midpoint", "rk4", "dopri5"] = "euler"
+    solver: Literal["euler", "midpoint", "rk4", "dopri5"] = "rk4"
     """Only dopri5 chooses its own steps."""
     solver_steps: PositiveInt = 1
     """Steps of a fixed-step solver in each segment."""

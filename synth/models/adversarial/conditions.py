@@ -62,12 +62,12 @@ class Conditions(nn.Module):
 
 
 class TrainingSampler:
-    """Draws conditions at log frequency, each with a training row that meets it.
+    """Draws conditions, at log frequency if `by_log`, each with a training row that meets it.
 
     It holds row numbers, so it lives only as long as training does.
     """
 
-    def __init__(self, conditions: Conditions, codes: Tensor) -> None:
+    def __init__(self, conditions: Conditions, codes: Tensor, by_log: bool = True) -> None:
         self._rows = len(codes)
         self._unconditional = conditions.width == 0
         if self._unconditional:
@@ -76,7 +76,8 @@ class TrainingSampler:
         self._by_condition = torch.cat([codes[:, j].argsort(stable=True) for j in sizes])
         self._counts = torch.cat([codes[:, j].bincount(minlength=sizes[j]) for j in sizes])
         self._starts = self._counts.cumsum(0) - self._counts
-        self._edges = conditions.shares(self._counts.double().log1p()).cumsum(0)
+        counts = self._counts.double()
+        self._edges = conditions.shares(counts.log1p() if by_log else counts).cumsum(0)
 
     def draw(self, rows: int, rng: torch.Generator) -> tuple[Tensor | None, Tensor]:
         """(rows,) conditions, or None for a table with no discrete column, and (rows,) rows."""

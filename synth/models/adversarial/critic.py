@@ -6,8 +6,19 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from synth.models.layers import dropout_mask
+
 SLOPE = 0.2
 """Of every LeakyReLU, below zero."""
+
+
+def leaky_gate(linear: Tensor, dropout: float, rng: torch.Generator) -> Tensor:
+    """The factors by which LeakyReLU and then Dropout multiply `linear`.
+
+    As constants, they spare a penalty's gradient a whole pass that would carry only zeros.
+    """
+    gate = linear.detach().sign().clamp_(min=SLOPE)
+    return gate.mul_(dropout_mask(gate, dropout, rng)) if dropout else gate
 
 
 class Critic(nn.Module, ABC):

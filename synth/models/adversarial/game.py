@@ -49,7 +49,7 @@ class Game:
         self.generator, self.critic, self.settings, self.rng = generator, critic, settings, rng
         self.vectors, self.conditions = vectors, conditions
         self.data, self.batch_size = data, batch_size
-        self.sampler = TrainingSampler(conditions, data.codes)
+        self.sampler = TrainingSampler(conditions, data.codes, settings.training_by_sampling)
         self.weights: list[Tensor] = list(generator.parameters())
         self.averages = [weight.detach().clone() for weight in self.weights]
         self.steps = torch.zeros((), device=rng.device)

@@ -4,19 +4,18 @@ An adaptive solve that diverges raises at once. A fixed-step one never reads its
 divergence is caught where the losses are reported and where rows are drawn.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
-from torchdiffeq import odeint, odeint_adjoint
+from torchdiffeq import odeint_adjoint
 
 from synth.errors import TrainingError
+from synth.models.adversarial.dopri5 import dopri5
+from synth.models.adversarial.relu_field import ReluField
+from synth.models.adversarial.runge_kutta import TABLEAUS, Field, step
 from synth.spec.gans import OctganSettings
-
-Field = Callable[[Tensor, Tensor], Tensor]
-"""dh/dt = field(t, h)."""
-Step = Callable[[Field, Tensor, Tensor, Tensor], Tensor]
-"""The mean slope over one step, from the field and the step's time, length and first state."""
 
 FIELD_STD = 0.1
 """Both fields start at normal weights of this deviation."""
@@ -41,45 +40,29 @@ def solve(
     """
     adaptive = settings.solver == "dopri5"
     every = 1 if adaptive else settings.solver_steps
-    problem = (_Watched(field, settings) if adaptive else field, start, _subdivided(times, every))
-    options = {"method": settings.solver, "rtol": settings.tolerance, "atol": settings.tolerance}
+    grid, watched, tolerance = (
+        _subdivided(times, every),
+        _Watched(field, settings),
+        settings.tolerance,
+    )
+    states: Sequence[Tensor]
     if settings.adjoint and adjoint_of is not None:
+        options = {"method": settings.solver, "rtol": tolerance, "atol": tolerance}
+        problem = (watched if adaptive else field, start, grid)
         states = odeint_adjoint(*problem, **options, adjoint_params=tuple(adjoint_of)).unbind()
     elif adaptive:
-        states = odeint(*problem, **options).unbind()
+        states = dopri5(field, start, grid, tolerance, watched.before_step)
     else:
-        states = _march(*problem, STEPS[settings.solver])
+        states = _march(field, start, grid, settings.solver)
     return states[::every]
 
 
-def _march(field: Field, start: Tensor, grid: Tensor, step: Step) -> Sequence[Tensor]:
-    """torchdiffeq's fixed-step solvers, less their comparisons of times, which wait for a GPU."""
-    states = [start]
+def _march(field: Field, start: Tensor, grid: Tensor, solver: str) -> Sequence[Tensor]:
+    own_step = field.step if isinstance(field, ReluField) else None
+    advance, states = own_step or partial(step, field, TABLEAUS[solver]), [start]
     for time, length in zip(grid[:-1], grid.diff(), strict=True):
-        states.append(states[-1] + length * step(field, time, length, states[-1]))
+        states.append(advance(time, length, states[-1]))
     return states
-
-
-def _euler(field: Field, time: Tensor, length: Tensor, state: Tensor) -> Tensor:
-    return field(time, state)
-
-
-def _midpoint(field: Field, time: Tensor, length: Tensor, state: Tensor) -> Tensor:
-    half = length / 2
-    return field(time + half, state + half * field(time, state))
-
-
-def _rk4(field: Field, time: Tensor, length: Tensor, state: Tensor) -> Tensor:
-    """Kutta's 3/8 rule."""
-    third = length / 3
-    first = field(time, state)
-    second = field(time + third, state + third * first)
-    later = field(time + 2 * third, state + length * second - third * first)
-    last = field(time + length, state + length * (first - second + later))
-    return (first + 3 * (second + later) + last) / 8
-
-
-STEPS: dict[str, Step] = {"euler": _euler, "midpoint": _midpoint, "rk4": _rk4}
 
 
 def _subdivided(times: Tensor, parts: int) -> Tensor:
@@ -90,7 +73,7 @@ def _subdivided(times: Tensor, parts: int) -> Tensor:
 
 
 class _Watched:
-    """A field that torchdiffeq calls back before each adaptive step, also in the adjoint."""
+    """A field that is told of each adaptive step. The callbacks' names are torchdiffeq's."""
 
     def __init__(self, field: Field, settings: OctganSettings) -> None:
         self._field, self._limit = field, settings.max_solver_steps
@@ -99,9 +82,9 @@ class _Watched:
     def __call__(self, time: Tensor, state: Tensor) -> Tensor:
         return self._field(time, state)
 
-    def callback_step(self, time: Tensor, state: object, step: Tensor) -> None:
+    def before_step(self, time: float, length: float) -> None:
         # After a state that is not finite, the solver proposes a step of zero.
-        if time + step == time:
+        if time + length == time:
             raise TrainingError(DIVERGED)
         self._steps += 1
         if self._steps > self._limit:
@@ -109,5 +92,8 @@ class _Watched:
                 f"The ODE solver ran past its limit of {self._limit} steps. Raise the "
                 "max_solver_steps or the tolerance option, or use a fixed-step solver."
             )
+
+    def callback_step(self, time: Tensor, state: object, length: Tensor) -> None:
+        self.before_step(time.item(), length.item())
 
     callback_step_adjoint = callback_step

@@ -5,33 +5,39 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from synth.models.adversarial.critic import SLOPE, Critic
+from synth.models.adversarial.critic import Critic, leaky_gate
+from synth.models.adversarial.norm_relu import NormRelu
 from synth.models.adversarial.ode import FIELD_STD, solve
-from synth.models.layers import Dense, dropout_mask
+from synth.models.adversarial.relu_field import ReluField
+from synth.models.adversarial.runge_kutta import TABLEAUS
+from synth.models.layers import Dense
 from synth.spec.gans import OctganSettings
 
 LEAST_GAP = 1e-3
 """Between neighbouring time points."""
 
 
-class CriticField(nn.Module):
-    """BatchNorm, ReLU, append t, Linear(2w), BatchNorm, ReLU, Linear(w), BatchNorm, ReLU."""
+class NormalisedField(nn.Module):
+    """The paper's field: ReluField with BatchNorm before each ReLU.
 
-    def __init__(self, width: int, batch_norm: bool, rng: torch.Generator) -> None:
+    BatchNorm takes away whatever is added to all rows alike, so t and the biases are left out.
+    """
+
+    def __init__(self, width: int, rng: torch.Generator) -> None:
         super().__init__()
-        self.first = Dense([width, 1], 2 * width, rng, FIELD_STD)
-        self.second = Dense([2 * width], width, rng, FIELD_STD)
-        self.norms = nn.ModuleList(
-            nn.BatchNorm1d(size, track_running_stats=False) if batch_norm else nn.Identity()
-            for size in (width, 2 * width, width)
-        )
+        self.first = nn.Parameter(FIELD_STD * torch.randn(width, 2 * width, generator=rng))
+        self.second = nn.Parameter(FIELD_STD * torch.randn(2 * width, width, generator=rng))
+        self.before, self.between, self.after = map(NormRelu, (width, 2 * width, width))
 
     def forward(self, time: Tensor, state: Tensor) -> Tensor:
-        before, between, after = self.norms
-        hidden = self.first(before(state).relu(), time.expand(len(state), 1))
-        return after(self.second(between(hidden).relu())).relu()
+        return self.after(self.between(self.before(state) @ self.first) @ self.second)
+
+
+def _new_field(width: int, settings: OctganSettings, rng: torch.Generator) -> nn.Module:
+    if settings.field_batch_norm:
+        return NormalisedField(width, rng)
+    return ReluField(width, TABLEAUS.get(settings.solver, ()), FIELD_STD, rng)
 
 
 class TrajectoryCritic(Critic):
@@ -45,28 +51,30 @@ class TrajectoryCritic(Critic):
             Dense([a], b, rng) for a, b in pairwise([inputs, *settings.critic_widths])
         )
         has_ode = settings.ablation != "only_G"
-        self.field = CriticField(width, settings.field_batch_norm, rng) if has_ode else None
+        self.field = _new_field(width, settings, rng) if has_ode else None
         segments = settings.segments if has_ode else 0
         self.inner_times = nn.Parameter(
             torch.linspace(0, 1, segments + 1)[1:-1].clone(),
             requires_grad=segments > 1 and settings.ablation != "fixed",
         )
         joined = (segments + 1) * width
-        self.head = nn.Sequential(
-            Dense([joined], 2 * joined, rng),
-            nn.LeakyReLU(SLOPE),
-            Dense([2 * joined], joined, rng),
-            nn.LeakyReLU(SLOPE),
-            Dense([joined], 1, rng),
+        self.head = nn.ModuleList(
+            Dense([a], b, rng) for a, b in pairwise([joined, 2 * joined, joined, 1])
         )
 
     def forward(self, packs: Tensor, rng: torch.Generator, slope_only: bool = False) -> Tensor:
         """(packs,) scores. With `slope_only` they are differentiated once, and only in `packs`."""
         for layer in self.rounds:
-            packs = F.leaky_relu(layer(packs), SLOPE)
-            if self.settings.dropout:
-                packs = packs * dropout_mask(packs, self.settings.dropout, rng)
-        return self.head(self.trajectory(packs, slope_only))[:, 0]
+            packs = layer(packs)
+            packs = packs * leaky_gate(packs, self.settings.dropout, rng)
+        return self.score(self.trajectory(packs, slope_only), rng)
+
+    def score(self, path: Tensor, rng: torch.Generator) -> Tensor:
+        *hidden, last = self.head
+        for layer in hidden:
+            path = layer(path)
+            path = path * leaky_gate(path, 0, rng)
+        return last(path)[:, 0]
 
     def trajectory(self, start: Tensor, slope_only: bool = False) -> Tensor:
         """(packs, (m + 1) * w): the states side by side."""
@@ -83,20 +91,23 @@ class TrajectoryCritic(Critic):
     def set_gradients(
         self, real: Tensor, fake: Tensor, mix: Tensor, rng: torch.Generator
     ) -> dict[str, Tensor]:
+        self.zero_grad()
         if self.settings.field_batch_norm:
-            on_real, on_fake = self(real, rng), self(fake, rng)
+            gap = self._learn(-self(real, rng).mean()) + self._learn(self(fake, rng).mean())
         else:
             on_real, on_fake = self(torch.cat([real, fake]), rng).chunk(2)
-        distance = on_real.mean() - on_fake.mean()
+            gap = self._learn(on_fake.mean() - on_real.mean())
         mixed = real.lerp(fake, mix).requires_grad_()
         (slopes,) = torch.autograd.grad(self(mixed, rng).sum(), mixed, create_graph=True)
         excess = slopes.norm(dim=1) - self.settings.target_slope
-        penalty = self.settings.penalty * excess.square().mean()
-        loss = penalty - distance
-        self.zero_grad()
-        loss.backward(inputs=[weight for weight in self.parameters() if weight.requires_grad])
+        penalty = self._learn(self.settings.penalty * excess.square().mean())
         times = {f"time_{i}": time for i, time in enumerate(self.inner_times.detach(), start=1)}
-        return {"critic": loss.detach(), "penalty": penalty.detach(), **times}
+        return {"critic": penalty + gap, "penalty": penalty, **times}
+
+    def _learn(self, term: Tensor) -> Tensor:
+        """Add one term's gradient at once, so that only one solve's states are held at a time."""
+        term.backward(inputs=[weight for weight in self.parameters() if weight.requires_grad])
+        return term.detach()
 
     def score_and_slope(self, fake: Tensor, rng: torch.Generator) -> tuple[Tensor, Tensor]:
         fake = fake.detach().requires_grad_()

@@ -47,7 +47,9 @@ def test_time_gradients_of_the_whole_loss_equal_finite_differences(solver, like_
 def test_time_gradients_equal_the_adjoint_formula(options):
     critic = new_critic(**options)
     path = critic.trajectory(REAL[:, :4])
-    adjoints, gradient = torch.autograd.grad(critic.head(path).sum(), (path, critic.inner_times))
+    adjoints, gradient = torch.autograd.grad(
+        critic.score(path, stream()).sum(), (path, critic.inner_times)
+    )
     states, adjoints = path.chunk(4, dim=1), adjoints.chunk(4, dim=1)
     times = enumerate(critic.inner_times, start=1)
     formula = torch.stack([(adjoints[i] * critic.field(t, states[i])).sum() for i, t in times])

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from synth.models.adversarial.conditions import Conditions, TrainingSampler
+from synth.models.layout import Span
 from synth.models.vectors import RowVectors
 from tests.synth.models.rows import example_rows, shares, stream
 
@@ -48,3 +49,13 @@ def test_a_table_with_no_discrete_column_has_no_condition():
     assert drawn is None
     assert conditions.for_generation(5, stream()) is None
     assert shares(rows, 10) == pytest.approx([0.1] * 10, abs=0.005)
+
+
+def test_without_training_by_sampling_conditions_come_at_their_true_frequency():
+    codes = (torch.arange(1000) < 10).long()[:, None]
+    conditions = Conditions(RowVectors([Span(codes[:, 0].bincount().float())]))
+    by_log, plain = (
+        TrainingSampler(conditions, codes, by_log).draw(20_000, stream())[0].float().mean().item()
+        for by_log in (True, False)
+    )
+    assert (by_log, plain) == pytest.approx((0.258, 0.01), abs=0.01)

@@ -46,11 +46,14 @@ def test_each_fixed_step_solver_has_its_order(solver, order):
     assert math.log2(error(16) / error(32)) == pytest.approx(order, abs=0.1)
 
 
-@pytest.mark.parametrize("solver", ["euler", "midpoint", "rk4"])
-def test_each_fixed_step_solver_equals_torchdiffeqs(solver):
-    start, times = doubles(1, 0), doubles(0, 0.3, 0.55, 1)
+@pytest.mark.parametrize("solver", ["euler", "midpoint", "rk4", "dopri5"])
+@pytest.mark.parametrize("times", [doubles(0, 0.3, 0.55, 1), doubles(2, 0.5, 0.4)])
+def test_each_solver_equals_torchdiffeqs(solver, times):
+    start = doubles(1, 0)
     ours = torch.stack(solve(rotation, start, times, OctganSettings(solver=solver)))
-    torch.testing.assert_close(ours, odeint(rotation, start, times, method=solver))
+    torch.testing.assert_close(
+        ours, odeint(rotation, start, times, method=solver, rtol=1e-3, atol=1e-3)
+    )
 
 
 @pytest.mark.parametrize("start", [50.0, math.nan])
