@@ -6,6 +6,8 @@ import torch
 from torch.nn import functional as F
 
 from synth import Synthesizer
+from synth.benchmark.datasets import Dataset
+from synth.benchmark.trials import plan_trials
 from synth.errors import InputError
 from synth.models.layout import Encoded, Span
 from synth.models.tablegan.model import Tablegan, label_loss, moment_gaps
@@ -13,6 +15,7 @@ from synth.models.tablegan.networks import Halving, map_shapes
 from synth.models.tablegan.squares import Squares
 from synth.models.training import Run
 from synth.models.veegan import Veegan
+from synth.spec.benchmark import BenchmarkSpec
 from synth.spec.plain_gans import TableganSettings, VeeganSettings
 from tests.synth.models.rows import example_rows, shares, stream
 
@@ -76,6 +79,12 @@ def test_only_a_binary_target_gets_a_classifier(target, has_classifier):
     reports = []
     Synthesizer("tablegan", epochs=1, target=target).fit(table, on_progress=reports.append)
     assert ("classifier" in reports[-1].losses) == has_classifier
+
+
+def test_the_benchmark_hands_over_the_papers_target():
+    datasets = [Dataset(name="adult", kind="paper"), Dataset(name="grid", kind="mixture")]
+    trials = plan_trials(BenchmarkSpec(models=("tablegan",)), datasets)
+    assert [trial.fit.target for trial in trials if trial.fit] == ["income", None]
 
 
 def test_the_classifier_learns_the_target_and_the_generator_keeps_it():

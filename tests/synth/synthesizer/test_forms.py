@@ -11,6 +11,7 @@ import pytest
 
 from synth import Synthesizer
 from synth.errors import InputError
+from tests.synth.fitted import EVERY_MODEL
 
 ROWS = 600
 STAMP = "%m/%d/%y %I:%M:%S %p"
@@ -46,9 +47,7 @@ def model():
     return Synthesizer().fit(orders())
 
 
-@pytest.mark.parametrize(
-    "name", ["autoregressive", "ctgan", "octgan", "tvae", "clbn", "independent"]
-)
+@pytest.mark.parametrize("name", EVERY_MODEL)
 def test_every_model_writes_the_sources_own_forms(name, tmp_path):
     real = orders()
     Synthesizer(name, epochs=1).fit(real).save(tmp_path)
