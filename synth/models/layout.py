@@ -28,6 +28,7 @@ class Span:
     exact: (size,) bool for such a span: the modes that are one value, whose alpha is always 0.
     positions: (size,) float32 for ordered tokens: each one's value, NaN if it has none (null).
     switch: when a row has no use for this span. A model may enforce that, or simply learn it.
+    is_target: whether this is the column that the user means to predict.
     """
 
     counts: Tensor
@@ -35,6 +36,7 @@ class Span:
     exact: Tensor | None = None
     positions: Tensor | None = None
     switch: Switch | None = None
+    is_target: bool = False
 
     @property
     def size(self) -> int:

@@ -40,6 +40,7 @@ _PAPER_CTGAN = _PAPER | {
     "temperature": 0.2,
     "reuse_batch": False,
     "average": 0.0,
+    "target_share": 0.0,
     "match_marginals": False,
 }
 _PAPER_OCTGAN = _PAPER_CTGAN | {
@@ -116,6 +117,8 @@ class GanSettings(NetworkSettings):
     """Sample from the generator's weights averaged over about this last share of the steps."""
     training_by_sampling: bool = True
     """Train on conditions at their log frequency. If false, at their true frequency."""
+    target_share: float = Field(default=0.5, ge=0, le=1)
+    """With a discrete `target`, this share of the conditions is on it, however many columns."""
     match_marginals: bool = True
     """After training, shift the output's biases so that each category has its true frequency."""
 

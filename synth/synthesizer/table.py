@@ -280,7 +280,7 @@ class Synthesizer:
         return decisions.typed(bounded_subset(table, spec.seed, spec.protection.min_rows))
 
     def _build(self) -> Model | None:
-        if not (spans := self._fitted.spans()):
+        if not (spans := self._fitted.spans(self.spec.target)):
             return None
         build = importlib.import_module(f"synth.models.{self.spec.model}").build
         model: Model = build(spans, self.spec.settings, derive_seed(self.spec.seed, "weights"))

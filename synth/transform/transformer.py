@@ -39,9 +39,13 @@ class Transformer(Stored):
     def span_of(self, key: str | None) -> int | None:
         return self.learned.index(key) if key in self.learned else None
 
-    def spans(self) -> list[Span]:
-        spans = [self.encoders[key].span() for key in self.learned]
-        return [replace(span, switch=self.switches.get(at)) for at, span in enumerate(spans)]
+    def spans(self, target: str | None = None) -> list[Span]:
+        return [
+            replace(
+                self.encoders[key].span(), switch=self.switches.get(at), is_target=key == target
+            )
+            for at, key in enumerate(self.learned)
+        ]
 
     def read(self, table: pa.Table) -> dict[str, Values]:
         return self.plan.split(self.columns.read(table))

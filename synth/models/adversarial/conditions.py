@@ -11,14 +11,16 @@ class Conditions(nn.Module):
     """A condition is one category of one discrete column, numbered across all of them.
 
     `spans`, `codes` and `slots` say which each is. With no discrete column, `width` is 0.
+    Columns are picked uniformly, after `target_share` of the picks have gone to a discrete target.
     """
 
     slots: Tensor
     spans: Tensor
     codes: Tensor
     counts: Tensor
+    column_chances: Tensor
 
-    def __init__(self, vectors: RowVectors) -> None:
+    def __init__(self, vectors: RowVectors, target_share: float = 0.0) -> None:
         super().__init__()
         discrete = torch.tensor([not span.has_alpha and span.size > 1 for span in vectors.spans])
         slots = discrete[vectors.span_of_slot].nonzero()[:, 0]
@@ -26,7 +28,10 @@ class Conditions(nn.Module):
         self.sizes = {j: span.size for j, span in enumerate(vectors.spans) if discrete[j]}
         """Each discrete column's number of categories, by span."""
         spans = vectors.span_of_slot[slots]
+        targets = discrete & torch.tensor([span.is_target for span in vectors.spans])
+        favoured = target_share * targets.double()
         tables = {
+            "column_chances": (favoured + (1 - favoured.sum()) / discrete.sum())[spans],
             "slots": slots,
             "spans": spans,
             "codes": slots - vectors.first_slot[spans],
@@ -36,9 +41,9 @@ class Conditions(nn.Module):
             self.register_buffer(name, table, persistent=False)
 
     def shares(self, weights: Tensor) -> Tensor:
-        """Each condition's chance, if a column is picked uniformly and a category by `weights`."""
+        """Each condition's chance, if its column's categories are picked by `weights`."""
         totals = weights.new_zeros(max(self.sizes) + 1).index_add_(0, self.spans, weights)
-        return weights / totals[self.spans] / len(self.sizes)
+        return weights / totals[self.spans] * self.column_chances
 
     def for_generation(self, rows: int, rng: torch.Generator) -> Tensor | None:
         """(rows,) conditions at the categories' true frequencies; None with no discrete column."""

@@ -32,7 +32,7 @@ class AdversarialModel(Model, Generic[S]):
         super().__init__()
         self.settings, self.seed = settings, seed
         self.vectors = RowVectors(spans)
-        self.conditions = Conditions(self.vectors)
+        self.conditions = Conditions(self.vectors, settings.target_share)
         rng = torch.Generator().manual_seed(derive_seed(seed, "generator"))
         self.generator = RowGenerator(
             settings.noise,

@@ -59,3 +59,12 @@ def test_without_training_by_sampling_conditions_come_at_their_true_frequency():
         for by_log in (True, False)
     )
     assert (by_log, plain) == pytest.approx((0.258, 0.01), abs=0.01)
+
+
+@pytest.mark.parametrize(("has_alpha", "expected"), [(False, 0.5 + 0.5 / 4), (True, 0.0)])
+def test_a_discrete_target_gets_its_share_of_the_conditions(has_alpha, expected):
+    spans = [Span(torch.ones(2))] * 3 + [Span(torch.ones(2), has_alpha, is_target=True)]
+    conditions = Conditions(RowVectors(spans), target_share=0.5)
+    chances = conditions.shares(conditions.counts)
+    assert chances.sum().item() == pytest.approx(1)
+    assert chances[conditions.spans == 3].sum().item() == pytest.approx(expected)
