@@ -162,10 +162,10 @@ def test_seeds_alone_decide_the_rows(model):
     assert global_state() == before
 
 
-def test_a_target_changes_the_rows_of_tablegan_alone(model):
+def test_a_target_changes_the_rows_only_of_the_gans_that_read_it(model):
     table = accounts(300).select(["status", "age"]).append_column("flag", [[True, False] * 150])
     plain, aimed = (fit(table, model, target=name).sample(50, seed=1) for name in (None, "flag"))
-    assert (plain != aimed) == (model == "tablegan")
+    assert (plain != aimed) == (model in ("ctgan", "octgan", "tablegan"))
 
 
 def test_a_saved_model_draws_the_same_rows(model, tmp_path):
