@@ -28,8 +28,6 @@ class Run:
     checkpoint: Checkpoint | None = None
     people: Tensor | None = None
     """Whose each row is, where one person may have several."""
-    target: int | None = None
-    """The span of the column that the user means to predict."""
 
     step: int = field(default=0, init=False)
     fraction: float = field(default=0.0, init=False)

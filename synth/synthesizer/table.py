@@ -298,7 +298,6 @@ class Synthesizer:
             data = transformer.encode(transformer.read(table), derive_rng(spec.seed, "encoding"))
             left = 60 * (spec.max_minutes or math.inf) - (time.monotonic() - started)
             run = Run(spec.seed, self.device, spec.epochs, max(left, 1e-3), on_progress, saver)
-            run.target = transformer.span_of(spec.target)
             if (people := self.decisions.people(table)) is not None:
                 kept = limited_rows(
                     people, spec.protection.min_rows, derive_rng(spec.seed, "limit")

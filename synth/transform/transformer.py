@@ -36,9 +36,6 @@ class Transformer(Stored):
             if isinstance(encoder, ModeEncoder) or len(encoder.counts) > 1
         ]
 
-    def span_of(self, key: str | None) -> int | None:
-        return self.learned.index(key) if key in self.learned else None
-
     def spans(self, target: str | None = None) -> list[Span]:
         return [
             replace(

@@ -62,8 +62,7 @@ def fit_privately(table: pa.Table, spec: FitSpec, run: Run) -> PrivateFit:
     if names := transformer.learned:
         frame = columns.read(table)
         codes = np.stack([codes_of(encoders[name], frame.pop(name)) for name in names], 1)
-        run.target = transformer.span_of(spec.target)
-        model = _learned(transformer.spans(), settings, codes, found.rows, curator, run)
+        model = _learned(transformer.spans(spec.target), settings, codes, found.rows, curator, run)
     notices = list(loss_notices(found, learned.parts))
     for notice in notices:
         log.warning("%s", notice)
@@ -94,5 +93,6 @@ def _learned(
         network.learn(PrivateFamilies(codes, network.groups, noise), rows, run)
         return network
     mixture = Marginals(spans, settings, run.seed).to(run.device)
-    learn(mixture, PrivateMarginals(codes, mixture.sizes, curator), rows, run.target, run)
+    target = next((at for at, span in enumerate(spans) if span.is_target), None)
+    learn(mixture, PrivateMarginals(codes, mixture.sizes, curator), rows, target, run)
     return mixture

@@ -35,7 +35,7 @@ class Tablegan(PlainGan):
 
     def new_step(self, data: Encoded, run: Run) -> tuple[Step, dict[str, Stateful]]:
         rng, size = run.generator("batches"), self.settings.batch_on(run.device, run.epochs)
-        cells, label = self.squares.cells(data), self._label_cell(run.target)
+        cells, label = self.squares.cells(data), self._label_cell()
         if self.settings.warm_start:
             self.generator.start.copy_(cells.mean(0).clamp(-MOST_START, MOST_START).atanh())
         names = ["critic"] if label is None else ["critic", "classifier"]
@@ -75,12 +75,12 @@ class Tablegan(PlainGan):
         noise = torch.randn(rows, self.settings.noise, generator=rng, device=rng.device)
         return self.generator(noise)
 
-    def _label_cell(self, target: int | None) -> int | None:
+    def _label_cell(self) -> int | None:
         """The cell of a target that has two values."""
-        squares = self.squares
-        if target is None or squares.sizes[target] != 2 or target in squares.alpha_cells:
-            return None
-        return squares.code_cells[target]
+        for at, span in enumerate(self.squares.spans):
+            if span.is_target and span.size == 2 and not span.has_alpha:
+                return self.squares.code_cells[at]
+        return None
 
     def _new_judge(self, name: str) -> nn.Module:
         rng = torch.Generator().manual_seed(derive_seed(self.seed, name))

@@ -16,6 +16,7 @@ from synth.spec.models import MODELS
 from tests.synth.models.rows import SMALL, example_rows, shares, stream
 
 SPANS, ROWS = example_rows()
+AIMED = [*SPANS[:2], replace(SPANS[2], is_target=True)]
 CONDITIONAL = ["ctgan", "octgan"]
 OPTIONS = {
     **dict.fromkeys(CONDITIONAL, SMALL),
@@ -96,8 +97,10 @@ def test_the_papers_losses_teach_the_generator_to_obey_the_condition():
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(name, preset, tmp_path):
     def fitted(epochs, checkpoint):
-        model = new_model(name, preset, **({"steady_steps": 1} if name in CONDITIONAL else {}))
-        model.fit(ROWS[:40], Run(epochs=epochs, checkpoint=checkpoint, target=2))
+        model = new_model(
+            name, preset, AIMED, **({"steady_steps": 1} if name in CONDITIONAL else {})
+        )
+        model.fit(ROWS[:40], Run(epochs=epochs, checkpoint=checkpoint))
         return model.state_dict()
 
     checkpoint = Checkpoint(str(tmp_path / "state"), every_seconds=0)
@@ -130,7 +133,7 @@ def test_every_step_runs_the_same_operations_and_none_reads_from_the_device(name
             steps[-1].append((operator.overloadpacket.__name__, shapes, numbers))
             return operator(*args, **(kwargs or {}))
 
-    model, run = new_model(name, preset), Run(target=2)
+    model, run = new_model(name, preset, AIMED), Run()
     step = model.new_game(ROWS, run).step if name in CONDITIONAL else model.new_step(ROWS, run)[0]
     step()
     steps = []

@@ -1,5 +1,7 @@
 """TableGAN and VEEGAN against plain versions of their parts, and on a table with known answers."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 import pytest
 import torch
@@ -88,8 +90,9 @@ def test_the_benchmark_hands_over_the_papers_target():
 
 
 def test_the_classifier_learns_the_target_and_the_generator_keeps_it():
-    model = Tablegan(SPANS, TableganSettings(batch_size=64, channels=16, learning_rate=3e-3), 0)
-    step, _ = model.new_step(ROWS, Run(target=2))
+    spans = [*SPANS[:2], replace(SPANS[2], is_target=True)]
+    model = Tablegan(spans, TableganSettings(batch_size=64, channels=16, learning_rate=3e-3), 0)
+    step, _ = model.new_step(ROWS, Run())
     first, *_, last = (step() for _ in range(200))
     assert min(first["classifier"], first["label"]) > 0.6
     assert max(last["classifier"], last["label"]) < 0.2
