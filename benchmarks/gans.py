@@ -1,16 +1,15 @@
-"""Reproduces the figures of docs/gans.md, as CPU seconds on one thread.
+"""The speeds, the solver's error and the interpolation of docs/gans.md, on one thread.
 
-    OMP_NUM_THREADS=1 python benchmarks/gans.py DATA_DIR REFEREE.py [PART ...] [--peer PYTHON]
+    OMP_NUM_THREADS=1 python benchmarks/gans.py DATA_DIR [PART ...] [--peer PYTHON]
 
-The parts are adult, choices, ablations, steps, peer and plot; with none named, all run. PYTHON is
-the interpreter of an environment that has the ctgan package.
+The parts are steps, peer and paths; with none named, all run. PYTHON is the interpreter of an
+environment that has the ctgan package.
 """
 
 import argparse
 import importlib
 import json
 import os
-import runpy
 import subprocess
 import tempfile
 import time
@@ -23,68 +22,27 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from synth import Synthesizer
-from synth.benchmark.cells import run_trial
-from synth.benchmark.datasets import find_datasets
 from synth.benchmark.mixtures import MIXTURES, points_of
-from synth.benchmark.trials import plan_trials
 from synth.fitting.transformer import fit_transformer
+from synth.models.adversarial.ode import solve
 from synth.models.training import Run
 from synth.spec.benchmark import BenchmarkSpec
+from synth.tables import split_holdout
 
 HERE = Path(__file__).parent
-ADULT_EPOCHS = {"ctgan": 20, "octgan": 12}
-ABLATIONS = ["octgan", "octgan:fixed", "octgan:only_G", "octgan:only_D"]
-ABLATION_EPOCHS = {"grid": 15, "asia": 15, "adult": 8}
-CHOICES = [
-    "octgan",
-    "octgan:solver=midpoint",
-    "octgan:solver=rk4",
-    "octgan:solver=rk4:solver_steps=10:adjoint=true",
-    "octgan:pack=4",
-    "octgan:field_batch_norm=true",
-]
+JUMP = 0.2
 PRODUCTS = {"mm", "addmm", "addmm_", "bmm", "baddbmm", "mv", "dot"}
 
 
-def fit_spec(model, epochs=None):
+def fit_spec(model, seed=0):
     """`model` is MODEL[:PRESET][:OPTION=VALUE]..."""
-    spec = BenchmarkSpec(epochs=epochs, device="cpu").fitting(model, seed=0)
-    return spec.model_copy(update={"max_minutes": None})
+    return BenchmarkSpec(device="cpu", max_minutes=600).fitting(model, seed, relations=False)
 
 
 def timed(work):
     started = time.process_time()
     work()
     return time.process_time() - started
-
-
-def adult(options):
-    """The referee's scores."""
-    for name, epochs in ADULT_EPOCHS.items():
-        model, out = Synthesizer.from_spec(fit_spec(name, epochs)), options.split / "out.parquet"
-        seconds = timed(lambda model=model: model.fit(options.train))
-        pq.write_table(model.sample(len(options.train), seed=0), out)
-        scores = options.referee["score"](options.split, out, "income")
-        print(f"{name}, {epochs} epochs, {seconds:.0f} s: {scores}")
-
-
-def choices(options):
-    """What each way of making OCT-GAN cheaper does to its likelihood fitness."""
-    run_cells(options, CHOICES, "alarm", epochs=8)
-
-
-def ablations(options):
-    for table, epochs in ABLATION_EPOCHS.items():
-        run_cells(options, ABLATIONS, table, epochs)
-
-
-def run_cells(options, models, table, epochs):
-    spec = BenchmarkSpec(models=models, epochs=epochs, max_minutes=60, device="cpu")
-    for trial in plan_trials(spec, find_datasets([table], options.data, None)):
-        if trial.fit:
-            cell = run_trial(trial)
-            scores = {name.split("/")[-1]: round(score, 3) for name, score in cell.scores.items()}
-            print(f"{trial}, {epochs} epochs, {cell.fit_cpu_seconds:.0f} s: {scores}")
 
 
 class Products(TorchDispatchMode):
@@ -128,7 +86,7 @@ def steps(options):
     transformer = fit_transformer(options.train, fit_spec("ctgan"))
     for name in ("ctgan", "ctgan:paper", "tvae", "tvae:paper", "octgan", "octgan:paper"):
         step = training_step(name, options.train, transformer)
-        whole, products = step_seconds(step, 2 if name == "octgan:paper" else 60)
+        whole, products = step_seconds(step, 3 if name == "octgan:paper" else 60)
         print(f"{name}: {1e3 * whole:.1f} ms, {whole / products:.2f} times its matrix products")
 
 
@@ -137,9 +95,11 @@ def peer(options):
     if not options.peer:
         print("Skipped: no --peer was given.")
         return
-    command = [options.peer, HERE / "ctgan_package.py", options.split / "train.parquet"]
     one_process = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
-    theirs = json.loads(subprocess.check_output(command, env=one_process))
+    with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
+        pq.write_table(options.train, file.name)
+        command = [options.peer, HERE / "ctgan_package.py", file.name]
+        theirs = json.loads(subprocess.check_output(command, env=one_process))
     transformer = fit_transformer(options.train, fit_spec("ctgan"))
     ours = {
         "transformer": timed(lambda: fit_transformer(options.train, fit_spec("ctgan"))),
@@ -151,18 +111,42 @@ def peer(options):
     print(f"The package's 300 epochs, extrapolated from one: {whole:.0f} s")
 
 
-def plot(options):
-    """Paths between the same pairs of noise vectors, with and without the generator's ODE."""
-    train = MIXTURES["ring"].sample(10_000, np.random.default_rng(0))
+def solver_errors(model):
+    """A trained generator's ODE against a fine solve, and run back, over how far it carries."""
+    generator = model._trained.model.generator
+    flow, start = generator.flow, generator.draw_noise(1000, torch.Generator().manual_seed(0))
+
+    def solved(state, *times, **options):
+        settings = flow.settings.model_copy(update=options)
+        return solve(flow.field, state, torch.tensor(times), settings)[-1]
+
+    with torch.no_grad():
+        exact = solved(start, 0.0, 1.0, solver="dopri5", tolerance=1e-6)
+        end = solved(start, 0.0, 1.0)
+        gaps = (
+            end - exact,
+            solved(end, 1.0, 0.0) - start,
+            solved(start, 0.0, 1.0, solver="euler") - exact,
+        )
+    return [(gap.norm() / (exact - start).norm()).item() for gap in gaps]
+
+
+def paths(options):
+    """Paths between pairs of noise vectors on ring, with and without the generator's ODE."""
     figure, panels = plt.subplots(2, 2, figsize=(9, 6.5), height_ratios=[2, 1], sharey="row")
     titles = {"octgan": "With the generator's ODE", "octgan:only_D": "Without it (only_D)"}
     for (name, title), (plane, line) in zip(titles.items(), panels.T, strict=True):
-        model = Synthesizer.from_spec(fit_spec(name, 15)).fit(train)
-        paths = [points_of(model.interpolate(200, seed=seed)) for seed in range(100)]
-        moves = np.linalg.norm(np.diff(paths, axis=1), axis=2)
-        print(f"{name}: {(moves > 0.2).sum(1).mean():.2f} moves of over 0.2 in a path of 200 rows")
+        for seed in range(3):
+            train = MIXTURES["ring"].sample(10_000, np.random.default_rng(seed))
+            model = Synthesizer.from_spec(fit_spec(f"{name}:max_steps=2000", seed)).fit(train)
+            rows = [points_of(model.interpolate(200, seed=ends)) for ends in range(200)]
+            moves = np.linalg.norm(np.diff(rows, axis=1), axis=2)
+            jumps, share = (moves > JUMP).sum(1).mean(), moves[moves > JUMP].sum() / moves.sum()
+            print(f"{name}, seed {seed}: {jumps:.2f} jumps a path, {share:.1%} of its length")
+            if name == "octgan":
+                print("  off by {:.2%}, back by {:.2%}; Euler {:.2%}".format(*solver_errors(model)))
         plane.scatter(*points_of(model.sample(3000, seed=0)).T, s=2, color="0.8")
-        for path in paths[:4]:
+        for path in rows[:4]:
             plane.plot(*path.T, marker=".", markersize=3, linewidth=0.5)
             line.plot(np.linspace(0, 1, len(path)), path[:, 0])
         plane.set(title=title, xlabel="x", ylabel="y", aspect="equal")
@@ -171,22 +155,19 @@ def plot(options):
     figure.savefig(HERE.parent / "docs" / "images" / "interpolation.png", dpi=90)
 
 
-PARTS = {part.__name__: part for part in (adult, choices, ablations, steps, peer, plot)}
+PARTS = {part.__name__: part for part in (steps, peer, paths)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data")
-    parser.add_argument("referee", type=runpy.run_path)
     parser.add_argument("parts", nargs="*", metavar="part")
     parser.add_argument("--peer")
     options = parser.parse_args()
     if set(options.parts) - set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
     torch.set_num_threads(1)
-    with tempfile.TemporaryDirectory() as folder:
-        options.split = Path(folder)
-        options.referee["split"](Path(options.data) / "adult.parquet", options.split)
-        options.train = pq.read_table(options.split / "train.parquet")
-        for name in options.parts or PARTS:
-            print(f"# {name}")
-            PARTS[name](options)
+    table = pq.read_table(Path(options.data) / "adult.parquet")
+    options.train = split_holdout(table, 0.2, 0)[0]
+    for name in options.parts or PARTS:
+        print(f"# {name}")
+        PARTS[name](options)

@@ -16,7 +16,7 @@ from synth.errors import InputError
 from synth.fitting.people import people_of
 from synth.gate import judge
 from synth.metrics.scorecard import score
-from synth.progress import OnProgress
+from synth.progress import OnProgress, Progress
 from synth.seeds import derive_rng, derive_seed
 from synth.spec.whole import Spec
 from synth.storage.location import Location
@@ -31,7 +31,10 @@ Examine = Callable[[pa.Table], dict[str, float]]
 
 
 class Cell(Stored):
-    """`points` are synthetic rows of a Gaussian set, for its plot. `run_id` is MLflow's."""
+    """`points` are synthetic rows of a Gaussian set, for its plot. `run_id` is MLflow's.
+
+    `steps` and `losses` are the last that training reported.
+    """
 
     format: Literal[1] = 1
     key: str
@@ -42,6 +45,8 @@ class Cell(Stored):
     seed: int
     max_minutes: float | None = None
     epochs: int | None = None
+    steps: int = 0
+    losses: dict[str, float] = {}
     fit_seconds: float = 0.0
     fit_cpu_seconds: float = 0.0
     finished_at: float
@@ -53,9 +58,17 @@ class Cell(Stored):
 def run_trial(trial: Trial, on_progress: OnProgress | None = None) -> Cell:
     train, examine = _pose(trial)
     rows, seconds, cpu_seconds = train, 0.0, 0.0
+    last = Progress(0.0, 0, {})
+
+    def note(progress: Progress) -> None:
+        nonlocal last
+        last = progress
+        if on_progress:
+            on_progress(progress)
+
     if trial.fit:
         started, cpu_started = time.monotonic(), time.process_time()
-        model = Synthesizer.from_spec(trial.fit).fit(train, on_progress=on_progress)
+        model = Synthesizer.from_spec(trial.fit).fit(train, on_progress=note)
         seconds, cpu_seconds = time.monotonic() - started, time.process_time() - cpu_started
         rows = model.sample(min(len(train), MOST_ROWS), seed=trial.seed)
     is_plotted = trial.dataset.kind == "mixture"
@@ -68,6 +81,8 @@ def run_trial(trial: Trial, on_progress: OnProgress | None = None) -> Cell:
         seed=trial.seed,
         max_minutes=trial.fit.max_minutes if trial.fit else None,
         epochs=trial.fit.epochs if trial.fit else None,
+        steps=last.step,
+        losses=dict(last.losses),
         fit_seconds=seconds,
         fit_cpu_seconds=cpu_seconds,
         scores=examine(rows),
