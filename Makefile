@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXTRAS := dask,delta,postgres,private,s3
+LOWEST := scratch/lowest
 # pip would spend minutes compiling every module, so those in use are compiled on first import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/synth demo
@@ -14,6 +16,9 @@ test: .venv/installed
 test-slow: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow
 
+test-lowest: $(LOWEST)/installed
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -n 2 --dist worksteal
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -22,5 +27,13 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev,dask,delta,postgres,private,s3]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev,$(EXTRAS)]"
+	touch $@
+
+# The oldest version of each dependency that pyproject.toml allows, and then today's test tools.
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/python -m uv pip install --quiet --resolution lowest-direct --editable ".[$(EXTRAS)]"
+	$(LOWEST)/bin/python -m uv pip install --quiet --editable ".[dev]"
 	touch $@
