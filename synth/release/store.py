@@ -114,7 +114,7 @@ class ReleaseFolder:
 
     def rollback_target(self, release_id: str | None) -> Manifest:
         """The release of that id, or else the last good one before the live one."""
-        target = self._named(release_id) if release_id else self._previous()
+        target = self._named(release_id) if release_id else next(self._earlier(), None)
         if not target:
             raise InputError(f"{self.location} has no earlier release. See `synth history`.")
         if target not in self.were_live():
@@ -133,10 +133,13 @@ class ReleaseFolder:
         self._point(target, target.as_of, rolled_back={release.release_id for release in left})
 
     def retain(self, count: int) -> None:
-        """Delete all but the last `count` releases and the live one. Unless `count` is 1, the one
-        that a rollback would go to stays too."""
-        kept = [self.live(), self._previous() if count > 1 else None]
-        for release in self.releases()[:-count]:
+        """Delete all but the last `count` releases and the live one. Unless `count` is 1, the last
+        whole one that a rollback could go to stays too."""
+        if not (older := self.releases()[:-count]):
+            return
+        whole = (release for release in self._earlier() if not self.damage(release))
+        kept = [self.live(), next(whole, None) if count > 1 else None]
+        for release in older:
             if release not in kept:
                 folder = self.location / release.release_id
                 (folder / "manifest.json").remove()
@@ -149,10 +152,11 @@ class ReleaseFolder:
             raise InputError(f"{self.location} has no release {release_id!r}; {hint}")
         return releases[release_id]
 
-    def _previous(self) -> Manifest | None:
+    def _earlier(self) -> Iterator[Manifest]:
+        """Those that were live before and were not rolled back, the most recent first."""
         pointer = self.pointer()
         spent = {pointer.release_id, *pointer.rolled_back} if pointer else set()
-        return next((r for r in reversed(self.were_live()) if r.release_id not in spent), None)
+        return (r for r in reversed(self.were_live()) if r.release_id not in spent)
 
     def _point(self, release: Manifest, as_of: dt.date, rolled_back: set[str]) -> None:
         earlier = old.rolled_back if (old := self.pointer()) else []

@@ -95,6 +95,14 @@ def test_damage_is_found_and_a_damaged_release_is_no_rollback_target(storage, tm
             folder.rollback_target(release_id)
 
 
+def test_a_damaged_release_does_not_push_out_the_last_whole_one(tmp_path):
+    folder = ReleaseFolder(tmp_path / "out", "t")
+    whole, damaged = (publish(folder, *draft(tmp_path, n), keep=2) for n in range(2))
+    folder.data(damaged).remove()
+    publish(folder, *draft(tmp_path, 2), keep=2)
+    assert folder.rollback_target(whole.release_id) == whole
+
+
 @pytest.mark.parametrize("is_recorded", [True, False])
 def test_backfills_are_no_rollback_target_and_do_not_push_it_out(tmp_path, is_recorded):
     folder = ReleaseFolder(tmp_path / "out", "t")
