@@ -90,12 +90,16 @@ def flags_label(index: int) -> str:
     return f"(expectation {index + 1})"
 
 
+def plain_label(name: str) -> str:
+    return re.sub(r"[^\w .-]", "_", name).strip()
+
+
 def safe_labels(columns: Sequence[str]) -> dict[str, str]:
     """Great Expectations writes names into pages unescaped, ignores case, and fails on ""."""
     folded = Counter(name.casefold() for name in columns)
     labels = {}
     for index, name in enumerate(columns):
-        plain = re.sub(r"[^\w .-]", "_", name).strip()
+        plain = plain_label(name)
         is_safe = name and plain == name and folded[name.casefold()] == 1
         labels[name] = name if is_safe else f"{plain} (column {index + 1})".strip()
     return labels

@@ -18,6 +18,7 @@ from prefect_synth.tasks.expectations.frames import (
     flags_label,
     frame_for,
     pieces,
+    plain_label,
     safe_labels,
 )
 from prefect_synth.tasks.expectations.planned import COLUMN_KEYS, Planned
@@ -42,7 +43,7 @@ class Validation:
 
 def validate(name: str, source: Source, planned: Sequence[Planned], forms: Forms) -> Validation:
     """Every expectation sees every row."""
-    typed = typed_source(source, forms)
+    name, typed = plain_label(name), typed_source(source, forms)
     views: dict[Source, list[Planned]] = {}
     for one in planned:
         views.setdefault(source if one.as_written else typed, []).append(one)
@@ -128,6 +129,8 @@ def _scrubbed(result: Any, one: Planned) -> Any:
     result.result = {key: result.result[key] for key in kept if key in result.result}
     if one.words:
         config.kwargs |= {key: _BLANKS[key] for key in _BLANKS if key in config.kwargs}
+    if one.broken:  # Data Docs would head each one with the name of its column of flags.
+        config.kwargs["column"] = "Keys, rules and blanks"
     return result
 
 

@@ -25,7 +25,8 @@ def failures_of(
         if not suite or not tables[name].rows:  # The gate judges a table that came out empty.
             continue
         forms = decided[name].forms if name in decided else Forms()
-        validation = validate(side, tables[name].open(), suite, forms)
+        title = f"{name if spec.tables else spec.name} {side}"
+        validation = validate(title, tables[name].open(), suite, forms)
         folder = f"{side}/{name}" if spec.tables else side
         record.log_text(f"data_docs/{folder}/index.html", validation.page)
         failures += [f"{name}: {one}" if spec.tables else one for one in validation.failures]

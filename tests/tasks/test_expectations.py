@@ -1,6 +1,7 @@
 """Real Great Expectations, on a table that is read whole and on one that is read in pieces."""
 
 import datetime as dt
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 from prefect_synth.tasks.expectations.running import validate
 from prefect_synth.tasks.expectations.suites import (
+    holds,
     likeness_suite,
     output_suite,
     own_expectations,
@@ -138,3 +140,12 @@ def test_a_rule_on_a_missing_column_is_a_spec_error(failures):
                 spec(rules=[{"unique": "idd"}]), "t", table().schema, decide(table(), spec())
             ),
         )
+
+
+def test_data_docs_name_the_table_as_text_and_show_no_column_of_flags(tmp_path):
+    pq.write_table(table(), tmp_path / "t.parquet")
+    rule = holds("ends after it starts", lambda rows: np.zeros(len(rows), bool))
+    page = validate("<b>orders", ParquetSource(tmp_path / "t.parquet"), [rule], Forms()).page
+    words = " ".join(re.sub("<[^>]*>", " ", page).split())
+    assert "Data asset: _b_orders" in words
+    assert "Keys, rules and blanks Status Expectation Observed Value ends after it starts" in words

@@ -8,7 +8,7 @@ from synth.metrics.scorecard import Scorecard
 
 GUESSING = "guessing scores"
 UNSEEN = "held-out real rows score"
-ESTIMATED = "chance alone would give an estimated"
+ESTIMATED = "by an estimate, chance alone would give"
 """For a baseline that is counted on the holdout and then scaled to the size of train."""
 
 
