@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pyarrow.parquet as pq
+import pytest
 
 from synth.release.store import ReleaseFolder
 from synth.spec.reading import load_spec
@@ -25,6 +26,14 @@ def small_table(seed=0, rows=400):
     return example_table(rows, seed).select(COLUMNS)
 
 
+def default_then_slow(models):
+    """Parameters of which `make test` runs the default model, and `make test-slow` the others."""
+    return [
+        pytest.param(model, marks=() if model == "autoregressive" else pytest.mark.slow)
+        for model in models
+    ]
+
+
 def wait_until(condition, seconds=300):
     """The first true result of `condition`. The deadline only keeps a failure from hanging."""
     deadline = time.monotonic() + seconds
@@ -32,6 +41,19 @@ def wait_until(condition, seconds=300):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.2)
     return result
+
+
+def logged(state):
+    """The lines in the log of the flow run that ended in `state`."""
+    from prefect import get_client
+    from prefect.client.schemas.filters import LogFilter
+
+    from prefect_synth.deployments.servers.connection import flush_prefect
+
+    flush_prefect()
+    with get_client(sync_client=True) as client:
+        own = LogFilter(flow_run_id={"any_": [state.state_details.flow_run_id]})
+        return [line.message for line in client.read_logs(own)]
 
 
 def start_process(work, *arguments):

@@ -31,4 +31,5 @@ def deploy(specs: Annotated[list[str], Argument(metavar="SPEC.yaml...")]) -> Non
             print(f"Deployed release/{spec.name}, to run {when or 'on demand'}.")
             if spec.protection.epsilon:
                 print(Ledger(ReleaseFolder(spec.out, spec.name)).coverage(spec.protection))
-    print(f"See {page}/deployments" if page else "`synth up` starts the server that runs them.")
+    # Prefect sends only its front page to the current UI, and any other path to the older one.
+    print(f"See Deployments at {page}" if page else "`synth up` starts the server that runs them.")

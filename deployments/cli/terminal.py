@@ -58,7 +58,7 @@ def progress_bars(to: Console = console) -> Iterator[Callable[[str, float], None
 
 
 def print_scores(scores: Sequence["Score"]) -> None:
-    figures = (Column(title, justify="right") for title in ("Synthetic", "Real rows"))
+    figures = (Column(title, justify="right") for title in ("Synthetic", "Baseline"))
     table = Table("Score", *figures, box=box.SIMPLE_HEAD)
     for score in scores:
         table.add_row(

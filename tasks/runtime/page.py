@@ -1,5 +1,6 @@
 """What a run shows on its Prefect page. Users' text stays text there."""
 
+import html
 import re
 from collections.abc import Mapping
 
@@ -27,8 +28,9 @@ def show_places(spec: Spec, title: str, places: Mapping[str, str | Location]) ->
 
 
 def markdown_text(words: str) -> str:
-    """`words` as Markdown that shows them as they are."""
-    return re.sub(r"[^\w ,.%'()/=?;-]|_", lambda match: f"&#{ord(match[0])};", words)
+    """`words` as Markdown that shows them as they are. The older UI reads no numbered entity."""
+    line = html.escape(re.sub(r"\s", " ", words), quote=False)
+    return re.sub(r"[\\`*_\[\]|~#!+$]", r"\\\g<0>", line)
 
 
 def artifact_key(spec: Spec, kind: str) -> str:

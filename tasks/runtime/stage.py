@@ -1,6 +1,7 @@
 """What every stage has in common."""
 
 import functools
+import logging
 import os
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -17,17 +18,21 @@ from synth.errors import InputError, OutageError
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_NAMES: set[str] = set()
+
 
 def stage(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
     """A Prefect task that is retried after an outage only, stores no result, and leaks no cell.
 
     `name` says what it does, and completes the sentence "Could not ...".
     """
+    _NAMES.add(name)
 
     def decorate(work: Callable[P, R]) -> Task[P, R]:
         @functools.wraps(work)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
             drop_expected_tracebacks()
+            logging.getLogger("prefect.task_runs").addFilter(_says_something)
             report(name, 0.0)
             with surroundings(), plain_failures(name):
                 result = work(*args, **kwargs)
@@ -47,6 +52,12 @@ def stage(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
         return as_task(guarded)
 
     return decorate
+
+
+def _says_something(record: logging.LogRecord) -> bool:
+    """Prefect ends each task with a line that does not name it. Twenty bury the log's news."""
+    is_stage = getattr(record, "task_name", None) in _NAMES
+    return not (is_stage and str(record.msg).startswith("Finished in state"))
 
 
 def _retry_seconds() -> list[float]:

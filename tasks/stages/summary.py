@@ -8,6 +8,7 @@ from prefect_synth.tasks.runtime.page import artifact_key, markdown_text
 from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.tracking.record import Record
 from synth.gate import Verdict
+from synth.release.reports.pages import baseline
 
 
 def show_summary(evidence: Evidence, verdict: Verdict, record: Record) -> None:
@@ -20,8 +21,11 @@ def show_summary(evidence: Evidence, verdict: Verdict, record: Record) -> None:
         f"\n**{markdown_text(heading)}**",
         f"The {spec.model} model was trained on {markdown_text(model.device)}.",
         *_section("Findings", (finding.removeprefix("- ") for finding in findings)),
-        "\n| Score | Synthetic | Real rows |\n|---|--:|--:|",
-        *(f"| {s.name} | {figure(s.value)} | {figure(s.real)} |" for s in scores.headline()),
+        "\n| Score | Synthetic | Baseline | From |\n|---|--:|--:|---|",
+        *(
+            f"| {s.name} | {figure(s.value)} | {figure(s.real)} | {baseline(s)} |"
+            for s in scores.headline()
+        ),
         *_section("Guesses and losses to review", notices),
         *_section("Membership audit", evidence.audit.describe() if evidence.audit else []),
         *_section("Relations kept", model.relations),

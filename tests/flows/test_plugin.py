@@ -8,14 +8,13 @@ import sys
 import pandas as pd
 import pytest
 from prefect import flow, get_client
-from prefect.client.schemas.filters import FlowRunFilter, LogFilter
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.runtime import flow_run
 
 from prefect_synth import GateRefusedError, release, sample, train
-from prefect_synth.deployments.servers.connection import flush_prefect
 from synth import InputError, Synthesizer
 from synth.spec.reading import load_spec
-from tests.harness import small_table
+from tests.harness import logged, small_table
 
 
 def test_a_users_flow_trains_releases_and_samples(project, tmp_path, monkeypatch):
@@ -47,10 +46,7 @@ def test_a_refusal_holds_its_verdict_and_logs_no_traceback(project):
     with pytest.raises(GateRefusedError) as refusal:
         state.result()
     assert [finding.check for finding in refusal.value.verdict.failures] == ["source rows"]
-    flush_prefect()
-    with get_client(sync_client=True) as client:
-        own = LogFilter(flow_run_id={"any_": [state.state_details.flow_run_id]})
-        lines = [line.message for line in client.read_logs(own)]
+    lines = logged(state)
     assert lines.count(str(refusal.value)) == 1
     assert not any("Traceback" in line for line in lines)
 

@@ -1,11 +1,12 @@
 import errno
 
 import pytest
-from prefect import flow
+from prefect import flow, task
 
 from prefect_synth.tasks.runtime.stage import stage
 from synth.errors import GateRefusedError, SynthError
 from synth.tables import SourceChangedError
+from tests.harness import logged
 
 
 @pytest.mark.parametrize(
@@ -31,3 +32,10 @@ def test_only_outages_are_retried(prefect_server, monkeypatch, error, tries):
         flow(lambda: work(), name="retries")()
     assert len(calls) == tries
     assert "real cell" not in str(failure.value)
+
+
+def test_a_stage_ends_without_a_line_in_the_log_and_a_users_task_with_one(prefect_server):
+    ours, theirs = stage("do nothing")(lambda: None), task(lambda: None, name="their own")
+    state = flow(lambda: [ours(), theirs()], name="lines")(return_state=True)
+    endings = [line for line in logged(state) if line.startswith("Finished in state")]
+    assert len(endings) == 2  # Their task's, and the flow's.
