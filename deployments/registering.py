@@ -12,12 +12,14 @@ from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import EntrypointType
 from prefect.events.actions import ChangeFlowRunState
 from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
+from prefect.events.schemas.deployment_triggers import DeploymentEventTrigger
 from prefect.exceptions import ObjectAlreadyExists
 from prefect.schedules import Cron
 from prefect.workers.process import ProcessWorker
 
 from prefect_synth.deployments.pools import check_pool_names
 from prefect_synth.flows.blocks import SpecBlock
+from prefect_synth.flows.check import check
 from prefect_synth.flows.deployed import release_table
 from prefect_synth.flows.sample import sample
 from prefect_synth.flows.train import train
@@ -56,9 +58,15 @@ def register(spec: Spec) -> None:
             _create_pool(client, pool)
         for kind in _SILENCES:
             _watch_for_silence(client, kind)
-    SpecBlock.of(spec).save(SpecBlock.name_for(spec.name), overwrite=True)
+    block_id = SpecBlock.of(spec).save(SpecBlock.name_for(spec.name), overwrite=True)
     schedule = spec.schedule and Cron(spec.schedule.cron, timezone=spec.schedule.timezone)
     form = {"table": spec.name}
+    edited = DeploymentEventTrigger(
+        name=f"prefect-synth: check the edited spec of {spec.name}",
+        expect={"prefect.block-document.updated"},
+        match={"prefect.resource.id": f"prefect.block-document.{block_id}"},
+    )
+    _deploy(check, spec.name, spec.pools.cpu, parameters=form, triggers=[edited])
     _deploy(train, spec.name, spec.pools.gpu, TRAINING_TAG)
     _deploy(sample, spec.name, spec.pools.cpu, parameters=form)
     _deploy(release_table, spec.name, spec.pools.cpu, parameters=form, schedule=schedule)

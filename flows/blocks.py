@@ -21,9 +21,9 @@ class SpecBlock(Block):
 
     yaml: str = Field(
         title="Spec",
-        description="The spec, with absolute paths. An edit holds from the next run, which checks "
-        "it before it reads a row, until the next `synth deploy`. The name, the schedule and the "
-        "pools change only by deploying.",
+        description="JSON or YAML, with absolute paths. Saving starts a run of 'check', which "
+        "fails if the spec is wrong: see Runs. An edit holds until the next 'synth deploy', and "
+        "only that changes the name, the schedule and the pools.",
         # Prefect's one editor of many lines is for JSON, which is YAML too.
         json_schema_extra={"format": "json-string"},
     )

@@ -3,22 +3,15 @@
 import datetime as dt
 from typing import Annotated
 
-from prefect import flow
 from pydantic import Field
 
 from prefect_synth.flows.blocks import SpecBlock
+from prefect_synth.flows.forms import form_flow
 from prefect_synth.flows.release import release
-from prefect_synth.tasks.runtime.failures import drop_expected_tracebacks
 from prefect_synth.tasks.runtime.workspace import delete_rows
 
 
-@flow(
-    name="release",
-    persist_result=False,
-    retries=0,
-    on_crashed=[delete_rows],
-    on_cancellation=[delete_rows],
-)
+@form_flow("release", on_crashed=[delete_rows], on_cancellation=[delete_rows])
 def release_table(
     table: str,
     rows: Annotated[int | None, Field(ge=1)] = None,
@@ -40,6 +33,5 @@ def release_table(
         as_of: The date to release, for a backfill. Leave empty for the date of this run.
         accept_changes: Go on although columns or the row count changed since the last release.
     """
-    drop_expected_tracebacks()
     spec = SpecBlock.spec_of(table).overridden(rows=rows, model=model or None, seed=seed)
     release.fn(spec, as_of, accept_changes, hand_off=True)

@@ -2,15 +2,14 @@
 
 from typing import Annotated
 
-from prefect import flow
 from pydantic import Field
 
 from prefect_synth.flows.blocks import SpecBlock
-from prefect_synth.tasks.runtime.failures import drop_expected_tracebacks
+from prefect_synth.flows.forms import form_flow
 from prefect_synth.tasks.stages.sample_champion import sample_champion
 
 
-@flow(name="sample", persist_result=False, retries=0)
+@form_flow("sample")
 def sample(
     table: str,
     rows: Annotated[int, Field(ge=1)] = 1000,
@@ -25,5 +24,4 @@ def sample(
         where: Conditions that every row meets, such as country=DE, age>=30 or closed_at=null.
         seed: The same seed gives the same rows. Leave empty for new rows each time.
     """
-    drop_expected_tracebacks()
     return sample_champion(SpecBlock.spec_of(table), rows, where, seed).location

@@ -1,12 +1,16 @@
-"""The Prefect UI in headless Chromium."""
+"""The pages of Prefect and MLflow in headless Chromium."""
 
+import re
 import shutil
 
 import pytest
 
-from tests.harness import whole_release
+from prefect_synth.flows.blocks import SpecBlock
+from prefect_synth.tasks.tracking.record import Record
+from tests.harness import wait_until, whole_release
 
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+PHONE, HEIGHT = 390, 720
 
 
 @pytest.fixture
@@ -14,7 +18,8 @@ def page(stack):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs `chromium` on the PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium, args=[LOOPBACK_ONLY]).new_page()
+        browser = driver.chromium.launch(executable_path=chromium, args=[LOOPBACK_ONLY])
+        page = browser.new_page(viewport={"width": 1280, "height": HEIGHT})
         page.set_default_timeout(120_000)
         page.goto(f"{stack.url}/v2/")
         page.locator("input[type=password]").fill(stack.password)
@@ -44,3 +49,36 @@ def test_a_run_submitted_from_the_form_publishes_and_its_page_shows_the_scores(s
     page.goto(f"{stack.url}/v2/runs/flow-run/{run['id']}?tab=Artifacts")
     page.get_by_text("Scorecard", exact=True).first.click()
     page.get_by_role("cell", name="Detection AUC").wait_for()
+
+    page.goto(re.search("<(.*)>", stack.shown(run["id"])["Report"])[1])
+    report = page.frame_locator("iframe")
+    report.get_by_text("Can this be shared?").wait_for()
+    report.locator("nav").get_by_text("Treatment").click()
+    wait_until(lambda: report.get_by_text("How each column was").bounding_box()["y"] < HEIGHT)
+
+    for file in ("report.html", "data_docs/output/index.html"):
+        assert_fits_a_phone(page, Record(run_id=release.mlflow_run_id).read_text(file))
+    assert_fits_a_phone(page, (table.folder.location / "latest/card.html").read().decode())
+
+
+def assert_fits_a_phone(page, text):
+    page.goto("about:blank")
+    page.set_viewport_size({"width": PHONE, "height": HEIGHT})
+    page.set_content(text)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE
+
+
+@pytest.mark.slow
+def test_saving_a_wrong_spec_starts_a_check_that_names_the_fault(stack, table, page):
+    stack.synth("deploy", table.spec)
+    name = SpecBlock.name_for(table.name)
+    block = stack.call(f"/block_types/slug/synth-table-spec/block_documents/name/{name}")
+    page.goto(f"{stack.url}/v2/blocks/block/{block['id']}/edit")
+    page.locator(".cm-content").get_by_text('"source"').wait_for()
+    page.locator(".cm-content").fill("source: [/a")
+    page.get_by_role("button", name="Save").click()
+
+    (run,) = wait_until(lambda: stack.runs(f"check/{table.name}"))
+    state = stack.final_state(run["id"])
+    assert state["type"] == "FAILED"
+    assert f"The block {name}: line 1 is not YAML" in state["message"]

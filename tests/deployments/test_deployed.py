@@ -69,6 +69,7 @@ def test_deployments_that_the_first_release_registered_still_run(stack, table):
     assert whole_release(table.folder).rows == 400
 
 
+@pytest.mark.slow
 def test_with_no_live_worker_the_run_says_so_and_leaves_no_orphan(stack, table):
     table.configure(pools={"gpu": "nobody", "wait_minutes": 0.01})
     stack.synth("deploy", table.spec)
@@ -77,6 +78,15 @@ def test_with_no_live_worker_the_run_says_so_and_leaves_no_orphan(stack, table):
     assert "The work pool 'nobody' had no live worker" in state["message"]
     assert [run["state_type"] for run in stack.runs(f"train/{table.name}")] == ["CANCELLED"]
     assert not list(stack.home.rglob("*.parquet"))
+
+
+@pytest.mark.slow
+def test_a_wrong_parameter_is_named_with_no_traceback(stack, table):
+    stack.synth("deploy", table.spec)
+    run = stack.submit(f"release/{table.name}", as_of="2025-13-01")
+    assert stack.final_state(run)["type"] == "FAILED"
+    wait_until(lambda: "\nas_of: Input should be a valid date" in stack.logs(run))
+    assert "Traceback" not in stack.logs(run)
 
 
 @pytest.mark.slow

@@ -1,8 +1,15 @@
+import re
+
 import pytest
 from prefect import get_client
+from prefect.deployments import run_deployment
+from prefect.states import Pending
 
 from prefect_synth.flows.blocks import SpecBlock
-from synth.errors import InputError
+from prefect_synth.flows.deployed import release_table
+from prefect_synth.tasks.stages import train_on_pool
+from synth.errors import InputError, OutageError
+from synth.spec.models import MODELS
 from synth.spec.reading import load_spec
 
 
@@ -43,3 +50,33 @@ def test_only_the_release_decides_how_long_a_training_may_take_to_start(synth, p
             for automation in client.read_automations_by_name(f"prefect-synth: crash silent {kind}")
         }
     assert watched == {"runs": True, "starts": False}
+
+
+def test_a_cron_line_is_judged_by_prefect_alone(synth, project):
+    for line in ("0 2 L * *", "0 2 */2 * MON"):
+        project.configure(schedule=line)
+        assert f"to run at {line} (UTC)" in synth("deploy", project.spec).out
+
+
+def test_the_form_says_what_each_model_is_for():
+    described = release_table.parameters.properties["model"]["description"]
+    assert set(MODELS) <= set(re.findall(r"\w+", described))
+
+
+def test_a_training_that_never_starts_is_given_up_after_the_specs_wait(synth, project, monkeypatch):
+    taken = []
+
+    def taken_by_a_worker(*given, **named):
+        taken.append(run_deployment(*given, **named))
+        with get_client(sync_client=True) as client:
+            client.set_flow_run_state(taken[-1].id, Pending(), force=True)
+        return taken[-1]
+
+    monkeypatch.setattr(train_on_pool, "run_deployment", taken_by_a_worker)
+    monkeypatch.setattr(train_on_pool, "LEAST_START_MINUTES", 0)
+    project.configure(pools={"wait_minutes": 0.001})
+    assert synth("deploy", project.spec).status == 0
+    with pytest.raises(OutageError, match="never started it"):
+        release_table(project.name)
+    with get_client(sync_client=True) as client:
+        assert [client.read_flow_run(run.id).state_name for run in taken] == ["Cancelled"] * 2
