@@ -43,6 +43,7 @@ def test_a_failed_cell_does_not_stop_the_others(synth, tmp_path):
     assert list(cells(tmp_path)) == [("ring", "real")]
 
 
+@pytest.mark.slow
 def test_cells_on_dask_equal_cells_run_here(synth, tmp_path):
     distributed = pytest.importorskip("distributed")
     pytest.importorskip("prefect_dask")

@@ -19,7 +19,7 @@ from synth.models import training
 from synth.spec.models import MODELS
 from synth.spec.reading import load_spec
 from synth.storage.location import UNFINISHED
-from tests.harness import run_process, small_table, start_process, whole_release
+from tests.harness import default_then_slow, run_process, small_table, start_process, whole_release
 
 KILLED = -signal.SIGKILL
 NEURAL_MODELS = sorted(set(MODELS) - {"clbn", "independent", "marginals", "privbn"})
@@ -110,7 +110,7 @@ def train_until_checkpoint(spec, note):
     release(load_spec(str(spec)))
 
 
-@pytest.mark.parametrize("model", NEURAL_MODELS)
+@pytest.mark.parametrize("model", default_then_slow(NEURAL_MODELS))
 def test_killed_training_resumes_from_its_checkpoint(synth, project, tmp_path, model):
     from safetensors.numpy import load_file
 
