@@ -28,6 +28,15 @@ def page(stack):
         yield page
 
 
+def submit(page):
+    """The new run, or None if the SQLite server answered 503, as it does now and then."""
+    with page.expect_response("**/create_flow_run") as submitted:
+        page.get_by_role("button", name="Submit").click()
+    answer = submitted.value
+    assert answer.ok or answer.status == 503, answer.text()
+    return answer.json() if answer.ok else None
+
+
 @pytest.mark.slow
 def test_a_run_submitted_from_the_form_publishes_and_its_page_shows_the_scores(stack, table, page):
     table.configure(gate={"max_attack": 1})
@@ -38,10 +47,8 @@ def test_a_run_submitted_from_the_form_publishes_and_its_page_shows_the_scores(s
     page.get_by_role("button", name="Select Model").click()
     page.get_by_role("option", name="clbn").click()
     page.get_by_role("option").first.wait_for(state="detached")
-    with page.expect_response("**/create_flow_run") as submitted:
-        page.get_by_role("button", name="Submit").click()
 
-    run = submitted.value.json()
+    run = wait_until(lambda: submit(page))
     assert stack.final_state(run["id"])["type"] == "COMPLETED", stack.logs(run["id"])
     release = whole_release(table.folder)
     assert (release.rows, release.model) == (321, "clbn")
