@@ -21,6 +21,8 @@ from synth.transform.transformer import Transformer
 FORMAT_VERSION = 2
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
+BEFORE_THE_OPTION = {"target_share": 0.0}
+"""How a model that was saved before an option existed behaves, where that is not the default."""
 
 Described = TypeVar("Described", bound=Stored)
 
@@ -71,7 +73,13 @@ def load_folder(folder: str | Path) -> tuple[Description, dict[str, Tensor] | No
     if description.weights_sha256:
         data = read_checked(location / WEIGHTS, description.weights_sha256)
         weights = safetensors.torch.load(data)
-    return description, weights
+    return description.model_copy(update={"spec": _as_fitted(description.spec)}), weights
+
+
+def _as_fitted(spec: FitSpec) -> FitSpec:
+    known = type(spec.settings).model_fields
+    earlier = {name: value for name, value in BEFORE_THE_OPTION.items() if name in known}
+    return spec.model_copy(update={"options": earlier | spec.options})
 
 
 def read_description(file: Location, kind: type[Described], newest: int) -> Described:

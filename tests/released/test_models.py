@@ -37,6 +37,16 @@ def test_version_1_relations_rules_and_made_up_values_still_hold():
     assert all(frame[name].is_unique for name in ("id", "code", "mail", "uuid"))
 
 
+@pytest.mark.parametrize("model", ["ctgan", "octgan"])
+def test_a_gan_that_was_not_trained_for_its_target_draws_the_rows_it_drew(model, tmp_path):
+    folder = shutil.copytree(VERSION_1 / model, tmp_path / "model")
+    described = json.loads((folder / "model.json").read_text())
+    described["spec"]["target"] = "size"
+    (folder / "model.json").write_text(json.dumps(described))
+    aimed, plain = (Synthesizer.load(one) for one in (folder, VERSION_1 / model))
+    assert aimed.sample(100, seed=0) == plain.sample(100, seed=0)
+
+
 def test_a_folder_for_a_gpu_loads_and_samples_on_a_cpu(tmp_path):
     """The weights are stored without a device, so the spec is all that differs."""
     folder = shutil.copytree(VERSION_1 / "ctgan", tmp_path / "model")
