@@ -53,7 +53,7 @@ def decide_for_checks(table: pa.Table, spec: FitSpec) -> Decisions:
     if not names:
         raise InputError("The table has no column to synthesize. Keep at least one.")
     if spec.model == "privbn":
-        check_width(len(names))
+        check_width(sum(one.role.is_modelled for one in treatments))
     if spec.target is not None and spec.target not in names:
         raise InputError(f"target: there is no {spec.target!r}; {suggestion(spec.target, names)}")
     return decisions

@@ -120,9 +120,10 @@ def test_a_wide_tables_search_is_bounded(monkeypatch):
 @pytest.mark.parametrize("protection", [{}, {"epsilon": 1, "person": False}])
 def test_a_table_that_is_too_wide_is_refused(protection):
     cells = np.random.default_rng(0).random((201, 40)) < 0.5
-    table = pa.table({f"c{at}": column for at, column in enumerate(cells)})
+    table = pa.table({f"c{at}": column for at, column in enumerate(cells)} | {"id": range(40)})
+    model = Synthesizer("privbn", protection=protection, relations=False, columns={"id": "key"})
     with pytest.raises(InputError, match="201 columns to learn, and privbn takes 200"):
-        Synthesizer("privbn", protection=protection, relations=False).fit(table)
+        model.fit(table)
 
 
 def test_bins_have_equal_widths_and_join_in_pairs_and_null_stays_apart():
