@@ -1,6 +1,7 @@
 """Parts of the GANs and TVAE. They draw from a given random stream, never the global one."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -38,6 +39,11 @@ class Dense(nn.Module):
             else:
                 output.add_(weight.index_select(0, part))
         return output
+
+
+def relu_layers(widths: Sequence[int], rng: torch.Generator) -> nn.Sequential:
+    rounds = ((Dense([a], b, rng), nn.ReLU()) for a, b in pairwise(widths))
+    return nn.Sequential(*(layer for pair in rounds for layer in pair))
 
 
 def fused_adam(

@@ -1,7 +1,7 @@
 """What TableGAN and VEEGAN share. They generate from noise alone, and reject to meet conditions."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -10,15 +10,13 @@ from torch.nn import functional as F
 from synth.models.base import Model, keep_wanted
 from synth.models.checkpoint import Stateful
 from synth.models.layout import Encoded, Span, Wanted
-from synth.models.training import Run
+from synth.models.training import Run, Step
 from synth.models.vectors import in_chunks
 from synth.spec.plain_gans import PlainGanSettings
 
 BETAS = (0.5, 0.9)
 MATCHING_ROWS = 8192
 """How many generated rows tell what each column's marginal is."""
-
-Step = Callable[[], dict[str, Tensor]]
 
 
 class PlainGan(Model):
@@ -40,12 +38,7 @@ class PlainGan(Model):
 
     def fit(self, data: Encoded, run: Run) -> None:
         step, state = self.new_step(data, run)
-        losses: dict[str, Tensor] = {}
-        for _ in run.steps(self.settings.steps(len(data), run.epochs), state):
-            losses = step()
-            run.report(losses)
-        if losses:
-            run.report(losses, force=True)
+        run.repeat(step, self.settings.steps(len(data), run.epochs), state)
         with torch.no_grad():
             self.finish(data, run.generator("finish"))
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import torch
@@ -14,6 +14,9 @@ from synth.progress import OnProgress, Progress
 from synth.seeds import derive_seed
 
 REPORT_SECONDS = 0.5
+
+Step = Callable[[], dict[str, Tensor]]
+"""One step of training, which returns its losses."""
 
 
 @dataclass
@@ -62,6 +65,15 @@ class Run:
             spent = time.monotonic() - started
             if self.checkpoint:
                 self.checkpoint.save_if_due(state, self.step, spent)
+
+    def repeat(self, step: Step, total: int, state: Mapping[str, Stateful]) -> None:
+        """The whole loop, for a model whose steps are all alike."""
+        losses: dict[str, Tensor] = {}
+        for _ in self.steps(total, state):
+            losses = step()
+            self.report(losses)
+        if losses:
+            self.report(losses, force=True)
 
     def report(self, losses: Mapping[str, Tensor | float], force: bool = False) -> None:
         """Pass losses on now and then. Reading one waits for the device, so most calls do not."""

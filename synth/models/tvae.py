@@ -1,7 +1,6 @@
 """TVAE (Xu et al., NeurIPS 2019): a variational autoencoder over CTGAN's row vectors."""
 
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -9,9 +8,9 @@ from torch import Tensor, nn
 from synth.models.base import Model, keep_wanted
 from synth.models.checkpoint import Stateful
 from synth.models.device import graphed
-from synth.models.layers import Dense, fused_adam
+from synth.models.layers import Dense, fused_adam, relu_layers
 from synth.models.layout import Encoded, Span, Wanted
-from synth.models.training import Run
+from synth.models.training import Run, Step
 from synth.models.vectors import RowVectors, in_chunks
 from synth.seeds import derive_seed
 from synth.spec.gans import TvaeSettings
@@ -27,7 +26,7 @@ class Tvae(Model):
         self.settings, self.seed = settings, seed
         self.vectors = RowVectors(spans)
         rng = torch.Generator().manual_seed(derive_seed(seed, "decoder"))
-        self.decoder = _perceptron([settings.latent, *settings.widths], rng)
+        self.decoder = relu_layers([settings.latent, *settings.widths], rng)
         self.output = Dense(settings.widths[-1:], self.vectors.width, rng)
         self.deviations = nn.Parameter(torch.full([self.vectors.width - self.vectors.slots], 0.1))
         if settings.warm_start:
@@ -35,16 +34,9 @@ class Tvae(Model):
 
     def fit(self, data: Encoded, run: Run) -> None:
         step, state = self.new_step(data, run)
-        losses: dict[str, Tensor] = {}
-        for _ in run.steps(self.settings.steps(len(data), run.epochs), state):
-            losses = step()
-            run.report(losses)
-        if losses:
-            run.report(losses, force=True)
+        run.repeat(step, self.settings.steps(len(data), run.epochs), state)
 
-    def new_step(
-        self, data: Encoded, run: Run
-    ) -> tuple[Callable[[], dict[str, Tensor]], dict[str, Stateful]]:
+    def new_step(self, data: Encoded, run: Run) -> tuple[Step, dict[str, Stateful]]:
         """A training step, and all that a checkpoint needs to carry on exactly."""
         settings, rng = self.settings, run.generator("batches")
         encoder, size = self.new_encoder().to(run.device), settings.batch_on(run.device, run.epochs)
@@ -64,7 +56,7 @@ class Tvae(Model):
 
     def new_encoder(self) -> nn.Module:
         rng = torch.Generator().manual_seed(derive_seed(self.seed, "encoder"))
-        hidden = _perceptron([self.vectors.width, *self.settings.widths], rng)
+        hidden = relu_layers([self.vectors.width, *self.settings.widths], rng)
         return hidden.append(Dense(self.settings.widths[-1:], 2 * self.settings.latent, rng))
 
     def losses(
@@ -90,11 +82,6 @@ class Tvae(Model):
         latent = torch.randn(rows, self.settings.latent, generator=rng, device=rng.device)
         noise = torch.randn(rows, len(self.deviations), generator=rng, device=rng.device)
         return self.vectors.sample(self.output(self.decoder(latent)), rng, self.deviations * noise)
-
-
-def _perceptron(widths: Sequence[int], rng: torch.Generator) -> nn.Sequential:
-    rounds = ((Dense([a], b, rng), nn.ReLU()) for a, b in pairwise(widths))
-    return nn.Sequential(*(layer for pair in rounds for layer in pair))
 
 
 build = Tvae

@@ -121,6 +121,11 @@ class RowVectors(nn.Module):
         alphas = (alphas + noise).clamp(-1, 1) * self.has_spread(slots)
         return Encoded(slots - self.first_slot, alphas)
 
+    def likeliest(self, output: Tensor, rng: torch.Generator) -> Encoded:
+        """Sharpened this much, a draw is each span's likeliest slot. `output` is overwritten."""
+        output[:, : self.slots] *= 1e6
+        return self.sample(output, rng)
+
 
 def in_chunks(rows: int, try_rows: Callable[[int], Encoded]) -> Encoded:
     parts = [try_rows(min(CHUNK_ROWS, rows - done)) for done in range(0, rows or 1, CHUNK_ROWS)]

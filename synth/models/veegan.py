@@ -1,7 +1,6 @@
 """VEEGAN (Srivastava et al., NeurIPS 2017), as the CTGAN paper's benchmark ran it on tables."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -9,18 +8,17 @@ from torch.nn import functional as F
 
 from synth.models.checkpoint import Stateful
 from synth.models.device import graphed
-from synth.models.layers import Dense, dropout_mask, fused_adam
+from synth.models.layers import Dense, dropout_mask, fused_adam, relu_layers
 from synth.models.layout import Encoded, Span
 from synth.models.plain_gan import (
     BETAS,
     MATCHING_ROWS,
     PlainGan,
-    Step,
     descend,
     logistic_loss,
     matching_line,
 )
-from synth.models.training import Run
+from synth.models.training import Run, Step
 from synth.models.vectors import RowVectors
 from synth.seeds import derive_seed
 from synth.spec.plain_gans import VeeganSettings
@@ -52,7 +50,7 @@ class Veegan(PlainGan):
         self.settings, self.seed = settings, seed
         self.vectors = RowVectors(spans)
         rng = torch.Generator().manual_seed(derive_seed(seed, "generator"))
-        self.hidden = _relu_layers([settings.noise, *settings.widths], rng)
+        self.hidden = relu_layers([settings.noise, *settings.widths], rng)
         self.output = Dense(settings.widths[-1:], self.vectors.width, rng)
 
     def new_step(self, data: Encoded, run: Run) -> tuple[Step, dict[str, Stateful]]:
@@ -90,7 +88,7 @@ class Veegan(PlainGan):
         """The critic, and the reconstructor, which maps a row back to its noise."""
         settings, width = self.settings, self.vectors.width
         rng = torch.Generator().manual_seed(derive_seed(self.seed, "critic"))
-        reconstructor = _relu_layers([width, *settings.widths], rng)
+        reconstructor = relu_layers([width, *settings.widths], rng)
         reconstructor.append(Dense(settings.widths[-1:], settings.noise, rng))
         return PairCritic(width, settings, rng), reconstructor
 
@@ -117,10 +115,8 @@ class Veegan(PlainGan):
 
     def draw(self, rows: int, rng: torch.Generator) -> Encoded:
         output = self.output(self.hidden(self._noise(rows, rng)))
-        if not self.settings.match_marginals:
-            # Sharpened this much, a draw is each span's likeliest slot.
-            output[:, : self.vectors.slots] *= 1e6
-        return self.vectors.sample(output, rng)
+        read = self.vectors.sample if self.settings.match_marginals else self.vectors.likeliest
+        return read(output, rng)
 
     def _matching_shifts(self, logits: Tensor, data: Encoded) -> Tensor:
         """Iterative proportional fitting of (slots, rows) logits to the real frequencies."""
@@ -135,11 +131,6 @@ class Veegan(PlainGan):
 
     def _noise(self, rows: int, rng: torch.Generator) -> Tensor:
         return torch.randn(rows, self.settings.noise, generator=rng, device=rng.device)
-
-
-def _relu_layers(widths: Sequence[int], rng: torch.Generator) -> nn.Sequential:
-    rounds = ((Dense([a], b, rng), nn.ReLU()) for a, b in pairwise(widths))
-    return nn.Sequential(*(layer for pair in rounds for layer in pair))
 
 
 build = Veegan

@@ -8,11 +8,12 @@ from synth.errors import InputError
 from synth.spec.base import Section
 from synth.spec.fitting import FitSpec
 from synth.spec.models import MODELS
+from synth.spec.privacy import PRIVATE_MODEL
 
 REAL = "real"
 """The training rows in a model's place: the ceiling."""
 DEFAULT_MINUTES = 3.0
-DEFAULT_MODELS = tuple(name for name in MODELS if name != "marginals")
+DEFAULT_MODELS = tuple(name for name in MODELS if name != PRIVATE_MODEL)
 """All that run without an epsilon."""
 
 

@@ -81,13 +81,8 @@ class AdversarialModel(Model, Generic[S]):
 
     def fit(self, data: Encoded, run: Run) -> None:
         game = self.new_game(data, run)
-        losses: dict[str, Tensor] = {}
         step = graphed(game.step, [game.rng]) if self.has_fixed_step else game.step
-        for _ in run.steps(self.settings.steps(len(data), run.epochs), game.state()):
-            losses = step()
-            run.report(losses)
-        if losses:
-            run.report(losses, force=True)
+        run.repeat(step, self.settings.steps(len(data), run.epochs), game.state())
         game.finish()
 
     @torch.no_grad()
@@ -103,9 +98,7 @@ class AdversarialModel(Model, Generic[S]):
         path = start.lerp(end, torch.linspace(0, 1, rows, device=start.device)[:, None])
         condition = self.conditions.for_generation(1, generator)
         output = self.generator(path, None if condition is None else condition.expand(rows))
-        # Sharpened this much, a draw is each span's likeliest slot.
-        output[:, : self.vectors.slots] *= 1e6
-        return self.vectors.sample(output, generator)
+        return self.vectors.likeliest(output, generator)
 
     def _try(self, rows: int, wanted: Wanted, rng: torch.Generator) -> Encoded:
         """Ask the generator for the hardest part of the condition, and reject on the rest."""

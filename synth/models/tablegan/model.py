@@ -10,10 +10,10 @@ from synth.models.checkpoint import Stateful
 from synth.models.device import graphed
 from synth.models.layers import fused_adam
 from synth.models.layout import Encoded, Span
-from synth.models.plain_gan import BETAS, MATCHING_ROWS, PlainGan, Step, descend, logistic_loss
+from synth.models.plain_gan import BETAS, MATCHING_ROWS, PlainGan, descend, logistic_loss
 from synth.models.tablegan.networks import SquareGenerator, new_judge
 from synth.models.tablegan.squares import Squares
-from synth.models.training import Run
+from synth.models.training import Run, Step
 from synth.models.vectors import CHUNK_ROWS
 from synth.seeds import derive_seed
 from synth.spec.plain_gans import TableganSettings
