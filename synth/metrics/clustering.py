@@ -1,11 +1,10 @@
 """The OCT-GAN paper's clustering score."""
 
-import warnings
-
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import silhouette_score
+
+from synth.metrics.predictors import quiet_fits
 
 
 def clustering(rows: np.ndarray, real: np.ndarray, classes: int, most: int, seed: int) -> float:
@@ -22,9 +21,7 @@ def clustering(rows: np.ndarray, real: np.ndarray, classes: int, most: int, seed
             return 0.0
         return float(silhouette_score(points, labels))
 
-    with warnings.catch_warnings():
-        # Collapsed rows hold fewer distinct points than K.
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with quiet_fits():
         fits = [
             KMeans(min(times * classes, len(rows)), n_init=1, random_state=seed).fit(rows)
             for times in (1, 2, 3)

@@ -1,10 +1,12 @@
 """The CTGAN paper's predictive models, and its preparation of their inputs."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal
 
 import numpy as np
+from scipy.linalg import LinAlgWarning
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -70,11 +72,19 @@ def fit_predict(
     if (labels == labels[0]).all() or (inputs == inputs[0]).all():
         values, counts = np.unique(labels, return_counts=True)
         return np.full(len(test_inputs), values[counts.argmax()])
-    with warnings.catch_warnings():
-        # The protocol stops the models early, and rare classes may have a row or two.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "The number of unique classes")
+    with quiet_fits():
         return model.fit(inputs, labels).predict(test_inputs)
+
+
+@contextmanager
+def quiet_fits() -> Iterator[None]:
+    """The protocol stops the models early, rare classes may have a row or two, and collapsed
+    rows hold fewer distinct points than there are clusters or terms."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", LinAlgWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        yield
 
 
 def measure(

@@ -1,6 +1,5 @@
 """A linear or a logistic regression, with standard errors that hold up on awkward rows."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
 from synth.fitting.people import People
+from synth.metrics.predictors import quiet_fits
 
 PRIOR_VARIANCE = 2.5**2
 """Of a coefficient. It keeps a term finite that separates the classes or never varies."""
@@ -34,8 +34,8 @@ def regress(terms: np.ndarray, outcome: np.ndarray, is_logistic: bool, people: P
         return Fit(np.zeros(count), np.full(count, PRIOR_VARIANCE**0.5))
     design = np.column_stack([terms, np.ones(len(terms))])
     prior = np.diag([*[1 / PRIOR_VARIANCE] * count, 0])
-    solve = _logistic if is_logistic else _linear
-    coefficients, information, residuals = solve(design, outcome, prior)
+    solution = _logistic(design, outcome) if is_logistic else _linear(design, outcome, prior)
+    coefficients, information, residuals = solution
     covariance = np.linalg.inv(information + prior)
     scores = _summed_by_person(design * residuals[:, None], people)
     sandwich = covariance @ (scores.T @ scores) @ covariance
@@ -55,9 +55,9 @@ def independent(terms: np.ndarray) -> list[int]:
     return kept
 
 
-def _logistic(design: np.ndarray, outcome: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, ...]:
+def _logistic(design: np.ndarray, outcome: np.ndarray) -> tuple[np.ndarray, ...]:
     model = LogisticRegression(C=PRIOR_VARIANCE, solver="newton-cholesky", max_iter=30, tol=1e-6)
-    with warnings.catch_warnings(action="ignore"):  # of its fallbacks, on collapsed rows
+    with quiet_fits():
         model.fit(design[:, :-1], outcome)
     coefficients = np.append(model.coef_, model.intercept_)
     chances = special.expit(design @ coefficients)

@@ -30,6 +30,7 @@ from synth.metrics.inputs import Inputs
 from synth.metrics.learned import Learned
 from synth.metrics.likelihood import likelihood
 from synth.metrics.made_up import score_made_up
+from synth.metrics.overlap import second_thread
 from synth.metrics.relations import broken_relations
 from synth.metrics.subsets import Tables
 from synth.metrics.target import Target, find_target
@@ -194,18 +195,25 @@ def _with_learned(
     card: Scorecard, inputs: Inputs, sensitive: set[str], goal: Target | None
 ) -> Scorecard:
     learned = Learned(inputs)
-    columns, privacy = learned.columns(sensitive), learned.privacy()
+    with second_thread() as beside:
+        attacks = beside.submit(learned.privacy)
+        regressions = goal and beside.submit(effects, goal, learned.features, inputs)
+        broken = beside.submit(broken_relations, inputs)
+        columns = learned.columns(sensitive)
+        fidelity = learned.fidelity(columns)
+        useful = goal and efficacy(goal, learned.features, inputs.whole.tables, learned.model_seed)
+        privacy, relations = attacks.result(), broken.result()
+        found = regressions and regressions.result()
     by_name = {column.name: column for column in [*card.columns, *columns]}
-    useful = goal and efficacy(goal, learned.features, inputs.whole.tables, learned.model_seed)
     unscored = {"efficacy": NO_TARGET} if goal and not useful else {}
     parts = {
         "columns": [by_name[one.name] for one in inputs.decisions.released],
         "pairs": learned.links.pairs,
-        "relations": broken_relations(inputs),
-        "fidelity": learned.fidelity(columns),
+        "relations": relations,
+        "fidelity": fidelity,
         "likelihood": likelihood(learned.features, learned.matrices),
         "efficacy": useful,
-        "effects": goal and effects(goal, learned.features, inputs),
+        "effects": found,
         "privacy": privacy,
         "unscored": unscored | ({} if privacy else {"privacy": SHARED_ROWS}),
     }

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
+from synth.fitting.people import first_holdings
 from synth.release.reports import axes
 from synth.spec.columns import Role
 
@@ -47,7 +48,7 @@ class Crowd:
 
     def shares(self, bins: np.ndarray, size: int) -> np.ndarray:
         """Each bin's share of the rows, or 0 if too few people are in it."""
-        holders = np.bincount(np.unique(self.people * size + bins) % size, minlength=size)
+        holders = np.bincount(bins[first_holdings(bins, self.people)], minlength=size)
         return np.bincount(bins, minlength=size) / len(bins) * (holders >= self.least)
 
     def middle(self, values: np.ndarray) -> np.ndarray:
