@@ -86,7 +86,7 @@ def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool 
         tables.check_source(spec.source_on(as_of or spec.today()))
     with plain_failures("run the release"), progress_bars() as show:
         show("start Prefect", 0)
-        with prefect_api(meanwhile="prefect_synth.flows.release") as page:
+        with prefect_api(meanwhile="prefect_synth.flows.release", then=_open_mlflow) as page:
             from prefect_synth import release as flow
             from prefect_synth.tasks.runtime.progress import watcher
 
@@ -95,6 +95,12 @@ def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool 
             published = flow(spec, as_of, accept_changes)
     _print_outcome(published)
     _print_places(spec, published, page)
+
+
+def _open_mlflow() -> None:
+    from prefect_synth.tasks.tracking.record import open_embedded_store
+
+    open_embedded_store()
 
 
 def _print_outcome(published: "Published") -> None:

@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -16,14 +16,21 @@ from prefect_synth.tasks.runtime.home import home, home_path
 from synth.errors import InputError, SynthError
 
 STACK_FILE, STACK_LOCK = "up.json", "up.lock"
+# The catalog is for the UI, and filling it imports every plugin. Saving a block adds its type.
+_NO_BLOCK_CATALOG = {
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+}
 
 
 @contextmanager
-def prefect_api(meanwhile: str = "prefect.flows") -> Iterator[str | None]:
+def prefect_api(
+    meanwhile: str = "prefect.flows", then: Callable[[], None] = lambda: None
+) -> Iterator[str | None]:
     """Use the user's own server, or else `synth up`'s, or else a private one for this block.
 
     Yields the address of its UI, if it has one. The module `meanwhile` is imported while a
-    private server starts, since each takes seconds.
+    private server starts, and `then` is called while it is still waited for: each takes seconds.
     """
     # Prefect would print a traceback for each expected error. The run's page still gets its logs.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
@@ -43,8 +50,8 @@ def prefect_api(meanwhile: str = "prefect.flows") -> Iterator[str | None]:
         else:
             # Every user of this machine can reach loopback, but only one can read SYNTH_HOME.
             port, password = free_port(), f"synth:{secrets.token_hex()}"
-            private = {"PREFECT_SERVER_API_AUTH_STRING": password}
-            url, _ = stack.enter_context(prefect_server(port, private, meanwhile, has_ui=False))
+            private = {"PREFECT_SERVER_API_AUTH_STRING": password, **_NO_BLOCK_CATALOG}
+            url, _ = stack.enter_context(prefect_server(port, private, meanwhile, False, then))
         connection = {"PREFECT_API_URL": f"{url}/api", "PREFECT_API_AUTH_STRING": password}
         stack.enter_context(temporary_settings(connection))  # type: ignore[arg-type]
         stack.callback(flush_prefect)
@@ -53,7 +60,11 @@ def prefect_api(meanwhile: str = "prefect.flows") -> Iterator[str | None]:
 
 @contextmanager
 def prefect_server(
-    port: int, environment: Mapping[str, str], meanwhile: str, has_ui: bool
+    port: int,
+    environment: Mapping[str, str],
+    meanwhile: str,
+    has_ui: bool,
+    then: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[str, Service]]:
     """A server on loopback over SYNTH_HOME's database. With no UI it has no scheduler either."""
     url, folder = f"http://{HOST}:{port}", home() / "prefect"
@@ -73,6 +84,7 @@ def prefect_server(
         with FileLock(home() / "prefect.lock"):  # Two servers cannot migrate one database at once.
             server = stack.enter_context(Service("prefect", command, {**settings, **environment}))
             preload(meanwhile)
+            then()
             server.wait_for(f"{url}/api/health")
         yield url, server
 

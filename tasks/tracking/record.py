@@ -41,6 +41,12 @@ def client() -> MlflowClient:
         return MlflowClient(uri, uri)
 
 
+def open_embedded_store() -> None:
+    """A new one takes seconds to create. The user's own is left to the stages, which retry."""
+    if not mlflow.is_tracking_uri_set():
+        client()
+
+
 def experiment_id(name: str) -> str:
     """The experiment of that name, made or taken out of the bin if need be."""
     store = client()
