@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from prefect_synth.deployments.pools import check_pool_names
 from prefect_synth.deployments.servers.connection import STACK_FILE, STACK_LOCK, prefect_server
 from prefect_synth.deployments.servers.service import HOST, Service, free_port
-from prefect_synth.tasks.runtime.home import MLFLOW_VIEW, embedded_mlflow, home
+from prefect_synth.tasks.runtime.home import embedded_mlflow, home
 from synth.errors import InputError
 from synth.spec.operations import Pools
 from synth.storage.location import Location
@@ -59,7 +59,7 @@ def _start(stack: ExitStack, port: int, pools: Pools) -> list[Service]:
         services.append(stack.enter_context(worker(pool, limit, environment)))
     record.write(json.dumps({"prefect": prefect, "password": password, "mlflow": mlflow}))
     stack.callback(record.remove)
-    print(f"Prefect  {prefect}\nMLflow   {mlflow}/#/experiments?{MLFLOW_VIEW}")
+    print(f"Prefect  {prefect}\nMLflow   {mlflow}  (choose Model training, once)")
     print(f"Workers  {pools.cpu}, {pools.gpu}")
     print(f"Logs     {home() / 'logs'}\nCtrl-C stops them all.", flush=True)
     return [server, *services]

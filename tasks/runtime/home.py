@@ -11,8 +11,6 @@ from synth.storage.location import Location
 
 DEPLOYED_HOME = "SYNTH_DEPLOYED_HOME"
 """Set by `synth deploy` for workers with no SYNTH_HOME, whose runs start in a temporary folder."""
-MLFLOW_VIEW = "workflowType=machine_learning"
-"""Without this in its address, MLflow's UI opens on its pages for language models."""
 
 
 class MlflowStore(NamedTuple):

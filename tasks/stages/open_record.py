@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from prefect.runtime import flow_run
 
 from prefect_synth.tasks.runtime.identity import release_key
-from prefect_synth.tasks.runtime.page import show_link
+from prefect_synth.tasks.runtime.page import show_places
 from prefect_synth.tasks.runtime.references import Snapshot
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
@@ -60,8 +60,8 @@ def _open_record(spec: Spec, as_of: dt.date, source: Snapshot, workspace: Worksp
     record.log_params(params | {"as_of": as_of, "protection.min_rows": spec.protection.min_rows})
     record.log_input(spec.name, source.content, spec.source_on(as_of))
     record.log_text("spec.yaml", dump_spec(spec))
-    if url := record.url():
-        show_link(spec, "MLflow run", url)
+    if (run := record.url()) and (runs := record.runs_url()):
+        show_places(spec, "MLflow run", {"MLflow run": run, "The table's runs": runs})
     return record
 
 

@@ -14,13 +14,15 @@ from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Dataset, DatasetInput, Metric, Param
 from pydantic import BaseModel, ConfigDict
 
-from prefect_synth.tasks.runtime.home import MLFLOW_VIEW, embedded_mlflow, home
+from prefect_synth.tasks.runtime.home import embedded_mlflow, home
 from synth.errors import InputError
 from synth.gate import Verdict
 
 REPORT, SCORECARD, VERDICT = "report.html", "scorecard.json", "verdict.json"
 MODEL_REPORT = "model_report.json"
-_NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}  # Chooses the UI's layout.
+_NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
+_VIEW = "workflowType=machine_learning"
+"""Without this in its address, MLflow's UI opens on its pages for language models."""
 
 
 def profile_path(table: str, is_database: bool) -> str:
@@ -132,10 +134,14 @@ class Record(BaseModel):
 
     def url(self, part: str = "") -> str | None:
         """The run's page, if MLflow is a server."""
+        return self.runs_url(f"/{self.run_id}{part}")
+
+    def runs_url(self, part: str = "") -> str | None:
+        """The page of all the runs in its experiment."""
         store = client()
         address = urlsplit(store.tracking_uri)
         if address.scheme not in ("http", "https"):
             return None
         base = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl().rstrip("/")
         experiment = store.get_run(self.run_id).info.experiment_id
-        return f"{base}/#/experiments/{experiment}/runs/{self.run_id}{part}?{MLFLOW_VIEW}"
+        return f"{base}/#/experiments/{experiment}/runs{part}?{_VIEW}"

@@ -57,7 +57,11 @@ def test_a_run_submitted_from_the_form_publishes_and_its_page_shows_the_scores(s
     page.get_by_text("Scorecard", exact=True).first.click()
     page.get_by_role("cell", name="Detection AUC").wait_for()
 
-    page.goto(re.search("<(.*)>", stack.shown(run["id"])["Report"])[1])
+    shown = stack.shown(run["id"])
+    page.goto(re.findall("<(.*)>", shown["MLflow run"])[-1])
+    page.get_by_role("link", name=run["name"]).wait_for()
+
+    page.goto(re.findall("<(.*)>", shown["Report"])[0])
     report = page.frame_locator("iframe")
     report.get_by_text("Can this be shared?").wait_for()
     report.locator("nav").get_by_text("Treatment").click()
