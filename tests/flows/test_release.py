@@ -57,7 +57,7 @@ def test_a_release_is_published_and_recorded(synth, project):
     docs = {file.path for file in client().list_artifacts(run.info.run_id, "data_docs")}
     assert docs == {"data_docs/source", "data_docs/output"}
     page = Record(run_id=run.info.run_id).read_text("data_docs/source/index.html")
-    assert re.search(r"Data asset:(\s|<[^>]*>)*source", page)
+    assert re.search(rf"Data asset:(\s|<[^>]*>)*{project.name} source", page)
     public = (latest / "manifest.json").read_text() + (latest / "card.html").read_text()
     assert not any(secret in public for secret in (digest, '"seed"', str(project.source)))
 
