@@ -117,7 +117,7 @@ class GanSettings(NetworkSettings):
     """Sample from the generator's weights averaged over about this last share of the steps."""
     training_by_sampling: bool = True
     """Train on conditions at their log frequency. If false, at their true frequency."""
-    target_share: float = Field(default=0.5, ge=0, le=1)
+    target_share: float = Field(default=0.5, ge=0, le=0.9)
     """With a discrete `target`, this share of the conditions is on it, however many columns."""
     match_marginals: bool = True
     """After training, shift the output's biases so that each category has its true frequency."""
