@@ -21,5 +21,5 @@ python "$here/databases.py" "$data/related" "$bench" "$out/related" --peers-pyth
 python "$here/private.py" "$data" "$bench" "$out/private"
 python "$here/gans.py" "$data" --peer "$peers"
 python "$here/papers.py" "$data" "$out/papers"
-python "$here/scale.py" --data "$data"
+python "$here/scale.py"
 python "$here/pace.py" "$data" overhead dask memory

@@ -1,8 +1,8 @@
 """Time and memory of the `synth` command, from `--help` to a source of ten million rows.
 
-    python benchmarks/scale.py --data DIR [CASE...]
+    python benchmarks/scale.py [CASE...]
 
-DIR holds adult.parquet; the other tables are generated. Prints a Markdown table.
+The tables are generated. Prints a Markdown table.
 The case `sources` also reads PostgreSQL if --postgres names a database that it may write to.
 """
 
@@ -39,7 +39,7 @@ SHAPES = {
     "wide": (20_000, 500, 500),
     "huge": (10_000_000, 20, 500),
 }
-CASES = ("startup", "overhead", "sampling", "sources", *SHAPES)
+CASES = ("startup", "sampling", "sources", *SHAPES)
 
 
 class Cost(NamedTuple):
@@ -125,17 +125,12 @@ def load_into(postgres: str, csv: str) -> None:
             shutil.copyfileobj(file, copy)
 
 
-def measure(case: str, data: Path, postgres: str | None) -> Iterator[tuple[str, Cost]]:
+def measure(case: str, postgres: str | None) -> Iterator[tuple[str, Cost]]:
     if case == "startup":
         Path("bad.yaml").write_text("source: a.parquet\nmodle: ctgan\n")
         for arguments in (["--help"], ["release", "bad.yaml"]):
             median = statistics.median_low(run(*arguments) for _ in range(5))
             yield f"`synth {' '.join(arguments)}`", median
-    elif case == "overhead":
-        adult = ["release", data / "adult.parquet", "--target", "income"]
-        yield "Adult, with training", run(*adult)
-        # Another row count makes another release from the model that is already trained.
-        yield "Adult, everything but training", run(*adult, "--rows", 48_843)
     elif case == "sampling":
         run("fit", generate("usual"), "model")
         for rows in (100_000, 1_000_000, 10_000_000):
@@ -149,19 +144,17 @@ def measure(case: str, data: Path, postgres: str | None) -> Iterator[tuple[str, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--postgres", metavar="URL")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {unknown.pop()}")
-    data = arguments.data.resolve()
     print("| Case | CPU s | Wall s | Peak GB | Exit |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["SYNTH_HOME"] = f"{scratch}/home"
         for case in arguments.cases or CASES:
-            for title, cost in measure(case, data, arguments.postgres):
+            for title, cost in measure(case, arguments.postgres):
                 figures = f"{cost.cpu:.2f} | {cost.wall:.2f} | {cost.gigabytes:.2f}"
                 print(f"| {title} | {figures} | {cost.status} |", flush=True)
 
