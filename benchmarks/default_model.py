@@ -17,8 +17,8 @@ from gans import step_seconds
 from synth import Synthesizer
 from synth.fitting.transformer import fit_transformer
 from synth.models.autoregressive.budget import Budget
+from synth.models.autoregressive.learner import Learner
 from synth.models.autoregressive.trainable import TrainableNetwork
-from synth.models.autoregressive.trainer import Learner
 from synth.models.training import Run
 from synth.spec.fitting import FitSpec
 
@@ -27,7 +27,7 @@ def step_cost(folder: Path) -> None:
     train, spec, run = pq.read_table(folder / "train.parquet"), FitSpec(), Run()
     transformer = fit_transformer(train, spec)
     codes = transformer.encode(transformer.read(train), np.random.default_rng(0)).codes.T
-    budget = Budget.of(len(train), spec.settings, run)
+    budget = Budget.of_table(len(train), len(codes), spec.settings, run)
     trainable = TrainableNetwork(transformer.spans(), codes, budget, 0)
     is_scored = torch.ones_like(codes, dtype=torch.bool)
     learner = Learner(

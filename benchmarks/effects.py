@@ -26,7 +26,7 @@ def measure(data: Path, name: str, seed: int) -> tuple[str, list[str]]:
     table = pq.read_table(data / f"{name}.parquet")
     decisions = decide(table, FitSpec())
     train, holdout = split_holdout(table, 0.2, seed, decisions.people(decisions.typed(table)))
-    rows = Synthesizer(seed=seed).fit(train).sample(len(table), seed=seed)
+    rows = Synthesizer(seed=seed, target=TARGETS[name]).fit(train).sample(len(table), seed=seed)
     found = score(train, holdout, rows, target=TARGETS[name], decisions=decisions).effects
     counts = [found.clear, *map(found.count, ("kept", "reversed", "invented"))]
     shares = [found.kept.value, found.expected, found.kept.real, found.size]

@@ -54,12 +54,15 @@ class Run:
         """`number`, or in a resumed run what it was on the device where the run began."""
         return self.checkpoint.first_value(name, number) if self.checkpoint else number
 
-    def steps(self, total: int, state: Mapping[str, Stateful]) -> Iterator[int]:
-        """Count to `total`, or until time is up. `state` is checkpointed, and resumed from."""
+    def steps(self, total: int | Callable[[], int], state: Mapping[str, Stateful]) -> Iterator[int]:
+        """Count to `total`, which may grow, or until time is up. `state` is checkpointed, and
+        resumed from."""
         self.step, spent = self.checkpoint.restore(state) if self.checkpoint else (0, 0.0)
         started = time.monotonic() - spent
-        while self.step < total and (spent < self.max_seconds or self.step == 0):
-            self.fraction = min(1.0, max(self.step / total, spent / self.max_seconds))
+        self.fraction, last = 0.0, total if callable(total) else lambda: total
+        while self.step < last() and (spent < self.max_seconds or self.step == 0):
+            done = max(self.step / last(), spent / self.max_seconds)
+            self.fraction = min(1.0, max(self.fraction, done))
             yield self.step
             self.step += 1
             spent = time.monotonic() - started

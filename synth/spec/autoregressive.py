@@ -6,6 +6,9 @@ from pydantic import Field
 
 from synth.spec.settings import TokenSettings
 
+BEST_QUALITY = {"members": 4, "effort": 2}
+"""The options that `quality: best` stands for."""
+
 
 class AutoregressiveSettings(TokenSettings):
     max_gap: float = Field(default=0.04, gt=0)
@@ -14,6 +17,10 @@ class AutoregressiveSettings(TokenSettings):
     """The size of each column's network."""
     steps: int | None = Field(default=None, ge=1)
     """The most training steps."""
+    members: int = Field(default=1, ge=1, le=16)
+    """How many networks are trained side by side, and averaged."""
+    effort: float = Field(default=1, ge=1, le=100)
+    """A factor on how long a large table may go on training while that still pays."""
 
     def token_budget(self, rows: int, is_ordered: bool) -> tuple[int, int]:
         bins = min(self.bins, max(round(math.sqrt(rows)), 2))

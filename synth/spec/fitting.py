@@ -1,11 +1,12 @@
 """Everything that decides how a synthesizer is fitted."""
 
 import re
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from synth.errors import InputError
+from synth.spec.autoregressive import BEST_QUALITY
 from synth.spec.base import Section, suggestion
 from synth.spec.columns import ColumnSpec, Protection
 from synth.spec.honouring import check_epsilon, with_private_model
@@ -19,6 +20,8 @@ class FitSpec(Section):
     """The model's name; marginals by default if there is an epsilon."""
     preset: str = "default"
     """A named set of the model's options. `paper` is a published model as its authors ran it."""
+    quality: Literal["default", "best"] = "default"
+    """With best, the default model takes up to ten times as long for closer rows."""
     options: dict[str, Any] = {}
     """The model's own settings, laid over the preset."""
     seed: int = Field(default=0, ge=0)
@@ -71,14 +74,16 @@ class FitSpec(Section):
             raise ValueError(f"unknown locale {name!r}; {suggestion(folded, AVAILABLE_LOCALES)}")
         return by_folded[folded]
 
-    @field_validator("preset")
+    @field_validator("preset", "quality", mode="before")
     @classmethod
-    def _fold_preset(cls, name: str) -> str:
-        return name.strip().lower()
+    def _fold_name(cls, name: Any) -> Any:
+        return name.strip().lower() if isinstance(name, str) else name
 
     @model_validator(mode="after")
     def _known_options(self) -> Self:
         check_epsilon(self.model, self.protection, self.columns, self.rules)
+        if self.quality == "best" and self.model != "autoregressive":
+            raise ValueError(f"quality: best is for the autoregressive model, not {self.model}")
         presets = self._presets()
         if self.preset not in presets:
             hint = suggestion(self.preset, presets)
@@ -91,7 +96,8 @@ class FitSpec(Section):
 
     @property
     def settings(self) -> Settings:
-        return MODELS[self.model].parse({**self._presets()[self.preset], **self.options})
+        quality = BEST_QUALITY if self.quality == "best" else {}
+        return MODELS[self.model].parse({**self._presets()[self.preset], **quality, **self.options})
 
     def _presets(self) -> dict[str, Any]:
         return {name.lower(): preset for name, preset in MODELS[self.model].presets.items()}

@@ -62,6 +62,7 @@ class Synthesizer:
         rules: Sequence[Mapping[str, Any]] = (),
         locale: str | None = None,
         target: str | None = None,
+        quality: str = "default",
     ) -> None:
         given = {
             "model": model,
@@ -77,6 +78,7 @@ class Synthesizer:
             "rules": rules,
             "locale": locale,
             "target": target,
+            "quality": quality,
         }
         self.spec = FitSpec.parse({key: value for key, value in given.items() if value is not None})
         self._transformer: Transformer | None = None

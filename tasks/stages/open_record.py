@@ -16,7 +16,7 @@ from synth.errors import GateRefusedError, SourceInvalidError, SynthError
 from synth.spec.reading import dump_spec
 from synth.spec.whole import Spec
 
-_PARAMETERS = {"model", "preset", "seed", "epochs", "max_minutes", "device", "relations"}
+_PARAMETERS = {"model", "preset", "quality", "seed", "epochs", "max_minutes", "device", "relations"}
 _PARAMETERS |= {"target", "holdout"}
 _OUTCOMES = {SourceInvalidError: "source invalid", GateRefusedError: "refused"}
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from synth.models.autoregressive.committee import Committee, averaged
 from synth.models.autoregressive.network import Network
 from synth.models.layout import Span, Wanted
 
@@ -17,21 +18,19 @@ GPU_BLOCK_ROWS = 65_536
 class AncestralSampler:
     """Draws (rows, spans) codes whose columns are in the order of drawing."""
 
-    def __init__(self, network: Network, spans: Sequence[Span]) -> None:
-        self.network, self.slots = network, network.order.tolist()
-        self.drawn_spans: list[int] = network.spans[network.order].tolist()
+    def __init__(self, committee: Committee, spans: Sequence[Span]) -> None:
+        first = committee.members[0]
+        self.drawn_spans: list[int] = first.spans[first.order].tolist()
         self.spans = [spans[at] for at in self.drawn_spans]
-        embeddings, self.outputs, self.priors = (
-            self._unpadded(groups)
-            for groups in (network.embeddings, network.outputs, [p.mT for p in network.priors])
-        )
-        self.table = torch.cat(embeddings)
-        sizes = torch.tensor([span.size for span in self.spans], device=self.table.device)
-        self.offsets = sizes.cumsum(0) - sizes
-        self.mix = network.mix[network.order][:, network.order]
+        self._members = [_Columns(member, self.spans) for member in committee.members]
 
     def blank(self, rows: int) -> Tensor:
-        return self.offsets.new_zeros(rows, len(self.spans))
+        return self._members[0].offsets.new_zeros(rows, len(self.spans))
+
+    def shift(self, place: int, logits: Tensor, classes: slice = slice(None)) -> None:
+        """Add to the committee's own priors of a column, for some classes of the first one."""
+        for member in self._members:
+            member.priors[place][:, classes] += logits[:, None]
 
     def chances(self, codes: Tensor, place: int) -> Tensor:
         """(rows, codes): p(column at `place` | the columns before it)."""
@@ -69,9 +68,28 @@ class AncestralSampler:
         return weights
 
     def _softmax(self, codes: Tensor, place: int) -> Tensor:
-        slot = self.slots[place]
+        return averaged([member.logits(codes, place) for member in self._members]).softmax(1)
+
+
+class _Columns:
+    """One network's weights, a column at a time in the order of drawing."""
+
+    def __init__(self, network: Network, spans: Sequence[Span]) -> None:
+        self.network, self.slots, self.spans = network, network.order.tolist(), spans
+        embeddings, self.outputs, self.priors = (
+            self._unpadded(groups)
+            for groups in (network.embeddings, network.outputs, [p.mT for p in network.priors])
+        )
+        self.table = torch.cat(embeddings)
+        sizes = torch.tensor([span.size for span in spans], device=self.table.device)
+        self.offsets = sizes.cumsum(0) - sizes
+        self.mix = network.mix[network.order][:, network.order]
+
+    def logits(self, codes: Tensor, place: int) -> Tensor:
+        slot, priors = self.slots[place], self.priors[place].T
         hidden = self.network.towers(self._context(codes, place)[None], slice(slot, slot + 1))[0]
-        return torch.addmm(self.priors[place].T, hidden, self.outputs[place].T).softmax(1)
+        own = priors.index_select(0, codes[:, 0]) if place and len(priors) > 1 else priors[:1]
+        return torch.addmm(own, hidden, self.outputs[place].T)
 
     def _context(self, codes: Tensor, place: int) -> Tensor:
         if place == 0:

@@ -1,7 +1,7 @@
 """The network's size and the length of training, from the size of the table."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from synth.models.training import Run
@@ -10,6 +10,12 @@ from synth.spec.autoregressive import AutoregressiveSettings
 LEAST_STEPS = 200
 GPU_PASSES = 6
 REFERENCE_ROWS = 10_000
+LARGE_ROWS = 60_000
+# With fewer rows, longer training only widens the gap.
+LEAST_ROWS_TO_GO_ON = 20_000
+# What a table of few columns may spend: columns times the width squared, and columns times steps.
+WIDTH_ALLOWANCE, STEP_ALLOWANCE = 50_000, 70_000
+LEAST_GAIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,9 @@ class Budget:
     dropout: float
     relative_rows: float
     """The rows over REFERENCE_ROWS. Fewer rows get smoother functions and lower rates."""
+    most_steps: int
+    least_gain: float = LEAST_GAIN
+    """The steps double, up to most_steps, while a doubling lowers the loss by this share."""
 
     @property
     def pace(self) -> float:
@@ -53,7 +62,22 @@ class Budget:
         batch = run.as_begun("batch", batch)
         if run.epochs:
             steps = min(steps, math.ceil(run.epochs * rows / batch))
-        is_large = rows > 60_000
+        is_large = rows > LARGE_ROWS
         width = settings.width or (40 if is_large else 32)
-        depth = 1 + sum(rows >= least for least in (500, 5000, 25_000, 60_000))
-        return cls(width, depth, batch, steps, 0.0 if is_large else 0.1, rows / REFERENCE_ROWS)
+        depth = 1 + sum(rows >= least for least in (500, 5000, 25_000, LARGE_ROWS))
+        dropout = 0.0 if is_large else 0.1
+        return cls(width, depth, batch, steps, dropout, rows / REFERENCE_ROWS, steps)
+
+    @classmethod
+    def of_table(cls, rows: int, columns: int, settings: AutoregressiveSettings, run: Run) -> Self:
+        """Few columns make a step cheap, which leaves time for a wider network and more steps."""
+        budget = cls.of(rows, settings, run)
+        if rows > LARGE_ROWS and not settings.width:
+            afforded = 8 * round(math.sqrt(WIDTH_ALLOWANCE / columns) / 8)
+            budget = replace(budget, width=min(max(afforded, budget.width), 64))
+        if rows < LEAST_ROWS_TO_GO_ON or settings.steps:
+            return budget
+        afforded = min(max(STEP_ALLOWANCE // columns, budget.steps), 4 * budget.steps)
+        ceiling = math.ceil(run.epochs * rows / budget.batch) if run.epochs else math.inf
+        most_steps = int(min(afforded * settings.effort, ceiling))
+        return replace(budget, most_steps=most_steps, least_gain=LEAST_GAIN / settings.effort)

@@ -27,7 +27,7 @@ def calibrate(sampler: AncestralSampler, generator: torch.Generator) -> None:
                 shift[span.switch.unused] = 0
             if not shift.any():
                 break
-            sampler.priors[place] += shift[:, None]
+            sampler.shift(place, shift)
             chances = chances * shift.exp()
             chances /= chances.sum(1, keepdim=True)
         codes[:, place] = pick(chances, generator)

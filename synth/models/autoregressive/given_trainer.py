@@ -10,15 +10,11 @@ from torch import Tensor, nn
 from synth.models.autoregressive.batches import Batches
 from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.given import GivenNetwork, TrainableGivenNetwork
+from synth.models.autoregressive.learner import ADAM_RATE, MUON_RATE
 from synth.models.autoregressive.model import LEAST_ROWS
 from synth.models.autoregressive.muon import Muon
+from synth.models.autoregressive.schedule import JUDGEMENTS, WARM_UP_STEPS
 from synth.models.autoregressive.stopping import PATIENCE
-from synth.models.autoregressive.trainer import (
-    ADAM_RATE,
-    JUDGEMENTS,
-    MUON_RATE,
-    WARM_UP_STEPS,
-)
 from synth.models.checkpoint import Stateful
 from synth.models.layout import Span
 from synth.models.training import Run

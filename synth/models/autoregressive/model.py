@@ -10,7 +10,7 @@ from torch import Tensor
 from synth.models.autoregressive.ancestral import AncestralSampler
 from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.calibration import calibrate
-from synth.models.autoregressive.network import Network
+from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.autoregressive.trainer import train
 from synth.models.base import LikelihoodModel
@@ -29,7 +29,7 @@ LEAST_EXPECTED_ROWS = 5
 
 
 class Autoregressive(LikelihoodModel):
-    """Its buffers are the tensors of one Network, whose shapes are known only after training."""
+    """Its buffers are the tensors of a Committee, whose shapes are known only after training."""
 
     spans: Tensor
 
@@ -39,17 +39,17 @@ class Autoregressive(LikelihoodModel):
         self.register_buffer("spans", torch.arange(len(spans)))
 
     @property
-    def network(self) -> Network:
-        return Network.from_tensors(dict(self.named_buffers()))
+    def committee(self) -> Committee:
+        return Committee.from_tensors(dict(self.named_buffers()))
 
     def fit(self, data: Encoded, run: Run) -> None:
         if len(data) < LEAST_ROWS:
             budget = Budget.of(len(data), self._settings, run)
-            network = TrainableNetwork(self._spans, data.codes.T, budget, self._seed)()
+            trained = Committee([TrainableNetwork(self._spans, data.codes.T, budget, self._seed)()])
         else:
-            network = train(self._spans, data.codes, self._settings, self._seed, run)
-        self.load_state_dict(network.tensors())
-        calibrate(AncestralSampler(self.network, self._spans), run.generator("calibration"))
+            trained = train(self._spans, data.codes, self._settings, self._seed, run)
+        self.load_state_dict(trained.tensors())
+        calibrate(AncestralSampler(self.committee, self._spans), run.generator("calibration"))
 
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
@@ -60,12 +60,12 @@ class Autoregressive(LikelihoodModel):
         return super().load_state_dict(state_dict, strict, assign)
 
     def log_prob(self, codes: Tensor) -> Tensor:
-        return self.network.log_prob(codes.T[self.spans]).sum(0)
+        return self.committee.log_prob(codes.T[self.spans]).sum(0)
 
     def sample(self, rows: int, generator: torch.Generator, wanted: Wanted) -> Encoded:
         """Columns up to the last conditioned one are drawn among their wanted codes. Keeping each
         such start in proportion to its weight makes it a draw from the true conditional."""
-        sampler = AncestralSampler(self.network, self._spans)
+        sampler = AncestralSampler(self.committee, self._spans)
         cut = max((sampler.drawn_spans.index(at) + 1 for at in wanted), default=0)
         codes = sampler.blank(max(rows, LEAST_TRIES) if wanted else rows)
         if wanted:

@@ -20,7 +20,6 @@ from synth.models.layout import Span
 
 NEVER = -1e4
 """The logit of a code that is never drawn: padding, and a switched span's unused code."""
-BLOCK_ROWS = 256
 WEIGHTS = ("layers", "biases", "embeddings", "outputs")
 
 
@@ -43,7 +42,8 @@ class Network:
     spans: (slots,) the span in each slot.  order: (slots,) the slots as they are drawn.
     unused: (slots,) the code that a switch forces, which costs nothing; -1 without a switch.
     mix: (slots, slots).  layers: each (slots, width, width).  biases: each (slots, 1, width).
-    For each group, embeddings and outputs: (columns, codes, width); priors: (columns, 1, codes).
+    For each group, embeddings and outputs: (columns, codes, width); priors: (columns, 1, codes),
+    or (columns, classes, codes) where each class of the first column drawn has its own.
     """
 
     spans: Tensor
@@ -57,12 +57,12 @@ class Network:
     priors: list[Tensor]
 
     @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Self:
+    def from_tensors(cls, tensors: Mapping[str, Tensor], prefix: str) -> Self:
         def numbered(name: str) -> list[Tensor]:
-            keys = (f"{name}_{at}" for at in itertools.count())
+            keys = (f"{prefix}{name}_{at}" for at in itertools.count())
             return [tensors[key] for key in itertools.takewhile(tensors.__contains__, keys)]
 
-        single = {name: tensors[name] for name in ("spans", "order", "unused", "mix")}
+        single = {name: tensors[prefix + name] for name in ("spans", "order", "unused", "mix")}
         parts: dict[str, Any] = single | {name: numbered(name) for name in (*WEIGHTS, "priors")}
         return cls(**parts)
 
@@ -107,16 +107,10 @@ class Network:
         hidden = self.towers(context)
         if dropout is not None:
             hidden = hidden * dropout
-        heads = zip(self.priors, self.outputs, hidden.split(self.group_sizes), strict=True)
+        priors = self.priors
+        if priors[0].shape[1] > 1:
+            priors = [prior[:, codes[self.order[0]]] for prior in priors]
+        heads = zip(priors, self.outputs, hidden.split(self.group_sizes), strict=True)
         return [
             torch.baddbmm(prior.to(own.dtype), own, outputs.mT) for prior, outputs, own in heads
         ]
-
-    def log_prob(self, codes: Tensor) -> Tensor:
-        """(slots, rows) codes to the log-probability of each."""
-        return torch.cat([self._log_prob(block) for block in codes.split(BLOCK_ROWS, 1)], 1)
-
-    def _log_prob(self, codes: Tensor) -> Tensor:
-        groups = zip(self.logits(codes), codes[..., None].split(self.group_sizes), strict=True)
-        parts = [each.float().log_softmax(2).gather(2, own)[..., 0] for each, own in groups]
-        return torch.cat(parts) * (codes != self.unused[:, None])

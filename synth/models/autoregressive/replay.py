@@ -9,11 +9,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from synth.models.autoregressive.order import MOST_CLASSES, RARE_SHARE
 from synth.models.layout import Span
 from synth.models.training import Run
 
-MOST_CLASSES = 32
-RARE_SHARE = 0.02
 # Rare rows are the easiest to single out, so they are seen no more often than a small table's.
 MOST_PASSES = 8
 MOST_EXTRA_SHARE = 0.2

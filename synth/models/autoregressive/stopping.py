@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from synth.models.autoregressive.trainable import TrainableNetwork
+from synth.models.autoregressive.committee import Committee, TrainableCommittee
 from synth.models.device import fast_dtype
 
 PATIENCE = 5
@@ -46,7 +46,7 @@ class Stopper(nn.Module):
     stale: Tensor
 
     def __init__(
-        self, start: TrainableNetwork, validation: Judged, probes: Judged, max_gap: float
+        self, start: TrainableCommittee, validation: Judged, probes: Judged, max_gap: float
     ) -> None:
         super().__init__()
         self.best = copy.deepcopy(start)
@@ -62,9 +62,9 @@ class Stopper(nn.Module):
         return int(self.stale) >= PATIENCE
 
     @torch.no_grad()
-    def judge(self, trainable: TrainableNetwork, *, saw_probes: bool) -> dict[str, float]:
+    def judge(self, trainable: TrainableCommittee, *, saw_probes: bool) -> dict[str, float]:
         """Measure `trainable`, and return its losses in nats a row."""
-        validation, gap = self._measure(trainable)
+        validation, gap = self._measure(trainable())
         if not saw_probes:
             # Two sets of rows differ by luck too. That part shows while neither has been seen.
             self.chance_gap += gap
@@ -76,16 +76,22 @@ class Stopper(nn.Module):
             self.stale.fill_(PATIENCE)
         return {"validation_loss": validation, "training_loss": validation - gap}
 
-    def _measure(self, trainable: TrainableNetwork) -> tuple[float, float]:
+    @torch.no_grad()
+    def allows(self, committee: Committee) -> bool:
+        """Whether weights that were changed after training are still within the limit."""
+        validation, gap = self._measure(committee)
+        return gap <= self._max_gap * validation
+
+    def _measure(self, committee: Committee) -> tuple[float, float]:
         """The validation loss, and the gap."""
-        network = trainable().computing_in(fast_dtype(self._probes.codes.device))
+        committee = committee.computing_in(fast_dtype(self._probes.codes.device))
         validation, training = (
-            -float(network.log_prob(codes).sum(0).float() @ weights)
+            -float(committee.log_prob(codes).sum(0).float() @ weights)
             for codes, weights in (self._validation, self._probes)
         )
         return validation, validation - training - float(self.chance_gap)
 
-    def _offer(self, trainable: TrainableNetwork, validation: float, gap: float) -> bool:
+    def _offer(self, trainable: TrainableCommittee, validation: float, gap: float) -> bool:
         """Keep the weights if they are the best yet. False if they are past the limit."""
         if gap > (limit := self._max_gap * validation):
             return False
@@ -96,13 +102,13 @@ class Stopper(nn.Module):
             self.best.load_state_dict(trainable.state_dict())
         return True
 
-    def _step_back(self, trainable: TrainableNetwork) -> None:
+    def _step_back(self, trainable: TrainableCommittee) -> None:
         """A small table can pass the limit between two checks, so try the weights in between."""
         between = copy.deepcopy(trainable)
         for parts in range(STEPS_BACK + 1, 1, -1):
             for weights, best in zip(between.parameters(), self.best.parameters(), strict=True):
                 weights.lerp_(best, 1 / parts)
-            if self._offer(between, *self._measure(between)):
+            if self._offer(between, *self._measure(between())):
                 return
 
 

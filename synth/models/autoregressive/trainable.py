@@ -69,12 +69,19 @@ class TrainableNetwork(nn.Module):
     base_mix: Tensor
     link_costs: Tensor
 
-    def __init__(self, spans: Sequence[Span], codes: Tensor, budget: Budget, seed: int) -> None:
+    def __init__(
+        self,
+        spans: Sequence[Span],
+        codes: Tensor,
+        budget: Budget,
+        seed: int,
+        lead: int | None = None,
+    ) -> None:
         super().__init__()
         generator, count = torch.Generator().manual_seed(seed), len(spans)
         groups = size_groups(spans)
         slots = torch.tensor([at for group in groups for at in group])
-        places = torch.tensor(column_order(spans)).argsort()[slots]
+        places = torch.tensor(column_order(spans, lead)).argsort()[slots]
         unused = torch.tensor([span.switch.unused if span.switch else -1 for span in spans])
         information = mutual_information(spans, codes).cpu()[slots][:, slots]
         entropies = torch.stack([_entropy(span) for span in spans])[slots]

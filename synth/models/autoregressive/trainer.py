@@ -1,6 +1,5 @@
-"""Maximum likelihood, with Muon on the towers, AdamW on the rest, and a moving average."""
+"""Maximum likelihood: which rows train, and the loop that runs until the stopper ends it."""
 
-import copy
 from collections.abc import Sequence
 
 import torch
@@ -8,46 +7,62 @@ from torch import Tensor
 
 from synth.models.autoregressive.batches import Batches, validation_split
 from synth.models.autoregressive.budget import Budget
-from synth.models.autoregressive.muon import Muon
-from synth.models.autoregressive.network import Network
+from synth.models.autoregressive.classes import with_class_priors
+from synth.models.autoregressive.committee import Committee, TrainableCommittee
+from synth.models.autoregressive.learner import Learner
+from synth.models.autoregressive.order import leading_span
 from synth.models.autoregressive.replay import replays
+from synth.models.autoregressive.schedule import WARM_UP_STEPS, Schedule
 from synth.models.autoregressive.stopping import Judged, Stopper
 from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.autoregressive.traits import fresh_cells
 from synth.models.checkpoint import Stateful
-from synth.models.device import fast_dtype, graphed
 from synth.models.layout import Span
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
-ADAM_RATE = 0.015
-MUON_RATE = 0.03
-WARM_UP_STEPS = 10
-AVERAGE_EVERY = 4
-JUDGEMENTS = 12
-
 
 def train(
     spans: Sequence[Span], codes: Tensor, settings: AutoregressiveSettings, seed: int, run: Run
-) -> Network:
+) -> Committee:
+    """All members see the same rows, so that the gap can be measured of them together."""
     held, kept = validation_split(len(codes), run)
-    budget, training = Budget.of(len(kept), settings, run), codes[kept].T
-    trainable = TrainableNetwork(spans, training, budget, seed).to(run.device)
-    probes = min(max(len(held), 512), len(kept) // 2)
-    training = training[trainable.spans]
-    is_scored = training != trainable.unused[:, None]
-    if run.people is not None:
-        is_scored &= fresh_cells(training, run.people[kept])
-    training, is_scored = _with_replays(spans, trainable, training, is_scored, probes, budget, run)
-    learner = Learner(trainable, training, is_scored, budget, run.generator("dropout"))
+    budget, training = Budget.of_table(len(kept), len(spans), settings, run), codes[kept].T
+    lead = leading_span(spans, training)
+    members = [
+        TrainableNetwork(spans, training, budget, seed + at, lead).to(run.device)
+        for at in range(settings.members)
+    ]
+    slots, probes = members[0].spans, min(max(len(held), 512), len(kept) // 2)
+    people, training = _people_of(kept, run), training[slots]
+    is_scored = training != members[0].unused[:, None]
+    if people is not None:
+        is_scored &= fresh_cells(training, people)
+    training, is_scored = _with_replays(spans, members[0], training, is_scored, probes, budget, run)
+    learners = [
+        Learner(member, training, is_scored, budget, run.generator(f"dropout{at or ''}"))
+        for at, member in enumerate(members)
+    ]
     validation, probed = (
-        Judged.of(codes[rows].T[trainable.spans], None if run.people is None else run.people[rows])
+        Judged.of(codes[rows].T[slots], _people_of(rows, run))
         for rows in (held, kept[len(kept) - probes :])
     )
-    stopper = Stopper(learner.average, validation, probed, settings.max_gap)
-    batches = Batches(training.shape[1], budget.batch, probes, run)
-    _descend(learner, stopper, batches, budget.steps, run)
-    return stopper.best.forward()
+    stopper = Stopper(_averages(learners), validation, probed, settings.max_gap)
+    _descend(learners, stopper, Batches(training.shape[1], budget.batch, probes, run), budget, run)
+    with torch.no_grad():
+        best = stopper.best.forward()
+        if lead is None:
+            return best
+        corrected = with_class_priors(best, spans, codes[kept], people, run)
+    return corrected if stopper.allows(corrected) else best
+
+
+def _people_of(rows: Tensor, run: Run) -> Tensor | None:
+    return None if run.people is None else run.people[rows]
+
+
+def _averages(learners: Sequence[Learner]) -> TrainableCommittee:
+    return TrainableCommittee(learner.average for learner in learners)
 
 
 def _with_replays(
@@ -68,101 +83,27 @@ def _with_replays(
     return codes, is_scored
 
 
-class Learner:
-    """A step takes its rows and rates from tensors, so that a GPU can replay it as a graph."""
-
-    def __init__(
-        self,
-        trainable: TrainableNetwork,
-        codes: Tensor,
-        is_scored: Tensor,
-        budget: Budget,
-        generator: torch.Generator,
-    ) -> None:
-        self.average = copy.deepcopy(trainable).requires_grad_(False)
-        self._trainable, self._codes, self._budget, self._generator = (
-            trainable,
-            codes,
-            budget,
-            generator,
-        )
-        self._dtype = fast_dtype(codes.device)
-        self._is_scored = None if is_scored.all() else is_scored
-        self._rows = codes.new_zeros(budget.batch)
-        self._rate = torch.tensor(ADAM_RATE, device=codes.device)
-        self._muon = Muon(trainable.layers, self._dtype)
-        self._adam = torch.optim.AdamW(
-            [each for each in trainable.parameters() if each is not trainable.layers],
-            lr=self._rate,
-            betas=(0.9, 0.99),
-            weight_decay=budget.decay,
-            fused=True,
-            capturable=codes.is_cuda,
-        )
-        self._update = graphed(self._one_update, [generator])
-
-    def state(self) -> dict[str, Stateful]:
-        weights = {"live": self._trainable, "mean": self.average}
-        return {**weights, "adam": self._adam, "muon": self._muon, "noise": self._generator}
-
-    def step(self, step: int, rows: Tensor, pace: float) -> None:
-        self._rows.copy_(rows)
-        rate = ADAM_RATE * pace * self._budget.pace
-        self._adam.param_groups[0]["lr"] = self._rate.fill_(rate)
-        self._update()
-        if step < 8 * AVERAGE_EVERY or step % AVERAGE_EVERY == 0:
-            # About the last eighth of the steps so far.
-            share = 8 / (step + 8) * (1 if step < 8 * AVERAGE_EVERY else AVERAGE_EVERY)
-            live = [each.detach() for each in self._trainable.parameters()]
-            torch._foreach_lerp_(list(self.average.parameters()), live, share)
-
-    def _one_update(self) -> None:
-        self._trainable.zero_grad()
-        codes, network = self._codes.index_select(1, self._rows), self._trainable()
-        logits = network.computing_in(self._dtype).logits(codes, self._dropout())
-        # The L1 penalty closes the links from columns that tell nothing.
-        penalty = network.mix.detach().sign() * self._trainable.link_costs
-        penalty *= self._budget.link_penalty * self._budget.batch
-        slopes = self._slopes(network, logits, codes)
-        torch.autograd.backward([*logits, network.mix], [*slopes, penalty])
-        self._adam.step()
-        self._muon.step(self._trainable.layers, self._rate * (MUON_RATE / ADAM_RATE))
-
-    def _slopes(self, network: Network, logits: list[Tensor], codes: Tensor) -> list[Tensor]:
-        """The loss's gradient at the logits, softmax less one-hot, without forming the loss."""
-        slopes = [each.detach().softmax(2) for each in logits]
-        for slope, own in zip(slopes, codes[..., None].split(network.group_sizes), strict=True):
-            slope.scatter_add_(2, own, slope.new_full((), -1).expand_as(own))
-        if self._is_scored is not None:
-            masks = self._is_scored.index_select(1, self._rows)[..., None].to(self._dtype)
-            for slope, mask in zip(slopes, masks.split(network.group_sizes), strict=True):
-                slope *= mask
-        return slopes
-
-    def _dropout(self) -> Tensor | None:
-        """One mask for all columns: drawing one each would cost more than the products."""
-        budget = self._budget
-        if not budget.dropout:
-            return None
-        shape, device = (budget.batch, budget.width), self._codes.device
-        kept = torch.rand(shape, generator=self._generator, device=device) > budget.dropout
-        return kept.to(self._dtype) / (1 - budget.dropout)
-
-
-def _descend(learner: Learner, stopper: Stopper, batches: Batches, steps: int, run: Run) -> None:
-    """The rate warms up, holds, and falls to zero over the second half of the budget."""
-    every = max(min(steps // JUDGEMENTS, batches.steps_before_probes), 1)
+def _descend(
+    learners: Sequence[Learner], stopper: Stopper, batches: Batches, budget: Budget, run: Run
+) -> None:
+    """The rate warms up, holds, and falls to zero over the second half of the schedule."""
+    schedule, averages = Schedule(budget, batches.steps_before_probes), _averages(learners)
+    state: dict[str, Stateful] = {"stopper": stopper, "schedule": schedule}
+    for at, learner in enumerate(learners):
+        state |= {f"{name} {at}": part for name, part in learner.state().items()}
 
     def judge(done: int) -> None:
         saw_probes = done > batches.steps_before_probes
-        run.report(stopper.judge(learner.average, saw_probes=saw_probes), force=True)
+        run.report(stopper.judge(averages, saw_probes=saw_probes), force=True)
 
-    for step in run.steps(steps, learner.state() | {"stopper": stopper}):
+    for step in run.steps(schedule.steps, state):
         pace = min((step + 1) / WARM_UP_STEPS, 1, 2 * (1 - run.fraction))
-        learner.step(step, batches[step], pace)
-        if (step + 1) % every == 0:
+        for learner in learners:
+            learner.step(step, batches[step], pace)
+        if (step + 1) % schedule.every == 0:
             judge(step + 1)
             if stopper.is_done:
                 return
-    if run.step % every:
+            schedule.note(step + 1, float(stopper.least_loss))
+    if run.step % schedule.every:
         judge(run.step)

@@ -1,14 +1,13 @@
-from torch import nn
-
+from synth.models.autoregressive.committee import TrainableCommittee
 from synth.models.autoregressive.stopping import PATIENCE, Stopper
 
 
 def checks_until_done(losses):
     """`losses` are the validation and training loss of each check. None if it never stops."""
-    left, network = iter([(36.0, 36.0), *losses]), nn.Linear(1, 1)
+    left, network = iter([(36.0, 36.0), *losses]), TrainableCommittee()
 
     class Scripted(Stopper):
-        def _measure(self, trainable):
+        def _measure(self, committee):
             validation, training = next(left)
             return validation, validation - training
 

@@ -1,0 +1,98 @@
+"""One network's steps: Muon on the towers, AdamW on the rest, and a moving average."""
+
+import copy
+
+import torch
+from torch import Tensor
+
+from synth.models.autoregressive.budget import Budget
+from synth.models.autoregressive.muon import Muon
+from synth.models.autoregressive.network import Network
+from synth.models.autoregressive.trainable import TrainableNetwork
+from synth.models.checkpoint import Stateful
+from synth.models.device import fast_dtype, graphed
+
+ADAM_RATE = 0.015
+MUON_RATE = 0.03
+AVERAGE_EVERY = 4
+
+
+class Learner:
+    """A step takes its rows and rates from tensors, so that a GPU can replay it as a graph."""
+
+    def __init__(
+        self,
+        trainable: TrainableNetwork,
+        codes: Tensor,
+        is_scored: Tensor,
+        budget: Budget,
+        generator: torch.Generator,
+    ) -> None:
+        self.average = copy.deepcopy(trainable).requires_grad_(False)
+        self._trainable, self._codes, self._budget, self._generator = (
+            trainable,
+            codes,
+            budget,
+            generator,
+        )
+        self._dtype = fast_dtype(codes.device)
+        self._is_scored = None if is_scored.all() else is_scored
+        self._rows = codes.new_zeros(budget.batch)
+        self._rate = torch.tensor(ADAM_RATE, device=codes.device)
+        self._muon = Muon(trainable.layers, self._dtype)
+        self._adam = torch.optim.AdamW(
+            [each for each in trainable.parameters() if each is not trainable.layers],
+            lr=self._rate,
+            betas=(0.9, 0.99),
+            weight_decay=budget.decay,
+            fused=True,
+            capturable=codes.is_cuda,
+        )
+        self._update = graphed(self._one_update, [generator])
+
+    def state(self) -> dict[str, Stateful]:
+        weights = {"live": self._trainable, "mean": self.average}
+        return {**weights, "adam": self._adam, "muon": self._muon, "noise": self._generator}
+
+    def step(self, step: int, rows: Tensor, pace: float) -> None:
+        self._rows.copy_(rows)
+        rate = ADAM_RATE * pace * self._budget.pace
+        self._adam.param_groups[0]["lr"] = self._rate.fill_(rate)
+        self._update()
+        if step < 8 * AVERAGE_EVERY or step % AVERAGE_EVERY == 0:
+            # About the last eighth of the steps so far.
+            share = 8 / (step + 8) * (1 if step < 8 * AVERAGE_EVERY else AVERAGE_EVERY)
+            live = [each.detach() for each in self._trainable.parameters()]
+            torch._foreach_lerp_(list(self.average.parameters()), live, share)
+
+    def _one_update(self) -> None:
+        self._trainable.zero_grad()
+        codes, network = self._codes.index_select(1, self._rows), self._trainable()
+        logits = network.computing_in(self._dtype).logits(codes, self._dropout())
+        # The L1 penalty closes the links from columns that tell nothing.
+        penalty = network.mix.detach().sign() * self._trainable.link_costs
+        penalty *= self._budget.link_penalty * self._budget.batch
+        slopes = self._slopes(network, logits, codes)
+        torch.autograd.backward([*logits, network.mix], [*slopes, penalty])
+        self._adam.step()
+        self._muon.step(self._trainable.layers, self._rate * (MUON_RATE / ADAM_RATE))
+
+    def _slopes(self, network: Network, logits: list[Tensor], codes: Tensor) -> list[Tensor]:
+        """The loss's gradient at the logits, softmax less one-hot, without forming the loss."""
+        slopes = [each.detach().softmax(2) for each in logits]
+        for slope, own in zip(slopes, codes[..., None].split(network.group_sizes), strict=True):
+            slope.scatter_add_(2, own, slope.new_full((), -1).expand_as(own))
+        if self._is_scored is not None:
+            masks = self._is_scored.index_select(1, self._rows)[..., None].to(self._dtype)
+            for slope, mask in zip(slopes, masks.split(network.group_sizes), strict=True):
+                slope *= mask
+        return slopes
+
+    def _dropout(self) -> Tensor | None:
+        """One mask for all columns: drawing one each would cost more than the products."""
+        budget = self._budget
+        if not budget.dropout:
+            return None
+        shape, device = (budget.batch, budget.width), self._codes.device
+        kept = torch.rand(shape, generator=self._generator, device=device) > budget.dropout
+        return kept.to(self._dtype) / (1 - budget.dropout)
