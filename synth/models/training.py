@@ -37,6 +37,9 @@ class Run:
     """How much of the budget is spent: of the steps or of the time, whichever is further on."""
     _reported_at: float = field(default=-math.inf, init=False)
 
+    def people_of(self, rows: Tensor) -> Tensor | None:
+        return None if self.people is None else self.people[rows]
+
     def generator(self, purpose: str) -> torch.Generator:
         return torch.Generator(self.device).manual_seed(derive_seed(self.seed, purpose))
 

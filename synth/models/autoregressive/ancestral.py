@@ -23,14 +23,21 @@ class AncestralSampler:
         self.drawn_spans: list[int] = first.spans[first.order].tolist()
         self.spans = [spans[at] for at in self.drawn_spans]
         self._members = [_Columns(member, self.spans) for member in committee.members]
+        self._experts = {
+            code: AncestralSampler(expert, spans) for code, expert in committee.experts.items()
+        }
 
     def blank(self, rows: int) -> Tensor:
         return self._members[0].offsets.new_zeros(rows, len(self.spans))
 
-    def shift(self, place: int, logits: Tensor, classes: slice = slice(None)) -> None:
-        """Add to the committee's own priors of a column, for some classes of the first one."""
+    def shift(self, place: int, logits: Tensor, only: int | None = None) -> None:
+        """Add to the committee's priors of a column, for all rows or `only` one leading class."""
+        classes = slice(None) if only is None else slice(only, only + 1)
         for member in self._members:
             member.priors[place][:, classes] += logits[:, None]
+        for code, expert in self._experts.items():
+            if only in (None, code):
+                expert.shift(place, logits)
 
     def chances(self, codes: Tensor, place: int) -> Tensor:
         """(rows, codes): p(column at `place` | the columns before it)."""
@@ -68,7 +75,11 @@ class AncestralSampler:
         return weights
 
     def _softmax(self, codes: Tensor, place: int) -> Tensor:
-        return averaged([member.logits(codes, place) for member in self._members]).softmax(1)
+        chances = averaged([member.logits(codes, place) for member in self._members]).softmax(1)
+        for code, expert in self._experts.items():
+            if place and (is_own := codes[:, 0] == code).any():
+                chances[is_own] = expert._softmax(codes[is_own], place)
+        return chances
 
 
 class _Columns:

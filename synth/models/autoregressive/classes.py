@@ -24,12 +24,12 @@ SIGMAS, LEAST_HOLDERS = 3.0, 10
 TURNS = 3
 
 
+@torch.no_grad()
 def with_class_priors(
     committee: Committee, spans: Sequence[Span], codes: Tensor, people: Tensor | None, run: Run
 ) -> Committee:
     """A copy of `committee` that is corrected to (rows, spans) `codes`."""
-    first = committee.members[0]
-    classes = spans[int(first.spans[first.order[0]])].size
+    classes = spans[committee.lead].size
     corrected = committee.with_priors_for(classes)
     sampler, generator = AncestralSampler(corrected, spans), run.generator("classes")
     codes = codes[:, sampler.drawn_spans]
@@ -58,10 +58,10 @@ def _correct(
     for place, span in list(enumerate(sampler.spans))[1:]:
         chances = sampler.chances(drawn, place)
         held = real[:, place].bincount(minlength=span.size) * (people / len(real))
-        goal = _believed(held, _shares(chances) * people, span) / people
+        goal = believed(held, _shares(chances) * people, span) / people
         for _ in range(TURNS):
             shift = (goal / _shares(chances)).log().clamp(-2, 2)
-            sampler.shift(place, shift, slice(code, code + 1))
+            sampler.shift(place, shift, only=code)
             chances = chances * shift.exp()
             chances /= chances.sum(1, keepdim=True)
         drawn[:, place] = pick(chances, generator)
@@ -71,7 +71,7 @@ def _shares(chances: Tensor) -> Tensor:
     return chances.mean(0).clamp(min=1e-12)
 
 
-def _believed(held: Tensor, expected: Tensor, span: Span) -> Tensor:
+def believed(held: Tensor, expected: Tensor, span: Span) -> Tensor:
     """`expected` people for each code, moved towards the `held`: in wide groups, then finer."""
     for groups in _groupings(span):
         groups = groups.to(held.device)

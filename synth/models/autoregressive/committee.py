@@ -2,52 +2,68 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 
 from synth.models.autoregressive.network import Network
+from synth.models.autoregressive.order import MOST_CLASSES
 
 BLOCK_ROWS = 256
 
 
 @dataclass(frozen=True)
 class Committee:
-    """Its members have the same slots, in the same order, and differ in their weights."""
+    """Its members have the same slots, in the same order, and differ in their weights.
+
+    An expert takes over the later columns in the rows of one class of the first column drawn.
+    """
 
     members: list[Network]
+    experts: Mapping[int, "Committee"] = field(default_factory=dict)
 
     @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Self:
-        prefixes = map(_prefix, itertools.count())
-        stored = itertools.takewhile(lambda prefix: f"{prefix}mix" in tensors, prefixes)
-        return cls([Network.from_tensors(tensors, prefix) for prefix in stored])
+    def from_tensors(cls, tensors: Mapping[str, Tensor], prefix: str = "") -> Self:
+        prefixes = (prefix + _member_prefix(at) for at in itertools.count())
+        stored = itertools.takewhile(lambda own: f"{own}mix" in tensors, prefixes)
+        experts = {
+            code: cls.from_tensors(tensors, own)
+            for code in range(MOST_CLASSES)
+            if f"{(own := prefix + _expert_prefix(code))}mix" in tensors
+        }
+        return cls([Network.from_tensors(tensors, own) for own in stored], experts)
 
     def tensors(self) -> dict[str, Tensor]:
-        return {
-            _prefix(at) + name: tensor
-            for at, member in enumerate(self.members)
-            for name, tensor in member.tensors().items()
-        }
+        parts = {_member_prefix(at): one.tensors() for at, one in enumerate(self.members)}
+        parts |= {_expert_prefix(code): one.tensors() for code, one in self.experts.items()}
+        return {prefix + name: own[name] for prefix, own in parts.items() for name in own}
+
+    @property
+    def lead(self) -> int:
+        """The span that is drawn first."""
+        return int(self.members[0].spans[self.members[0].order[0]])
 
     def computing_in(self, dtype: torch.dtype) -> Self:
         return replace(self, members=[member.computing_in(dtype) for member in self.members])
 
-    def with_priors_for(self, classes: int) -> Self:
+    def with_priors_for(self, classes: int) -> "Committee":
         """A copy in which each of the first column's `classes` has priors of its own."""
         members = [
-            replace(
-                member, priors=[prior.detach().repeat(1, classes, 1) for prior in member.priors]
-            )
+            replace(member, priors=[prior.repeat(1, classes, 1) for prior in member.priors])
             for member in self.members
         ]
-        return replace(self, members=members)
+        return Committee(members, {c: one.with_priors_for(1) for c, one in self.experts.items()})
 
     def log_prob(self, codes: Tensor) -> Tensor:
         """(slots, rows) codes to the log-probability of each."""
-        return torch.cat([self._log_prob(block) for block in codes.split(BLOCK_ROWS, 1)], 1)
+        shared = torch.cat([self._log_prob(block) for block in codes.split(BLOCK_ROWS, 1)], 1)
+        order = self.members[0].order
+        for code, expert in self.experts.items():
+            if len(rows := (codes[order[0]] == code).nonzero()[:, 0]):
+                shared[order[1:, None], rows] = expert.log_prob(codes[:, rows])[order[1:]]
+        return shared
 
     def _log_prob(self, codes: Tensor) -> Tensor:
         first, votes = self.members[0], [member.logits(codes) for member in self.members]
@@ -65,5 +81,9 @@ def averaged(logits: list[Tensor]) -> Tensor:
     return logits[0].float() if len(logits) == 1 else torch.stack(logits).float().mean(0)
 
 
-def _prefix(member: int) -> str:
+def _member_prefix(member: int) -> str:
     return f"member_{member}_" if member else ""
+
+
+def _expert_prefix(code: int) -> str:
+    return f"class_{code}_"

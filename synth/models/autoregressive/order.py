@@ -11,8 +11,8 @@ COARSE_BINS = 8
 MOST_ROWS = 16_384
 MOST_CLASSES = 32
 RARE_SHARE = 0.02
-# A rare flag leads if this many rows have it, and their columns are this many nats from the rest.
-LEAST_FLAGGED_ROWS, LEAST_DISTANCE = 100, 5.0
+# A rare class is distant if it has this many rows, which lie this many nats from the rest.
+LEAST_RARE_ROWS, LEAST_DISTANCE = 100, 5.0
 
 
 def leading_span(spans: Sequence[Span], codes: Tensor) -> int | None:
@@ -21,9 +21,25 @@ def leading_span(spans: Sequence[Span], codes: Tensor) -> int | None:
     classes = [at for at, s in enumerate(spans) if s.size <= MOST_CLASSES and not s.switch]
     if targets := [at for at in classes if spans[at].is_target]:
         return targets[0]
-    distances = {at: _flag_distance(spans, codes, at) for at in classes if spans[at].size == 2}
-    far = [at for at, distance in distances.items() if distance >= LEAST_DISTANCE]
-    return max(far, key=distances.__getitem__, default=None)
+    flags = {
+        at: distance
+        for at in classes
+        if spans[at].size == 2
+        for distance in distant_classes(spans, codes, at).values()
+    }
+    return max(flags, key=flags.__getitem__, default=None)
+
+
+def distant_classes(spans: Sequence[Span], codes: Tensor, at: int) -> dict[int, float]:
+    """The distant classes of span `at` with their distances, farthest first."""
+    counts = codes[at].bincount()
+    is_rare = (counts >= LEAST_RARE_ROWS) & (counts <= RARE_SHARE * counts.sum())
+    distances = {}
+    for code in is_rare.nonzero()[:, 0].tolist():
+        columns = enumerate(zip(spans, codes[:, codes[at] == code].cpu(), strict=True))
+        distances[code] = sum(_divergence(*column) for other, column in columns if other != at)
+    farthest = sorted(distances, key=distances.__getitem__, reverse=True)
+    return {code: distances[code] for code in farthest if distances[code] >= LEAST_DISTANCE}
 
 
 def column_order(spans: Sequence[Span], lead: int | None) -> list[int]:
@@ -50,18 +66,13 @@ def mutual_information(spans: Sequence[Span], codes: Tensor) -> Tensor:
     return terms.view(count, COARSE_BINS, count, COARSE_BINS).sum((1, 3)).clamp(min=0)
 
 
-def _flag_distance(spans: Sequence[Span], codes: Tensor, flag: int) -> float:
-    """The sum of the other columns' divergences in the rows of a rare flag; 0 if it is not rare."""
-    is_flagged = codes[flag] == int(spans[flag].counts.argmin())
-    if not LEAST_FLAGGED_ROWS <= is_flagged.sum() <= RARE_SHARE * len(is_flagged):
-        return 0.0
-    distance = 0.0
-    for at, (span, own) in enumerate(zip(spans, codes[:, is_flagged].cpu(), strict=True)):
-        bins = _coarse_bins(span)
-        usual = bins.bincount(span.counts) / span.counts.sum()
-        held = bins[own].bincount(minlength=len(usual)) / len(own)
-        distance += (at != flag) * float(torch.xlogy(held, held / usual.clamp(min=1e-12)).sum())
-    return distance
+def _divergence(span: Span, codes: Tensor) -> float:
+    """How far some rows' codes lie from the span's, in nats, less what chance gives so few."""
+    bins = _coarse_bins(span)
+    usual = bins.bincount(span.counts) / span.counts.sum()
+    held = bins[codes].bincount(minlength=len(usual)) / len(codes)
+    chance = (len(usual) - 1) / (2 * len(codes))
+    return float(torch.xlogy(held, held / usual.clamp(min=1e-12)).sum()) - chance
 
 
 def _coarse_bins(span: Span) -> Tensor:

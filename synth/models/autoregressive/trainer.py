@@ -1,16 +1,15 @@
 """Maximum likelihood: which rows train, and the loop that runs until the stopper ends it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from synth.models.autoregressive.batches import Batches, validation_split
 from synth.models.autoregressive.budget import Budget
-from synth.models.autoregressive.classes import with_class_priors
 from synth.models.autoregressive.committee import Committee, TrainableCommittee
 from synth.models.autoregressive.learner import Learner
-from synth.models.autoregressive.order import leading_span
 from synth.models.autoregressive.replay import replays
 from synth.models.autoregressive.schedule import WARM_UP_STEPS, Schedule
 from synth.models.autoregressive.stopping import Judged, Stopper
@@ -22,19 +21,32 @@ from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
 
+class Trained(NamedTuple):
+    """`held` and `kept` number the validation and the training rows."""
+
+    committee: Committee
+    held: Tensor
+    kept: Tensor
+    stopper: Stopper
+
+
 def train(
-    spans: Sequence[Span], codes: Tensor, settings: AutoregressiveSettings, seed: int, run: Run
-) -> Committee:
+    spans: Sequence[Span],
+    codes: Tensor,
+    lead: int | None,
+    settings: AutoregressiveSettings,
+    seed: int,
+    run: Run,
+) -> Trained:
     """All members see the same rows, so that the gap can be measured of them together."""
     held, kept = validation_split(len(codes), run)
     budget, training = Budget.of_table(len(kept), len(spans), settings, run), codes[kept].T
-    lead = leading_span(spans, training)
     members = [
         TrainableNetwork(spans, training, budget, seed + at, lead).to(run.device)
         for at in range(settings.members)
     ]
     slots, probes = members[0].spans, min(max(len(held), 512), len(kept) // 2)
-    people, training = _people_of(kept, run), training[slots]
+    people, training = run.people_of(kept), training[slots]
     is_scored = training != members[0].unused[:, None]
     if people is not None:
         is_scored &= fresh_cells(training, people)
@@ -44,21 +56,13 @@ def train(
         for at, member in enumerate(members)
     ]
     validation, probed = (
-        Judged.of(codes[rows].T[slots], _people_of(rows, run))
+        Judged.of(codes[rows].T[slots], run.people_of(rows))
         for rows in (held, kept[len(kept) - probes :])
     )
     stopper = Stopper(_averages(learners), validation, probed, settings.max_gap)
     _descend(learners, stopper, Batches(training.shape[1], budget.batch, probes, run), budget, run)
     with torch.no_grad():
-        best = stopper.best.forward()
-        if lead is None:
-            return best
-        corrected = with_class_priors(best, spans, codes[kept], people, run)
-    return corrected if stopper.allows(corrected) else best
-
-
-def _people_of(rows: Tensor, run: Run) -> Tensor | None:
-    return None if run.people is None else run.people[rows]
+        return Trained(stopper.best.forward(), held, kept, stopper)
 
 
 def _averages(learners: Sequence[Learner]) -> TrainableCommittee:
