@@ -15,7 +15,7 @@ def validation_split(rows: int, run: Run) -> tuple[Tensor, Tensor]:
     held = max(people // 10, min(people // 5, 200), 1)
     cut = min(rows * held // people, rows // 5, MOST_VALIDATION_ROWS)
     if run.people is not None:
-        places, order = order[run.people.to(run.device)].sort(stable=True)
+        places, order = order[run.people.unique(return_inverse=True)[1]].sort(stable=True)
         whole = int((places <= places[cut - 1]).sum())
         cut = whole if whole <= rows // 2 else cut
     return order[:cut], order[cut:]

@@ -51,8 +51,16 @@ def distance(first, second):
 
 
 @pytest.fixture(scope="module", params=DEVICES)
-def model(request):
-    return fitted(drawn_from_truth(12_000), run=Run(device=request.param), steps=250)
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="module", params=[1, 2], ids=["one network", "two and a target"])
+def model(request, device):
+    codes, members = drawn_from_truth(12_000), request.param
+    spans = spans_of(codes)
+    spans[2] = Span(spans[2].counts, is_target=members > 1)
+    return fitted(codes, spans, Run(device=device), steps=250, members=members)
 
 
 def chances(model):
@@ -133,7 +141,8 @@ def test_a_rare_class_is_learned_in_under_one_pass():
     assert model.sample(40_000, stream(), {}).codes[:, 0].sum() == pytest.approx(100, abs=10)
 
 
-def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+@pytest.mark.parametrize("members", [1, 2])
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path, members):
     class Killed(Exception):
         pass
 
@@ -146,7 +155,9 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
 
     codes, reports = drawn_from_truth(3000), []
     with pytest.raises(Killed):
-        fitted(codes, run=run(kill), steps=48)
-    resumed = fitted(codes, run=run(reports.append), steps=48)
+        fitted(codes, run=run(kill), steps=48, members=members)
+    resumed = fitted(codes, run=run(reports.append), steps=48, members=members)
     assert reports[0].step > 20
-    assert torch.allclose(chances(resumed), chances(fitted(codes, steps=48)), atol=1e-6)
+    assert torch.allclose(
+        chances(resumed), chances(fitted(codes, steps=48, members=members)), atol=1e-6
+    )

@@ -1,0 +1,129 @@
+"""The lead's classes: their priors, and the networks of rare ones."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+
+from synth.models.autoregressive import build
+from synth.models.autoregressive.classes import believed, effective_people
+from synth.models.autoregressive.order import leading_span
+from synth.models.layout import Encoded, Span, Switch
+from synth.models.training import Run
+from synth.spec.autoregressive import AutoregressiveSettings
+
+BINS, ROWS = 20, 20_000
+
+
+def stream(seed=0):
+    return torch.Generator().manual_seed(seed)
+
+
+def spans_of(codes, target=None):
+    counts = [column.bincount().clamp(min=1).float() for column in codes.T]
+    return [
+        Span(own, positions=torch.linspace(-1, 1, len(own)), is_target=at == target)
+        for at, own in enumerate(counts)
+    ]
+
+
+def fitted(codes, target=None, run=None, **options):
+    model = build(spans_of(codes, target), AutoregressiveSettings(**options), 0)
+    model.fit(Encoded(codes, torch.empty(len(codes), 0)), run or Run())
+    return model
+
+
+def with_fraud():
+    """The last column flags one row in 100, whose six numbers lie in the lowest bins."""
+    is_fraud = torch.arange(ROWS)[:, None] % 100 == 0
+    numbers = torch.randint(BINS, (ROWS, 6), generator=stream())
+    return torch.cat([torch.where(is_fraud, numbers % 3, numbers), is_fraud], 1)
+
+
+def frauds(model):
+    return model.sample(20_000, stream(1), {6: torch.tensor([0.0, 1])}).codes
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fitted(with_fraud(), steps=30)
+
+
+def test_a_rare_distant_class_is_drawn_from_its_own_network(model):
+    assert list(model.committee.experts) == [1]
+    assert (frauds(model)[:, :6] < 3).float().mean() > 0.9
+    assert model.sample(40_000, stream(), {}).codes[:, 6].sum() == pytest.approx(400, abs=20)
+
+
+def test_the_likelihood_is_that_of_the_rows_that_the_expert_draws(model):
+    """The mean of 1/p over the draws that fall in a set is the set's size."""
+    rows = frauds(model)
+    given_fraud = model.log_prob(rows).exp() / 0.01
+    is_inside = (rows[:, :6] < 3).all(1)
+    assert (is_inside / given_fraud).mean() == pytest.approx(3**6, rel=0.05)
+
+
+def test_its_tensors_alone_restore_the_expert_and_the_priors(model):
+    restored = build(spans_of(with_fraud()), AutoregressiveSettings(), 9)
+    restored.load_state_dict(model.state_dict())
+    assert torch.equal(frauds(restored), frauds(model))
+
+
+@pytest.mark.parametrize(("culprits", "experts"), [(10, []), (160, [1])])
+def test_a_class_needs_enough_people_for_a_network_however_many_rows(culprits, experts):
+    rows = torch.arange(ROWS)
+    people = torch.where(with_fraud()[:, 6] == 1, ROWS + rows // 100 % culprits, rows)
+    assert list(fitted(with_fraud(), run=Run(people=people), steps=5).committee.experts) == experts
+
+
+def test_the_target_leads_unless_it_is_switched_and_then_a_distant_flag_does():
+    codes = torch.cat([with_fraud(), (torch.arange(ROWS)[:, None] % 101 == 0)], 1)
+    spans = spans_of(codes, target=0)
+    assert leading_span(spans, codes.T) == 0
+    spans[0] = replace(spans[0], switch=Switch(parent=7, codes=[1], unused=0))
+    assert leading_span(spans, codes.T) == 6
+    without_fraud = codes[:, [1, 2, 3, 7]]
+    assert leading_span(spans_of(without_fraud), without_fraud.T) is None
+
+
+def weakly_linked():
+    """The target is set in a third of the rows, but in 60% of those with value 0 of 20."""
+    value = torch.randint(BINS, (ROWS,), generator=stream())
+    luck = torch.rand(ROWS, generator=stream(1))
+    return torch.stack([value, (luck < torch.where(value == 0, 0.6, 1 / 3)).long()], 1)
+
+
+def rate_at_zero(model):
+    rows = model.sample(200_000, stream(), {}).codes
+    return float(rows[rows[:, 0] == 0, 1].float().mean())
+
+
+def test_a_weak_link_with_the_target_is_kept_where_training_has_not_found_it():
+    assert rate_at_zero(fitted(weakly_linked(), steps=1)) < 0.4
+    assert rate_at_zero(fitted(weakly_linked(), target=1, steps=1)) == pytest.approx(0.6, abs=0.04)
+
+
+def test_the_classes_get_nothing_of_their_own_where_the_gap_has_no_room():
+    noise = torch.randint(30, (3000, 30), generator=stream())
+    noise[:, 0] %= 3
+    classes = [
+        fitted(noise, target=0, steps=1, max_gap=gap).committee.members[0].priors[0].shape[1]
+        for gap in (0.04, 1e-6)
+    ]
+    assert classes == [3, 1]
+
+
+def test_a_count_is_believed_as_far_as_there_are_people_to_show_it():
+    def first_of(held, expected):
+        counts = (torch.tensor([own, 10_000 - own]) for own in (held, expected))
+        return float(believed(*counts, Span(torch.ones(2)))[0])
+
+    assert first_of(5.0, 0.1) < 0.12
+    assert first_of(100.0, 0.1) > 95
+    assert first_of(60.0, 50.0) == pytest.approx(55, abs=0.1)
+
+
+def test_one_person_with_most_of_the_rows_counts_as_about_one():
+    people = torch.tensor([0] * 1000 + list(range(1, 51)))
+    assert effective_people(people >= 0, people) == pytest.approx(1.1, abs=0.01)
+    assert effective_people(people > 0, people) == 50

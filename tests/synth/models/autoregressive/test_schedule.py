@@ -1,0 +1,75 @@
+import math
+
+import pytest
+
+from synth import Synthesizer
+from synth.errors import InputError
+from synth.models.autoregressive.budget import Budget
+from synth.models.autoregressive.schedule import Schedule
+from synth.models.checkpoint import Checkpoint
+from synth.models.training import Run
+from synth.spec.autoregressive import AutoregressiveSettings
+from synth.spec.database import check_default_model
+from synth.spec.fitting import FitSpec
+
+
+def budget_of(rows=40_000, columns=10, epochs=None, **options):
+    return Budget.of_table(rows, columns, AutoregressiveSettings(**options), Run(epochs=epochs))
+
+
+def fractions(budget, gain, run=None, until=math.inf):
+    """The progress at each step, where each doubling of the steps lowers the loss by `gain`."""
+    run, schedule, seen = run or Run(), Schedule(budget, 10_000), {}
+    for step in run.steps(schedule.steps, {"schedule": schedule}):
+        if step == until:
+            break
+        seen[step] = run.fraction
+        if (step + 1) % schedule.every == 0:
+            schedule.note(step + 1, (1 - gain) ** math.log2(step + 1))
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("table", "gain", "steps"),
+    [
+        ({}, 0.007, 1200),
+        ({}, 0.02, 4800),
+        ({"effort": 2}, 0.007, 9600),
+        ({"columns": 35}, 0.02, 2000),
+        ({"columns": 100}, 0.02, 1200),
+        ({"rows": 10_000}, 0.02, 600),
+        ({"steps": 100}, 0.02, 100),
+        ({"epochs": 16}, 0.02, 2500),
+    ],
+)
+def test_training_goes_on_while_it_pays_and_within_its_ceilings(table, gain, steps):
+    seen = list(fractions(budget_of(**table), gain).values())
+    assert len(seen) == steps
+    assert seen == sorted(seen)
+
+
+def test_a_resumed_run_keeps_its_longer_schedule(tmp_path):
+    def run():
+        return Run(checkpoint=Checkpoint(str(tmp_path / "state"), 0))
+
+    budget = Budget(32, 1, 32, 48, 0.0, 1.0, most_steps=192)
+    fractions(budget, 0.02, run(), until=60)
+    resumed = fractions(budget, 0.0, run())
+    assert (min(resumed), max(resumed)) == (60, 191)
+
+
+def test_a_large_table_of_few_columns_gets_a_wider_network():
+    assert [budget_of(100_000, columns).width for columns in (5, 20, 200)] == [64, 48, 40]
+    assert budget_of(100_000, 5, width=16).width == 16
+
+
+def test_best_quality_is_several_networks_unless_an_option_says_otherwise():
+    assert Synthesizer(quality=" Best").spec.settings.members == 4
+    assert Synthesizer(quality="best", options={"members": 2}).spec.settings.members == 2
+
+
+def test_best_quality_is_refused_where_it_would_be_ignored():
+    with pytest.raises(InputError, match="quality: best is for the autoregressive model"):
+        Synthesizer("ctgan", quality="best")
+    with pytest.raises(ValueError, match="one flat table"):
+        check_default_model(FitSpec(quality="best"))
