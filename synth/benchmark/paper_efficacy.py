@@ -41,11 +41,10 @@ def paper_efficacy(
         for name, model in protocol.models(seed).items()
     }
     scores[protocol.metric] = float(np.mean(list(scores.values())))
-    if protocol.metric != "r2":
-        real = np.vstack([examples(train, SILHOUETTE_ROWS)[0], test_inputs[:SILHOUETTE_ROWS]])
-        scores["clustering"] = clustering(
-            inputs[:CLUSTERED_ROWS], real, len(classes.levels), SILHOUETTE_ROWS, seed
-        )
+    real = np.vstack([examples(train, SILHOUETTE_ROWS)[0], test_inputs[:SILHOUETTE_ROWS]])
+    # A number has no classes, so it counts as high or low.
+    count = 2 if protocol.metric == "r2" else len(classes.levels)
+    scores["clustering"] = clustering(inputs[:CLUSTERED_ROWS], real, count, SILHOUETTE_ROWS, seed)
     return scores
 
 

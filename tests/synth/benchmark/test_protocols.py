@@ -39,6 +39,7 @@ def test_news_is_scored_on_log_shares():
     scores = paper_efficacy(PROTOCOLS["news"], train, test, train, 0)
     assert scores["models/linear"] == pytest.approx(1, abs=1e-4)
     assert scores["r2"] == pytest.approx((scores["models/linear"] + scores["models/mlp"]) / 2)
+    assert 0 < scores["clustering"] < 1
 
 
 def test_f1_is_of_the_rarer_class():
