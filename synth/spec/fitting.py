@@ -42,8 +42,8 @@ class FitSpec(Section):
     locale: str = "en_US"
     """The language and country of made-up names and addresses."""
     target: str | None = None
-    """The column to predict when scoring machine-learning efficacy. With epsilon, it also gets
-    more of the budget."""
+    """The column to predict when scoring machine-learning efficacy. Most models also learn it
+    with more care, and with epsilon it gets more of the budget."""
 
     _private_model = model_validator(mode="before")(with_private_model)
 

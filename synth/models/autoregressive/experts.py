@@ -4,63 +4,47 @@ Such a class lives in the tails of each column, where the shared network's smoot
 coarse. Its own network spreads them over the class's values instead.
 """
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from synth.models.autoregressive.classes import believed, effective_people
+from synth.models.autoregressive.classes import Class
 from synth.models.autoregressive.committee import Committee
-from synth.models.autoregressive.order import LEAST_RARE_ROWS, distant_classes
+from synth.models.autoregressive.evidence import believed, common_share
 from synth.models.autoregressive.trainer import train
 from synth.models.layout import Span
 from synth.models.training import Run
 from synth.seeds import derive_seed
 from synth.spec.autoregressive import AutoregressiveSettings
 
-MOST_EXPERTS = 4
-# The shared network has trained on the rows that judge an expert, so it must win by this much.
-HANDICAP = 0.1
+# The shared network has trained on the rows that judge an expert, so an expert may lose by this.
+ALLOWANCE = 0.1
 
 
-def with_experts(
+def expert_for(
+    real: Class,
     shared: Committee,
     spans: Sequence[Span],
-    codes: Tensor,
-    people: Tensor | None,
     settings: AutoregressiveSettings,
     run: Run,
-    deadline: float,
-) -> Committee:
-    """From (rows, spans) codes. Each expert has its own validation rows and limit on the gap."""
-    lead, experts = shared.lead, {}
-    for code in list(distant_classes(spans, codes.T, lead))[:MOST_EXPERTS]:
-        is_own, seconds = codes[:, lead] == code, deadline - time.monotonic()
-        count = effective_people(is_own, people)
-        if count < LEAST_RARE_ROWS or seconds <= 0:
-            continue
-        own, seed = codes[is_own], derive_seed(run.seed, "expert", code)
-        own_run = Run(seed, run.device, run.epochs, seconds)
-        own_run.people = None if people is None else people[is_own]
-        trained = train(_spans_of(spans, own, count), own, lead, settings, seed, own_run)
-        expert_loss, shared_loss = (
-            _loss(one, own[trained.held]) for one in (trained.committee, shared)
-        )
-        if expert_loss < (1 + HANDICAP) * shared_loss:
-            experts[code] = trained.committee
-    return replace(shared, experts=experts)
+    seconds: float,
+) -> Committee | None:
+    """It has its own validation rows and limit on the gap. None if `shared` does clearly better."""
+    seed = derive_seed(run.seed, "expert", real.code)
+    own_run = Run(seed, run.device, run.epochs, seconds, people=real.people)
+    common = common_share(spans, real.people)
+    own_spans = [_span_of(real, at, span, common) for at, span in enumerate(spans)]
+    expert, held, _, _ = train(own_spans, real.codes, shared.lead, settings, seed, own_run)
+    expert_loss, shared_loss = (_loss(one, real.codes[held]) for one in (expert, shared))
+    return expert if expert_loss < (1 + ALLOWANCE) * shared_loss else None
 
 
-def _spans_of(spans: Sequence[Span], codes: Tensor, people: float) -> list[Span]:
-    """The spans with the class's counts, as far as it has the people to show them."""
-    own = []
-    for span, column in zip(spans, codes.T.cpu(), strict=True):
-        held = column.bincount(minlength=span.size) * (people / len(column))
-        counts = believed(held, span.counts * (people / span.counts.sum()), span)
-        own.append(replace(span, counts=counts * (len(column) / people)))
-    return own
+def _span_of(real: Class, at: int, span: Span, common: float) -> Span:
+    usual = span.counts / span.counts.sum()
+    shares = believed(usual, real.codes[:, at].cpu(), real.people.cpu(), span, common)
+    return replace(span, counts=shares * len(real.codes))
 
 
 @torch.no_grad()

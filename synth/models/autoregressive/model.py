@@ -1,7 +1,6 @@
 """The default model behind the contract that all models keep."""
 
 import math
-import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,12 +10,9 @@ from torch import Tensor
 from synth.models.autoregressive.ancestral import AncestralSampler
 from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.calibration import calibrate
-from synth.models.autoregressive.classes import with_class_priors
 from synth.models.autoregressive.committee import Committee
-from synth.models.autoregressive.experts import with_experts
-from synth.models.autoregressive.order import leading_span
+from synth.models.autoregressive.fitting import fit_committee
 from synth.models.autoregressive.trainable import TrainableNetwork
-from synth.models.autoregressive.trainer import train
 from synth.models.base import LikelihoodModel
 from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
@@ -51,7 +47,7 @@ class Autoregressive(LikelihoodModel):
             budget = Budget.of(len(data), self._settings, run)
             trained = Committee([TrainableNetwork(self._spans, data.codes.T, budget, self._seed)()])
         else:
-            trained = self._train(data.codes, run)
+            trained = fit_committee(self._spans, data.codes, self._settings, self._seed, run)
         self.load_state_dict(trained.tensors())
         calibrate(AncestralSampler(self.committee, self._spans), run.generator("calibration"))
 
@@ -80,18 +76,6 @@ class Autoregressive(LikelihoodModel):
         sampler.fill(codes, range(cut, len(self._spans)), {}, generator)
         codes = codes[:, codes.new_tensor(sampler.drawn_spans).argsort()]
         return Encoded(codes, torch.empty(len(codes), 0, device=codes.device))
-
-    def _train(self, codes: Tensor, run: Run) -> Committee:
-        """The shared networks, and then what the lead's classes add, if the gap has room for it."""
-        spans, deadline = self._spans, time.monotonic() + run.max_seconds
-        lead = leading_span(spans, codes.T)
-        shared, _, kept, stopper = train(spans, codes, lead, self._settings, self._seed, run)
-        if lead is None:
-            return shared
-        codes, people = codes[kept], run.people_of(kept)
-        committee = with_experts(shared, spans, codes, people, self._settings, run, deadline)
-        committee = with_class_priors(committee, spans, codes, people, run)
-        return committee if stopper.allows(committee) else shared
 
     def _is_possible(self, weights: Tensor, wanted: Wanted) -> bool:
         chance, counts = weights.double().exp().mean().item(), self._spans[0].counts

@@ -79,7 +79,7 @@ def _with_replays(
     run: Run,
 ) -> tuple[Tensor, Tensor]:
     """(slots, rows) codes with the replayed rows in front, and which cells the loss counts."""
-    passes = budget.steps * budget.batch / codes.shape[1]
+    passes = budget.most_steps * budget.batch / codes.shape[1]
     slots = [spans[at] for at in trainable.spans.tolist()]
     again, after = replays(slots, trainable.order, codes[:, :-probes], passes, run)
     codes, is_scored = (torch.cat([own[:, again], own], 1) for own in (codes, is_scored))

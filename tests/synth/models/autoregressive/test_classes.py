@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 
 from synth.models.autoregressive import build
-from synth.models.autoregressive.classes import believed, effective_people
+from synth.models.autoregressive.evidence import believed, common_share, effective_people
 from synth.models.autoregressive.order import leading_span
+from synth.models.autoregressive.stopping import Stopper
 from synth.models.layout import Encoded, Span, Switch
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
@@ -100,30 +102,61 @@ def rate_at_zero(model):
 
 def test_a_weak_link_with_the_target_is_kept_where_training_has_not_found_it():
     assert rate_at_zero(fitted(weakly_linked(), steps=1)) < 0.4
-    assert rate_at_zero(fitted(weakly_linked(), target=1, steps=1)) == pytest.approx(0.6, abs=0.04)
+    codes = weakly_linked()
+    real = float(codes[codes[:, 0] == 0, 1].float().mean())
+    assert rate_at_zero(fitted(codes, target=1, steps=1)) == pytest.approx(real, abs=0.02)
 
 
-def test_the_classes_get_nothing_of_their_own_where_the_gap_has_no_room():
-    noise = torch.randint(30, (3000, 30), generator=stream())
-    noise[:, 0] %= 3
-    classes = [
-        fitted(noise, target=0, steps=1, max_gap=gap).committee.members[0].priors[0].shape[1]
-        for gap in (0.04, 1e-6)
-    ]
-    assert classes == [3, 1]
+def test_the_classes_get_nothing_of_their_own_where_the_gap_has_no_room(monkeypatch, caplog):
+    monkeypatch.setattr(Stopper, "allows", lambda self, committee: False)
+    assert rate_at_zero(fitted(weakly_linked(), target=1, steps=1)) < 0.4
+    assert "limit on the gap" in caplog.text
 
 
-def test_a_count_is_believed_as_far_as_there_are_people_to_show_it():
-    def first_of(held, expected):
-        counts = (torch.tensor([own, 10_000 - own]) for own in (held, expected))
-        return float(believed(*counts, Span(torch.ones(2)))[0])
+def test_the_classes_stop_when_time_is_up_and_say_so(caplog):
+    model = fitted(with_fraud(), run=Run(max_seconds=1e-9))
+    assert not model.committee.experts
+    assert "Raise max_minutes" in caplog.text
 
-    assert first_of(5.0, 0.1) < 0.12
-    assert first_of(100.0, 0.1) > 95
-    assert first_of(60.0, 50.0) == pytest.approx(55, abs=0.1)
+
+def test_a_small_class_with_nothing_to_learn_does_not_tell_who_is_in_it():
+    """Neither by its own shares, nor by what the other class's lack of the table's."""
+    codes = torch.randint(8, (8000, 40), generator=stream())
+    codes[:, 0] = torch.arange(8000) < 2100
+    rows, is_member = torch.cat([codes[2000:2100], codes[:2000]]), [1] * 100 + [0] * 2000
+    model = fitted(codes[2000:], target=0, steps=1)
+    scores, as_others = (model.log_prob(rows.index_fill(1, torch.tensor(0), c)) for c in (1, 0))
+    assert roc_auc_score(is_member, scores) < 0.65
+    assert roc_auc_score(is_member, scores - as_others) < 0.65
+
+
+def believed_rows(rows, expected, people=None, common=1.0):
+    """Of 2,000 rows, `rows` hold a value."""
+    codes, shares = (torch.arange(2000) >= rows).long(), torch.tensor([expected, 2000 - expected])
+    people = torch.arange(2000) if people is None else people
+    return 2000 * float(believed(shares / 2000, codes, people, Span(torch.ones(2)), common)[0])
+
+
+def test_a_share_moves_only_where_it_is_clearly_off_and_ten_people_show_it():
+    assert believed_rows(60, 50.0) == pytest.approx(50)
+    assert believed_rows(9, 0.1) == pytest.approx(0.1, rel=0.02)
+    assert believed_rows(100, 0.1) > 95
+    assert believed_rows(0, 100.0) < 5
+
+
+def test_a_class_copies_one_common_share_for_each_ten_people_past_500():
+    spans = [Span(torch.tensor([50.0, 30, 15, 5])), Span(torch.tensor([60.0, 40]))]
+    floors = [common_share(spans, torch.arange(people)) for people in (400, 535, 560)]
+    assert floors == pytest.approx([0.6, 0.3, 0])
+    assert believed_rows(60, 50.0, common=0.3) == pytest.approx(60)
+
+
+def test_one_persons_many_rows_move_no_share():
+    assert believed_rows(35, 0.5) > 30
+    assert believed_rows(35, 0.5, torch.arange(2000).clamp(min=34)) == pytest.approx(0.5, rel=0.02)
 
 
 def test_one_person_with_most_of_the_rows_counts_as_about_one():
     people = torch.tensor([0] * 1000 + list(range(1, 51)))
-    assert effective_people(people >= 0, people) == pytest.approx(1.1, abs=0.01)
-    assert effective_people(people > 0, people) == 50
+    assert effective_people(people) == pytest.approx(1.1, abs=0.01)
+    assert effective_people(people[1000:]) == 50

@@ -1,3 +1,5 @@
+import pytest
+
 from synth.models.autoregressive.committee import TrainableCommittee
 from synth.models.autoregressive.stopping import PATIENCE, Stopper
 
@@ -27,3 +29,12 @@ def test_overfitting_ends_training():
 def test_a_loss_that_wobbles_at_a_high_rate_waits_for_the_rate_to_fall():
     losses = [24.06, 24.01, 24.03, 24.11, 24.49, 24.29, 24.05, 24.02, 23.82, 23.47]
     assert checks_until_done([(loss, loss - 0.03) for loss in losses]) is None
+
+
+@pytest.mark.parametrize(("gap", "is_allowed"), [(0.9, True), (1.1, False)])
+def test_weights_that_changed_after_training_are_held_to_the_same_limit(gap, is_allowed):
+    class Scripted(Stopper):
+        def _measure(self, committee):
+            return 25.0, gap
+
+    assert Scripted(TrainableCommittee(), None, None, max_gap=0.04).allows(None) == is_allowed
