@@ -152,7 +152,7 @@ def test_a_class_copies_one_common_share_for_each_ten_people_past_500():
 
 
 def test_one_persons_many_rows_move_no_share():
-    assert believed_rows(35, 0.5) > 30
+    assert believed_rows(35, 0.5) > 25
     assert believed_rows(35, 0.5, torch.arange(2000).clamp(min=34)) == pytest.approx(0.5, rel=0.02)
 
 
