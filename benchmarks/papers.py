@@ -145,4 +145,5 @@ if __name__ == "__main__":
         if c.model in LARGE | SMALL
     )
     if image := scatter_plots(list(named)):
-        (Location(options.out) / "gaussians.png").write(image)
+        with (Location(options.out) / "gaussians.png").writer() as file:
+            file.write(image)
