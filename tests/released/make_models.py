@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from synth import DatabaseSynthesizer
+from synth import DatabaseSynthesizer, Synthesizer
 from synth.release.ledger import LEDGER, Ledger
 from synth.release.store import ReleaseFolder
 from synth.spec.privacy import Guarantee
@@ -49,6 +49,19 @@ def export():
     }
 
 
+def fraud():
+    """A rare, distant class, which gets a network and priors of its own."""
+    rng, is_fraud = np.random.default_rng(0), np.arange(12_000) % 80 == 0
+    marks = {f"mark_{at}": rng.integers(0, np.where(is_fraud, 1, 8)) for at in range(4)}
+    noisy = {name: np.where(rng.random(12_000) < 0.1, 7 - own, own) for name, own in marks.items()}
+    return pd.DataFrame(noisy | {"fraud": is_fraud})
+
+
+def save_fraud(folder):
+    options = NARROW | {"members": 2, "steps": 20}
+    Synthesizer(target="fraud", relations=False, options=options).fit(fraud()).save(folder)
+
+
 def figures(folder):
     """What only trained weights can know."""
     private, bank, history = (load_model(folder / name) for name in ("private", "shop", "history"))
@@ -65,6 +78,7 @@ def figures(folder):
 if __name__ == "__main__":
     folder = Path(__file__).parent / f"v{FORMAT_VERSION}"
     fit(export(), "autoregressive", steps=100).save(folder / "export")
+    save_fraud(folder / "fraud")
     options = {"components": 16, "rounds": 4}
     private(8, options=options).fit(clinic().select(["ward", "urgent", "fee"])).save(
         folder / "private"

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from safetensors.torch import load_file
 
 from synth import Synthesizer
 from synth.release.ledger import LEDGER, Ledger
 from synth.release.store import ReleaseFolder
 from synth.spec.privacy import Guarantee
+from synth.synthesizer.folder import WEIGHTS
 from tests.released.make_models import export, figures
 
 V2 = Path(__file__).parent / "v2"
@@ -40,3 +42,11 @@ def test_a_ledger_still_counts(tmp_path):
     shutil.copy(V2 / LEDGER, tmp_path / "t")
     ledger = Ledger(ReleaseFolder(str(tmp_path), "t"))
     assert "covers 1 more run " in ledger.coverage(Guarantee(epsilon=1))
+
+
+def test_several_networks_and_a_rare_classes_own_are_all_read():
+    folder = V2 / "fraud"
+    model = Synthesizer.load(folder)
+    assert model._sampler.model.committee.tensors().keys() == load_file(folder / WEIGHTS).keys()
+    frauds = model.sample(2000, seed=0, where="fraud=true").to_pandas()
+    assert (frauds.filter(like="mark") == 0).to_numpy().mean() > 0.75
