@@ -10,6 +10,9 @@ here=$(dirname "$0")
 export OMP_NUM_THREADS=1
 
 python "$here/quality.py" "$data" "$bench" "$out" --peers-python "$peers"
+python "$here/quality.py" "$data" "$bench" "$out" --tables magic,shoppers,default,beijing --quality best --seeds 1
+python "$here/exposure.py" "$data/credit.parquet" Class
+python "$here/exposure.py" "$data/covertype.parquet" Cover_Type
 python "$here/default_model.py" "$out"
 python "$here/preparing.py" "$data"
 python "$here/headline.py" "$data"
