@@ -16,7 +16,13 @@ from sklearn.metrics import roc_auc_score
 from synth import Synthesizer
 
 
-def show(label: str, models: list[Synthesizer], rows: pa.Table, is_member, is_rare) -> None:
+def show(
+    label: str,
+    models: list[Synthesizer],
+    rows: pa.Table,
+    is_member: np.ndarray,
+    is_rare: np.ndarray,
+) -> None:
     ratios = models[0].log_prob(rows) - models[1].log_prob(rows)
     whole, rare = (roc_auc_score(is_member[at], ratios[at]) for at in (slice(None), is_rare))
     print(f"{label}: {whole:.3f}; of the rarest class's {is_rare.sum()} rows: {rare:.3f}")

@@ -1,7 +1,7 @@
 """Fit and sample each table at default settings, and have an outside referee score the result.
 
     python benchmarks/quality.py DATA BENCH OUT [--tables adult,magic] [--peers-python PYTHON]
-        [--quality best] [--target] [--seeds N]
+        [--quality best] [--seeds N]
 
 DATA holds TABLE.parquet files, and BENCH holds referee.py and peer.py. With --peers-python, the
 interpreter of an environment that has the peers, they are run on the same splits. Times are CPU
@@ -49,18 +49,11 @@ def last_json(*command: object) -> dict[str, float]:
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def run_default_model(
-    folder: Path, seed: int, out: Path, args: argparse.Namespace
-) -> dict[str, float]:
+def run_default_model(folder: Path, seed: int, out: Path, quality: str) -> dict[str, float]:
     train = pq.read_table(folder / "train.parquet")
     started = time.process_time()
-    protection, target = (
-        PROTECTION.get(folder.name, {}),
-        TARGETS[folder.name] if args.target else None,
-    )
-    model = Synthesizer(seed=seed, protection=protection, quality=args.quality, target=target).fit(
-        train
-    )
+    protection = PROTECTION.get(folder.name, {})
+    model = Synthesizer(seed=seed, protection=protection, quality=quality).fit(train)
     fitted = time.process_time()
     rows = model.sample(len(train), seed=seed)
     seconds = {"fit": fitted - started, "sample": time.process_time() - fitted}
@@ -76,7 +69,7 @@ def measure(table: str, model: str, seed: int, args: argparse.Namespace) -> dict
         if model in PEERS:
             seconds = last_json(args.peers_python, args.bench / "peer.py", model, folder, rows)
         else:
-            seconds = run_default_model(folder, seed, rows, args)
+            seconds = run_default_model(folder, seed, rows, args.quality)
         referee = [sys.executable, args.bench / "referee.py"]
         result.write_text(
             json.dumps(seconds | last_json(*referee, "score", folder, rows, TARGETS[table]))
@@ -92,7 +85,7 @@ def runs(table: str, args: argparse.Namespace) -> list[tuple[str, int]]:
         )
     seeds = 3 if pq.read_metadata(source).num_rows <= MOST_ROWS_FOR_THREE_SEEDS else 1
     peers = PEERS if args.peers_python and table in PEER_TABLES else ()
-    ours = "autoregressive" + "-best" * (args.quality == "best") + "-target" * args.target
+    ours = "autoregressive" + "-best" * (args.quality == "best")
     return [(peer, 0) for peer in peers] + [(ours, seed) for seed in range(args.seeds or seeds)]
 
 
@@ -103,7 +96,6 @@ def main() -> None:
     parser.add_argument("--tables", default=",".join(TARGETS))
     parser.add_argument("--peers-python", type=Path)
     parser.add_argument("--quality", default="default", choices=["default", "best"])
-    parser.add_argument("--target", action="store_true", help="tell the model the table's target")
     parser.add_argument("--seeds", type=int)
     args = parser.parse_args()
     Synthesizer(epochs=1).fit(pd.DataFrame({"imports": range(200), "warmed": [0, 1] * 100}))

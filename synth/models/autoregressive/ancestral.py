@@ -115,6 +115,12 @@ class _Columns:
         return [by_slot[slot][: span.size] for slot, span in pairs]
 
 
+def shifted(chances: Tensor, logits: Tensor) -> Tensor:
+    """What (rows, codes) chances become once `logits` are added to the priors."""
+    chances = chances * logits.exp()
+    return chances.div_(chances.sum(1, keepdim=True))
+
+
 def pick(chances: Tensor, generator: torch.Generator) -> Tensor:
     """Inverse CDF with stratified uniforms, so that a block's shares stray less than by chance."""
     rows, device = len(chances), chances.device

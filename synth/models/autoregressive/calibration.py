@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from synth.models.autoregressive.ancestral import AncestralSampler, pick
+from synth.models.autoregressive.ancestral import AncestralSampler, pick, shifted
 
 LEAST_ROWS, MOST_ROWS, MOST_CHANCES = 8192, 65_536, 2**24
 # A code is corrected only as far as its drawn share is known to within about this much.
@@ -28,8 +28,7 @@ def calibrate(sampler: AncestralSampler, generator: torch.Generator) -> None:
             if not shift.any():
                 break
             sampler.shift(place, shift)
-            chances = chances * shift.exp()
-            chances /= chances.sum(1, keepdim=True)
+            chances = shifted(chances, shift)
         codes[:, place] = pick(chances, generator)
 
 

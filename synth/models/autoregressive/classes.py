@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from synth.models.autoregressive.ancestral import AncestralSampler, pick
+from synth.models.autoregressive.ancestral import AncestralSampler, pick, shifted
 from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.evidence import (
     FIRST_PEOPLE,
@@ -25,6 +25,7 @@ from synth.models.training import Run
 LEAST_PEOPLE = 50
 LEAST_DRAWS, MOST_DRAWS = 2048, 16_384
 TURNS = 3
+LEAST_ERROR = 0.05
 
 
 class Class(NamedTuple):
@@ -64,18 +65,37 @@ def with_class_priors(
     return corrected
 
 
+@torch.no_grad()
+def is_misdrawn(sampler: AncestralSampler, real: Class, generator: torch.Generator) -> bool:
+    """Whether some column's shares in the class's drawn rows are clearly off."""
+    drawn = sampler.blank(LEAST_DRAWS).fill_(real.code)
+    for place in range(1, len(sampler.spans)):
+        chances = sampler.chances(drawn, place)
+        goal = _goal(sampler, real, place, chances, common=1)
+        if (goal - _shares(chances)).abs().sum() > LEAST_ERROR:
+            return True
+        drawn[:, place] = pick(chances, generator)
+    return False
+
+
 def _correct(sampler: AncestralSampler, real: Class, generator: torch.Generator) -> None:
     drawn = sampler.blank(min(max(len(real.codes) // 4, LEAST_DRAWS), MOST_DRAWS)).fill_(real.code)
     common = common_share(sampler.spans, real.people)
     for place in range(1, len(sampler.spans)):
-        chances, held = sampler.chances(drawn, place), real.codes[:, sampler.drawn_spans[place]]
-        goal = believed(_shares(chances), held, real.people, sampler.spans[place], common)
+        chances = sampler.chances(drawn, place)
+        goal = _goal(sampler, real, place, chances, common)
         for _ in range(TURNS):
             shift = (goal / _shares(chances)).log().clamp(-2, 2)
             sampler.shift(place, shift, only=real.code)
-            chances = chances * shift.exp()
-            chances /= chances.sum(1, keepdim=True)
+            chances = shifted(chances, shift)
         drawn[:, place] = pick(chances, generator)
+
+
+def _goal(
+    sampler: AncestralSampler, real: Class, place: int, chances: Tensor, common: float
+) -> Tensor:
+    held = real.codes[:, sampler.drawn_spans[place]]
+    return believed(_shares(chances), held, real.people, sampler.spans[place], common)
 
 
 def _shares(chances: Tensor) -> Tensor:

@@ -10,8 +10,8 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from synth.models.autoregressive.ancestral import AncestralSampler, pick
-from synth.models.autoregressive.classes import LEAST_DRAWS, Class
+from synth.models.autoregressive.ancestral import AncestralSampler
+from synth.models.autoregressive.classes import Class, is_misdrawn
 from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.evidence import believed, common_share
 from synth.models.autoregressive.trainer import train
@@ -22,7 +22,6 @@ from synth.spec.autoregressive import AutoregressiveSettings
 
 # The shared network has trained on the rows that judge an expert, so an expert may lose by this.
 ALLOWANCE = 0.1
-LEAST_ERROR = 0.05
 
 
 def expert_for(
@@ -34,7 +33,7 @@ def expert_for(
     seconds: float,
 ) -> Committee | None:
     """It has its own validation rows and limit on the gap. None if `shared` is good enough."""
-    if not _is_misdrawn(real, AncestralSampler(shared, spans), run.generator("misdrawn")):
+    if not is_misdrawn(AncestralSampler(shared, spans), real, run.generator("misdrawn")):
         return None
     seed = derive_seed(run.seed, "expert", real.code)
     own_run = Run(seed, run.device, run.epochs, seconds, people=real.people)
@@ -43,20 +42,6 @@ def expert_for(
     expert, held, _, _ = train(own_spans, real.codes, shared.lead, settings, seed, own_run)
     expert_loss, shared_loss = (_loss(one, real.codes[held]) for one in (expert, shared))
     return expert if expert_loss < (1 + ALLOWANCE) * shared_loss else None
-
-
-@torch.no_grad()
-def _is_misdrawn(real: Class, sampler: AncestralSampler, generator: torch.Generator) -> bool:
-    """Whether some column's shares in the class's drawn rows are clearly off."""
-    drawn = sampler.blank(LEAST_DRAWS).fill_(real.code)
-    for place in range(1, len(sampler.spans)):
-        chances, held = sampler.chances(drawn, place), real.codes[:, sampler.drawn_spans[place]]
-        shares = chances.mean(0).clamp(min=1e-12)
-        moved = believed(shares, held, real.people, sampler.spans[place], common=1) - shares
-        if moved.abs().sum() > LEAST_ERROR:
-            return True
-        drawn[:, place] = pick(chances, generator)
-    return False
 
 
 def _span_of(real: Class, at: int, span: Span, common: float) -> Span:
