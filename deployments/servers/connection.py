@@ -68,7 +68,7 @@ def prefect_server(
 ) -> Iterator[tuple[str, Service]]:
     """A server on loopback over SYNTH_HOME's database. With no UI it has no scheduler either."""
     url, folder = f"http://{HOST}:{port}", home() / "prefect"
-    app = "prefect.server.api.server:create_app" if has_ui else f"{__name__}:private_app"
+    app = f"{__package__}.apps:{'app_with_ui' if has_ui else 'private_app'}"
     command = ["uvicorn", "--factory", app, "--host", HOST, "--port", str(port)]
     command += ["--log-level", "warning", "--timeout-graceful-shutdown", "2"]
     settings = {
@@ -87,13 +87,6 @@ def prefect_server(
             then()
             server.wait_for(f"{url}/api/health")
         yield url, server
-
-
-def private_app() -> object:
-    preload("prefect.server.api.server")
-    from prefect.server.api.server import create_app
-
-    return create_app(ephemeral=True, final=True)
 
 
 def _running_stack() -> dict[str, Any] | None:

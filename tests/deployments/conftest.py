@@ -30,18 +30,14 @@ class Stack:
         self.password = PASSWORD
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_API")}
         self.environment |= {"SYNTH_HOME": str(home), "PREFECT_SERVER_API_AUTH_STRING": PASSWORD}
-        self._api = httpx.Client(
+        self.api = httpx.Client(
             base_url=f"{self.url}/api", auth=tuple(PASSWORD.split(":")), trust_env=False, timeout=60
         )
 
     def call(self, path, **body):
-        """POST with a body, or else GET. The SQLite server answers 503 now and then."""
-
-        def answer():
-            response = self._api.request("POST" if body else "GET", path, json=body or None)
-            return response.status_code != 503 and response
-
-        return wait_until(answer).raise_for_status().json()
+        """POST with a body, or else GET."""
+        response = self.api.request("POST" if body else "GET", path, json=body or None)
+        return response.raise_for_status().json()
 
     def synth(self, *arguments, **environment):
         command = [*SYNTH, *map(str, arguments)]
@@ -52,7 +48,7 @@ class Stack:
 
     def update_deployment(self, name, **fields):
         path = f"/deployments/{self.deployment(name)['id']}"
-        wait_until(lambda: self._api.patch(path, json=fields).status_code != 503)
+        self.api.patch(path, json=fields).raise_for_status()
         assert fields.items() <= self.deployment(name).items()
 
     def submit(self, name, **parameters):

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -28,13 +29,12 @@ def page(stack):
         yield page
 
 
-def submit(page):
-    """The new run, or None if the SQLite server answered 503, as it does now and then."""
-    with page.expect_response("**/create_flow_run") as submitted:
-        page.get_by_role("button", name="Submit").click()
-    answer = submitted.value
-    assert answer.ok or answer.status == 503, answer.text()
-    return answer.json() if answer.ok else None
+def press(page, button, method, path):
+    """The server's answer to the request that the button sends."""
+    with page.expect_response(lambda one: one.request.method == method and path in one.url) as sent:
+        page.get_by_role("button", name=button).click()
+    assert sent.value.ok, sent.value.text()
+    return sent.value
 
 
 @pytest.mark.slow
@@ -48,7 +48,7 @@ def test_a_run_submitted_from_the_form_publishes_and_its_page_shows_the_scores(s
     page.get_by_role("option", name="clbn").click()
     page.get_by_role("option").first.wait_for(state="detached")
 
-    run = wait_until(lambda: submit(page))
+    run = press(page, "Submit", "POST", "/create_flow_run").json()
     assert stack.final_state(run["id"])["type"] == "COMPLETED", stack.logs(run["id"])
     release = whole_release(table.folder)
     assert (release.rows, release.model) == (321, "clbn")
@@ -85,11 +85,30 @@ def test_saving_a_wrong_spec_starts_a_check_that_names_the_fault(stack, table, p
     name = SpecBlock.name_for(table.name)
     block = stack.call(f"/block_types/slug/synth-table-spec/block_documents/name/{name}")
     page.goto(f"{stack.url}/v2/blocks/block/{block['id']}/edit")
-    page.locator(".cm-content").get_by_text('"source"').wait_for()
-    page.locator(".cm-content").fill("source: [/a")
-    page.get_by_role("button", name="Save").click()
+    page.locator(".cm-content").get_by_text('"source"').click()
+    page.keyboard.press("ControlOrMeta+a")  # `fill` selects the text behind the editor's back.
+    page.keyboard.insert_text("source: [/a")
+    saved = press(page, "Save", "PATCH", block["id"]).request.post_data_json
+    assert saved["data"] == {"yaml": "source: [/a"}
 
     (run,) = wait_until(lambda: stack.runs(f"check/{table.name}"))
     state = stack.final_state(run["id"])
     assert state["type"] == "FAILED"
     assert f"The block {name}: line 1 is not YAML" in state["message"]
+
+
+@pytest.mark.slow
+def test_saves_at_the_same_moment_all_succeed_for_a_client_that_never_asks_again(stack):
+    kind = stack.call("/block_types/slug/secret")["id"]
+    (schema,) = stack.call(
+        "/block_schemas/filter", block_schemas={"block_type_id": {"any_": [kind]}}
+    )
+    block = stack.call(
+        "/block_documents/", name="busy", data={}, block_type_id=kind, block_schema_id=schema["id"]
+    )
+
+    def save(value):
+        return stack.api.patch(f"/block_documents/{block['id']}", json={"data": {"value": value}})
+
+    with ThreadPoolExecutor(3) as pool:
+        assert {answer.status_code for answer in pool.map(save, range(30))} == {204}
