@@ -26,8 +26,10 @@ from synth.spec.columns import Fake
 
 # With nothing fixed to go by, a column needs this many values.
 LEAST_BARE_VALUES = 50
-# Rows with one id are alike if some other column is this much nearer in them than by chance.
-ALIKE = 0.2
+# Rows with one id are alike if some other column is this much nearer in them than by chance,
+# and by this many times what luck gives.
+ALIKE, SIGMAS = 0.2, 5
+LEAST_PAIRS = 200
 # Many people share these, so they are no sign of one person.
 _SHARED = (Fake.FIRST_NAME, Fake.LAST_NAME, Fake.ADDRESS)
 
@@ -169,6 +171,8 @@ def _is_long(column: Profile) -> bool:
 
 
 def _are_rows_alike(search: Search, column: Profile) -> bool:
-    pairs = search.pairs(column)
-    alike = [other for other in search.others(column) if pairs.nearness(other) >= ALIKE]
-    return len(pairs) >= 200 and bool(search.unexplained(column, alike))
+    if len(pairs := search.pairs(column)) < LEAST_PAIRS:
+        return False
+    others = search.others(column)
+    alike = [one for one in others if pairs.nearness(one) >= max(ALIKE, SIGMAS * pairs.luck(one))]
+    return bool(search.unexplained(column, alike))

@@ -50,10 +50,11 @@ class Pairs:
     @classmethod
     def neighbouring(cls, column: Profile, rng: np.random.Generator) -> "Pairs":
         """Rows whose values differ, and are next to each other on the number line."""
-        rows = np.zeros(column.distinct + 1, np.int64)
-        rows[column.codes] = np.arange(len(column.codes))
+        rows = np.argsort(column.codes, kind="stable")
+        ends = len(rows) - column.filled + np.cumsum(column.counts)
         lower = rng.integers(column.distinct - 1, size=MOST_PAIRS)
-        return cls(rows[column.order[lower]], rows[column.order[lower + 1]])
+        codes = column.order[[lower, lower + 1]]
+        return cls(*rows[ends[codes] - 1 - rng.integers(column.counts[codes])])
 
     def __len__(self) -> int:
         return len(self.first)
@@ -89,6 +90,10 @@ class Pairs:
             seen = np.mean(np.abs(one - other) < NEAR)
             chance = max(column.chance, 2 * NEAR)
         return float((seen - chance) / (1 - chance)) if chance < 0.9 else 0.0
+
+    def luck(self, column: Profile) -> float:
+        """The deviation of `nearness` among strangers. It is wide where most rows agree anyway."""
+        return float(np.sqrt(column.chance / (1 - column.chance) / len(self)))
 
     def bits(self, columns: Sequence[Profile], rng: np.random.Generator) -> float:
         """How well the columns tell these pairs' rows from strangers', up to about 12 bits."""

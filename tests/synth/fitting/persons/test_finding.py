@@ -74,6 +74,23 @@ def test_short_codes_are_people_if_their_rows_are_alike(rng):
     assert_people_are_the_index(visits)
 
 
+@pytest.mark.parametrize("share", [0.5, 0.1])
+def test_a_flag_that_sticks_to_a_code_makes_its_rows_alike(share, rng):
+    visits = repeated(pd.DataFrame({"c1": IDS["codes"](rng, 300)}), 6, rng)
+    usual, fresh = rng.random(300)[visits.index], rng.random(len(visits))
+    visits["flag"] = np.where(rng.random(len(visits)) < 0.8, usual, fresh) < share
+    assert_people_are_the_index(visits)
+
+
+@pytest.mark.parametrize("strength", [0, 2, 6])
+def test_an_evenly_spread_measure_is_no_person_for_the_rare_flags_that_follow_it(strength, rng):
+    for _ in range(5):
+        angle = rng.integers(0, 360, 8000)
+        lift = np.exp(strength * np.cos(np.radians(angle[:, None] + np.arange(0, 360, 18))))
+        flags = pd.DataFrame(rng.random(lift.shape) < 0.07 * lift / lift.mean()).add_prefix("f")
+        assert not decided(flags.assign(c1=angle))[0].person
+
+
 @pytest.mark.parametrize("id_kind", ["random integers", "codes", None])
 @pytest.mark.parametrize("heavy", [1, 10])
 def test_most_people_have_one_row_and_a_few_have_many(id_kind, heavy, rng):
