@@ -2,9 +2,9 @@
 
     python benchmarks/gate_matrix.py DATA_DIR [TABLE...] [--rows N] [--seeds N] [--fresh-seeds N]
 
-Each seed draws at most --rows rows of a table, and cuts them 4:1:4 into train, holdout and fresh
-rows. A fault is made in the fresh rows, or from the training rows. Key and text columns always
-come from the fresh rows, so that they cannot give a copy away.
+Each seed draws at most --rows rows of a table, and cuts them 4:1:4 by person into train, holdout
+and fresh rows. A fault is made in the fresh rows, or from the training rows. Key and text columns
+always come from the fresh rows, so that they cannot give a copy away.
 """
 
 import argparse
@@ -18,8 +18,10 @@ import pandas as pd
 import pyarrow as pa
 
 from prefect_synth.deployments.cli import main as synth
+from synth.fitting.persons.finding import find_people
 from synth.fitting.roles import assign_roles
 from synth.spec.columns import Role
+from synth.spec.fitting import FitSpec
 
 TABLES = ["adult", "beijing", "default", "flights", "intrusion", "magic", "shoppers", "telco"]
 TABLES += ["titanic", "penguins"]
@@ -34,7 +36,8 @@ class Faults:
 
     def __init__(self, train: pd.DataFrame, fresh: pd.DataFrame, rng: np.random.Generator):
         self._train, self._fresh, self._rng = train, fresh, rng
-        treatments = assign_roles(pa.Table.from_pandas(train))
+        table = pa.Table.from_pandas(train)
+        treatments = assign_roles(table, found=find_people(table, FitSpec()))
         self._roles = {t.name: t.role for t in treatments if t.role.is_modelled}
 
     def copy(self):
@@ -95,9 +98,20 @@ def split(table, most, rng, with_nulls=False):
     if with_nulls and rows.isna().mean().max() < LEAST_SHARE:
         last = rows.columns[-1]
         rows[last] = rows[last].convert_dtypes().mask(rng.random(len(rows)) < 0.03)
-    size = len(rows) * 4 // 9
-    parts = rows[:size], rows[2 * size :], rows[size : 2 * size]
-    return [part.reset_index(drop=True) for part in parts]
+    whose = people_in(rows, rng)
+    # Each row goes where its person's first row falls, once the people are laid end to end.
+    place, size = np.searchsorted(np.sort(whose), whose), len(rows) * 4 // 9
+    train, fresh, holdout = (rows[place // size == part] for part in range(3))
+    size = min(len(train), len(fresh))
+    return [part.reset_index(drop=True) for part in (train[:size], holdout, fresh[:size])]
+
+
+def people_in(rows, rng):
+    """Each row's person, numbered at random. Without any, each of the shuffled rows is one."""
+    table = pa.Table.from_pandas(rows, preserve_index=False)
+    if person := find_people(table, FitSpec()).person:
+        return rng.permutation(len(rows))[person.number(table)]
+    return np.arange(len(rows))
 
 
 def is_refused(train, holdout, synthetic, label, verbose):
