@@ -27,7 +27,7 @@ def step_cost(folder: Path) -> None:
     train, spec, run = pq.read_table(folder / "train.parquet"), FitSpec(), Run()
     transformer = fit_transformer(train, spec)
     codes = transformer.encode(transformer.read(train), np.random.default_rng(0)).codes.T
-    budget = Budget.of_table(len(train), len(codes), spec.settings, run)
+    budget = Budget.of_table(len(train), transformer.spans(), spec.settings, run)
     trainable = TrainableNetwork(transformer.spans(), codes, budget, 0)
     is_scored = torch.ones_like(codes, dtype=torch.bool)
     learner = Learner(

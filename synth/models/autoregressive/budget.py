@@ -1,9 +1,11 @@
 """The network's size and the length of training, from the size of the table."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from synth.models.layout import Span
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
@@ -16,6 +18,11 @@ LEAST_ROWS_TO_GO_ON = 20_000
 # What a table of few columns may spend: columns times the width squared, and columns times steps.
 WIDTH_ALLOWANCE, STEP_ALLOWANCE = 50_000, 70_000
 LEAST_GAIN = 0.01
+# A context holds all earlier measures at once, and they blur unless each has a few units.
+UNITS_A_MEASURE, LEAST_MEASURE_TOKENS = 4, 50
+MOST_WIDTH, MOST_WIDTH_ALLOWANCE = 128, 500_000
+# A wider network tells more of who trained it, unless it has the rows to match.
+ROWS_A_UNIT = 1900
 
 
 @dataclass(frozen=True)
@@ -69,15 +76,24 @@ class Budget:
         return cls(width, depth, batch, steps, dropout, rows / REFERENCE_ROWS, steps)
 
     @classmethod
-    def of_table(cls, rows: int, columns: int, settings: AutoregressiveSettings, run: Run) -> Self:
+    def of_table(
+        cls, rows: int, spans: Sequence[Span], settings: AutoregressiveSettings, run: Run
+    ) -> Self:
         """Few columns make a step cheap, which leaves time for a wider network and more steps."""
         budget = cls.of(rows, settings, run)
         if rows > LARGE_ROWS and not settings.width:
-            afforded = 8 * round(math.sqrt(WIDTH_ALLOWANCE / columns) / 8)
-            budget = replace(budget, width=min(max(afforded, budget.width), 64))
+            budget = replace(budget, width=max(budget.width, _large_width(rows, spans)))
         if rows < LEAST_ROWS_TO_GO_ON or settings.steps:
             return budget
-        afforded = min(max(STEP_ALLOWANCE // columns, budget.steps), 4 * budget.steps)
+        afforded = min(max(STEP_ALLOWANCE // len(spans), budget.steps), 4 * budget.steps)
         ceiling = math.ceil(run.epochs * rows / budget.batch) if run.epochs else math.inf
         most_steps = int(min(afforded * settings.effort, ceiling))
         return replace(budget, most_steps=most_steps, least_gain=LEAST_GAIN / settings.effort)
+
+
+def _large_width(rows: int, spans: Sequence[Span]) -> int:
+    """What comes cheaply, or what the measures need, as far as the rows and the time allow."""
+    cheap = min(math.sqrt(WIDTH_ALLOWANCE / len(spans)), 64)
+    measures = sum(s.positions is not None and s.size >= LEAST_MEASURE_TOKENS for s in spans)
+    most = min(rows / ROWS_A_UNIT, math.sqrt(MOST_WIDTH_ALLOWANCE / len(spans)), MOST_WIDTH)
+    return 8 * round(max(cheap, min(UNITS_A_MEASURE * measures, most)) / 8)

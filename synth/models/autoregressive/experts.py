@@ -20,8 +20,9 @@ from synth.models.training import Run
 from synth.seeds import derive_seed
 from synth.spec.autoregressive import AutoregressiveSettings
 
-# The shared network has trained on the rows that judge an expert, so an expert may lose by this.
-ALLOWANCE = 0.1
+# The shared network has trained on the rows that judge an expert, and a wide one remembers them
+# well though it draws their class wrong. So an expert may lose by this.
+ALLOWANCE = 0.25
 
 
 def expert_for(

@@ -40,7 +40,7 @@ def train(
 ) -> Trained:
     """All members see the same rows, so that the gap can be measured of them together."""
     held, kept = validation_split(len(codes), run)
-    budget, training = Budget.of_table(len(kept), len(spans), settings, run), codes[kept].T
+    budget, training = Budget.of_table(len(kept), spans, settings, run), codes[kept].T
     members = [
         TrainableNetwork(spans, training, budget, seed + at, lead).to(run.device)
         for at in range(settings.members)

@@ -1,20 +1,24 @@
 import math
 
 import pytest
+import torch
 
 from synth import Synthesizer
 from synth.errors import InputError
 from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.schedule import Schedule
 from synth.models.checkpoint import Checkpoint
+from synth.models.layout import Span
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 from synth.spec.database import check_default_model
 from synth.spec.fitting import FitSpec
 
 
-def budget_of(rows=40_000, columns=10, epochs=None, **options):
-    return Budget.of_table(rows, columns, AutoregressiveSettings(**options), Run(epochs=epochs))
+def budget_of(rows=40_000, columns=10, measures=0, epochs=None, **options):
+    label, measure = Span(torch.ones(100)), Span(torch.ones(100), positions=torch.arange(100.0))
+    spans = [measure] * measures + [label] * (columns - measures)
+    return Budget.of_table(rows, spans, AutoregressiveSettings(**options), Run(epochs=epochs))
 
 
 def fractions(budget, gain, run=None, until=math.inf):
@@ -61,6 +65,23 @@ def test_a_resumed_run_keeps_its_longer_schedule(tmp_path):
 def test_a_large_table_of_few_columns_gets_a_wider_network():
     assert [budget_of(100_000, columns).width for columns in (5, 20, 200)] == [64, 48, 40]
     assert budget_of(100_000, 5, width=16).width == 16
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "measures", "width"),
+    [
+        (1_000_000, 30, 8, 40),
+        (1_000_000, 30, 20, 80),
+        (1_000_000, 30, 30, 120),
+        (150_000, 30, 30, 80),
+        (70_000, 30, 30, 40),
+        (1_000_000, 120, 120, 64),
+        (1_000_000, 500, 500, 40),
+        (50_000, 30, 30, 32),
+    ],
+)
+def test_many_measures_widen_it_as_far_as_rows_and_time_allow(rows, columns, measures, width):
+    assert budget_of(rows, columns, measures).width == width
 
 
 def test_best_quality_is_several_networks_unless_an_option_says_otherwise():
