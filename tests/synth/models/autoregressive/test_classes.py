@@ -1,5 +1,6 @@
 """The lead's classes: their priors, and the networks of rare ones."""
 
+import math
 from dataclasses import replace
 
 import pytest
@@ -7,7 +8,9 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from synth.models.autoregressive import build
+from synth.models.autoregressive.classes import Class
 from synth.models.autoregressive.evidence import believed, common_share, effective_people
+from synth.models.autoregressive.experts import expert_for
 from synth.models.autoregressive.order import leading_span
 from synth.models.autoregressive.stopping import Stopper
 from synth.models.layout import Encoded, Span, Switch
@@ -76,6 +79,19 @@ def test_a_class_needs_enough_people_for_a_network_however_many_rows(culprits, e
     rows = torch.arange(ROWS)
     people = torch.where(with_fraud()[:, 6] == 1, ROWS + rows // 100 % culprits, rows)
     assert list(fitted(with_fraud(), run=Run(people=people), steps=5).committee.experts) == experts
+
+
+@pytest.mark.parametrize(("steps", "is_kept"), [(1, False), (300, True)])
+def test_a_class_keeps_its_network_only_if_that_knows_the_links_too(steps, is_kept):
+    """The shared network knows that the numbers are equal, but not that this class's are low."""
+    codes = with_fraud()
+    codes[:, :6] = torch.randint(BINS, (ROWS, 1), generator=stream())
+    shared = fitted(codes, target=6, steps=100).committee
+    own = codes[codes[:, 6] == 1]
+    own[:, :6] %= 4
+    real, settings = Class(1, own, torch.arange(len(own))), AutoregressiveSettings(steps=steps)
+    expert = expert_for(real, shared, spans_of(codes, 6), settings, Run(), math.inf)
+    assert (expert is not None) == is_kept
 
 
 def test_the_target_leads_unless_it_is_switched_and_then_a_distant_flag_does():
