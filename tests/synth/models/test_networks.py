@@ -10,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from synth.errors import InputError
 from synth.models.checkpoint import Checkpoint
 from synth.models.layout import Span
+from synth.models.tablegan import Tablegan
 from synth.models.training import Run
 from synth.spec.gans import CtganSettings
 from synth.spec.models import MODELS
@@ -55,10 +56,21 @@ def test_shares_dependence_and_alphas_are_learnt(trained):
     assert rows.alphas[mode > 0].mean() == pytest.approx(0.3, abs=0.1)
 
 
+def weighed_shares(model, chances):
+    """Of the category, in rows that are drawn freely and then weighed by their chances."""
+    category, mode, _ = model.sample(40_000, stream(1), {}).codes.T
+    weights = chances[0][category] * chances[1][mode]
+    return (category.bincount(weights, 3) / weights.sum()).tolist()
+
+
 def test_a_condition_weighs_each_code_by_its_chance(trained):
     wanted = {0: torch.tensor([0.1, 1.0, 0.0]), 1: torch.tensor([0.0, 1.0, 1.0])}
     category, mode, flag = trained.sample(40_000, stream(), wanted).codes.T
-    assert shares(category, 3) == pytest.approx([0.5, 0.5, 0], abs=0.12)
+    if isinstance(trained, Tablegan):
+        # So short a training links the category to the mode, and differently on each processor.
+        assert shares(category, 3) == pytest.approx(weighed_shares(trained, wanted), abs=0.04)
+    else:
+        assert shares(category, 3) == pytest.approx([0.5, 0.5, 0], abs=0.12)
     assert (category < 2).all()
     assert (mode > 0).all()
     assert flag.float().mean() > 0.85
