@@ -54,6 +54,7 @@ class Pairs:
         ends = len(rows) - column.filled + np.cumsum(column.counts)
         lower = rng.integers(column.distinct - 1, size=MOST_PAIRS)
         codes = column.order[[lower, lower + 1]]
+        # Any row of each value: one fixed row would repeat its luck in every pair.
         return cls(*rows[ends[codes] - 1 - rng.integers(column.counts[codes])])
 
     def __len__(self) -> int:

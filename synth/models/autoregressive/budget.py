@@ -79,7 +79,7 @@ class Budget:
     def of_table(
         cls, rows: int, spans: Sequence[Span], settings: AutoregressiveSettings, run: Run
     ) -> Self:
-        """Few columns make a step cheap, which leaves time for a wider network and more steps."""
+        """A large table gets a wider network, and few columns leave time for more steps."""
         budget = cls.of(rows, settings, run)
         if rows > LARGE_ROWS and not settings.width:
             budget = replace(budget, width=max(budget.width, _large_width(rows, spans)))
