@@ -104,11 +104,12 @@ def test_the_adjoint_gives_the_same_first_derivatives():
         options = {"solver": "rk4", "solver_steps": 10, "adjoint": adjoint, "warm_start": False}
         flow = InputFlow(5, OctganSettings(**options), stream()).double()
         weights = torch.autograd.grad(flow(REAL).square().sum(), list(flow.parameters()))
-        slope = new_critic(**options).score_and_slope(FAKE, stream())[1]
+        # Over fine steps the critic's two slopes differ by rounding alone.
+        slope = new_critic(**options | {"solver_steps": 2}).score_and_slope(FAKE, stream())[1]
         return torch.cat([weight.flatten() for weight in weights]), slope
 
     for direct, adjoint in zip(derivatives(False), derivatives(True), strict=True):
-        assert 0 < (direct - adjoint).norm() < 0.05 * direct.norm()
+        assert 1e-9 < (direct - adjoint).norm() / direct.norm() < 0.05
 
 
 def test_the_adjoint_is_refused_with_one_fixed_step():
