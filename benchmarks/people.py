@@ -17,8 +17,8 @@ import pyarrow.parquet as pq
 from synth import Synthesizer
 from synth.fitting.decisions import decide
 from synth.fitting.persons import find_people
-from synth.metrics.identifiers import Identifiers
 from synth.metrics.inputs import Inputs
+from synth.metrics.leaks.identifiers import Identifiers
 from synth.metrics.relations import broken_relations
 from synth.metrics.subsets import Tables
 from synth.tables import split_holdout

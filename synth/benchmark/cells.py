@@ -12,8 +12,8 @@ from synth.benchmark.mixtures import points_of
 from synth.benchmark.paper_efficacy import MOST_ROWS, paper_efficacy
 from synth.benchmark.protocols import PROTOCOLS
 from synth.benchmark.trials import Trial
+from synth.columns.people import people_of
 from synth.errors import InputError
-from synth.fitting.people import people_of
 from synth.gate import judge
 from synth.metrics.scorecard import score
 from synth.progress import OnProgress, Progress

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.columns.people import People
 from synth.fitting.counted.decimals import find_decimals
 from synth.fitting.counted.histograms import fit_histogram
-from synth.fitting.decisions import Decisions
-from synth.fitting.people import People
 from synth.spec.columns import Role
+from synth.transform.decisions import Decisions
 from synth.transform.numbers import NumberFormat
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
+from synth.columns.people import Tally, Threshold
 from synth.fitting.column_names import (
     Says,
     ends_in_measure,
@@ -18,7 +19,6 @@ from synth.fitting.column_names import (
 )
 from synth.fitting.counted.codes import are_codes
 from synth.fitting.id_shapes import are_listed_codes
-from synth.fitting.people import Tally, Threshold
 from synth.fitting.personal_data import find_in_text, find_in_whole_numbers, mentions_contacts
 from synth.spec.columns import Fake, Role
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.columns.people import Threshold, count_holders, value_codes
 from synth.columns.roles import Treatment
 from synth.fitting.guessing import TOO_RARE
-from synth.fitting.people import Threshold, count_holders, value_codes
 from synth.fitting.persons import Found
 from synth.fitting.persons.candidates import listed
 from synth.spec.columns import Fake, Role

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import pyarrow.compute as pc
 
+from synth.columns.people import Tally
 from synth.fitting.column_names import Says, name_says, name_words
-from synth.fitting.people import Tally
 from synth.fitting.person_names import FEW, kind_of_names
 from synth.spec.columns import Fake
 from synth.transform.invented.checksums import iban_completed, luhn_completed

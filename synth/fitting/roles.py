@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.columns.people import People, Tally, Threshold, declared_person
 from synth.columns.roles import Treatment
 from synth.errors import InputError
 from synth.fitting.column_checks import check_columns, suits
 from synth.fitting.full_names import with_name_parts
 from synth.fitting.guessing import Guess, guess, made_up_role
-from synth.fitting.people import People, Tally, Threshold, declared_person
 from synth.fitting.persons import Found
 from synth.spec.columns import ColumnSpec, Fake, Protection, Role
 from synth.spec.rules import AnyRule, UniqueRule

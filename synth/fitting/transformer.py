@@ -6,10 +6,11 @@ import pyarrow as pa
 
 from synth.fitting.building.transformer import build_transformer
 from synth.fitting.counted.statistics import CountedStatistics
-from synth.fitting.decisions import Decisions, decide
+from synth.fitting.decisions import decide
 from synth.fitting.notices import total_losses
 from synth.spec.fitting import FitSpec
 from synth.tables.source import Source
+from synth.transform.decisions import Decisions
 from synth.transform.transformer import Transformer
 
 log = logging.getLogger(__name__)

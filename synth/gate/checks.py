@@ -21,6 +21,10 @@ COPIED_GROUP = (
     "make it coarser, or train for fewer --epochs."
 )
 REAL_VALUES = "Values that only one person holds come out. If they are ids, give it the role key."
+OWN_VALUES = (
+    "Each of its values seems to stand for one person or household, and real ones come out. Give "
+    "it the role text, or mark it public: true if its values are no secret."
+)
 SPLIT = "This share of the holdout is of people in train, and shows no leak. Split by person."
 EMPTIED = 'Too many cells are null, blank or "(other)". Check the column\'s role (synth init).'
 CHECK_FAKE = (
@@ -123,6 +127,7 @@ def _leaks(scores: Scorecard, policy: GatePolicy) -> Iterator[Check]:
 def _column_leaks(column: ColumnScore, policy: GatePolicy) -> Iterator[Check]:
     yield Check("replayed values", column.replayed, policy.max_replayed, MAKE_UP, "leak")
     yield Check("real values", column.real_values, policy.max_identified, REAL_VALUES, "leak")
+    yield Check("personal values", column.own_values, policy.max_identified, OWN_VALUES, "leak")
     yield Check("attribute inference", column.inference, policy.max_attack, TRAIN_LESS, "leak")
 
 
@@ -141,6 +146,7 @@ def _column_faults(column: ColumnScore, policy: GatePolicy, limits: Limits) -> I
         "lost category": column.lost_category,
         "lost variety": column.lost_variety,
         "lost dependence": column.lost_dependence,
+        "lost predictability": column.lost_predictability,
     }.items():
         yield Check(name, figure, limits.column_loss, TRAIN_MORE)
     for name, figure, tolerance, remedy in [

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from synth.fitting.people import People
+from synth.columns.people import People
 from synth.metrics.features import Category, Feature, Matrices
 from synth.metrics.figures import Figure
 from synth.metrics.individuals import Owned

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
+from synth.columns.people import count_holders
 from synth.columns.roles import Treatment
-from synth.fitting.people import count_holders
 from synth.metrics.figures import Figure
 from synth.metrics.inputs import Inputs
 from synth.metrics.noise import design_effect, most_share

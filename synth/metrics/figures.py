@@ -46,6 +46,8 @@ class ColumnScore(Record):
     """The same, for the rows that differ from the most common value."""
     lost_dependence: Figure | None = None
     """For a column that depends strongly on another, the share of its dependence that is gone."""
+    lost_predictability: Figure | None = None
+    """The share that is gone of what the other columns together tell of it."""
     mean: Figure | None = None
     """For a number or time: gap / (gap + mean deviation), where the gap is that between means."""
     tails: Figure | None = None
@@ -58,6 +60,8 @@ class ColumnScore(Record):
     """For a made-up id that repeats, how far the number of rows that share a value is off."""
     real_values: Figure | None = None
     """For a learned column: of the values that one person alone holds, the share that come out."""
+    own_values: Figure | None = None
+    """The share of its values that stand for one real person or household, and that come out."""
     repeated: Figure | None = None
     """For a key, the share of values that repeat an earlier one."""
     replayed: Figure | None = None

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.columns.people import People, first_holdings
 from synth.errors import InputError
-from synth.fitting.decisions import Decisions
-from synth.fitting.people import People, first_holdings
 from synth.metrics.subsets import Tables, take_rows
 from synth.seeds import derive_rng
+from synth.transform.decisions import Decisions
 
 
 class Owned(NamedTuple):

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
+from synth.columns.people import People, Threshold
 from synth.errors import InputError
-from synth.fitting.decisions import Decisions
-from synth.fitting.people import People, Threshold
 from synth.metrics.individuals import Owned
 from synth.metrics.subsets import Tables, shuffled_subsets
+from synth.transform.decisions import Decisions
 
 
 @dataclass(frozen=True)

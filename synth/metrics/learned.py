@@ -6,17 +6,13 @@ import numpy as np
 
 from synth.columns.roles import Treatment
 from synth.metrics.columns import score_column
-from synth.metrics.copies import copies, count_kinds
 from synth.metrics.detection import detection
 from synth.metrics.emptiness import emptied
 from synth.metrics.features import Category, Feature, Matrices, Number, encode
-from synth.metrics.figures import ColumnScore, Fidelity, Figure, Privacy
-from synth.metrics.inference import inference
+from synth.metrics.figures import ColumnScore, Fidelity, Figure
 from synth.metrics.inputs import Inputs
 from synth.metrics.pairs import dependence
-from synth.metrics.privacy import Population, privacy
-from synth.metrics.records import repeated_records
-from synth.metrics.subsets import Tables, shuffled_subsets
+from synth.metrics.subsets import Tables
 from synth.metrics.totals import Totals
 from synth.metrics.values import Reader
 from synth.seeds import derive_seed
@@ -31,12 +27,9 @@ class Learned:
         self.matrices = self._encoded(inputs.subsets.tables)
         self.links = dependence(self.features, self.matrices, inputs.subsets.holdout)
         self.model_seed = derive_seed(inputs.seed, "score") % 2**32
-        self._victims = self.matrices
-        if inputs.victims is not inputs.whole.tables:
-            self._victims = self._encoded(shuffled_subsets(inputs.victims, inputs.seed))
 
-    def columns(self, sensitive: set[str]) -> list[ColumnScore]:
-        return [self._column(j, one, sensitive) for j, one in enumerate(self._treatments)]
+    def columns(self) -> list[ColumnScore]:
+        return [self._column(j, one) for j, one in enumerate(self._treatments)]
 
     def fidelity(self, columns: Sequence[ColumnScore]) -> Fidelity:
         shapes = [(c.shape.value, c.shape.real, c.shape.chance) for c in columns]
@@ -49,19 +42,6 @@ class Learned:
             detection=detection(self.features, self.matrices, subsets, self.model_seed),
         )
 
-    def privacy(self) -> Privacy | None:
-        """None if the holdout repeats training rows, and so is no baseline."""
-        inputs, readers = self._inputs, [feature.reader for feature in self.features]
-        kinds = count_kinds(readers, inputs.apart)
-        if (found := copies(kinds)).shares_rows:
-            return None
-        rows = people = Population(inputs.whole.tables, self.matrices)
-        if self._victims is not self.matrices:
-            people = Population(inputs.victims, self._victims)
-        records = list(repeated_records(readers, inputs.apart, kinds))
-        scores = privacy(self.features, rows, people, found, inputs.seed)
-        return scores.model_copy(update={"repeated_records": records})
-
     def _feature(self, treatment: Treatment) -> Feature:
         train = self._inputs.subsets.tables.train
         reader = Reader.of(treatment.name, train[treatment.name])
@@ -72,7 +52,7 @@ class Learned:
     def _encoded(self, tables: Tables) -> Matrices:
         return Matrices(*(encode(self.features, table) for table in tables))
 
-    def _column(self, j: int, treatment: Treatment, sensitive: set[str]) -> ColumnScore:
+    def _column(self, j: int, treatment: Treatment) -> ColumnScore:
         inputs, features, name = self._inputs, self.features, treatment.name
         more = {
             "lost_dependence": self.links.lost_by_column.get(name),
@@ -81,6 +61,4 @@ class Learned:
         if isinstance(features[j], Number):
             totals = Totals(features[j].reader, inputs)
             more |= {"mean": totals.mean(), "tails": totals.tails()}
-        if name in sensitive and len(features) > 1:
-            more["inference"] = inference(features, self._victims, j, treatment.role == Role.TIME)
         return score_column(features[j], treatment.role, inputs).model_copy(update=more)

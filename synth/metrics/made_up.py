@@ -6,16 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.columns.people import People
 from synth.columns.roles import Treatment
-from synth.fitting.people import People
 from synth.metrics.columns import lost_nulls
 from synth.metrics.emptiness import emptied, is_empty
 from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.individuals import Owned, firsts
 from synth.metrics.inputs import Inputs
+from synth.metrics.leaks.records import one_sided_repeats
 from synth.metrics.noise import SIGMAS, design_effect, most_by_chance, sigmas, wilson
 from synth.metrics.parsing import unparsed
-from synth.metrics.records import one_sided_repeats
 from synth.metrics.values import Reader
 from synth.spec.columns import Fake, Role
 

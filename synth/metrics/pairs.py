@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from synth.fitting.people import People
+from synth.columns.people import People
 from synth.metrics.features import Feature, Matrices, to_bins
 from synth.metrics.figures import Figure, PairScore
 from synth.metrics.noise import design_effect, sigmas

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
-from synth.fitting.people import People
+from synth.columns.people import People
 from synth.metrics.predictors import quiet_fits
 
 PRIOR_VARIANCE = 2.5**2

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pyarrow as pa
 from pydantic import Field
 
-from synth.fitting.decisions import Decisions, decide
+from synth.fitting.decisions import decide
 from synth.metrics.effects import effects
 from synth.metrics.efficacy import efficacy
 from synth.metrics.figures import (
@@ -25,8 +25,9 @@ from synth.metrics.figures import (
     Rows,
     Score,
 )
-from synth.metrics.identifiers import Identifiers
 from synth.metrics.inputs import Inputs
+from synth.metrics.leaks.attacks import Attacks
+from synth.metrics.leaks.identifiers import Identifiers
 from synth.metrics.learned import Learned
 from synth.metrics.likelihood import likelihood
 from synth.metrics.made_up import score_made_up
@@ -37,6 +38,7 @@ from synth.metrics.target import Target, find_target
 from synth.spec.columns import ColumnSpec, Protection
 from synth.spec.fitting import FitSpec
 from synth.tables.intake import as_tables
+from synth.transform.decisions import Decisions
 
 LEAST_ROWS = 10
 DEFAULT_PROTECTION = Protection()
@@ -195,14 +197,20 @@ def _with_learned(
     card: Scorecard, inputs: Inputs, sensitive: set[str], goal: Target | None
 ) -> Scorecard:
     learned = Learned(inputs)
+    attacks = Attacks(inputs, learned.features, learned.matrices)
     with second_thread() as beside:
-        attacks = beside.submit(learned.privacy)
+        attacked = beside.submit(attacks.privacy)
         regressions = goal and beside.submit(effects, goal, learned.features, inputs)
         broken = beside.submit(broken_relations, inputs)
-        columns = learned.columns(sensitive)
+        columns = [
+            one.model_copy(update={"inference": attacks.inference(one.name, one.role)})
+            if one.name in sensitive
+            else one
+            for one in learned.columns()
+        ]
         fidelity = learned.fidelity(columns)
         useful = goal and efficacy(goal, learned.features, inputs.whole.tables, learned.model_seed)
-        privacy, relations = attacks.result(), broken.result()
+        privacy, relations = attacked.result(), broken.result()
         found = regressions and regressions.result()
     by_name = {column.name: column for column in [*card.columns, *columns]}
     unscored = {"efficacy": NO_TARGET} if goal and not useful else {}

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.fitting.people import People, count_holders
+from synth.columns.people import People, count_holders
 from synth.metrics.values import Reader
 
 LEAST_PEOPLE = 20

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from synth.fitting.people import People
+from synth.columns.people import People
 from synth.fitting.weights import row_weights
 from synth.metrics.figures import Figure
 from synth.metrics.inputs import Inputs

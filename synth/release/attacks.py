@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
-from synth.metrics.neighbours import nearest
+from synth.metrics.leaks.neighbours import nearest
 
 NEIGHBOURS = 2
 CATEGORY_AXES = 16

@@ -12,7 +12,7 @@ import pyarrow as pa
 from sklearn.metrics import roc_curve
 
 from synth.errors import InputError
-from synth.fitting.decisions import Decisions, decide
+from synth.fitting.decisions import decide
 from synth.metrics.noise import auc
 from synth.progress import OnProgress, Progress
 from synth.release.attacks import crowding, nearness
@@ -21,6 +21,7 @@ from synth.spec.fitting import FitSpec
 from synth.storage.stored import Stored
 from synth.synthesizer import Synthesizer
 from synth.tables.split import chosen_rows
+from synth.transform.decisions import Decisions
 
 MOST_ROWS = 50_000
 LEAST_PEOPLE = 250

@@ -12,9 +12,9 @@ from pydantic import BaseModel
 
 from synth.columns import arrow
 from synth.columns.roles import Treatment
-from synth.fitting.decisions import Decisions
 from synth.spec.columns import Protection, Role
 from synth.tables.split import chosen_rows
+from synth.transform.decisions import Decisions
 from synth.transform.forms import Forms
 
 LEAST_DRIFT = 0.1

@@ -11,11 +11,11 @@ from pydantic import ValidationError
 from torch import Tensor
 
 from synth.errors import InputError
-from synth.fitting.decisions import Decisions
 from synth.privacy.spending import Spending
 from synth.spec.fitting import FitSpec
 from synth.storage.location import Location
 from synth.storage.stored import Stored
+from synth.transform.decisions import Decisions
 from synth.transform.transformer import Transformer
 
 FORMAT_VERSION = 2

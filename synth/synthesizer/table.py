@@ -14,7 +14,7 @@ import torch
 
 from synth.columns.roles import Treatment
 from synth.errors import InputError, NotFittedError
-from synth.fitting.decisions import Decisions, decide
+from synth.fitting.decisions import decide
 from synth.fitting.noisy.checks import check_source
 from synth.fitting.noisy.fit import fit_privately
 from synth.fitting.rules.broken import obedient_rows
@@ -37,6 +37,7 @@ from synth.synthesizer.folder import load_folder, save_folder
 from synth.tables import bounded_subset
 from synth.tables.intake import as_table, check_table
 from synth.tables.source import Source
+from synth.transform.decisions import Decisions
 from synth.transform.transformer import Transformer
 
 

@@ -7,12 +7,12 @@ from typing import Any, Protocol
 from prefect_synth.tasks.runtime.identity import private_seed
 from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot, TableRef, Tables
 from prefect_synth.tasks.runtime.writing import AnyModel
-from synth.fitting.decisions import Decisions
 from synth.gate import Check, Verdict
 from synth.metrics.figures import Score
 from synth.release.manifest import Manifest
 from synth.release.reports.internal import RunFacts
 from synth.spec.whole import Spec
+from synth.transform.decisions import Decisions
 
 
 class Scores(Protocol):

@@ -8,7 +8,7 @@ from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.identity import private_seed
 from prefect_synth.tasks.runtime.references import BoundedRef, Snapshot, TableRef, Tables, bounded
 from synth import Synthesizer
-from synth.fitting.decisions import Decisions, check_enough_people, decide
+from synth.fitting.decisions import check_enough_people, decide
 from synth.gate import Verdict
 from synth.metrics import scorecard
 from synth.metrics.scorecard import Scorecard, check_target
@@ -18,6 +18,7 @@ from synth.release.reports.internal import RunFacts, render_report
 from synth.spec.whole import Spec
 from synth.tables import split_holdout
 from synth.tables.related.folding import ROWS
+from synth.transform.decisions import Decisions
 
 
 class TableMethod(Method):

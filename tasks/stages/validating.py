@@ -6,8 +6,8 @@ from prefect_synth.tasks.expectations.planned import Planned
 from prefect_synth.tasks.expectations.running import validate
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.tracking.record import Record
-from synth.fitting.decisions import Decisions
 from synth.spec.whole import Spec
+from synth.transform.decisions import Decisions
 from synth.transform.forms import Forms
 
 

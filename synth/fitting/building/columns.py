@@ -4,11 +4,11 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.errors import InputError
-from synth.fitting.decisions import Decisions
 from synth.fitting.statistics import Statistics
 from synth.tables.schema import plain_schema, serialized
 from synth.transform.categories import OTHER, CategoryFormat
 from synth.transform.columns import Columns, Format
+from synth.transform.decisions import Decisions
 from synth.transform.numbers import NumberFormat
 
 # Up to this share of rare rows is spread over the kept levels; more would distort them.

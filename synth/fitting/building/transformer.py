@@ -2,10 +2,10 @@
 
 from synth.fitting.building.columns import build_columns
 from synth.fitting.building.encoders import build_encoder
-from synth.fitting.decisions import Decisions
 from synth.fitting.statistics import Statistics
 from synth.seeds import derive_rng
 from synth.spec.fitting import FitSpec
+from synth.transform.decisions import Decisions
 from synth.transform.transformer import Transformer
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
-from synth.fitting.people import People, Tally
+from synth.columns.people import People, Tally
 
 MOST_DECIMALS = 12
 # A few stray values do not make a column of prices count as unrounded.

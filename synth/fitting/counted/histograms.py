@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from synth.columns.people import People, first_holdings
 from synth.columns.values import State, Values, dense_codes
 from synth.fitting.counted.ranges import fit_ranges
-from synth.fitting.people import People, first_holdings
 from synth.transform.histogram import Histogram
 
 

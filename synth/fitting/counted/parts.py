@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from synth.columns.people import People, Threshold
 from synth.columns.values import Values
 from synth.fitting.counted.companions import MOST_COMPANION_LEVELS, companion_labels
 from synth.fitting.counted.histograms import fit_histogram, weighted
 from synth.fitting.counted.smoothing import smoothed
 from synth.fitting.counted.switches import find_switches
-from synth.fitting.people import People, Threshold
 from synth.fitting.relations import make_plan
 from synth.fitting.relations.survey import Survey
 from synth.fitting.rules.adopting import adopt_rules

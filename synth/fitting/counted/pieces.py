@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from synth.fitting.people import People
+from synth.columns.people import People
 
 # In nats, on top of the log of the places where a piece could start.
 PRICE = 2.0

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
-from synth.fitting.people import People, Tally
+from synth.columns.people import People, Tally
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from synth.columns.people import Threshold, count_holders
 from synth.columns.values import Values
 from synth.fitting.counted.pieces import Pieces, Points, best_edges
 from synth.fitting.counted.spikes import stand_out, tallest
 from synth.fitting.counted.steps import MOST_CUTS, SmoothRanges
-from synth.fitting.people import Threshold, count_holders
 from synth.transform.histogram import Histogram
 
 # Fewer values are as cheap to store as a curve through them.

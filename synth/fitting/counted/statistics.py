@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
+from synth.columns.people import People, Tally, Threshold
 from synth.columns.roles import Treatment
 from synth.fitting.counted.decimals import find_decimals, find_dusty
 from synth.fitting.counted.inventors import fit_inventor, fit_joined
 from synth.fitting.counted.parts import CountedParts
 from synth.fitting.counted.real_column import RealColumn
-from synth.fitting.people import People, Tally, Threshold
 from synth.fitting.statistics import FrequentValues, PartStatistics, Statistics
 from synth.spec.columns import Fake, Role
 from synth.spec.fitting import FitSpec

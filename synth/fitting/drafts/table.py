@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.columns.roles import Treatment
-from synth.fitting.decisions import Decisions, decide
+from synth.fitting.decisions import decide
 from synth.fitting.drafts.schema import guessed_order
 from synth.fitting.drafts.text import commented, head, quoted
 from synth.fitting.forms import unwrapped
@@ -12,6 +12,7 @@ from synth.spec.columns import ColumnSpec, Role
 from synth.spec.whole import Spec
 from synth.tables import bounded_subset, open_source
 from synth.tables.related.folding import list_columns
+from synth.transform.decisions import Decisions
 
 _BODY = """\
 # rows: {rows:<19} # as many as the source has

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from synth.columns.people import People, Tally
 from synth.columns.written.declared import Writing
 from synth.columns.written.texts import is_blank, mask, trimmed
-from synth.fitting.people import People, Tally
 from synth.transform.forms.written import Blank, cells_of, read_cells
 
 MOST_ODD_SHARE = 0.05

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.columns.people import People
 from synth.columns.written.amounts import Amounts
 from synth.columns.written.dates import Dates
 from synth.columns.written.declared import NONE, UTF8, UUID, Writing, declared_writing
@@ -15,7 +16,6 @@ from synth.fitting.forms.cells import Cells, Reading
 from synth.fitting.forms.rules import named_as_written
 from synth.fitting.forms.wrappers import unwrapping
 from synth.fitting.forms.writings import Candidate
-from synth.fitting.people import People
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import AnyRule, CombinationRule

@@ -3,14 +3,13 @@
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.columns.people import people_of
 from synth.errors import InputError
 from synth.fitting.column_checks import check_columns, suits
-from synth.fitting.decisions import Decisions
 from synth.fitting.forms import declared_forms, find_forms, kept_as_written, typed_specs
 from synth.fitting.noisy.people import check_size
 from synth.fitting.noisy.roles import public_treatment
 from synth.fitting.noisy.statistics import declared_ticks
-from synth.fitting.people import people_of
 from synth.fitting.persons import find_people
 from synth.fitting.roles import keyed_by_rules
 from synth.fitting.rules.broken import obedient_rows
@@ -23,6 +22,7 @@ from synth.tables import bounded_subset
 from synth.tables.intake import check_table
 from synth.tables.schema import serialized
 from synth.transform.columns import Columns
+from synth.transform.decisions import Decisions
 from synth.transform.numbers import NumberFormat
 
 

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from synth.fitting.building.columns import build_columns
 from synth.fitting.building.tokens import equal_tokens
-from synth.fitting.decisions import Decisions
 from synth.fitting.noisy.losses import column_noise, loss_notices
 from synth.fitting.noisy.people import capped
 from synth.fitting.noisy.survey import survey
@@ -29,6 +28,7 @@ from synth.seeds import derive_rng
 from synth.spec.baselines import PrivbnSettings
 from synth.spec.fitting import FitSpec
 from synth.spec.marginals import MarginalsSettings
+from synth.transform.decisions import Decisions
 from synth.transform.tokens import TokenEncoder
 from synth.transform.transformer import Transformer
 

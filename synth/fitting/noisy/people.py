@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
+from synth.columns.people import joint_codes, people_of, value_codes
 from synth.columns.values import Values, row_hashes
 from synth.errors import InputError
-from synth.fitting.people import joint_codes, people_of, value_codes
 from synth.seeds import derive_seed
 from synth.spec.columns import Protection
 from synth.tables.split import chosen_rows

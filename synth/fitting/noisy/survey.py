@@ -9,7 +9,6 @@ from synth.columns import arrow
 from synth.columns.written.declared import NONE
 from synth.errors import InputError
 from synth.fitting.column_checks import check_columns
-from synth.fitting.decisions import Decisions
 from synth.fitting.forms import declared_forms, typed_specs
 from synth.fitting.noisy.column import NoisyColumn
 from synth.fitting.noisy.purse import MOST_THRESHOLDS, Purse
@@ -20,6 +19,7 @@ from synth.privacy.curator import Curator, Noisy
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.fitting import FitSpec
 from synth.tables.schema import dtype_hints, plain_schema, with_dtype_hints
+from synth.transform.decisions import Decisions
 from synth.transform.forms import Forms
 from synth.transform.forms.step import stored_field
 from synth.transform.forms.written import Written

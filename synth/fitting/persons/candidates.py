@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from synth.columns.people import joint_codes
 from synth.fitting.column_names import Says, describe_a_human, sums_up_many
-from synth.fitting.people import joint_codes
 from synth.fitting.persons.pairs import Pairs
 from synth.fitting.persons.profiles import Kind, Profile
 

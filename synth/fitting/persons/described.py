@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy import stats
 
 from synth.columns import arrow
-from synth.fitting.people import Threshold, count_holders, first_holdings, joint_codes, value_codes
+from synth.columns.people import Threshold, count_holders, first_holdings, joint_codes, value_codes
 
 FALSE_ALARM = 0.01
 LEAST_OWN_SHARE = 0.9

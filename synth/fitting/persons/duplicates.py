@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from synth.columns.people import joint_codes
 from synth.fitting.column_names import Says
-from synth.fitting.people import joint_codes
 from synth.fitting.persons.candidates import (
     MANY_ROWS,
     Candidate,

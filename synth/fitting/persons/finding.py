@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.columns.people import Person, Threshold, declared_person
 from synth.fitting.column_names import Says
-from synth.fitting.people import Person, Threshold, declared_person
 from synth.fitting.persons.candidates import Candidate, Search
 from synth.fitting.persons.choice import choose, is_within, stand_ins
 from synth.fitting.persons.described import find_described

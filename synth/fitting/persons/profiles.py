@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.columns.people import Tally, value_codes
 from synth.fitting.column_names import Says, name_says
-from synth.fitting.people import Tally, value_codes
 from synth.fitting.personal_data import Finding, find_in_text, find_in_whole_numbers
 
 # Equal values of a column with fewer than this many are a coincidence, and no sign of a person.

@@ -9,7 +9,7 @@ import pyarrow as pa
 from synth.columns import arrow
 from synth.columns.roles import Treatment
 from synth.errors import InputError
-from synth.fitting.decisions import Decisions, decide
+from synth.fitting.decisions import decide
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.database import DatabaseSpec, check_default_model
 from synth.spec.fitting import FitSpec
@@ -26,6 +26,7 @@ from synth.tables.related.keys import (
     check_keys,
     key_checks,
 )
+from synth.transform.decisions import Decisions
 
 FAMILY = "(family)"
 """A column that tells whose each row is, so that every threshold counts families."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from synth.columns.people import first_holdings
 from synth.columns.values import Values
-from synth.fitting.people import first_holdings
 from synth.fitting.relations.calendar import sentinels
 from synth.fitting.relations.lookups import has_listed_keys, rows_alike
 from synth.fitting.relations.survey import Survey

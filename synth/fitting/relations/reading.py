@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from synth.fitting.decisions import Decisions
 from synth.fitting.transformer import fit_transformer
 from synth.spec.columns import Protection
 from synth.spec.fitting import FitSpec
+from synth.transform.decisions import Decisions
 from synth.transform.relations.plan import Link
 from synth.transform.transformer import Transformer
 

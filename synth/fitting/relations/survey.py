@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from synth.columns.people import People, count_holders
 from synth.columns.values import State, Values, dense_codes
 from synth.fitting.counted.histograms import histogram_of_rows
-from synth.fitting.people import People, count_holders
 from synth.transform.histogram import Histogram
 from synth.transform.relations.base import Formula, Rewrite, column_of, is_part, part_of
 from synth.transform.relations.calendar import TimeSplit

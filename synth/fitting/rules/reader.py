@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from synth.columns.people import People, count_holders
 from synth.columns.values import Allowed, Frame, State, row_hashes
 from synth.errors import InputError
-from synth.fitting.people import People, count_holders
 from synth.spec.base import suggestion
 from synth.spec.rules import AnyRule, CombinationRule, NullRule, OrderRule, RangeRule, SumRule
 from synth.storage.stored import as_numbers

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
-from synth.fitting.decisions import Decisions
 from synth.fitting.related.decisions import FAMILY
 from synth.fitting.related.real_rows import RealRows
 from synth.spec.columns import Protection, Role
+from synth.transform.decisions import Decisions
 
 MOST_COLUMNS = 48
 

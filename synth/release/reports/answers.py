@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from synth.fitting.decisions import Decisions
 from synth.gate import Finding, Verdict
+from synth.transform.decisions import Decisions
 
 
 class _Topic(NamedTuple):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from synth.fitting.decisions import Decisions
 from synth.gate import Verdict
 from synth.metrics.figures import ColumnScore, Figure, PairScore
 from synth.metrics.scorecard import Scorecard
@@ -10,6 +9,7 @@ from synth.release.manifest import Manifest
 from synth.release.reports.answers import answers
 from synth.release.reports.pages import render
 from synth.spec.columns import Fake
+from synth.transform.decisions import Decisions
 
 WEAK_SHAPE = 0.03
 """A column is named as weak if its error is this far past sampling noise."""

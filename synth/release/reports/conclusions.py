@@ -7,10 +7,10 @@ from functools import cache
 import pyarrow as pa
 
 from synth.columns import arrow
-from synth.fitting.decisions import Decisions
 from synth.metrics.figures import Effect, Effects, Fate
 from synth.metrics.terms import LEAST_PEOPLE, Crowd, commonest, places
 from synth.metrics.values import Reader
+from synth.transform.decisions import Decisions
 
 MOST_LINES = 15
 UNNAMED = "a rare value"

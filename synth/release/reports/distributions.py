@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
-from synth.fitting.people import first_holdings
+from synth.columns.people import first_holdings
 from synth.release.reports import axes
 from synth.spec.columns import Role
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from synth.fitting.decisions import Decisions
 from synth.privacy.spending import Charge, Claim
 from synth.release.manifest import Manifest
 from synth.release.reports.card import what_became_of
 from synth.release.reports.pages import percent, render
 from synth.release.reports.sections import Section
+from synth.transform.decisions import Decisions
 
 OUTSIDE = "The scores and plots here read real rows: they are outside the guarantee. Keep them in."
 CHARGES_HEADER = "Spent on", "Queries", "Share of rho"

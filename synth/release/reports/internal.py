@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from synth.fitting.clipping import clipped
-from synth.fitting.decisions import Decisions
 from synth.gate import Verdict
 from synth.gate.judging import checks
 from synth.metrics.figures import ColumnScore, Figure, Score
@@ -25,6 +24,7 @@ from synth.release.reports.sections import Section
 from synth.seeds import derive_rng
 from synth.spec.gate import GatePolicy
 from synth.spec.whole import Spec
+from synth.transform.decisions import Decisions
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 
 from synth import InputError
+from synth.columns.people import common_values, people_of
 from synth.columns.values import Values
 from synth.fitting.counted.histograms import fit_histogram
-from synth.fitting.people import common_values, people_of
 from synth.spec.columns import Protection
 from tests.synth.fitted import EVERY_MODEL, fit, present, stored_text
 

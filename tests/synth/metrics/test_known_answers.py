@@ -9,7 +9,7 @@ from sklearn.metrics import mutual_info_score, roc_auc_score
 
 from synth.chow_liu import mutual_information
 from synth.metrics.clustering import clustering
-from synth.metrics.neighbours import nearest
+from synth.metrics.leaks.neighbours import nearest
 from synth.metrics.noise import FALSE_ALARM, auc, most_by_chance, wilson
 from synth.metrics.scorecard import score
 from synth.metrics.subsets import keep_rare_classes
@@ -70,7 +70,7 @@ def test_privacy_of_a_copy_and_of_fresh_rows(rng):
 
 
 def test_noisy_copies_are_found_in_a_table_far_larger_than_the_sample(rng, monkeypatch):
-    monkeypatch.setattr("synth.metrics.privacy.MOST_ROWS", 1500)
+    monkeypatch.setattr("synth.metrics.leaks.privacy.MOST_ROWS", 1500)
     train, holdout, fresh = (rng.normal(size=(10, rows)) for rows in (40_000, 10_000, 40_000))
 
     def privacy(rows):

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from synth.columns.people import Threshold
 from synth.columns.values import ANY, Values
 from synth.fitting.counted.histograms import fit_histogram, weighted
 from synth.fitting.counted.pieces import Pieces, Points, best_edges
 from synth.fitting.counted.smoothing import smoothed
-from synth.fitting.people import Threshold
 from synth.fitting.weights import row_weights
 from synth.storage.stored import as_numbers
 from tests.synth.fitted import fit

@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn.metrics import roc_curve
 
 from synth.metrics.figures import Figure, Membership
-from synth.metrics.neighbours import nearest
+from synth.metrics.leaks.neighbours import nearest
 from synth.metrics.noise import auc, wilson
 
 LOW_FALSE_POSITIVES = 0.01

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from synth.metrics.figures import Figure, GroupScore
-from synth.metrics.group_search import HOLDOUT, SYNTHETIC, TRAIN, suspect_groups
 from synth.metrics.inputs import Inputs
+from synth.metrics.leaks.group_search import HOLDOUT, SYNTHETIC, TRAIN, suspect_groups
 from synth.metrics.noise import LEARNED_ODDS, share_beside
 from synth.metrics.subsets import Tables
 from synth.metrics.values import MIXER, Reader

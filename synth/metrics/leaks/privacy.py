@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synth.metrics.copies import Copies
 from synth.metrics.features import Feature, Matrices, to_points
 from synth.metrics.figures import Figure, Privacy
-from synth.metrics.membership import membership
-from synth.metrics.neighbours import nearest
+from synth.metrics.leaks.copies import Copies
+from synth.metrics.leaks.membership import membership
+from synth.metrics.leaks.neighbours import nearest
+from synth.metrics.leaks.regions import in_same_regions
+from synth.metrics.leaks.singling_out import singling_out
 from synth.metrics.noise import share_beside, wilson
-from synth.metrics.regions import in_same_regions
-from synth.metrics.singling_out import singling_out
 from synth.metrics.subsets import MOST_ROWS, Tables
 from synth.seeds import derive_rng
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from synth.metrics.features import Category, Feature, Matrices, to_points
 from synth.metrics.figures import Figure
-from synth.metrics.neighbours import nearest
+from synth.metrics.leaks.neighbours import nearest
 from synth.metrics.noise import share_beside
 
 MOST_VICTIMS = 1_000

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from synth.metrics.copies import Kinds, count_kinds
 from synth.metrics.figures import Figure, GroupScore
 from synth.metrics.individuals import Owned
+from synth.metrics.leaks.copies import Kinds, count_kinds
 from synth.metrics.noise import FALSE_ALARM, LEARNED_ODDS, most_by_chance
 from synth.metrics.values import Reader
 

@@ -1,0 +1,1 @@
+"""What synthetic rows give away of real people. It imports none of the code that fits."""
