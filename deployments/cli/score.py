@@ -50,7 +50,7 @@ def score(
     )
     verdict = judge(scores, spec.gate)
     if as_json:
-        report = {"verdict": verdict.model_dump(), "metrics": scores.metrics()}
+        report = {"verdict": verdict.model_dump(mode="json"), "metrics": scores.metrics()}
         print(json.dumps(report | {"scorecard": scores.model_dump(mode="json")}, indent=2))
     else:
         print_scores(scores.headline())

@@ -1,8 +1,11 @@
 """Scores and a policy make a verdict, and only a pass makes the approval that publishing takes."""
 
 from synth.gate.approval import Approved, approve
-from synth.gate.checks import Check
+from synth.gate.check import Check, Direction, State
 from synth.gate.judging import judge
-from synth.gate.verdict import Finding, Verdict
+from synth.gate.questions import Question, Topic
+from synth.gate.verdict import Verdict
 
-__all__ = ["Approved", "Check", "Finding", "Verdict", "approve", "judge"]
+__all__ = [
+    "Approved", "Check", "Direction", "Question", "State", "Topic", "Verdict", "approve", "judge",
+]  # fmt: skip

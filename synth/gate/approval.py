@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from synth.errors import GateRefusedError, SynthError
-from synth.gate.checks import Check
 from synth.gate.judging import Scores, judge
 from synth.gate.verdict import Verdict
+from synth.metrics.figures import Figure
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
 
@@ -39,10 +39,10 @@ def approve(
     *,
     made_by: FitSpec | None = None,
     live: Scores | None = None,
-    extra: Iterable[Check] = (),
+    audit: Figure | None = None,
 ) -> Approved:
     """Raise a GateRefusedError, which holds the verdict, unless the scores pass."""
-    verdict = judge(scores, policy, made_by=made_by, live=live, extra=extra)
+    verdict = judge(scores, policy, made_by=made_by, live=live, audit=audit)
     if not verdict.passed:
         raise GateRefusedError(verdict.explain(), verdict)
     return Approved(verdict, _digests(files), _FROM_THE_GATE)

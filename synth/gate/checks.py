@@ -1,162 +1,101 @@
-"""Which figures the gate judges, under which names and tolerances."""
+"""Which of a table's figures answers which question."""
 
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Mapping
 
-from synth.gate.verdict import Finding
+from synth.gate.check import Check
+from synth.gate.questions import Question
+from synth.gate.terms import Terms
 from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.scorecard import Scorecard
-from synth.spec.fitting import FitSpec
-from synth.spec.gate import GatePolicy, Limits
+from synth.spec.gate import Key
 
-TRAIN_MORE = "Train for longer (--max-minutes, --epochs), or try another --model."
-CHECK_ROLE = "Check the column's role (synth init), or train for longer."
-TRAIN_LESS = (
-    "The rows follow the training rows too closely: train for fewer --epochs, or on more rows."
-)
-MAKE_UP = "Its values must be made up, never taken from the source."
-NAME_PERSON = "One person's record comes out again and again. Name the person with --person."
-COPIED_GROUP = (
-    "Together these columns tell people apart, and their real combinations come out. Drop one, "
-    "make it coarser, or train for fewer --epochs."
-)
-REAL_VALUES = "Values that only one person holds come out. If they are ids, give it the role key."
-OWN_VALUES = (
-    "Each of its values seems to stand for one person or household, and real ones come out. Give "
-    "it the role text, or mark it public: true if its values are no secret."
-)
-SPLIT = "This share of the holdout is of people in train, and shows no leak. Split by person."
-EMPTIED = 'Too many cells are null, blank or "(other)". Check the column\'s role (synth init).'
-CHECK_FAKE = (
-    "The made-up values differ in kind from the real ones. Check the column's role and fake."
-)
-WITHHELD = (
-    'Protection leaves this share of the cells null, blank or "(other)". If its values are no '
-    "secret, mark the column public."
-)
 NOISE = "Noise hides this. Raise epsilon, or declare the values, the range or the rule."
 MOST_WITHHELD = 0.5
-DEFAULT_MODEL = FitSpec.model_fields["model"].default
-
-Kind = Literal["leak", "basic", "strict", "advice"]
-"""A leak or a basic fault refuses any rows. A strict check only warns of a weaker model's rows,
-and advice never refuses."""
 
 
-class Check(NamedTuple):
-    """A figure in which 1 is worst. It passes up to chance + tolerance * (1 - chance)."""
-
-    name: str
-    figure: Figure | None
-    tolerance: float
-    remedy: str
-    kind: Kind = "basic"
-    columns: Sequence[str] = ()
-    table: str | None = None
-
-    @property
-    def is_made(self) -> bool:
-        """A check with no figure does not apply, and a tolerance of 1 switches one off."""
-        return self.figure is not None and self.tolerance < 1
-
-    @property
-    def threshold(self) -> float:
-        chance = (self.figure.chance if self.figure else None) or 0.0
-        return chance + self.tolerance * (1 - chance)
-
-    def finding(self) -> Finding | None:
-        """None if the check passes."""
-        if self.figure is None or self.figure.value <= self.threshold + 1e-12:
-            return None
-        return Finding(
-            check=self.name,
-            column=self.columns[0] if len(self.columns) == 1 else None,
-            columns=list(self.columns),
-            table=self.table,
-            value=self.figure.value,
-            threshold=self.threshold,
-            remedy=self.remedy,
-        )
+def source_rows(count: int, terms: Terms) -> Check:
+    return terms.at_least(Question.SOURCE_ROWS, Figure(value=count), terms.policy.min_rows)
 
 
-def checks_of(scores: Scorecard, policy: GatePolicy, made_by: FitSpec | None) -> Iterator[Check]:
-    for check in _checks(scores, policy, made_by):
-        yield _under_noise(check) if scores.is_noisy and check.kind != "leak" else check
-
-
-def _under_noise(check: Check) -> Check:
-    """Under differential privacy, the budget decides how much dependence can be kept."""
-    kind = "advice" if check.name == "lost dependence" else check.kind
-    return check._replace(kind=kind, remedy=NOISE)
-
-
-def _checks(scores: Scorecard, policy: GatePolicy, made_by: FitSpec | None) -> Iterator[Check]:
-    limits = policy.limits(is_default_model=made_by is not None and made_by.model == DEFAULT_MODEL)
-    yield from _leaks(scores, policy)
-    yield from _table_faults(scores, policy, limits)
-    keeps_relations = made_by is None or made_by.relations
-    for one in scores.relations:
-        remedy = f"In the source, {one.words}. Leave `relations` on, or state it under `rules`."
-        kind: Kind = "strict" if keeps_relations else "advice"
-        yield Check("broken relation", one.figure, policy.max_broken, remedy, kind, one.columns)
-    for column in scores.columns:
-        for check in (*_column_leaks(column, policy), *_column_faults(column, policy, limits)):
-            yield check._replace(columns=[column.name])
-
-
-def _leaks(scores: Scorecard, policy: GatePolicy) -> Iterator[Check]:
-    if privacy := scores.privacy:
-        for name, figure, tolerance in [
-            ("copied rows", privacy.unique_copies, policy.max_copies),
-            ("near copies", privacy.near_copies, policy.max_near_copies),
-            ("membership by distance", privacy.membership_distance.auc, policy.max_attack),
-            ("membership by density ratio", privacy.membership_density.auc, policy.max_attack),
-            ("singling out", privacy.singling_out, policy.max_attack),
-        ]:
-            yield Check(name, figure, tolerance, TRAIN_LESS, "leak")
-        for one in privacy.repeated_records:
-            tolerance = policy.max_repeated_records
-            yield Check("repeated records", one.figure, tolerance, NAME_PERSON, "leak", one.columns)
-    for one in scores.copied_groups:
-        tolerance = policy.max_identified
-        yield Check("copied columns", one.figure, tolerance, COPIED_GROUP, "leak", one.columns)
+def evidence(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+    """Whether the scores are all there, and their holdout is a fair baseline."""
+    for part, reason in scores.unscored.items():
+        yield terms.missing(Question.MISSING_SCORE, check=part, remedy=f"The cause: {reason}.")
+    is_learned = not scores.columns or any(column.role.is_modelled for column in scores.columns)
+    if is_learned and not scores.unscored:
+        for part in ("fidelity", "likelihood", "privacy"):
+            if getattr(scores, part) is None:
+                yield terms.missing(Question.MISSING_SCORE, check=part)
     if scores.shared_holdout:
-        yield Check("shared holdout", Figure(value=scores.shared_holdout), 0, SPLIT, "advice")
+        yield terms.at_most(Question.SHARED_HOLDOUT, Figure(value=scores.shared_holdout))
 
 
-def _column_leaks(column: ColumnScore, policy: GatePolicy) -> Iterator[Check]:
-    yield Check("replayed values", column.replayed, policy.max_replayed, MAKE_UP, "leak")
-    yield Check("real values", column.real_values, policy.max_identified, REAL_VALUES, "leak")
-    yield Check("personal values", column.own_values, policy.max_identified, OWN_VALUES, "leak")
-    yield Check("attribute inference", column.inference, policy.max_attack, TRAIN_LESS, "leak")
+def leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+    if privacy := scores.privacy:
+        yield terms.at_most(Question.COPIED_ROWS, privacy.unique_copies)
+        yield terms.at_most(Question.NEAR_COPIES, privacy.near_copies)
+        yield terms.at_most(Question.MEMBERSHIP_BY_DISTANCE, privacy.membership_distance.auc)
+        yield terms.at_most(Question.MEMBERSHIP_BY_DENSITY, privacy.membership_density.auc)
+        yield terms.at_most(Question.SINGLING_OUT, privacy.singling_out)
+        for one in privacy.repeated_records:
+            yield terms.at_most(Question.REPEATED_RECORDS, one.figure, one.columns)
+    for one in scores.copied_groups:
+        yield terms.at_most(Question.COPIED_COLUMNS, one.figure, one.columns)
+    for column in scores.columns:
+        figures = {
+            Question.REPLAYED_VALUES: column.replayed,
+            Question.REAL_VALUES: column.real_values,
+            Question.PERSONAL_VALUES: column.own_values,
+            Question.INFERENCE: column.inference,
+        }
+        yield from _of_column(column, figures, terms)
 
 
-def _table_faults(scores: Scorecard, policy: GatePolicy, limits: Limits) -> Iterator[Check]:
+def faults(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+    for check in _faults(scores, terms):
+        yield check.model_copy(update={"remedy": NOISE}) if scores.is_noisy else check
+
+
+def _faults(scores: Scorecard, terms: Terms) -> Iterator[Check]:
     if fidelity := scores.fidelity:
-        yield Check("mean shape error", fidelity.shape, limits.mean_error, TRAIN_MORE)
-        yield Check("lost dependence", fidelity.lost_dependence, limits.dependence_loss, TRAIN_MORE)
-        yield Check("detection", fidelity.detection, policy.max_detection, TRAIN_MORE)
+        yield terms.at_most(Question.MEAN_SHAPE, fidelity.shape)
+        yield terms.at_most(Question.DEPENDENCE, fidelity.lost_dependence)
+        yield terms.at_most(Question.DETECTION, fidelity.detection)
+    for one in scores.relations:
+        remedy = f"In the source, {one.words}. {Question.BROKEN_RELATION.remedy}"
+        yield terms.at_most(Question.BROKEN_RELATION, one.figure, one.columns, remedy=remedy)
+    for column in scores.columns:
+        yield from _column_faults(column, terms)
 
 
-def _column_faults(column: ColumnScore, policy: GatePolicy, limits: Limits) -> Iterator[Check]:
-    yield Check("repeated keys", column.repeated, 0.0, "Ask for fewer rows, or widen its type.")
-    yield Check("shape error", column.shape, limits.column_error, CHECK_ROLE)
-    for name, figure in {
-        "lost nulls": column.lost_nulls,
-        "lost category": column.lost_category,
-        "lost variety": column.lost_variety,
-        "lost dependence": column.lost_dependence,
-        "lost predictability": column.lost_predictability,
-    }.items():
-        yield Check(name, figure, limits.column_loss, TRAIN_MORE)
-    for name, figure, tolerance, remedy in [
-        ("mean and sum", column.mean, policy.max_sum_error, CHECK_ROLE),
-        ("tails", column.tails, policy.max_tail_error, CHECK_ROLE),
-        ("emptied column", column.emptied, policy.max_emptied, EMPTIED),
-        ("unparsed values", column.unparsed, policy.max_unparsed, CHECK_FAKE),
-        ("group sizes", column.grouping, policy.max_grouping_error, CHECK_FAKE),
-    ]:
-        yield Check(name, figure, tolerance, remedy, "strict")
-    if (emptied := column.emptied) and emptied.excess <= policy.max_emptied < 1:
-        lost = emptied.model_copy(update={"chance": emptied.real})
-        yield Check("withheld values", lost, MOST_WITHHELD, WITHHELD, "advice")
+def _column_faults(column: ColumnScore, terms: Terms) -> Iterator[Check]:
+    figures = {
+        Question.REPEATED_KEYS: column.repeated,
+        Question.SHAPE: column.shape,
+        Question.LOST_NULLS: column.lost_nulls,
+        Question.LOST_CATEGORY: column.lost_category,
+        Question.LOST_VARIETY: column.lost_variety,
+        Question.LOST_PREDICTABILITY: column.lost_predictability,
+        Question.SUM: column.mean,
+        Question.TAILS: column.tails,
+        Question.EMPTIED: column.emptied,
+        Question.UNPARSED: column.unparsed,
+        Question.GROUP_SIZES: column.grouping,
+    }
+    yield from _of_column(column, figures, terms)
+    if lost := column.lost_dependence:
+        name = Question.DEPENDENCE.value
+        yield terms.at_most(Question.COLUMN_DEPENDENCE, lost, [column.name], check=name)
+    tolerance = terms.setting(Key.EMPTIED).value or 0.0
+    if (emptied := column.emptied) and emptied.excess <= tolerance < 1:
+        withheld = emptied.model_copy(update={"chance": emptied.real})
+        yield terms.at_most(Question.WITHHELD, withheld, [column.name], usual=MOST_WITHHELD)
+
+
+def _of_column(
+    column: ColumnScore, figures: Mapping[Question, Figure | None], terms: Terms
+) -> Iterator[Check]:
+    """A question that does not apply to the column is no check."""
+    for question, figure in figures.items():
+        if figure:
+            yield terms.at_most(question, figure, [column.name])

@@ -3,37 +3,32 @@
 import math
 from collections.abc import Iterator
 
-from synth.gate.checks import Check
+from synth.gate.check import Check
+from synth.gate.questions import Question
+from synth.gate.terms import Terms
 from synth.metrics.figures import Figure
 from synth.metrics.scorecard import Scorecard
-from synth.spec.gate import GatePolicy
-
-REMEDY = (
-    "The live release is clearly better, and the source has not drifted. Undo the change of "
-    "model or options, or run once with --accept-changes."
-)
 
 
-def regressions(scores: Scorecard, live: Scorecard, policy: GatePolicy) -> Iterator[Check]:
-    """Nothing if the two were protected differently: a safer release may well be a coarser one."""
-    if scores.basis is None or scores.basis != live.basis:
+def regressions(scores: Scorecard, live: Scorecard | None, terms: Terms) -> Iterator[Check]:
+    """Not run if the two were protected differently: a safer release may well be a coarser one."""
+    if live is None or scores.basis is None or scores.basis != live.basis:
+        yield terms.at_most(Question.REGRESSION, None)
         return
     before = dict(_errors(live))
-    for (name, column), figure in _errors(scores):
-        if figure and (earlier := before.get((name, column))):
-            worse = _beside(figure, earlier, best=0.5 if name == "detection" else 0.0)
-            columns = [] if column is None else [column]
-            yield Check(
-                f"regression of {name}", worse, policy.max_regression, REMEDY, "strict", columns
-            )
+    for (question, column), figure in _errors(scores):
+        if figure and (earlier := before.get((question, column))):
+            worse = _beside(figure, earlier, best=0.5 if question is Question.DETECTION else 0.0)
+            columns, name = [] if column is None else [column], f"regression of {question}"
+            yield terms.at_most(Question.REGRESSION, worse, columns, check=name)
 
 
-def _errors(scores: Scorecard) -> Iterator[tuple[tuple[str, str | None], Figure | None]]:
+def _errors(scores: Scorecard) -> Iterator[tuple[tuple[Question, str | None], Figure | None]]:
     if fidelity := scores.fidelity:
-        yield ("detection", None), fidelity.detection
-        yield ("lost dependence", None), fidelity.lost_dependence
+        yield (Question.DETECTION, None), fidelity.detection
+        yield (Question.DEPENDENCE, None), fidelity.lost_dependence
     for column in scores.columns:
-        yield ("shape error", column.name), column.shape
+        yield (Question.SHAPE, column.name), column.shape
 
 
 def _beside(figure: Figure, earlier: Figure, best: float) -> Figure:

@@ -1,56 +1,56 @@
-"""The checks that only related tables have. `judge` and `approve` take them as `extra`."""
+"""The checks that only related tables have."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from synth.gate.checks import TRAIN_LESS, Check, Kind
-from synth.metrics.figures import Figure
-from synth.metrics.related.figures import DatabaseScores, LinkScore
-from synth.metrics.scorecard import Scorecard
-from synth.spec.gate import GatePolicy
+from synth.gate.check import Check
+from synth.gate.questions import Question
+from synth.gate.terms import Terms
+from synth.metrics.related.figures import DatabaseScores, Kind, LinkScore
 
-TRAIN_MORE = "Train for longer (--max-minutes, --epochs, or the option steps)."
-SECOND_PARENT = (
-    "Protection flattens the largest parents. If the table is no secret, list it under `public`; "
-    "else train for longer."
-)
-# Where the spec does not set max_column_error and max_dependence_loss.
+# The usual tolerances across rows, which are not those within one.
 SHAPE_ERROR = 0.1
 DEPENDENCE_LOSS = 0.5
+_LINKS: dict[Kind, tuple[Question, float | None, str]] = {
+    "broken keys": (Question.BROKEN_KEYS, None, "It must hold that {}."),
+    "backward steps": (Question.BACKWARD_STEPS, None, ""),
+    "broken link": (Question.BROKEN_LINK, None, "In the source, {}. "),
+    "shape": (Question.LINK_SHAPE, SHAPE_ERROR, ""),
+    "second parent": (Question.SECOND_PARENT, SHAPE_ERROR, ""),
+    "lost dependence": (Question.LINK_DEPENDENCE, DEPENDENCE_LOSS, ""),
+}
+"""Each kind's question, its usual tolerance, and what its remedy says first."""
+OF_FAMILIES = {
+    Question.COPIED_FAMILIES,
+    Question.NEAR_FAMILIES,
+    Question.FAMILY_BY_DISTANCE,
+    Question.FAMILY_BY_DENSITY,
+    Question.FAMILY_DETECTION,
+    *(question for question, *_ in _LINKS.values()),
+}
 
 
-def family_checks(
-    scores: DatabaseScores, policy: GatePolicy, *, keeps_relations: bool = True
-) -> list[Check]:
-    """With `relations: false`, a broken link across tables only warns."""
-    own = list(_of_families(scores.families, policy)) if scores.families else []
-    return own + [_of_link(link, policy, keeps_relations) for link in scores.links]
-
-
-def _of_families(card: Scorecard, policy: GatePolicy) -> Iterator[Check]:
-    if card.privacy is None or card.fidelity is None:
-        cause = "; ".join(card.unscored.values())
-        yield Check("unscored families", Figure(value=1.0), 0.0, f"The cause: {cause}.", "leak")
+def family_leaks(scores: DatabaseScores, terms: Terms) -> Iterator[Check]:
+    if not (card := scores.families):
         return
-    for name, figure, tolerance in [
-        ("copied families", card.privacy.unique_copies, policy.max_copies),
-        ("nearly copied families", card.privacy.near_copies, policy.max_near_copies),
-        ("family membership by distance", card.privacy.membership_distance.auc, policy.max_attack),
-        ("family membership by density", card.privacy.membership_density.auc, policy.max_attack),
-    ]:
-        yield Check(name, figure, tolerance, TRAIN_LESS, "leak")
-    yield Check("family detection", card.fidelity.detection, policy.max_detection, TRAIN_MORE)
+    if not (privacy := card.privacy) or not card.fidelity:
+        remedy = f"The cause: {'; '.join(card.unscored.values())}."
+        yield terms.missing(Question.MISSING_SCORE, check="unscored families", remedy=remedy)
+        return
+    yield terms.at_most(Question.COPIED_FAMILIES, privacy.unique_copies)
+    yield terms.at_most(Question.NEAR_FAMILIES, privacy.near_copies)
+    yield terms.at_most(Question.FAMILY_BY_DISTANCE, privacy.membership_distance.auc)
+    yield terms.at_most(Question.FAMILY_BY_DENSITY, privacy.membership_density.auc)
 
 
-def _of_link(link: LinkScore, policy: GatePolicy, keeps_relations: bool) -> Check:
-    kind: Kind = "advice" if link.kind == "broken link" and not keeps_relations else "basic"
-    shape = SHAPE_ERROR if policy.max_column_error is None else policy.max_column_error
-    loss = DEPENDENCE_LOSS if policy.max_dependence_loss is None else policy.max_dependence_loss
-    tolerance, remedy = {
-        "broken keys": (0.0, f"It must hold that {link.words}."),
-        "backward steps": (0.0, "The order must never fall within a parent."),
-        "broken link": (policy.max_broken, f"In the source, {link.words}. Leave `relations` on."),
-        "shape": (shape, TRAIN_MORE),
-        "second parent": (shape, SECOND_PARENT),
-        "lost dependence": (loss, TRAIN_MORE),
-    }[link.kind]
-    return Check(link.name, link.figure, tolerance, remedy, kind, link.columns, link.table)
+def family_faults(scores: DatabaseScores, terms: Terms) -> Iterator[Check]:
+    if scores.families and (fidelity := scores.families.fidelity):
+        yield terms.at_most(Question.FAMILY_DETECTION, fidelity.detection)
+    for link in scores.links:
+        yield _of_link(link, replace(terms, table=link.table))
+
+
+def _of_link(link: LinkScore, terms: Terms) -> Check:
+    question, usual, first = _LINKS[link.kind]
+    remedy = first.format(link.words) + question.remedy
+    return terms.at_most(question, link.figure, link.columns, usual, check=link.name, remedy=remedy)

@@ -1,68 +1,94 @@
 """What the gate says of a release."""
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
+
+from synth.gate.check import Check, Direction, State
+from synth.gate.questions import Question
+from synth.metrics.figures import Figure
+from synth.spec.gate import Setting
 
 MOST_EXPLAINED = 10
-
-
-class Finding(BaseModel):
-    """A failed check. `value` and `threshold` are None for a score that could not be computed."""
-
-    model_config = ConfigDict(frozen=True)
-
-    check: str
-    column: str | None = None
-    """The column, if the check is of exactly one."""
-    columns: list[str] = []
-    """Every column that the check names."""
-    table: str | None = None
-    """The table, in a database."""
-    value: float | None = None
-    threshold: float | None = None
-    remedy: str
-
-    @property
-    def subject(self) -> str:
-        columns = self.columns or ([] if self.column is None else [self.column])
-        names = ", ".join(map(repr, columns))
-        subject = f"{self.check} in {names}" if names else self.check
-        return subject if self.table is None else f"{subject} of table {self.table!r}"
-
-    def __str__(self) -> str:
-        if self.value is None:
-            return f"{self.subject}: could not be computed. {self.remedy}"
-        limit = "" if self.threshold is None else f", threshold {self.threshold:.4g}"
-        return f"{self.subject}: {self.value:.4g}{limit}. {self.remedy}"
 
 
 class Verdict(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    passed: bool
-    checks: int
-    """How many figures were judged."""
-    failures: list[Finding]
-    warnings: list[Finding] = []
-    """Faults that do not stop a release, but that its users should know of."""
-    checked: list[str] = []
-    """The name of each kind of check that was made."""
-    switched_off: list[str] = []
-    """The name of each kind that the policy switches off, though it is on by default."""
+    results: list[Check] = Field(default=[], repr=False)
+    """Every check, in whatever state."""
+    loosened: list[Setting] = []
+    """The limits that the spec made looser than usual, or switched off."""
+    unlisted: int = 0
+    """How many more checks passed, of which only the number is known."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def checks(self) -> int:
+        """How many figures were judged."""
+        return self.unlisted + sum(check.is_judged for check in self.results)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.results if check.has_failed and check.refuses]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def warnings(self) -> list[Check]:
+        """Faults that do not stop a release, but that its users should know of."""
+        return [check for check in self.results if check.has_failed and not check.refuses]
 
     def explain(self) -> str:
-        if not self.passed:
-            heading = f"The gate refused: {len(self.failures)} of {self.checks} checks failed."
-        elif self.warnings:
-            heading = f"The gate passed, with warnings from {len(self.warnings)} of its checks."
+        failures, warnings = self.failures, self.warnings
+        if failures:
+            heading = f"The gate refused: {len(failures)} of {self.checks} checks failed."
+        elif warnings:
+            heading = f"The gate passed, with warnings from {len(warnings)} of its checks."
         else:
             heading = f"The gate passed all {self.checks} checks."
-        return "\n".join(
-            [heading, *_listed(self.failures, ""), *_listed(self.warnings, "Warning: ")]
-        )
+        lines = [heading, *_listed(failures, ""), *_listed(warnings, "Warning: ")]
+        if self.loosened:
+            lines.append(f"- Loosened in the spec: {'; '.join(map(str, self.loosened))}.")
+        return "\n".join(lines)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_failures_alone(cls, data: Any) -> Any:
+        """Earlier releases stored what failed or warned, and only counted the other checks."""
+        if not isinstance(data, dict) or "results" in data or "failures" not in data:
+            return data
+        results = [_stored(one, refuses=True) for one in data["failures"]]
+        results += [_stored(one, refuses=False) for one in data.get("warnings", [])]
+        return {"results": results, "unlisted": max(0, data["checks"] - len(results))}
 
 
-def _listed(findings: list[Finding], label: str) -> list[str]:
-    lines = [f"- {label}{finding}" for finding in findings[:MOST_EXPLAINED]]
-    if len(findings) > MOST_EXPLAINED:
-        lines.append(f"- {label}and {len(findings) - MOST_EXPLAINED} more.")
+def _stored(failure: Mapping[str, Any], refuses: bool) -> Check:
+    name, column, value = failure["check"], failure.get("column"), failure.get("value")
+    limit, questions = failure.get("threshold"), {one.value: one for one in Question}
+    is_short = value is not None and limit is not None and value < limit
+    return Check(
+        question=questions.get(name, Question.UNKNOWN),
+        check=name,
+        columns=failure.get("columns") or ([] if column is None else [column]),
+        table=failure.get("table"),
+        figure=None if value is None else Figure(value=value),
+        limit=limit,
+        direction=Direction.AT_LEAST if is_short else Direction.AT_MOST,
+        state=State.FAILED,
+        refuses=refuses,
+        remedy=failure["remedy"],
+    )
+
+
+def _listed(checks: list[Check], label: str) -> list[str]:
+    lines = [f"- {label}{check}" for check in checks[:MOST_EXPLAINED]]
+    if len(checks) > MOST_EXPLAINED:
+        lines.append(f"- {label}and {len(checks) - MOST_EXPLAINED} more.")
     return lines

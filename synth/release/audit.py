@@ -13,6 +13,7 @@ from sklearn.metrics import roc_curve
 
 from synth.errors import InputError
 from synth.fitting.decisions import decide
+from synth.metrics.figures import Figure
 from synth.metrics.noise import auc
 from synth.progress import OnProgress, Progress
 from synth.release.attacks import crowding, nearness
@@ -36,6 +37,10 @@ class Attack(Stored):
     """The AUC's 95% interval."""
     found: float
     """The share of members found while accusing 1% of outsiders."""
+
+    def figure(self) -> Figure:
+        low, high = self.interval
+        return Figure(value=self.auc, chance=0.5 + (high - low) / 2)
 
     def describe(self) -> str:
         low, high = self.interval

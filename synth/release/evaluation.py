@@ -73,5 +73,5 @@ def evaluate(
         decisions=decisions,
     )
     verdict = judge(scores, policy)
-    report = render_evaluation(decisions, policy, scores, verdict, train, synthetic)
+    report = render_evaluation(decisions, scores, verdict, train, synthetic)
     return Evaluation(scores, verdict, report)

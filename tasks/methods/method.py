@@ -2,23 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from prefect_synth.tasks.runtime.identity import private_seed
 from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot, TableRef, Tables
 from prefect_synth.tasks.runtime.writing import AnyModel
-from synth.gate import Check, Verdict
-from synth.metrics.figures import Score
+from synth.gate import Verdict
+from synth.gate.judging import Scores
 from synth.release.manifest import Manifest
 from synth.release.reports.internal import RunFacts
 from synth.spec.whole import Spec
 from synth.transform.decisions import Decisions
-
-
-class Scores(Protocol):
-    def metrics(self) -> dict[str, float]: ...
-    def headline(self) -> list[Score]: ...
-    def model_dump_json(self, *, indent: int | None = None) -> str: ...
 
 
 class Method(ABC):
@@ -70,15 +64,8 @@ class Method(ABC):
     def score(self, train: Tables, holdout: Tables, synthetic: Tables) -> Scores: ...
 
     @abstractmethod
-    def earlier_scores(self, text: str) -> Any:
+    def earlier_scores(self, text: str) -> Scores | None:
         """Those that another run logged; None if they cannot be compared with this run's."""
-
-    def judged(self, scores: Any) -> Any:
-        """The scorecard that the gate takes, or one for each table."""
-        return scores
-
-    def further_checks(self, scores: Any) -> list[Check]:
-        return []
 
     @abstractmethod
     def report(

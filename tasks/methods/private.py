@@ -73,4 +73,6 @@ class PrivateMethod(TableMethod):
     def card(
         self, release: Manifest, scores: Scorecard, verdict: Verdict, relations: Sequence[str]
     ) -> str:
-        return render_private_card(release, self.decisions, self.charges, relations)
+        return render_private_card(
+            release, self.decisions, self.charges, relations, verdict.loosened
+        )

@@ -19,11 +19,9 @@ from synth.errors import InputError
 from synth.fitting.decisions import check_enough_people
 from synth.fitting.related.decisions import DatabaseDecisions, decide_database
 from synth.fitting.related.preparing import split_families
-from synth.gate import Check, Verdict
-from synth.gate.related import family_checks
+from synth.gate import Verdict
 from synth.metrics.related.figures import DatabaseScores
 from synth.metrics.related.scorecard import find_target, score_database
-from synth.metrics.scorecard import Scorecard
 from synth.release.manifest import Manifest
 from synth.release.reports.internal import RunFacts
 from synth.release.reports.related import render_database_card, render_database_report
@@ -77,12 +75,6 @@ class RelatedMethod(Method):
             return DatabaseScores.model_validate_json(text)
         except ValidationError:
             return None
-
-    def judged(self, scores: DatabaseScores) -> dict[str, Scorecard]:
-        return scores.cards
-
-    def further_checks(self, scores: DatabaseScores) -> list[Check]:
-        return family_checks(scores, self.spec.gate, keeps_relations=self.spec.relations)
 
     def report(
         self,

@@ -1,10 +1,10 @@
 """Say how a release ended: as a Prefect event, and to the flow's caller."""
 
-from prefect_synth.tasks.methods.method import Scores
 from prefect_synth.tasks.runtime import events
 from prefect_synth.tasks.runtime.results import Published
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.tracking.record import Record
+from synth.gate.judging import Scores
 from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec

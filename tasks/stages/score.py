@@ -1,9 +1,10 @@
 """Score the rows that were written."""
 
-from prefect_synth.tasks.methods.method import Method, Scores
+from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.references import BoundedRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.tracking.record import SCORECARD, Record
+from synth.gate.judging import Scores
 
 
 @stage("score the rows")

@@ -18,7 +18,10 @@ from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.validating import failures_of
 from prefect_synth.tasks.tracking.record import Record
 from synth.errors import GateRefusedError
-from synth.gate import Finding, Verdict
+from synth.gate import Question, Verdict
+from synth.gate.terms import Terms
+from synth.metrics.figures import Figure
+from synth.spec.whole import Spec
 from synth.tables.related.folding import ROWS
 
 
@@ -30,7 +33,7 @@ def validate_output(
     if failures := [
         failure for name in written for failure in _schema_faults(method, name, written[name])
     ]:
-        raise _refusal(failures, len(written))
+        raise _refusal(failures, len(written), spec)
     keys, real = key_suites(spec, output, max_orphans=0), train.subset.tables()
     unbounded = method.unbounded_columns(model)
     suites = {
@@ -38,7 +41,7 @@ def validate_output(
         for name in written
     }
     if failures := failures_of("output", spec, output, suites, method.tables, record):
-        raise _refusal(failures, sum(map(len, suites.values())))
+        raise _refusal(failures, sum(map(len, suites.values())), spec)
 
 
 def _schema_faults(method: Method, name: str, written: TableRef) -> Iterator[str]:
@@ -64,10 +67,11 @@ def _suite(method: Method, name: str, train: TableRef, unbounded: Set[str]) -> I
     yield from own_expectations(spec, "output", name)
 
 
-def _refusal(failures: Sequence[str], expected: int) -> GateRefusedError:
-    remedy = "The last release stays live. Check those columns' roles and expectations."
-    findings = [Finding(check=failure, value=1, threshold=0, remedy=remedy) for failure in failures]
+def _refusal(failures: Sequence[str], expected: int, spec: Spec) -> GateRefusedError:
+    terms, question = Terms(spec.gate), Question.EXPECTATION
+    failed = [terms.at_most(question, Figure(value=1), check=failure) for failure in failures]
+    remedy = f"The last release stays live. {question.remedy}"
     return GateRefusedError(
         listed("The synthetic rows failed validation", failures, remedy),
-        Verdict(passed=False, checks=expected, failures=findings),
+        Verdict(results=failed, unlisted=expected - len(failed)),
     )

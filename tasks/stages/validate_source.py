@@ -8,7 +8,9 @@ from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.validating import failures_of
 from prefect_synth.tasks.tracking.record import Record, profile_path
 from synth.errors import GateRefusedError, SourceInvalidError
-from synth.gate import Finding, Verdict
+from synth.gate import Verdict
+from synth.gate.checks import source_rows
+from synth.gate.terms import Terms
 from synth.release import changes
 from synth.tables import check_limits
 
@@ -37,12 +39,11 @@ def validate_source(method: Method, record: Record) -> None:
 
 
 def _check_enough(method: Method) -> None:
-    count, least = method.real_count, method.spec.gate.min_rows
-    if count < least:
-        unit, remedy = "families" if method.source.is_related else "rows", "Release a larger table."
-        finding = Finding(check="source rows", value=count, threshold=least, remedy=remedy)
+    count, policy = method.real_count, method.spec.gate
+    if (check := source_rows(count, Terms(policy))).has_failed:
+        unit = "families" if method.source.is_related else "rows"
         raise GateRefusedError(
             f"The source has {count:,} {unit}, too few to protect: gate.min_rows is "
-            f"{least:,}. {remedy}",
-            Verdict(passed=False, checks=1, failures=[finding]),
+            f"{policy.min_rows:,}. Release a larger table.",
+            Verdict(results=[check]),
         )

@@ -11,7 +11,6 @@ from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.stages.summary import show_summary
 from prefect_synth.tasks.tracking.record import REPORT, Record
-from synth.metrics.figures import Figure
 from synth.release.manifest import new_release_id
 from synth.release.reports.internal import RunFacts
 from synth.spec.reading import dump_spec
@@ -40,8 +39,7 @@ def write_report(
         release_id=release_id,
         run_id=record.run_id,
         flow_run=flow_run.name,
-        audit=evidence.audit_figure(),
-        model_audit=Figure(value=audit.model.auc) if audit and audit.model else None,
+        model_audit=audit.model.figure() if audit and audit.model else None,
     )
     rows = train.subset.read_all(), output.subset.read_all()
     record.log_text(REPORT, method.report(facts, evidence.scores, verdict, *rows))

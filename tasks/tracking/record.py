@@ -122,8 +122,7 @@ class Record(BaseModel):
     def verdict(self) -> Verdict:
         """A published release passed, even if someone has since deleted the details."""
         text = self.read_text(VERDICT)
-        passed = Verdict(passed=True, checks=0, failures=[])
-        return Verdict.model_validate_json(text) if text else passed
+        return Verdict.model_validate_json(text) if text else Verdict()
 
     def address(self, path: str) -> str:
         """Where a person can open one of the run's files."""

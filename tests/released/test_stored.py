@@ -1,13 +1,14 @@
 """What earlier releases stored opens whole. Commit 8baf7a1 wrote `v1`, which never changes."""
 
 import datetime as dt
+import json
 import shutil
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 
-from synth.gate import judge
+from synth.gate import Verdict, judge
 from synth.metrics.scorecard import Scorecard
 from synth.release.changes import Profile, drift
 from synth.release.store import ReleaseFolder
@@ -51,3 +52,19 @@ def test_the_next_run_reads_what_a_run_logged():
     assert judge(scores, GatePolicy(max_dependence_loss=1, max_column_loss=1)).passed
     before = Profile.model_validate_json((V1 / "mlflow_run/source_profile.json").read_text())
     assert drift(before, small_table(seed=1)) == {}
+
+
+@pytest.mark.parametrize("name", ["passed", "refused"])
+def test_a_verdict_that_lists_only_its_failures_opens_whole(name):
+    text = (V1.parent / f"v2/verdicts/{name}.json").read_text()
+    stored, opened = json.loads(text), Verdict.model_validate_json(text).model_dump(mode="json")
+    assert (opened["passed"], opened["checks"]) == (stored["passed"], stored["checks"])
+    for part in ("failures", "warnings"):
+        for before, now in zip(stored[part], opened[part], strict=True):
+            assert before.items() <= now.items()
+
+
+def test_the_first_releases_verdict_opens():
+    failure = {"check": "privacy", "column": None, "value": None, "remedy": "Give a holdout."}
+    verdict = Verdict.model_validate({"passed": False, "checks": 9, "failures": [failure]})
+    assert "1 of 9 checks failed.\n- privacy: could not be computed" in verdict.explain()

@@ -1,67 +1,66 @@
 """What a privacy officer asks first, in plain words: what was checked, and what was not."""
 
+from collections.abc import Sequence
+from enum import StrEnum, auto
 from typing import NamedTuple
 
-from synth.gate import Finding, Verdict
+from synth.gate import Check, State, Topic, Verdict
+from synth.spec.gate import Setting
 from synth.transform.decisions import Decisions
 
+TOPICS = {
+    Topic.COPIES: "Copies of a real record, whole or in part",
+    Topic.VALUES: "Real names, ids and one-off values",
+    Topic.MEMBERSHIP: "Telling who was in the data, by quick tests",
+    Topic.AUDIT: "Telling who was in the data, by the strong test",
+    Topic.INFERENCE: "Guessing a sensitive value",
+    Topic.EVIDENCE: "Too little real data to protect, or to test against",
+    Topic.ACCURACY: "Wrong totals, shapes and links",
+}
 
-class _Topic(NamedTuple):
-    words: str
-    checks: set[str]
 
+class Outcome(StrEnum):
+    """Of a topic's checks together. Only the first gets a tick."""
 
-_TOPICS = [
-    _Topic(
-        "Copies of a real record, whole or in part",
-        {"copied rows", "near copies", "copied columns", "repeated records"}
-        | {"copied families", "nearly copied families", "unscored families"},
-    ),
-    _Topic("Real names, ids and one-off values", {"replayed values", "real values"}),
-    _Topic(
-        "Telling who was in the data, by quick tests",
-        {"membership by distance", "membership by density ratio", "singling out"}
-        | {"family membership by distance", "family membership by density"},
-    ),
-    _Topic("Telling who was in the data, by the strong test", {"membership audit"}),
-    _Topic("Guessing a sensitive value", {"attribute inference"}),
-]
-_OF_PRIVACY = {name for topic in _TOPICS for name in topic.checks}
-_ACCURACY = "Wrong totals, shapes and links"
+    PASSED = auto()
+    LOOSENED = auto()
+    WARNED = auto()
+    FAILED = auto()
 
 
 class Line(NamedTuple):
     words: str
-    outcome: str
-    """passed, warned or failed."""
+    outcome: Outcome
 
 
 class Answers(NamedTuple):
     checked: list[Line]
     unchecked: list[str]
+    loosened: Sequence[Setting]
     person: str
 
 
 def answers(verdict: Verdict, decisions: Decisions, is_guaranteed: bool = False) -> Answers:
-    made = set(verdict.checked)
-    topics = [*_TOPICS, _Topic(_ACCURACY, made - _OF_PRIVACY)]
-    checked = [Line(t.words, _outcome(verdict, t.checks)) for t in topics if t.checks & made]
-    unchecked = [topic.words for topic in topics if not topic.checks & made]
-    if verdict.switched_off:
-        unchecked.append(f"Switched off in the spec: {', '.join(verdict.switched_off)}")
+    checked, unchecked = [], []
+    for topic, words in TOPICS.items():
+        own = [check for check in verdict.results if check.question.topic is topic]
+        if any(check.is_judged for check in own):
+            checked.append(Line(words, _outcome(own)))
+        else:
+            is_off = any(check.state is State.OFF for check in own)
+            unchecked.append(words + ": switched off in the spec" * is_off)
     if not is_guaranteed:
         unchecked += ["A leak of just a few rows", "Linking to other data, or across releases"]
     unchecked.append("Harm to a whole group, and what the law allows")
-    return Answers(checked, unchecked, _person(decisions))
+    return Answers(checked, unchecked, verdict.loosened, _person(decisions))
 
 
-def _outcome(verdict: Verdict, checks: set[str]) -> str:
-    def is_among(findings: list[Finding]) -> bool:
-        return any(finding.check in checks for finding in findings)
-
-    if is_among(verdict.failures):
-        return "failed"
-    return "warned" if is_among(verdict.warnings) else "passed"
+def _outcome(checks: Sequence[Check]) -> Outcome:
+    if failed := [check for check in checks if check.has_failed]:
+        return Outcome.FAILED if any(check.refuses for check in failed) else Outcome.WARNED
+    if any(check.state in (State.LOOSENED, State.OFF) for check in checks):
+        return Outcome.LOOSENED
+    return Outcome.PASSED
 
 
 def _person(decisions: Decisions) -> str:

@@ -8,6 +8,7 @@ from synth.release.manifest import Manifest
 from synth.release.reports.card import what_became_of
 from synth.release.reports.pages import percent, render
 from synth.release.reports.sections import Section
+from synth.spec.gate import Setting
 from synth.transform.decisions import Decisions
 
 OUTSIDE = "The scores and plots here read real rows: they are outside the guarantee. Keep them in."
@@ -59,9 +60,13 @@ def rounded_up(epsilon: float) -> str:
 
 
 def render_private_card(
-    release: Manifest, decisions: Decisions, charges: Sequence[Charge], relations: Sequence[str]
+    release: Manifest,
+    decisions: Decisions,
+    charges: Sequence[Charge],
+    relations: Sequence[str],
+    loosened: Sequence[Setting],
 ) -> str:
-    """`decisions` are the private model's own."""
+    """`decisions` are the private model's own. No check is shown, as each read real rows."""
     assert release.privacy
     return render(
         "private_card.html",
@@ -70,5 +75,6 @@ def render_private_card(
         held={column.name: what_became_of(column.name, decisions) for column in release.columns},
         notices=decisions.notices,
         relations=relations,
+        loosened=loosened,
         sections=[spending_section(release.privacy, charges)],
     )

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.fitting.clipping import clipped
-from synth.gate import Verdict
-from synth.gate.judging import checks
+from synth.gate import Check, Question, Verdict
 from synth.metrics.figures import ColumnScore, Figure, Score
 from synth.metrics.scorecard import Scorecard
 from synth.metrics.subsets import shuffled_subset
@@ -19,10 +18,9 @@ from synth.release.reports.curves import Losses, curves
 from synth.release.reports.distributions import LEAST_PEOPLE, Crowd, Distribution, distribution
 from synth.release.reports.heat_maps import heat_maps
 from synth.release.reports.pages import render
-from synth.release.reports.questions import questions
+from synth.release.reports.questions import explained
 from synth.release.reports.sections import Section
 from synth.seeds import derive_rng
-from synth.spec.gate import GatePolicy
 from synth.spec.whole import Spec
 from synth.transform.decisions import Decisions
 
@@ -47,10 +45,8 @@ class RunFacts:
     """MLflow's."""
     flow_run: str | None = None
     """Prefect's, by name or id."""
-    audit: Figure | None = None
-    """The AUC of the strong membership test on released rows, if the spec asked for it."""
     model_audit: Figure | None = None
-    """The same for someone who holds the model folder."""
+    """The AUC of the strong membership test for someone who holds the model folder."""
     guarantee: str | None = None
     """One plain sentence on differential privacy, if the release has it."""
     sections: Sequence[Section] = ()
@@ -70,14 +66,14 @@ def render_report(
         unit="rows",
         answers=answers(verdict, decisions, is_guaranteed=bool(facts.guarantee)),
         **of_run(facts),
-        **of_verdict(facts.spec.gate, scores, verdict),
+        verdict=verdict,
+        **of_checks(verdict.results, scores),
         **of_rows(decisions, scores, train, synthetic),
     )
 
 
 def render_evaluation(
     decisions: Decisions,
-    policy: GatePolicy,
     scores: Scorecard,
     verdict: Verdict,
     train: pa.Table,
@@ -89,7 +85,8 @@ def render_evaluation(
         in_notebook=True,
         facts=None,
         answers=answers(verdict, decisions),
-        **of_verdict(policy, scores, verdict),
+        verdict=verdict,
+        **of_checks(verdict.results, scores),
         **of_rows(decisions, scores, train, synthetic),
     )
 
@@ -99,19 +96,17 @@ def of_run(facts: RunFacts) -> dict[str, object]:
     return {"facts": facts, "curves": curves(facts.losses), "last": last}
 
 
-def of_verdict(policy: GatePolicy, scores: Scorecard, verdict: Verdict) -> dict[str, object]:
+def of_checks(checks: Sequence[Check], scores: Scorecard) -> dict[str, object]:
+    """`checks` are those of the table that has these `scores`."""
     faults: dict[str, list[str]] = {}
-    for finding in verdict.failures:
-        for name in finding.columns:
-            faults.setdefault(name, []).append(finding.check)
-    limits = {(one.name, *one.columns): one.threshold for one in checks(scores, policy)}
-    failed = {(finding.check, *finding.columns) for finding in verdict.failures}
+    for check in (check for check in checks if check.has_failed and check.refuses):
+        for name in check.columns:
+            faults.setdefault(name, []).append(check.check)
     return {
         "scores": scores,
-        "verdict": verdict,
         "faults_by_column": faults,
-        "own_limits": list(policy.model_dump(exclude_defaults=True)),
-        "questions": [(q, limits.get(q.key), q.key in failed) for q in questions(scores)],
+        "questions": explained(checks, scores),
+        "audit": next((check for check in checks if check.question is Question.AUDIT), None),
     }
 
 

@@ -2,10 +2,35 @@
 
 import jinja2
 
+from synth.gate import Direction, State
 from synth.metrics.figures import Score
+from synth.spec.gate import Key
 
 NOTHING = "\N{EN DASH}"
 METRIC_NAMES = {"f1": "F1", "macro_f1": "macro F1", "r2": "R²"}
+LIMITED = {
+    Key.MIN_ROWS: "The fewest rows that the source may have",
+    Key.COPIES: "Copies of real rows",
+    Key.NEAR_COPIES: "Near copies of real rows",
+    Key.REPLAYED: "Real values in made-up columns",
+    Key.IDENTIFIED: "Real values that tell a person apart",
+    Key.REPEATED_RECORDS: "Repeats of one person's record",
+    Key.ATTACK: "Telling who was in the data, or guessing their values",
+    Key.COLUMN_ERROR: "The error of a column",
+    Key.MEAN_ERROR: "The mean error of the columns",
+    Key.COLUMN_LOSS: "A column's lost nulls, categories and links",
+    Key.DEPENDENCE_LOSS: "Lost links between columns",
+    Key.DETECTION: "Telling the rows from real ones",
+    Key.EFFICACY_LOSS: "Worse predictions of the target",
+    Key.SUM_ERROR: "Wrong means and sums",
+    Key.TAIL_ERROR: "Too few or too many extreme values",
+    Key.BROKEN: "Rows that break a relation of the source",
+    Key.EMPTIED: "Emptied cells",
+    Key.UNPARSED: "Made-up values in the wrong form",
+    Key.GROUPING_ERROR: "Wrong numbers of rows for each id",
+    Key.REGRESSION: "Being worse than the last release",
+}
+"""What each key of the gate limits, for a reader who has not seen the spec."""
 
 
 def render(template: str, **values: object) -> str:
@@ -19,6 +44,8 @@ def render(template: str, **values: object) -> str:
     pages.filters |= {"percent": percent, "figure": figure, "count": "{:,}".format}
     pages.filters["baseline"] = baseline
     pages.filters["metric_name"] = METRIC_NAMES.get
+    pages.filters["limited"] = LIMITED.get
+    pages.globals |= {"State": State, "Direction": Direction}
     return pages.get_template(template).render(**values)
 
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from synth.fitting.related.decisions import DatabaseDecisions, own_columns
 from synth.fitting.related.preparing import as_released, prepared
-from synth.gate import Verdict
-from synth.gate.related import family_checks
+from synth.gate import Check, Question, State, Verdict
+from synth.gate.related import OF_FAMILIES
 from synth.metrics.related.figures import DatabaseScores
 from synth.release.manifest import Manifest
 from synth.release.reports.answers import Answers, answers
 from synth.release.reports.card import what_became_of
 from synth.release.reports.histories import histories
-from synth.release.reports.internal import RunFacts, of_rows, of_run, of_verdict
+from synth.release.reports.internal import RunFacts, of_checks, of_rows, of_run
 from synth.release.reports.pages import render
 from synth.release.reports.schema_map import schema_map
 from synth.tables.related.folding import ROWS
@@ -26,14 +26,12 @@ def render_database_report(
     train: Tables,
     synthetic: Tables,
 ) -> str:
-    graph, policy = decisions.graph, facts.spec.gate
     real, made = prepared(train, decisions), as_released(synthetic, decisions)
     sides = [(real, decisions.families(real)), (made, made.families())]
     tables = {}
     for name, card in scores.cards.items():
         rows = (own_columns(db, name, whose) for db, whose in sides)
-        failures = [finding for finding in verdict.failures if finding.table == name]
-        own = of_verdict(policy, card, verdict.model_copy(update={"failures": failures}))
+        own = of_checks([check for check in verdict.results if check.table == name], card)
         tables[name] = own | of_rows(decisions.tables[name], card, *rows)
     return render(
         "database_report.html",
@@ -42,9 +40,9 @@ def render_database_report(
         verdict=verdict,
         answers=_answers(verdict, decisions),
         notices=decisions.notices,
-        map=schema_map(graph),
+        map=schema_map(decisions.graph),
         histories=list(histories(made, decisions)),
-        checks=[check for check in family_checks(scores, policy) if check.is_made],
+        checks=[check for check in verdict.results if _is_of_families(check)],
         tables=tables,
         **of_run(facts),
     )
@@ -84,6 +82,13 @@ def render_database_card(
             for name, own in columns.items()
         },
     )
+
+
+def _is_of_families(check: Check) -> bool:
+    """Sound keys are too many to list."""
+    if check.question is Question.BROKEN_KEYS:
+        return check.has_failed
+    return check.question in OF_FAMILIES and check.state is not State.NOT_RUN
 
 
 def _answers(verdict: Verdict, decisions: DatabaseDecisions) -> Answers:

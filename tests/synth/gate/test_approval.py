@@ -4,8 +4,8 @@ import pytest
 
 from synth.errors import GateRefusedError, SynthError
 from synth.fitting.decisions import decide
-from synth.gate import Approved, Check, approve, judge
-from synth.metrics.figures import Figure
+from synth.gate import Approved, approve, judge
+from synth.metrics.related.figures import DatabaseScores
 from synth.metrics.scorecard import score
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
@@ -35,31 +35,16 @@ def test_only_a_pass_makes_an_approval():
         Approved(judge(SOUND, GatePolicy()), ("a",))
 
 
+def database(**cards):
+    return DatabaseScores(cards=cards, families=None, links=[])
+
+
 def test_one_bad_table_refuses_a_database_and_is_named():
-    assert judge({"customers": SOUND, "orders": SOUND}, GatePolicy()).passed
-    verdict = judge({"customers": SOUND, "orders": COPY}, GatePolicy())
+    assert judge(database(customers=SOUND, orders=SOUND), GatePolicy()).passed
+    verdict = judge(database(customers=SOUND, orders=COPY), GatePolicy())
     assert {finding.table for finding in verdict.failures} == {"orders"}
     assert "copied rows of table 'orders'" in verdict.explain()
-    assert not judge({}, GatePolicy()).passed
-
-
-@pytest.mark.parametrize(
-    ("kind", "model", "passes"),
-    [
-        ("leak", "ctgan", False),
-        ("basic", "ctgan", False),
-        ("strict", "ctgan", True),
-        ("strict", "autoregressive", False),
-        ("strict", None, False),
-        ("advice", "autoregressive", True),
-    ],
-)
-def test_whom_each_kind_of_check_refuses(kind, model, passes):
-    check = Check("orphans", Figure(value=0.5), 0.1, "Mend the keys.", kind)
-    verdict = judge(SOUND, GatePolicy(), made_by=model and FitSpec(model=model), extra=[check])
-    assert verdict.passed == passes
-    assert [finding.check for finding in verdict.warnings + verdict.failures] == ["orphans"]
-    assert "orphans: 0.5, threshold 0.1" in verdict.explain()
+    assert not judge(database(), GatePolicy()).passed
 
 
 def test_scoring_follows_the_decisions_that_it_is_handed():

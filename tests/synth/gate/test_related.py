@@ -8,7 +8,6 @@ import pytest
 
 from synth.fitting.related.decisions import decide_database
 from synth.gate import judge
-from synth.gate.related import family_checks
 from synth.metrics.related.scorecard import score_database
 from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
@@ -26,7 +25,7 @@ def decided():
 def failed(synthetic):
     tables = ({"rows": table} for table in (TRAIN, HOLDOUT, synthetic))
     scores, policy = score_database(*tables, decided()), GatePolicy()
-    verdict = judge(scores.cards, policy, made_by=SPEC, extra=family_checks(scores, policy))
+    verdict = judge(scores, policy, made_by=SPEC)
     return {finding.check for finding in verdict.failures}
 
 
@@ -68,5 +67,5 @@ def test_only_a_second_parent_is_offered_as_public():
     real = shop()
     decisions = decide_database(real, DatabaseSpec.parse(SCHEMA))
     scores = score_database(real, shop(seed=1), shop(seed=2), decisions)
-    checks = family_checks(scores, GatePolicy())
+    checks = judge(scores, GatePolicy()).results
     assert {check.table for check in checks if "`public`" in check.remedy} == {"staff"}

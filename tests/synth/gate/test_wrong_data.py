@@ -85,7 +85,9 @@ def test_a_fault_refuses_the_default_model_and_warns_of_a_weaker_one(columns, ch
 def test_fresh_rows_pass_every_one_of_these_checks():
     verdict = judge(SOUND, GatePolicy(), made_by=FitSpec())
     assert verdict.failures == verdict.warnings == []
-    assert {check for _, check, _ in FAULTS} <= set(verdict.checked)
+    assert {check for _, check, _ in FAULTS} <= {
+        one.check for one in verdict.results if one.is_judged
+    }
 
 
 def test_what_protection_clips_is_no_error():
@@ -140,9 +142,3 @@ def test_a_release_that_is_clearly_worse_than_the_live_one_is_refused():
 @pytest.mark.parametrize("basis", [None, "less protected"])
 def test_a_live_release_with_other_protection_sets_no_bar(basis):
     assert judge(SKEWED, GatePolicy(), live=SOUND.model_copy(update={"basis": basis})).passed
-
-
-def test_the_verdict_tells_which_checks_were_switched_off():
-    verdict = judge(SOUND, GatePolicy(max_copies=1))
-    assert verdict.switched_off == ["copied rows"]
-    assert "copied rows" not in verdict.checked

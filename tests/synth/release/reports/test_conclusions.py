@@ -62,6 +62,6 @@ def test_a_historys_report_has_the_section_too():
     decisions = decide_database(train, spec)
     scores = score_database(train, holdout, fresh, decisions, target="ending")
     facts = RunFacts(spec=spec, as_of=dt.date(2025, 1, 2), device="cpu", digests={})
-    verdict = judge(scores.cards, spec.gate)
+    verdict = judge(scores, spec.gate)
     page = render_database_report(facts, decisions, scores, verdict, train, fresh)
     assert "<code>ward</code> is “&lt;b&gt;west”, not “east”" in page

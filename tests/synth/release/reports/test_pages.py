@@ -14,6 +14,8 @@ from synth.metrics.scorecard import score
 from synth.release.manifest import Column, Manifest, new_release_id
 from synth.release.reports.card import render_card
 from synth.release.reports.internal import RunFacts, render_report
+from synth.release.reports.pages import LIMITED
+from synth.spec.gate import GatePolicy, Key
 from synth.spec.whole import Spec
 
 HOSTILE = '<script>alert("x")</script>'
@@ -75,13 +77,14 @@ def scored(synthetic, target=SPEC.target):
     return score(TRAIN, HOLDOUT, synthetic, **keys)
 
 
-def report(synthetic, **facts):
+def report(synthetic, gate=SPEC.gate, audit=None, **facts):
     known = {"spec": SPEC, "as_of": dt.date(2025, 1, 2), "device": "cpu"}
     facts, scores = RunFacts(**known, digests={"Source": "ab12" * 16}, **facts), scored(synthetic)
-    return Page(render_report(facts, DECISIONS, scores, judge(scores, SPEC.gate), TRAIN, synthetic))
+    verdict = judge(scores, gate, audit=audit)
+    return Page(render_report(facts, DECISIONS, scores, verdict, TRAIN, synthetic))
 
 
-def card(synthetic, target=SPEC.target):
+def card(synthetic, target=SPEC.target, gate=SPEC.gate):
     now = dt.datetime(2025, 1, 2, tzinfo=dt.UTC)
     release = Manifest(
         name="customers",
@@ -102,7 +105,7 @@ def card(synthetic, target=SPEC.target):
             DECISIONS,
             scores,
             [f"{HOSTILE} is a relation"],
-            verdict=judge(scores, SPEC.gate),
+            verdict=judge(scores, gate),
         )
     )
 
@@ -193,3 +196,36 @@ def test_the_card_names_what_the_rows_are_weak_at(pages):
 def test_the_card_does_not_recommend_a_target_that_nothing_predicts():
     weak = card(TRAIN, target="fee").text.split("Weak at")[1]
     assert "Training models to predict fee . Their R² is -" in weak
+
+
+def test_a_loosened_limit_is_shown_first_and_its_topic_loses_its_tick(pages):
+    gate = GatePolicy(max_sum_error=0.5, max_copies=1, max_tail_error=0.1)
+    for page in (report(FRESH, gate), card(FRESH, gate=gate)):
+        top, rest = page.text.split("What was checked")
+        assert "The spec loosened 2 limits" in top
+        assert "Wrong means and sums: max_sum_error is 0.5, and usually 0.1" in top
+        assert "max_copies is switched off" in top
+        assert "max_tail_error" not in top
+        assert "! Wrong totals, shapes and links" in rest
+        assert "! Copies of a real record" in rest
+        assert "✓ Telling who was in the data, by quick tests" in rest
+    for name in ("passed", "card"):
+        assert "✓ Wrong totals, shapes and links" in pages[name].text
+        assert "The spec loosened" not in pages[name].text
+
+
+def test_a_topic_that_is_wholly_switched_off_was_not_checked():
+    unchecked = card(FRESH, gate=GatePolicy(max_attack=1)).text.split("What was not checked")[1]
+    assert "by quick tests: switched off in the spec" in unchecked
+
+
+def test_a_refusal_for_efficacy_has_a_failed_line_and_its_direction():
+    mixed = FRESH.set_column(8, "retired", FRESH["retired"][::-1])
+    keys = ("max_column_loss", "max_dependence_loss", "max_broken")
+    text = report(mixed, GatePolicy(max_efficacy_loss=0.01, **dict.fromkeys(keys, 1))).text
+    assert "✗ Wrong totals, shapes and links" in text
+    assert re.search(r"efficacy : 0\.\d+, and must be at least 0\.9", text)
+
+
+def test_every_key_of_the_gate_has_words_for_a_reader():
+    assert set(LIMITED) == set(Key) == set(GatePolicy.model_fields)
