@@ -25,11 +25,13 @@ class Mechanism:
     measurement: Any
     sensitivity: Any
     scale: float
+    priced_as: Any = None
+    """The measurement whose stated cost bounds this one's, where its own is too low."""
 
     @property
     def cost(self) -> tuple[float, float]:
         """Its rho, and the delta that its threshold spends."""
-        cost = self.measurement.map(self.sensitivity)
+        cost = (self.priced_as or self.measurement).map(self.sensitivity)
         return cost if isinstance(cost, tuple) else (cost, 0.0)
 
 
@@ -58,10 +60,15 @@ def gaussian_threshold(rho: float, delta: float, rows: int) -> Mechanism:
         metric = dp.metrics.l02inf_distance(dp.metrics.absolute_distance(T="f64"))
 
         def at(threshold: int) -> Mechanism:
-            made = dp.measurements.make_gaussian_threshold(counts, metric, scale, threshold)
-            return Mechanism(made, (rows, float(rows), float(rows)), scale)
+            # OpenDP 0.16 tells a count that equals the threshold, but states the delta of those
+            # above it (opendp/opendp#2922). Counts are whole, so one step down states it in full.
+            made, lower = (
+                dp.measurements.make_gaussian_threshold(counts, metric, scale, one)
+                for one in (threshold, threshold - 1)
+            )
+            return Mechanism(made, (rows, float(rows), float(rows)), scale, priced_as=lower)
 
-        bounds = rows + 1, rows + 2 + math.ceil(_MOST_DEVIATIONS * scale)
+        bounds = rows + 2, rows + 3 + math.ceil(_MOST_DEVIATIONS * scale)
         if at(bounds[1]).cost[1] > delta:
             raise InputError("protection.delta is too small to share among so many columns.")
         if at(bounds[0]).cost[1] <= delta:

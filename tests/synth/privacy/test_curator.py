@@ -7,7 +7,7 @@ import pytest
 from synth.errors import InputError
 from synth.privacy.curator import Curator
 from synth.privacy.marginals import PrivateMarginals
-from synth.privacy.mechanisms import epsilon_of
+from synth.privacy.mechanisms import epsilon_of, gaussian_threshold
 from synth.privacy.spending import Budget
 from synth.spec.privacy import Guarantee
 
@@ -42,6 +42,14 @@ def test_only_frequent_keys_pass_a_threshold():
     counts = {f"lone {at}": 1 for at in range(2000)} | {"common": 1000}
     assert list(asked.frequent("test", counts, 0.01, 1e-9).counts) == ["common"]
     assert 0.4e-9 < asked.charges()[0].threshold_delta <= 1e-9
+
+
+@pytest.mark.parametrize(("rho", "rows"), [(0.02, 1), (0.5, 1), (4, 1), (0.5, 3)])
+def test_a_lone_key_comes_out_no_more_often_than_the_stated_delta(rho, rows):
+    mechanism, keys = gaussian_threshold(rho, 0.05, rows), 4000
+    told = mechanism.measurement({str(key): rows for key in range(keys)})
+    expected = keys * mechanism.cost[1] / rows  # The delta is for `rows` such keys.
+    assert len(told) <= expected + 5 * math.sqrt(expected) + 3
 
 
 def test_nothing_is_answered_past_the_budget():
