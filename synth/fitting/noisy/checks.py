@@ -1,5 +1,7 @@
 """Reasons to stop before any budget is spent. They read real rows, and are for the owner's eyes."""
 
+import logging
+
 import pyarrow as pa
 
 from synth.columns import arrow
@@ -7,7 +9,8 @@ from synth.columns.people import people_of
 from synth.errors import InputError
 from synth.fitting.column_checks import check_columns, suits
 from synth.fitting.forms import declared_forms, find_forms, kept_as_written, typed_specs
-from synth.fitting.noisy.people import check_size
+from synth.fitting.noisy.losses import NOTABLE_SHARE
+from synth.fitting.noisy.people import capped, check_size
 from synth.fitting.noisy.roles import public_treatment
 from synth.fitting.noisy.statistics import declared_ticks
 from synth.fitting.persons import find_people
@@ -25,6 +28,8 @@ from synth.transform.columns import Columns
 from synth.transform.decisions import Decisions
 from synth.transform.numbers import NumberFormat
 
+log = logging.getLogger(__name__)
+
 
 def check_source(table: pa.Table, spec: FitSpec) -> None:
     """For a fit on its own. A release validates its source itself."""
@@ -41,6 +46,7 @@ def decide_for_checks(table: pa.Table, spec: FitSpec) -> Decisions:
     """Enough to validate the source by. A private fit is never handed it, and decides anew."""
     Budget.of(spec.protection)  # Without OpenDP, this is where it stops.
     people_of(table[:0], spec.protection)  # It refuses a misspelt name.
+    _warn_of_cap(table, spec)
     forms = find_forms(table, spec.columns, keep=kept_as_written(spec))
     _check_values(declared_forms(table.schema, spec.columns).typed_schema(table.schema), spec)
     table = forms.read(table)
@@ -57,6 +63,18 @@ def decide_for_checks(table: pa.Table, spec: FitSpec) -> Decisions:
     if spec.target is not None and spec.target not in names:
         raise InputError(f"target: there is no {spec.target!r}; {suggestion(spec.target, names)}")
     return decisions
+
+
+def _warn_of_cap(table: pa.Table, spec: FitSpec) -> None:
+    if not (names := spec.protection.person_columns):
+        return
+    lost = 1 - len(capped(table.select(names), spec.seed, spec.protection)) / len(table)
+    if lost > NOTABLE_SHARE:
+        log.warning(
+            "protection.rows_per_person leaves out %.0f%% of the rows. All rows with one id are "
+            "one person's, even if it is null or a word such as guest.",
+            100 * lost,
+        )
 
 
 def _check_values(schema: pa.Schema, spec: FitSpec) -> None:

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
-from synth.columns.people import joint_codes, people_of, value_codes
+from synth.columns.people import joint_codes
 from synth.columns.values import Values, row_hashes
 from synth.errors import InputError
 from synth.seeds import derive_seed
@@ -31,26 +31,27 @@ def split_by_person(
 ) -> tuple[pa.Table, pa.Table]:
     """The training rows, and those of about `share` of the people.
 
-    A person's side follows from their id. That of a row with none follows from its cells and from
+    A person's side follows from their id. With no person, a row's follows from its cells and from
     how many equal rows came before, so that duplicates fall on both sides, as at random.
     """
-    people, marks = people_of(table, protection), _hashes(table, seed)
-    if people is None:
-        marks = _mixed(marks, _ranks(marks))
+    if protection.person_columns:
+        marks = _hashes(table.select(protection.person_columns), seed)
     else:
-        ids = table.select(protection.person_columns)
-        has_id = joint_codes([value_codes(column) for column in ids.columns]) >= 0
-        marks = np.where(has_id, _hashes(ids, seed), _mixed(marks, _ranks(marks)))
-        marks = _least_of_each(marks, people)[people]
+        marks = _hashes(table, seed)
+        marks = _mixed(marks, _ranks(marks))
     is_held = marks < np.uint64(share * 2**64)
     table = table.unify_dictionaries()
     return chosen_rows(table, ~is_held), chosen_rows(table, is_held)
 
 
 def capped(table: pa.Table, seed: int, protection: Protection) -> pa.Table:
-    """At most `rows_per_person` rows of each person, chosen by those rows' own cells."""
-    if (people := people_of(table, protection)) is None:
+    """At most `rows_per_person` rows of each person, chosen by those rows' own cells.
+
+    Every id is one person's, even `guest` or null: that such rows are many people's is a guess.
+    """
+    if not protection.person_columns:
         return table
+    people = joint_codes([arrow.codes(table[name]) for name in protection.person_columns])
     order = np.argsort(_hashes(table, derive_seed(seed, "cap")), kind="stable")
     is_kept = np.empty(len(table), bool)
     is_kept[order] = _ranks(people[order]) < (protection.rows_per_person or 1)
@@ -92,10 +93,3 @@ def _ranks(groups: np.ndarray) -> np.ndarray:
     ranks = np.empty(len(groups), np.int64)
     ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
     return ranks
-
-
-def _least_of_each(marks: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """One mark a person, even where their id is spelt in two ways."""
-    least = np.full(people.max(initial=-1) + 1, np.iinfo(np.uint64).max, np.uint64)
-    np.minimum.at(least, people, marks)
-    return least

@@ -151,6 +151,24 @@ def test_one_more_person_moves_nobody_else_in_the_split_or_the_cap():
     assert len(capped(table, 0, protection)) == 450
 
 
+@pytest.mark.parametrize("odd", ["NA", "guest", "", None])
+@pytest.mark.parametrize("person", ["who", ["who", "clinic"]])
+def test_every_id_is_one_person_whatever_it_reads_like(odd, person):
+    ids = [odd] * 200 + [f"p{at}" for at in range(50)]
+    table = pa.table({"who": ids, "clinic": pa.nulls(250, pa.int64()), "visit": range(250)})
+    protection = Protection(epsilon=1, person=person, rows_per_person=3)
+    assert len(capped(table, 0, protection)) == 3 + 50
+    sides = split_by_person(table, 0.5, 0, protection)
+    assert sorted(side["who"].to_pylist().count(odd) for side in sides) == [0, 200]
+
+
+def test_the_owner_hears_when_the_cap_leaves_out_many_rows(caplog):
+    table = clinic(600).select(["patient_id", "ward"])
+    table = table.set_column(0, "patient_id", pa.array([*range(300), *[None] * 300]))
+    private(protection=BY_PATIENT).fit(table)
+    assert "leaves out 50% of the rows" in caplog.text
+
+
 def test_repeat_people_must_be_declared():
     table = clinic(visits=6).drop_columns("email")
     table = table.append_column("born", pa.array(table["patient_id"].to_numpy() * 7 % 80))
