@@ -1,5 +1,6 @@
 """Flows that a user's own flow calls with a spec."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -12,6 +13,9 @@ from synth.spec.whole import Spec
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+# A Prefect server refuses a run whose parameters pass 512 KiB, and its owner may set less.
+_MOST_STORED_BYTES = 64 * 1024
 
 GivenSpec = Spec | dict[str, Any] | str | Path
 """A Spec, a dict of its keys, or the path of a YAML spec or of the source itself."""
@@ -35,10 +39,17 @@ class _SpecFlow(Flow[P, R]):
             as_spec(parameters.get("spec", ""))
         except InputError:
             parameters = parameters | {"spec": "(not a valid spec)"}
-        return super().serialize_parameters(parameters)
+        stored = super().serialize_parameters(parameters)
+        # The flow is handed its spec in this process, so the stored copy is only for show.
+        return {key: _shortened(value) for key, value in stored.items()}
 
     def validate_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         return super().validate_parameters(parameters | {"spec": as_spec(parameters["spec"])})
+
+
+def _shortened(value: Any) -> Any:
+    is_long = len(json.dumps(value)) > _MOST_STORED_BYTES
+    return "(too long to show)" if is_long else value
 
 
 def spec_flow(work: Callable[P, R]) -> Flow[P, R]:

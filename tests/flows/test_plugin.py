@@ -72,6 +72,14 @@ def test_a_bad_spec_is_not_stored_as_a_parameter(prefect_server, given):
     assert "zq-secret" not in run.model_dump_json()
 
 
+def test_a_spec_that_is_too_long_for_prefect_to_store_reaches_the_flow(project):
+    wards = {"ward": {"values": [f"ward number {at}" for at in range(50_000)]}}
+    keys = {"source": f"{project.source}.gone", "out": str(project.source.parent / "out")}
+    keys |= {"name": "long", "protection": {"epsilon": 1}, "columns": wards}
+    with pytest.raises(InputError, match="does not exist"):
+        train(keys)
+
+
 @pytest.mark.slow
 def test_importing_every_module_changes_nothing():
     script = """
