@@ -1,22 +1,17 @@
-"""What a table's private fits have spent, kept beside its releases as `ledger.json`.
-
-Consumers can read that folder, so the ledger holds budgets and times, and nothing of the rows.
-"""
+"""What a table's private fits have spent, kept beside its releases as `ledger.json`."""
 
 import datetime as dt
-import hashlib
 import logging
 import math
 import secrets
 from bisect import bisect_left
-from collections.abc import Sequence
-
-from pydantic import BaseModel
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from synth.errors import InputError, SynthError
 from synth.privacy.mechanisms import epsilon_of
 from synth.privacy.spending import Budget, Charge, Claim, Total
-from synth.release.manifest import Document
+from synth.release.ledger_file import Account, Entry, Lifetime, Unit
 from synth.release.store import ReleaseFolder
 from synth.spec.privacy import Guarantee
 
@@ -32,72 +27,58 @@ class BudgetError(SynthError):
     exit_code = 3
 
 
-class Lifetime(BaseModel):
-    epsilon: float
-    delta: float
-
-
-class Entry(BaseModel):
-    """One fit, charged in full before it began. `charges` are filled in if it finished."""
-
-    id: str
-    at: dt.datetime
-    run_id: str
-    budget: Budget
-    lifetime: Lifetime | None = None
-    charges: list[Charge] = []
-
-
-class _Written(Document):
-    entries: list[Entry]
-    sha256: str
-
-
 class Ledger:
     """Every call reads the file afresh, and raises if it cannot be trusted."""
 
     def __init__(self, folder: ReleaseFolder) -> None:
         self._folder, self._file = folder, folder.location / LEDGER
 
-    def entries(self) -> list[Entry]:
+    def account(self) -> Account:
         # Releases first: one that is published meanwhile is then never taken for uncharged.
         released = {one.privacy.fit for one in self._folder.releases() if one.privacy}
         try:
-            written = _Written.read(self._file)
-        except InputError:
+            account = Account.parse(self._file.read())
+        except (FileNotFoundError, NotADirectoryError):
+            if released:
+                raise self._untrusted("is missing") from None
+            return Account()
+        except ValueError:
             raise self._untrusted("is damaged, or a newer prefect-synth wrote it") from None
-        entries = written.entries if written else []
-        if written and written.sha256 != _digest(entries):
-            raise self._untrusted("is damaged")
-        if released - {entry.id for entry in entries}:
-            raise self._untrusted("lacks a fit that was released" if written else "is missing")
-        return entries
+        if released - {entry.id for entry in account.entries}:
+            raise self._untrusted("lacks a fit that was released")
+        return account
+
+    def entries(self) -> list[Entry]:
+        return self.account().entries
 
     def check(self, guarantee: Guarantee) -> None:
-        """Raise if the ledger is unsound, or if the table may only be released with epsilon."""
-        if (lifetime := lifetime_of(self.entries(), guarantee)) and guarantee.epsilon is None:
+        """Raise if the ledger is unsound, or if a release of this kind could not be added up."""
+        account = self.account()
+        if guarantee.epsilon:
+            _check_unit(account.entries, Unit.of(guarantee))
+        elif account.lifetime:
             raise BudgetError(
-                f"{self._folder.location} has a lifetime budget of epsilon {lifetime.epsilon:g}, "
-                "which a release without epsilon would break. Set protection.epsilon."
+                f"{self._folder.location} has a lifetime budget of epsilon "
+                f"{account.lifetime.epsilon:g}, which a release without epsilon would break. "
+                "Set protection.epsilon."
             )
 
     def declare(self, guarantee: Guarantee) -> None:
         """Store the spec's lifetime budget, so that it holds even if this run fits nothing."""
         if guarantee.lifetime_epsilon is None:
             return
-        with self._folder.changing():
-            entries = self.entries()
-            if entries and (lifetime := lifetime_of(entries, guarantee)) != entries[-1].lifetime:
-                if entries[-1].lifetime:
-                    log.warning("The spec changes this table's lifetime budget.")
-                self._write([*entries[:-1], entries[-1].model_copy(update={"lifetime": lifetime})])
+        with self._changing() as account:
+            lifetime = _lifetime_of(account, guarantee)
+            if account.lifetime not in (None, lifetime):
+                log.warning("The spec changes this table's lifetime budget.")
+            account.lifetime = lifetime
 
     def charge(self, guarantee: Guarantee, run_id: str) -> Entry:
         """Pay for one fit, or raise. Nothing is ever paid back."""
-        budget = Budget.of(guarantee)
-        with self._folder.changing():
-            entries = self.entries()
-            lifetime, now = lifetime_of(entries, guarantee), dt.datetime.now(dt.UTC)
+        budget, unit = Budget.of(guarantee), Unit.of(guarantee)
+        with self._changing() as account:
+            _check_unit(entries := account.entries, unit)
+            account.lifetime = lifetime = _lifetime_of(account, guarantee)
             if lifetime and not _fits(entries, budget, 1, lifetime):
                 spent = total_of(entries, lifetime.delta).epsilon
                 raise BudgetError(
@@ -105,32 +86,50 @@ class Ledger:
                     f"more at {budget.epsilon:g} would pass the lifetime's {lifetime.epsilon:g} at "
                     f"delta {lifetime.delta:g}. The live release stays. See `synth budget`."
                 )
-            entry = Entry(
-                id=secrets.token_hex(8), at=now, run_id=run_id, budget=budget, lifetime=lifetime
-            )
-            self._write([*entries, entry])
-        return entry
+            fit, now = secrets.token_hex(8), dt.datetime.now(dt.UTC)
+            entries.append(Entry(id=fit, at=now, run_id=run_id, budget=budget, recorded_unit=unit))
+        return entries[-1]
+
+    def confirm_person(self, guarantee: Guarantee) -> None:
+        """Take the owner's word that the fits with no unit on record had the spec's person."""
+        if not (unit := Unit.of(guarantee)).person:
+            raise InputError("The spec has no protection.person to confirm.")
+        with self._changing() as account:
+            for entry in account.entries:
+                entry.recorded_unit = entry.recorded_unit or unit
+            _check_unit(account.entries, unit)
 
     def itemise(self, fit: str, charges: Sequence[Charge]) -> None:
         """Note what a fit spent its budget on."""
-        with self._folder.changing():
-            told = {"charges": list(charges)}
-            self._write([e.model_copy(update=told) if e.id == fit else e for e in self.entries()])
+        with self._changing() as account:
+            for entry in account.entries:
+                if entry.id == fit:
+                    entry.charges = list(charges)
 
     def claim(self, fit: str) -> Claim | None:
         """What a release from that fit may say of itself; None if it was never charged here."""
-        entries = self.entries()
-        budget = next((entry.budget for entry in entries if entry.id == fit), None)
-        return Claim(fit=fit, budget=budget, total=total_of(entries)) if budget else None
+        account = self.account()
+        if not (entry := next((one for one in account.entries if one.id == fit), None)):
+            return None
+        _check_unit(account.entries, entry.unit)
+        return Claim(fit=fit, budget=entry.budget, total=total_of(account.entries, account.delta))
 
     def coverage(self, guarantee: Guarantee) -> str:
         """How long the budget lasts at the spec's epsilon, in a sentence."""
-        entries = self.entries()
-        return coverage(entries, Budget.of(guarantee), lifetime_of(entries, guarantee))
+        account = self.account()
+        lifetime = _lifetime_of(account, guarantee)
+        return coverage(account.entries, Budget.of(guarantee), Unit.of(guarantee), lifetime)
 
-    def _write(self, entries: list[Entry]) -> None:
-        self._folder.check_lock()
-        _Written(entries=entries, sha256=_digest(entries)).write(self._file)
+    @contextmanager
+    def _changing(self) -> Iterator[Account]:
+        """Under the store's lock. What the block changes is written, unless it raises."""
+        with self._folder.changing():
+            account = self.account()
+            before = account.model_copy(deep=True)
+            yield account
+            if account != before:
+                self._folder.check_lock()
+                self._file.write(account.text())
 
     def _untrusted(self, cause: str) -> BudgetError:
         return BudgetError(
@@ -139,18 +138,9 @@ class Ledger:
         )
 
 
-def lifetime_of(entries: Sequence[Entry], guarantee: Guarantee) -> Lifetime | None:
-    """The spec's, or else the last one declared: leaving the key out does not lift the limit."""
-    if guarantee.lifetime_epsilon is None:
-        return entries[-1].lifetime if entries else None
-    delta = guarantee.lifetime_delta or guarantee.delta
-    return Lifetime(epsilon=guarantee.lifetime_epsilon, delta=delta)
-
-
 def total_of(entries: Sequence[Entry], delta: float | None = None) -> Total:
-    """At `delta`, which by default is the lifetime's, or else the last fit's."""
-    if delta is None:
-        delta = (entries[-1].lifetime or entries[-1].budget).delta
+    """Of fits with one unit, at `delta`, which by default is the last fit's."""
+    delta = delta or entries[-1].budget.delta
     rho, threshold_delta = _sums(entries)
     # With no lifetime to stop them, the thresholds of very many fits can outgrow a delta.
     delta = delta if threshold_delta < delta else 2 * threshold_delta
@@ -169,7 +159,11 @@ def fits_left(entries: Sequence[Entry], budget: Budget, lifetime: Lifetime) -> i
     return bisect_left(counts, True, key=lambda more: not _fits(entries, budget, more, lifetime))
 
 
-def coverage(entries: Sequence[Entry], budget: Budget, lifetime: Lifetime | None) -> str:
+def coverage(
+    entries: Sequence[Entry], budget: Budget, unit: Unit, lifetime: Lifetime | None
+) -> str:
+    if clash := _clash(entries, unit):
+        return clash
     if lifetime is None:
         return "There is no lifetime_epsilon, so nothing stops what its releases tell from growing."
     left = fits_left(entries, budget, lifetime)
@@ -177,6 +171,35 @@ def coverage(entries: Sequence[Entry], budget: Budget, lifetime: Lifetime | None
         f"The lifetime budget (epsilon {lifetime.epsilon:g} at delta {lifetime.delta:g}) covers "
         f"{left:,} more {'run' if left == 1 else 'runs'} at epsilon {budget.epsilon:g}. "
         "A run on an unchanged source is free."
+    )
+
+
+def _lifetime_of(account: Account, guarantee: Guarantee) -> Lifetime | None:
+    """The spec's, or else the last one declared: leaving the key out does not lift the limit."""
+    if guarantee.lifetime_epsilon is None:
+        return account.lifetime
+    delta = guarantee.lifetime_delta or guarantee.delta
+    return Lifetime(epsilon=guarantee.lifetime_epsilon, delta=delta)
+
+
+def _check_unit(entries: Sequence[Entry], unit: Unit) -> None:
+    if clash := _clash(entries, unit):
+        raise BudgetError(clash)
+
+
+def _clash(entries: Sequence[Entry], unit: Unit) -> str | None:
+    """Why a fit for `unit` cannot be added to these, if it cannot."""
+    if not (others := [entry for entry in entries if entry.unit != unit]):
+        return None
+    if unit.person and not any(entry.recorded_unit for entry in others):
+        return (
+            f"The ledger does not say whom its earlier fits protected. If each protected {unit}, "
+            "run `synth budget SPEC --confirm-person`. If not, release under another name."
+        )
+    return (
+        f"An earlier fit under this name protected {others[-1].unit}, so its cost cannot be added "
+        f"to that of a fit for {unit}. Keep protection.person and protection.rows_per_person as "
+        "they were, or release under another name."
     )
 
 
@@ -191,12 +214,3 @@ def _fits(entries: Sequence[Entry], budget: Budget, more: int, lifetime: Lifetim
 def _sums(entries: Sequence[Entry]) -> tuple[float, float]:
     budgets = [entry.budget for entry in entries]
     return math.fsum(b.rho for b in budgets), math.fsum(b.threshold_delta for b in budgets)
-
-
-def _digest(entries: Sequence[Entry]) -> str:
-    """Against damage, such as a lost entry or a changed digit. It cannot stop a forger."""
-    costs = [
-        (e.id, e.budget.rho, e.budget.threshold_delta, e.lifetime and dict(e.lifetime))
-        for e in entries
-    ]
-    return hashlib.sha256(repr(costs).encode()).hexdigest()

@@ -13,7 +13,7 @@ import pandas as pd
 from synth import DatabaseSynthesizer, Synthesizer
 from synth.release.ledger import LEDGER, Ledger
 from synth.release.store import ReleaseFolder
-from synth.spec.privacy import Guarantee
+from synth.spec.columns import Protection
 from synth.synthesizer.folder import FORMAT_VERSION
 from synth.synthesizer.opening import load_model
 from tests.shop import SCHEMA, shop, statements
@@ -88,6 +88,8 @@ if __name__ == "__main__":
     history.fit(statements()).save(folder / "history")
     (folder / "figures.json").write_text(json.dumps(figures(folder), indent=1))
     with tempfile.TemporaryDirectory() as out:
+        monthly = Protection(epsilon=1, lifetime_epsilon=2, person="patient", rows_per_person=3)
         for run in ("first", "second"):
-            Ledger(ReleaseFolder(out, "t")).charge(Guarantee(epsilon=1, lifetime_epsilon=2), run)
-        (folder / LEDGER).write_bytes(Path(out, "t", LEDGER).read_bytes())
+            Ledger(ReleaseFolder(out, "t")).charge(monthly, run)
+        text = Path(out, "t", LEDGER).read_text()
+        (folder.parent / "ledgers" / f"v{json.loads(text)['format_version']}.json").write_text(text)

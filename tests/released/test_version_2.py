@@ -1,7 +1,6 @@
-"""Version 2 of a table's model folder, with version 1 of a database's and of the ledger."""
+"""Version 2 of a table's model folder, with version 1 of a database's."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,9 +8,6 @@ import pytest
 from safetensors.torch import load_file
 
 from synth import Synthesizer
-from synth.release.ledger import LEDGER, Ledger
-from synth.release.store import ReleaseFolder
-from synth.spec.privacy import Guarantee
 from synth.synthesizer.folder import WEIGHTS
 from tests.released.make_models import export, figures
 
@@ -35,13 +31,6 @@ def test_forms_people_names_and_relations_still_hold():
     assert (rows.total == rows["count"] * rows.price.str[1:].astype(float)).all()
     assert set(rows.sex[rows.ward == "maternity"]) == {"F"}
     assert len(rows) / rows.customer_id.nunique() == pytest.approx(3, abs=0.5)
-
-
-def test_a_ledger_still_counts(tmp_path):
-    (tmp_path / "t").mkdir()
-    shutil.copy(V2 / LEDGER, tmp_path / "t")
-    ledger = Ledger(ReleaseFolder(str(tmp_path), "t"))
-    assert "covers 1 more run " in ledger.coverage(Guarantee(epsilon=1))
 
 
 def test_several_networks_and_a_rare_classes_own_are_all_read():

@@ -3,6 +3,8 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+from itertools import permutations
 
 import opendp.prelude as dp
 import pytest
@@ -10,9 +12,16 @@ import pytest
 from synth.privacy.mechanisms import gaussian
 from synth.release.ledger import LEDGER, BudgetError, Ledger, total_of
 from synth.release.store import ReleaseFolder
+from synth.spec.columns import Protection
 from synth.spec.privacy import Guarantee
 
 MONTHLY = Guarantee(epsilon=1, lifetime_epsilon=2)
+UNITS = {
+    "row": {},
+    "rows": {"rows_per_person": 10},
+    "patient": {"person": "patient", "rows_per_person": 1},
+    "household": {"person": "household", "rows_per_person": 1},
+}
 
 
 def charge_all(folder, tries):
@@ -54,7 +63,35 @@ def test_leaving_the_lifetime_out_of_the_spec_does_not_lift_it(ledger, tmp_path)
         ledger.check(Guarantee())
 
 
-@pytest.mark.parametrize("damage", ["cut", "lost entry", "changed cost"])
+def test_a_lifetime_holds_from_its_declaration(ledger, synth, tmp_path):
+    ledger.declare(MONTHLY)
+    assert "Nothing is spent" in synth("budget", "t", "--out", tmp_path).out
+    with pytest.raises(BudgetError, match="without epsilon"):
+        ledger.check(Guarantee())
+    with pytest.raises(BudgetError, match="is spent"):
+        ledger.charge(Guarantee(epsilon=3), "run")
+
+
+@pytest.mark.parametrize(("first", "second"), permutations(UNITS, 2))
+def test_fits_for_different_units_are_not_added_up(ledger, first, second):
+    ledger.charge(Protection(epsilon=1, **UNITS[first]), "run")
+    other = Protection(epsilon=1, **UNITS[second])
+    for refused in (ledger.check, partial(ledger.charge, run_id="run")):
+        with pytest.raises(BudgetError, match="cannot be added"):
+            refused(other)
+    assert "cannot be added" in ledger.coverage(other)
+    assert len(ledger.entries()) == 1
+
+
+def test_one_persons_fits_add_up_whatever_their_caps(ledger):
+    first = ledger.charge(Protection(epsilon=1, person=["a", "b"], rows_per_person=1), "run")
+    ledger.charge(Protection(epsilon=1, person=["b", "a"], rows_per_person=9), "run")
+    assert ledger.claim(first.id).total.rho == 2 * first.budget.rho
+
+
+@pytest.mark.parametrize(
+    "damage", ["cut", "lost entry", "changed cost", "changed unit", "lost lifetime"]
+)
 def test_a_damaged_ledger_stops_every_run(ledger, tmp_path, damage):
     charge_all(str(tmp_path), 2)
     file = tmp_path / "t" / LEDGER
@@ -63,6 +100,10 @@ def test_a_damaged_ledger_stops_every_run(ledger, tmp_path, damage):
         written["entries"].pop()
     elif damage == "changed cost":
         written["entries"][0]["budget"]["rho"] /= 10
+    elif damage == "changed unit":
+        written["entries"][0]["recorded_unit"]["rows"] = 10
+    elif damage == "lost lifetime":
+        del written["lifetime"]
     file.write_text(json.dumps(written)[: -9 if damage == "cut" else None])
     with pytest.raises(BudgetError, match="is damaged"):
         ledger.check(MONTHLY)
