@@ -1,6 +1,7 @@
 """CSV and TSV: DuckDB splits the files into cells of text, which are typed over all rows."""
 
 import glob
+import io
 import itertools
 import re
 from collections.abc import Iterator, Mapping
@@ -20,6 +21,8 @@ from synth.tables.spool import Spool, SpooledSource
 from synth.tables.text_types import TextTyper
 
 _BLOCK_ROWS = 65_536
+_SEPARATORS = ",;\t|"
+_PACKINGS = {"gz": "gzip", "zst": "zstd"}
 _ENGINE: dict[str, str | bool | int | float | list[str]] = {
     "threads": 1,
     "autoinstall_known_extensions": False,
@@ -42,13 +45,14 @@ def open_csv(
     files: Listing, options: CsvOptions, columns: Mapping[str, ColumnSpec], infer_types: bool
 ) -> Source:
     names: dict[str, list[str]] = {}
-    spool = Spool(str(files.location), _text_blocks(files, options, names))
+    spool = Spool(str(files.location), _text_blocks(files, options, names, infer_types))
     files.check_unchanged()
     if not names:
         raise InputError(f"{files.location} has no rows. Check the job that wrote it.")
     files.check_one_table(names)
     every_name = list(dict.fromkeys(itertools.chain(*(schema.names for schema in spool.schemas))))
     if not infer_types:
+        files.check_alike(names)
         return SpooledSource(spool, pa.schema(dict.fromkeys(every_name, pa.string())))
     typer = TextTyper(every_name, columns)
     for block in spool.blocks(every_name):
@@ -58,24 +62,37 @@ def open_csv(
 
 
 def _text_blocks(
-    files: Listing, options: CsvOptions, names: dict[str, list[str]]
+    files: Listing, options: CsvOptions, names: dict[str, list[str]], may_infer: bool
 ) -> Iterator[pa.Table]:
     """Every file's rows, with its partition values. `names` is given each file's own columns."""
     partitions = files.partitions(infer_types=False)
     for index, path in enumerate(files.paths):
         label = files.label(path)
         try:
-            cells = filter(len, map(_tidied, _cells(files.file(path), options)))
-            for block in named_blocks(cells, label, is_told=options.skip_lines is not None):
+            file = files.file(path)
+            layout = options if may_infer else _by_first_line(file, options)
+            cells = filter(len, map(_tidied, _cells(file, layout)))
+            for block in named_blocks(cells, label, options.skip_lines is not None, may_infer):
                 names[path] = block.column_names
                 for key in (key for key in partitions if key not in names[path]):
                     block = block.append_column(key, pa.repeat(partitions[key][index], len(block)))
                 yield block
-        except (duckdb.Error, pa.ArrowException, OSError) as error:
+        except (duckdb.Error, pa.ArrowException, OSError, UnicodeError) as error:
             files.check_unchanged()
             if getattr(error, "errno", None):
                 raise
             raise InputError(f"{label} {_why_unreadable(str(error), options)}") from None
+
+
+def _by_first_line(file: Location, options: CsvOptions) -> CsvOptions:
+    """The layout that the line of names shows. DuckDB would judge it by the rows below too."""
+    skipped = options.skip_lines or 0
+    packing = _PACKINGS.get(file.name.lower().rpartition(".")[2])
+    with file.open() as raw, pa.input_stream(raw, packing) as stream:
+        lines = io.TextIOWrapper(stream, options.encoding, errors="replace")
+        header = next(filter(str.strip, itertools.islice(lines, skipped, None)), "")
+    separator = options.separator or max(_SEPARATORS, key=re.sub('"[^"]*"', "", header).count)
+    return options.model_copy(update={"separator": separator, "skip_lines": skipped})
 
 
 def _cells(file: Location, options: CsvOptions) -> Iterator[pa.RecordBatch]:
@@ -99,7 +116,7 @@ def _tidied(batch: pa.RecordBatch) -> pa.Table:
 
 def _why_unreadable(message: str, options: CsvOptions) -> str:
     """DuckDB's own message quotes the line, so only its number is passed on."""
-    if re.search("Invalid unicode|encoded", message):
+    if re.search("Invalid unicode|encoded|BOM", message):
         return (
             f"is not {options.encoding} text. Save it as UTF-8, or set csv.encoding in the spec "
             "to utf-16, or to latin-1 if it has no euro sign or curly quote."

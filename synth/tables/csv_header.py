@@ -24,11 +24,16 @@ _SETTLE = (
 )
 
 
-def named_blocks(blocks: Iterator[pa.Table], label: str, is_told: bool) -> Iterator[pa.Table]:
-    """The rows below the header, under its names. With `is_told`, the header is the first row."""
+def named_blocks(
+    blocks: Iterator[pa.Table], label: str, is_told: bool, may_have_title: bool
+) -> Iterator[pa.Table]:
+    """The rows below the header, under its names. With `is_told`, the header is the first row.
+
+    A title is told from a header by the rows below, so without `may_have_title` none is sought.
+    """
     if (first := next(blocks, None)) is None:
         return
-    at = 0 if is_told else _title_rows(first)
+    at = _title_rows(first) if may_have_title and not is_told else 0
     header = [column[at].as_py() for column in first.columns]
     body = first.slice(at + 1)
     if not is_told:

@@ -42,7 +42,9 @@ class _Cells:
             cells.update(within)
 
     def digest(self) -> bytes:
-        return b"".join(one.digest() for one in (*self._hashes, *self._inner))
+        return b"".join(
+            [one.digest() for one in self._hashes] + [one.digest() for one in self._inner]
+        )
 
 
 def _parts(values: pa.Array) -> tuple[list[pa.Buffer | bytes], list[pa.Array]]:

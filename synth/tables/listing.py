@@ -55,6 +55,18 @@ class Listing:
             f"{self.location} changed while it was read. Run again once it is fully written."
         ) from None
 
+    def check_alike(self, schemas: Mapping[str, object]) -> None:
+        """For types that owe nothing to any row: one person's file could add a column, or widen a
+        type. `schemas` are each path's own."""
+        declared = {path: (own, list(_partition_values(path))) for path, own in schemas.items()}
+        first = next(iter(declared), "")
+        if other := next((path for path in declared if declared[path] != declared[first]), None):
+            raise InputError(
+                f"{_without_values(first)} and {self.label(other)} differ in their columns, types "
+                "or partition keys. With epsilon the schema is published, so it may not follow "
+                "from which files there are. Rewrite them with one schema."
+            )
+
     def check_one_table(self, columns: Mapping[str, Sequence[str]]) -> None:
         """`columns` are each path's names. Files may gain or lose a few, as tables do in time."""
         first_with = {frozenset(names): path for path, names in reversed(list(columns.items()))}

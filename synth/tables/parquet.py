@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from synth.errors import InputError
 from synth.storage.location import Location
 from synth.tables.listing import Listing
-from synth.tables.schema import plain_schema
+from synth.tables.schema import plain_schema, public_schema
 from synth.tables.source import Source, block_rows, check_distinct
 
 
@@ -21,10 +21,11 @@ class ParquetSource(Source):
     def __init__(self, location: str | Path | Location, infer_types: bool = True) -> None:
         self._files = Listing(Location(location))
         self._partitions = self._files.partitions(infer_types)
-        self._int96_unit = "ns"
+        # Nanoseconds are exact, but only if no date is far off, and that takes a look at the rows.
+        self._infers, self._int96_unit = infer_types, "ns" if infer_types else "us"
         self.rows, self.schema, with_int96 = self._read_footers()
         self._check_size(str(self._files.location))
-        if any(self._overflows_nanoseconds(path) for path in with_int96):
+        if infer_types and any(self._overflows_nanoseconds(path) for path in with_int96):
             self._int96_unit = "us"
             self.rows, self.schema, _ = self._read_footers()
 
@@ -48,13 +49,22 @@ class ParquetSource(Source):
             with self._open(path) as file:
                 # Some writers leave the footer's own total at zero.
                 groups = map(file.metadata.row_group, range(file.num_row_groups))
-                rows += sum(group.num_rows for group in groups)
-                schemas[path] = plain_schema(file.schema_arrow)
+                rows += (own := sum(group.num_rows for group in groups))
+                if own or self._infers:
+                    schemas[path] = self._kept(file.schema_arrow)
                 with_int96 += [path] if _int96_columns(file) else []
         # An empty part may have been written with no columns at all.
         if named := {path: schema.names for path, schema in schemas.items() if schema.names}:
             self._files.check_one_table(named)
-        return rows, self._common_schema(list(schemas.values())), with_int96
+        if not self._infers:
+            self._files.check_alike(schemas)
+        return rows, self._common_schema([*schemas.values()] or [pa.schema([])]), with_int96
+
+    def _kept(self, schema: pa.Schema) -> pa.Schema:
+        if self._infers:
+            return plain_schema(schema)
+        # A folder's pandas dtypes would be those of whichever file comes first.
+        return public_schema(schema if self._files.paths == [""] else schema.remove_metadata())
 
     def _completed(self, batch: pa.RecordBatch, schema: pa.Schema, file_index: int) -> pa.Table:
         present = set(batch.schema.names)

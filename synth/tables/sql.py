@@ -1,9 +1,13 @@
 """A table or a query of a SQL database, streamed in batches."""
 
+import json
+import logging
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -14,11 +18,23 @@ from synth.spec.database import RelatedTable
 from synth.spec.source import SourceOptions
 from synth.tables.source import Source, check_distinct
 from synth.tables.spool import Spool, SpooledSource
-from synth.tables.sql_types import as_array, column_type, declared_type
+from synth.tables.sql_types import as_array, as_declared, column_type, declared_type
 
 PASSWORD_VARIABLE = "SYNTH_SOURCE_PASSWORD"
 # A driver hands over a Python object for each cell, at about a hundred bytes.
 _BATCH_CELLS = 200_000
+# PostgreSQL's numbers for json, jsonb and their arrays, which its drivers parse.
+_JSON_TYPES = {114, 3802, 199, 3807}
+_PARTITIONS = """
+    SELECT part.relname, whole.relname FROM pg_class part
+    JOIN pg_class whole ON whole.oid = pg_partition_root(part.oid)
+    WHERE part.relispartition AND pg_table_is_visible(part.oid) AND pg_table_is_visible(whole.oid)
+"""
+
+Batch = list[Sequence[Any]]
+"""Some rows, as each column's cells."""
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -57,26 +73,39 @@ def read_sql(connection: sa.Connection, options: SourceOptions, infer_types: boo
     with result:
         names = list(result.keys())
         check_distinct(label, names)
-        spool = Spool(label, _blocks(result, names))
-    types = [column_type(spool, name, declared.get(name), infer_types) for name in names]
+        batches = _batches(result, connection.dialect.name)
+        if not infer_types:
+            schema = pa.schema((name, declared.get(name) or pa.string()) for name in names)
+            return SpooledSource(Spool(label, _declared_blocks(batches, schema, label)), schema)
+        spool = Spool(label, (pa.table(list(map(as_array, one)), names) for one in batches))
+    types = [column_type(spool, name, declared.get(name)) for name in names]
     return SpooledSource(spool, pa.schema(zip(names, types, strict=True)))
 
 
 def declared_tables(connection: sa.Connection) -> dict[str, RelatedTable]:
-    """Each table of the default schema, with its primary key and the foreign keys to such keys."""
-    inspector = sa.inspect(connection)
-    names = inspector.get_table_names()
+    """Each table of the default schema, with its primary key and the foreign keys to such keys.
+
+    A partitioned table stands for its partitions, whose rows it holds.
+    """
+    inspector, wholes = sa.inspect(connection), _wholes_of_partitions(connection)
+    names = [name for name in inspector.get_table_names() if name not in wholes]
     keys = {name: inspector.get_pk_constraint(name)["constrained_columns"] for name in names}
     tables = {}
     for name, key in keys.items():
         parents = {}
         for link in inspector.get_foreign_keys(name):
-            parent = link["referred_table"]
+            parent = wholes.get(link["referred_table"], link["referred_table"])
             own = dict(zip(link["referred_columns"], link["constrained_columns"], strict=False))
             if own and not link["referred_schema"] and set(own) == set(keys.get(parent, [])):
                 parents[", ".join(own[column] for column in keys[parent])] = parent
         tables[name] = RelatedTable(key=key, parents=parents)
     return tables
+
+
+def _wholes_of_partitions(connection: sa.Connection) -> dict[str, str]:
+    if connection.dialect.name != "postgresql":
+        return {}
+    return {row[0]: row[1] for row in connection.exec_driver_sql(_PARTITIONS)}
 
 
 def _engine(address: sa.URL, password: str | None) -> sa.Engine:
@@ -125,9 +154,34 @@ def _all_rows(table: sa.Table) -> sa.Select:
     return sa.select(*columns).order_by(*table.primary_key.columns)
 
 
-def _blocks(result: sa.CursorResult, names: list[str]) -> Iterator[pa.Table]:
-    for rows in result.partitions(max(_BATCH_CELLS // len(names), 1)):
-        yield pa.table(list(map(as_array, zip(*rows, strict=True))), names=names)
+def _batches(result: sa.CursorResult, dialect: str) -> Iterator[Batch]:
+    """JSON comes as its text, or its arrays would be taken for lists and its numbers for such."""
+    is_json = [
+        dialect == "postgresql" and one[1] in _JSON_TYPES for one in result.cursor.description
+    ]
+    for rows in result.partitions(max(_BATCH_CELLS // len(is_json), 1)):
+        yield [
+            [None if cell is None else json.dumps(cell) for cell in cells] if is_parsed else cells
+            for cells, is_parsed in zip(zip(*rows, strict=True), is_json, strict=True)
+        ]
+
+
+def _declared_blocks(batches: Iterable[Batch], schema: pa.Schema, label: str) -> Iterator[pa.Table]:
+    """A cell that does not fit its column is null, so that one person cannot stop a release."""
+    misfits, rows = Counter[str](), 0
+    for batch in batches:
+        block = pa.table(list(map(as_declared, batch, schema.types)), schema=schema)
+        rows += len(block)
+        for field, cells in zip(schema, batch, strict=True):
+            misfits[field.name] += block[field.name].null_count - cells.count(None)
+            if 2 * misfits[field.name] > rows:
+                raise InputError(
+                    f"{label}: most cells of {field.name!r} are not of its declared type, "
+                    f"{field.type}. Mend them, or give a `query`, whose columns are read as text."
+                )
+        yield block
+    for name, count in (+misfits).items():
+        log.warning("%s cells of %r are not of its declared type, and count as null.", count, name)
 
 
 def _without_cells(error: sa.exc.DBAPIError) -> str:

@@ -1,15 +1,16 @@
 """Arrow types for what a database driver returns."""
 
 import datetime as dt
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from synth.tables.spelling import as_texts, spelt
 from synth.tables.spool import Spool
 
 _SCALARS = (bool, int, float, Decimal, str, bytes, dt.date, dt.time, dt.timedelta)
@@ -35,7 +36,34 @@ def as_array(cells: Sequence[Any]) -> pa.Array:
     if all(item is None or isinstance(item, _SCALARS) for item in items):
         with suppress(pa.ArrowException, OverflowError, TypeError):
             return pa.array(cells)
-    return pa.array([None if cell is None else _text(cell) for cell in cells], pa.string())
+    return as_texts(cells)
+
+
+def as_declared(cells: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """Each cell as `kind`, whatever the others hold. One that does not fit it is null."""
+    if kind == pa.binary():
+        return pa.array([c if isinstance(c, bytes | None) else spelt(c) for c in cells], kind)
+    texts = as_texts(cells)
+    with suppress(pa.ArrowInvalid):
+        return _parsed(texts, kind)
+    distinct = pc.dictionary_encode(texts)
+    fits = pa.array([_fits(text, kind) for text in distinct.dictionary], pa.bool_())
+    return _parsed(pc.if_else(fits.take(distinct.indices), texts, None), kind)
+
+
+def _fits(text: pa.Scalar, kind: pa.DataType) -> bool:
+    try:
+        _parsed(pa.repeat(text, 1), kind)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _parsed(texts: pa.Array, kind: pa.DataType) -> pa.Array:
+    if pa.types.is_time(kind):  # Arrow reads a time only after a date, and keeps no offset.
+        dated = pc.replace_substring_regex(texts, r"^(\d+:[\d:.]+)([-+].*)?$", r"1970-01-01 \1")
+        return dated.cast(pa.timestamp("us")).cast(kind)
+    return texts.cast(kind)
 
 
 def declared_type(kind: sa.types.TypeEngine, dialect: str) -> pa.DataType | None:
@@ -54,10 +82,8 @@ def declared_type(kind: sa.types.TypeEngine, dialect: str) -> pa.DataType | None
     return None
 
 
-def column_type(spool: Spool, name: str, declared: pa.DataType | None, infer: bool) -> pa.DataType:
+def column_type(spool: Spool, name: str, declared: pa.DataType | None) -> pa.DataType:
     """The declared type if every value fits it, or else the one that the values share."""
-    if not infer:
-        return declared or pa.string()
     found = _shared_type({schema.field(name).type for schema in spool.schemas})
     if declared is None or declared == found:
         return found
@@ -86,7 +112,3 @@ def _shared_type(types: set[pa.DataType]) -> pa.DataType:
     # The precision that Arrow found is the length of the largest value, which is not to be told.
     is_exact = shared.scale <= _MOST_DECIMALS and shared.precision <= _MOST_DIGITS
     return pa.decimal128(_MOST_DIGITS, max(shared.scale, 0)) if is_exact else pa.float64()
-
-
-def _text(cell: Any) -> str:
-    return json.dumps(cell, default=str) if isinstance(cell, dict | list) else str(cell)

@@ -38,7 +38,8 @@ def load(spec: Spec, as_of: dt.date, workspace: Workspace) -> Snapshot:
         **dict(whole),
         subset=whole if related else bounded(whole, seed, spec.protection.min_rows),
         content=content,
-        version=None if spec.tables else sources[ROWS].version,
+        # The manifest shows it, and one more person can be one more version.
+        version=None if spec.tables or spec.protection.epsilon else sources[ROWS].version,
         is_related=related,
     )
 

@@ -94,6 +94,26 @@ def test_a_lifetime_budget_that_comes_with_no_new_fit_still_holds(synth, project
     assert (synth("release", project.spec, "--seed", 1).status, charged(project)) == (3, 1)
 
 
+def test_a_lifetime_holds_after_a_run_that_never_read_the_source(synth, project):
+    configure(project, lifetime_epsilon=7)
+    project.configure(source="sqlite:///absent.db", table="t")
+    assert synth("release", project.spec).status == 2
+    project.configure(source=project.source.name, table=None)
+    project.configure(model="independent", options={}, protection={})
+    outcome = synth("release", project.spec)
+    assert (outcome.status, "lifetime budget" in outcome.error) == (3, True)
+
+
+def test_a_categorical_is_released_and_then_another_unit_is_refused(synth, project):
+    frame = clinic().select(["ward", "urgent"]).to_pandas().astype({"ward": "category"})
+    configure(project, pyarrow.table(frame))
+    assert synth("release", project.spec).status == 0
+    assert "indices=int32" in whole_release(project.folder).columns[0].type
+    configure(project, rows_per_person=2)
+    outcome = synth("release", project.spec)
+    assert (outcome.status, "protected one row" in outcome.error, charged(project)) == (3, True, 1)
+
+
 def test_a_crash_stays_charged_and_a_missing_ledger_stops_the_run(synth, project, monkeypatch):
     configure(project)
     with monkeypatch.context() as crashing:

@@ -18,7 +18,7 @@ from synth.fitting.roles import keyed_by_rules
 from synth.privacy.curator import Curator, Noisy
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.fitting import FitSpec
-from synth.tables.schema import dtype_hints, plain_schema, with_dtype_hints
+from synth.tables.schema import public_schema
 from synth.transform.decisions import Decisions
 from synth.transform.forms import Forms
 from synth.transform.forms.step import stored_field
@@ -68,18 +68,6 @@ def survey(table: pa.Table, spec: FitSpec, curator: Curator) -> Survey:
     )
     count = round(rows.counts)
     return Survey(NoisyStatistics(table.schema, columns, spec, count), decisions, columns, count)
-
-
-def public_schema(schema: pa.Schema) -> pa.Schema:
-    """pandas notes how many levels a categorical has, which one person can change."""
-    schema = plain_schema(schema)
-    hints = [
-        hint | {"metadata": {"ordered": hint["metadata"].get("ordered", False)}}
-        if "num_categories" in (hint.get("metadata") or {})
-        else hint
-        for hint in dtype_hints(schema)
-    ]
-    return with_dtype_hints(schema, hints)
 
 
 def _check_typed(schema: pa.Schema, spec: FitSpec) -> None:

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from synth.storage.stored import Stored
-from synth.tables.schema import deserialized, serialized
+from synth.tables.schema import bare_field, deserialized, serialized
 
 Column = tuple[pa.Field, pa.ChunkedArray | pa.Array]
 
 
 def stored_field(field: pa.Field) -> str:
-    return serialized(pa.schema([field.remove_metadata()]))
+    return serialized(pa.schema([bare_field(field)]))
 
 
 class Step(Stored):

@@ -72,7 +72,7 @@ def test_a_lifetime_holds_from_its_declaration(ledger, synth, tmp_path):
         ledger.charge(Guarantee(epsilon=3), "run")
 
 
-@pytest.mark.parametrize(("first", "second"), permutations(UNITS, 2))
+@pytest.mark.parametrize(("first", "second"), list(permutations(UNITS, 2)))
 def test_fits_for_different_units_are_not_added_up(ledger, first, second):
     ledger.charge(Protection(epsilon=1, **UNITS[first]), "run")
     other = Protection(epsilon=1, **UNITS[second])

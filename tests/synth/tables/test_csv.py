@@ -107,3 +107,32 @@ def test_a_folder_is_one_table_whatever_each_file_looks_like(storage):
 def test_without_inference_every_column_is_text(tmp_path):
     (tmp_path / "t.csv").write_text(CLEAN)
     assert open_source(tmp_path / "t.csv", infer_types=False).read()["id"][0].as_py() == "1"
+
+
+@pytest.mark.parametrize("kind", [kind for kind in SAVED_AS if "title" not in kind])
+def test_the_line_of_names_alone_gives_the_layout(tmp_path, kind):
+    (tmp_path / "t.csv").write_bytes(SAVED_AS[kind].encode())
+    table = read_table(tmp_path / "t.csv", infer_types=False)
+    assert (table.column_names, table["city"].to_pylist()) == (list(EXPECTED), EXPECTED["city"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "latin-1"])
+def test_without_inferring_a_title_must_be_declared(tmp_path, encoding):
+    file = tmp_path / "t.csv.gz"
+    file.write_bytes(gzip.compress(f"Sales;;;\n{GERMAN}".encode(encoding)))
+    with pytest.raises(InputError, match=r"csv\.skip_lines"):
+        read_table(file, SourceOptions(csv={"encoding": encoding}), infer_types=False)
+    told = SourceOptions(csv={"encoding": encoding, "skip_lines": 1})
+    assert read_table(file, told, infer_types=False)["city"].to_pylist() == EXPECTED["city"]
+
+
+def test_without_inferring_no_row_changes_the_separator(tmp_path):
+    (tmp_path / "t.csv").write_text("city,note\na;b;c;d,x\nGraz,y\n")
+    assert read_table(tmp_path / "t.csv", infer_types=False).column_names == ["city", "note"]
+
+
+def test_without_inferring_no_file_adds_a_column(tmp_path):
+    (tmp_path / "1.csv").write_text("city,n\nGraz,1\n")
+    (tmp_path / "2.csv").write_text("city,n,rare\nBern,2,x\n")
+    with pytest.raises(InputError, match="differ in their columns"):
+        read_table(tmp_path, infer_types=False)

@@ -190,3 +190,22 @@ def test_chosen_columns_are_read_by_their_whole_name(tmp_path):
     pq.write_table(pa.table({"a": [1], "a.b": [2], "": [3]}), tmp_path / "k=1/x.parquet")
     for name, value in {"a": 1, "a.b": 2, "": 3, "k": 1}.items():
         assert ParquetSource(tmp_path).read([name]).to_pydict() == {name: [value]}
+
+
+@pytest.mark.parametrize(
+    ("folder", "columns"),
+    [
+        ("k=MARKER", {"x": [1], "rare": [1]}),
+        ("k=MARKER", {"x": [1.5]}),
+        ("k=b/rare=MARKER", {"x": [1]}),
+    ],
+    ids=["column", "type", "partition key"],
+)
+def test_without_inferring_no_file_changes_the_schema(tmp_path, folder, columns):
+    write(tmp_path / "k=a/1.parquet", x=[1])
+    write(tmp_path / "k=a/empty.parquet")
+    assert read_table(tmp_path, infer_types=False).to_pydict() == {"x": [1], "k": ["a"]}
+    write(tmp_path / folder / "2.parquet", **columns)
+    with pytest.raises(InputError, match="differ in their columns") as error:
+        read_table(tmp_path, infer_types=False)
+    assert "MARKER" not in str(error.value)

@@ -9,7 +9,7 @@ from synth.errors import InputError, OutageError
 from synth.spec.source import SourceOptions
 from synth.spec.table import TableSpec
 from synth.tables import absolute_source, open_source
-from synth.tables.sql import PASSWORD_VARIABLE
+from synth.tables.sql import PASSWORD_VARIABLE, connect, declared_tables
 from tests.postgres import PASSWORD, postgres_server
 
 
@@ -147,6 +147,66 @@ def test_postgresqls_own_types(postgres):
             "took": [dt.timedelta(hours=1)],
         }
     )
+
+
+@pytest.mark.parametrize("infer_types", [True, False])
+@pytest.mark.parametrize("keys", [{"table": "t"}, {"query": "SELECT * FROM t"}])
+def test_json_is_text_whatever_it_holds(postgres, keys, infer_types):
+    run(
+        postgres,
+        "CREATE TABLE t (list JSONB, number JSON, word JSONB, many JSONB[])",
+        """INSERT INTO t VALUES ('[1, 2]', '1', '"a"', '{1,2}'), ('[]', '2.5', NULL, NULL)""",
+    )
+    table = open_source(postgres, SourceOptions.parse(keys), infer_types=infer_types).read()
+    assert table.to_pydict() == {
+        "list": ["[1, 2]", "[]"],
+        "number": ["1", "2.5"],
+        "word": ['"a"', None],
+        "many": ["[1, 2]", None],
+    }
+
+
+def test_a_partitioned_table_stands_for_its_partitions(postgres):
+    run(
+        postgres,
+        "CREATE TABLE users (id INT PRIMARY KEY) PARTITION BY RANGE (id)",
+        "CREATE TABLE old PARTITION OF users FOR VALUES FROM (0) TO (9) PARTITION BY RANGE (id)",
+        "CREATE TABLE oldest PARTITION OF old DEFAULT",
+        "CREATE TABLE recent PARTITION OF users DEFAULT",
+        "CREATE TABLE logins (who INT REFERENCES users) PARTITION BY HASH (who)",
+        "CREATE TABLE logins_0 PARTITION OF logins FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
+        "CREATE TABLE gifts (who INT REFERENCES recent)",
+    )
+    with connect(postgres) as connection:
+        parents = {name: table.parents for name, table in declared_tables(connection).items()}
+    assert parents == {"users": {}, "logins": {"who": "users"}, "gifts": {"who": "users"}}
+
+
+def test_declared_types_alone_read_a_sound_table_as_inferring_does(url):
+    is_sqlite = url.startswith("sqlite")
+    run(
+        url,
+        "CREATE TABLE t (n INT, x FLOAT, price NUMERIC(12, 9), ok BOOLEAN, day DATE, at TIMESTAMP, "
+        f"word TEXT, bytes {'BLOB' if is_sqlite else 'BYTEA, zoned TIMESTAMPTZ, hour TIME'})",
+        "INSERT INTO t VALUES (-7, 1e-20, 0.00000001, true, '0099-02-28', '2024-02-29 10:30:00.5', "
+        + (
+            "'é', x'ff00')" if is_sqlite else r"'é', '\xff00', '2024-01-01 00:00+00', '10:30:00.5')"
+        ),
+        "INSERT INTO t (n) VALUES (NULL)",
+    )
+    declared = open_source(url, SourceOptions(table="t"), infer_types=False).read()
+    assert declared == read(url, table="t")
+
+
+def test_with_declared_types_alone_a_few_misfits_are_null_and_many_are_refused(sqlite, caplog):
+    run(sqlite, "CREATE TABLE t (n INTEGER)", "INSERT INTO t VALUES (1), ('MARKER'), (2)")
+    table = open_source(sqlite, SourceOptions(table="t"), infer_types=False).read()
+    assert table["n"].to_pylist() == [1, None, 2]
+    run(sqlite, "INSERT INTO t VALUES (2.5), ('MARKER')")
+    with pytest.raises(InputError, match="most cells of 'n'") as error:
+        open_source(sqlite, SourceOptions(table="t"), infer_types=False)
+    assert "count as null" in caplog.text
+    assert "MARKER" not in f"{caplog.text} {error.value}"
 
 
 def test_no_error_shows_a_cell_or_the_password(postgres):
