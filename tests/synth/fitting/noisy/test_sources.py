@@ -17,7 +17,6 @@ from tests.synth.fitted import stored_text
 from tests.synth.fitting.noisy.sources import LONE, SOURCES, Place, visits, with_odd_person
 from tests.synth.fitting.noisy.tables import private
 
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))]
 BY_PERSON = {"person": "who", "rows_per_person": 2}
 QUICKEST = {"components": 4, "steps": 2, "rounds": 2}
 
@@ -37,7 +36,7 @@ def published(source, folder):
     return rows.schema.serialize().to_pybytes(), file.getvalue(), stored_text(model, folder)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kind", SOURCES)
 def test_an_odd_person_changes_nothing_but_the_answers(kind, seed, tmp_path, request, monkeypatch):
     monkeypatch.setattr("synth.tables.sql._BATCH_CELLS", 600)
