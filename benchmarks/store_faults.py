@@ -20,18 +20,29 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from synth.gate import approve
+from synth.metrics.scorecard import Scorecard, score
 from synth.release.manifest import DataFile, Manifest, new_release_id
 from synth.release.store import ReleaseFolder
+from synth.spec.gate import GatePolicy
 from synth.storage.location import UNFINISHED, Location
+from synth.tables.example import example_table
 
 TABLES, ROWS, KEEP, MOST_BYTES = ("customers", "orders"), 2_000, 3, 100_000_000
 CHANGES = ("open", "os.rename", "os.symlink", "os.mkdir", "os.remove", "os.rmdir")
 Change = Callable[[], None]
+
+
+@cache
+def sound_scores() -> Scorecard:
+    """Scores that pass, since the store takes no file that the gate has not approved."""
+    return score(*(example_table(600, seed) for seed in range(3)))
 
 
 def publishing(folder: ReleaseFolder, scratch: Path) -> Change:
@@ -45,9 +56,10 @@ def publishing(folder: ReleaseFolder, scratch: Path) -> Change:
     facts = {"name": "t", "model": "m", "rows": ROWS, "columns": [], "files": files}
     runs = {"mlflow_run_id": "0", "prefect_run_id": ""}
     release = Manifest(release_id=release_id, created_at=now, as_of=now.date(), **facts, **runs)
+    approved = approve(sound_scores(), GatePolicy(), files)
 
     def publish() -> None:
-        folder.add(release, Location(scratch), "card")
+        folder.add(approved, release, Location(scratch), "card")
         folder.offer(release, release.as_of)
 
     return publish

@@ -6,17 +6,18 @@ from pydantic import Field
 
 from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.flows.forms import form_flow
-from prefect_synth.tasks.stages.sample_champion import sample_champion
+from prefect_synth.flows.sampling import more_rows
+from prefect_synth.tasks.runtime.workspace import delete_rows
 
 
-@form_flow("sample")
+@form_flow("sample", on_crashed=[delete_rows], on_cancellation=[delete_rows])
 def sample(
     table: str,
     rows: Annotated[int, Field(ge=1)] = 1000,
     where: tuple[str, ...] = (),
     seed: Annotated[int | None, Field(ge=0)] = None,
 ) -> str:
-    """Sample more rows from the model of the live release, into the table's samples folder.
+    """Sample more rows from the live release's model, and publish them if they show no leak.
 
     Args:
         table: The table, whose spec is the Synth Table Spec block of this name.
@@ -24,4 +25,4 @@ def sample(
         where: Conditions that every row meets, such as country=DE, age>=30 or closed_at=null.
         seed: The same seed gives the same rows. Leave empty for new rows each time.
     """
-    return sample_champion(SpecBlock.spec_of(table), rows, where, seed).location
+    return more_rows(SpecBlock.spec_of(table), rows, where, seed).location

@@ -8,12 +8,12 @@ from pydantic import Field
 
 from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.flows.learning import learn
+from prefect_synth.flows.sampling import more_rows
 from prefect_synth.tasks.runtime.results import Sampled, Trained
 from prefect_synth.tasks.stages.check_ledger import check_ledger
 from prefect_synth.tasks.stages.claim import claimed
 from prefect_synth.tasks.stages.load import load
 from prefect_synth.tasks.stages.open_record import close_trained, recorded
-from prefect_synth.tasks.stages.sample_champion import sample_champion
 
 
 @spec_flow
@@ -39,5 +39,5 @@ def sample(
     where: str | list[str] | tuple[str, ...] = (),
     seed: Annotated[int | None, Field(ge=0)] = None,
 ) -> Sampled:
-    """Sample more rows from the model of the live release, into the table's samples folder."""
-    return sample_champion(as_spec(spec), rows, where, seed)
+    """Sample more rows from the live release's model, and publish them if they show no leak."""
+    return more_rows(as_spec(spec), rows, where, seed)

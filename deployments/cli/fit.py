@@ -56,6 +56,9 @@ def fit(
     if target.files.isfile(target.path):  # Saving would fail, after all the training.
         raise InputError(f"{model_dir} is a file. Give a folder to save the model in.")
     preload("synth.synthesizer.opening")
+    from synth.release.store import check_outside_stores
+
+    check_outside_stores(target)
     with progress_bars() as show:
         show("fit the model", 0)
         fitted = _fitted(spec, sources, lambda progress: show("fit the model", progress.fraction))

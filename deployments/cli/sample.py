@@ -29,9 +29,11 @@ def sample(
     preload("synth.synthesizer.opening")
     from prefect_synth.tasks.runtime.references import part_path
     from prefect_synth.tasks.runtime.writing import is_database, write_sample
+    from synth.release.store import check_outside_stores
     from synth.synthesizer.opening import load_model
 
     model, target = load_model(model_dir), Location(out)
+    check_outside_stores(target)
     if is_database(model) and (target.children() or out.endswith(".parquet")):
         raise InputError(f"A database needs a new or empty folder to be written in, not {out}.")
     if not is_database(model) and target.files.isdir(target.path):

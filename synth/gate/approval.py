@@ -1,10 +1,10 @@
 """The gate's word that certain files may be published."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from synth.errors import GateRefusedError, SynthError
-from synth.gate.judging import Scores, judge
+from synth.gate.judging import Scores, judge, judge_sample
 from synth.gate.verdict import Verdict
 from synth.metrics.figures import Figure
 from synth.spec.fitting import FitSpec
@@ -19,16 +19,23 @@ class ScoredFile(Protocol):
 
 
 class Approved:
-    """A pass, tied to the digests of the files that were scored. Only `approve` makes one."""
+    """A pass, tied to the digests of the files that were judged. Only the gate makes one."""
 
-    def __init__(self, verdict: Verdict, digests: tuple[str, ...], maker: object = None) -> None:
+    def __init__(
+        self,
+        verdict: Verdict,
+        digests: tuple[str, ...],
+        maker: object = None,
+        *,
+        is_sample: bool = False,
+    ) -> None:
         if maker is not _FROM_THE_GATE:
             raise TypeError("Only synth.gate.approve makes an Approved.")
-        self.verdict, self.digests = verdict, digests
+        self.verdict, self.digests, self.is_sample = verdict, digests, is_sample
 
-    def check(self, files: Iterable[ScoredFile]) -> None:
-        """Raise unless `files` are the very ones that were scored."""
-        if _digests(files) != self.digests:
+    def check(self, files: Iterable[ScoredFile], *, is_sample: bool = False) -> None:
+        """Raise unless `files` are the very ones that were passed, and for this same use."""
+        if _digests(files) != self.digests or is_sample != self.is_sample:
             raise SynthError("These are not the files that the gate passed. Run again.")
 
 
@@ -43,9 +50,20 @@ def approve(
 ) -> Approved:
     """Raise a GateRefusedError, which holds the verdict, unless the scores pass."""
     verdict = judge(scores, policy, made_by=made_by, live=live, audit=audit)
+    return _approved(verdict, files, is_sample=False)
+
+
+def approve_sample(
+    scores: Sequence[Scores], policy: GatePolicy, files: Iterable[ScoredFile], made_by: FitSpec
+) -> Approved:
+    """The same for a sample, which passes fewer checks and so can never be a release."""
+    return _approved(judge_sample(scores, policy, made_by), files, is_sample=True)
+
+
+def _approved(verdict: Verdict, files: Iterable[ScoredFile], *, is_sample: bool) -> Approved:
     if not verdict.passed:
         raise GateRefusedError(verdict.explain(), verdict)
-    return Approved(verdict, _digests(files), _FROM_THE_GATE)
+    return Approved(verdict, _digests(files), _FROM_THE_GATE, is_sample=is_sample)
 
 
 def _digests(files: Iterable[ScoredFile]) -> tuple[str, ...]:

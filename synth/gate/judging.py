@@ -1,6 +1,6 @@
 """Scores and a policy make a verdict."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from synth.gate import checks
@@ -39,6 +39,21 @@ def judge(
     if _tables(scorecard):
         results.append(checks.source_rows(scorecard.rows.train + scorecard.rows.holdout, terms))
     return _verdict(results, terms)
+
+
+def judge_sample(scores: Sequence[Scores], policy: GatePolicy, made_by: FitSpec) -> Verdict:
+    """The leak checks alone, for more rows from a model whose release has passed.
+
+    The first scores must be complete. Later ones are of fewer rows, and add what checks they can.
+    Under epsilon there are none: the guarantee covers the rows, and would not cover a refusal.
+    """
+    terms = Terms(policy, made_by)
+    if made_by.protection.epsilon:
+        return _verdict((terms.at_most(one, None) for one in Question if one.topic.is_leak), terms)
+    if not scores:
+        return _verdict([terms.missing(Question.MISSING_SCORE)], terms)
+    more = (c for fewer in scores[1:] for c in _leaks(fewer, terms) if c.question.topic.is_leak)
+    return _verdict([*_leaks(scores[0], terms), *more], terms)
 
 
 def _verdict(results: Iterable[Check], terms: Terms) -> Verdict:

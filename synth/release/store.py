@@ -6,20 +6,27 @@ whoever next takes the lock clears what was left.
 
 import datetime as dt
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from synth.errors import InputError, SynthError
-from synth.release.manifest import RELEASE_ID, Manifest
+from synth.release.manifest import RELEASE_ID, DataFile, Manifest
 from synth.release.pointer import Pointer, mend_link, point
 from synth.spec.base import suggestion
 from synth.storage.location import UNFINISHED, Location
 from synth.storage.lock import locked
 
+if TYPE_CHECKING:  # Listing releases should not wait for the scores' libraries.
+    from synth.gate import Approved
+
 
 class ReleaseFolder:
-    """`OUT/NAME`. Anyone may read it; make changes inside `changing()`."""
+    """`OUT/NAME`. Anyone may read it; make changes inside `changing()`.
+
+    Rows enter through `add` and `add_sample` alone, and each takes the gate's `Approved`.
+    """
 
     def __init__(self, out: str | Path, name: str) -> None:
         self.location = Location(out) / name
@@ -82,25 +89,31 @@ class ReleaseFolder:
             self._clear_leftovers()
             yield
 
-    def add(self, release: Manifest, data: Location, card: str) -> None:
-        """Copy from `data` the files that `release` lists, and check the copies' digests."""
-        final = self.location / release.release_id
-        # A local folder can be renamed in one step, so even a glob never meets half a release.
-        draft = self.location / f".{release.release_id}{UNFINISHED}" if final.is_local else final
-        try:
-            for file in release.files:
-                (data / file.path.removeprefix("data/")).copy_to(draft / file.path)
-                if (draft / file.path).sha256() != file.sha256:
-                    raise SynthError(f"{file.path} changed after it was scored. Run again.")
-            (draft / "card.html").write(card)
-            self.check_lock()
-            release.write(draft / "manifest.json")
-        except Exception:
-            (draft / "manifest.json").remove()  # It may have landed, with only the reply lost.
-            draft.remove()
-            raise
-        if final.is_local:
-            Path(draft.path).rename(final.path)
+    def add(self, approved: "Approved", release: Manifest, data: Location, card: str) -> None:
+        """Copy from `data` the files that `release` lists, which must be the approved ones."""
+        approved.check(release.files)
+        with self._drafting(self.location / release.release_id) as draft:
+            try:
+                for file in release.files:
+                    _copy(data / file.path.removeprefix("data/"), draft / file.path, file)
+                (draft / "card.html").write(card)
+                self.check_lock()
+                release.write(draft / "manifest.json")
+            except Exception:
+                (draft / "manifest.json").remove()  # It may have landed, with only the reply lost.
+                raise
+
+    def add_sample(
+        self, approved: "Approved", name: str, files: Sequence[DataFile], data: Location
+    ) -> Location:
+        """Copy the approved `files` from `data`: a table as one file, or a database as a folder."""
+        approved.check(files, is_sample=True)
+        is_database = "/" in files[0].path
+        final = self.location / "samples" / (name if is_database else f"{name}.parquet")
+        with self._drafting(final) as draft:
+            for file in files:
+                _copy(data / file.path, draft / file.path if is_database else draft, file)
+        return final
 
     def admits(self, release: Manifest, as_of: dt.date) -> bool:
         """Whether it may go live: not if it was rolled back, or a later date's release is live."""
@@ -145,6 +158,19 @@ class ReleaseFolder:
                 (folder / "manifest.json").remove()
                 folder.remove()
 
+    @contextmanager
+    def _drafting(self, final: Location) -> Iterator[Location]:
+        """A local folder can be renamed in one step, so even a glob never meets half of it."""
+        draft = self.location / f".{final.name}{UNFINISHED}" if final.is_local else final
+        try:
+            yield draft
+        except Exception:
+            draft.remove()
+            raise
+        if final.is_local:
+            Path(final.path).parent.mkdir(exist_ok=True)
+            Path(draft.path).rename(final.path)
+
     def _named(self, release_id: str) -> Manifest:
         releases = {release.release_id: release for release in self.releases()}
         if release_id not in releases:
@@ -184,6 +210,32 @@ class ReleaseFolder:
 
     def _release_folders(self) -> list[Location]:
         return [child for child in self.location.children() if re.match(RELEASE_ID, child.name)]
+
+
+def check_outside_stores(target: Location) -> None:
+    """For a command that writes what no gate has seen."""
+    if target.is_local:
+        folders = [Location(folder) for folder in Path(target.path, "_").resolve().parents]
+    else:
+        parts = target.uri.split("/")
+        folders = [Location("/".join(parts[:end])) for end in range(3, len(parts) + 1)]
+    if store := next(filter(_holds_releases, folders), None):
+        raise InputError(f"{store} takes only what the gate has passed. Write somewhere else.")
+
+
+def _holds_releases(folder: Location) -> bool:
+    with suppress(OSError, InputError):  # The file is unreadable, or another program's.
+        return Pointer.read(folder / "latest.json") is not None
+    return False
+
+
+def _copy(source: Location, target: Location, file: DataFile) -> None:
+    """Checked before, since S3 shows a copy at once, and after, since it may have gone wrong."""
+    if source.sha256() == file.sha256:
+        source.copy_to(target)
+        if target.sha256() == file.sha256:
+            return
+    raise SynthError(f"{file.path} changed after it was scored. Run again.")
 
 
 def _age(release: Manifest) -> tuple[dt.date, dt.datetime]:

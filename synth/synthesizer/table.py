@@ -193,6 +193,13 @@ class Synthesizer:
         sampler, strata = self._trained, make_strata(where, shares, self._fitted.columns)
         return sampler.blocks(int(rows), strata, seed, shard)
 
+    def meets(self, table: pa.Table, where: str | Sequence[str]) -> np.ndarray:
+        """Which rows of `table` meet the conditions, as `sample` reads them."""
+        columns = self._fitted.columns
+        (asked,), frame = make_strata(where, None, columns), columns.read(table)
+        met = (allowed.meets(frame[name]) for name, allowed in asked.conditions.items())
+        return np.logical_and.reduce([np.ones(len(table), bool), *met])
+
     def interpolate(self, rows: int, *, seed: int = 0) -> pa.Table:
         """For a GAN, the likeliest rows at even steps from one noise vector to another."""
         return interpolate(self._trained, rows, seed)

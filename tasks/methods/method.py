@@ -61,7 +61,10 @@ class Method(ABC):
         """With as many of the rows as can be scored."""
 
     @abstractmethod
-    def score(self, train: Tables, holdout: Tables, synthetic: Tables) -> Scores: ...
+    def score(
+        self, train: Tables, holdout: Tables, synthetic: Tables, *, has_target: bool = True
+    ) -> Scores:
+        """Without the target, no model is trained to predict it."""
 
     @abstractmethod
     def earlier_scores(self, text: str) -> Scores | None:

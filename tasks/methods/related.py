@@ -65,9 +65,16 @@ class RelatedMethod(Method):
         first = [file for file in whole.files if file.path.endswith(part_path(ROWS, False))]
         return BoundedRef(**dict(whole), subset=TableRef(location=whole.location, files=first))
 
-    def score(self, train: Tables, holdout: Tables, synthetic: Tables) -> DatabaseScores:
+    def score(
+        self, train: Tables, holdout: Tables, synthetic: Tables, *, has_target: bool = True
+    ) -> DatabaseScores:
         return score_database(
-            train, holdout, synthetic, self.decisions, target=self.spec.target, seed=self.spec.seed
+            train,
+            holdout,
+            synthetic,
+            self.decisions,
+            target=self.spec.target if has_target else None,
+            seed=self.spec.seed,
         )
 
     def earlier_scores(self, text: str) -> DatabaseScores | None:

@@ -51,13 +51,15 @@ class TableMethod(Method):
         subset = bounded(whole, self.spec.seed, self.spec.protection.min_rows)
         return BoundedRef(**dict(whole), subset=subset)
 
-    def score(self, train: Tables, holdout: Tables, synthetic: Tables) -> Scorecard:
+    def score(
+        self, train: Tables, holdout: Tables, synthetic: Tables, *, has_target: bool = True
+    ) -> Scorecard:
         return scorecard.score(
             train[ROWS],
             holdout[ROWS],
             synthetic[ROWS],
             columns=self.spec.columns,
-            target=self.spec.target,
+            target=self.spec.target if has_target else None,
             seed=self.spec.seed,
             decisions=self.decisions,
         )

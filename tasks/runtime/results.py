@@ -37,6 +37,6 @@ class Trained(Result):
 
 
 class Sampled(Result):
-    """`location` is what was written. The run and the verdict are those of the live release."""
+    """`location` is what was written. The run is the live release's, and the verdict its own."""
 
     verdict: Verdict

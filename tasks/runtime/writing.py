@@ -1,6 +1,6 @@
 """Sampled rows as Parquet files, from a model of either kind."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from prefect_synth.tasks.runtime.references import Tables
@@ -11,10 +11,18 @@ from synth.tables.related.folding import ROWS
 from synth.tables.related.writing import write_tables
 
 AnyModel = Synthesizer | DatabaseSynthesizer
+_FLAT_ONLY = "Conditions are for one flat table. Sample more, and filter the rows."
 
 
 def is_database(model: AnyModel) -> bool:
     return isinstance(model, DatabaseSynthesizer) and bool(model.spec.tables)
+
+
+def check_conditions(model: AnyModel, where: Sequence[str]) -> None:
+    if isinstance(model, Synthesizer):
+        model.sample_blocks(0, where=where)  # It reads the conditions before it draws a row.
+    elif where:
+        raise InputError(_FLAT_ONLY)
 
 
 def write_sample(
@@ -33,7 +41,7 @@ def write_sample(
         blocks: Iterable[Tables] = ({ROWS: block} for block in rows)
         schemas, public, expected = {ROWS: model.schema}, [], float(count)
     elif any(conditions.values()):
-        raise InputError("Conditions are for one flat table. Sample more, and filter the rows.")
+        raise InputError(_FLAT_ONLY)
     else:
         blocks = model.sample_blocks(count, seed=seed, shard=shard)
         schemas, public, expected = model.schemas, model.spec.public, count * model.rows_per_root

@@ -11,7 +11,7 @@ from prefect_synth.tasks.runtime.page import show_places
 from prefect_synth.tasks.runtime.references import Snapshot
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
-from prefect_synth.tasks.tracking.record import Record, client, experiment_id
+from prefect_synth.tasks.tracking.record import SPEC, Record, client, experiment_id
 from synth.errors import GateRefusedError, SourceInvalidError, SynthError
 from synth.spec.reading import dump_spec
 from synth.spec.whole import Spec
@@ -59,7 +59,7 @@ def _open_record(spec: Spec, as_of: dt.date, source: Snapshot, workspace: Worksp
     params = spec.model_dump(include=_PARAMETERS) | options | sizes
     record.log_params(params | {"as_of": as_of, "protection.min_rows": spec.protection.min_rows})
     record.log_input(spec.name, source.content, spec.source_on(as_of))
-    record.log_text("spec.yaml", dump_spec(spec))
+    record.log_text(SPEC, dump_spec(spec))
     if (run := record.url()) and (runs := record.runs_url()):
         show_places(spec, "MLflow run", {"MLflow run": run, "The table's runs": runs})
     return record

@@ -1,10 +1,13 @@
-"""Copy the approved files into the release store, with their card and manifest."""
+"""Copy approved files into the store: a release with its card and manifest, or a sample."""
 
 import datetime as dt
 
+from prefect_synth.tasks.runtime.page import show_link
 from prefect_synth.tasks.runtime.references import TableRef
+from prefect_synth.tasks.runtime.results import Sampled
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
+from prefect_synth.tasks.stages.fetch_champion import Champion
 from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.tracking.record import Record
 from synth.fitting.decisions import PROTECTION_VERSION
@@ -26,7 +29,6 @@ def publish(
     record: Record,
     workspace: Workspace,
 ) -> Manifest:
-    approved.check(output.files)  # `add` then holds the copies to these same digests.
     method, spec = evidence.method, evidence.method.spec
     folder = ReleaseFolder(spec.out, spec.name)
     with folder.changing():
@@ -51,8 +53,24 @@ def publish(
             **method.manifest_keys(),
         )
         card = method.card(release, evidence.scores, approved.verdict, evidence.model.relations)
-        folder.add(release, Location(output.location), card)
+        folder.add(approved, release, Location(output.location), card)
     return release
+
+
+@stage("publish the sample")
+def publish_sample(approved: Approved, output: TableRef, champion: Champion) -> Sampled:
+    folder = ReleaseFolder(champion.spec.out, champion.spec.name)
+    with folder.changing():
+        target = folder.add_sample(
+            approved, champion.run_id, output.files, Location(output.location)
+        )
+    show_link(champion.spec, "Sample", target)
+    return Sampled(
+        location=str(target),
+        rows=output.rows,
+        mlflow_run_id=champion.release.mlflow_run_id,
+        verdict=approved.verdict,
+    )
 
 
 def _described(output: TableRef, spec: Spec) -> dict[str, Table]:

@@ -1,62 +1,55 @@
-"""More rows from the model of the live release."""
+"""More rows from the model of the live release, drawn into the run's private folder."""
 
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable
 
-from prefect.runtime import flow_run
-
+from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.identity import private_seed
-from prefect_synth.tasks.runtime.job import device_here
-from prefect_synth.tasks.runtime.page import show_link
 from prefect_synth.tasks.runtime.progress import Meter
-from prefect_synth.tasks.runtime.references import part_path
-from prefect_synth.tasks.runtime.results import Sampled
+from prefect_synth.tasks.runtime.references import BoundedRef, TableRef, part_path
 from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.runtime.workspace import Workspace
 from prefect_synth.tasks.runtime.writing import is_database, write_sample
+from prefect_synth.tasks.stages.fetch_champion import Champion
 from prefect_synth.tasks.stages.sample_shard import SAMPLE
-from prefect_synth.tasks.tracking.record import Record, client
-from prefect_synth.tasks.tracking.registry import download_live_model
-from synth import Synthesizer
-from synth.release.store import ReleaseFolder
+from synth.release.manifest import DataFile
 from synth.seeds import derive_seed
-from synth.spec.whole import Spec
-from synth.synthesizer.opening import load_model
-from synth.tables import check_limits
+from synth.storage.location import Location
 
 
 @stage(SAMPLE)
-def sample_champion(spec: Spec, rows: int, where: Sequence[str], seed: int | None) -> Sampled:
-    """A file, or for a database a folder. With no seed, each run's rows are new."""
-    releases = ReleaseFolder(spec.out, spec.name)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, record = download_live_model(releases, scratch)
-        model = load_model(folder, device=device_here(spec))
-    size = rows if isinstance(model, Synthesizer) else round(rows * model.rows_per_root)
-    widest = len(model.schema) if isinstance(model, Synthesizer) else 1
-    check_limits("The sample", size, widest, "Ask for fewer rows.")
-    draw = derive_seed(spec.seed, "more rows", str(flow_run.id) if seed is None else seed)
+def sample_champion(champion: Champion, method: Method, workspace: Workspace) -> BoundedRef:
+    folder, meter = workspace.rows / "output", Meter(SAMPLE)
+    rows = drawn(champion, champion.request.rows, "more rows", folder, meter.show)
+    return method.with_subset(rows)
+
+
+def drawn(
+    champion: Champion,
+    count: int,
+    purpose: str,
+    folder: Location,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> TableRef:
+    """Rows that meet the request's conditions. With no seed, each run's are new."""
+    model, (_, where, seed) = champion.model, champion.request
+    draw = derive_seed(champion.spec.seed, purpose, champion.run_id if seed is None else seed)
     # Under epsilon, the rows may follow from the source only through the model.
-    if not (isinstance(model, Synthesizer) and model.spending):
-        draw = private_seed(draw, _secret(record))
-    target = (
-        releases.location / "samples" / f"{flow_run.id}{'' if is_database(model) else '.parquet'}"
-    )
+    if not champion.release.privacy:
+        draw = private_seed(draw, champion.content)
+
+    def path(table: str) -> str:
+        return part_path(table, is_database(model))
+
     written = write_sample(
         model,
-        rows,
-        lambda table: target / part_path(table, True) if is_database(model) else target,
+        count,
+        lambda name: folder / path(name),
         seed=draw,
-        on_progress=Meter(SAMPLE).show,
+        on_progress=on_progress,
         where=where,
     )
-    show_link(spec, "Sample", target)
-    return Sampled(
-        location=str(target),
-        rows=sum(written.values()),
-        mlflow_run_id=record.run_id,
-        verdict=record.verdict(),
-    )
-
-
-def _secret(record: Record) -> str:
-    return str(client().get_run(record.run_id).data.tags["source_digest"])
+    files = [
+        DataFile(path=path(table), sha256=(folder / path(table)).sha256(), rows=rows)
+        for table, rows in written.items()
+    ]
+    return TableRef(location=str(folder), files=files)

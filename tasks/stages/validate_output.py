@@ -1,9 +1,11 @@
 """Hold the written rows to their expectations, before they are scored."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from prefect_synth.tasks.expectations.keys import key_suites
 from prefect_synth.tasks.expectations.planned import Planned
+from prefect_synth.tasks.expectations.row_by_row import holds_row_by_row
+from prefect_synth.tasks.expectations.running import build
 from prefect_synth.tasks.expectations.suites import (
     likeness_suite,
     output_suite,
@@ -15,6 +17,7 @@ from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.failures import listed
 from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.stages.fetch_champion import Champion
 from prefect_synth.tasks.stages.validating import failures_of
 from prefect_synth.tasks.tracking.record import Record
 from synth.errors import GateRefusedError
@@ -29,6 +32,33 @@ from synth.tables.related.folding import ROWS
 def validate_output(
     method: Method, model: ModelRef, train: BoundedRef, output: TableRef, record: Record
 ) -> None:
+    own = {name: own_expectations(method.spec, "output", name) for name in output.tables()}
+    _validate("output", method, model, train, output, own, record)
+
+
+@stage("validate the sample")
+def validate_sample(
+    champion: Champion, method: Method, train: BoundedRef, output: TableRef
+) -> None:
+    """Its size and its conditions are the caller's, so it is held only to what each row keeps."""
+    own = {}
+    for name, table in output.tables().items():
+        planned = own_expectations(method.spec, "output", name)
+        build(planned, table.arrow_schema().names)  # A typo must not pass for one that is left out.
+        own[name] = list(filter(holds_row_by_row, planned))
+    side = f"sample-{champion.run_id}"
+    _validate(side, method, champion.folder, train, output, own, champion.record)
+
+
+def _validate(
+    side: str,
+    method: Method,
+    model: ModelRef,
+    train: BoundedRef,
+    output: TableRef,
+    own: Mapping[str, Sequence[Planned]],
+    record: Record,
+) -> None:
     spec, written = method.spec, output.tables()
     if failures := [
         failure for name in written for failure in _schema_faults(method, name, written[name])
@@ -37,10 +67,14 @@ def validate_output(
     keys, real = key_suites(spec, output, max_orphans=0), train.subset.tables()
     unbounded = method.unbounded_columns(model)
     suites = {
-        name: [*_suite(method, name, real[name], unbounded.get(name, set())), *keys[name]]
+        name: [
+            *_suite(method, name, real[name], unbounded.get(name, set())),
+            *own[name],
+            *keys[name],
+        ]
         for name in written
     }
-    if failures := failures_of("output", spec, output, suites, method.tables, record):
+    if failures := failures_of(side, spec, output, suites, method.tables, record):
         raise _refusal(failures, sum(map(len, suites.values())), spec)
 
 
@@ -64,7 +98,6 @@ def _suite(method: Method, name: str, train: TableRef, unbounded: Set[str]) -> I
         yield from output_suite(spec, name, real, decisions)
         if method.follows_real_values:
             yield from likeness_suite(real, source.open(), decisions, unbounded)
-    yield from own_expectations(spec, "output", name)
 
 
 def _refusal(failures: Sequence[str], expected: int, spec: Spec) -> GateRefusedError:

@@ -19,7 +19,7 @@ from synth.errors import InputError
 from synth.gate import Verdict
 
 REPORT, SCORECARD, VERDICT = "report.html", "scorecard.json", "verdict.json"
-MODEL_REPORT = "model_report.json"
+MODEL_REPORT, SPEC = "model_report.json", "spec.yaml"
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
 _VIEW = "workflowType=machine_learning"
 """Without this in its address, MLflow's UI opens on its pages for language models."""
@@ -118,6 +118,9 @@ class Record(BaseModel):
             return None
         with tempfile.TemporaryDirectory() as scratch:
             return Path(store.download_artifacts(self.run_id, path, scratch)).read_text("utf-8")
+
+    def source_digest(self) -> str:
+        return str(client().get_run(self.run_id).data.tags["source_digest"])
 
     def verdict(self) -> Verdict:
         """A published release passed, even if someone has since deleted the details."""

@@ -1,6 +1,5 @@
 """A model folder, logged to MLflow and fetched back."""
 
-import logging
 import tempfile
 import warnings
 from importlib.metadata import version
@@ -12,11 +11,9 @@ from mlflow.types import ParamSchema, ParamSpec
 
 from prefect_synth.tasks.tracking.champion import add_version
 from prefect_synth.tasks.tracking.record import Record, client
-from synth.errors import InputError
 from synth.release.store import ReleaseFolder
 from synth.storage.location import Location
 
-log = logging.getLogger("synth.release")
 _FOLDER = "synthesizer"
 
 
@@ -45,12 +42,10 @@ def register(folder: ReleaseFolder, model: Location, record: Record, is_flat: bo
     add_version(folder, record.run_id, f"{store.get_run(record.run_id).info.artifact_uri}/model")
 
 
-def download_live_model(releases: ReleaseFolder, folder: str) -> tuple[str, Record]:
-    """The live release's model folder, fetched under `folder`, and the record of its run."""
-    if not (live := releases.live()):
-        raise InputError(f"{releases.location} has no live release. Publish one first.")
-    if warning := live.protection_warning():
-        log.warning("%s", warning)
-    store, run_id = client(), live.mlflow_run_id
-    path = store.download_artifacts(run_id, f"model/artifacts/{_FOLDER}", folder)
-    return path, Record(run_id=run_id)
+def download_model(record: Record, folder: Location) -> Location:
+    """Copy a run's model into `folder`, which need not be on this machine."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = client().download_artifacts(record.run_id, f"model/artifacts/{_FOLDER}", scratch)
+        for file in Location(path).children():
+            file.copy_to(folder / file.name)
+    return folder

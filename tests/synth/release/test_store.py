@@ -20,14 +20,21 @@ import pyarrow.parquet as pq
 import pytest
 
 from synth.errors import InputError, SynthError
+from synth.gate import approve, approve_sample
+from synth.metrics.scorecard import Scorecard
 from synth.release.manifest import DataFile, Manifest, new_release_id
-from synth.release.store import ReleaseFolder
+from synth.release.store import ReleaseFolder, check_outside_stores
+from synth.spec.fitting import FitSpec
+from synth.spec.gate import GatePolicy
 from synth.storage.location import UNFINISHED, Location
 from synth.tables import synthetic_schema, write_blocks
 from synth.tables.example import example_table
 from tests.harness import run_process, start_process, whole_release
 
 ROWS = 200
+SOUND = Scorecard.model_validate_json(
+    (Path(__file__).parents[1] / "metrics/scorecard.json").read_text()
+)
 
 
 def draft(scratch, number, parts=1, as_of=dt.date(2025, 1, 1)):
@@ -42,9 +49,13 @@ def draft(scratch, number, parts=1, as_of=dt.date(2025, 1, 1)):
     return Manifest(**ids, **fields, created_at=now, as_of=as_of), data
 
 
+def approval(files):
+    return approve(SOUND, GatePolicy(), files)
+
+
 def publish(folder, release, data, keep=None):
     with folder.changing():
-        folder.add(release, data, "card")
+        folder.add(approval(release.files), release, data, "card")
         folder.offer(release, release.as_of)
         if keep:
             folder.retain(keep)
@@ -267,3 +278,31 @@ def kind(arrow_type):
     if pa.types.is_timestamp(arrow_type):
         return "instant" if arrow_type.tz else "local time"
     return str(arrow_type).removeprefix("large_")
+
+
+def test_only_the_approved_files_enter_and_only_for_their_use(storage, tmp_path):
+    folder, (release, data) = ReleaseFolder(storage, "t"), draft(tmp_path, 1)
+    files = [file.model_copy(update={"path": "part-00000.parquet"}) for file in release.files]
+    as_sample = approve_sample([SOUND], GatePolicy(), files, FitSpec())
+    others = draft(tmp_path, 2)[0].files
+    with folder.changing():
+        for wrong in (approval(others), as_sample):
+            with pytest.raises(SynthError, match="not the files that the gate passed"):
+                folder.add(wrong, release, data, "card")
+        with pytest.raises(SynthError, match="not the files that the gate passed"):
+            folder.add_sample(as_sample, "run", others, data)
+        with pytest.raises(SynthError, match="changed after it was scored"):
+            folder.add_sample(as_sample, "run", files, data.parent / "draft-2")
+        assert stored_ids(folder) == set()
+        target = folder.add_sample(as_sample, "run", files, data)
+    assert (target.name, target.sha256()) == ("run.parquet", files[0].sha256)
+
+
+def test_a_command_with_no_gate_is_kept_out_of_a_store(storage, tmp_path):
+    folder = ReleaseFolder(storage, "t")
+    publish(folder, *draft(tmp_path, 1))
+    (Location(storage) / "latest.json").write("another program's")
+    check_outside_stores(Location(storage) / "beside/rows.parquet")
+    for inside in (folder.location, folder.location / "latest/data/more.parquet"):
+        with pytest.raises(InputError, match="only what the gate has passed"):
+            check_outside_stores(inside)
