@@ -86,7 +86,7 @@ class Setting(BaseModel):
     @property
     def change(self) -> str:
         is_off = self.own == 1 and self.key is not Key.MIN_ROWS
-        return f"{'switched off' if is_off else f'{self.own:g}'}, and usually {self.usual:g}"
+        return "switched off" if is_off else f"{self.own:g} instead of {self.usual:g}"
 
     def __str__(self) -> str:
         return f"{self.key} is {self.change}"

@@ -64,12 +64,18 @@ def test_orphans_past_the_tolerance_stop_the_run(synth, project, tmp_path):
 def test_a_history_is_released_as_one_table(synth, project):
     project.write(source := statements())
     configure(project, history={"of": "account", "order": "day"})
+    project.configure(gate={"max_broken": 0.2})
     outcome = synth("release", project.spec)
     assert outcome.status == 0, outcome.error
     rows = pq.read_table(str(project.folder.data(whole_release(project.folder))))
     people = rows.to_pandas().groupby("account")
     assert (rows.schema, people.ngroups) == (source.schema, 400)
     assert people.day.is_monotonic_increasing.all()
+    live = project.folder.live()
+    card = (project.folder.location / live.release_id / "card.html").read().decode()
+    for page in (card, Record(run_id=live.mlflow_run_id).read_text(REPORT)):
+        assert "<code>max_broken</code> is 0.2 instead of 0.01" in page
+        assert "Wrong totals, shapes and links: with a loosened limit" in page
 
 
 def test_a_column_that_a_table_no_longer_learns_is_not_drawn_from_the_old_model(

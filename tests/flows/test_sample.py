@@ -161,7 +161,8 @@ def test_under_epsilon_no_real_row_decides_whether_a_sample_appears(project):
     options = {"components": 4, "steps": 2, "rounds": 1}
     project.write(small_table(rows=3000).select(["merchant_kind", "online"]))
     project.configure(model="marginals", options=options, protection={"epsilon": 8})
-    release(project.spec)
+    card = Path(release(project.spec).location).with_name("card.html").read_text()
+    assert "<code>max_column_loss</code> is switched off" in card
     spent = Ledger(project.folder).entries()
     verdict = sample(project.spec, 20, "online=true").verdict
     assert {check.state for check in verdict.results} == {State.NOT_RUN}

@@ -101,7 +101,7 @@ def test_a_limit_is_loose_or_not_by_what_is_usual_for_the_model():
     assert [one.key for one in judge(SOUND, policy).loosened] == ["min_rows"]
     verdict = judge(SOUND, policy, made_by=FitSpec())
     assert verdict.explain().endswith(
-        "min_rows is 10, and usually 100; max_column_error is 0.1, and usually 0.05."
+        "min_rows is 10 instead of 100; max_column_error is 0.1 instead of 0.05."
     )
 
 

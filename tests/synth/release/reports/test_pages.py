@@ -202,8 +202,8 @@ def test_a_loosened_limit_is_shown_first_and_its_topic_loses_its_tick(pages):
     gate = GatePolicy(max_sum_error=0.5, max_copies=1, max_tail_error=0.1)
     for page in (report(FRESH, gate), card(FRESH, gate=gate)):
         top, rest = page.text.split("What was checked")
-        assert "The spec loosened 2 limits" in top
-        assert "Wrong means and sums: max_sum_error is 0.5, and usually 0.1" in top
+        assert "2 limits were loosened" in top
+        assert "Wrong means and sums: max_sum_error is 0.5 instead of 0.1" in top
         assert "max_copies is switched off" in top
         assert "max_tail_error" not in top
         assert "! Wrong totals, shapes and links" in rest
@@ -211,7 +211,7 @@ def test_a_loosened_limit_is_shown_first_and_its_topic_loses_its_tick(pages):
         assert "✓ Telling who was in the data, by quick tests" in rest
     for name in ("passed", "card"):
         assert "✓ Wrong totals, shapes and links" in pages[name].text
-        assert "The spec loosened" not in pages[name].text
+        assert "loosened limit" not in pages[name].text
 
 
 def test_a_topic_that_is_wholly_switched_off_was_not_checked():
