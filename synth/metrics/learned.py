@@ -12,6 +12,7 @@ from synth.metrics.features import Category, Feature, Matrices, Number, encode
 from synth.metrics.figures import ColumnScore, Fidelity, Figure
 from synth.metrics.inputs import Inputs
 from synth.metrics.pairs import dependence
+from synth.metrics.predictability import lost_predictability
 from synth.metrics.subsets import Tables
 from synth.metrics.totals import Totals
 from synth.metrics.values import Reader
@@ -29,7 +30,8 @@ class Learned:
         self.model_seed = derive_seed(inputs.seed, "score") % 2**32
 
     def columns(self) -> list[ColumnScore]:
-        return [self._column(j, one) for j, one in enumerate(self._treatments)]
+        lost = lost_predictability(self.features, self.matrices, self._inputs.subsets)
+        return [self._column(j, one, lost[j]) for j, one in enumerate(self._treatments)]
 
     def fidelity(self, columns: Sequence[ColumnScore]) -> Fidelity:
         shapes = [(c.shape.value, c.shape.real, c.shape.chance) for c in columns]
@@ -52,10 +54,11 @@ class Learned:
     def _encoded(self, tables: Tables) -> Matrices:
         return Matrices(*(encode(self.features, table) for table in tables))
 
-    def _column(self, j: int, treatment: Treatment) -> ColumnScore:
+    def _column(self, j: int, treatment: Treatment, unpredicted: Figure | None) -> ColumnScore:
         inputs, features, name = self._inputs, self.features, treatment.name
         more = {
             "lost_dependence": self.links.lost_by_column.get(name),
+            "lost_predictability": unpredicted,
             "emptied": emptied(treatment, inputs),
         }
         if isinstance(features[j], Number):

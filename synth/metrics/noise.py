@@ -70,6 +70,25 @@ def design_effect(values: np.ndarray, people: np.ndarray | None) -> float:
     return max(1.0, float(by_person @ by_person / (residuals @ residuals or 1)))
 
 
+def lost_share(
+    real: np.ndarray, kept: np.ndarray, people: np.ndarray | None, tests: int, least: float = 0
+) -> Figure | None:
+    """The share of the mean of the holdout's scores, `real`, that the mean of `kept` lacks.
+
+    `people` are the holdout's. Its mean counts as at least `least`. None if that mean does not
+    stand clear of noise.
+    """
+    whole = real.mean(dtype=float)
+    spread = real.std(dtype=float) * np.sqrt(
+        design_effect(real, people) / len(real) + 1 / len(kept)
+    )
+    noise = sigmas(tests) * spread
+    if whole <= max(noise, 1e-9):
+        return None
+    lost, scale = np.clip(whole - kept.mean(dtype=float), 0, whole), max(whole, least)
+    return Figure(value=lost / scale, real=0.0, chance=noise / scale)
+
+
 def auc(positives: np.ndarray, negatives: np.ndarray, rows_each: float = 1) -> Figure:
     """The area under the ROC curve, with Hanley and McNeil's interval.
 

@@ -9,7 +9,7 @@ import numpy as np
 from synth.columns.people import People
 from synth.metrics.features import Feature, Matrices, to_bins
 from synth.metrics.figures import Figure, PairScore
-from synth.metrics.noise import design_effect, sigmas
+from synth.metrics.noise import lost_share
 
 MOST_COLUMNS = 64
 """A wider table is cut into groups of neighbouring columns, and pairs are taken within each."""
@@ -78,11 +78,11 @@ def dependence(features: Sequence[Feature], matrices: Matrices, people: People) 
         agreements.append((real.sum(1), kept.sum(1)))
         strongest = (train.association() * (1 - np.eye(len(own)))).max(1)
         for j in np.flatnonzero(strongest >= STRONG):
-            found.lost_by_column[names[j]] = _lost(real[:, j], kept[:, j], people, width)
+            found.lost_by_column[names[j]] = lost_share(real[:, j], kept[:, j], people, width)
     errors = [pair.error for pair in found.pairs]
     found.error = Figure(value=float(np.mean(errors)), real=float(np.mean(real_errors)))
     real, kept = (np.sum(side, axis=0) for side in zip(*agreements, strict=True))
-    found.lost = _lost(real, kept, people, 1)
+    found.lost = lost_share(real, kept, people, 1)
     return found
 
 
@@ -99,16 +99,3 @@ def _pair_scores(names: list[str], train: _Joint, other: _Joint) -> list[PairSco
         )
         for i, j in itertools.combinations(range(len(names)), 2)
     ]
-
-
-def _lost(real: np.ndarray, kept: np.ndarray, people: People, tests: int) -> Figure | None:
-    """None if the holdout shows no dependence that stands clear of noise."""
-    whole = real.mean(dtype=float)
-    spread = real.std(dtype=float) * np.sqrt(
-        design_effect(real, people) / len(real) + 1 / len(kept)
-    )
-    noise = sigmas(tests) * spread
-    if whole <= max(noise, 1e-9):
-        return None
-    value = np.clip(1 - kept.mean(dtype=float) / whole, 0, 1)
-    return Figure(value=value, real=0.0, chance=noise / whole)
