@@ -11,7 +11,7 @@ from synth.metrics.features import Category, Feature
 from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.individuals import firsts
 from synth.metrics.inputs import Inputs
-from synth.metrics.noise import FALSE_ALARM, design_effect, fewest_by_chance, sigmas
+from synth.metrics.noise import FALSE_ALARM, design_effect, design_effects, fewest_by_chance, sigmas
 from synth.spec.columns import Role
 
 LEAST_SHARE = 0.001
@@ -29,7 +29,8 @@ def score_column(feature: Feature, role: Role, inputs: Inputs) -> ColumnScore:
     counts = np.stack([np.bincount(own, minlength=size) for own in codes])
     holders = np.bincount(codes[0][firsts(codes[0], people)], minlength=size)
     values = counts[:, :-1]
-    effect = design_effect(codes[0], inputs.sources_of(feature.reader.name, inputs.subsets))
+    sources = inputs.sources_of(feature.reader.name, inputs.subsets)
+    effect, effects = design_effect(codes[0], sources), design_effects(codes[0], size, sources)
     if isinstance(feature, Category):
         shape = _total_variation(counts, holders >= min_rows, width, effect)
         kept = holders[:-1] >= min_rows
@@ -41,13 +42,14 @@ def score_column(feature: Feature, role: Role, inputs: Inputs) -> ColumnScore:
         kept = (inside >= min_rows) & (np.count_nonzero(values[0]) <= MOST_NUMERIC_LEVELS)
     noise = inputs.noise(feature.reader.name)
     unprotected = (unprotected - int(noise * rows[0])).clip(0)
+    levels, of_mode = np.vstack([unprotected, values[1:]]), effects[counts[0].argmax()]
     return ColumnScore(
         name=feature.reader.name,
         role=role,
         shape=shape.allowing(noise),
         lost_nulls=lost_nulls(inputs, feature.reader.name),
-        lost_category=_shortfall(np.vstack([unprotected, values[1:]])[:, kept], rows, width),
-        lost_variety=_shortfall(_off_mode(unprotected, values), rows, width),
+        lost_category=_shortfall(levels[:, kept], rows, width, effects[:-1][kept]),
+        lost_variety=_shortfall(_off_mode(levels), rows, width, of_mode),
     )
 
 
@@ -58,7 +60,9 @@ def lost_nulls(inputs: Inputs, name: str) -> Figure | None:
     if nulls[0, 0] < min_rows:
         return None
     with_nulls = sum(_null_count(column) >= min_rows for column in subsets.train.columns)
-    return _shortfall(nulls, np.array([len(table) for table in subsets]), with_nulls)
+    is_null = subsets.train[name].is_null().to_numpy()
+    effect = design_effect(is_null, inputs.sources_of(name, inputs.subsets))
+    return _shortfall(nulls, np.array([len(table) for table in subsets]), with_nulls, effect)
 
 
 def _null_count(column: pa.ChunkedArray) -> int:
@@ -105,19 +109,24 @@ def _without_extremes(counts: np.ndarray, min_rows: int) -> np.ndarray:
     return np.minimum(counts, np.minimum(from_below, from_above) - min_rows).clip(0)
 
 
-def _off_mode(unprotected: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _off_mode(counts: np.ndarray) -> np.ndarray:
     """(tables, 1): the values that differ from each table's own most common one."""
-    counts = np.vstack([unprotected, values[1:]])
     return counts.sum(1, keepdims=True) - counts.max(1, keepdims=True, initial=0)
 
 
-def _shortfall(counts: np.ndarray, rows: np.ndarray, tests: int) -> Figure | None:
-    """The worst of several counts (tables, kinds), as the share of its expected rows missing."""
-    counts = counts[:, counts[0] >= max(1, LEAST_SHARE * rows[0])]
+def _shortfall(
+    counts: np.ndarray, rows: np.ndarray, tests: int, effects: np.ndarray | float
+) -> Figure | None:
+    """The worst of several counts (tables, kinds), as the share of its expected rows missing.
+
+    A kind that few people hold comes and goes with them, so each count has a design effect.
+    """
+    is_common = counts[0] >= max(1, LEAST_SHARE * rows[0])
+    counts, effects = counts[:, is_common], np.broadcast_to(effects, is_common.shape)[is_common]
     if not counts.size:
         return None
     ratios = rows / rows[0]
-    fewest = fewest_by_chance(counts[0], ratios[2], tests * counts.shape[1])
+    fewest = effects * fewest_by_chance(counts[0] / effects, ratios[2], tests * counts.shape[1])
     worst = int(np.argmax((fewest - counts[2]) / np.maximum(fewest, 1)))
     expected = counts[0, worst] * ratios
     _, real, value = (1 - counts[:, worst] / expected).clip(0)

@@ -70,6 +70,19 @@ def design_effect(values: np.ndarray, people: np.ndarray | None) -> float:
     return max(1.0, float(by_person @ by_person / (residuals @ residuals or 1)))
 
 
+def design_effects(codes: np.ndarray, size: int, people: np.ndarray | None) -> np.ndarray:
+    """The `design_effect` of the share of each of `size` codes."""
+    if people is None:
+        return np.ones(size)
+    cells, held = np.unique(people.astype(np.int64) * size + codes, return_counts=True)
+    counts, rows = np.bincount(codes, minlength=size), np.bincount(people)
+    shares = counts / len(codes)
+    # The sum over people of (held - share * rows)^2, from only the codes that each of them holds.
+    excess = held * (held - 2 * shares[cells % size] * rows[cells // size])
+    squares = np.bincount(cells % size, excess, size) + shares**2 * (rows @ rows)
+    return np.maximum(1.0, squares / np.maximum(counts * (1 - shares), 1e-3))
+
+
 def lost_share(
     real: np.ndarray, kept: np.ndarray, people: np.ndarray | None, tests: int, least: float = 0
 ) -> Figure | None:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from synth.columns.people import People
 from synth.fitting.weights import row_weights
+from synth.metrics.extremes import LEAST_EXTREMES, reaches
 from synth.metrics.figures import Figure
 from synth.metrics.inputs import Inputs
 from synth.metrics.noise import design_effect, fewest_by_chance, most_by_chance, sigmas
@@ -17,8 +18,6 @@ TAILS = (0.05, 0.01, 0.002, 0.0)
 """The shares of train that lie beyond each cut. The last cut is train's own extreme."""
 LEAST_TAIL = 0.001
 """A surplus in a tail is measured against at least this share of the rows."""
-LEAST_EXTREMES = 10
-LONGEST_ODDS = 10_000
 
 
 class Totals:
@@ -88,12 +87,10 @@ class Totals:
         assert self._ends
         (low, high), total = self._ends, 0.0
         for side, start in ((1, low), (-1, high)):
-            spans = side * (self._train - start) / (high - low)
-            # Hill's estimate of how heavy the tail is, and with it the farthest likely value.
-            heaviness = np.log(spans[spans > 1]).sum() / max(LEAST_EXTREMES, (spans > 1).sum())
-            odds = LONGEST_ODDS * max(1, len(values) / len(self._train))
-            reach = 2 * max(spans.max(), odds ** min(heaviness, 2))
-            total += (side * (values - start) - reach * (high - low)).clip(0).mean()
+            real, own = (side * (one - start) / (high - low) for one in (self._train, values))
+            farthest = np.sort(own[own > 1])[::-1]
+            reach = reaches(real, len(farthest), len(values) / len(self._train))
+            total += (farthest - reach).clip(0).sum() * (high - low) / len(values)
         return total
 
 
