@@ -2,6 +2,8 @@
 
 A cell counts as empty if it holds fewer people than protection would show. Every test here takes
 an empty cell for one with a single person in it, so that a lone outlier changes no answer.
+A second person shows that the pair can occur. Its cell must then be too empty not only for
+unrelated columns, but also for a pair that is merely rare.
 """
 
 import numpy as np
@@ -11,8 +13,8 @@ FALSE_ALARMS = 0.01
 WARY_SURPRISE = 150
 # No test can pass unless chance would put this many people in the empty cells.
 LEAST_MISSING = 10
-# Past the first, the people in an empty cell may be this share of what chance would give.
-MOST_SLIPS = 0.02
+# A pair that is merely rare has this share of the people that unrelated columns would give it.
+RARE = 0.02
 # Of a value's people, no more than this share may be in its absent cells, unless it is just one.
 MOST_LOST_SHARE = 0.2
 # Rare codes that keep to a group, in a column of at least this many codes:
@@ -28,11 +30,13 @@ def absent_cells(
     pairs: int,
     held: np.ndarray | None = None,
     *,
+    are_numbers: tuple[bool, bool] = (False, False),
     is_wary: bool = False,
 ) -> np.ndarray:
     """`counts` has each person once, and `pairs` such tables are searched in all.
 
     Where a person has several rows, `held` counts them in every cell that they hold.
+    `are_numbers` tells, for the rows and for the columns, whether they are a number's values.
     If `is_wary`, only the emptiness of far larger stretches counts.
     """
     held = counts if held is None else held
@@ -40,11 +44,15 @@ def absent_cells(
     bar = WARY_SURPRISE if is_wary else np.log(pairs * counts.size / FALSE_ALARMS)
     if (expected * (held < min_rows)).sum() < LEAST_MISSING:
         return np.zeros(counts.shape, bool)
+    down = _lifts(held.T, expected.T, min_rows, bar).T if are_numbers[0] else 1
+    across = _lifts(held, expected, min_rows, bar) if are_numbers[1] else 1
+    expected = expected * np.minimum(down, across)
     is_absent = _is_striking(held, expected, min_rows, bar)
     is_absent |= _in_empty_runs(held, expected, min_rows, bar)
     is_absent |= _in_empty_runs(held.T, expected.T, min_rows, bar).T
-    if not is_wary:
+    if not is_wary and not are_numbers[0]:
         is_absent |= _keeping_away(counts, held, min_rows, bar)
+    if not is_wary and not are_numbers[1]:
         is_absent |= _keeping_away(counts.T, held.T, min_rows, bar).T
     if not is_absent.any():
         return is_absent
@@ -60,11 +68,38 @@ def _surprise(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 def _is_striking(held: np.ndarray, expected: np.ndarray, min_rows: int, bar: float) -> np.ndarray:
-    is_striking = (held < min_rows) & (expected > bar) & (held <= 1 + MOST_SLIPS * expected)
-    is_striking[is_striking] = (
-        _surprise(np.maximum(held[is_striking], 1), expected[is_striking]) > bar
-    )
+    seen, due = np.maximum(held, 1), np.where(held > 1, RARE * expected, expected)
+    is_striking = (held < min_rows) & (due > np.maximum(bar, seen))
+    is_striking[is_striking] = _surprise(seen[is_striking], due[is_striking]) > bar
     return is_striking
+
+
+def _empty_runs(
+    held: np.ndarray, expected: np.ndarray, min_rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which cells are all but empty, and a number that neighbouring ones in a row share."""
+    is_empty = (held < min_rows) & (held <= 1 + expected / 5)
+    starts = ~is_empty
+    starts[:, 0] = True
+    return is_empty, np.cumsum(starts).reshape(held.shape)
+
+
+def _lifts(held: np.ndarray, expected: np.ndarray, min_rows: int, bar: float) -> np.ndarray:
+    """For each empty run along a number, the share of their expected people that the cells on
+    either side of it hold. A pair that fades out, as long contracts do among ever newer customers,
+    is then expected to be as rare inside the run as it is beside it."""
+    is_empty, runs = _empty_runs(held, expected, min_rows)
+    lifts = np.ones(held.shape)
+    for run in np.flatnonzero(np.bincount(runs[is_empty], expected[is_empty]) > bar):
+        row = np.searchsorted(runs[:, -1], run)
+        cells = np.flatnonzero(is_empty[row] & (runs[row] == run))
+        sides = np.arange(cells[0])[::-1], np.arange(cells[-1] + 1, held.shape[1])
+        near = [side[: np.searchsorted(expected[row, side].cumsum(), bar) + 1] for side in sides]
+        beside = np.concatenate(near)
+        lifts[row, cells] = min(
+            1, (held[row, beside].sum() + 1) / (expected[row, beside].sum() + 1)
+        )
+    return lifts
 
 
 def _in_empty_runs(held: np.ndarray, expected: np.ndarray, min_rows: int, bar: float) -> np.ndarray:
@@ -72,13 +107,12 @@ def _in_empty_runs(held: np.ndarray, expected: np.ndarray, min_rows: int, bar: f
 
     Neighbours are often of a kind: the ages of children, or the codes of one chapter.
     """
-    is_empty = (held < min_rows) & (held <= 1 + expected / 5)
-    starts = ~is_empty
-    starts[:, 0] = True
-    runs = np.cumsum(starts).reshape(held.shape)
+    is_empty, runs = _empty_runs(held, expected, min_rows)
     seen, due = (
         np.bincount(runs[is_empty], one[is_empty], runs.max() + 1) for one in (held, expected)
     )
+    # A run may end at any cell, so more runs are tried than there are cells.
+    bar += np.log(held.shape[1])
     return is_empty & (expected > 0) & _is_striking(seen, due, min_rows, bar)[runs]
 
 

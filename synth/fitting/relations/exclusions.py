@@ -61,7 +61,8 @@ def _findings(
     for first, second in pairs:
         shape = axes[first].size, axes[second].size
         counts = _table(evidence[first] * shape[1] + evidence[second], shape)[:-1, :-1]
-        judge = partial(absent_cells, counts, survey.min_rows, len(pairs))
+        are_numbers = first in survey.scales, second in survey.scales
+        judge = partial(absent_cells, counts, survey.min_rows, len(pairs), are_numbers=are_numbers)
         if judge().any():
             both = cells[first] * shape[1] + cells[second]
             held = _holders(survey, both, counts, shape)

@@ -147,6 +147,27 @@ def test_chance_alone_leaves_no_cell_absent(seed):
     assert not absent_cells(rng.poisson(30_000 * np.outer(first, second)), 5, pairs=10).any()
 
 
+@pytest.mark.parametrize(
+    ("people", "held", "is_absent"),
+    [(2000, 0, True), (2000, 1, True), (2000, 2, False), (2000, 3, False), (200_000, 3, True)],
+)
+def test_a_rare_pair_is_not_an_impossible_one(people, held, is_absent):
+    """Three people are a rare pair where chance gives 130, and slips where it gives 13,000."""
+    counts = np.array([[0.3, 0.24], [0.19, 0.03], [0.24, 0]]) * people
+    counts[2, 1] = held
+    assert absent_cells(counts, 5, pairs=190)[2, 1] == is_absent
+
+
+@pytest.mark.parametrize(("is_sudden", "relations"), [(True, 1), (False, 0)])
+def test_a_pair_that_fades_out_along_a_number_is_not_excluded(is_sudden, relations):
+    rng = np.random.default_rng(0)
+    months = rng.integers(0, 70, 2000)
+    chance = 0.4 * (months > 15) if is_sudden else 0.9 * (months / 70) ** 3
+    real = {"months": months, "is_bound": rng.random(2000) < chance}
+    assert not real["is_bound"][months < 8].any()
+    assert len(fit(real).relations) == relations
+
+
 def test_a_sources_relations_are_read_off_another_table():
     real = pa.table(stays().assign(fee=lambda t: t.days * 70))
     found = source_relations(real, decide(real, FitSpec()))
