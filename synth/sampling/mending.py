@@ -1,7 +1,8 @@
-"""Mend drawn rows that hold an excluded pair of values, by swapping values between rows.
+"""Mend drawn rows that hold an excluded pair or break an ordering, by swapping values between rows.
 
 Drawing such rows again would thin out the rare values in them: a code that only women hold would
-lose every draw that gave it to a man. A swap leaves each column's values just as they were.
+lose every draw that gave it to a man, and a high average every draw with a lower maximum. A swap
+leaves each column's values just as they were.
 """
 
 from collections.abc import Mapping
@@ -12,6 +13,8 @@ import numpy as np
 from synth.columns.values import Allowed, Frame, Values
 from synth.spec.columns import Role
 from synth.transform.relations.base import column_of
+from synth.transform.relations.orderings import Ordering
+from synth.transform.relations.plan import Plan
 from synth.transform.transformer import Transformer
 
 ROUNDS = 4
@@ -31,23 +34,31 @@ def mended(
     rng: np.random.Generator,
     conditions: Mapping[str, Allowed] | None = None,
 ) -> tuple[dict[str, Values], np.ndarray]:
-    """The rows, and which are valid and hold no excluded pair.
+    """The rows, and which are valid, pass every constraint and hold no excluded pair.
 
-    Only valid rows are changed, and they still meet the `conditions` and constraints afterwards.
+    Only valid rows are changed, and they still meet the `conditions` afterwards.
     """
-    exclusions = transformer.plan.exclusions
-    if not exclusions.pairs:
+    plan, exclusions = transformer.plan, transformer.plan.exclusions
+    is_valid = is_valid & _passes_unmended(plan, frame)
+    if not exclusions.pairs and not plan.orderings:
         return dict(frame), is_valid
     own = {key: Values(one.numbers.copy(), one.states.copy()) for key, one in frame.items()}
     mender = _Mender(transformer, conditions or {}, own, exclusions.cells(own), is_valid, rng)
     # The column with more values moves first: a man gets another code, not the code another sex.
     names = sorted(exclusions.axes, key=lambda name: -exclusions.axes[name].size)
-    faults = mender.faults(mender.cells)
+    ordered = [name for one in plan.orderings for name in (one.upper, one.lower)]
+    faults = mender.faults(own, mender.cells)
     for _ in range(ROUNDS):
-        for name in names:
+        for name in dict.fromkeys(ordered + names):
             if name not in exclusions.fixed:
                 mender.swap(name, faults)
     return own, is_valid & (faults == 0)
+
+
+def _passes_unmended(plan: Plan, frame: Frame) -> np.ndarray:
+    """The rows that pass the constraints which no swap mends."""
+    others = (one for one in (*plan.constraints, *plan.required) if not isinstance(one, Ordering))
+    return np.all([one.holds(frame) for one in others], axis=0)
 
 
 @dataclass
@@ -59,13 +70,15 @@ class _Mender:
     is_valid: np.ndarray
     rng: np.random.Generator
 
-    def faults(self, cells: Cells) -> np.ndarray:
-        """How many excluded pairs each row holds."""
-        counts = np.zeros(len(next(iter(cells.values()))), np.int32)
-        for name, sides in self.transformer.plan.exclusions.sides.items():
+    def faults(self, frame: Frame, cells: Cells) -> np.ndarray:
+        """How many excluded pairs each row holds, and how many orderings it breaks."""
+        plan, counts = self.transformer.plan, np.zeros(len(next(iter(frame.values()))), np.int32)
+        for name, sides in plan.exclusions.sides.items():
             for other, table in sides:
                 if name < other:
                     counts += table[cells[name], cells[other]]
+        for ordering in plan.orderings:
+            counts += ~ordering.holds(frame)
         return counts
 
     def swap(self, name: str, faults: np.ndarray) -> None:
@@ -77,8 +90,9 @@ class _Mender:
         takers, givers = pairs.ravel(), pairs[:, ::-1].ravel()
         frame, is_valid = self._rejoined(name, takers, givers)
         cells = self.transformer.plan.exclusions.cells(frame)
-        left = self.faults(cells)
-        is_valid &= cells[name] == self.cells[name][givers]
+        left = self.faults(frame, cells)
+        if name in cells:
+            is_valid &= cells[name] == self.cells[name][givers]
         is_better = (left - faults[takers]).reshape(-1, 2).sum(1) < 0
         kept = np.repeat(is_better & is_valid.reshape(-1, 2).all(1), 2)
         changed = takers[kept]
@@ -93,7 +107,9 @@ class _Mender:
         taken, so that the value suits the rest of its new row."""
         count = int(np.clip(LOOKS // len(rows), LEAST_PARTNERS, MOST_PARTNERS))
         own, treatments = rows[:, None], self.transformer.columns.treatments
-        is_number = any(t.name == name and t.role in (Role.NUMBER, Role.TIME) for t in treatments)
+        is_number = name not in self.cells or any(
+            t.name == name and t.role in (Role.NUMBER, Role.TIME) for t in treatments
+        )
         others, closeness = (
             self._near_in_value(name, own, count) if is_number else self._any_rows(own, count)
         )
@@ -126,9 +142,16 @@ class _Mender:
         return others, np.mean([cells[own] == cells[others] for cells in self.cells.values()], 0)
 
     def _faults_with(self, name: str, takers: np.ndarray, givers: np.ndarray) -> np.ndarray:
-        """The excluded pairs with this column that `takers` would hold with the `givers`' value."""
-        given, sides = self.cells[name][givers], self.transformer.plan.exclusions.sides[name]
-        return np.sum([table[given, self.cells[other][takers]] for other, table in sides], axis=0)
+        """The faults of this column that `takers` would have with the `givers`' value."""
+        plan, (takers, givers) = self.transformer.plan, np.broadcast_arrays(takers, givers)
+        counts = np.zeros(takers.shape, np.int32)
+        for other, table in plan.exclusions.sides.get(name, ()):
+            counts += table[self.cells[name][givers], self.cells[other][takers]]
+        for ordering in plan.orderings:
+            if name in (ends := (ordering.lower, ordering.upper)):
+                pair = {n: self.frame[n][(givers if n == name else takers).ravel()] for n in ends}
+                counts += ~ordering.holds(pair).reshape(counts.shape)
+        return counts
 
     def _rejoined(
         self, name: str, takers: np.ndarray, givers: np.ndarray
@@ -145,7 +168,7 @@ class _Mender:
         )
         frame = self.transformer.columns.rounded(frame)
         met = [allowed.meets(frame[key]) for key, allowed in self.conditions.items()]
-        return frame, np.logical_and.reduce([is_valid, *met, *plan.passes(frame)])
+        return frame, np.logical_and.reduce([is_valid, *met]) & _passes_unmended(plan, frame)
 
 
 def _written_into(values: Values, rows: np.ndarray, new: Values) -> Values:

@@ -102,8 +102,6 @@ class Sampler:
             needed = (rows - found) * (tried + 1) / (found + 1) * (1.1 if tried else 1)
             tries = int(np.clip(needed, LEAST_TRIES, self.block_rows))
             frame, is_valid = self.propose(tries, stratum, rng)
-            for passed in self.transformer.plan.passes(frame):
-                is_valid &= passed
             frame, is_valid = mended(self.transformer, frame, is_valid, rng, stratum.conditions)
             kept = taken.admit(frame, np.flatnonzero(is_valid), rows - found)
             found, tried = found + len(kept), tried + tries

@@ -111,6 +111,10 @@ class Plan(Stored):
         """For each of `constraints` and then of `required`, the rows that pass it."""
         return [constraint.holds(frame) for constraint in (*self.constraints, *self.required)]
 
+    @property
+    def orderings(self) -> list[Ordering]:
+        return [one for one in (*self.constraints, *self.required) if isinstance(one, Ordering)]
+
     def taken_combinations(self, block: int, blocks: int) -> TakenCombinations:
         """What keeps the `unique` rules in block number `block` of a sample."""
         return TakenCombinations(self.unique, block, blocks)

@@ -1,5 +1,6 @@
 import numpy as np
 import pyarrow as pa
+import pytest
 
 from synth.columns.values import Values
 from synth.sampling.mending import mended
@@ -26,3 +27,20 @@ def test_a_number_is_swapped_for_a_near_one():
     assert sorted(after) == sorted(before)
     assert (after != before).sum() > 800
     assert abs(after - before)[after != before].mean() < 2
+
+
+@pytest.mark.parametrize("rules", [[], [{"order": ["low", "high"]}]])
+def test_an_ordering_is_kept_without_thinning_out_a_tail(rules):
+    """Drawn apart, a high `low` is nearly always above `high`, so redrawing would lose it."""
+    rng = np.random.default_rng(0)
+    low, high = np.sort(rng.random((2, 4000)), 0)
+    made = fit({"low": low, "high": high}, rules=rules).sample(8000, seed=1).to_pandas()
+    assert (made.low <= made.high).all()
+    assert (made.low > np.quantile(low, 0.9)).mean() == pytest.approx(0.1, abs=0.02)
+    assert (made.high < np.quantile(high, 0.1)).mean() == pytest.approx(0.1, abs=0.02)
+
+
+def test_mending_an_ordering_keeps_the_conditions():
+    low, high = np.sort(np.random.default_rng(0).random((2, 2000)), 0)
+    made = fit({"low": low, "high": high}).sample(500, where="high<0.4", seed=1).to_pandas()
+    assert ((made.low <= made.high) & (made.high < 0.4)).all()
