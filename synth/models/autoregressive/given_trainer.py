@@ -1,7 +1,6 @@
 """Train a network with given tokens, judged on families that it has not seen."""
 
 import copy
-import math
 from collections.abc import Sequence
 
 import torch
@@ -22,8 +21,6 @@ from synth.spec.autoregressive import AutoregressiveSettings
 
 VALIDATION_SHARE = 0.1
 MOST_JUDGED_ROWS = 4096
-# The gap between two sets of families counts only beyond this many of its standard errors.
-GAP_ERRORS = 2
 
 
 def train_given(
@@ -42,7 +39,7 @@ def train_given(
     if len(kept) < LEAST_ROWS or not len(held):
         return live.trained()
     average = copy.deepcopy(live).requires_grad_(False)
-    judge = _Judge(average, codes, is_scored, run.people, (held, kept), settings.max_gap)
+    judge = _Judge(average, codes, is_scored, (held, kept), settings.max_gap)
     others = [each for each in live.parameters() if each is not live.layers]
     adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=budget.decay, fused=True)
     muon, noise = Muon(live.layers, torch.float32), run.generator("dropout")
@@ -99,14 +96,16 @@ class _Judge(nn.Module):
         start: TrainableGivenNetwork,
         codes: Tensor,
         is_scored: Tensor,
-        people: Tensor,
         sides: tuple[Tensor, Tensor],
         max_gap: float,
     ) -> None:
         super().__init__()
         self.best, self._max_gap = copy.deepcopy(start), max_gap
         judged = [rows[:MOST_JUDGED_ROWS] for rows in sides]
-        self._sides = [(codes[:, r], is_scored[:, r], people[r]) for r in judged]
+        self._sides = [(codes[:, r], is_scored[:, r]) for r in judged]
+        # Two sets of families differ by luck too. That part shows before either is trained on.
+        validation, training = self._losses(start)
+        self._chance_gap = validation - training
         self.register_buffer("least_loss", torch.tensor(torch.inf))
         self.register_buffer("stale", torch.tensor(0))
         self(start)
@@ -115,15 +114,11 @@ class _Judge(nn.Module):
     def is_done(self) -> bool:
         return int(self.stale) >= PATIENCE
 
-    @torch.no_grad()
     def forward(self, network: TrainableGivenNetwork) -> dict[str, float]:
-        (validation, spread), (training, own_spread) = (
-            _mean_and_error(network(codes, is_scored), people)
-            for codes, is_scored, people in self._sides
-        )
-        gap = validation - training - GAP_ERRORS * math.hypot(spread, own_spread)
+        validation, training = self._losses(network)
+        gap = validation - training - self._chance_gap
         self.stale += 1
-        if gap > self._max_gap * validation and self.least_loss.isfinite():
+        if gap > self._max_gap * validation:
             self.stale.fill_(PATIENCE)
         elif validation < self.least_loss:
             self.least_loss.fill_(validation)
@@ -131,10 +126,6 @@ class _Judge(nn.Module):
             self.best.load_state_dict(network.state_dict())
         return {"validation_loss": validation, "training_loss": training}
 
-
-def _mean_and_error(losses: Tensor, people: Tensor) -> tuple[float, float]:
-    """The error counts each family once, since its rows rise and fall together."""
-    families, people = people.unique(return_inverse=True)
-    mean = losses.mean()
-    sums = losses.new_zeros(len(families)).index_add_(0, people, losses - mean)
-    return float(mean), float(sums.norm()) / len(losses)
+    @torch.no_grad()
+    def _losses(self, network: TrainableGivenNetwork) -> list[float]:
+        return [float(network(codes, is_scored).mean()) for codes, is_scored in self._sides]
