@@ -6,19 +6,35 @@ from torch import Tensor
 from synth.models.training import Run
 
 MOST_VALIDATION_ROWS = 2048
+ENOUGH_PEOPLE = 200
+# A twin doubles the time, which is a second or two up to here.
+MOST_TWIN_ROWS = 5000
 
 
 def validation_split(rows: int, run: Run) -> tuple[Tensor, Tensor]:
     """Shuffled validation and training rows. Each person's rows stay together."""
     order = run.order(rows, "split")
     people = rows if run.people is None else len(run.people.unique())
-    held = max(people // 10, min(people // 5, 200), 1)
+    held = max(people // 10, min(people // 5, ENOUGH_PEOPLE), 1)
     cut = min(rows * held // people, rows // 5, MOST_VALIDATION_ROWS)
     if run.people is not None:
         places, order = order[run.people.unique(return_inverse=True)[1]].sort(stable=True)
         whole = int((places <= places[cut - 1]).sum())
         cut = whole if whole <= rows // 2 else cut
     return order[:cut], order[cut:]
+
+
+def swapped_probes(held: Tensor, kept: Tensor, run: Run) -> int:
+    """How many of the last `kept` rows a twin swaps for the `held` ones; 0 if there is no twin.
+
+    They are whole people's, and about as many as are held.
+    """
+    count = people = len(held)
+    if run.people is not None:
+        count = int(torch.isin(run.people[kept], run.people[kept[-len(held) :]]).sum())
+        people = len(run.people[held].unique())
+    is_small = people < ENOUGH_PEOPLE and len(kept) <= MOST_TWIN_ROWS
+    return count if is_small and count <= len(kept) // 2 else 0
 
 
 class Batches:

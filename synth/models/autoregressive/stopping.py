@@ -4,6 +4,10 @@ The gap is how much likelier the model finds rows that it trained on (the probes
 it did not. It is what membership inference feeds on, and it passes a safe size well before the
 validation loss stops falling, so it has a limit of its own. Below the limit it has a price, so that
 training does not go on to gain a little and give away much.
+
+Two sets of rows also differ by luck, and with few people that is as large as the limit. A *twin*
+then trains beside the model, on the validation rows in place of the probes. It has the same luck
+and the opposite gap, so half of the difference between the two is the gap alone.
 """
 
 import copy
@@ -43,6 +47,7 @@ class Stopper(nn.Module):
     least_loss: Tensor
     kept_training_loss: Tensor
     chance_gap: Tensor
+    kept_chance_gap: Tensor
     stale: Tensor
 
     def __init__(
@@ -54,6 +59,7 @@ class Stopper(nn.Module):
         self.register_buffer("least_loss", torch.tensor(torch.inf))
         self.register_buffer("kept_training_loss", torch.tensor(torch.inf))
         self.register_buffer("chance_gap", torch.tensor(0.0))
+        self.register_buffer("kept_chance_gap", torch.tensor(0.0))
         self.register_buffer("stale", torch.tensor(0))
         self.judge(start, saw_probes=False)
 
@@ -62,13 +68,23 @@ class Stopper(nn.Module):
         return int(self.stale) >= PATIENCE
 
     @torch.no_grad()
-    def judge(self, trainable: TrainableCommittee, *, saw_probes: bool) -> dict[str, float]:
+    def judge(
+        self,
+        trainable: TrainableCommittee,
+        twin: TrainableCommittee | None = None,
+        *,
+        saw_probes: bool,
+    ) -> dict[str, float]:
         """Measure `trainable`, and return its losses in nats a row."""
         validation, gap = self._measure(trainable())
         if not saw_probes:
-            # Two sets of rows differ by luck too. That part shows while neither has been seen.
+            # While neither set has been seen, all of their difference is luck.
             self.chance_gap += gap
             gap = 0.0
+        elif twin is not None:
+            luck = (gap + self._measure(twin())[1]) / 2
+            self.chance_gap += luck
+            gap -= luck
         # Overfitting lowers the training loss. Where that is up too, the rate is still too high.
         self.stale += validation - gap < self.kept_training_loss
         if not self._offer(trainable, validation, gap):
@@ -79,6 +95,7 @@ class Stopper(nn.Module):
     @torch.no_grad()
     def allows(self, committee: Committee) -> bool:
         """Whether weights that were changed after training are still within the limit."""
+        self.chance_gap.copy_(self.kept_chance_gap)
         validation, gap = self._measure(committee)
         return gap <= self._max_gap * validation
 
@@ -98,6 +115,7 @@ class Stopper(nn.Module):
         if (cost := validation + _price(gap, limit)) < self.least_loss:
             self.least_loss.fill_(cost)
             self.kept_training_loss.fill_(validation - gap)
+            self.kept_chance_gap.copy_(self.chance_gap)
             self.stale.zero_()
             self.best.load_state_dict(trainable.state_dict())
         return True
@@ -108,6 +126,7 @@ class Stopper(nn.Module):
         for parts in range(STEPS_BACK + 1, 1, -1):
             for weights, best in zip(between.parameters(), self.best.parameters(), strict=True):
                 weights.lerp_(best, 1 / parts)
+            self.chance_gap.lerp_(self.kept_chance_gap, 1 / parts)
             if self._offer(between, *self._measure(between())):
                 return
 

@@ -1,7 +1,10 @@
 import pytest
+import torch
 
+from synth.models.autoregressive.batches import swapped_probes, validation_split
 from synth.models.autoregressive.committee import TrainableCommittee
 from synth.models.autoregressive.stopping import PATIENCE, Stopper
+from synth.models.training import Run
 
 
 def checks_until_done(losses):
@@ -38,3 +41,37 @@ def test_weights_that_changed_after_training_are_held_to_the_same_limit(gap, is_
             return 25.0, gap
 
     assert Scripted(TrainableCommittee(), None, None, max_gap=0.04).allows(None) == is_allowed
+
+
+@pytest.mark.parametrize("luck", [-3.0, 3.0])
+@pytest.mark.parametrize(("gap", "is_done"), [(0.5, False), (1.5, True)])
+def test_a_twin_takes_the_luck_out_of_the_gap(luck, gap, is_done):
+    """The limit is 1. The luck shows only once something is learned."""
+
+    class Network(torch.nn.Module):
+        def __init__(self, *figures):
+            super().__init__()
+            self.figures = torch.nn.Parameter(torch.tensor(figures), requires_grad=False)
+
+        def forward(self):
+            return self.figures.tolist()
+
+    class Scripted(Stopper):
+        def _measure(self, figures):
+            return figures[0], figures[1] - float(self.chance_gap)
+
+    stopper = Scripted(Network(30.0, 0.0), None, None, max_gap=0.04)
+    losses = stopper.judge(Network(25.0, luck + gap), Network(25.0, luck - gap), saw_probes=True)
+    assert losses["validation_loss"] - losses["training_loss"] == pytest.approx(gap)
+    assert stopper.is_done == is_done
+    assert stopper.best()[0] < 30
+    assert stopper.allows(stopper.best())
+
+
+def test_a_twin_holds_out_whole_people_and_only_on_a_small_table():
+    run = Run(people=torch.arange(900) * 2 // 7)
+    held, kept = validation_split(900, run)
+    probes = swapped_probes(held, kept, run)
+    assert len(held) <= probes <= len(held) + 3
+    assert not torch.isin(run.people[kept[-probes:]], run.people[kept[:-probes]]).any()
+    assert swapped_probes(*validation_split(1000, Run()), Run()) == 0
