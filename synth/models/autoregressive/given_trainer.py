@@ -85,8 +85,8 @@ def _by_family(people: Tensor, run: Run) -> tuple[Tensor, Tensor]:
 
 
 class _Judge(nn.Module):
-    """Keeps in `best` the weights with the least validation loss, until training families are
-    likelier than others by more than `max_gap`: that gap is what membership inference feeds on."""
+    """Keeps in `best` the weights with the least validation loss, of those under which training
+    families are at most `max_gap` likelier than others: membership inference feeds on that gap."""
 
     least_loss: Tensor
     stale: Tensor
@@ -118,9 +118,8 @@ class _Judge(nn.Module):
         validation, training = self._losses(network)
         gap = validation - training - self._chance_gap
         self.stale += 1
-        if gap > self._max_gap * validation:
-            self.stale.fill_(PATIENCE)
-        elif validation < self.least_loss:
+        # One check past the limit does not end training: among few families it may be a wobble.
+        if gap <= self._max_gap * validation and validation < self.least_loss:
             self.least_loss.fill_(validation)
             self.stale.zero_()
             self.best.load_state_dict(network.state_dict())

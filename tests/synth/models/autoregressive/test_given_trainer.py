@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from synth.models.autoregressive.given_trainer import _Judge
+from synth.models.autoregressive.stopping import PATIENCE
 
 # The rows differ widely, so twice the standard error of the gap is four times its limit.
 SPREAD = torch.tensor([-6.0, 6.0]).repeat(50)
@@ -23,6 +24,7 @@ class Scripted(torch.nn.Module):
 def test_weights_past_the_limit_are_not_kept_however_uncertain_the_gap(luck, gap, is_kept):
     codes, sides = (torch.arange(200) // 100)[None], torch.arange(200).split(100)
     judge = _Judge(Scripted(12.0, 12.0 - luck), codes, codes >= 0, sides, max_gap=0.04)
-    judge(Scripted(10.0, 10.0 - luck - gap))
+    for _ in range(PATIENCE):
+        judge(Scripted(10.0, 10.0 - luck - gap))
     assert judge.best.losses[0] == (10 if is_kept else 12)
     assert judge.is_done != is_kept
