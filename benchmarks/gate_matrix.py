@@ -5,17 +5,21 @@
 Each seed draws at most --rows rows of a table, and cuts them 4:1:4 by person into train, holdout
 and fresh rows. A fault is made in the fresh rows, or from the training rows. Key and text columns
 always come from the fresh rows, so that they cannot give a copy away.
+
+The last lines give the gate's two error rates. With --release-seeds, refusals.py runs too.
 """
 
 import argparse
 import contextlib
 import io
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from refusals import SMALLEST, print_refusals
 
 from prefect_synth.deployments.cli import main as synth
 from synth.fitting.persons.finding import find_people
@@ -132,7 +136,8 @@ def is_refused(train, holdout, synthetic, label, verbose):
     return status == REFUSED
 
 
-def matrix_row(name, table, options):
+def matrix_row(name, table, options, totals):
+    """`totals` gains the refusals of each kind."""
     refused = dict.fromkeys(["fresh", *FAULTS], 0)
     for kind in refused:
         for seed in range(options.fresh_seeds if kind == "fresh" else options.seeds):
@@ -141,8 +146,16 @@ def matrix_row(name, table, options):
             if kind != "fresh":
                 rows = getattr(Faults(train, rows, rng), kind)()
             refused[kind] += is_refused(train, holdout, rows, f"{name} {kind}", options.verbose)
+    totals.update(refused)
     passed = f"{options.fresh_seeds - refused.pop('fresh')}/{options.fresh_seeds}"
     return [name, f"{len(train):,}", passed, *(f"{n}/{options.seeds}" for n in refused.values())]
+
+
+def print_error_rates(totals, options):
+    fresh = len(options.tables) * options.fresh_seeds
+    bad = len(options.tables) * options.seeds * len(FAULTS)
+    print(f"\nFresh real rows refused: {totals['fresh']} of {fresh}.")
+    print(f"Bad tables passed: {bad - sum(totals[kind] for kind in FAULTS)} of {bad}.")
 
 
 if __name__ == "__main__":
@@ -152,11 +165,16 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=13_500)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--fresh-seeds", type=int, default=20)
+    parser.add_argument("--release-seeds", type=int, default=0)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--verbose", action="store_true", help="print each verdict")
     options = parser.parse_args()
     print("| Table | Train rows | Fresh rows passed |", " | ".join(FAULTS).replace("_", " "), "|")
     print("|---|" + "--:|" * (2 + len(FAULTS)))
+    totals = Counter()
     for name in options.tables:
         table = pd.read_parquet(options.data / f"{name}.parquet")
-        print("|", " | ".join(matrix_row(name, table, options)), "|", flush=True)
+        print("|", " | ".join(matrix_row(name, table, options, totals)), "|", flush=True)
+    if options.release_seeds:
+        print_refusals(options.data, SMALLEST, options.release_seeds)
+    print_error_rates(totals, options)

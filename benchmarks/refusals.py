@@ -32,22 +32,26 @@ def verdict_of(file: Path, seed: int) -> Verdict:
     return judge(scores, GatePolicy(), made_by=model.spec)
 
 
+def print_refusals(data: Path, tables: list[str], seeds: int) -> None:
+    logging.disable(logging.WARNING)
+    refused = 0
+    for table in tables:
+        for seed in range(seeds):
+            started = time.process_time()
+            verdict = verdict_of(data / f"{table}.parquet", seed)
+            refused += not verdict.passed
+            print(f"{table}, seed {seed}, {time.process_time() - started:.0f} s:", end=" ")
+            print(verdict.explain(), flush=True)
+    print(f"The default model's releases refused: {refused} of {len(tables) * seeds}.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("tables", nargs="*", default=SMALLEST)
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
-    logging.disable(logging.WARNING)
-    refused = 0
-    for table in args.tables:
-        for seed in range(args.seeds):
-            started = time.process_time()
-            verdict = verdict_of(args.data / f"{table}.parquet", seed)
-            refused += not verdict.passed
-            print(f"{table}, seed {seed}, {time.process_time() - started:.0f} s:", end=" ")
-            print(verdict.explain(), flush=True)
-    print(f"Refused {refused} of {len(args.tables) * args.seeds}.")
+    print_refusals(args.data, args.tables, args.seeds)
 
 
 if __name__ == "__main__":
