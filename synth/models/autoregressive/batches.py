@@ -24,6 +24,11 @@ def validation_split(rows: int, run: Run) -> tuple[Tensor, Tensor]:
     return order[:cut], order[cut:]
 
 
+def needs_twin(held_people: int, kept_rows: int) -> bool:
+    """Whether luck would blur the gap, and a twin to cancel it comes cheaply."""
+    return held_people < ENOUGH_PEOPLE and kept_rows <= MOST_TWIN_ROWS
+
+
 def swapped_probes(held: Tensor, kept: Tensor, run: Run) -> int:
     """How many of the last `kept` rows a twin swaps for the `held` ones; 0 if there is no twin.
 
@@ -33,8 +38,7 @@ def swapped_probes(held: Tensor, kept: Tensor, run: Run) -> int:
     if run.people is not None:
         count = int(torch.isin(run.people[kept], run.people[kept[-len(held) :]]).sum())
         people = len(run.people[held].unique())
-    is_small = people < ENOUGH_PEOPLE and len(kept) <= MOST_TWIN_ROWS
-    return count if is_small and count <= len(kept) // 2 else 0
+    return count if needs_twin(people, len(kept)) and count <= len(kept) // 2 else 0
 
 
 class Batches:
