@@ -1,6 +1,6 @@
 """Whose rows are whose, so that a value is rare when few people hold it, in however many rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -29,14 +29,19 @@ class Threshold(NamedTuple):
     min_rows: int
     people: People
 
-    def or_fewer(self, table: pa.Table, name: str, others: Sequence[str]) -> "Threshold":
-        """With each value counted by whichever of the columns `others` gives it fewer holders."""
-        people = self.people
-        for other in others:
-            codes, theirs = value_codes(table[name]) + 1, arrow.codes(table[other])
-            own = np.arange(len(codes)) if people is None else people
-            is_fewer = count_holders(codes, theirs) < count_holders(codes, own)
-            people = np.where(is_fewer[codes], own.max(initial=0) + 1 + theirs, own)
+    def or_fewer(self, codes: np.ndarray, levels: Iterable[np.ndarray]) -> "Threshold":
+        """With each value that too few of some other level hold counted by that level.
+
+        `codes` number the column's values, and each of `levels` the holders of its rows.
+        """
+        people, codes = self.people, codes + 1
+        for theirs in levels:
+            holders = count_holders(codes, theirs)
+            if (holders < self.min_rows).any():
+                own = np.arange(len(codes)) if people is None else people
+                is_fewer = holders < np.minimum(count_holders(codes, own), self.min_rows)
+                if is_fewer.any():
+                    people = np.where(is_fewer[codes], own.max() + 1 + theirs, own)
         return Threshold(self.min_rows, people)
 
 
@@ -51,10 +56,13 @@ class Person(Stored):
     is_guessed: bool = False
     is_clear: bool = True
     """Whether the columns could hardly tell anything but a person."""
+    may_be_amount: bool = False
+    """Whether the one column is a number, of which a frequent zero is no one person's."""
 
     def number(self, table: pa.Table) -> np.ndarray:
         """A number from 0 for each row's person."""
-        people = joint_codes([value_codes(_column(table, name)) for name in self.columns])
+        read = amount_codes if self.may_be_amount else value_codes
+        people = joint_codes([read(_column(table, name)) for name in self.columns])
         if self.stand_ins and (people < 0).any():
             others = joint_codes([value_codes(_column(table, name)) for name in self.stand_ins])
             people = _filled(people, others)
@@ -73,12 +81,17 @@ def people_of(table: pa.Table, protection: Protection) -> People:
     return person.number(table) if person else None
 
 
-def holders_by_value(column: pa.ChunkedArray) -> np.ndarray:
-    """As if each value were one person's, but for one so frequent that it is plainly many's."""
-    codes = value_codes(column)
+def amount_codes(column: pa.ChunkedArray) -> np.ndarray:
+    """`value_codes`, with -1 too for a frequent number such as 0, 1500 or 999, which is many's.
+
+    Any other frequent whole number may be the id of somebody with many rows.
+    """
+    codes, values = value_codes(column), arrow.plain(column)
     is_shared = np.bincount(codes + 1) > max(MOST_OWN_SHARE * len(codes), MOST_OWN_ROWS)
-    is_shared[0] = True
-    return _renumbered(np.where(is_shared[codes + 1], -1 - np.arange(len(codes)), codes + 1))
+    for code in np.flatnonzero(is_shared[1:]) if arrow.is_number(column.type) else ():
+        number = abs(values[int(np.argmax(codes == code))].as_py())
+        is_shared[code + 1] = number < 100 or number % 100 in (0, 99) or number % 1 > 0
+    return _renumbered(np.where(is_shared[codes + 1], 0, codes + 1))
 
 
 def value_codes(column: pa.ChunkedArray) -> np.ndarray:
@@ -141,7 +154,8 @@ def first_holdings(codes: np.ndarray, people: np.ndarray) -> np.ndarray:
 def count_holders(codes: np.ndarray, people: People) -> np.ndarray:
     """How many people hold each code from 0 on."""
     if people is not None:
-        codes = codes[first_holdings(codes, people)]
+        width = people.max(initial=0) + 1
+        codes = pc.unique(codes.astype(np.int64) * width + people).to_numpy() // width
     return np.bincount(codes[codes >= 0])
 
 

@@ -16,8 +16,9 @@ class Treatment(Stored):
     is_public: bool = False
     """Every value is kept, however rare."""
     counted_by: list[str] = []
-    """The columns that tell who holds its values, if not the table's person: those of a second
-    person whom it describes, or itself for a number of which no exact value may be kept."""
+    """The columns that tell who holds its values, if it describes a second person."""
+    avoids_real: bool = False
+    """A number that may be an id: its distribution is learned, and no real value is drawn."""
     describes: list[str] = []
     """In a database, the columns that number other people to whom its values may belong."""
     is_worked_out: bool = False

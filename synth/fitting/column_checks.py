@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from synth.columns import arrow
 from synth.errors import InputError
+from synth.fitting.headers import check_headers
 from synth.spec.base import suggestion
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.tables.intake import check_names
@@ -15,7 +16,9 @@ from synth.tables.intake import check_names
 
 def check_columns(schema: pa.Schema, columns: Mapping[str, ColumnSpec]) -> None:
     _check_names(schema.names, columns)
-    _check_types([f for f in schema if columns.get(f.name, ColumnSpec()).role != Role.DROP])
+    specs = [columns.get(name, ColumnSpec()) for name in schema.names]
+    check_headers(schema.names, [spec.role != Role.DROP and not spec.public for spec in specs])
+    _check_types([f for f, spec in zip(schema, specs, strict=True) if spec.role != Role.DROP])
     for name, spec in columns.items():
         _check_choice(schema.field(name), spec)
 

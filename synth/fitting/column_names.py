@@ -1,4 +1,4 @@
-"""What a column's name says of its values. The name is only a witness."""
+"""What a column's name says of its values. A name may add protection, and never removes any."""
 
 import re
 from collections.abc import Iterable
@@ -7,51 +7,26 @@ from enum import Enum, auto
 
 class Says(Enum):
     PERSON = auto()
-    EVENT = auto()
-    """Something that one person does, and that can have several rows, such as an order."""
-    PLACE = auto()
-    """Where somebody may live. It is no person, but helps to single one out."""
-    THING = auto()
-    """A product or a store, which has traits of its own as a person has."""
-    KIND = auto()
-    """An entry of a code list. It is no person, but may be a trait of one, as a job is."""
     MEASURE = auto()
+    """It only keeps the rest of the name from being read as an id's, as in `week_number`."""
     NOTHING = auto()
-
-    @property
-    def is_listed(self) -> bool:
-        """Whether its values come from a list that is nobody's secret."""
-        return self in (Says.PLACE, Says.THING, Says.KIND)
 
 
 _SUBJECTS = """customer cust client user person patient member student passenger guest subscriber
     applicant subject uid""".split()  # noqa: SIM905
+_TIME_WORDS = "time timestamp ts epoch date year month week day hour minute second".split()  # noqa: SIM905
 _WORDS = {
     Says.PERSON: " ".join(_SUBJECTS)
-    + " employee emp contact holder owner author driver account acct doctor agent manager",
-    Says.EVENT: """order invoice receipt transaction txn session visit encounter admission ticket
-        booking basket claim trip shipment payment""",
-    Says.PLACE: """zip zipcode postcode postal plz cep pincode fips city town village municipality
-        county district borough ward region state province country nationality place location site
-        area zone tract neighbourhood neighborhood lat latitude lon lng longitude ort stadt ville
-        ciudad cidade город индекс 城市 邮编""",
-    Says.THING: """product prod item sku article stock upc ean gtin isbn asin barcode part material
-        catalog catalogue movie film book track album game campaign store shop branch outlet
-        warehouse merchant vendor supplier course station stop airport flight route symbol ticker
-        artikel produkt filiale produit magasin producto produto tienda товар артикул магазин 商品
-        产品 门店""",
-    Says.KIND: """brand make model category class type kind genre title label description desc color
-        colour species plan page url company department dept team school hospital clinic airline
-        carrier origin dest destination port currency language diagnosis diag dx icd procedure cpt
-        drug medication specialty disposition reason status error job occupation industry sector
-        naics mcc version""",
-    Says.MEASURE: """amount cents bytes price cost fee fare total sum count quantity qty revenue
+    + """ employee emp contact holder owner author driver account acct doctor agent manager
+        household""",
+    Says.MEASURE: " ".join(_TIME_WORDS)
+    + """ amount cents bytes price cost fee fare total sum count quantity qty revenue
         sales salary wage income pay balance value weight height length size distance duration
-        score rate age time timestamp ts epoch date at year month week day hour minute second
-        since per""",
+        score rate age at since per""",
 }
 _SAYS = {word: says for says, words in _WORDS.items() for word in words.split()}
-_ID_WORDS = {"id", "uid", "key", "uuid", "guid", "pk", "no", "nr", "nbr", "num", "number"}
+_KEY_WORDS = {"id", "uid", "key", "uuid", "guid", "pk"}
+_ID_WORDS = _KEY_WORDS | {"no", "nr", "nbr", "num", "number"}
 _CODE_WORDS = {"code", "cd", "recode", "код"}
 _LABEL_WORDS = {"name", "full", "ref", "hash", "token", "unique"}
 _COUNTING_WORDS = {"num", "number", "n", "no", "count", "total", "days", "months", "years"}
@@ -64,8 +39,13 @@ _BODY = {
     **dict.fromkeys(("race", "ethnicity"), "race"),
 }
 _SUMMING_WORDS = {"avg", "average", "mean", "median", "min", "max", "rate", "ratio", "population"}
+_LISTS = (
+    "city|citi|country|countri|district|region|state|location|product|item|article|film|movie|book|"
+    "track|album|store|shop|branch|brand|category|categori|type|genre|language|currency|currenci"
+)
 _ENDINGS = ("id", "no", "num", "name", "code", "key", "s")
-# Of the places and things, those whose whole numbers are labels even without "id" or "code".
+_NUMBERED_THINGS = ("order", "invoice", "transaction", "session", "visit", "product", "item")
+# Those whose whole numbers are labels even without "id" or "code".
 _NUMBERED = {
     *"zip zipcode postcode postal plz cep pincode fips tract индекс 邮编".split(),  # noqa: SIM905
     *"sku upc ean gtin isbn barcode icd cpt naics mcc port артикул".split(),  # noqa: SIM905
@@ -78,25 +58,19 @@ def name_words(name: str) -> list[str]:
 
 
 def name_says(name: str) -> Says:
-    """The last word that says anything decides: `customer_city` is a place, and `store_owner` is
-    a person. `days_on_account` and `price_per_user` are measures all the same."""
+    """The last word that says anything decides: `store_owner` is a person, and `user_age` is a
+    measure. So are `days_on_account` and `price_per_user`."""
     words = name_words(name)
     if len(words) == 2 and words[0] in _ID_WORDS & _COUNTING_WORDS and words[1] in _SUBJECTS:
         return Says.NOTHING  # `num_client` is a count in English, and an id in French.
     if len(words) > 1 and (words[0] in _COUNTING_WORDS or {"since", "per"}.intersection(words)):
         return Says.MEASURE
-    said = next(filter(None, map(_word_says, reversed(words))), None)
-    if said in (Says.PERSON, Says.EVENT):
-        if _is_plural(words[-1]):
-            return Says.MEASURE  # `customers` counts them.
-        if _word_says(_head(words)) != said:
-            said = None  # `customer_segment` only describes one.
-    return said or (Says.KIND if _CODE_WORDS.intersection(words) else Says.NOTHING)
-
-
-def says_only_code(name: str) -> bool:
-    """`loyalty_code` is taken for a code list for want of any other word."""
-    return name_says(name) == Says.KIND and not any(map(_word_says, name_words(name)))
+    said = next(filter(None, map(_word_says, reversed(words))), Says.NOTHING)
+    if said == Says.PERSON and _is_plural(words[-1]):
+        return Says.MEASURE  # `customers` counts them.
+    if said == Says.PERSON and _word_says(_head(words)) != said:
+        return Says.NOTHING  # `customer_segment` only describes one.
+    return said
 
 
 def ends_in_measure(name: str) -> bool:
@@ -107,12 +81,12 @@ def ends_in_measure(name: str) -> bool:
 
 def describe_a_human(names: Iterable[str]) -> bool:
     """A birth, or two of sex, age and race: a shoe can have a gender, and a town a median age."""
-    words = (word for name in names if not sums_up_many(name) for word in name_words(name))
+    words = (word for name in names if not _sums_up_many(name) for word in name_words(name))
     said = {_BODY[word] for word in words if word in _BODY}
     return "birth" in said or len(said) > 1
 
 
-def sums_up_many(name: str) -> bool:
+def _sums_up_many(name: str) -> bool:
     return not _SUMMING_WORDS.isdisjoint(name_words(name))
 
 
@@ -125,8 +99,10 @@ def is_named_like_id(name: str) -> bool:
     words = name_words(name)
     if not words:
         return False
-    is_joined = words[-1].endswith("id") and words[-1][:-2] in _SAYS
-    return words[-1] in _ID_WORDS or words[0] == "id" or is_joined
+    is_joined = words[-1].endswith("id") and words[-1][:-2] in (*_SAYS, *_NUMBERED_THINGS)
+    is_numbered = words[-1] in _ID_WORDS and name_says(name) != Says.MEASURE
+    is_key = words[-1] in _KEY_WORDS and _head(words) not in _TIME_WORDS
+    return is_key or words[0] == "id" or is_joined or is_numbered
 
 
 def is_named_like_code(name: str) -> bool:
@@ -136,6 +112,11 @@ def is_named_like_code(name: str) -> bool:
         return False
     is_coded = words[-1:] and (words[-1] in _CODE_WORDS or words[-1].endswith("code"))
     return bool(is_named_like_id(name) or is_coded or _NUMBERED.intersection(words))
+
+
+def names_a_list(table: str) -> bool:
+    """Whether a table is named after places, products or kinds. It only shapes a draft's hints."""
+    return bool(re.search(rf"\b({_LISTS})e?s?$", " ".join(name_words(table))))
 
 
 def _is_plural(word: str) -> bool:

@@ -6,16 +6,21 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from synth.columns import arrow
+from synth.columns.written.epochs import Epochs
 from synth.errors import SourceInvalidError
 from synth.fitting.column_checks import check_columns
 from synth.fitting.forms import find_forms, kept_as_written, recounted_forms, typed_specs
+from synth.fitting.id_shapes import are_round
 from synth.fitting.notices import loss_notices, people_notices
 from synth.fitting.persons import find_people
 from synth.fitting.roles import assign_roles, keyed_by_rules
 from synth.spec.fitting import FitSpec
 from synth.transform.decisions import Decisions
+from synth.transform.forms import Forms
+from synth.transform.forms.written import Written
 
-PROTECTION_VERSION = 2
+PROTECTION_VERSION = 3
 """Raised whenever protection grows so that what it released before should be made again."""
 
 # The attacks that the gate relies on need this many people on each side of the split.
@@ -24,7 +29,9 @@ LEAST_HELD_PEOPLE = 10
 log = logging.getLogger(__name__)
 
 
-def decide(source: pa.Table, spec: FitSpec, others: Sequence[str] = ()) -> Decisions:
+def decide(
+    source: pa.Table, spec: FitSpec, others: Sequence[str] = (), *, may_widen: bool = True
+) -> Decisions:
     """Call it on the whole source, before the holdout is split off. It logs the notices.
 
     `others` are columns that number the people at whom the rows point.
@@ -34,12 +41,15 @@ def decide(source: pa.Table, spec: FitSpec, others: Sequence[str] = ()) -> Decis
     table = forms.read(source)
     spec = spec.model_copy(update={"columns": typed_specs(forms, spec.columns)})
     check_columns(table.schema, spec.columns)
-    found = find_people(table, spec, others)
+    found = find_people(_with_raw_epochs(table, source, forms), spec, others, may_widen=may_widen)
     treatments = keyed_by_rules(
         assign_roles(table, spec.columns, spec.protection, found), spec.rules
     )
     decided = Decisions(
-        treatments=treatments, protection=spec.protection, found_person=found.person
+        treatments=treatments,
+        protection=spec.protection,
+        found_person=found.person,
+        levels=found.levels,
     )
     losses = loss_notices(table, decided.released, decided.thresholds(table))
     notices = [*people_notices(found, decided.released), *losses]
@@ -47,6 +57,19 @@ def decide(source: pa.Table, spec: FitSpec, others: Sequence[str] = ()) -> Decis
         log.warning("%s", notice)
     forms = recounted_forms(forms, source, min_rows, decided.people(table))
     return decided.model_copy(update={"forms": forms, "notices": notices})
+
+
+def _with_raw_epochs(table: pa.Table, source: pa.Table, forms: Forms) -> pa.Table:
+    """A name such as `created` makes times of ten-digit numbers, which may be ids all the same."""
+    for step in forms.steps:
+        is_epoch = isinstance(step, Written) and isinstance(step.writing, Epochs)
+        if is_epoch and step.name in source.column_names and arrow.is_number(step.field.type):
+            numbers = arrow.as_integers(source[step.name]).drop_null().to_numpy()
+            if not are_round(numbers):
+                table = table.set_column(
+                    table.column_names.index(step.name), step.name, source[step.name]
+                )
+    return table
 
 
 def check_enough_people(table: pa.Table, decisions: Decisions, holdout_share: float) -> None:

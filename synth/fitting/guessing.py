@@ -18,19 +18,20 @@ from synth.fitting.column_names import (
     name_words,
 )
 from synth.fitting.counted.codes import are_codes
-from synth.fitting.id_shapes import are_listed_codes
+from synth.fitting.id_shapes import are_listed_codes, are_random_ids, are_round, run_in_sequence
 from synth.fitting.personal_data import find_in_text, find_in_whole_numbers, mentions_contacts
 from synth.spec.columns import Fake, Role
 
 MOST_CODED_LEVELS = 20
 LEAST_KEY_ROWS = 20
-LEAST_KEY_DIGITS = 7
 # Codes that are nearly all rare are better made up than written as one placeholder, or moved
 # to the few that are common.
 LEAST_COMMON_SHARE = 0.01
 LEAST_COMMON_NUMBER_SHARE = 0.05
 TOO_RARE = "too rare to keep"
 """How the reason ends where a column is made up for that alone."""
+MAY_BE_ID = "so it may be an id, and no real value is drawn"
+LEAST_DISTINCT_SHARE = 0.9
 _WRITTEN_AMOUNT = r"^(\d{4}-[01]\d-[0-3]\d([T ].*)?|-?\d+\.\d+)$"
 
 
@@ -38,6 +39,12 @@ class Guess(NamedTuple):
     role: Role
     fake: Fake | None
     reason: str
+    may_be_id: bool = False
+
+
+def either(why: str) -> Guess:
+    """For a number that may be an amount or an id, what is right for both."""
+    return Guess(Role.NUMBER, None, f"{why}, {MAY_BE_ID}", may_be_id=True)
 
 
 def guess(name: str, column: pa.ChunkedArray, threshold: Threshold) -> Guess:
@@ -101,14 +108,25 @@ def _guess_whole_number(name: str, tally: Tally, min_rows: int) -> Guess:
         return Guess(made_up_role(found.fake, tally), found.fake, found.reason)
     if distinct <= MOST_CODED_LEVELS and rare_share <= 0.1:
         return Guess(Role.CATEGORY, None, f"whole numbers with {distinct} distinct values")
-    if _is_unique(tally) and (sign := _sign_of_key(name, tally.values.to_numpy())):
-        return Guess(Role.KEY, Fake.CODE, f"every value is different, and {sign}")
+    numbers = tally.values.to_numpy()
+    is_distinct = distinct >= max(LEAST_DISTINCT_SHARE * tally.rows.sum(), LEAST_KEY_ROWS)
+    if is_distinct and (sign := _sign_of_key(name, numbers, tally.rows)):
+        reason = f"its values are {'all' if _is_unique(tally) else 'mostly'} different, and {sign}"
+        return Guess(made_up_role(Fake.CODE, tally), Fake.CODE, reason)
     if distinct and (sign := _sign_of_code(name, tally)):
         if tally.rare_share(max(min_rows, 2)) <= 1 - LEAST_COMMON_NUMBER_SHARE:
             return Guess(Role.CATEGORY, None, f"{distinct:,} distinct codes: {sign}")
-        role = made_up_role(Fake.CODE, tally)
-        return Guess(role, Fake.CODE, f"{sign}, and nearly all values are {TOO_RARE}")
+        if is_named_like_code(name):
+            role = made_up_role(Fake.CODE, tally)
+            return Guess(role, Fake.CODE, f"{sign}, and nearly all values are {TOO_RARE}")
+    if distinct and rare_share > 0.5 and _could_be_ids(numbers, tally, is_distinct):
+        return either("few people share any of its whole numbers")
     return Guess(Role.NUMBER, None, f"whole numbers with {distinct:,} distinct values")
+
+
+def _could_be_ids(numbers: np.ndarray, tally: Tally, is_distinct: bool) -> bool:
+    """Whether they are not round, and each stands alone or recurs far beyond chance."""
+    return not are_round(numbers) and (is_distinct or are_listed_codes(numbers, tally.rows))
 
 
 def _guess_label(name: str, column: pa.ChunkedArray, threshold: Threshold) -> Guess | None:
@@ -118,10 +136,11 @@ def _guess_label(name: str, column: pa.ChunkedArray, threshold: Threshold) -> Gu
     tally = Tally.of(arrow.as_integers(column), threshold.people)
     guessed = _guess_whole_number(name, tally, threshold.min_rows)
     if is_named_like_code(name) or find_in_whole_numbers(name, tally):
-        return None if guessed.role == Role.NUMBER else guessed
+        return guessed if guessed.role != Role.NUMBER or guessed.may_be_id else None
     # Whole amounts in doubles are too common to be taken for keys by their values alone.
-    is_key = guessed.fake and column.type != pa.float64()
-    return guessed if is_key or _sign_of_code(name, tally) else None
+    if guessed.fake and column.type == pa.float64() and not _is_sequence(tally):
+        return either("its whole numbers are different in nearly every row")
+    return guessed if guessed.fake or guessed.may_be_id or _sign_of_code(name, tally) else None
 
 
 def _is_whole(column: pa.ChunkedArray) -> bool:
@@ -133,17 +152,21 @@ def _is_unique(tally: Tally) -> bool:
     return len(tally.values) == tally.rows.sum() >= LEAST_KEY_ROWS
 
 
-def _sign_of_key(name: str, numbers: np.ndarray) -> str | None:
+def _is_sequence(tally: Tally) -> bool:
+    return run_in_sequence(tally.values.to_numpy())
+
+
+def _sign_of_key(name: str, numbers: np.ndarray, rows: np.ndarray) -> str | None:
     low, high = int(numbers.min()), int(numbers.max())
     if is_named_like_id(name) or is_named_like_subject(name) or name_words(name)[-1:] == ["index"]:
         return "it is named like a key"
-    if low < 0 or high >= 2**53 or name_says(name) == Says.MEASURE or _is_epoch(low, high):
+    if low < 0 or high >= 2**53 or _is_epoch(low, high):
         return None
-    if high - low < 2 * len(numbers):
+    if run_in_sequence(numbers):
         return "they run in sequence"
-    if len(str(low)) == len(str(high)) >= LEAST_KEY_DIGITS:
-        return f"all have {len(str(low))} digits"
-    return None
+    # Those that are named like a measure keep their distribution, and no real value either.
+    is_random = name_says(name) != Says.MEASURE and are_random_ids(numbers, rows)
+    return f"they are spread evenly at {len(str(high))} digits" if is_random else None
 
 
 def _is_epoch(low: int, high: int) -> bool:

@@ -11,6 +11,24 @@ LEAST_RANDOM_DIGITS = 5
 LEAST_OPAQUE_PLACES = 6
 # How far the values may stray from an even spread over their range, as a share of that range.
 MOST_UNEVEN = 0.1
+# Numbers that take this share of the places between them were counted out, and leave no others.
+LEAST_TAKEN = 0.5
+MOST_TIMES_THE_MEAN = 10
+
+
+def are_random_ids(numbers: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether they are long, of one length, and evenly spread."""
+    is_one_width = len(str(int(numbers.max()))) == len(str(int(np.quantile(numbers, 0.02))))
+    return is_one_width and are_long_numbers(numbers) and are_numbered_like_ids(numbers, counts)
+
+
+def run_in_sequence(numbers: np.ndarray) -> bool:
+    """Whether most of the distinct numbers follow closely on another, at the stride they keep."""
+    gaps = np.diff(np.sort(numbers))
+    if len(gaps) < 2 or are_round(numbers):
+        return False
+    gaps = np.sort(gaps)[: max(len(gaps) * 95 // 100, 1)].astype(np.int64)  # Less a few jumps.
+    return bool(LEAST_TAKEN * gaps.mean(dtype=float) < np.gcd.reduce(gaps))
 
 
 def are_numbered_like_ids(numbers: np.ndarray, counts: np.ndarray) -> bool:
@@ -67,6 +85,18 @@ def are_tokens(texts: pa.Array) -> bool:
         tried, r"^\W?[\d,]*\d[.,]\d+\W?$|^\d+([-/.:])\d\d?[-/.:]\d"
     )
     return bool(pc.and_not(is_token, is_written).true_count > 0.8 * len(tried))
+
+
+def are_serial(texts: pa.Array, counts: np.ndarray) -> bool:
+    """Whether most are the same letters and then as many digits, as C-0042 is.
+
+    A list of diagnoses or wards has shorter numbers, or a few entries with most of the rows.
+    """
+    tried = _tried(texts)
+    numbered = tried.filter(pc.match_substring_regex(tried, r"^\pL+[-_#/]?\d{4,}$"))
+    shapes = pc.value_counts(pc.replace_substring_regex(numbered, r"\d", "0"))
+    is_one_shape = shapes.field("counts").to_numpy().max(initial=0) > 0.8 * len(tried)
+    return bool(is_one_shape and counts.max() <= MOST_TIMES_THE_MEAN * counts.mean())
 
 
 def are_opaque(texts: pa.Array) -> bool:

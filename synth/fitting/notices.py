@@ -27,7 +27,8 @@ def people_notices(found: Found, released: Sequence[Treatment]) -> Iterator[str]
         yield (
             f"{who} taken to tell whose row it is: {person.reason}. Values are kept only if enough "
             "people share them. To overrule this, name another column with --person, set "
-            "protection: {person: false}, or mark the column as public: true."
+            "protection: {person: false}, or, if its values are no secret, as a product's codes "
+            f"are, set columns: {{{person.columns[0]!r}: {{public: true}}}}."
         )
     for one in released:
         if one.describes:
@@ -35,17 +36,17 @@ def people_notices(found: Found, released: Sequence[Treatment]) -> Iterator[str]
                 f"{one.name!r} tells of someone at whom the row points, so a value is kept only "
                 f"if enough of those share it too. {_REMEDY}"
             )
-        elif one.name in found.either and one.counted_by:
+        elif one.avoids_real and one.name in found.amounts:
             yield (
-                f"{one.name!r} may be a measure or an id: its values repeat, and nearly fix "
-                f"{listed(found.either[one.name])}. It stays a number, and none of its exact "
-                "values is kept. If it tells whose row it is, name it with --person."
+                f"{one.name!r} may be an amount or an id: {found.amounts[one.name]}. Its "
+                f"distribution is kept, and none of its exact values. {_REMEDY}"
             )
         elif one.fake and one.name in found.identifiers and not _is_person(found, one.name):
             yield (
                 f"{one.name!r} is made up, as it may stand for people: "
                 f"{found.identifiers[one.name]}. If it tells whose row it is, name it as "
-                "protection.person; if its values are no secret, mark it as public: true."
+                "protection.person. If its values are no secret, as a product's codes are, set "
+                f"columns: {{{one.name!r}: {{public: true}}}}."
             )
 
 

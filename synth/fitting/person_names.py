@@ -1,5 +1,6 @@
 """Tell people's names by their values, in the scripts for which Faker has lists."""
 
+import itertools
 import re
 from collections.abc import Callable
 from functools import cache
@@ -55,6 +56,29 @@ def kind_of_names(texts: list[str], is_named: bool) -> Fake | None:
         best = max(shares, key=shares.__getitem__)
         return best if shares[best] > (0.4 if is_named else 0.7) else None
     return None
+
+
+def holds_full_name(text: str) -> bool:
+    """Whether a known first and last name stand side by side in it, in either order."""
+    words = [
+        word.casefold() for word in re.findall(_WORD, re.sub("(?<=[a-z])(?=[A-Z])", " ", text))
+    ]
+    if len(words) < 2 and text.isascii():
+        return False
+    locales = _locales(["".join(word for word in words if not word.isascii()) or text])
+    first, last = _known("first_name", locales), _known("last_name", locales)
+    if locales[0] in _UNSPACED and any(len(w) > 2 and _is_unspaced_name(w, last) for w in words):
+        return True
+    return any(
+        (one in first and other in last) or (one in last and other in first)
+        for one, other in itertools.pairwise(word for word in words if len(word) > 2)
+    )
+
+
+def first_names_among(texts: list[str]) -> list[str]:
+    capitalised = [text for text in texts if text.istitle() and text.isalpha()]
+    known = _known("first_name", _locales(capitalised)) if capitalised else frozenset()
+    return [text for text in capitalised if text.casefold() in known]
 
 
 def locale_of_script(texts: list[str]) -> str | None:

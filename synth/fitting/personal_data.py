@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pyarrow.compute as pc
 
 from synth.columns.people import Tally
+from synth.columns.places import are_places
 from synth.fitting.column_names import Says, name_says, name_words
 from synth.fitting.person_names import FEW, kind_of_names
 from synth.spec.columns import Fake
@@ -18,13 +19,12 @@ MOST_TRIED = 300
 LEAST_UNNAMED = 5
 LEAST_NUMBER_DIGITS = 7
 MOST_CATEGORY_IDS = 20
-MOST_LISTED = 60
 
 UUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _EMAIL = r"[^@\s]+@[^@\s]+\.\w{2,}|[^@<>]*<[^@\s]+@[^@\s]+>"
 _SOCIAL_SECURITY = r"\d{3}-\d\d-\d{4}"
 _MAC_ADDRESS = r"[0-9a-fA-F]{2}([:-][0-9a-fA-F]{2}){5}"
-_CONTACT = r"\w@\w[\w.-]*\.\pL{2}|\+\d[\d ()-]{8,}\d|\b\d{3}(\) ?|[ .-])\d{3}[ .-]\d{4}\b"
+_CONTACT = r"\w@\w[\w.-]*\.[a-zA-Z]{2}|\+\d[\d ()-]{8,}\d|\b\d{3}(\) ?|[ .-])\d{3}[ .-]\d{4}\b"
 _DIALLED = r"\+?[\d(][\d ()./-]{5,22}\d( ?(x|ext\.?) ?\d{1,6})?"
 _PLAINLY_A_PHONE = (
     r"\+\d[\d ()-]{8,}|\(\d{2,5}\) ?\d{3}|(\d{1,3}[ .-])?\d{3}[ .-]\d{3}[ .-]\d{4}(?![\d-])"
@@ -87,13 +87,10 @@ def find_in_text(name: str, tally: Tally) -> Finding | None:
         return _by_name(named)
     if _may_name_ids(name) and _are_handles(name, texts, tally):
         return _by_name(Fake.CODE)
-    if (says := name_says(name)).is_listed and len(tally.values) <= MOST_LISTED:
-        return None  # Colours, counties and brands are named after people.
-    is_named = "name" in name_words(name) and not says.is_listed
-    kind = kind_of_names(texts, is_named and (len(texts) > FEW or name_words(name) == ["name"]))
-    if kind != Fake.NAME and says.is_listed:
-        return None
-    return _by_values(kind) if kind else None
+    words = name_words(name)
+    kind = kind_of_names(texts, "name" in words and (len(texts) > FEW or words == ["name"]))
+    # Towns and counties are named after people.
+    return _by_values(kind) if kind and not are_places(tally.values, tally.rows) else None
 
 
 def find_in_whole_numbers(name: str, tally: Tally) -> Finding | None:
@@ -111,6 +108,17 @@ def mentions_contacts(tally: Tally, min_rows: int) -> bool:
     """Whether several texts that protection would keep have an email or a phone number in them."""
     kept = tally.values.filter(tally.holders >= min_rows)
     return bool(pc.match_substring_regex(kept, _CONTACT).true_count >= LEAST_UNNAMED)
+
+
+def holds_contact(text: str) -> bool:
+    """Whether an email address, or a phone, card or account number, stands anywhere in it."""
+    if re.search(rf"{_CONTACT}|\b{_SOCIAL_SECURITY}\b", text):
+        return True
+    return any(_is_card(word) or _is_iban(word) for word in (text, *re.findall(r"[^\W_]+", text)))
+
+
+def holds_street(text: str) -> bool:
+    return len(text) < 100 and bool(re.search(_STREET, text.replace("_", " ")))
 
 
 def _tried(tally: Tally) -> list[str]:
@@ -197,5 +205,5 @@ _BY_VALUES: list[tuple[Fake, Callable[[str], object], int]] = [
     (Fake.CODE, re.compile(_SOCIAL_SECURITY).fullmatch, 1),
     (Fake.CODE, re.compile(_MAC_ADDRESS).fullmatch, 1),
     (Fake.PHONE, _is_phone, 1),
-    (Fake.ADDRESS, lambda text: len(text) < 100 and re.search(_STREET, text), LEAST_UNNAMED),
+    (Fake.ADDRESS, holds_street, LEAST_UNNAMED),
 ]

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 
 from synth.columns import arrow
-from synth.columns.people import People, Tally, Threshold, declared_person
+from synth.columns.holders import Holders
+from synth.columns.people import Tally, declared_person
 from synth.columns.roles import Treatment
 from synth.errors import InputError
 from synth.fitting.column_checks import check_columns, suits
 from synth.fitting.full_names import with_name_parts
-from synth.fitting.guessing import Guess, guess, made_up_role
+from synth.fitting.guessing import Guess, either, guess, made_up_role
 from synth.fitting.persons import Found
 from synth.spec.columns import ColumnSpec, Fake, Protection, Role
 from synth.spec.rules import AnyRule, UniqueRule
@@ -28,29 +29,12 @@ def assign_roles(
     """A treatment for every column: the spec's where it gives one, and else a guess."""
     columns, found = columns or {}, found or Found(declared_person(protection))
     check_columns(table.schema, columns)
-    threshold = Threshold(protection.min_rows, found.person.number(table) if found.person else None)
+    holders = Holders(table, protection.min_rows, found.person, found.levels)
     treatments = [
-        _treatment(
-            name,
-            column,
-            columns.get(name, _NO_CHOICE),
-            threshold.or_fewer(table, name, found.describes.get(name, [])),
-            found,
-        )
-        for name, column in zip(table.column_names, table.columns, strict=True)
+        _treatment(name, table[name], columns.get(name, _NO_CHOICE), holders, found, protection)
+        for name in table.column_names
     ]
     return with_name_parts(table, treatments)
-
-
-def guess_role(
-    name: str,
-    column: pa.ChunkedArray,
-    protection: Protection = _DEFAULT_PROTECTION,
-    people: People = None,
-) -> Treatment:
-    """Of one column on its own, with no search for people."""
-    threshold, found = Threshold(protection.min_rows, people), Found(declared_person(protection))
-    return _treatment(name, column, _NO_CHOICE, threshold, found)
 
 
 def keyed_by_rules(treatments: list[Treatment], rules: Sequence[AnyRule]) -> list[Treatment]:
@@ -72,28 +56,40 @@ def keyed_by_rules(treatments: list[Treatment], rules: Sequence[AnyRule]) -> lis
     return list(by_name.values())
 
 
+def _counted(name: str, found: Found) -> Treatment:
+    """By whom the column is counted, which its role depends on."""
+    return Treatment(
+        name=name,
+        role=Role.CATEGORY,
+        reason="",
+        counted_by=found.counted_by.get(name, []),
+        describes=found.describes.get(name, []),
+    )
+
+
 def _treatment(
-    name: str, column: pa.ChunkedArray, spec: ColumnSpec, threshold: Threshold, found: Found
+    name: str,
+    column: pa.ChunkedArray,
+    spec: ColumnSpec,
+    holders: Holders,
+    found: Found,
+    protection: Protection,
 ) -> Treatment:
-    is_declared = bool(found.person and not found.person.is_guessed) and _is_person(name, found)
+    counted, is_declared = _counted(name, found), protection.person_columns == [name]
     if is_declared and (spec.public or (spec.role and spec.role.is_modelled)):
         raise InputError(
             f"{name!r} is the person column, so it cannot be learned. Use key or drop."
         )
     if spec.role == Role.DROP:
         return Treatment(name=name, role=Role.DROP, reason="the spec says so", is_chosen=True)
-    guessed = guess(name, column, threshold)
+    guessed = guess(name, column, holders.threshold(counted))
     if spec.public:
         guessed = _public(name, column, guessed)
     elif is_declared:
         guessed = _declared_person(name, column, guessed)
-    elif name in found.identifiers and suits(column.type)[Role.KEY]:
-        sign = "tells whose row it is" if _is_person(name, found) else "may stand for people"
-        guessed = Guess(Role.TEXT, _id_fake(guessed), f"it {sign}: {found.identifiers[name]}")
-    role, fake, reason = _chosen(column, spec, guessed, is_declared)
-    counted_by = found.counted_by.get(name, [])
-    if name in found.either and role == Role.NUMBER:
-        counted_by, reason = [name], f"{reason}; it may be an id, so no exact value is kept"
+    else:
+        guessed = _with_people(name, column, guessed, found)
+    role, fake, reason, may_be_id = _chosen(column, spec, guessed, is_declared)
     return Treatment(
         name=name,
         role=role,
@@ -101,14 +97,23 @@ def _treatment(
         fake=fake,
         is_chosen=bool(spec.role or spec.fake),
         is_public=spec.public,
-        counted_by=counted_by if role.is_modelled and not spec.public else [],
-        describes=[] if spec.public else found.describes.get(name, []),
+        counted_by=counted.counted_by if role.is_modelled and not spec.public else [],
+        avoids_real=may_be_id and protection.min_rows > 1,
+        describes=[] if spec.public else counted.describes,
     )
 
 
-def _is_person(name: str, found: Found) -> bool:
-    """A column that tells the person only together with others is one of their traits."""
-    return bool(found.person and found.person.columns == [name])
+def _with_people(name: str, column: pa.ChunkedArray, guessed: Guess, found: Found) -> Guess:
+    """The guess from the column alone, with what the search for people adds."""
+    if name in found.identifiers and suits(column.type)[Role.KEY]:
+        is_person = found.person and found.person.columns == [name]
+        sign = "tells whose row it is" if is_person else "may stand for people"
+        return Guess(Role.TEXT, _id_fake(guessed), f"it {sign}: {found.identifiers[name]}")
+    if (why := found.amounts.get(name) or found.identifiers.get(name)) and not guessed.fake:
+        if arrow.is_time(column.type):
+            return guessed._replace(may_be_id=True)
+        return either(why) if suits(column.type)[Role.NUMBER] else guessed
+    return guessed
 
 
 def _public(name: str, column: pa.ChunkedArray, guessed: Guess) -> Guess:

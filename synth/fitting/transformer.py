@@ -33,14 +33,17 @@ def fit_transformer(
             log.warning("%s", notice)
     statistics = CountedStatistics(table, spec, decisions.people(table), thresholds, whole)
     built = build_transformer(statistics, decisions, spec)
-    columns = built.columns.model_copy(update={"forms": decisions.forms})
+    update = {"forms": decisions.forms, "avoidances": statistics.avoidances(built)}
+    columns = built.columns.model_copy(update=update)
     return built.model_copy(update={"columns": columns})
 
 
 def _typed_ids(whole: pa.Table | Source | None, decisions: Decisions) -> pa.Table | Source | None:
     """An id held as bytes, or inside a struct, can be compared only once it is typed."""
     forms = decisions.forms
-    names = {forms.source_name(one.name) for one in decisions.released if one.fake}
+    names = {
+        forms.source_name(one.name) for one in decisions.released if one.fake or one.avoids_real
+    }
     if whole is None or not names & set(forms.describe()):
         return whole
     return forms.read(whole if isinstance(whole, pa.Table) else whole.read(sorted(names)))

@@ -28,6 +28,8 @@ from synth.metrics.figures import (
 from synth.metrics.inputs import Inputs
 from synth.metrics.leaks.attacks import Attacks
 from synth.metrics.leaks.identifiers import Identifiers
+from synth.metrics.leaks.labels import extremes_in_labels
+from synth.metrics.leaks.own_values import OwnValues
 from synth.metrics.learned import Learned
 from synth.metrics.likelihood import likelihood
 from synth.metrics.made_up import score_made_up
@@ -68,7 +70,7 @@ SHARED_PEOPLE = (
     ", since by {} the holdout's other people are in train too. Split the rows by person, or set "
     "protection.person to false"
 )
-PRIVATE_COLUMN_FIGURES = ("replayed", "real_values", "inference")
+PRIVATE_COLUMN_FIGURES = ("replayed", "real_values", "own_values", "inference")
 
 
 class Scorecard(Record):
@@ -190,7 +192,7 @@ def score(
     if len(made_up) < len(decisions.released):
         sensitive = {name for name, column in (columns or {}).items() if column.sensitive}
         card = _with_learned(card, inputs, sensitive, goal)
-    return _with_identifiers(card, inputs) if card.columns else card
+    return _with_identifiers(card, inputs, synthetic) if card.columns else card
 
 
 def _with_learned(
@@ -228,14 +230,18 @@ def _with_learned(
     return card.model_copy(update=parts)
 
 
-def _with_identifiers(card: Scorecard, inputs: Inputs) -> Scorecard:
-    identifiers = Identifiers(inputs)
-    columns = [
-        column.model_copy(update={"real_values": identifiers.in_column(column.name)})
-        if column.role.is_modelled
-        else column
-        for column in card.columns
-    ]
+def _with_identifiers(card: Scorecard, inputs: Inputs, as_written: pa.Table) -> Scorecard:
+    identifiers, own_values = Identifiers(inputs), OwnValues(inputs).figures()
+    train, decisions = inputs.whole.tables.train, inputs.decisions
+
+    def with_leaks(column: ColumnScore) -> ColumnScore:
+        name, own = column.name, own_values.get(column.name)
+        if not own and name in as_written.column_names and name not in decisions.public:
+            own = extremes_in_labels(as_written[name], train, decisions.min_rows)
+        real = identifiers.in_column(name) if column.role.is_modelled else None
+        return column.model_copy(update={"real_values": real, "own_values": own})
+
+    columns = list(map(with_leaks, card.columns))
     shared = 1 - len(inputs.apart.tables.holdout) / len(inputs.whole.tables.holdout)
     parts = {"columns": columns, "copied_groups": identifiers.in_groups(), "shared_holdout": shared}
     return card.model_copy(update=parts)

@@ -1,5 +1,6 @@
 """The edge between Arrow and the library: each kept column's format, and its made-up values."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from synth.seeds import derive_rng, derive_seed
 from synth.spec.columns import Role
 from synth.storage.stored import Stored
 from synth.tables.schema import deserialized
+from synth.transform.avoidance import Avoidance
 from synth.transform.categories import CategoryFormat
 from synth.transform.forms import Forms
 from synth.transform.invented.inventors import Inventor
@@ -34,6 +36,7 @@ class Columns(Stored):
     formats: dict[str, Format]
     inventors: dict[str, Inventor]
     forms: Forms = Forms()
+    avoidances: dict[str, Avoidance] = {}
 
     @cached_property
     def output_schema(self) -> pa.Schema:
@@ -48,9 +51,15 @@ class Columns(Stored):
     def plain_type(self, name: str) -> pa.DataType:
         return arrow.plain_type(self.output_schema.field(name).type)
 
-    def rounded(self, frame: Frame) -> dict[str, Values]:
-        """The frame as it will be written: checks must not see digits that a float32 loses."""
+    def rounded(self, frame: Frame, given: Collection[str] = ()) -> dict[str, Values]:
+        """The frame as it will be written: checks must not see digits that a float32 loses.
+
+        `given` are the columns whose values the user chose, and which therefore stay.
+        """
         rounded = dict(frame)
+        for name, avoidance in self.avoidances.items():
+            if name not in given:
+                rounded[name] = avoidance.moved(frame[name])
         for name in self.formats:
             own, kind = frame[name], self.plain_type(name)
             if own.numbers.dtype.kind == "f" and kind != pa.float64():

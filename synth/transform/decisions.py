@@ -1,8 +1,11 @@
 """What is decided once a run. Validation, training, scoring and reports are handed it."""
 
+from collections.abc import Collection
+
 import pyarrow as pa
 
-from synth.columns.people import People, Person, Threshold, declared_person, holders_by_value
+from synth.columns.holders import Holders
+from synth.columns.people import People, Person, Threshold, declared_person
 from synth.columns.roles import Treatment
 from synth.spec.columns import Protection, Role
 from synth.storage.stored import Stored
@@ -17,6 +20,8 @@ class Decisions(Stored):
     forms: Forms = Forms()
     """How the source writes its dates and amounts. All else here is of the typed columns."""
     found_person: Person | None = None
+    levels: list[Person] = []
+    """Whoever else may hold rows. A value is kept only if enough of each level hold it too."""
     noise: dict[str, float] = {}
     """Under epsilon, about the share of each column's rows that noise may have moved."""
     notices: list[str] = []
@@ -43,6 +48,8 @@ class Decisions(Stored):
     def person_columns(self) -> list[str]:
         """Every column that `people` and `threshold` read, dropped or not."""
         own = [*self.person, *(self._person.stand_ins if self._person else [])]
+        own += self.protection.person_columns
+        own += [name for level in self.levels for name in level.columns]
         own += [name for one in self.treatments for name in (*one.counted_by, *one.describes)]
         return list(dict.fromkeys(own))
 
@@ -67,24 +74,14 @@ class Decisions(Stored):
         return self._person.number(self.forms.read(table, only=self.person_columns))
 
     def threshold(self, table: pa.Table, name: str) -> Threshold:
-        treatment = next(one for one in self.treatments if one.name == name)
-        return self._threshold(table, treatment, Threshold(self.min_rows, self.people(table)))
+        return self.thresholds(table, [name])[name]
 
-    def thresholds(self, table: pa.Table) -> dict[str, Threshold]:
+    def thresholds(self, table: pa.Table, only: Collection[str] = ()) -> dict[str, Threshold]:
         """For each released column, how many people must hold a value, and who holds each row."""
-        usual = Threshold(self.min_rows, self.people(table))
-        return {one.name: self._threshold(table, one, usual) for one in self.released}
-
-    def _threshold(self, table: pa.Table, treatment: Treatment, usual: Threshold) -> Threshold:
-        if treatment.is_public:
-            return Threshold(1, None)
-        name, counted_by, others = treatment.name, treatment.counted_by, treatment.describes
-        table = self.forms.read(table, only=counted_by + [name] * bool(others))
-        if counted_by == [name]:
-            usual = Threshold(self.min_rows, holders_by_value(table[name]))
-        elif counted_by:
-            usual = Threshold(self.min_rows, Person(columns=counted_by).number(table))
-        return usual.or_fewer(table, name, others)
+        wanted = [one for one in self.released if not only or one.name in only]
+        table = self.forms.read(table, only=[*self.person_columns, *(one.name for one in wanted)])
+        holders = Holders(table, self.min_rows, self._person, self.levels)
+        return {one.name: holders.threshold(one) for one in wanted}
 
     @property
     def _person(self) -> Person | None:

@@ -14,6 +14,7 @@ from synth.columns.values import ANY, Allowed, Frame, Values
 from synth.models.layout import Encoded, Span, Switch
 from synth.storage.stored import Stored
 from synth.transform.columns import Columns
+from synth.transform.histogram import Histogram
 from synth.transform.modes import ModeEncoder
 from synth.transform.relations.plan import Plan
 from synth.transform.tokens import TokenEncoder
@@ -44,6 +45,10 @@ class Transformer(Stored):
             for at, key in enumerate(self.learned)
         ]
 
+    def support(self, column: str) -> Histogram:
+        """The values that protection lets the column take."""
+        return self.plan.supports.get(column) or self.encoders[column].histogram
+
     def read(self, table: pa.Table) -> dict[str, Values]:
         return self.plan.split(self.columns.read(table))
 
@@ -71,4 +76,5 @@ class Transformer(Stored):
             else:
                 frame[key] = encoder.decode(own, None, rng, allowed)
         frame, is_valid = self.plan.join(frame, rng)
-        return self.columns.rounded(frame), is_valid
+        given = [key for key, one in conditions.items() if one.only or one.low == one.high]
+        return self.columns.rounded(frame, given), is_valid

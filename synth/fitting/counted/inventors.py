@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from synth.columns import arrow
 from synth.fitting.counted.codes import fit_codes
 from synth.fitting.counted.groups import fit_grouping
-from synth.fitting.counted.pools import free_classes, free_pools, growing_pools
+from synth.fitting.counted.pools import free_classes, free_pools, growing_pools, pools_in_range
 from synth.fitting.counted.real_column import RealColumn
 from synth.fitting.person_names import locale_of_script
 from synth.spec.columns import Fake
@@ -76,7 +76,11 @@ def _whole_numbers(column: RealColumn) -> WholeNumbers:
     assert limit
     digits = len(str(min(max(int(real.max(initial=1)), 1), limit)))
     # Fewer digits are the last resort, for real values that fill the top of their type.
-    pools = growing_pools(real, digits, limit) + growing_pools(real, 1, 10 ** (digits - 1))
+    pools = (
+        pools_in_range(real, limit)
+        + growing_pools(real, digits, limit)
+        + growing_pools(real, 1, 10 ** (digits - 1))
+    )
     return WholeNumbers(name=column.name, is_unique=column.is_unique, pools=pools)
 
 

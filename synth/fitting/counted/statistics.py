@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from synth.columns import arrow
 from synth.columns.people import People, Tally, Threshold
 from synth.columns.roles import Treatment
+from synth.fitting.counted.avoidance import computed_columns, fit_avoidance
 from synth.fitting.counted.decimals import find_decimals, find_dusty
 from synth.fitting.counted.inventors import fit_inventor, fit_joined
 from synth.fitting.counted.parts import CountedParts
@@ -18,8 +19,11 @@ from synth.spec.columns import Fake, Role
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import OrderRule, RangeRule
 from synth.tables.source import Source
+from synth.transform.avoidance import Avoidance
 from synth.transform.columns import Columns
 from synth.transform.invented.inventors import Inventor
+from synth.transform.numbers import NumberFormat
+from synth.transform.transformer import Transformer
 
 # These are made up with no regard to the real values.
 _OWING_NOTHING = (Fake.UUID, Fake.ADDRESS, Fake.SENTENCE, Fake.BLANK)
@@ -81,6 +85,23 @@ class CountedStatistics(Statistics):
 
     def of_parts(self, columns: Columns, rng: np.random.Generator) -> PartStatistics:
         return CountedParts(self._table, columns, self._spec, self._people, rng, self._thresholds)
+
+    def avoidances(self, built: Transformer) -> dict[str, Avoidance]:
+        """For the columns of whole numbers that may be ids."""
+        computed = computed_columns(built.plan).union(*built.plan.unique)
+        found = {
+            one.name: self._avoidance(built, one.name)
+            for one in built.columns.treatments
+            if one.avoids_real and one.name not in computed
+        }
+        return {name: avoidance for name, avoidance in found.items() if avoidance}
+
+    def _avoidance(self, built: Transformer, name: str) -> Avoidance | None:
+        form, others = built.columns.formats[name], self._others(name)
+        if not isinstance(form, NumberFormat) or form.decimals:
+            return None
+        real = form.read(self._table[name] if others is None else others)
+        return fit_avoidance(real, built.support(name))
 
     def _others(self, name: str) -> pa.ChunkedArray | None:
         whole = self._whole

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from synth.errors import InputError
-from synth.fitting.column_names import name_says
+from synth.fitting.column_names import names_a_list
 from synth.fitting.drafts.schema import (
     Schema,
     guessed_key,
@@ -75,7 +75,7 @@ def _public(graph: Graph) -> tuple[str, str]:
     if graph.public:
         return f"public: {_listed(graph.public)}", "copied as they are"
     shared = [name for name in graph.tables if name not in graph.tree(graph.root)]
-    likely = [name for name in shared if name_says(name).is_listed] or shared
+    likely = [name for name in shared if names_a_list(name)] or shared
     return f"# public: {_listed(likely)}", "if they are no secret, to copy them as they are"
 
 

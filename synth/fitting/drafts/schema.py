@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
-from synth.fitting.column_names import Says, is_named_like_id, name_says, name_words
+from synth.fitting.column_names import Says, is_named_like_id, name_says, name_words, names_a_list
 from synth.spec.database import RelatedTable, foreign_columns, parents_first
 from synth.tables.related.keys import Tables
 
@@ -75,7 +75,7 @@ def guessed_root(schema: Schema, rows: Mapping[str, int]) -> str:
         says, owned = name_says(f"{_stem(name)}_id"), below[name]
         size = sum(rows[child] for child in owned)
         is_many = rows[name] >= LEAST_TELLING and bool(owned)
-        return is_many, says == Says.PERSON, not says.is_listed, size, rows[name]
+        return is_many, says == Says.PERSON, not names_a_list(name), size, rows[name]
 
     return max(schema, key=fitness)
 

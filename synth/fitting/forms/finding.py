@@ -12,6 +12,7 @@ from synth.columns.written.dates import Dates
 from synth.columns.written.declared import NONE, UTF8, UUID, Writing, declared_writing
 from synth.columns.written.patterns import STYLES, tokens
 from synth.errors import InputError
+from synth.fitting.forms.bands import find_bands
 from synth.fitting.forms.cells import Cells, Reading
 from synth.fitting.forms.rules import named_as_written
 from synth.fitting.forms.wrappers import unwrapping
@@ -22,6 +23,7 @@ from synth.spec.rules import AnyRule, CombinationRule
 from synth.tables.intake import check_names
 from synth.tables.schema import dtype_hints, empty_table
 from synth.transform.forms import Forms
+from synth.transform.forms.bands import Bands
 from synth.transform.forms.levels import Levels, PandasLevels
 from synth.transform.forms.step import stored_field
 from synth.transform.forms.structs import Struct
@@ -30,6 +32,10 @@ from synth.transform.forms.written import Written
 
 Specs = Mapping[str, ColumnSpec]
 _NO_SPEC = ColumnSpec()
+_BANDS = (
+    "holds bands whose edges may be real people's values, so they are rounded and the ends "
+    "opened. If the edges are no secret, mark it as public: true."
+)
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +51,13 @@ def find_forms(
     """`keep` are columns of ids, which are never taken for dates or amounts."""
     specs = columns or {}
     steps, plain = _unwrapped(table, specs, may_look=True)
-    declared, candidates = [], []
+    declared, candidates, bands = [], [], []
     for field, column in zip(plain.schema, plain.columns, strict=True):
         spec, cells = specs.get(field.name, _NO_SPEC), Cells(field, column, min_rows, people)
         if writing := _declared(field, spec):
             declared.append(_checked(Reading(cells, writing)))
+        elif found_bands := _bands(cells, spec, steps):
+            bands.append(found_bands)
         elif field.name not in keep and _may_be_written(field, spec):
             candidates.append(candidate := Candidate(cells, spec.role))
             candidate.look()
@@ -61,9 +69,10 @@ def find_forms(
     readings = declared + [one for one in readings if one.cells.field.name not in ruled_out]
     notices = [one.doubt for one in candidates if one.doubt]
     notices += [_odd_cells(one) for one in readings if one.odd_rows]
+    notices += [f"{one.name!r} {_BANDS}" for one in bands]
     for notice in notices:
         log.warning("%s", notice)
-    forms = _forms([*steps, *map(_step, readings)], table.schema)
+    forms = _forms([*steps, *bands, *map(_step, readings)], table.schema)
     return forms.model_copy(update={"notices": notices})
 
 
@@ -140,6 +149,14 @@ def _unwrapped(table: pa.Table, specs: Specs, may_look: bool) -> tuple[list[AnyS
         elif spec.form in (UTF8, UUID) and not arrow.is_text(table[name].type):
             raise InputError(f"columns.{name}.form: {spec.form} is for a binary column.")
     return steps, table
+
+
+def _bands(cells: Cells, spec: ColumnSpec, steps: list[AnyStep]) -> Bands | None:
+    if spec.public or spec.fake or spec.role not in (None, Role.CATEGORY):
+        return None
+    labelled = (one for one in steps if isinstance(one, Levels) and one.name == cells.field.name)
+    edges = next((getattr(one.field.type, "subtype", None) for one in labelled), None)
+    return find_bands(cells.field, cells.column, edges)
 
 
 def _may_be_written(field: pa.Field, spec: ColumnSpec) -> bool:

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from synth.columns.people import joint_codes
-from synth.fitting.column_names import Says, describe_a_human, sums_up_many
+from synth.columns.people import People, Person, amount_codes, joint_codes
+from synth.columns.sharing import differ_between_people, shared_rows
+from synth.fitting.column_names import describe_a_human
 from synth.fitting.persons.pairs import Pairs
 from synth.fitting.persons.profiles import Kind, Profile
 
@@ -17,7 +18,8 @@ MANY_ROWS = 5
 MOST_LISTED = 4
 # Columns that repeat together are a whole record if they are this share of the table's.
 WHOLE_RECORD = 0.8
-LEAST_OWN_TRAITS = 3
+# A column's values are shown to be shared if this share of its rows has one that enough people do.
+LEAST_SHARED = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,10 @@ class Candidate:
     is_identifier: bool
     is_personal: bool = False
     """Whether its name or its values say that it is a person's."""
+    is_plain_id: bool = False
+    """Whether its name or its values say that it is an id, whatever it fixes."""
+    may_be_amount: bool = False
+    """An identifier that is a number, whose distribution is kept in case it is no id."""
 
     @property
     def names(self) -> list[str]:
@@ -37,6 +43,8 @@ class Candidate:
 
     @cached_property
     def keys(self) -> np.ndarray:
+        if self.may_be_amount:
+            return amount_codes(self.columns[0].column)
         return joint_codes([column.codes for column in self.columns])
 
     @cached_property
@@ -44,8 +52,21 @@ class Candidate:
         return int(self.keys.max()) + 1
 
     @property
-    def is_event(self) -> bool:
-        return self.columns[0].says == Says.EVENT
+    def person(self) -> Person:
+        return Person(
+            columns=self.names,
+            reason=self.reason,
+            is_guessed=True,
+            is_clear=self.is_clear,
+            may_be_amount=self.may_be_amount,
+        )
+
+    @property
+    def is_human(self) -> bool:
+        """Whether they are people rather than their orders or sessions."""
+        own = [*self.columns, *self.traits]
+        by_values = any(differ_between_people(one.values) for one in own)
+        return self.is_personal or are_human(own) or by_values
 
     @property
     def is_clear(self) -> bool:
@@ -57,9 +78,17 @@ class Candidate:
 class Search:
     """The columns that vary, and the pairs of rows that each of them makes."""
 
-    def __init__(self, columns: Sequence[Profile], rows: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        columns: Sequence[Profile],
+        rows: int,
+        rng: np.random.Generator,
+        declared: People,
+        min_rows: int,
+    ) -> None:
+        """`declared` numbers the people whom the spec names."""
         self.columns = [column for column in columns if column.chance < 1]
-        self.rows, self.rng = rows, rng
+        self.rows, self.rng, self._declared, self._min_rows = rows, rng, declared, min_rows
         self._pairs: dict[str, Pairs] = {}
         self._traits: dict[str, list[Profile]] = {}
 
@@ -82,10 +111,14 @@ class Search:
             return list(others)
         neighbours = Pairs.neighbouring(column, self.rng)
         own = self.pairs(column)
-        return [one for one in others if 2 * neighbours.nearness(one) < own.nearness(one)]
+        return [
+            one
+            for one in others
+            if 2 * max(neighbours.nearness(one), neighbours.adjacency(one)) < own.nearness(one)
+        ]
 
     def is_explained(self, key: Sequence[Profile], traits: Sequence[Profile]) -> bool:
-        """Whether a product, a place, a kind or a day accounts for these columns going together.
+        """Whether a public column, a place or a day accounts for these columns going together.
 
         A person can have one of those to themselves, so the more there is to explain, the less
         will do to explain it.
@@ -93,16 +126,29 @@ class Search:
         group = [*key, *traits]
         varied = [column for column in group if column.is_many_valued]
         has_date = any(column.kind == Kind.TIME for column in varied)
-        unlisted = sum(not (one.says.is_listed or sums_up_many(one.name)) for one in group)
-        if has_date and unlisted >= 2 and len(group) >= max(WHOLE_RECORD * len(self.columns), 4):
+        if not varied or (has_date and len(group) >= max(WHOLE_RECORD * len(self.columns), 4)):
             return False
-        owners = [one for one in self.columns if one.says == Says.THING or one.is_calendar]
-        if are_human(group):
-            owners = [one for one in owners if one.is_public]
-        elif not has_date and unlisted < LEAST_OWN_TRAITS:
-            # Coordinates are on no list. With no town or station to name them, they may be homes.
-            owners += [c for c in self.columns if c.says.is_listed and c.kind != Kind.NUMBER]
-        return bool(varied) and any(self._owns(owner, varied) for owner in owners)
+        if self.is_public(varied):
+            return True
+        owners = (one for one in self.columns if one.is_calendar or one.kind == Kind.LABEL)
+        return not are_human(group) and any(
+            self._owns(owner, varied) and (owner.is_calendar or (not has_date and owner.is_place))
+            for owner in owners
+        )
+
+    def is_public(self, columns: Sequence[Profile]) -> bool:
+        """Whether they only spell out a column that the spec calls public."""
+        return any(self._owns(owner, columns) for owner in self.columns if owner.is_public)
+
+    def is_shared(self, column: Profile) -> bool:
+        """Whether enough people hold nearly each of its values, of those who are surely people."""
+        shares = (shared_rows(column.codes, one, self._min_rows) for one in self._sure_people)
+        return any(share >= LEAST_SHARED for share in shares)
+
+    @cached_property
+    def _sure_people(self) -> list[np.ndarray]:
+        own = [one.codes for one in self.columns if differ_between_people(one.values)]
+        return own if self._declared is None else [self._declared, *own]
 
     def _owns(self, owner: Profile, columns: Sequence[Profile]) -> bool:
         """It must have as many values as each, or some of its values are several people's."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from synth.fitting.column_names import Says, is_named_like_subject
+from synth.fitting.column_names import Says, is_named_like_subject, name_says
 from synth.fitting.persons.candidates import Candidate, Search
 from synth.fitting.persons.identifiers import is_personal
 from synth.fitting.persons.pairs import FIXED, Pairs
@@ -16,19 +16,44 @@ LEAST_PEOPLE = 50
 FEW_SERVING, MANY_SERVED = 200, 5
 # Rows with no id are told apart by a person's traits if those have this many bits.
 LEAST_STAND_IN_BITS = 7
+ABOUT_AS_MANY = 0.9
 
 
-def choose(search: Search, candidates: Sequence[Candidate]) -> Candidate | None:
-    """The likeliest person, or whoever holds all their rows, as a customer holds an order's."""
+def choose(
+    search: Search, candidates: Sequence[Candidate], declared: Candidate | None
+) -> Candidate | None:
+    """The likeliest person, or whoever holds all their rows, as a household holds a patient's."""
     able = [one for one in candidates if _has_enough(search, one) and not _serves(search, one)]
     able = [one for one in able if not _serves_another(search, one, candidates)]
-    if not able:
+    if declared:
+        able = [one for one in able if not _is_few(one, declared.distinct)]
+    able = [one for one in able if not _is_trait(search, one, [*able, *filter(None, [declared])])]
+    if not (best := declared or max(able, key=_rank, default=None)):
         return None
-    best = max(able, key=_rank)
-    most = 0.8 * best.distinct if best.is_identifier else search.rows
-    fewer = [one for one in able if one.is_identifier and one.distinct < most]
-    wider = [one for one in fewer if is_within(search, best, one)]
-    return max(wider, key=_rank, default=best)
+    wider = [one for one in able if _holds(search, one, best)]
+    return choose(search, wider, None) or best
+
+
+def _holds(search: Search, outer: Candidate, inner: Candidate) -> bool:
+    return outer.distinct < ABOUT_AS_MANY * inner.distinct and is_within(search, inner, outer)
+
+
+def _is_trait(search: Search, candidate: Candidate, others: Sequence[Candidate]) -> bool:
+    """Whether it holds others who share nothing else, as a postcode does and a household not."""
+    if candidate.is_plain_id or not candidate.is_identifier:
+        return False
+    for inner in (one for one in others if _holds(search, candidate, one)):
+        members = np.unique(inner.keys, return_index=True)[1]
+        among = Pairs.sharing(candidate.keys[members], search.rng)
+        pairs = Pairs(members[among.first], members[among.second])
+        if not pairs.fixed(search.others(*candidate.columns)):
+            return True
+    return False
+
+
+def _is_few(candidate: Candidate, others: int) -> bool:
+    """Whether they are so few beside `others` as doctors are beside their patients."""
+    return candidate.distinct < max(min(FEW_SERVING, others / MANY_SERVED), LEAST_PEOPLE)
 
 
 def is_within(search: Search, inner: Candidate, outer: Candidate) -> bool:
@@ -53,10 +78,9 @@ def stand_ins(search: Search, person: Candidate, inner: Sequence[Candidate]) -> 
 
 
 def _rank(candidate: Candidate) -> tuple[bool, bool, bool, int]:
-    is_clear = candidate.is_clear and not candidate.is_event
     is_filled = bool((candidate.keys >= 0).mean() > 0.5)
     # Of an id and a name for the same people, the id has no namesakes, and so a few more values.
-    return is_clear, is_filled, candidate.is_identifier, candidate.distinct
+    return candidate.is_clear, is_filled, candidate.is_identifier, candidate.distinct
 
 
 def _has_enough(search: Search, candidate: Candidate) -> bool:
@@ -78,10 +102,10 @@ def _serves(search: Search, candidate: Candidate) -> bool:
 
 def _serves_another(search: Search, candidate: Candidate, others: Sequence[Candidate]) -> bool:
     """Whether each of these few has many of another candidate, who are people more surely."""
-    name, says = candidate.names[0], candidate.columns[0].says
-    is_staff = says == Says.PERSON and not is_named_like_subject(name)
+    name = candidate.names[0]
+    is_staff = name_says(name) == Says.PERSON and not is_named_like_subject(name)
     return candidate.distinct < FEW_SERVING and any(
-        other.is_clear and not other.is_event and is_within(search, other, candidate)
+        other.is_human and is_within(search, other, candidate)
         for other in others
         if other.distinct > MANY_SERVED * candidate.distinct
         and (other.is_personal or is_staff or not candidate.is_personal)

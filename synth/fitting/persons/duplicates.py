@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from synth.columns.people import joint_codes
-from synth.fitting.column_names import Says
 from synth.fitting.persons.candidates import (
     MANY_ROWS,
     Candidate,
@@ -53,20 +52,19 @@ def find_duplicates(search: Search) -> list[Candidate]:
     return [candidate for candidate in found if candidate]
 
 
-def find_either(search: Search) -> dict[str, list[str]]:
-    """Numbers that may be a measure or an id, as a survey weight is, and what each nearly fixes."""
-    found = {}
+def find_either(search: Search) -> Iterator[Candidate]:
+    """Numbers that may be a measure or an id, as a survey weight is."""
     for column in search.columns:
         is_able = column.kind in (Kind.WHOLE, Kind.NUMBER) and column.variety >= 10 * LEAST_VALUES
-        if not is_able or column.says.is_listed or not _recurs(column.counts):
+        if not is_able or column.is_public or not _recurs(column.counts):
             continue
         nearly = search.pairs(column).fixed(search.others(column), NEARLY_FIXED)
         traits = search.unexplained(column, nearly)
         if traits and not (
             search.is_explained([column], []) or _is_computed(search, column, traits)
         ):
-            found[column.name] = [trait.name for trait in traits]
-    return found
+            reason = f"its values repeat, and nearly fix {listed([one.name for one in traits])}"
+            yield Candidate([column], traits, reason, is_identifier=False, may_be_amount=True)
 
 
 def _recurs(counts: np.ndarray) -> bool:
@@ -77,11 +75,9 @@ def _recurs(counts: np.ndarray) -> bool:
 def _from_one(search: Search, varied: Sequence[Profile]) -> Iterator[list[Profile]]:
     for anchor in varied:
         is_sparse = anchor.kind != Kind.LABEL and anchor.is_sparse
-        if is_sparse or (anchor.says.is_listed and are_human(search.traits(anchor))):
+        if is_sparse or (anchor.kind == Kind.LABEL and are_human(search.traits(anchor))):
             traits = search.traits(anchor)
             telling = search.unexplained(anchor, traits)
-            if 2 * len(traits) < len(search.columns) or len(traits) < 3:
-                telling = [trait for trait in telling if trait.says not in (Says.THING, Says.KIND)]
             if search.pairs(anchor).bits(telling, search.rng) >= LEAST_BITS:
                 yield [anchor, *traits]
 

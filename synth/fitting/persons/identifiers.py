@@ -1,26 +1,29 @@
 """Find single columns whose values each stand for somebody."""
 
-from dataclasses import replace
-
 import pyarrow as pa
 
 from synth.columns import arrow
 from synth.fitting.column_names import (
     Says,
+    is_named_like_code,
     is_named_like_id,
     is_named_like_subject,
+    name_says,
     name_words,
-    says_only_code,
 )
 from synth.fitting.id_shapes import (
     are_long_numbers,
     are_numbered_like_ids,
     are_opaque,
+    are_random_ids,
     are_round,
+    are_serial,
     are_single_words,
     are_tokens,
+    run_in_sequence,
 )
 from synth.fitting.persons.candidates import Candidate, Search, are_human, listed, repeats
+from synth.fitting.persons.pairs import Pairs
 from synth.fitting.persons.profiles import LEAST_VALUES, Kind, Profile
 from synth.spec.columns import Fake
 
@@ -30,8 +33,10 @@ LEAST_BARE_VALUES = 50
 # and by this many times what luck gives.
 ALIKE, SIGMAS = 0.2, 5
 LEAST_PAIRS = 200
+# A number is a measure if another follows its size this closely.
+FOLLOWING = 0.5
 # Many people share these, so they are no sign of one person.
-_SHARED = (Fake.FIRST_NAME, Fake.LAST_NAME, Fake.ADDRESS)
+_COMMON_NAMES = (Fake.FIRST_NAME, Fake.LAST_NAME)
 
 
 def find_identifiers(search: Search) -> list[Candidate]:
@@ -40,50 +45,23 @@ def find_identifiers(search: Search) -> list[Candidate]:
     return [candidate for candidate in found if candidate]
 
 
-def with_names_outweighed(search: Search) -> Search:
-    """A name that says product or code list speaks against a column, but what it fixes decides."""
-    ids = [column for column in search.columns if _outweighs_name(search, column)]
-    if not ids:
-        return search
-    columns = [replace(one, says=Says.NOTHING) if one in ids else one for one in search.columns]
-    return Search(columns, search.rows, search.rng)
-
-
-def _outweighs_name(search: Search, column: Profile) -> bool:
-    is_able = column.kind in (Kind.LABEL, Kind.WHOLE) and column.is_many_valued
-    if column.says not in (Says.THING, Says.KIND) or column.is_public or not is_able:
-        return False
-    if not (repeats(column.counts) and _is_shaped_like_id(column)):
-        return False
-    if are_human(traits := search.traits(column)):
-        return True
-    # The entries of a code list have labels, prices and wider kinds.
-    has_label = any(
-        one.kind == Kind.LABEL and one.distinct > 0.9 * column.distinct and not one.personal
-        for one in traits
-    )
-    own = [one for one in traits if not one.says.is_listed and one.says != Says.MEASURE]
-    is_telling = len(own) > 1 or bool(own and _is_long(column))
-    return says_only_code(column.name) and is_telling and not has_label
-
-
 def is_personal(column: Profile) -> bool:
     """Whether its values or its name say that each value is one person's."""
     fake = column.personal.fake if column.personal else None
-    if fake in _SHARED:
+    if fake in (*_COMMON_NAMES, Fake.ADDRESS):
         return False
     if fake not in (None, Fake.UUID):
         return True
     if is_named_like_subject(column.name) and is_named_like_id(column.name):
         return True
-    if column.says != Says.PERSON or column.distinct < LEAST_VALUES:
+    if name_says(column.name) != Says.PERSON or column.distinct < LEAST_VALUES:
         return False
     return is_named_like_id(column.name) or _is_bare_person_word(column)
 
 
 def _is_bare_person_word(column: Profile) -> bool:
     """`user` holds ids if its values allow it, but `savings_account` may hold an amount."""
-    if column.says != Says.PERSON or len(name_words(column.name)) > 1:
+    if len(name_words(column.name)) > 1:
         return False
     if column.kind != Kind.WHOLE:
         is_subject = is_named_like_subject(column.name) and column.distinct >= LEAST_BARE_VALUES
@@ -93,66 +71,107 @@ def _is_bare_person_word(column: Profile) -> bool:
 
 
 def _identifier(search: Search, column: Profile) -> Candidate | None:
+    """Each sign is asked in turn, so that what the name says can only add to the values' word."""
     if column.distinct < 3:
         return None
     personal = is_personal(column)
-    if not personal and not _may_be_id(column):
+    named = (personal and _sign_of_person(search, column)) or _sign_in_name(search, column)
+    if not (sign := named or _sign_in_values(search, column)):
         return None
-    traits = search.traits(column)
-    sign = _sign_of_person(column, traits) if personal else _sign_of_id(search, column, traits)
-    if not sign:
-        return None
-    return Candidate([column], traits, sign, is_identifier=True, is_personal=personal)
+    may_be_amount = column.kind == Kind.WHOLE and not (named or _is_no_amount(column))
+    return Candidate(
+        [column],
+        search.traits(column),
+        sign,
+        is_identifier=True,
+        is_personal=personal,
+        is_plain_id=bool(named) or _is_handed_out(column),
+        may_be_amount=may_be_amount,
+    )
 
 
-def _may_be_id(column: Profile) -> bool:
-    is_shared = column.personal and column.personal.fake in _SHARED
-    is_named = column.says == Says.PERSON and is_named_like_id(column.name)
-    is_other = column.says.is_listed or column.says == Says.MEASURE
-    if is_other or is_shared or not (column.is_many_valued or is_named):
-        return False
-    if column.kind == Kind.LABEL or is_named_like_id(column.name):
-        return True
-    return _is_shaped_like_id(column) or _is_long(column) or _is_bare_person_word(column)
+def _is_no_amount(column: Profile) -> bool:
+    """Neither an id nor a possible one comes out, so here a name only chooses between the two."""
+    is_random = name_says(column.name) != Says.MEASURE and are_random_ids(
+        column.numbers, column.counts
+    )
+    return is_random or is_named_like_code(column.name) or run_in_sequence(column.numbers)
 
 
-def _sign_of_person(column: Profile, traits: list[Profile]) -> str | None:
-    if traits:
+def _sign_of_person(search: Search, column: Profile) -> str | None:
+    if traits := search.traits(column):
         return _fixing(column, traits)
     is_name = column.personal and column.personal.fake == Fake.NAME
     if is_name and column.distinct > 0.7 * column.filled and column.counts.max() < 10:
         return None  # Namesakes.
     why = column.personal.reason if column.personal else "it is named like a person's id"
+    return _repeating(column, why)
+
+
+def _sign_in_name(search: Search, column: Profile) -> str | None:
+    is_person = name_says(column.name) == Says.PERSON
+    is_named = is_named_like_id(column.name) or (is_person and _is_shaped_like_id(column))
+    if not is_named or not (column.is_many_valued or is_person) or search.is_public([column]):
+        return None
+    if column.is_many_valued and (traits := search.traits(column)):
+        return _fixing(column, traits)
+    is_many = column.distinct >= LEAST_BARE_VALUES
+    return _repeating(column, "it is named like an id") if is_many else None
+
+
+def _sign_in_values(search: Search, column: Profile) -> str | None:
+    if not column.is_many_valued:
+        return None
+    is_code, is_long = _is_shaped_like_id(column), _is_long(column)
+    if column.kind == Kind.WHOLE and not (is_code or is_long or run_in_sequence(column.numbers)):
+        return None
+    traits = search.traits(column)
+    if column.kind == Kind.WHOLE and not column.is_sparse:
+        traits = search.unexplained(column, traits)
+    is_many = column.distinct >= LEAST_BARE_VALUES
+    is_handed_out = _is_handed_out(column)
+    # A few words that fix one other column are the lower level of a hierarchy.
+    if len(traits) > 1 or _has_date(traits) or (traits and (is_code or is_long or is_many)):
+        sign = _fixing(column, traits)
+    elif is_many and is_handed_out:
+        sign = _repeating(column, "they are codes that look like ids")
+    elif is_code and column.variety >= 2 * LEAST_BARE_VALUES and _are_rows_alike(search, column):
+        sign = _repeating(column, "rows with the same one are alike")
+    else:
+        return None
+    is_nobodys = search.is_public([column]) or (not is_handed_out and _is_nobodys(search, column))
+    return None if is_nobodys else sign
+
+
+def _is_nobodys(search: Search, column: Profile) -> bool:
+    """Whether it is in a public list, follows from one, or is shown to be shared."""
+    traits, found = search.traits(column), column.personal_by_values
+    if (found and found.fake in _COMMON_NAMES and len(traits) < 2) or search.is_explained(
+        [column], traits
+    ):
+        return True
+    # A doctor is shared by many patients, and still has a number and a birthday of their own.
+    is_numbered = column.kind == Kind.WHOLE and run_in_sequence(column.numbers)
+    is_somebody = is_numbered or _has_date(traits) or are_human([column, *traits])
+    return not is_somebody and search.is_shared(column)
+
+
+def _has_date(traits: list[Profile]) -> bool:
+    return any(trait.kind == Kind.TIME for trait in traits)
+
+
+def _is_handed_out(column: Profile) -> bool:
+    """Whether its values alone show it to be an id."""
+    is_serial = arrow.is_text(column.column.type) and are_serial(column.values, column.counts)
+    return is_serial or (_is_shaped_like_id(column) and _is_long(column))
+
+
+def _repeating(column: Profile, why: str) -> str:
     return f"its {column.distinct:,} values repeat, and {why}"
 
 
-def _sign_of_id(search: Search, column: Profile, traits: list[Profile]) -> str | None:
-    if column.says != Says.PERSON and search.is_explained([column], traits):
-        return None
-    is_named = is_named_like_id(column.name) or column.says == Says.PERSON
-    is_code = _is_shaped_like_id(column)
-    is_long = _is_long(column) and (is_code or column.kind == Kind.WHOLE)
-    if column.kind == Kind.WHOLE and not is_named and not column.is_sparse:
-        traits = search.unexplained(column, traits)
-    # Words that fix one other column are most often the lower level of a hierarchy.
-    is_telling = len(traits) > 1 or any(trait.kind == Kind.TIME for trait in traits)
-    if is_telling or (traits and (is_code or is_long or is_named) and column.is_many_valued):
-        return _fixing(column, traits)
-    if column.distinct < LEAST_BARE_VALUES:
-        return None
-    start = f"its {column.distinct:,} values repeat, and"
-    if is_named_like_id(column.name) or (column.kind == Kind.LABEL and is_named and is_code):
-        return f"{start} it is named like an id"
-    if is_code and is_long:
-        return f"{start} they are long codes that look like ids"
-    if is_code and column.variety >= 2 * LEAST_BARE_VALUES and _are_rows_alike(search, column):
-        return f"{start} rows with the same one are alike"
-    return None
-
-
 def _fixing(column: Profile, traits: list[Profile]) -> str:
-    fixed = listed([trait.name for trait in traits])
-    return f"its {column.distinct:,} values repeat, and each goes with one {fixed}"
+    return _repeating(column, f"each goes with one {listed([trait.name for trait in traits])}")
 
 
 def _is_shaped_like_id(column: Profile) -> bool:
@@ -174,5 +193,9 @@ def _are_rows_alike(search: Search, column: Profile) -> bool:
     if len(pairs := search.pairs(column)) < LEAST_PAIRS:
         return False
     others = search.others(column)
+    if column.kind == Kind.WHOLE:
+        neighbours = Pairs.neighbouring(column, search.rng)
+        if any(neighbours.nearness(one) > FOLLOWING for one in others if one.is_many_valued):
+            return False
     alike = [one for one in others if pairs.nearness(one) >= max(ALIKE, SIGMAS * pairs.luck(one))]
     return bool(search.unexplained(column, alike))

@@ -68,12 +68,13 @@ class Pairs:
         one, other = column.codes[self.first], column.codes[self.second]
         is_whole = (one < 0) == (other < 0)  # A gap in one of the two rows contradicts nothing.
         one, other = one[is_whole], other[is_whole]
-        if not len(one) or (seen := float(np.mean(one == other))) <= column.chance:
+        gaps = 1 - column.filled / len(column.codes)
+        chance = column.chance / (gaps**2 + (1 - gaps) ** 2)  # Among such pairs.
+        if not len(one) or (seen := float(np.mean(one == other))) <= chance:
             return 0.0
         # Rows that repeat may all be of one kind, and so agree across keys as well.
-        chance = max(column.chance, float(np.mean(one == np.roll(other, len(one) // 2))))
-        if len(one) <= 2 * MOST_PAIRS_A_KEY:
-            chance = column.chance
+        if len(one) > 2 * MOST_PAIRS_A_KEY:
+            chance = max(chance, float(np.mean(one == np.roll(other, len(one) // 2))))
         if chance > 0.9 or len(one) * seen * -np.log(chance) < LEAST_SURPRISE:
             return 0.0
         return (seen - chance) / (1 - chance)
@@ -91,6 +92,15 @@ class Pairs:
             seen = np.mean(np.abs(one - other) < NEAR)
             chance = max(column.chance, 2 * NEAR)
         return float((seen - chance) / (1 - chance)) if chance < 0.9 else 0.0
+
+    def adjacency(self, column: Profile) -> float:
+        """The share of pairs whose values are next to each other, as minutes are along a clock."""
+        if column.kind == Kind.LABEL or not column.is_many_valued:
+            return 0.0
+        ranks = np.append(np.argsort(column.order), -9)
+        return float(
+            np.mean(abs(ranks[column.codes[self.first]] - ranks[column.codes[self.second]]) == 1)
+        )
 
     def luck(self, column: Profile) -> float:
         """The deviation of `nearness` among strangers. It is wide where most rows agree anyway."""

@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.columns.people import Tally, value_codes
-from synth.fitting.column_names import Says, name_says
+from synth.columns.places import are_places
 from synth.fitting.personal_data import Finding, find_in_text, find_in_whole_numbers
 
 # Equal values of a column with fewer than this many are a coincidence, and no sign of a person.
 LEAST_VALUES = 20
+LEAST_UNEVEN_VALUES = 100
 # On a grid that is mostly empty, the usual gap between values is many times the narrowest.
 SPARSE_GAP_RATIO = 3
 
@@ -32,13 +33,11 @@ class Profile:
     name: str
     column: pa.ChunkedArray
     codes: np.ndarray
-    says: Says
     is_public: bool = False
 
     @classmethod
     def of(cls, name: str, column: pa.ChunkedArray, is_public: bool = False) -> "Profile":
-        says = Says.THING if is_public else name_says(name)
-        return cls(name, column, value_codes(column).astype(np.int32), says, is_public)
+        return cls(name, column, value_codes(column).astype(np.int32), is_public)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -67,7 +66,14 @@ class Profile:
 
     @property
     def is_many_valued(self) -> bool:
-        return self.variety >= LEAST_VALUES
+        """A few values may have most of the rows, as a shop's best customers do."""
+        return self.variety >= LEAST_VALUES or (
+            self.kind == Kind.LABEL and self.distinct >= LEAST_UNEVEN_VALUES
+        )
+
+    @cached_property
+    def is_place(self) -> bool:
+        return are_places(self.values, self.counts)
 
     @cached_property
     def values(self) -> pa.Array:
@@ -121,11 +127,19 @@ class Profile:
     @cached_property
     def personal(self) -> Finding | None:
         """The kind of personal data that it holds."""
+        return self._find(self.name)
+
+    @cached_property
+    def personal_by_values(self) -> Finding | None:
+        """The same with no help from its name, for wherever a finding could remove protection."""
+        return self._find("")
+
+    def _find(self, name: str) -> Finding | None:
         if arrow.is_text(self.column.type):
-            return find_in_text(self.name, Tally(self.values, self.counts, self.counts))
+            return find_in_text(name, Tally(self.values, self.counts, self.counts))
         if self.kind == Kind.WHOLE:
             tally = Tally(arrow.plain(self._integers), self.counts, self.counts)
-            return find_in_whole_numbers(self.name, tally)
+            return find_in_whole_numbers(name, tally)
         return None
 
     @cached_property

@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.columns.people import declared_person
 from synth.columns.roles import Treatment
 from synth.errors import InputError
 from synth.fitting.decisions import decide
@@ -83,6 +85,12 @@ class DatabaseDecisions(Stored):
             person = list(link.columns) if link and link.child == name else False
             protection = decided.protection.model_copy(update={"person": person})
             decided = decided.model_copy(update={"protection": protection, "found_person": None})
+        if self.folding.history:  # Its people may have households.
+            root = self.tables[PEOPLE]
+            wider = root.found_person or declared_person(root.protection)
+            decided = decided.model_copy(
+                update={"levels": [*decided.levels, *filter(None, [wider])]}
+            )
         return decided.model_copy(update={"treatments": treatments})
 
 
@@ -160,8 +168,8 @@ def table_spec(spec: DatabaseSpec, graph: Graph, name: str) -> FitSpec:
     if name != graph.root:
         columns[FAMILY] = ColumnSpec(role=Role.DROP)
         protection = protection.model_copy(update={"person": FAMILY})
-    elif spec.history:
-        protection = protection.model_copy(update={"person": False})
+    elif spec.history and protection.person_columns == [spec.history.of]:
+        protection = protection.model_copy(update={"person": None})
     given = {key: getattr(spec, key) for key in FitSpec.model_fields}
     own = {"columns": columns, "rules": about.rules, "protection": protection}
     return FitSpec(**given | own)
@@ -174,9 +182,12 @@ def _decide_table(
     if not len(table):
         raise InputError(f"{name} has no rows, so there is nothing to learn from. Leave it out.")
     own, fitting = own_columns(database, name, families), table_spec(spec, graph, name)
-    others = list(pointing_columns(graph, name))
+    # Only the root decides the split, so only its people can give way to their households.
+    decide_of = partial(
+        decide, others=list(pointing_columns(graph, name)), may_widen=name == graph.root
+    )
     try:
-        decided = decide(own, fitting, others)
+        decided = decide_of(own, fitting)
         order = graph.tables[name].order
         if order is None or order == graph.fresh_column(name) or _is_learned(decided, order):
             return decided
@@ -185,7 +196,7 @@ def _decide_table(
         if not arrow.is_number(own[order].type):
             raise InputError(f"the order {order!r} must be a number or a time.")
         fitting = fitting.model_copy(update={"columns": fitting.columns | number})
-        return decide(own, fitting, others)
+        return decide_of(own, fitting)
     except InputError as error:
         raise InputError(f"{name}: {error}" if name != ROWS else str(error)) from None
 
@@ -200,8 +211,13 @@ def _check_spec(spec: DatabaseSpec, folding: Folding) -> None:
         check_default_model(spec, f"list columns ({lists})" if lists else "related tables")
     except ValueError as error:
         raise InputError(f"{error}." + " Or give them the role drop." * bool(lists)) from None
-    if spec.history and spec.protection.person not in (None, spec.history.of, [spec.history.of]):
-        raise InputError("protection.person: a history's person is history.of. Leave it out.")
+    if spec.history:
+        fixed = {spec.history.of, *folding.fixed}
+        if changing := [name for name in spec.protection.person_columns if name not in fixed]:
+            raise InputError(
+                f"protection.person: {changing[0]!r} must be a column with one value in all the "
+                f"rows of each {spec.history.of!r}. Give each history one, or leave the key out."
+            )
 
 
 def _orphan_notices(database: Database) -> list[str]:

@@ -45,7 +45,18 @@ def fit_tables(
         fitted_tables[name] = _with_tokens(
             real, fitted, settings, derive_rng(spec.seed, "tokens", name)
         )
-    return _with_totals(reals, fitted_tables) if spec.relations else fitted_tables
+    if spec.relations:
+        fitted_tables = _with_totals(reals, fitted_tables)
+    return {name: _with_exact_ties(fitted) for name, fitted in fitted_tables.items()}
+
+
+def _with_exact_ties(fitted: FittedTable) -> FittedTable:
+    """A total or a balance is an amount, and would no longer add up if its value were moved."""
+    columns, exact = fitted.transformer.columns, fitted.worked_out
+    exact |= {tie.amount for tie in fitted.running}
+    kept = {name: one for name, one in columns.avoidances.items() if name not in exact}
+    columns = columns.model_copy(update={"avoidances": kept})
+    return fitted.changed(transformer=fitted.transformer.model_copy(update={"columns": columns}))
 
 
 def real_rows(

@@ -20,10 +20,29 @@ MOST_KEPT = 5
 
 
 class Identifiers:
-    """It reads one real row of each person, and every synthetic row."""
+    """A guessed person may be a product, whose one row would hide the others. So the groups are
+    then also sought with each row as a person."""
 
     def __init__(self, inputs: Inputs) -> None:
-        tables, self._names, self._seed = inputs.victims, list(inputs.thresholds), inputs.seed
+        self._people = _Victims(inputs, inputs.victims)
+        self._all = [self._people]
+        if inputs.decisions.is_person_guessed:
+            self._all.append(_Victims(inputs, inputs.apart.tables))
+
+    def in_column(self, name: str) -> Figure | None:
+        return self._people.in_column(name)
+
+    def in_groups(self) -> list[GroupScore]:
+        """The worst few of the groups that the search suspects."""
+        found = [group for victims in self._all for group in victims.in_groups()]
+        return sorted(found, key=lambda group: -group.figure.excess)[:MOST_KEPT]
+
+
+class _Victims:
+    """It reads one real row of each victim, and every synthetic row."""
+
+    def __init__(self, inputs: Inputs, tables: Tables) -> None:
+        self._names, self._seed = list(inputs.thresholds), inputs.seed
         self._sides = np.repeat(np.arange(3, dtype=np.int8), [len(table) for table in tables])
         self._codes = np.stack([_codes(name, tables) for name in self._names])
         self._thresholds = [threshold.min_rows for threshold in inputs.thresholds.values()]
@@ -32,14 +51,12 @@ class Identifiers:
         return self._reproduced([self._names.index(name)])
 
     def in_groups(self) -> list[GroupScore]:
-        """The worst few of the groups that the search suspects."""
         groups = sorted(suspect_groups(self._codes, self._sides, derive_rng(self._seed, "groups")))
-        found = [
+        return [
             GroupScore(columns=[self._names[j] for j in group], figure=figure)
             for group in groups
             if (figure := self._reproduced(group))
         ]
-        return sorted(found, key=lambda group: -group.figure.excess)[:MOST_KEPT]
 
     def _reproduced(self, group: Sequence[int]) -> Figure | None:
         """Of the people whom the group tells from all others, the share whose values come out."""

@@ -10,6 +10,7 @@ from pydantic import Field
 from synth.errors import InputError
 from synth.storage.stored import Stored
 from synth.tables.schema import dtype_hints, empty_table, with_dtype_hints
+from synth.transform.forms.bands import Bands
 from synth.transform.forms.binary import Binary
 from synth.transform.forms.levels import Levels
 from synth.transform.forms.periods import Periods
@@ -17,7 +18,7 @@ from synth.transform.forms.step import Column
 from synth.transform.forms.structs import Struct
 from synth.transform.forms.written import Written
 
-AnyStep = Written | Binary | Struct | Periods | Levels
+AnyStep = Written | Bands | Binary | Struct | Periods | Levels
 
 
 class Forms(Stored):

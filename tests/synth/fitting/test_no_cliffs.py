@@ -28,7 +28,7 @@ def test_a_long_tail_keeps_its_common_values(layout, power, rng):
     assert (made == counts.index[0]).mean() == pytest.approx(counts.iloc[0] / 2000, rel=0.25)
 
 
-@pytest.mark.parametrize("name", ["zip", "PLZ", "icd_code", "store_id", "cost_center", "c1"])
+@pytest.mark.parametrize("name", ["zip", "PLZ", "icd_code", "cost_center", "c1"])
 @pytest.mark.parametrize("kind", [pa.int32(), pa.float64()], ids=str)
 def test_whole_number_codes_are_not_interpolated(name, kind, rng):
     codes = long_tail(rng, 10_000 + rng.choice(89_999, 250, replace=False), 1000, 1)

@@ -9,7 +9,7 @@ import pytest
 from faker import Faker
 
 from synth import InputError, Synthesizer
-from synth.fitting.roles import guess_role
+from synth.fitting.roles import assign_roles
 from synth.sampling import sampler
 from synth.transform.invented.checksums import iban_completed, luhn_completed
 from tests.synth.fitted import fit, present, stored_text
@@ -106,7 +106,7 @@ def test_check_digits_are_those_of_the_standards_examples():
     ],
 )
 def test_decisions(name, values, word):
-    assert guess_role(name, pa.chunked_array([values])).word == word
+    assert assign_roles(pa.table({name: values}))[0].word == word
 
 
 def test_every_decision_can_be_overridden():

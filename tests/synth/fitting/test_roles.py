@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from synth import InputError
-from synth.fitting.roles import guess_role
+from synth.fitting.roles import assign_roles
 from tests.synth.fitted import fit, present, stored_text
 
 ID_TYPES = [pa.float64(), pa.decimal128(38, 0), pa.decimal128(12, 0), pa.decimal64(12, 0)]
@@ -19,7 +19,7 @@ def typed(numbers, kind):
 
 
 def word(name, values):
-    return guess_role(name, pa.chunked_array([values])).word
+    return assign_roles(pa.table({name: values}))[0].word
 
 
 @pytest.mark.parametrize("kind", ID_TYPES, ids=str)
@@ -51,7 +51,12 @@ def test_measurements_that_all_differ_are_not_taken_for_keys():
     rng = np.random.default_rng(0)
     assert word("worth", rng.choice(10**6, 100, replace=False) + 1e6) == "number"
     assert word("user_id", rng.random(100)) == "number"
-    assert word("year", np.arange(1950, 2020)) == "number"
+    assert word("c1", rng.lognormal(16, 0.3, 100).astype(int)) == "number"
+
+
+@pytest.mark.parametrize("name", ["c1", "total", "year", "price_per_unit"])
+def test_numbers_that_are_counted_out_are_a_key_under_any_name(name):
+    assert word(name, np.arange(1950, 2150)) == "key"
 
 
 @pytest.mark.parametrize("text", ["a{0}@corp.io; b{0}@corp.io", "call Jo on (212) 555-01{0:02}"])

@@ -229,7 +229,7 @@ PANDAS = [
     pd.cut(np.arange(40), [0, 10, 30, 50]),
     pd.cut(np.arange(40), [-np.inf, 0.1, np.inf], right=False),
     pd.cut(WHEN, pd.date_range("2018", "2025", freq="YS")),
-    pd.cut(WHEN - WHEN.min(), 3),
+    pd.cut(WHEN - WHEN.min(), pd.to_timedelta([0, 10, 100, 5000], "D")),
     pd.arrays.IntervalArray.from_breaks([1, 2, 5]),
     pd.Categorical([1, 3, None], [3, 9, 1], ordered=True),
     pd.Categorical([0.1, 2.0], [2.0, 0.1], ordered=True),

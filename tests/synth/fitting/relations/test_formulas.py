@@ -122,6 +122,9 @@ def test_an_age_follows_from_its_dates(way):
     assert (made.age == AGES[way](made)).mean() > (0.995 if way == "on a fixed day" else 0.9999)
 
 
+PUBLIC = {"columns": {"sku": {"public": True}}}
+
+
 def catalogue(typos):
     rng = np.random.default_rng(0)
     item = rng.integers(0, 600, 4000)
@@ -138,13 +141,13 @@ def agreement(made):
 
 @pytest.mark.parametrize(("typos", "least"), [(3, 0.997), (60, 0.96)])
 def test_code_and_label_agree_despite_typos(typos, least):
-    assert agreement(drawn(catalogue(typos))) > least
+    assert agreement(drawn(catalogue(typos), **PUBLIC)) > least
 
 
 def test_a_label_that_is_often_missing_still_follows_its_code():
     real = pd.concat([catalogue(0)] * 3, ignore_index=True)
     real = real.assign(noise=np.arange(len(real)), title=real.title.mask(real.index % 7 == 0))
-    made = drawn(real)
+    made = drawn(real, **PUBLIC)
     assert made.title.isna().mean() == pytest.approx(1 / 7, abs=0.03)
     assert agreement(made.dropna()[["sku", "title"]]) > 0.99
 

@@ -59,7 +59,7 @@ def wards(count=25):
 )
 def test_points_lie_in_their_ward(model, count, least):
     real, centres = wards(count)
-    made = fit(real, model).sample(1000, seed=1).to_pandas()
+    made = fit(real, model, protection={"person": False}).sample(1000, seed=1).to_pandas()
     made = made[made.ward != "(other)"]
     off = np.abs(made[["lat", "lon"]].to_numpy() - centres[made.ward.str[1:].astype(int)])
     assert (off.max(axis=1) <= 0.01).mean() >= least

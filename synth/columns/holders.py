@@ -1,0 +1,36 @@
+"""By whom each column's values are counted, where people nest or a row tells of several."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from synth.columns import arrow
+from synth.columns.people import Person, Threshold, value_codes
+from synth.columns.roles import Treatment
+
+
+class Holders:
+    """Each row's person, and its holder at each of the other `levels`."""
+
+    def __init__(
+        self, table: pa.Table, min_rows: int, person: Person | None, levels: Sequence[Person]
+    ) -> None:
+        self._table, self._min_rows = table, min_rows
+        self._people = person.number(table) if person else None
+        self._levels = {tuple(level.columns): level.number(table) for level in levels}
+
+    def threshold(self, treatment: Treatment) -> Threshold:
+        """A value is kept only if enough holders of every level have it."""
+        if treatment.is_public:
+            return Threshold(1, None)
+        column, levels = self._table[treatment.name], list(self._levels.values())
+        usual = self._levels.get(tuple(treatment.counted_by), self._people)
+        if usual is not self._people and self._people is not None:
+            levels.append(self._people)
+        levels += [arrow.codes(self._table[name]) for name in treatment.describes]
+        if treatment.avoids_real:
+            levels.append(Person(columns=[treatment.name], may_be_amount=True).number(self._table))
+        threshold = Threshold(self._min_rows, usual)
+        if not levels or not arrow.is_supported(column.type):
+            return threshold
+        return threshold.or_fewer(value_codes(column), levels)

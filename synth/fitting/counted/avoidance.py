@@ -1,0 +1,48 @@
+"""Fit what keeps a number that may be an id off its real values."""
+
+import numpy as np
+
+from synth.columns.values import Values
+from synth.fitting.counted.pools import free_classes
+from synth.transform.avoidance import Avoidance
+from synth.transform.histogram import Histogram
+from synth.transform.relations.base import column_of
+from synth.transform.relations.echoes import Echo
+from synth.transform.relations.plan import Plan
+from synth.transform.relations.products import Product
+from synth.transform.relations.sums import Sum
+
+# With fewer free numbers, a value would move too far to keep the distribution.
+LEAST_FREE_SHARE = 0.04
+
+
+def fit_avoidance(real: Values, support: Histogram) -> Avoidance | None:
+    """`support` holds what the column may be drawn as. None if that has no range of ticks."""
+    ranges = support.ranges
+    if not ranges or not ranges.step or real.numbers.dtype != np.int64:
+        return None
+    low, step = int(ranges.edges[0]), ranges.step
+    high = int(ranges.edges[-1]) - step
+    numbers = np.unique(real.numbers[real.present & ranges.contain(real.numbers)])
+    size = (high - low) // step + 1
+    if len(numbers) > (1 - 2 * LEAST_FREE_SHARE) * size:
+        return None  # Nearly every number is real, so none tells anything.
+    free = free_classes((numbers - low) // step, 0, size, LEAST_FREE_SHARE)
+    return Avoidance(
+        low=low,
+        high=high,
+        step=step,
+        modulus=free.modulus,
+        residues=free.residues,
+        kept=support.exact,
+    )
+
+
+def computed_columns(plan: Plan) -> set[str]:
+    """Those that are added, multiplied or copied exactly, as amounts are and ids are not."""
+    return {
+        column_of(key)
+        for one in (*plan.rewrites, *plan.constraints, *plan.required)
+        if isinstance(one, Sum | Product | Echo)
+        for key in (one.column, *one.sources)
+    }
