@@ -19,6 +19,7 @@ from synth.fitting.decisions import decide
 from synth.fitting.persons import find_people
 from synth.metrics.inputs import Inputs
 from synth.metrics.leaks.identifiers import Identifiers
+from synth.metrics.leaks.own_values import OwnValues
 from synth.metrics.relations import broken_relations
 from synth.metrics.subsets import Tables
 from synth.tables import split_holdout
@@ -44,6 +45,7 @@ def line(real: pa.Table, synthetic: pa.Table) -> str:
         for name in real.column_names:
             identifiers.in_column(name)
         identifiers.in_groups()
+        OwnValues(inputs).figures()
         broken_relations(inputs)
 
     times = seconds(lambda: find_people(real, spec)), seconds(check)

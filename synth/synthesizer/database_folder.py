@@ -15,7 +15,7 @@ from synth.storage.stored import Stored
 from synth.synthesizer.folder import WEIGHTS, read_checked, read_description
 from synth.transform.related.fitted_table import FittedTable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Raise it with any change to the walk, since the weights know their tokens only by position."""
 DESCRIPTION = "database.json"
 

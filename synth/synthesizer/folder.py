@@ -18,7 +18,7 @@ from synth.storage.stored import Stored
 from synth.transform.decisions import Decisions
 from synth.transform.transformer import Transformer
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
 BEFORE_THE_OPTION = {"target_share": 0.0}
