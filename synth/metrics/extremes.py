@@ -8,15 +8,15 @@ import numpy as np
 from scipy import special
 
 LEAST_EXTREMES = 10
-MISS_CHANCE = 0.001
+LONGEST_ODDS = 10_000
 MOST_HEAVINESS = 2
 
 
 def reaches(real: np.ndarray, count: int, ratio: float) -> np.ndarray:
     """Bounds on the `count` largest values, largest first, of `ratio` times as many fresh rows."""
     # The r-th largest passes a level only if r values do, which is far less likely than one.
-    expected = special.gammaincinv(np.arange(1, count + 1), MISS_CHANCE)
-    rarity = LEAST_EXTREMES * max(1, ratio) / expected
+    expected = special.gammaincinv(np.arange(1, count + 1), 1 / LONGEST_ODDS)
+    rarity = max(1, ratio) * np.minimum(LEAST_EXTREMES / expected, LONGEST_ODDS)
     seen = max(real.max(), rarity.max(initial=1) ** _heaviness_of_extremes(real))
     return 2 * np.maximum(seen, rarity ** _heaviness_of_body(real))
 
