@@ -89,7 +89,9 @@ class Stopper(nn.Module):
         self.stale += validation - gap < self.kept_training_loss
         if not self._offer(trainable, validation, gap):
             self._step_back(trainable)
-            self.stale.fill_(PATIENCE)
+            # On a table small enough for a twin, one person's loss can wobble past the limit.
+            if twin is None:
+                self.stale.fill_(PATIENCE)
         return {"validation_loss": validation, "training_loss": validation - gap}
 
     @torch.no_grad()

@@ -44,8 +44,8 @@ def test_weights_that_changed_after_training_are_held_to_the_same_limit(gap, is_
 
 
 @pytest.mark.parametrize("luck", [-3.0, 3.0])
-@pytest.mark.parametrize(("gap", "is_done"), [(0.5, False), (1.5, True)])
-def test_a_twin_takes_the_luck_out_of_the_gap(luck, gap, is_done):
+@pytest.mark.parametrize(("gap", "is_kept"), [(0.5, True), (1.5, False)])
+def test_a_twin_takes_the_luck_out_of_the_gap(luck, gap, is_kept):
     """The limit is 1. The luck shows only once something is learned."""
 
     class Network(torch.nn.Module):
@@ -63,8 +63,8 @@ def test_a_twin_takes_the_luck_out_of_the_gap(luck, gap, is_done):
     stopper = Scripted(Network(30.0, 0.0), None, None, max_gap=0.04)
     losses = stopper.judge(Network(25.0, luck + gap), Network(25.0, luck - gap), saw_probes=True)
     assert losses["validation_loss"] - losses["training_loss"] == pytest.approx(gap)
-    assert stopper.is_done == is_done
-    assert stopper.best()[0] < 30
+    assert (stopper.best()[0] == 25) == is_kept
+    assert not stopper.is_done
     assert stopper.allows(stopper.best())
 
 
