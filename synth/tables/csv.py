@@ -21,7 +21,6 @@ from synth.tables.spool import Spool, SpooledSource
 from synth.tables.text_types import TextTyper
 
 _BLOCK_ROWS = 65_536
-_SEPARATORS = ",;\t|"
 _PACKINGS = {"gz": "gzip", "zst": "zstd"}
 _ENGINE: dict[str, str | bool | int | float | list[str]] = {
     "threads": 1,
@@ -70,7 +69,7 @@ def _text_blocks(
         label = files.label(path)
         try:
             file = files.file(path)
-            layout = options if may_infer else _by_first_line(file, options)
+            layout = options if may_infer else _by_first_line(file, options, label)
             cells = filter(len, map(_tidied, _cells(file, layout)))
             for block in named_blocks(cells, label, options.skip_lines is not None, may_infer):
                 names[path] = block.column_names
@@ -84,15 +83,27 @@ def _text_blocks(
             raise InputError(f"{label} {_why_unreadable(str(error), options)}") from None
 
 
-def _by_first_line(file: Location, options: CsvOptions) -> CsvOptions:
+def _by_first_line(file: Location, options: CsvOptions, label: str) -> CsvOptions:
     """The layout that the line of names shows. DuckDB would judge it by the rows below too."""
     skipped = options.skip_lines or 0
     packing = _PACKINGS.get(file.name.lower().rpartition(".")[2])
     with file.open() as raw, pa.input_stream(raw, packing) as stream:
         lines = io.TextIOWrapper(stream, options.encoding, errors="replace")
         header = next(filter(str.strip, itertools.islice(lines, skipped, None)), "")
-    separator = options.separator or max(_SEPARATORS, key=re.sub('"[^"]*"', "", header).count)
+    separator = options.separator or _separator_of(header, label)
     return options.model_copy(update={"separator": separator, "skip_lines": skipped})
+
+
+def _separator_of(header: str, label: str) -> str:
+    """A name may hold a comma, as in `weight, kg`, but hardly a tab."""
+    unquoted = re.sub('"[^"]*"', "", header)
+    found = ["\t"] if "\t" in unquoted else [one for one in ",;|" if one in unquoted]
+    if len(found) > 1:
+        raise InputError(
+            f"{label} has both {found[0]!r} and {found[1]!r} in its line of names. With epsilon "
+            "the rows may not decide which is the separator, so set csv.separator."
+        )
+    return found[0] if found else ","
 
 
 def _cells(file: Location, options: CsvOptions) -> Iterator[pa.RecordBatch]:
@@ -124,5 +135,6 @@ def _why_unreadable(message: str, options: CsvOptions) -> str:
     line = re.search(r"Error on Line: (\d+)", message)
     return (
         f"cannot be split into cells{f' at line {line[1]}' if line else ''}. Look for a quote that "
-        "is not closed, a row with too many cells, or two kinds of line end; or set csv.separator."
+        "is not closed, a row with too many cells, or two kinds of line end; or set csv.separator, "
+        "and csv.skip_lines for the number of lines above the names."
     )

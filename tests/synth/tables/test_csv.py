@@ -131,6 +131,23 @@ def test_without_inferring_no_row_changes_the_separator(tmp_path):
     assert read_table(tmp_path / "t.csv", infer_types=False).column_names == ["city", "note"]
 
 
+def test_without_inferring_a_comma_in_a_name_is_not_taken_for_the_separator(tmp_path):
+    file, names = tmp_path / "t.csv", ["weight, kg", "height, cm"]
+    file.write_text("weight, kg\theight, cm\n70\t180\n")
+    assert read_table(file, infer_types=False).column_names == names
+    file.write_text("weight, kg;height, cm\n70;180\n")
+    with pytest.raises(InputError, match=r"both ',' and ';'.*csv\.separator"):
+        read_table(file, infer_types=False)
+    told = SourceOptions(csv={"separator": ";"})
+    assert read_table(file, told, infer_types=False).column_names == names
+
+
+def test_without_inferring_a_bare_title_is_refused_with_its_remedy(tmp_path):
+    (tmp_path / "t.csv").write_text(f"Sales\n{CLEAN}")
+    with pytest.raises(InputError, match=r"csv\.skip_lines"):
+        read_table(tmp_path / "t.csv", infer_types=False)
+
+
 def test_without_inferring_no_file_adds_a_column(tmp_path):
     (tmp_path / "1.csv").write_text("city,n\nGraz,1\n")
     (tmp_path / "2.csv").write_text("city,n,rare\nBern,2,x\n")
