@@ -11,7 +11,7 @@ from typing import Any
 from prefect_synth.tasks.methods.table import TableMethod
 from prefect_synth.tasks.runtime.references import ModelRef, Snapshot, Tables
 from synth import Synthesizer
-from synth.fitting.noisy.checks import decide_for_checks
+from synth.fitting.noisy.checks import check_cap, decide_for_checks
 from synth.fitting.noisy.people import check_size, split_by_person
 from synth.gate import Verdict
 from synth.metrics.scorecard import Scorecard
@@ -38,6 +38,8 @@ class UnfittedPrivateMethod(TableMethod):
             check_auditable(spec)
         check_size(source.rows, len(source.arrow_schema()))
         super().__init__(spec, source, decide_for_checks(source.subset.read(), spec))
+        if names := spec.protection.person_columns:
+            check_cap(source.open().read(list(dict.fromkeys(names))), spec.protection)
 
     def split(self) -> tuple[Tables, Tables]:
         spec = self.spec
@@ -66,7 +68,7 @@ class PrivateMethod(TableMethod):
         self, facts: RunFacts, scores: Scorecard, verdict: Verdict, train: Tables, synthetic: Tables
     ) -> str:
         guarantee = guarantee_words(self.claim, self.decisions)
-        spending = spending_section(self.claim, self.charges)
+        spending = spending_section(self.claim, self.decisions, self.charges)
         facts = replace(facts, guarantee=f"{guarantee} {OUTSIDE}", sections=[spending])
         return super().report(facts, scores, verdict, train, synthetic)
 

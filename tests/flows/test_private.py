@@ -1,5 +1,6 @@
 """Releases under differential privacy, through the whole flow."""
 
+import html
 import re
 from pathlib import Path
 
@@ -59,6 +60,19 @@ def test_what_consumers_get_follows_from_the_noisy_answers_alone(synth, project,
     assert {"card.html", "manifest.json", "data/part-00000.parquet"} < set(got[0])
     assert [name for name in got[0] if got[0][name] != got[1][name]] == []
     assert not any(LONE_TEXT.encode() in content for content in got[1].values())
+
+
+def test_the_card_names_its_unit_and_only_the_owner_hears_how_many_rows_had_no_id(synth, project):
+    table = clinic().select(["ward", "bed", "urgent"])
+    ids = [None if row < 137 else f"p{row}" for row in range(len(table))]
+    configure(project, table.append_column("who", [ids]), person="who", rows_per_person=1)
+    outcome = synth("release", project.spec)
+    assert outcome.status == 0, outcome.error
+    assert f"137 of {len(table):,} rows have no id" in outcome.out + outcome.error
+    card = project.folder.location / whole_release(project.folder).release_id / "card.html"
+    words = html.unescape(card.read().decode())
+    assert re.search(r"come to epsilon [\d.]+ at delta 1e-06, for one person by 'who'", words)
+    assert ("no row without an id" in words, "137 " in words) == (True, False)
 
 
 def test_only_a_new_fit_is_charged_and_a_spent_budget_stops_the_run(synth, project):

@@ -2,6 +2,7 @@
 
 import logging
 
+import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
@@ -10,7 +11,7 @@ from synth.errors import InputError
 from synth.fitting.column_checks import check_columns, suits
 from synth.fitting.forms import declared_forms, find_forms, kept_as_written, typed_specs
 from synth.fitting.noisy.losses import NOTABLE_SHARE
-from synth.fitting.noisy.people import capped, check_size
+from synth.fitting.noisy.people import check_size, id_codes
 from synth.fitting.noisy.roles import public_treatment
 from synth.fitting.noisy.statistics import declared_ticks
 from synth.fitting.persons import find_people
@@ -19,7 +20,7 @@ from synth.fitting.rules.broken import obedient_rows
 from synth.models.privbn.model import check_width
 from synth.privacy.spending import Budget
 from synth.spec.base import suggestion
-from synth.spec.columns import Role
+from synth.spec.columns import Protection, Role
 from synth.spec.fitting import FitSpec
 from synth.tables import bounded_subset
 from synth.tables.intake import check_table
@@ -37,6 +38,7 @@ def check_source(table: pa.Table, spec: FitSpec) -> None:
     check_size(*table.shape)
     subset = bounded_subset(table, spec.seed, spec.protection.min_rows)
     decisions = decide_for_checks(subset, spec)
+    check_cap(table, spec.protection)
     if spec.rules:
         # Only for the tolerances. Which rows break a rule can depend on other rows, so all stay.
         obedient_rows(spec.rules, decisions.typed(subset))
@@ -46,7 +48,6 @@ def decide_for_checks(table: pa.Table, spec: FitSpec) -> Decisions:
     """Enough to validate the source by. A private fit is never handed it, and decides anew."""
     Budget.of(spec.protection)  # Without OpenDP, this is where it stops.
     people_of(table[:0], spec.protection)  # It refuses a misspelt name.
-    _warn_of_cap(table, spec)
     forms = find_forms(table, spec.columns, keep=kept_as_written(spec))
     _check_values(declared_forms(table.schema, spec.columns).typed_schema(table.schema), spec)
     table = forms.read(table)
@@ -65,14 +66,24 @@ def decide_for_checks(table: pa.Table, spec: FitSpec) -> Decisions:
     return decisions
 
 
-def _warn_of_cap(table: pa.Table, spec: FitSpec) -> None:
-    if not (names := spec.protection.person_columns):
+def check_cap(table: pa.Table, protection: Protection) -> None:
+    """Tell the owner which rows will not be learned from. A subset would hide most repeats."""
+    if not protection.person_columns:
         return
-    lost = 1 - len(capped(table.select(names), spec.seed, spec.protection)) / len(table)
+    counts = np.bincount(id_codes(table, protection) + 1)
+    if without_id := counts[0]:
+        words = (
+            f"{without_id:,} of {len(table):,} rows have no id in protection.person, so epsilon "
+            "leaves them out. Give each of their people an id in the source."
+        )
+        if 2 * without_id > len(table):
+            raise InputError(words)
+        log.warning("%s", words)
+    lost = np.maximum(counts[1:] - (protection.rows_per_person or 1), 0).sum() / len(table)
     if lost > NOTABLE_SHARE:
         log.warning(
             "protection.rows_per_person leaves out %.0f%% of the rows. All rows with one id are "
-            "one person's, even if it is null or a word such as guest.",
+            "one person's, even if it is a word such as guest.",
             100 * lost,
         )
 

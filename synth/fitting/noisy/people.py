@@ -33,13 +33,15 @@ def split_by_person(
 
     A person's side follows from their id. With no person, a row's follows from its cells and from
     how many equal rows came before, so that duplicates fall on both sides, as at random.
+    Rows with no id are training rows. `capped` leaves them out, and the gate sees what that costs.
     """
+    cut = np.uint64(share * 2**64)
     if protection.person_columns:
         marks = _hashes(table.select(protection.person_columns), seed)
+        is_held = (marks < cut) & (id_codes(table, protection) >= 0)
     else:
         marks = _hashes(table, seed)
-        marks = _mixed(marks, _ranks(marks))
-    is_held = marks < np.uint64(share * 2**64)
+        is_held = _mixed(marks, _ranks(marks)) < cut
     table = table.unify_dictionaries()
     return chosen_rows(table, ~is_held), chosen_rows(table, is_held)
 
@@ -47,15 +49,21 @@ def split_by_person(
 def capped(table: pa.Table, seed: int, protection: Protection) -> pa.Table:
     """At most `rows_per_person` rows of each person, chosen by those rows' own cells.
 
-    Every id is one person's, even `guest` or null: that such rows are many people's is a guess.
+    Every id is one person's, even `guest`: that such rows are many people's is a guess. A row with
+    no id could be anyone's, and so take them past their cap. None is kept.
     """
     if not protection.person_columns:
         return table
-    people = joint_codes([arrow.codes(table[name]) for name in protection.person_columns])
+    people = id_codes(table, protection)
     order = np.argsort(_hashes(table, derive_seed(seed, "cap")), kind="stable")
     is_kept = np.empty(len(table), bool)
     is_kept[order] = _ranks(people[order]) < (protection.rows_per_person or 1)
-    return chosen_rows(table.unify_dictionaries(), is_kept)
+    return chosen_rows(table.unify_dictionaries(), is_kept & (people >= 0))
+
+
+def id_codes(table: pa.Table, protection: Protection) -> np.ndarray:
+    """A number from 0 for each person, and -1 for a row whose id is null in all its columns."""
+    return joint_codes([arrow.codes(table[name]) for name in protection.person_columns])
 
 
 def _hashes(table: pa.Table, seed: int) -> np.ndarray:

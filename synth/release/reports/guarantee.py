@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from synth.privacy.spending import Charge, Claim
+from synth.release.ledger_file import Unit
 from synth.release.manifest import Manifest
 from synth.release.reports.card import what_became_of
 from synth.release.reports.pages import percent, render
@@ -16,23 +17,21 @@ CHARGES_HEADER = "Spent on", "Queries", "Share of rho"
 
 
 def guarantee_words(claim: Claim, decisions: Decisions) -> str:
-    budget, most = claim.budget, claim.budget.rows_per_person
-    unit = "one row" if most == 1 else f"any {most} rows"
-    if decisions.person:
-        unit = f"one person, as told by {', '.join(map(repr, decisions.person))}"
+    budget, unit = claim.budget, Unit.of(decisions.protection)
     return (
         f"Differentially private at epsilon {budget.epsilon:g} and delta {budget.delta:g}, "
         f"for {unit}, added or removed."
     )
 
 
-def spending_section(claim: Claim, charges: Sequence[Charge]) -> Section:
-    total = claim.total
+def spending_section(claim: Claim, decisions: Decisions, charges: Sequence[Charge]) -> Section:
+    """The ledger makes a claim only if all its fits have this one's unit."""
+    total, unit = claim.total, Unit.of(decisions.protection)
     together = (
         f"This fit cost rho {claim.budget.rho:.4g}. The private fits under this name "
         f"({total.fits} so far, published or not) come to epsilon {rounded_up(total.epsilon)} "
-        f"at delta {total.delta:g}. That covers nothing made without epsilon, or under another "
-        "name."
+        f"at delta {total.delta:g}, for {unit}. That covers nothing made without epsilon, or "
+        "under another name."
     )
     return Section("Privacy budget", [together], CHARGES_HEADER, charge_rows(charges))
 
@@ -73,8 +72,9 @@ def render_private_card(
         release=release,
         guarantee=guarantee_words(release.privacy, decisions),
         held={column.name: what_became_of(column.name, decisions) for column in release.columns},
+        has_person=bool(decisions.protection.person_columns),
         notices=decisions.notices,
         relations=relations,
         loosened=loosened,
-        sections=[spending_section(release.privacy, charges)],
+        sections=[spending_section(release.privacy, decisions, charges)],
     )

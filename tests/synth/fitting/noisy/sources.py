@@ -29,7 +29,7 @@ ROWS = 1500
 PANDAS_LEVELS, POLARS_LEVELS = 126, 255
 NEW_YEAR = dt.datetime(2020, 1, 1)
 TYPED_ODDITIES = {
-    "who": ["NA", "guest", None, LONE],
+    "who": ["NA", "guest", LONE],
     "ward": [LONE, f"{LONE};a;b;c;d;e;f;g;h", f'"{LONE}"\n|', "00501", None],
     "dose": [1e300, 0.123456789, float("inf"), -0.0, None],
     "fee": [Decimal("98765432.125"), Decimal("0.001"), None],
@@ -69,7 +69,10 @@ def visits(rng):
 
 
 def with_odd_person(rows, oddities, rng):
-    """They have more rows than any cap, and between them every odd cell, in a random order."""
+    """They have more rows than any cap, and between them every odd cell, in a random order.
+
+    Each of their rows is there once more with no id.
+    """
     oddities = {
         name: [own[at] for at in rng.permutation(len(own))] for name, own in oddities.items()
     }
@@ -77,6 +80,7 @@ def with_odd_person(rows, oddities, rng):
     for at in range(max(map(len, oddities.values()))):
         cells = {name: own[at % len(own)] for name, own in oddities.items()}
         rows.insert(int(rng.integers(len(rows) + 1)) if at else 0, cells | {"who": who})
+        rows.insert(int(rng.integers(len(rows) + 1)), cells | {"who": None})
     return rows
 
 

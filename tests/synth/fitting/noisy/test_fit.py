@@ -151,7 +151,7 @@ def test_one_more_person_moves_nobody_else_in_the_split_or_the_cap():
     assert len(capped(table, 0, protection)) == 450
 
 
-@pytest.mark.parametrize("odd", ["NA", "guest", "", None])
+@pytest.mark.parametrize("odd", ["NA", "guest", ""])
 @pytest.mark.parametrize("person", ["who", ["who", "clinic"]])
 def test_every_id_is_one_person_whatever_it_reads_like(odd, person):
     ids = [odd] * 200 + [f"p{at}" for at in range(50)]
@@ -162,11 +162,38 @@ def test_every_id_is_one_person_whatever_it_reads_like(odd, person):
     assert sorted(side["who"].to_pylist().count(odd) for side in sides) == [0, 200]
 
 
-def test_the_owner_hears_when_the_cap_leaves_out_many_rows(caplog):
-    table = clinic(600).select(["patient_id", "ward"])
-    table = table.set_column(0, "patient_id", pa.array([*range(300), *[None] * 300]))
-    private(protection=BY_PATIENT).fit(table)
-    assert "leaves out 50% of the rows" in caplog.text
+@pytest.mark.parametrize("person", ["who", ["who", "clinic"]])
+def test_rows_with_no_id_are_neither_learned_from_nor_held_out(person):
+    """Kept as one person's, a newcomer's would displace others', and count twice."""
+    ids = [None] * 200 + [f"p{at}" for at in range(50)]
+    table = pa.table({"who": ids, "clinic": pa.nulls(250, pa.int64()), "visit": range(250)})
+    protection = Protection(epsilon=1, person=person, rows_per_person=3)
+    assert capped(table, 0, protection) == table[200:]
+    for seed in range(8):
+        assert split_by_person(table, 0.5, seed, protection)[0]["who"].null_count == 200
+
+
+def with_ids(ids):
+    return pa.table({"patient_id": ids, "ward": clinic(600)["ward"]})
+
+
+@pytest.mark.parametrize(
+    ("ids", "told"),
+    [
+        ([*range(300), *[-1] * 300], "leaves out 50% of the rows"),
+        ([*range(580), *[None] * 20], "20 of 600 rows have no id"),
+    ],
+)
+def test_the_owner_hears_which_rows_are_left_out(ids, told, caplog, monkeypatch):
+    monkeypatch.setattr("synth.fitting.noisy.checks.bounded_subset", lambda rows, *_: rows[:300])
+    model = private(protection=BY_PATIENT).fit(with_ids(ids))
+    assert told in caplog.text
+    assert told not in str(model.decisions.notices)
+
+
+def test_a_table_mostly_without_ids_is_refused():
+    with pytest.raises(InputError, match="301 of 600 rows have no id"):
+        private(protection=BY_PATIENT).fit(with_ids([*range(299), *[None] * 301]))
 
 
 def test_repeat_people_must_be_declared():
