@@ -169,7 +169,8 @@ class Tally:
 
     @classmethod
     def of(cls, column: pa.ChunkedArray, people: People) -> Self:
-        encoded = pc.dictionary_encode(arrow.plain(column))
+        values = arrow.plain(column)
+        encoded = pc.dictionary_encode(getattr(values, "storage", values))
         codes = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
         rows = count_holders(codes, None)
         holders = rows if people is None else count_holders(codes, people)

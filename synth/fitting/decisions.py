@@ -63,12 +63,11 @@ def _with_raw_epochs(table: pa.Table, source: pa.Table, forms: Forms) -> pa.Tabl
     """A name such as `created` makes times of ten-digit numbers, which may be ids all the same."""
     for step in forms.steps:
         is_epoch = isinstance(step, Written) and isinstance(step.writing, Epochs)
-        if is_epoch and step.name in source.column_names and arrow.is_number(step.field.type):
-            numbers = arrow.as_integers(source[step.name]).drop_null().to_numpy()
-            if not are_round(numbers):
-                table = table.set_column(
-                    table.column_names.index(step.name), step.name, source[step.name]
-                )
+        if is_epoch and step.name in source.column_names:
+            ticks = arrow.plain(table[step.name]).drop_null().cast(pa.int64()).to_numpy()
+            if len(ticks) and not are_round(ticks):
+                at = table.column_names.index(step.name)
+                table = table.set_column(at, step.name, source[step.name])
     return table
 
 

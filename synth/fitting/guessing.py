@@ -162,7 +162,7 @@ def _sign_of_key(name: str, numbers: np.ndarray, rows: np.ndarray) -> str | None
         return "it is named like a key"
     if low < 0 or high >= 2**53 or _is_epoch(low, high):
         return None
-    if run_in_sequence(numbers):
+    if run_in_sequence(numbers) and not are_round(numbers):
         return "they run in sequence"
     # Those that are named like a measure keep their distribution, and no real value either.
     is_random = name_says(name) != Says.MEASURE and are_random_ids(numbers, rows)

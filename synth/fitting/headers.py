@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from synth.columns.places import are_places
+from synth.columns.public_lists import are_places
 from synth.errors import InputError
-from synth.fitting.person_names import first_names_among, holds_full_name
-from synth.fitting.personal_data import holds_contact, holds_street
+from synth.fitting.person_names import full_name_in, single_names_among
+from synth.fitting.personal_data import contacts_among, holds_street
 
 # "Max Price" and "2 Way Split" read like a person and a street, but never several such at once.
 LEAST_ALIKE, LEAST_SHARE, SURELY_MANY = 3, 0.2, 10
@@ -21,10 +21,8 @@ def check_headers(names: Sequence[str], released: Sequence[bool]) -> None:
     """The error gives the columns' numbers, since their names are the secret."""
     open_names = [name for name, is_released in zip(names, released, strict=True) if is_released]
     for kind, found in {
-        "email addresses, phone numbers or account numbers": list(
-            filter(holds_contact, open_names)
-        ),
-        "street addresses": _if_several(list(filter(holds_street, open_names)), open_names),
+        "email addresses, phone numbers or account numbers": contacts_among(open_names),
+        "street addresses": _streets(open_names),
         "people's names": _people(open_names),
     }.items():
         if found:
@@ -37,14 +35,21 @@ def check_headers(names: Sequence[str], released: Sequence[bool]) -> None:
             )
 
 
+def _streets(names: list[str]) -> list[str]:
+    found = list(filter(holds_street, names))
+    is_varied = len({re.sub(r"\d", "", name) for name in found}) > 1
+    return _if_several(found, names) if is_varied else []
+
+
 def _people(names: list[str]) -> list[str]:
-    full = [name for name in names if holds_full_name(name)]
+    full = {name: parts for name in names if (parts := full_name_in(name))}
     # A table of measures repeats a few words, as in "Max Price", "Max Weight" and "Min Price".
-    words = [word for name in full for word in re.findall(r"[^\W\d_]+", name.casefold())]
-    is_varied = len(set(words)) > len(full) + 1 or len(set(words)) == len(words)
-    found = _if_several(full, names) if is_varied else []
-    if len(first := first_names_among(names)) >= max(LEAST_FIRST_NAMES, len(names) / 2):
-        found += first
+    first, last = ({parts[at] for parts in full.values()} for at in (0, 1))
+    is_varied = min(len(first), len(last)) >= LEAST_ALIKE or len(first) >= LEAST_FIRST_NAMES
+    found = _if_several(list(full), names) if is_varied else []
+    ends = {re.split(r"[\W_]+", name)[-1]: name for name in names}  # As in "hours_Megan".
+    if len(single := single_names_among(list(ends))) >= max(LEAST_FIRST_NAMES, len(ends) / 2):
+        found += [ends[end] for end in single]
     return [] if not found or are_places(pa.array(found), np.ones(len(found))) else found
 
 

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
+from synth.columns.public_lists import are_periods
 
 MOST_TRIED = 500
 LEAST_RANDOM_DIGITS = 5
@@ -25,7 +26,7 @@ def are_random_ids(numbers: np.ndarray, counts: np.ndarray) -> bool:
 def run_in_sequence(numbers: np.ndarray) -> bool:
     """Whether most of the distinct numbers follow closely on another, at the stride they keep."""
     gaps = np.diff(np.sort(numbers))
-    if len(gaps) < 2 or are_round(numbers):
+    if len(gaps) < 2 or are_periods(pa.array(numbers.clip(0, 10**6).astype(int))):
         return False
     gaps = np.sort(gaps)[: max(len(gaps) * 95 // 100, 1)].astype(np.int64)  # Less a few jumps.
     return bool(LEAST_TAKEN * gaps.mean(dtype=float) < np.gcd.reduce(gaps))
@@ -62,12 +63,12 @@ def are_listed_codes(numbers: np.ndarray, counts: np.ndarray, least_share: float
     return bool(is_one_width and is_scattered and recurs and not is_gridded)
 
 
-def are_long_numbers(numbers: np.ndarray) -> bool:
-    return bool(np.median(numbers) >= 10**6) and not are_round(numbers)
+def are_long_numbers(numbers: np.ndarray, digits: int = 7) -> bool:
+    return bool(np.median(numbers) >= 10 ** (digits - 1)) and not are_round(numbers)
 
 
 def are_round(numbers: np.ndarray) -> bool:
-    return bool(np.mean(numbers % 10 == 0) > 0.5)
+    return bool(np.mean((numbers % 10 == 0) | (numbers % 100 == 99)) > 0.5)
 
 
 def are_single_words(values: pa.Array) -> bool:

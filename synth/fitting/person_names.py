@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.spec.columns import Fake
-from synth.transform.invented.name_lists import SEXES, listed_names
+from synth.transform.invented.name_lists import SEXES, is_capital, listed_names
 
 LEAST_UNNAMED = 5
 # So few texts must each have a known last name too, or North Carolina would be somebody.
 FEW = 20
 LEAST_SINGLE_WORDS = 60
-_LATIN = ("en_US", "en_IE", "en_IN", "de_DE", "es_ES", "fr_FR", "it_IT", "pl_PL", "pt_BR")
+_LATIN = ("en_US", "en_IE", "en_IN", "de_DE", "es_ES", "fr_FR", "it_IT", "pl_PL", "pt_BR", "tr_TR")
 _SCRIPTS = {
     "Cyrillic": ("ru_RU", "uk_UA", "bg_BG"),
     "Hangul": ("ko_KR",),
@@ -58,27 +58,43 @@ def kind_of_names(texts: list[str], is_named: bool) -> Fake | None:
     return None
 
 
-def holds_full_name(text: str) -> bool:
-    """Whether a known first and last name stand side by side in it, in either order."""
-    words = [
-        word.casefold() for word in re.findall(_WORD, re.sub("(?<=[a-z])(?=[A-Z])", " ", text))
-    ]
-    if len(words) < 2 and text.isascii():
-        return False
+def full_name_in(text: str) -> tuple[str, str] | None:
+    """A known first name or an initial, and a known last name beside it, in either order."""
+    words = re.findall(_WORD, re.sub("(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+    if len(words) < 2:
+        return None
     locales = _locales(["".join(word for word in words if not word.isascii()) or text])
     first, last = _known("first_name", locales), _known("last_name", locales)
-    if locales[0] in _UNSPACED and any(len(w) > 2 and _is_unspaced_name(w, last) for w in words):
-        return True
-    return any(
-        (one in first and other in last) or (one in last and other in first)
-        for one, other in itertools.pairwise(word for word in words if len(word) > 2)
-    )
+    first |= {initial.casefold() for initial in re.findall(r"\b([A-Z])\. ", text)}
+    pairs = (one for pair in itertools.pairwise(words) for one in (pair, pair[::-1]))
+    found = (one for one in pairs if one[0] in first and one[1] in last)
+    return next((one for one in found if len(one[1]) > 2 or not one[1].isascii()), None)
 
 
-def first_names_among(texts: list[str]) -> list[str]:
-    capitalised = [text for text in texts if text.istitle() and text.isalpha()]
-    known = _known("first_name", _locales(capitalised)) if capitalised else frozenset()
-    return [text for text in capitalised if text.casefold() in known]
+def single_names_among(texts: list[str]) -> list[str]:
+    """Those that are a known first name, or a whole name in a script that has no spaces."""
+    words = [text for text in texts if text.isalpha() and is_capital(text[0])]
+    if not words:
+        return []
+    locales = _locales(words)
+    if locales[0] in _UNSPACED:
+        found = [word for word in words if _is_unspaced_name(word, _known("last_name", locales))]
+        given = sum(word[1:] in _known("first_name", locales) for word in found)
+        return found if len(found) > 0.85 * len(words) and given > 0.2 * len(found) else []
+    return [word for word in words if word.casefold() in _known("first_name", locales)]
+
+
+def are_user_names(texts: list[str]) -> bool:
+    """Whether most are a word in lower case that begins or ends with a name, as `jsmith7` does."""
+    stems = [found[1] for text in texts if (found := re.fullmatch(r"([a-z][a-z._]{3,})\d*", text))]
+    if len(texts) <= LEAST_SINGLE_WORDS or len(stems) < 0.8 * len(texts):
+        return False
+    names = _known("first_name", _LATIN[:1]) | _known("last_name", _LATIN[:1])
+
+    def has_name(stem: str) -> bool:
+        return any({stem[:size], stem[-size:]} & names for size in range(4, len(stem) + 1))
+
+    return _share(has_name, stems) > 0.6
 
 
 def locale_of_script(texts: list[str]) -> str | None:
@@ -109,7 +125,7 @@ def _is_unspaced_name(text: str, last_names: frozenset[str]) -> bool:
 
 def _is_spelt_like_full_name(text: str) -> bool:
     words = re.findall(_WORD, text)
-    is_capitalised = 2 * sum(not word[0].islower() for word in words) > len(words) or text.islower()
+    is_capitalised = 2 * sum(is_capital(word[0]) for word in words) > len(words) or text.islower()
     most_words = 3 if text.islower() else 7
     is_spaced = bool(re.search(r"\s", text)) and 2 <= len(words) <= most_words
     return is_spaced and is_capitalised and not any(map(str.isdigit, text))

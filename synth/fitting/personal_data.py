@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import pyarrow.compute as pc
 
 from synth.columns.people import Tally
-from synth.columns.places import are_places
+from synth.columns.public_lists import are_places
 from synth.fitting.column_names import Says, name_says, name_words
-from synth.fitting.person_names import FEW, kind_of_names
+from synth.fitting.person_names import FEW, are_user_names, kind_of_names
 from synth.spec.columns import Fake
 from synth.transform.invented.checksums import iban_completed, luhn_completed
 
@@ -32,7 +32,8 @@ _PLAINLY_A_PHONE = (
 )
 _STREET = (
     r"(?i)\b\d+[a-z]?,? (\S+ )+(street|st|avenue|ave|road|rd|lane|ln|drive|dr|way|blvd|boulevard|"
-    r"court|ct|place|apt|suite|box)\b|\d,? rue |(stra(ss|ß)e|str\.|weg|gasse|platz|straat) \d"
+    r"court|ct|place|apt|suite|box)\b|\d,? rue |"
+    r"(stra(ss|ß)e|str\.|weg|gasse|platz|straat|laan|dreef|singel|steeg) \d"
 )
 _WORD = r"[^\W\d_]+"
 _PERSON = (
@@ -90,6 +91,7 @@ def find_in_text(name: str, tally: Tally) -> Finding | None:
     words = name_words(name)
     kind = kind_of_names(texts, "name" in words and (len(texts) > FEW or words == ["name"]))
     # Towns and counties are named after people.
+    kind = kind or (Fake.CODE if are_user_names(texts) else None)
     return _by_values(kind) if kind and not are_places(tally.values, tally.rows) else None
 
 
@@ -110,11 +112,18 @@ def mentions_contacts(tally: Tally, min_rows: int) -> bool:
     return bool(pc.match_substring_regex(kept, _CONTACT).true_count >= LEAST_UNNAMED)
 
 
-def holds_contact(text: str) -> bool:
-    """Whether an email address, or a phone, card or account number, stands anywhere in it."""
-    if re.search(rf"{_CONTACT}|\b{_SOCIAL_SECURITY}\b", text):
-        return True
-    return any(_is_card(word) or _is_iban(word) for word in (text, *re.findall(r"[^\W_]+", text)))
+def contacts_among(texts: list[str]) -> list[str]:
+    """Those with an email address, or a phone, card or account number, anywhere in them."""
+    found = [
+        text
+        for text in texts
+        if re.search(rf"{_CONTACT}|\b{_SOCIAL_SECURITY}\b", re.sub(r"@\d\d?\.", "", text))
+        or any(map(_is_iban, (text, *re.findall(r"[^\W_]+", text))))
+    ]
+    # One long number in ten passes a card's check by luck.
+    long = {text: one[0] for text in texts if (one := re.search(r"\d([ -]?\d){11,}", text))}
+    cards = [text for text, number in long.items() if _is_card(number)]
+    return found + cards * (len(cards) > 0.8 * len(long))
 
 
 def holds_street(text: str) -> bool:

@@ -112,7 +112,10 @@ def _with_people(name: str, column: pa.ChunkedArray, guessed: Guess, found: Foun
     if (why := found.amounts.get(name) or found.identifiers.get(name)) and not guessed.fake:
         if arrow.is_time(column.type):
             return guessed._replace(may_be_id=True)
-        return either(why) if suits(column.type)[Role.NUMBER] else guessed
+        if suits(column.type)[Role.NUMBER]:
+            return either(why)
+        if suits(column.type)[Role.KEY]:  # A dictionary holds no numbers between its own.
+            return Guess(Role.TEXT, Fake.CODE, f"it may stand for people: {why}")
     return guessed
 
 

@@ -92,7 +92,7 @@ class Question(StrEnum):
         "personal values", Topic.VALUES, Key.IDENTIFIED,
         "Does a column hold values that stand for one real person or household?",
         "Each of its values seems to stand for one person or household, and real ones come out. "
-        "Give it the role text, or mark it public: true if its values are no secret.")
+        "Make it up with the role text, drop it, or mark it public: true if it is no secret.")
     MEMBERSHIP_BY_DISTANCE = (
         "membership by distance", Topic.MEMBERSHIP, Key.ATTACK,
         "Can the quick test by distance tell who was in the data?", TRAIN_LESS)
@@ -173,8 +173,9 @@ class Question(StrEnum):
         "lost dependence of a column", Topic.ACCURACY, Key.COLUMN_LOSS,
         "Has {} lost its dependence on another column?", TRAIN_MORE, Waiver.NOISE)
     LOST_PREDICTABILITY = (
-        "lost predictability", Topic.ACCURACY, Key.COLUMN_LOSS,
-        "Do the other columns no longer predict {}?", TRAIN_MORE, Waiver.NOISE)
+        "lost predictability", Topic.ACCURACY, Key.PREDICTABILITY_LOSS,
+        "Do the other columns no longer predict {}?", TRAIN_MORE,
+        Waiver.NOISE | Waiver.WEAKER_MODEL)
     SUM = (
         "mean and sum", Topic.ACCURACY, Key.SUM_ERROR, "Are the mean and the sum of {} off?",
         CHECK_ROLE, Waiver.WEAKER_MODEL)

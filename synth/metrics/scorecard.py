@@ -236,8 +236,9 @@ def _with_identifiers(card: Scorecard, inputs: Inputs, as_written: pa.Table) -> 
 
     def with_leaks(column: ColumnScore) -> ColumnScore:
         name, own = column.name, own_values.get(column.name)
-        if not own and name in as_written.column_names and name not in decisions.public:
-            own = extremes_in_labels(as_written[name], train, decisions.min_rows)
+        written = decisions.forms.source_name(name)
+        if not own and written in as_written.column_names and name not in decisions.public:
+            own = extremes_in_labels(as_written[written], train, decisions.min_rows)
         real = identifiers.in_column(name) if column.role.is_modelled else None
         return column.model_copy(update={"real_values": real, "own_values": own})
 

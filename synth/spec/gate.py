@@ -23,6 +23,7 @@ class Key(StrEnum):
     DEPENDENCE_LOSS = "max_dependence_loss"
     DETECTION = "max_detection"
     EFFICACY_LOSS = "max_efficacy_loss"
+    PREDICTABILITY_LOSS = "max_predictability_loss"
     SUM_ERROR = "max_sum_error"
     TAIL_ERROR = "max_tail_error"
     BROKEN = "max_broken"
@@ -47,6 +48,7 @@ ANY_MODEL: dict[Key, float | None] = {
     Key.DEPENDENCE_LOSS: 0.75,
     Key.DETECTION: None,
     Key.EFFICACY_LOSS: None,
+    Key.PREDICTABILITY_LOSS: 0.2,
     Key.SUM_ERROR: 0.1,
     Key.TAIL_ERROR: 0.5,
     Key.BROKEN: 0.01,
@@ -115,6 +117,8 @@ class GatePolicy(Section):
     """How far from guessing to certainty boosted trees may get in telling the rows from real."""
     max_efficacy_loss: float | None = Field(default=None, ge=0)
     """How far mean efficacy may fall under that of real rows, with no allowance for noise."""
+    max_predictability_loss: float | None = Field(default=None, ge=0, le=1)
+    """How much may be lost of what the other columns together tell of a column."""
     max_sum_error: float | None = Field(default=None, ge=0, le=1)
     """How far a number's mean, and so its sum, may be off, as a share of its mean deviation."""
     max_tail_error: float | None = Field(default=None, ge=0, le=1)

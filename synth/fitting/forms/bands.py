@@ -1,51 +1,84 @@
 """Find bands whose edges were computed from the rows, as those of `pd.qcut` and `pd.cut` are."""
 
 import itertools
+from collections.abc import Callable
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
-from synth.columns.bands import Band, edge, is_round
-from synth.transform.forms.bands import Bands, rounded
+from synth.columns.bands import Band, Edge, edge, is_round
+from synth.transform.forms.bands import ONLY_BAND, Bands, rounded
 from synth.transform.forms.step import stored_field
 
 MOST_BANDS = 1000
 LEAST_DIGITS, MOST_DIGITS = 3, 17
+TICKS_A_MINUTE = 60_000
 
 
-def find_bands(field: pa.Field, column: pa.ChunkedArray, edges: pa.DataType | None) -> Bands | None:
-    """None unless the bands end where others begin, and some edge is not round.
-
-    `edges` is their type in the source, if that is no text. pandas computes no whole edges.
-    """
-    if edges and pa.types.is_integer(edges):
+def find_bands(
+    field: pa.Field,
+    column: pa.ChunkedArray,
+    edge_type: pa.DataType | None,
+    extremes: Callable[[], list[float]],
+) -> Bands | None:
+    """`edge_type` is the edges' in the source, if that is no text. `extremes` are the table's."""
+    if not (bands := _joined_bands(field, column)):
         return None
-    has_ticks = bool(edges and pa.types.is_duration(edges))
+    written = {text for band in bands for text in (band.low, band.high)}
+    if len({type(edge(text)) for text in written}) > 1:
+        return None
+    lowest, *inner, highest = sorted(set(map(edge, written)))
+    is_duration = bool(edge_type and pa.types.is_duration(edge_type))
+    has_ticks = is_duration or bool(edge_type and pa.types.is_integer(edge_type))
+    if any(_is_computed(text, is_duration) for text in written):
+        digits, opens = _fewest_digits(inner), [True, True]
+    elif isinstance(lowest, float):  # Somebody chose these, but may have ended at the maximum.
+        ends = extremes()
+        digits, opens = None, [any(abs(e - end) <= 1 for end in ends) for e in (lowest, highest)]
+    else:
+        return None
+    cuts = [rounded(value, digits) for value in inner] or [ONLY_BAND]
+    first, last = cuts[0], cuts[-1]
+    return (
+        Bands(
+            source=stored_field(field),
+            digits=digits,
+            first=first if opens[0] else None,
+            last=last if opens[1] else None,
+            has_ticks=has_ticks,
+        )
+        if any(opens)
+        else None
+    )
+
+
+def _joined_bands(field: pa.Field, column: pa.ChunkedArray) -> list[Band]:
+    """None unless they end where others begin, or there is only one."""
     if not arrow.is_text(field.type) or isinstance(field.type, pa.JsonType):
-        return None
+        return []
     first = pc.unique(arrow.plain(column[:MOST_BANDS])).drop_null()
     if len(first) and not any(map(Band.of, first[:5].to_pylist())):
-        return None
+        return []
     labels = pc.unique(arrow.plain(column)).drop_null()[: MOST_BANDS + 1].to_pylist()
     bands = [band for label in labels if (band := Band.of(label))]
-    written = {text for band in bands for text in (band.low, band.high)}
     joins = {band.low for band in bands} & {band.high for band in bands}
-    if len(labels) > MOST_BANDS or 3 * len(joins) < len(labels) or _are_round(written, has_ticks):
-        return None
-    edges_of_one_type = len({type(edge(text)) for text in written}) == 1
-    if not edges_of_one_type or not (inner := sorted(set(map(edge, written)))[1:-1]):
-        return None
-    for digits in range(LEAST_DIGITS, MOST_DIGITS + 1):
+    is_joined = len(labels) == 1 or len(labels) <= min(3 * len(joins), MOST_BANDS)
+    return bands if is_joined else []
+
+
+def _is_computed(text: str, is_duration: bool) -> bool:
+    """Somebody may choose any whole number, such as a year, but no odd fraction or second."""
+    if is_duration:
+        return int(text) % TICKS_A_MINUTE != 0
+    return not is_round(text) and (isinstance(edge(text), pd.Timestamp) or "." in text)
+
+
+def _fewest_digits(inner: list[Edge]) -> int:
+    """That keep the edges apart."""
+    for digits in range(LEAST_DIGITS, MOST_DIGITS):
         cuts = [rounded(value, digits) for value in inner]
         if all(one != other for one, other in itertools.pairwise(cuts)):
-            break
-    source = stored_field(field)
-    return Bands(source=source, digits=digits, first=cuts[0], last=cuts[-1], has_ticks=has_ticks)
-
-
-def _are_round(edges: set[str], has_ticks: bool) -> bool:
-    """A duration that somebody chose is whole minutes, and a computed one has finer ticks."""
-    if has_ticks:
-        return all(int(text) % 60_000 == 0 for text in edges)
-    return all(map(is_round, edges))
+            return digits
+    return MOST_DIGITS

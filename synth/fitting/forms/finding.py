@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.columns.bands import rare_extremes
 from synth.columns.people import People
 from synth.columns.written.amounts import Amounts
 from synth.columns.written.dates import Dates
@@ -56,7 +57,7 @@ def find_forms(
         spec, cells = specs.get(field.name, _NO_SPEC), Cells(field, column, min_rows, people)
         if writing := _declared(field, spec):
             declared.append(_checked(Reading(cells, writing)))
-        elif found_bands := _bands(cells, spec, steps):
+        elif found_bands := _bands(cells, spec, steps, plain):
             bands.append(found_bands)
         elif field.name not in keep and _may_be_written(field, spec):
             candidates.append(candidate := Candidate(cells, spec.role))
@@ -151,12 +152,14 @@ def _unwrapped(table: pa.Table, specs: Specs, may_look: bool) -> tuple[list[AnyS
     return steps, table
 
 
-def _bands(cells: Cells, spec: ColumnSpec, steps: list[AnyStep]) -> Bands | None:
+def _bands(cells: Cells, spec: ColumnSpec, steps: list[AnyStep], table: pa.Table) -> Bands | None:
     if spec.public or spec.fake or spec.role not in (None, Role.CATEGORY):
         return None
     labelled = (one for one in steps if isinstance(one, Levels) and one.name == cells.field.name)
     edges = next((getattr(one.field.type, "subtype", None) for one in labelled), None)
-    return find_bands(cells.field, cells.column, edges)
+    return find_bands(
+        cells.field, cells.column, edges, lambda: rare_extremes(table, cells.min_rows)
+    )
 
 
 def _may_be_written(field: pa.Field, spec: ColumnSpec) -> bool:

@@ -20,6 +20,7 @@ MOST_LISTED = 4
 WHOLE_RECORD = 0.8
 # A column's values are shown to be shared if this share of its rows has one that enough people do.
 LEAST_SHARED = 0.9
+DAYS_A_WEEK, DAYS_A_YEAR = 7, 366
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,11 +107,15 @@ class Search:
         return self._traits[column.name]
 
     def unexplained(self, column: Profile, others: Sequence[Profile]) -> list[Profile]:
-        """Without those that merely follow a number's size, as a price with tax follows a price."""
+        """Without those that merely follow a number's size, as a price with tax follows a price,
+        and a weekday the day of the year."""
         if column.kind == Kind.LABEL or not others:
             return list(others)
         neighbours = Pairs.neighbouring(column, self.rng)
         own = self.pairs(column)
+        if column.is_many_valued and column.numbers.max() <= DAYS_A_YEAR:
+            weekly = Pairs.neighbouring(column, self.rng, apart=DAYS_A_WEEK).fixed(others, 0.5)
+            others = [one for one in others if one not in weekly]
         return [
             one
             for one in others
@@ -147,8 +152,13 @@ class Search:
 
     @cached_property
     def _sure_people(self) -> list[np.ndarray]:
-        own = [one.codes for one in self.columns if differ_between_people(one.values)]
+        able = (one for one in self.columns if differ_between_people(one.values))
+        # An address that repeats and fixes nothing is of somebody else, such as a recipient.
+        own = [one.codes for one in able if one.kind == Kind.TIME or self._is_subject(one)]
         return own if self._declared is None else [self._declared, *own]
+
+    def _is_subject(self, column: Profile) -> bool:
+        return column.distinct >= LEAST_SHARED * column.filled or bool(self.traits(column))
 
     def _owns(self, owner: Profile, columns: Sequence[Profile]) -> bool:
         """It must have as many values as each, or some of its values are several people's."""

@@ -55,7 +55,10 @@ def find_duplicates(search: Search) -> list[Candidate]:
 def find_either(search: Search) -> Iterator[Candidate]:
     """Numbers that may be a measure or an id, as a survey weight is."""
     for column in search.columns:
-        is_able = column.kind in (Kind.WHOLE, Kind.NUMBER) and column.variety >= 10 * LEAST_VALUES
+        least = 5 if column.kind == Kind.WHOLE and column.is_sparse else 10
+        is_able = (
+            column.kind in (Kind.WHOLE, Kind.NUMBER) and column.variety >= least * LEAST_VALUES
+        )
         if not is_able or column.is_public or not _recurs(column.counts):
             continue
         nearly = search.pairs(column).fixed(search.others(column), NEARLY_FIXED)

@@ -35,6 +35,9 @@ ALIKE, SIGMAS = 0.2, 5
 LEAST_PAIRS = 200
 # A number is a measure if another follows its size this closely.
 FOLLOWING = 0.5
+EXACTLY = 0.95
+# So few long codes can still be told from a list of words.
+LEAST_LONG_CODES = 5
 # Many people share these, so they are no sign of one person.
 _COMMON_NAMES = (Fake.FIRST_NAME, Fake.LAST_NAME)
 
@@ -78,7 +81,7 @@ def _identifier(search: Search, column: Profile) -> Candidate | None:
     named = (personal and _sign_of_person(search, column)) or _sign_in_name(search, column)
     if not (sign := named or _sign_in_values(search, column)):
         return None
-    may_be_amount = column.kind == Kind.WHOLE and not (named or _is_no_amount(column))
+    may_be_amount = column.kind == Kind.WHOLE and not (named or _is_no_amount(search, column))
     return Candidate(
         [column],
         search.traits(column),
@@ -90,12 +93,16 @@ def _identifier(search: Search, column: Profile) -> Candidate | None:
     )
 
 
-def _is_no_amount(column: Profile) -> bool:
+def _is_no_amount(search: Search, column: Profile) -> bool:
     """Neither an id nor a possible one comes out, so here a name only chooses between the two."""
-    is_random = name_says(column.name) != Says.MEASURE and are_random_ids(
-        column.numbers, column.counts
-    )
-    return is_random or is_named_like_code(column.name) or run_in_sequence(column.numbers)
+    numbers, says = column.numbers, name_says(column.name)
+    if is_named_like_code(column.name) or (
+        says != Says.MEASURE and are_random_ids(numbers, column.counts)
+    ):
+        return True
+    # Amounts that lie this close together are often two people's, and ids never are.
+    is_exact = bool(search.pairs(column).fixed(search.traits(column), EXACTLY))
+    return run_in_sequence(numbers) and (is_exact or numbers.min() <= 1)
 
 
 def _sign_of_person(search: Search, column: Profile) -> str | None:
@@ -120,7 +127,8 @@ def _sign_in_name(search: Search, column: Profile) -> str | None:
 
 
 def _sign_in_values(search: Search, column: Profile) -> str | None:
-    if not column.is_many_valued:
+    is_few_ids = column.distinct >= LEAST_LONG_CODES and _is_long(column) and _is_handed_out(column)
+    if not (column.is_many_valued or is_few_ids):
         return None
     is_code, is_long = _is_shaped_like_id(column), _is_long(column)
     if column.kind == Kind.WHOLE and not (is_code or is_long or run_in_sequence(column.numbers)):
@@ -133,7 +141,7 @@ def _sign_in_values(search: Search, column: Profile) -> str | None:
     # A few words that fix one other column are the lower level of a hierarchy.
     if len(traits) > 1 or _has_date(traits) or (traits and (is_code or is_long or is_many)):
         sign = _fixing(column, traits)
-    elif is_many and is_handed_out:
+    elif is_handed_out and (is_many or (is_long and column.kind == Kind.LABEL)):
         sign = _repeating(column, "they are codes that look like ids")
     elif is_code and column.variety >= 2 * LEAST_BARE_VALUES and _are_rows_alike(search, column):
         sign = _repeating(column, "rows with the same one are alike")
@@ -162,6 +170,9 @@ def _has_date(traits: list[Profile]) -> bool:
 
 def _is_handed_out(column: Profile) -> bool:
     """Whether its values alone show it to be an id."""
+    if column.kind == Kind.WHOLE:  # Postcodes have up to five digits, or are not evenly spread.
+        is_long = column.is_sparse and are_long_numbers(column.numbers, digits=6)
+        return is_long and _is_shaped_like_id(column)
     is_serial = arrow.is_text(column.column.type) and are_serial(column.values, column.counts)
     return is_serial or (_is_shaped_like_id(column) and _is_long(column))
 

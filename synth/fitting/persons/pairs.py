@@ -48,12 +48,12 @@ class Pairs:
         return cls(rows[seconds - 1], rows[seconds])
 
     @classmethod
-    def neighbouring(cls, column: Profile, rng: np.random.Generator) -> "Pairs":
-        """Rows whose values differ, and are next to each other on the number line."""
+    def neighbouring(cls, column: Profile, rng: np.random.Generator, apart: int = 1) -> "Pairs":
+        """Rows whose values differ, and are so many places `apart` on the number line."""
         rows = np.argsort(column.codes, kind="stable")
         ends = len(rows) - column.filled + np.cumsum(column.counts)
-        lower = rng.integers(column.distinct - 1, size=MOST_PAIRS)
-        codes = column.order[[lower, lower + 1]]
+        lower = rng.integers(column.distinct - apart, size=MOST_PAIRS)
+        codes = column.order[[lower, lower + apart]]
         # Any row of each value: one fixed row would repeat its luck in every pair.
         return cls(*rows[ends[codes] - 1 - rng.integers(column.counts[codes])])
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.columns.people import Tally, value_codes
-from synth.columns.places import are_places
+from synth.columns.public_lists import are_periods, are_places
 from synth.fitting.personal_data import Finding, find_in_text, find_in_whole_numbers
 
 # Equal values of a column with fewer than this many are a coincidence, and no sign of a person.
@@ -119,10 +119,11 @@ class Profile:
         narrow, usual = np.quantile(gaps, [0.1, 0.5]) if len(gaps) else (0, 0)
         return bool(usual >= SPARSE_GAP_RATIO * narrow * (1 - 1e-9) > 0)
 
-    @property
+    @cached_property
     def is_calendar(self) -> bool:
-        """Whether it runs through days or hours, each of which many rows then share by chance."""
-        return self.kind == Kind.TIME and self.is_many_valued and not self.is_sparse
+        """Whether it runs through hours, days or years, which many rows then share by chance."""
+        is_dense = self.kind == Kind.TIME and self.is_many_valued and not self.is_sparse
+        return is_dense or are_periods(self.values)
 
     @cached_property
     def personal(self) -> Finding | None:

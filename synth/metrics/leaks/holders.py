@@ -3,6 +3,7 @@
 Fitting asks the same question with other code, so that one wrong guess cannot blind both.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,15 +15,17 @@ from scipy import stats
 
 from synth.columns import arrow
 from synth.columns.people import joint_codes
-from synth.columns.places import are_places
+from synth.columns.public_lists import are_periods, are_places
 
-LEAST_VALUES = 50
+LEAST_VALUES, LEAST_IDS = 50, 5
 MOST_PAIRS, MOST_PAIRS_A_VALUE = 2000, 20
 # Rows with one value must agree in a trait this share of the way from chance to always, and
 # more often than luck gives at these odds.
 FIXED, ODDS = 0.9, 1e-8
 # The traits of a short number must tell this many apart. A survey weight fixes only sex and race.
 LEAST_TOLD_APART = 64
+# Unlike a weight's, nearly all of this many values recur if they are ids.
+LEAST_RECURRING = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +65,16 @@ class Cells:
     def step(self) -> float:
         """The narrowest usual gap between its numbers."""
         assert self.numbers is not None
-        return 1.0 if self.is_whole else float(np.quantile(np.diff(self.numbers), 0.1))
+        gaps = np.diff(self.numbers)
+        return float(
+            np.gcd.reduce(gaps.astype(np.int64)) if self.is_whole else np.quantile(gaps, 0.1)
+        )
 
     @cached_property
     def is_whole(self) -> bool:
         if (numbers := self.numbers) is None or arrow.is_time(self.column.type):
             return False
-        return bool((numbers % 1 == 0).all() and np.mean(numbers % 10 == 0) < 0.5)
+        return bool((numbers % 1 == 0).all() and np.abs(numbers).max() < 2**62)
 
     @cached_property
     def is_dense(self) -> bool:
@@ -78,19 +84,28 @@ class Cells:
     @cached_property
     def is_id(self) -> bool:
         """Whether its values are codes or numbers too long to be met by chance."""
-        if self.numbers is not None:
-            return self.is_whole and bool(np.median(self.numbers) >= 10**6) and not self.is_dense
+        if len(self.counts) < LEAST_IDS:
+            return False
+        if (numbers := self.numbers) is not None:
+            is_long = self.is_whole and self.is_varied and np.median(numbers) >= 10**6
+            return bool(
+                is_long and np.mean(np.isin(numbers % 10, (0, 9))) < 0.5 and not self.is_dense
+            )
         if not arrow.is_text(self.column.type):
             return True
-        is_code = pc.match_substring_regex(self.values, r"^\S*(\d\S*){6}$|^\S+@\S+$")
-        return bool(pc.mean(is_code).as_py() > 0.8)
+        words = self.values[:500].filter(
+            pc.match_substring_regex(self.values[:500], r"^\S*[\d@]\S*$")
+        )
+        places = itertools.zip_longest(*words.to_pylist())
+        is_random = sum(len(set(place) - {None}) > 3 and None not in place for place in places) >= 6
+        return is_random and len(words) > 0.8 * len(self.values[:500])
 
     @cached_property
     def is_listed(self) -> bool:
         """Whether it names places, or runs through the calendar."""
         if arrow.is_time(self.column.type):
             return self.is_dense
-        return are_places(self.values, self.counts)
+        return are_periods(self.values) or are_places(self.values, self.counts)
 
 
 @dataclass(frozen=True)
@@ -111,7 +126,8 @@ class HolderSearch:
 
     def holders(self) -> Iterator[Holder]:
         for key in self._columns:
-            if key.name not in self._public and key.is_varied and key.counts.max() > 1:
+            is_able = key.name not in self._public and (key.is_varied or key.is_id)
+            if is_able and key.counts.max() > 1:
                 traits = self.traits(key)
                 if self._tells_apart(key, traits) and not self._is_listed(key):
                     yield Holder(key, traits)
@@ -131,8 +147,9 @@ class HolderSearch:
         traits = [one for one in traits if not _follows(one, key)]
         if not traits or _is_formula(key, traits):
             return False
-        is_sequence = key.is_whole and key.is_dense
-        return is_sequence or _coincidence(joint_codes([one.codes for one in traits])) < (
+        is_recurring = len(key.counts) >= LEAST_RECURRING and np.mean(key.counts > 1) > FIXED
+        is_numbered = key.is_whole and (key.is_dense or is_recurring)
+        return bool(is_numbered) or _coincidence(joint_codes([one.codes for one in traits])) < (
             1 / LEAST_TOLD_APART
         )
 
@@ -170,8 +187,12 @@ def _follows(trait: Cells, key: Cells) -> bool:
     of_key = np.zeros(len(key.counts) + 1, np.int64)
     of_key[key.codes] = trait.codes
     steps = np.abs(np.diff(of_key[:-1]))
+    is_weekly = (
+        len(key.counts) <= 366
+        and np.mean(of_key[7:-1] == of_key[:-8]) > (1 + trait.coincidence) / 2
+    )
     near = 0 if trait.numbers is None else len(trait.counts) // 20
-    return bool(np.mean(steps <= near) > (1 + trait.coincidence) / 2)
+    return bool(is_weekly or np.mean(steps <= near) > (1 + trait.coincidence) / 2)
 
 
 def _is_formula(key: Cells, traits: list[Cells]) -> bool:

@@ -1,37 +1,44 @@
 """Real people's exact values inside labels, as `pd.qcut` writes a column's maximum in its last."""
 
+import re
+
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
-from synth.columns.bands import Band, edge, is_round
+from synth.columns.bands import rare_extremes
 from synth.metrics.figures import Figure
 
-MOST_LABELS = 1000
+MOST_LABELS = 200
 
 
 def extremes_in_labels(labels: pa.ChunkedArray, train: pa.Table, min_rows: int) -> Figure | None:
-    """The share of the labels whose edge is a real column's extreme, which few rows hold."""
-    bands = [band for label in _labels(labels) if (band := Band.of(label))]
-    edges = [[edge(text) for text in (one.low, one.high) if not is_round(text)] for one in bands]
-    if not any(edges):
+    """Of the labels with several numbers, the share that hold a real column's rare extreme."""
+    found = [re.findall(r"\d[\d,]*(?:\.\d+)?", label) for label in _labels(labels)]
+    numbers = [set(map(_whole_part, own)).union(*map(_whole_parts, own)) for own in found]
+    if not (numbers := [own for own in numbers if len(own) > 1]):
         return None
-    extremes = {
-        end.as_py()
-        for column in train.columns
-        if pa.types.is_integer(column.type) or column.type == pa.float64()
-        for end in pc.min_max(column).values()
-        if end.is_valid and pc.sum(pc.equal(column, end)).as_py() < min_rows
-    }
-    return Figure(value=np.mean([not extremes.isdisjoint(own) for own in edges]), chance=0.0)
+    ends = [abs(end) for end in rare_extremes(train, min_rows)]
+    extremes = {whole for end in ends for whole in (int(end), round(end))}
+    return Figure(value=np.mean([not extremes.isdisjoint(own) for own in numbers]), chance=0.0)
+
+
+def _whole_part(number: str) -> int:
+    return int(number.partition(".")[0].replace(",", "")[:30])
+
+
+def _whole_parts(number: str) -> set[int]:
+    """A comma may also part two numbers."""
+    return {_whole_part(part) for part in number.split(",") if len(part) > 3}
 
 
 def _labels(column: pa.ChunkedArray) -> list[str]:
-    if pa.types.is_dictionary(column.type) and arrow.is_interval(column.type.value_type):
-        levels = [chunk.dictionary.to_pandas() for chunk in column.chunks[:1]]
-        return [str(level) for own in levels for level in own if isinstance(level, pd.Interval)]
-    if not arrow.is_text(column.type):
+    if arrow.is_text(column.type):
+        labels = pc.unique(arrow.plain(column)).drop_null()[: MOST_LABELS + 1].to_pylist()
+    elif arrow.is_interval(getattr(column.type, "value_type", column.type)):
+        chunks = (getattr(chunk, "dictionary", chunk) for chunk in column.chunks)
+        labels = list({str(one) for chunk in chunks for one in chunk[:10_000].to_pandas()})
+    else:
         return []
-    return list(pc.unique(arrow.plain(column)).drop_null()[:MOST_LABELS].to_pylist())
+    return labels if len(labels) <= MOST_LABELS else []

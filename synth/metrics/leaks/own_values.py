@@ -34,14 +34,15 @@ class OwnValues:
         self._is_train = np.arange(len(train) + len(holdout)) < len(train)
         self._synthetic: dict[str, np.ndarray] = {}
         self._columns = [self._cells(name) for name in synthetic.column_names]
+        rng = derive_rng(inputs.seed, "holders")
+        self._search = HolderSearch(self._columns, set(inputs.decisions.public), rng)
 
     def figures(self) -> dict[str, Figure]:
         """By column. With `person: false` the spec says that rows which share a value are many."""
         decisions = self._inputs.decisions
         if decisions.protection.person is False or decisions.min_rows == 1:
             return {}
-        rng = derive_rng(self._inputs.seed, "holders")
-        holders = list(HolderSearch(self._columns, set(decisions.public), rng).holders())
+        holders = list(self._search.holders())
         found = {
             one.key.name: self._figure(one) for one in holders if not self._is_shared(one, holders)
         }
@@ -81,7 +82,11 @@ class OwnValues:
         if person := declared_person(self._inputs.decisions.protection):
             real = [table.select(person.columns) for table in self._tables[:2]]
             yield person.number(pa.concat_tables(real, promote_options="permissive"))
-        yield from (one.codes for one in self._columns if differ_between_people(one.values))
+        for one in (one for one in self._columns if differ_between_people(one.values)):
+            # An address that repeats and fixes nothing is of somebody else, such as a recipient.
+            is_own = len(one.counts) >= LEAST_SHARED * one.counts.sum() or self._search.traits(one)
+            if is_own or arrow.is_time(one.column.type):
+                yield one.codes
 
     def _parts_the_tables(self, key: Cells) -> bool:
         held = key.codes[~self._is_train]
@@ -95,7 +100,7 @@ class OwnValues:
         """The share of train's values that come out: alone, or for a number with its traits too."""
         key, in_train = holder.key, self._in_train(holder.key)
         comes_out = np.bincount(self._synthetic[key.name] + 1, minlength=len(in_train) + 1)[1:] > 0
-        if in_train.sum() < LEAST_BASELINE:
+        if not in_train.any():
             return None
         if key.numbers is None:
             return self._beside(comes_out, in_train)
@@ -121,7 +126,7 @@ class OwnValues:
         assert key.numbers is not None
         reader = Reader.of(key.name, self._tables.train[key.name])
         drawn = reader.read(self._tables.synthetic).to_numpy(zero_copy_only=False)
-        return np.isin(key.numbers - reader.origin + 1, drawn)
+        return np.isin(key.numbers - reader.origin + key.step, drawn)
 
     def _beside(
         self, comes_out: np.ndarray, in_train: np.ndarray, decoys: np.ndarray | None = None

@@ -11,19 +11,22 @@ from synth.columns import arrow
 from synth.columns.bands import Band, Edge, edge
 from synth.transform.forms.step import Column, Step
 
+ONLY_BAND = ""
+
 
 class Bands(Step):
-    """Inner edges are rounded to `digits`, and the two outer ones opened.
+    """Inner edges are rounded to `digits`, if given, and the outer ones opened.
 
-    `first` and `last` are the lowest and the highest inner edge, once rounded.
+    `first` is where the lowest band ends and `last` where the highest begins, or None if that
+    band stays closed.
     """
 
     kind: Literal["bands"] = "bands"
-    digits: int
-    first: str
-    last: str
+    digits: int | None
+    first: str | None
+    last: str | None
     has_ticks: bool = False
-    """Whether the edges are durations, which are labelled in whole ticks and have no infinity."""
+    """Whether the edges are typed as whole numbers or durations, which have no infinity."""
 
     def describe(self) -> str:
         return "bands with rounded edges and open ends"
@@ -48,27 +51,35 @@ class Bands(Step):
         return typed.schema.field(self.name), typed[self.name]
 
     def _label(self, label: str | None) -> str | None:
-        if not (band := Band.of(label)) or type(edge(band.low)) is not type(edge(self.first)):
+        if not (band := Band.of(label)):
             return label
-        low, high = (rounded(edge(text), self.digits) for text in (band.low, band.high))
-        if edge(high) <= edge(self.first):
-            low = _opened(edge(self.first), -1)
-        if edge(low) >= edge(self.last):
-            high = _opened(edge(self.last), 1)
+        low, high = (
+            text if self.digits is None else rounded(edge(text), self.digits)
+            for text in (band.low, band.high)
+        )
+        is_first = self.first == ONLY_BAND or (self.first and _is_at_most(high, self.first))
+        is_last = self.last == ONLY_BAND or (self.last and _is_at_most(self.last, low))
+        low, high = _opened(low, -1) if is_first else low, _opened(high, 1) if is_last else high
         if self.has_ticks:
             low, high = (str(int(np.clip(float(one), -(2**62), 2**62))) for one in (low, high))
         return "".join(band._replace(low=low, high=high))
 
 
-def rounded(value: Edge, digits: int) -> str:
+def _is_at_most(one: str, other: str) -> bool:
+    return type(edge(one)) is type(edge(other)) and edge(one) <= edge(other)
+
+
+def rounded(value: Edge, digits: int | None) -> str:
     """To so many digits. Three digits of a moment are its day, and each more a finer unit."""
+    if digits is None:
+        return str(value)
     if isinstance(value, pd.Timestamp):
         return str(value.floor(("D", "h", "min", "s")[min(digits - 3, 3)]))
     return str(float(f"{value:.{digits}g}"))
 
 
-def _opened(inner: Edge, side: int) -> str:
+def _opened(text: str, side: int) -> str:
     """Moments have no infinity, so theirs are the years 1700 and 2200."""
-    if isinstance(inner, pd.Timestamp):
-        return str(pd.Timestamp(year=1950 + 250 * side, month=1, day=1, tz=inner.tz))
+    if isinstance(moment := edge(text), pd.Timestamp):
+        return str(pd.Timestamp(year=1950 + 250 * side, month=1, day=1, tz=moment.tz))
     return str(side * np.inf)

@@ -23,7 +23,12 @@ def listed_names(locale: str, kind: str, sex: str) -> tuple[str, ...]:
         (one for one in lists if isinstance(one, Collection) and len(one) >= _LEAST_LISTED), None
     )
     found = set(names or _drawn(locale, f"{kind}_{sex}"))
-    return tuple(sorted(n for n in found if re.fullmatch(r"[^\s'.,-]+", n) and not n[0].islower()))
+    return tuple(sorted(n for n in found if re.fullmatch(r"[^\s'.,-]+", n) and is_capital(n[0])))
+
+
+def is_capital(letter: str) -> bool:
+    """True too in a script that has no capitals. Georgian's letters count as lower case."""
+    return letter == letter.title()
 
 
 @cache

@@ -56,7 +56,8 @@ def test_measurements_that_all_differ_are_not_taken_for_keys():
 
 @pytest.mark.parametrize("name", ["c1", "total", "year", "price_per_unit"])
 def test_numbers_that_are_counted_out_are_a_key_under_any_name(name):
-    assert word(name, np.arange(1950, 2150)) == "key"
+    assert word(name, np.arange(3950, 4150)) == "key"
+    assert word(name, np.arange(1950, 2020)) == "number"
 
 
 @pytest.mark.parametrize("text", ["a{0}@corp.io; b{0}@corp.io", "call Jo on (212) 555-01{0:02}"])

@@ -62,6 +62,28 @@ def test_real_ids_with_their_traits_are_refused_and_strangers_pass(kind, is_spli
     assert kind == "a sequence" or leaking(train, holdout, few, decisions) == {"who"}
 
 
+@pytest.mark.parametrize(
+    "ids",
+    [
+        lambda rng: 1000 + rng.choice(9000, 200, replace=False),
+        lambda rng: 10 * rng.choice(90_000, 200, replace=False),
+        lambda rng: [f"Z{n}" for n in rng.integers(10**7, 10**8, 12)],
+    ],
+    ids=["short", "round", "few"],
+)
+def test_ids_that_fix_only_a_ward_are_refused(ids):
+    rng = np.random.default_rng(0)
+    real = visits(ids(rng), rng, each=20).drop(columns="age")
+    train, holdout = real[::2], real[1::2]
+    assert leaking(train, holdout, with_new_costs(train), blind(real)) == {"who"}
+
+
+def test_long_prices_are_no_ids():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"price": rng.integers(10, 150, 3000) * 10**5 - 1, "x": rng.random(3000)})
+    assert leaking(real[:1200], real[1200:1800], real[1800:]) == set()
+
+
 def test_only_the_spec_lifts_the_check():
     rng = np.random.default_rng(0)
     real = visits(IDS["codes"](rng, 250), rng)
@@ -113,10 +135,10 @@ def test_made_up_first_names_are_no_leak():
     assert leaking(real[:2400], real[2400:], rows) == set()
 
 
-@pytest.mark.parametrize("as_text", [True, False])
-def test_one_persons_extreme_in_a_bands_label_is_refused(as_text):
+@pytest.mark.parametrize("kind", ["category", "interval", "str"])
+def test_one_persons_extreme_in_a_bands_label_is_refused(kind):
     income = np.random.default_rng(0).lognormal(10, 1, 1500).round(2)
-    band = pd.qcut(income, 4, labels=None)
-    real = pd.DataFrame({"income": income, "band": band.astype(str) if as_text else band})
+    band = pd.qcut(income, 4)
+    real = pd.DataFrame({"income": income, "band": pd.Series(band).astype(kind)})
     real = real.iloc[np.argsort(income != income.max(), kind="stable")]
-    assert leaking(real[:700], real[700:900], real[900:]) == {"band"}
+    assert {name[:4] for name in leaking(real[:700], real[700:900], real[900:])} == {"band"}

@@ -1,5 +1,7 @@
 """What comes out of tables with people in them, whatever their columns are called."""
 
+import uuid
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,6 +98,49 @@ def test_no_real_id_comes_out_when_each_has_one_row(name, kind, rng):
     assert not real_values(real, drawn(real), name)
 
 
+UNUSUAL = {
+    "six digits": lambda rng: 10**5 + rng.choice(9 * 10**5, 200, replace=False),
+    "few long codes": lambda rng: [f"Z{n}" for n in rng.integers(10**7, 10**8, 12)],
+    "user names": lambda rng: faked("en_US", "user_name", 200),
+    "Georgian names": lambda rng: faked("ka_GE", "name", 200),
+    "UUIDs": lambda rng: [uuid.UUID(bytes=rng.bytes(16)) for _ in range(200)],
+    "a category": lambda rng: pd.Categorical(rng.integers(10**5, 10**6, 200)),
+}
+
+
+@pytest.mark.parametrize("kind", UNUSUAL)
+def test_no_real_id_comes_out_when_it_fixes_nothing(kind, rng):
+    real = repeated(pd.DataFrame({"c1": UNUSUAL[kind](rng)}), 20, rng)
+    assert (rows := drawn(real)).c1.notna().all()
+    assert not real_values(real, rows, "c1")
+
+
+@pytest.mark.parametrize("name", ["c1", "created_at"])
+@pytest.mark.parametrize("kind", ["tens", "ten digits", "ten digits as text"])
+def test_no_real_id_comes_out_when_it_is_round_or_reads_like_a_time(kind, name, rng):
+    ids = 500 + 10 * np.arange(200) if kind == "tens" else rng.integers(1.1e9, 1.7e9, 200)
+    people = pd.DataFrame({name: ids.astype(str) if "text" in kind else ids})
+    real = repeated(people.assign(c2=rng.integers(0, 9, 200), c3=rng.random(200) < 0.5), 8, rng)
+    assert not real_values(real, drawn(real), name)
+
+
+def test_a_recipients_address_does_not_show_a_senders_name_to_be_shared(rng):
+    people = pd.DataFrame(
+        {"c1": IDS["an unlisted script"](rng, 200), "c2": rng.integers(0, 5, 200)}
+    )
+    real = repeated(people, 12, rng).assign(
+        to=[f"to{n}@corp.io" for n in rng.integers(0, 900, 2400)]
+    )
+    assert not real_values(real, drawn(real), "c1")
+
+
+@pytest.mark.parametrize("count", [300, 900, 2500])
+def test_an_amount_stays_one_however_closely_its_values_lie(count, rng):
+    homes = pd.DataFrame({"c1": rng.integers(300, 900, count), "c2": rng.lognormal(11, 1, count)})
+    real = repeated(homes.assign(c3=rng.integers(0, 4, count)), rng.integers(1, 6, count), rng)
+    assert stats.ks_2samp(drawn(real).c1, real.c1).statistic < 0.08
+
+
 @pytest.mark.parametrize("model", ["independent", "tvae"])
 @pytest.mark.parametrize("has_id", [True, False])
 def test_an_amount_that_tells_people_apart_keeps_its_shape_and_no_value(model, has_id, rng):
@@ -173,6 +218,7 @@ BANDS = {
     "quantiles": lambda x: pd.qcut(x, 4),
     "equal widths": lambda x: pd.cut(x, 3),
     "text": lambda x: pd.qcut(x, 4).astype(str),
+    "numbered": lambda x: [f"part 1: ({one.left},{one.right}]" for one in pd.qcut(x, 4)],
     "own words": lambda x: [f"{one.left} to {one.right} EUR" for one in pd.qcut(x, 4)],
 }
 
@@ -207,6 +253,27 @@ def test_bands_that_somebody_chose_stay(edges, rng):
     assert set(drawn(real).band) == set(real.band)
 
 
+@pytest.mark.parametrize(
+    "labels", [["2011-2012", "2012-2013"], ["0-1024", "1024-4096"], ["0815-0915"]]
+)
+def test_labels_with_whole_edges_stay(labels, rng):
+    assert set(drawn(pd.DataFrame({"band": rng.choice(labels, 300)})).band) == set(labels)
+
+
+@pytest.mark.parametrize(
+    "bands",
+    [
+        lambda x: pd.cut(x, [0, 30_000, x.max()]),
+        lambda x: pd.cut(x, [0, x.max()]).astype(str),
+        lambda x: np.where(x < 30_000, "$0 - $30,000", f"$30,000 - ${x.max():,}"),
+    ],
+)
+def test_a_whole_edge_that_is_a_columns_maximum_is_opened(bands, rng):
+    income = np.append(rng.integers(9000, 90_000, 500), 4_812_377)
+    rows = drawn(pd.DataFrame({"income": income, "band": bands(income)}))
+    assert "4812377" not in str(rows.band.unique().tolist()).replace(",", "")
+
+
 def pivot(names):
     return pd.DataFrame(
         np.arange(100 * (len(names) + 1)).reshape(100, -1) % 7, columns=["day", *names]
@@ -222,6 +289,9 @@ def pivot(names):
         [f"sales_{name.lower().replace(' ', '_')}" for name in faked("en_US", "name", 8)],
         faked("ru_RU", "name", 8),
         faked("zh_CN", "name", 12),
+        faked("ja_JP", "name", 8),
+        ["A. Miller", "K. Wilson", "T. Baker", "R. Turner"],
+        [f"shifts_{name}" for name in ("Megan", "Thomas", "Laura", "Daniel", "Sarah")],
         ["Alice", "Robert", "Carol", "David", "Emma", "Frank"],
         ["12 Mill Road", "7 High Street", "301 Oak Avenue"],
     ],
@@ -240,6 +310,9 @@ def test_a_header_of_peoples_data_is_refused_and_not_quoted(names):
         ["January", "February", "March", "April", "May", "June", "July", "August", "September"],
         ["San Jose", "Santa Clara", "San Diego", "Santa Ana", "San Antonio"],
         ["2024-01-01", "2024-01-02 10:00:00", "100-200", "1700000000", "precision@10"],
+        ["金额合计", "成本价", "毛利率", "单价", "年龄段", "时间戳", "商品名"],
+        [str(1_600_000_000_000 + 3_600_000 * hour) for hour in range(30)],
+        ["map@5.mean", "2 Wheel Drive", "4 Wheel Drive", "8 Wheel Drive"],
         ["年龄", "性别", "金额", "数量", "单价", "商品名称", "城市", "高度", "时间"],
     ],
 )
