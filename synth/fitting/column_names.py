@@ -73,6 +73,10 @@ def name_says(name: str) -> Says:
     return said
 
 
+def is_named_like_amount(name: str) -> bool:
+    return name_says(name) == Says.MEASURE and name_words(name)[-1] not in _KEY_WORDS
+
+
 def ends_in_measure(name: str) -> bool:
     """`cost_center` only mentions one. A short last word is a unit, as in `cost_usd`."""
     last = "".join(name_words(name)[-1:])

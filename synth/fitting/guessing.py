@@ -11,6 +11,7 @@ from synth.columns.people import Tally, Threshold
 from synth.fitting.column_names import (
     Says,
     ends_in_measure,
+    is_named_like_amount,
     is_named_like_code,
     is_named_like_id,
     is_named_like_subject,
@@ -165,7 +166,7 @@ def _sign_of_key(name: str, numbers: np.ndarray, rows: np.ndarray) -> str | None
     if run_in_sequence(numbers) and not are_round(numbers):
         return "they run in sequence"
     # Those that are named like a measure keep their distribution, and no real value either.
-    is_random = name_says(name) != Says.MEASURE and are_random_ids(numbers, rows)
+    is_random = not is_named_like_amount(name) and are_random_ids(numbers, rows)
     return f"they are spread evenly at {len(str(high))} digits" if is_random else None
 
 

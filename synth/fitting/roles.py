@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from synth.columns import arrow
 from synth.columns.holders import Holders
@@ -18,6 +19,7 @@ from synth.spec.rules import AnyRule, UniqueRule
 
 _DEFAULT_PROTECTION = Protection()
 _NO_CHOICE = ColumnSpec()
+LEAST_SENTENCE_WORDS = 6
 
 
 def assign_roles(
@@ -108,7 +110,12 @@ def _with_people(name: str, column: pa.ChunkedArray, guessed: Guess, found: Foun
     if name in found.identifiers and suits(column.type)[Role.KEY]:
         is_person = found.person and found.person.columns == [name]
         sign = "tells whose row it is" if is_person else "may stand for people"
-        return Guess(Role.TEXT, _id_fake(guessed), f"it {sign}: {found.identifiers[name]}")
+        fake = (
+            Fake.BLANK
+            if guessed.fake in (None, Fake.BLANK) and _are_sentences(column)
+            else _id_fake(guessed)
+        )
+        return Guess(Role.TEXT, fake, f"it {sign}: {found.identifiers[name]}")
     if (why := found.amounts.get(name) or found.identifiers.get(name)) and not guessed.fake:
         if arrow.is_time(column.type):
             return guessed._replace(may_be_id=True)
@@ -117,6 +124,14 @@ def _with_people(name: str, column: pa.ChunkedArray, guessed: Guess, found: Foun
         if suits(column.type)[Role.KEY]:  # A dictionary holds no numbers between its own.
             return Guess(Role.TEXT, Fake.CODE, f"it may stand for people: {why}")
     return guessed
+
+
+def _are_sentences(column: pa.ChunkedArray) -> bool:
+    """Random letters are no stand-in for those."""
+    if not arrow.is_text(column.type):
+        return False
+    spaces = pc.count_substring(pc.unique(arrow.plain(column)), " ")
+    return bool(pc.approximate_median(spaces).as_py() >= LEAST_SENTENCE_WORDS - 1)
 
 
 def _public(name: str, column: pa.ChunkedArray, guessed: Guess) -> Guess:

@@ -13,7 +13,7 @@ from synth.transform.relations.products import Product
 from synth.transform.relations.sums import Sum
 
 # With fewer free numbers, a value would move too far to keep the distribution.
-LEAST_FREE_SHARE = 0.04
+LEAST_FREE_SHARE, LEAST_FREE = 0.04, 100
 
 
 def fit_avoidance(real: Values, support: Histogram) -> Avoidance | None:
@@ -27,7 +27,8 @@ def fit_avoidance(real: Values, support: Histogram) -> Avoidance | None:
     size = (high - low) // step + 1
     if len(numbers) > (1 - 2 * LEAST_FREE_SHARE) * size:
         return None  # Nearly every number is real, so none tells anything.
-    free = free_classes((numbers - low) // step, 0, size, LEAST_FREE_SHARE)
+    share = min(max(LEAST_FREE_SHARE, LEAST_FREE / size), 0.9 * (1 - len(numbers) / size))
+    free = free_classes((numbers - low) // step, 0, size, share)
     return Avoidance(
         low=low,
         high=high,

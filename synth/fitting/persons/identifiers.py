@@ -5,6 +5,7 @@ import pyarrow as pa
 from synth.columns import arrow
 from synth.fitting.column_names import (
     Says,
+    is_named_like_amount,
     is_named_like_code,
     is_named_like_id,
     is_named_like_subject,
@@ -95,10 +96,9 @@ def _identifier(search: Search, column: Profile) -> Candidate | None:
 
 def _is_no_amount(search: Search, column: Profile) -> bool:
     """Neither an id nor a possible one comes out, so here a name only chooses between the two."""
-    numbers, says = column.numbers, name_says(column.name)
-    if is_named_like_code(column.name) or (
-        says != Says.MEASURE and are_random_ids(numbers, column.counts)
-    ):
+    numbers, name = column.numbers, column.name
+    is_random = not is_named_like_amount(name) and are_random_ids(numbers, column.counts)
+    if is_random or is_named_like_code(name):
         return True
     # Amounts that lie this close together are often two people's, and ids never are.
     is_exact = bool(search.pairs(column).fixed(search.traits(column), EXACTLY))

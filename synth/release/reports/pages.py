@@ -22,6 +22,7 @@ LIMITED = {
     Key.DEPENDENCE_LOSS: "Lost links between columns",
     Key.DETECTION: "Telling the rows from real ones",
     Key.EFFICACY_LOSS: "Worse predictions of the target",
+    Key.PREDICTABILITY_LOSS: "Columns that no longer follow from the others",
     Key.SUM_ERROR: "Wrong means and sums",
     Key.TAIL_ERROR: "Too few or too many extreme values",
     Key.BROKEN: "Rows that break a relation of the source",
