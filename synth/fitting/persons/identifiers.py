@@ -120,6 +120,9 @@ def _sign_in_name(search: Search, column: Profile) -> str | None:
     is_named = is_named_like_id(column.name) or (is_person and _is_shaped_like_id(column))
     if not is_named or not (column.is_many_valued or is_person) or search.is_public([column]):
         return None
+    is_word = column.kind == Kind.LABEL and not (is_person or _is_shaped_like_id(column))
+    if is_word and search.is_shared(column):
+        return None  # A team's letters are no id, even under the name `team_id`.
     if column.is_many_valued and (traits := search.traits(column)):
         return _fixing(column, traits)
     is_many = column.distinct >= LEAST_BARE_VALUES

@@ -233,6 +233,14 @@ def test_a_products_code_is_made_up_until_the_spec_calls_it_public(name, rng):
     assert not any(one.fake for one in decisions.treatments)
 
 
+def test_letters_that_the_specs_people_share_are_no_id_whatever_their_name(rng):
+    teams = rng.integers(0, 60, 3000)
+    letters = np.array([f"T{chr(65 + n // 26)}{chr(65 + n % 26)}" for n in range(60)])
+    rows = pd.DataFrame({"who": np.arange(3000) // 3, "team_id": letters[teams], "c1": teams % 2})
+    assert words(decided(rows, protection={"person": "who"})[0])["team_id"] == "category"
+    assert words(decided(rows)[0])["team_id"] == "code"
+
+
 def test_a_spec_overrules_the_guess(rng):
     visits = repeated(persons(rng, 250).assign(c1=IDS["codes"](rng, 250)), 6, rng)
     visits["c2"] = np.arange(len(visits)) // 3
