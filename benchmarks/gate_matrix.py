@@ -28,7 +28,7 @@ from synth.spec.columns import Role
 from synth.spec.fitting import FitSpec
 
 TABLES = ["adult", "beijing", "default", "flights", "intrusion", "magic", "shoppers", "telco"]
-TABLES += ["titanic", "penguins"]
+TABLES += ["diabetes", "retail", "titanic", "penguins"]
 LEAST_SHARE = 0.02
 """The least share of rows that a lost category, lost nulls or a collapse touches."""
 NOISE = 0.01
@@ -70,10 +70,12 @@ class Faults:
         return self._fresh.assign(**{name: self._shares(name).index[0]})
 
     def lost_category(self):
-        """The rarest category with 2% of the rows, in a random column."""
+        """The rarest category with 2% of the rows, in a random column. None if there is none."""
         shares = {name: self._shares(name) for name in self._named(Role.CATEGORY)}
         levels = {name: share[share >= LEAST_SHARE].index for name, share in shares.items()}
-        name = self._rng.choice([name for name in levels if len(levels[name]) > 1])
+        if not (able := [name for name in levels if len(levels[name]) > 1]):
+            return None
+        name = self._rng.choice(able)
         return self._refilled(name, self._fresh[name] == levels[name][-1])
 
     def vanished_nulls(self):
@@ -138,22 +140,24 @@ def is_refused(train, holdout, synthetic, label, verbose):
 
 def matrix_row(name, table, options, totals):
     """`totals` gains the refusals of each kind."""
-    refused = dict.fromkeys(["fresh", *FAULTS], 0)
+    refused, tried = dict.fromkeys(["fresh", *FAULTS], 0), Counter()
     for kind in refused:
         for seed in range(options.fresh_seeds if kind == "fresh" else options.seeds):
             rng = np.random.default_rng(options.first_seed + seed)
             train, holdout, rows = split(table, options.rows, rng, kind == "vanished_nulls")
             if kind != "fresh":
                 rows = getattr(Faults(train, rows, rng), kind)()
-            refused[kind] += is_refused(train, holdout, rows, f"{name} {kind}", options.verbose)
-    totals.update(refused)
+            if rows is not None:
+                tried[kind] += 1
+                refused[kind] += is_refused(train, holdout, rows, f"{name} {kind}", options.verbose)
+    totals.update(refused, bad=sum(tried[kind] for kind in FAULTS))
     passed = f"{options.fresh_seeds - refused.pop('fresh')}/{options.fresh_seeds}"
-    return [name, f"{len(train):,}", passed, *(f"{n}/{options.seeds}" for n in refused.values())]
+    return [name, f"{len(train):,}", passed, *(f"{n}/{tried[k]}" for k, n in refused.items())]
 
 
 def print_error_rates(totals, options):
     fresh = len(options.tables) * options.fresh_seeds
-    bad = len(options.tables) * options.seeds * len(FAULTS)
+    bad = totals["bad"]
     print(f"\nFresh real rows refused: {totals['fresh']} of {fresh}.")
     print(f"Bad tables passed: {bad - sum(totals[kind] for kind in FAULTS)} of {bad}.")
 

@@ -131,7 +131,9 @@ def _replayed_rare(
 
     in_train, in_holdout = own(train, holdout), own(holdout, train)
     hits, accidents = (int(_occurrences(side, made_up).sum()) for side in (in_train, in_holdout))
-    ratio = max(1, len(in_train)) / max(1, len(in_holdout))
+    # A value that several people hold is that much likelier to be a stranger's too.
+    held = [_occurrences(*side).sum() for side in ((in_train, train), (in_holdout, holdout))]
+    ratio = max(1, held[0]) / max(1, held[1])
     most = max(1, min(len(in_train), len(made_up)))
     return Figure(
         value=hits / most,

@@ -71,8 +71,10 @@ class Totals:
         weighted = np.average(is_beyond, weights=self._weights)
         fewer, more = sorted([is_beyond.mean(), weighted])
         shares = [np.mean(side * values > cut) for values in (self._synthetic, self._holdout)]
-        # A tail of few people is as uncertain as one of so few rows.
-        effect = design_effect(is_beyond, self._people)
+        # A tail of few people is as uncertain as one of so few rows. The outermost have too few
+        # rows to show how they come in bunches, so the widest tail speaks for them.
+        widest = np.arange(len(self._train))[::-side] < TAILS[0] * len(self._train)
+        effect = max(design_effect(rows, self._people) for rows in (is_beyond, widest))
         real_rows, rows = len(self._train) / effect, len(self._synthetic) / effect
         ratio, tests = rows / real_rows, self._tests * 4 * len(TAILS)
         most = most_by_chance(more * real_rows, ratio, tests) / rows
