@@ -115,6 +115,11 @@ class Holder:
     key: Cells
     traits: list[Cells]
 
+    @property
+    def is_certain(self) -> bool:
+        """Whether strangers could hardly have one of its values, or the traits that go with it."""
+        return self.key.is_id or _tell_many_apart(self.traits)
+
 
 class HolderSearch:
     def __init__(
@@ -149,9 +154,7 @@ class HolderSearch:
             return False
         is_recurring = len(key.counts) >= LEAST_RECURRING and np.mean(key.counts > 1) > FIXED
         is_numbered = key.is_whole and (key.is_dense or is_recurring)
-        return bool(is_numbered) or _coincidence(joint_codes([one.codes for one in traits])) < (
-            1 / LEAST_TOLD_APART
-        )
+        return bool(is_numbered) or _tell_many_apart(traits)
 
     def _is_listed(self, key: Cells) -> bool:
         """Whether it is, or only spells out, a public column, a place or a day."""
@@ -201,6 +204,11 @@ def _is_formula(key: Cells, traits: list[Cells]) -> bool:
     by_chance = np.prod([one.coincidence for one in traits])
     is_decided = joint.max() + 1 >= 0.95 * len(key.counts)
     return bool(len(traits) > 1 and is_decided and _coincidence(joint) < 2 * by_chance)
+
+
+def _tell_many_apart(traits: list[Cells]) -> bool:
+    codes = [one.codes for one in traits]
+    return bool(codes) and _coincidence(joint_codes(codes)) < 1 / LEAST_TOLD_APART
 
 
 def _coincidence(codes: np.ndarray) -> float:

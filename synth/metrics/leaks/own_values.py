@@ -22,6 +22,8 @@ from synth.spec.columns import Fake
 MOST_MET = 0.05
 LEAST_BASELINE = 10
 LEAST_SHARED = 0.8
+# The rule of three bounds a share of which no case was seen.
+UNSEEN_MEETINGS, MOST_UNSEEN_SHARE = 3, 0.2
 _PERSONAL = (Fake.EMAIL, Fake.PHONE, Fake.CARD, Fake.IBAN, Fake.NAME)
 
 
@@ -103,7 +105,11 @@ class OwnValues:
         if not in_train.any():
             return None
         if key.numbers is None:
-            return self._beside(comes_out, in_train)
+            figure, strangers = self._beside(comes_out, in_train), np.count_nonzero(~in_train)
+            if holder.is_certain or figure.chance or not strangers:
+                return figure
+            # That none of a few of the holdout's comes out does not show that none could.
+            return figure.allowing(min(UNSEEN_MEETINGS / strangers, MOST_UNSEEN_SHARE))
         figures = [
             self._beside(self._records_out(holder, 0), in_train, self._records_out(holder, 1))
         ]
