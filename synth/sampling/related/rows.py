@@ -75,13 +75,18 @@ class TableDraw:
             for tries in TRIES:
                 if len(at := at[~is_made[at]]):
                     copies = min(tries, max(MOST_TRIED_ROWS // len(at), 1))
-                    is_made[self._try(np.tile(at, copies))] = True
+                    is_made[self._try(np.tile(at, copies), is_last=tries == TRIES[-1])] = True
         return is_made
 
-    def _try(self, at: np.ndarray) -> np.ndarray:
+    def _try(self, at: np.ndarray, is_last: bool) -> np.ndarray:
         hand = _SamplingHand(at, self.rng, network=self.network, generator=self._generator)
         self._walk.visit(hand)
         hand.frame, is_valid = self._completed(hand.frame, at)
+        if (
+            not is_last
+        ):  # A pair that the source never has is still better than a history cut short.
+            for is_broken in self._fitted.transformer.plan.exclusions.breaks(hand.frame).values():
+                is_valid &= ~is_broken
         keys = self._keys(hand.frame, at)
         if keys is not None:
             is_valid &= ~np.isin(keys, self._sibling_keys)

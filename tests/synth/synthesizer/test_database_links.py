@@ -124,3 +124,15 @@ def test_a_link_to_its_own_table_cannot_use_a_key_column():
 def test_lists_that_are_all_empty_are_refused_by_name():
     with pytest.raises(InputError, match="'tags' are all empty"):
         DatabaseSynthesizer().fit(people_and_orders()[0].assign(tags=[np.zeros(0, int)] * PEOPLE))
+
+
+def test_a_child_holds_no_pair_that_the_source_never_has_however_little_it_trained():
+    people, orders, rng = people_and_orders()
+    kind = rng.integers(0, 4, len(orders))
+    size = (kind + rng.integers(1, 4, len(orders))) % 4
+    tables = {"people": people, "orders": orders.assign(kind=kind, size=size)}
+    about = {"people": {"key": "id"}, "orders": ORDERS}
+    model = DatabaseSynthesizer(root="people", tables=about, options={"steps": 1}).fit(tables)
+    made = model.sample(PEOPLE, seed=1)["orders"].to_pandas()
+    assert len(made) > 1000
+    assert not (made.kind == made["size"]).any()
