@@ -19,6 +19,7 @@ from synth.fitting.transformer import fit_transformer
 from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.learner import Learner
 from synth.models.autoregressive.trainable import TrainableNetwork
+from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.training import Run
 from synth.spec.fitting import FitSpec
 
@@ -27,8 +28,9 @@ def step_cost(folder: Path) -> None:
     train, spec, run = pq.read_table(folder / "train.parquet"), FitSpec(), Run()
     transformer = fit_transformer(train, spec)
     codes = transformer.encode(transformer.read(train), np.random.default_rng(0)).codes.T
-    budget = Budget.of_table(len(train), transformer.spans(), spec.settings, run)
-    trainable = TrainableNetwork(transformer.spans(), codes, budget, 0)
+    budget = Budget.of(len(train), transformer.spans(), spec.settings, run)
+    data = TrainingSet.flat(transformer.spans(), codes)
+    trainable = TrainableNetwork(data, data.drawn, budget, 0)
     is_scored = torch.ones_like(codes, dtype=torch.bool)
     learner = Learner(
         trainable, codes[trainable.spans], is_scored, budget, run.generator("dropout")

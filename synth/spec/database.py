@@ -5,7 +5,6 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from synth.spec.autoregressive import BEST_QUALITY
 from synth.spec.base import Section, suggestion
 from synth.spec.columns import ColumnSpec
 from synth.spec.fitting import FitSpec
@@ -128,8 +127,6 @@ def check_default_model(spec: FitSpec, what: str = "a database or a history") ->
         raise ValueError(f"protection.epsilon is for one flat table, not for {what}")
     if spec.model != DEFAULT_MODEL:
         raise ValueError(f"model: only {DEFAULT_MODEL} can learn {what}, not {spec.model}")
-    if any(getattr(spec.settings, name) != 1 for name in BEST_QUALITY):
-        raise ValueError(f"quality: best and its options are for one flat table, not for {what}")
 
 
 def foreign_columns(written: str, parent_key: list[str]) -> list[str]:

@@ -15,6 +15,7 @@ from synth.fitting.related.decisions import DatabaseDecisions, decide_database
 from synth.fitting.related.preparing import prepared
 from synth.fitting.related.tables import fit_tables
 from synth.fitting.related.training import Training
+from synth.models.autoregressive.conditionals import Conditionals
 from synth.models.device import chosen_device, working_on
 from synth.progress import OnProgress
 from synth.sampling.related.sampler import DatabaseSampler
@@ -188,7 +189,8 @@ class DatabaseSynthesizer:
     def _sampler(self) -> DatabaseSampler:
         if (networks := self._stored.networks) is None:
             raise NotFittedError("This DatabaseSynthesizer is not trained. Call fit(tables) first.")
-        return DatabaseSampler(self._blueprint(), networks, self._unfolded_schemas())
+        conditionals = {name: Conditionals(network) for name, network in networks.items()}
+        return DatabaseSampler(self._blueprint(), conditionals, self._unfolded_schemas())
 
     def _folded(
         self, blocks: Iterator[dict[str, pa.Table]], has_public: bool, is_empty: bool

@@ -7,12 +7,14 @@ from typing import Self
 
 import pyarrow as pa
 import safetensors.torch
+from torch import Tensor
 
 from synth.fitting.related.decisions import DatabaseDecisions
-from synth.models.autoregressive.given import GivenNetwork
+from synth.models.autoregressive.committee import Committee
 from synth.storage.location import Location
 from synth.storage.stored import Stored
 from synth.synthesizer.folder import WEIGHTS, read_checked, read_description
+from synth.synthesizer.migrations import network_of_database_1
 from synth.transform.related.fitted_table import FittedTable
 
 FORMAT_VERSION = 2
@@ -34,7 +36,7 @@ class DatabaseFolder:
     decisions: DatabaseDecisions
     fitted_tables: dict[str, FittedTable]
     public: dict[str, pa.Table]
-    networks: dict[str, GivenNetwork] | None = None
+    networks: dict[str, Committee] | None = None
 
     def save(self, folder: str | Path) -> None:
         location, public = Location(folder), self.decisions.graph.public
@@ -44,7 +46,7 @@ class DatabaseFolder:
                 {
                     f"{name}/{key}": tensor.contiguous().clone()
                     for name, network in self.networks.items()
-                    for key, tensor in network.tensors.items()
+                    for key, tensor in network.tensors().items()
                 }
             )
         for name, data in files.items():
@@ -70,7 +72,9 @@ class DatabaseFolder:
             name: pa.ipc.open_stream(checked(_public_file(at))).read_all()
             for at, name in enumerate(stored.decisions.graph.public)
         }
-        networks = _networks(checked(WEIGHTS)) if WEIGHTS in stored.digests else None
+        networks = None
+        if WEIGHTS in stored.digests:
+            networks = _networks(checked(WEIGHTS), stored.format_version)
         return cls(stored.decisions, stored.fitted_tables, public, networks)
 
 
@@ -86,9 +90,10 @@ def _serialized(table: pa.Table) -> bytes:
     return bytes(sink.getvalue())
 
 
-def _networks(data: bytes) -> dict[str, GivenNetwork]:
-    tensors = {tuple(key.rsplit("/", 1)): own for key, own in safetensors.torch.load(data).items()}
-    return {
-        name: GivenNetwork({key: own for (table, key), own in tensors.items() if table == name})
-        for name in {name for name, _ in tensors}
-    }
+def _networks(data: bytes, version: int) -> dict[str, Committee]:
+    by_table: dict[str, dict[str, Tensor]] = {}
+    for key, tensor in safetensors.torch.load(data).items():
+        table, name = key.rsplit("/", 1)
+        by_table.setdefault(table, {})[name] = tensor
+    read = network_of_database_1 if version == 1 else Committee.from_tensors
+    return {table: read(tensors) for table, tensors in by_table.items()}

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from synth.columns.values import Values
 from synth.fitting.related.decisions import DatabaseDecisions
 from synth.fitting.related.parts import echo_parts, tied_parts
 from synth.fitting.related.real_rows import RealRows
 from synth.fitting.related.tables import real_rows
+from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
 from synth.seeds import derive_rng
 from synth.tables.related.database import Database
@@ -22,17 +22,6 @@ from synth.transform.tokens import TokenEncoder
 
 # The count of a token that no row holds: enough to keep its rank inside (0, 1).
 UNSEEN = 1e-3
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """`codes` and `is_scored` are (slots, rows). `drawn` are the slots with a scored cell."""
-
-    spans: list[Span]
-    codes: Tensor
-    is_scored: Tensor
-    drawn: list[int]
-    families: np.ndarray
 
 
 @dataclass
@@ -47,9 +36,10 @@ class _Reader(Hand):
         return values, encoder.encode(values, self.rng)[0]
 
 
-def lessons(
+def training_sets(
     database: Database, decisions: DatabaseDecisions, blueprint: Blueprint
-) -> Iterator[tuple[str, Lesson]]:
+) -> Iterator[tuple[str, TrainingSet, np.ndarray]]:
+    """For each table, its rows with their context, and each row's family."""
     rows: dict[str, Rows] = {}
     reals = real_rows(database, decisions, blueprint.fitted_tables)
     for name in blueprint.graph.drawing_order:
@@ -57,10 +47,12 @@ def lessons(
         real.frame.update(tied_parts(real, real.fitted))
         real.frame.update(echo_parts(real, real.fitted, rng))
         rows[name] = Rows(np.maximum(real.owners, -1))
-        yield name, _lesson(Walk(blueprint, name, rows), real, rng)
+        yield name, *_training_set(Walk(blueprint, name, rows), real, rng)
 
 
-def _lesson(walk: Walk, real: RealRows, rng: np.random.Generator) -> Lesson:
+def _training_set(
+    walk: Walk, real: RealRows, rng: np.random.Generator
+) -> tuple[TrainingSet, np.ndarray]:
     codes, is_scored = [], []
     for at in walk.past.steps():
         hand = _Reader(at, rng, real=real.frame)
@@ -74,9 +66,9 @@ def _lesson(walk: Walk, real: RealRows, rng: np.random.Generator) -> Lesson:
         )
     tokens, scored = np.hstack(codes), np.hstack(is_scored)
     spans = list(map(_span, hand.cues.values(), tokens, scored))
-    drawn = np.flatnonzero(scored.any(1)).tolist()
     families = real.families[np.concatenate(list(walk.past.steps()))]
-    return Lesson(spans, torch.from_numpy(tokens), torch.from_numpy(scored), drawn, families)
+    order = range(len(spans))
+    return TrainingSet(spans, torch.from_numpy(tokens), order, torch.from_numpy(scored)), families
 
 
 def _span(cue: Cue, codes: np.ndarray, is_scored: np.ndarray) -> Span:

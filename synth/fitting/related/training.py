@@ -4,13 +4,16 @@ import math
 import time
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 
 from synth.fitting.related.decisions import DatabaseDecisions
-from synth.fitting.related.reading import Lesson, lessons
+from synth.fitting.related.reading import training_sets
 from synth.fitting.weights import limited_rows
-from synth.models.autoregressive.given import GivenNetwork
-from synth.models.autoregressive.given_trainer import train_given
+from synth.models.autoregressive.calibration import calibrate_in_context
+from synth.models.autoregressive.committee import Committee
+from synth.models.autoregressive.trainer import LEAST_ROWS, train, untrained
+from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.checkpoint import Checkpoint
 from synth.models.training import Run
 from synth.progress import OnProgress, Progress
@@ -33,25 +36,26 @@ class Training:
     _done: float = 0.0
     _steps: int = 0
 
-    def run(
-        self, database: Database, blueprint: Blueprint, started: float
-    ) -> dict[str, GivenNetwork]:
+    def run(self, database: Database, blueprint: Blueprint, started: float) -> dict[str, Committee]:
         spec, networks = self.decisions.spec, {}
         efforts = {
             n: math.sqrt(r.size) * len(r.encoders) for n, r in blueprint.fitted_tables.items()
         }
         deadline = started + 60 * (spec.max_minutes or math.inf)
-        for at, (name, lesson) in enumerate(lessons(database, self.decisions, blueprint)):
+        sets = training_sets(database, self.decisions, blueprint)
+        for at, (name, data, families) in enumerate(sets):
             share = efforts[name] / sum(efforts.values())
             seconds = (deadline - time.monotonic()) * share / max(1 - self._done, share)
-            if lesson.drawn:
-                networks[name] = self._train(lesson, at, share, max(seconds, 1e-3))
+            if trained := self._train(data, families, at, share, max(seconds, 1e-3)):
+                networks[name] = trained
             self._done += share
         for at in range(len(efforts)) if self.checkpoint else ():
             Location(f"{self.checkpoint}.{at}").remove()
         return networks
 
-    def _train(self, lesson: Lesson, at: int, share: float, seconds: float) -> GivenNetwork:
+    def _train(
+        self, data: TrainingSet, families: np.ndarray, at: int, share: float, seconds: float
+    ) -> Committee | None:
         spec, settings = self.decisions.spec, self.decisions.spec.settings
         assert isinstance(settings, AutoregressiveSettings)
 
@@ -64,11 +68,14 @@ class Training:
         saver = Checkpoint(file, self.checkpoint_seconds) if file else None
         run = Run(derive_seed(spec.seed, at), self.device, spec.epochs, seconds, report, saver)
         rng = derive_rng(spec.seed, "weights", at)
-        kept = torch.from_numpy(limited_rows(lesson.families, spec.protection.min_rows, rng))
-        run.people = torch.from_numpy(lesson.families)[kept].to(self.device)
-        codes, is_scored = (
-            one[:, kept].to(self.device) for one in (lesson.codes, lesson.is_scored)
-        )
-        network = train_given(lesson.spans, codes, is_scored, lesson.drawn, settings, run)
+        kept = torch.from_numpy(limited_rows(families, spec.protection.min_rows, rng))
+        run.people = torch.from_numpy(families)[kept].to(self.device)
+        if not (data := data.rows(kept).to(self.device)).drawn:
+            return None
+        if len(data) < LEAST_ROWS:
+            trained = untrained(data, settings, run.seed, run)
+        else:
+            trained = train(data, settings, run.seed, run).committee
+        calibrate_in_context(trained, data)
         self._steps += run.step + 1
-        return network
+        return Committee.from_tensors({k: v.cpu() for k, v in trained.tensors().items()})

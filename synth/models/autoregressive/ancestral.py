@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from synth.models.autoregressive.committee import Committee, averaged
-from synth.models.autoregressive.network import Network
+from synth.models.autoregressive.committee import Committee
+from synth.models.autoregressive.conditionals import Conditionals
 from synth.models.layout import Span, Wanted
 
 BLOCK_ROWS = 4096
@@ -22,19 +21,19 @@ class AncestralSampler:
         first = committee.members[0]
         self.drawn_spans: list[int] = first.spans[first.order].tolist()
         self.spans = [spans[at] for at in self.drawn_spans]
-        self._members = [_Columns(member, self.spans) for member in committee.members]
+        self._shared = Conditionals(committee, [span.size for span in self.spans])
+        self._device = first.order.device
         self._experts = {
             code: AncestralSampler(expert, spans) for code, expert in committee.experts.items()
         }
 
     def blank(self, rows: int) -> Tensor:
-        return self._members[0].offsets.new_zeros(rows, len(self.spans))
+        return torch.zeros(rows, len(self.spans), dtype=torch.long, device=self._device)
 
     def shift(self, place: int, logits: Tensor, only: int | None = None) -> None:
         """Add to the committee's priors of a column, for all rows or `only` one leading class."""
         classes = slice(None) if only is None else slice(only, only + 1)
-        for member in self._members:
-            member.priors[place][:, classes] += logits[:, None]
+        self._shared.shift(place, logits, classes)
         for code, expert in self._experts.items():
             if only in (None, code):
                 expert.shift(place, logits)
@@ -75,44 +74,11 @@ class AncestralSampler:
         return weights
 
     def _softmax(self, codes: Tensor, place: int) -> Tensor:
-        chances = averaged([member.logits(codes, place) for member in self._members]).softmax(1)
+        chances = self._shared.chances(codes, place)
         for code, expert in self._experts.items():
             if place and (is_own := codes[:, 0] == code).any():
                 chances[is_own] = expert._softmax(codes[is_own], place)
         return chances
-
-
-class _Columns:
-    """One network's weights, a column at a time in the order of drawing."""
-
-    def __init__(self, network: Network, spans: Sequence[Span]) -> None:
-        self.network, self.slots, self.spans = network, network.order.tolist(), spans
-        embeddings, self.outputs, self.priors = (
-            self._unpadded(groups)
-            for groups in (network.embeddings, network.outputs, [p.mT for p in network.priors])
-        )
-        self.table = torch.cat(embeddings)
-        sizes = torch.tensor([span.size for span in spans], device=self.table.device)
-        self.offsets = sizes.cumsum(0) - sizes
-        self.mix = network.mix[network.order][:, network.order]
-
-    def logits(self, codes: Tensor, place: int) -> Tensor:
-        slot, priors = self.slots[place], self.priors[place].T
-        hidden = self.network.towers(self._context(codes, place)[None], slice(slot, slot + 1))[0]
-        own = priors.index_select(0, codes[:, 0]) if place and len(priors) > 1 else priors[:1]
-        return torch.addmm(own, hidden, self.outputs[place].T)
-
-    def _context(self, codes: Tensor, place: int) -> Tensor:
-        if place == 0:
-            return self.table.new_zeros(len(codes), self.table.shape[1])
-        earlier = codes[:, :place] + self.offsets[:place]
-        weights = self.mix[place, :place].expand_as(earlier)
-        return functional.embedding_bag(earlier, self.table, mode="sum", per_sample_weights=weights)
-
-    def _unpadded(self, groups: Sequence[Tensor]) -> list[Tensor]:
-        by_slot = [column for group in groups for column in group]
-        pairs = zip(self.slots, self.spans, strict=True)
-        return [by_slot[slot][: span.size] for slot, span in pairs]
 
 
 def shifted(chances: Tensor, logits: Tensor) -> Tensor:

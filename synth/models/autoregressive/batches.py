@@ -16,7 +16,9 @@ def validation_split(rows: int, run: Run) -> tuple[Tensor, Tensor]:
     order = run.order(rows, "split")
     people = rows if run.people is None else len(run.people.unique())
     held = max(people // 10, min(people // 5, ENOUGH_PEOPLE), 1)
-    cut = min(rows * held // people, rows // 5, MOST_VALIDATION_ROWS)
+    # People with many rows each may take up to twice the rows, so that they are not too few.
+    most = min(max(rows * ENOUGH_PEOPLE // people, MOST_VALIDATION_ROWS), 2 * MOST_VALIDATION_ROWS)
+    cut = min(rows * held // people, rows // 5, most)
     if run.people is not None:
         places, order = order[run.people.unique(return_inverse=True)[1]].sort(stable=True)
         whole = int((places <= places[cut - 1]).sum())
@@ -24,9 +26,8 @@ def validation_split(rows: int, run: Run) -> tuple[Tensor, Tensor]:
     return order[:cut], order[cut:]
 
 
-def needs_twin(held_people: int, kept_rows: int) -> bool:
-    """Whether luck would blur the gap, and a twin to cancel it comes cheaply."""
-    return held_people < ENOUGH_PEOPLE and kept_rows <= MOST_TWIN_ROWS
+def count_people(rows: Tensor, run: Run) -> int:
+    return len(rows if run.people is None else run.people[rows].unique())
 
 
 def swapped_probes(held: Tensor, kept: Tensor, run: Run) -> int:
@@ -34,11 +35,12 @@ def swapped_probes(held: Tensor, kept: Tensor, run: Run) -> int:
 
     They are whole people's, and about as many as are held.
     """
-    count = people = len(held)
+    count = len(held)
     if run.people is not None:
         count = int(torch.isin(run.people[kept], run.people[kept[-len(held) :]]).sum())
-        people = len(run.people[held].unique())
-    return count if needs_twin(people, len(kept)) and count <= len(kept) // 2 else 0
+    # Luck blurs the gap among few people, and a twin to cancel it is cheap on few rows.
+    needs_twin = count_people(held, run) < ENOUGH_PEOPLE and len(kept) <= MOST_TWIN_ROWS
+    return count if needs_twin and count <= len(kept) // 2 else 0
 
 
 class Batches:

@@ -60,7 +60,7 @@ class Budget:
         return 0.007 / math.sqrt(max(self.relative_rows, 1))
 
     @classmethod
-    def of(cls, rows: int, settings: AutoregressiveSettings, run: Run) -> Self:
+    def _by_rows(cls, rows: int, settings: AutoregressiveSettings, run: Run) -> Self:
         steps = settings.steps or max(LEAST_STEPS, round(6 * math.sqrt(rows)))
         batch = min(256, max(rows // 16, min(rows // 2, 32), 1))
         if run.device != "cpu":
@@ -76,11 +76,11 @@ class Budget:
         return cls(width, depth, batch, steps, dropout, rows / REFERENCE_ROWS, steps)
 
     @classmethod
-    def of_table(
+    def of(
         cls, rows: int, spans: Sequence[Span], settings: AutoregressiveSettings, run: Run
     ) -> Self:
         """A large table gets a wider network, and few columns leave time for more steps."""
-        budget = cls.of(rows, settings, run)
+        budget = cls._by_rows(rows, settings, run)
         if rows > LARGE_ROWS and not settings.width:
             budget = replace(budget, width=max(budget.width, _large_width(rows, spans)))
         if rows < LEAST_ROWS_TO_GO_ON or settings.steps:

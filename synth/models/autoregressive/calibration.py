@@ -6,6 +6,9 @@ import torch
 from torch import Tensor
 
 from synth.models.autoregressive.ancestral import AncestralSampler, pick, shifted
+from synth.models.autoregressive.committee import Committee
+from synth.models.autoregressive.conditionals import Conditionals
+from synth.models.autoregressive.training_set import TrainingSet
 
 LEAST_ROWS, MOST_ROWS, MOST_CHANCES = 8192, 65_536, 2**24
 # A code is corrected only as far as its drawn share is known to within about this much.
@@ -30,6 +33,20 @@ def calibrate(sampler: AncestralSampler, generator: torch.Generator) -> None:
             sampler.shift(place, shift)
             chances = shifted(chances, shift)
         codes[:, place] = pick(chances, generator)
+
+
+@torch.no_grad()
+def calibrate_in_context(committee: Committee, data: TrainingSet) -> None:
+    """Rows with a context cannot be drawn here, so each column is corrected on the real rows."""
+    conditionals = Conditionals(committee, [data.spans[at].size for at in data.order])
+    data = data.rows(torch.arange(0, len(data), len(data) // LEAST_ROWS + 1))
+    assert data.is_free is not None
+    codes = data.codes[list(data.order)].T.long()
+    for place, at in enumerate(data.order):
+        if at in data.drawn:
+            own, counts = codes[data.is_free[at]], data.spans[at].counts.to(codes.device)
+            drawn = _drawn_shares(conditionals.chances(own, place))
+            conditionals.shift(place, _trusted_shift(counts / counts.sum(), *drawn))
 
 
 def _rows(sampler: AncestralSampler) -> int:

@@ -57,7 +57,7 @@ class Committee:
         return Committee(members, {c: one.with_priors_for(1) for c, one in self.experts.items()})
 
     def log_prob(self, codes: Tensor) -> Tensor:
-        """(slots, rows) codes to the log-probability of each."""
+        """(slots, rows) codes to the log-probability of each drawn one."""
         shared = torch.cat([self._log_prob(block) for block in codes.split(BLOCK_ROWS, 1)], 1)
         order = self.members[0].order
         for code, expert in self.experts.items():
@@ -67,9 +67,9 @@ class Committee:
 
     def _log_prob(self, codes: Tensor) -> Tensor:
         first, votes = self.members[0], [member.logits(codes) for member in self.members]
-        groups = zip(codes[..., None].split(first.group_sizes), *votes, strict=True)
+        groups = zip(first.targets(codes), *votes, strict=True)
         parts = [averaged(logits).log_softmax(2).gather(2, own)[..., 0] for own, *logits in groups]
-        return torch.cat(parts) * (codes != first.unused[:, None])
+        return torch.cat(parts) * (codes[: len(first.unused)] != first.unused[:, None])
 
 
 class TrainableCommittee(nn.ModuleList):

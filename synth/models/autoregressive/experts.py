@@ -15,6 +15,7 @@ from synth.models.autoregressive.classes import Class, is_misdrawn
 from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.evidence import believed, common_share
 from synth.models.autoregressive.trainer import train
+from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
 from synth.models.training import Run
 from synth.seeds import derive_seed
@@ -40,7 +41,8 @@ def expert_for(
     own_run = Run(seed, run.device, run.epochs, seconds, people=real.people)
     common = common_share(spans, real.people)
     own_spans = [_span_of(real, at, span, common) for at, span in enumerate(spans)]
-    expert, held, _, _ = train(own_spans, real.codes, shared.lead, settings, seed, own_run)
+    data = TrainingSet.flat(own_spans, real.codes.T, shared.lead)
+    expert, held, _, _ = train(data, settings, seed, own_run)
     expert_loss, shared_loss = (_loss(one, real.codes[held]) for one in (expert, shared))
     return expert if expert_loss < (1 + ALLOWANCE) * shared_loss else None
 

@@ -20,6 +20,7 @@ from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.experts import expert_for
 from synth.models.autoregressive.order import LEAST_RARE_ROWS, distant_classes, leading_span
 from synth.models.autoregressive.trainer import train
+from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
@@ -34,10 +35,11 @@ log = logging.getLogger(__name__)
 def fit_committee(
     spans: Sequence[Span], codes: Tensor, settings: AutoregressiveSettings, seed: int, run: Run
 ) -> Committee:
-    if (lead := leading_span(spans, codes.T)) is None:
-        return train(spans, codes, None, settings, seed, run).committee
+    data = TrainingSet.flat(spans, codes.T, lead := leading_span(spans, codes.T))
+    if lead is None:
+        return train(data, settings, seed, run).committee
     shortened = replace(run, max_seconds=(1 - CLASSES_SHARE) * run.max_seconds)
-    shared, _, kept, stopper = train(spans, codes, lead, settings, seed, shortened)
+    shared, _, kept, stopper = train(data, settings, seed, shortened)
     people = run.people_of(kept)
     people = torch.arange(len(kept), device=codes.device) if people is None else people
     committee = _with_classes(shared, spans, codes[kept], people, settings, run)

@@ -37,7 +37,7 @@ class Learner:
         )
         self._dtype = fast_dtype(codes.device)
         self._is_scored = None if is_scored.all() else is_scored
-        self._rows = codes.new_zeros(budget.batch)
+        self._rows = codes.new_zeros(budget.batch, dtype=torch.long)
         self._rate = torch.tensor(ADAM_RATE, device=codes.device)
         self._muon = Muon(trainable.layers, self._dtype)
         self._adam = torch.optim.AdamW(
@@ -67,7 +67,7 @@ class Learner:
 
     def _one_update(self) -> None:
         self._trainable.zero_grad()
-        codes, network = self._codes.index_select(1, self._rows), self._trainable()
+        codes, network = self._codes.index_select(1, self._rows).long(), self._trainable()
         logits = network.computing_in(self._dtype).logits(codes, self._dropout())
         # The L1 penalty closes the links from columns that tell nothing.
         penalty = network.mix.detach().sign() * self._trainable.link_costs
@@ -80,7 +80,7 @@ class Learner:
     def _slopes(self, network: Network, logits: list[Tensor], codes: Tensor) -> list[Tensor]:
         """The loss's gradient at the logits, softmax less one-hot, without forming the loss."""
         slopes = [each.detach().softmax(2) for each in logits]
-        for slope, own in zip(slopes, codes[..., None].split(network.group_sizes), strict=True):
+        for slope, own in zip(slopes, network.targets(codes), strict=True):
             slope.scatter_add_(2, own, slope.new_full((), -1).expand_as(own))
         if self._is_scored is not None:
             masks = self._is_scored.index_select(1, self._rows)[..., None].to(self._dtype)

@@ -8,18 +8,16 @@ import torch
 from torch import Tensor
 
 from synth.models.autoregressive.ancestral import AncestralSampler
-from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.calibration import calibrate
 from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.fitting import fit_committee
-from synth.models.autoregressive.trainable import TrainableNetwork
+from synth.models.autoregressive.trainer import LEAST_ROWS, untrained
+from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.base import LikelihoodModel
 from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
-# With fewer rows nothing can be validated, so the columns stay independent.
-LEAST_ROWS = 20
 # The largest weight among this many rows stands for the largest there is.
 LEAST_TRIES = 4096
 # Softmax never gives zero. Conditions count as impossible when they exclude each other this
@@ -44,8 +42,8 @@ class Autoregressive(LikelihoodModel):
 
     def fit(self, data: Encoded, run: Run) -> None:
         if len(data) < LEAST_ROWS:
-            budget = Budget.of(len(data), self._settings, run)
-            trained = Committee([TrainableNetwork(self._spans, data.codes.T, budget, self._seed)()])
+            rows = TrainingSet.flat(self._spans, data.codes.T)
+            trained = untrained(rows, self._settings, self._seed, run)
         else:
             trained = fit_committee(self._spans, data.codes, self._settings, self._seed, run)
         self.load_state_dict(trained.tensors())

@@ -3,11 +3,12 @@
     context_j = sum over earlier columns i of mix[j, i] * embedding_i(code_i)
     p(code_j | earlier columns) = softmax(outputs_j @ tower_j(context_j) + prior_j)
 
+A column that is always given, such as a parent's, has an embedding and no tower.
 Activations are (columns, rows, width), so that all towers run in one batched product.
 """
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -23,9 +24,9 @@ NEVER = -1e4
 WEIGHTS = ("layers", "biases", "embeddings", "outputs")
 
 
-def size_groups(spans: Sequence[Span]) -> list[list[int]]:
+def size_groups(spans: Sequence[Span], among: Iterable[int]) -> list[list[int]]:
     """Spans of about one size, which are padded to the largest and handled together."""
-    by_size = sorted(range(len(spans)), key=lambda at: spans[at].size)
+    by_size = sorted(among, key=lambda at: spans[at].size)
     groups: list[list[int]] = []
     for at in by_size:
         if groups and spans[at].size <= 1.5 * spans[groups[-1][0]].size + 12:
@@ -37,13 +38,14 @@ def size_groups(spans: Sequence[Span]) -> list[list[int]]:
 
 @dataclass(frozen=True)
 class Network:
-    """A slot is a span's place once the groups are laid end to end.
+    """A slot is a span's place once the groups are laid end to end, the drawn ones first.
 
-    spans: (slots,) the span in each slot.  order: (slots,) the slots as they are drawn.
-    unused: (slots,) the code that a switch forces, which costs nothing; -1 without a switch.
-    mix: (slots, slots).  layers: each (slots, width, width).  biases: each (slots, 1, width).
-    For each group, embeddings and outputs: (columns, codes, width); priors: (columns, 1, codes),
-    or (columns, classes, codes) where each class of the first column drawn has its own.
+    spans: (slots,) the span in each slot.  order: (slots,) the slots as they are filled.
+    unused: (drawn,) the code that a switch forces, which costs nothing; -1 without a switch.
+    mix: (drawn, slots).  layers: each (drawn, width, width).  biases: each (drawn, 1, width).
+    For each group, embeddings: (columns, codes, width). For each drawn group, outputs of the same
+    shape, and priors: (columns, 1, codes), or (columns, classes, codes) where each class of the
+    first column drawn has its own.
     """
 
     spans: Tensor
@@ -89,8 +91,12 @@ class Network:
     @cached_property
     def offsets(self) -> Tensor:
         """(slots, 1): where each slot's embeddings start once they are laid end to end."""
-        sizes = torch.cat([self.order.new_full((len(p),), p.shape[2]) for p in self.priors])
+        sizes = torch.cat([self.order.new_full((len(e),), e.shape[1]) for e in self.embeddings])
         return (sizes.cumsum(0) - sizes)[:, None]
+
+    def targets(self, codes: Tensor) -> tuple[Tensor, ...]:
+        """Of (slots, rows) codes, each drawn group's as (columns, rows, 1)."""
+        return codes[: len(self.mix), :, None].split(self.group_sizes)
 
     def towers(self, context: Tensor, slots: slice = slice(None)) -> Tensor:
         hidden = context
@@ -103,7 +109,7 @@ class Network:
         """(slots, rows) codes to one (columns, rows, codes) tensor a group."""
         table = torch.cat([embedding.flatten(0, 1) for embedding in self.embeddings])
         embedded = functional.embedding(codes + self.offsets, table)
-        context = (self.mix @ embedded.flatten(1)).view_as(embedded)
+        context = (self.mix @ embedded.flatten(1)).view(-1, *embedded.shape[1:])
         hidden = self.towers(context)
         if dropout is not None:
             hidden = hidden * dropout

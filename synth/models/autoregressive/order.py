@@ -55,7 +55,7 @@ def column_order(spans: Sequence[Span], lead: int | None) -> list[int]:
 
 def mutual_information(spans: Sequence[Span], codes: Tensor) -> Tensor:
     """(spans, spans), from (spans, rows) codes cut to a few bins a span."""
-    codes = codes[:, :MOST_ROWS]
+    codes = codes[:, :MOST_ROWS].long()
     count, rows = codes.shape
     pairs = zip(spans, codes, strict=True)
     coarse = torch.stack([_coarse_bins(span).to(own.device)[own] for span, own in pairs])

@@ -21,24 +21,28 @@ from synth.models.device import fast_dtype
 
 PATIENCE = 5
 STEPS_BACK = 4
+# An attack gains by the gap's nats. Where the context decides nearly every cell, a share of the
+# loss would be less than luck, and would stop training before those cells are learned.
+LEAST_LOSS = 3.0
 # An attack gains as the root of the gap, so the first nats of it are the dearest.
 FIRST_GAP, FIRST_PRICE = 0.35, 0.9
 
 
 class Judged(NamedTuple):
-    """(slots, rows) codes, and each row's weight in their mean loss."""
+    """(slots, rows) codes, and each row's or drawn cell's weight in their mean loss."""
 
     codes: Tensor
     weights: Tensor
 
     @classmethod
-    def of(cls, codes: Tensor, people: Tensor | None) -> Self:
+    def of(cls, codes: Tensor, is_free: Tensor | None, people: Tensor | None) -> Self:
         """Each person weighs the same, or one with many rows would decide when to stop."""
         weights = torch.ones(codes.shape[1], device=codes.device)
         if people is not None:
             _, whose, rows = people.unique(return_inverse=True, return_counts=True)
             weights /= rows[whose]
-        return cls(codes, weights / weights.sum())
+        weights /= weights.sum()
+        return cls(codes.long(), weights if is_free is None else weights * is_free)
 
 
 class Stopper(nn.Module):
@@ -51,10 +55,16 @@ class Stopper(nn.Module):
     stale: Tensor
 
     def __init__(
-        self, start: TrainableCommittee, validation: Judged, probes: Judged, max_gap: float
+        self,
+        start: TrainableCommittee,
+        validation: Judged,
+        probes: Judged,
+        max_gap: float,
+        is_unsteady: bool = False,
     ) -> None:
+        """`is_unsteady`: so few people validate that one's loss can wobble past the limit."""
         super().__init__()
-        self.best = copy.deepcopy(start)
+        self.best, self._is_unsteady = copy.deepcopy(start), is_unsteady
         self._validation, self._probes, self._max_gap = validation, probes, max_gap
         self.register_buffer("least_loss", torch.tensor(torch.inf))
         self.register_buffer("kept_training_loss", torch.tensor(torch.inf))
@@ -89,8 +99,7 @@ class Stopper(nn.Module):
         self.stale += validation - gap < self.kept_training_loss
         if not self._offer(trainable, validation, gap):
             self._step_back(trainable)
-            # On a table small enough for a twin, one person's loss can wobble past the limit.
-            if twin is None:
+            if not self._is_unsteady:
                 self.stale.fill_(PATIENCE)
         return {"validation_loss": validation, "training_loss": validation - gap}
 
@@ -99,20 +108,23 @@ class Stopper(nn.Module):
         """Whether weights that were changed after training are still within the limit."""
         self.chance_gap.copy_(self.kept_chance_gap)
         validation, gap = self._measure(committee)
-        return gap <= self._max_gap * validation
+        return gap <= self._limit(validation)
+
+    def _limit(self, validation: float) -> float:
+        return self._max_gap * max(validation, LEAST_LOSS)
 
     def _measure(self, committee: Committee) -> tuple[float, float]:
         """The validation loss, and the gap."""
         committee = committee.computing_in(fast_dtype(self._probes.codes.device))
         validation, training = (
-            -float(committee.log_prob(codes).sum(0).float() @ weights)
+            -float((committee.log_prob(codes) * weights).sum())
             for codes, weights in (self._validation, self._probes)
         )
         return validation, validation - training - float(self.chance_gap)
 
     def _offer(self, trainable: TrainableCommittee, validation: float, gap: float) -> bool:
         """Keep the weights if they are the best yet. False if they are past the limit."""
-        if gap > (limit := self._max_gap * validation):
+        if gap > (limit := self._limit(validation)):
             return False
         if (cost := validation + _price(gap, limit)) < self.least_loss:
             self.least_loss.fill_(cost)

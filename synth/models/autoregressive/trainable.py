@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.features import FEATURES, feature_scales, smooth_features
 from synth.models.autoregressive.network import NEVER, Network, size_groups
-from synth.models.autoregressive.order import column_order, mutual_information
+from synth.models.autoregressive.order import mutual_information
+from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
 
 LEAST_FREEDOM = 0.015
@@ -69,37 +70,33 @@ class TrainableNetwork(nn.Module):
     base_mix: Tensor
     link_costs: Tensor
 
-    def __init__(
-        self,
-        spans: Sequence[Span],
-        codes: Tensor,
-        budget: Budget,
-        seed: int,
-        lead: int | None = None,
-    ) -> None:
+    def __init__(self, data: TrainingSet, drawn: list[int], budget: Budget, seed: int) -> None:
+        """`drawn` are the spans that get a tower."""
         super().__init__()
-        generator, count = torch.Generator().manual_seed(seed), len(spans)
-        groups = size_groups(spans)
+        generator, spans, count = torch.Generator().manual_seed(seed), data.spans, len(drawn)
+        heads = size_groups(spans, drawn)
+        groups = heads + size_groups(spans, sorted(set(range(len(spans))) - set(drawn)))
+        self._heads = len(heads)
         slots = torch.tensor([at for group in groups for at in group])
-        places = torch.tensor(column_order(spans, lead)).argsort()[slots]
+        places = torch.tensor(data.order).argsort()[slots]
         unused = torch.tensor([span.switch.unused if span.switch else -1 for span in spans])
-        information = mutual_information(spans, codes).cpu()[slots][:, slots]
+        information = mutual_information(spans, data.codes).cpu()[slots[:count]][:, slots]
         entropies = torch.stack([_entropy(span) for span in spans])[slots]
         # A rare flag tells little on average and much when it is set, so its links are judged
         # against its own entropy.
         mix = (information / (2 * entropies.clamp(1e-3, 0.5)) + 1e-3).sqrt()
-        mix *= places[:, None] > places
+        mix *= places[:count, None] > places
         # A class can tell few rows apart, so its weak links are cheap to keep. They are also what
         # a classifier that is trained on the drawn rows needs.
         self.register_buffer("link_costs", (entropies / FULL_COST_ENTROPY).clamp(max=1) ** 2)
         self.register_buffer("spans", slots)
         self.register_buffer("order", places.argsort())
-        self.register_buffer("unused", unused[slots])
+        self.register_buffer("unused", unused[slots[:count]])
         self.register_buffer("base_mix", CONTEXT_NORM * nn.functional.normalize(mix))
         self.groups = nn.ModuleList(
             Tokens([spans[at] for at in group], budget, generator) for group in groups
         )
-        self.gates = nn.Parameter(torch.zeros(count, count))
+        self.gates = nn.Parameter(torch.zeros(count, len(slots)))
         depth, width = budget.depth, budget.width
         shape = (depth, count, width, width)
         self.layers = nn.Parameter(torch.randn(shape, generator=generator) / width**0.5)
@@ -109,9 +106,8 @@ class TrainableNetwork(nn.Module):
         embeddings, outputs, priors = map(list, zip(*(each() for each in self.groups), strict=True))
         mix = self.base_mix * (1 + GATE_SPEED * self.gates)
         towers = list(self.layers), list(self.biases)
-        return Network(
-            self.spans, self.order, self.unused, mix, *towers, embeddings, outputs, priors
-        )
+        heads = outputs[: self._heads], priors[: self._heads]
+        return Network(self.spans, self.order, self.unused, mix, *towers, embeddings, *heads)
 
 
 def _entropy(span: Span) -> Tensor:

@@ -6,7 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from synth.models.autoregressive.batches import Batches, swapped_probes, validation_split
+from synth.models.autoregressive.batches import (
+    ENOUGH_PEOPLE,
+    Batches,
+    count_people,
+    swapped_probes,
+    validation_split,
+)
 from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.committee import Committee, TrainableCommittee
 from synth.models.autoregressive.learner import Learner
@@ -14,11 +20,15 @@ from synth.models.autoregressive.replay import replays
 from synth.models.autoregressive.schedule import WARM_UP_STEPS, Schedule
 from synth.models.autoregressive.stopping import Judged, Stopper
 from synth.models.autoregressive.trainable import TrainableNetwork
+from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.autoregressive.traits import fresh_cells
 from synth.models.checkpoint import Stateful
 from synth.models.layout import Span
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
+
+# With fewer rows nothing can be validated, so the columns stay independent.
+LEAST_ROWS = 20
 
 
 class Trained(NamedTuple):
@@ -41,55 +51,69 @@ class _Course(NamedTuple):
         return TrainableCommittee(learner.average for learner in self.learners)
 
 
-def train(
-    spans: Sequence[Span],
-    codes: Tensor,
-    lead: int | None,
-    settings: AutoregressiveSettings,
-    seed: int,
-    run: Run,
-) -> Trained:
+def untrained(
+    data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: Run
+) -> Committee:
+    """The independent model, for rows too few to validate on."""
+    budget = Budget.of(len(data), data.spans, settings, run)
+    with torch.no_grad():
+        return Committee([TrainableNetwork(data, data.drawn, budget, seed).to(run.device)()])
+
+
+def train(data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: Run) -> Trained:
     """All members see the same rows, so that the gap can be measured of them together."""
-    held, kept = validation_split(len(codes), run)
-    budget = Budget.of_table(len(kept), spans, settings, run)
+    held, kept = validation_split(len(data), run)
+    budget = Budget.of(len(kept), data.spans, settings, run)
 
     def course(rows: Tensor, probes: int) -> _Course:
+        own = data.rows(rows)
         members = [
-            TrainableNetwork(spans, codes[rows].T, budget, seed + at, lead).to(run.device)
+            TrainableNetwork(own, data.drawn, budget, seed + at).to(run.device)
             for at in range(settings.members)
         ]
-        return _course(spans, members, codes[rows].T, run.people_of(rows), probes, budget, run)
+        return _course(own, members, run.people_of(rows), probes, budget, run)
 
     swapped = swapped_probes(held, kept, run)
     probes = swapped or min(max(len(held), 512), len(kept) // 2)
     courses = [course(kept, probes)]
     if swapped:
         courses.append(course(torch.cat([kept[:-swapped], held]), len(held)))
-    slots = courses[0].learners[0].average.spans
+    network = courses[0].learners[0].average
     validation, probed = (
-        Judged.of(codes[rows].T[slots], run.people_of(rows)) for rows in (held, kept[-probes:])
+        Judged.of(*_by_slot(data.rows(rows), network), run.people_of(rows))
+        for rows in (held, kept[-probes:])
     )
-    stopper = Stopper(courses[0].averages, validation, probed, settings.max_gap)
+    is_unsteady = count_people(held, run) < ENOUGH_PEOPLE
+    stopper = Stopper(courses[0].averages, validation, probed, settings.max_gap, is_unsteady)
     _descend(courses, stopper, budget, run)
     with torch.no_grad():
         return Trained(stopper.best.forward(), held, kept, stopper)
 
 
+def _by_slot(data: TrainingSet, network: TrainableNetwork) -> tuple[Tensor, Tensor | None]:
+    """The (slots, rows) codes, and which of the drawn slots' cells are free."""
+    drawn = network.spans[: len(network.unused)]
+    return data.codes[network.spans], None if data.is_free is None else data.is_free[drawn]
+
+
 def _course(
-    spans: Sequence[Span],
+    data: TrainingSet,
     members: Sequence[TrainableNetwork],
-    codes: Tensor,
     people: Tensor | None,
     probes: int,
     budget: Budget,
     run: Run,
 ) -> _Course:
-    """From (spans, rows) codes, of which the last `probes` rows are the last to be seen."""
-    codes = codes[members[0].spans]
-    is_scored = codes != members[0].unused[:, None]
-    if people is not None:
-        is_scored &= fresh_cells(codes, people)
-    codes, is_scored = _with_replays(spans, members[0], codes, is_scored, probes, budget, run)
+    """The last `probes` rows are the last to be seen."""
+    codes, is_scored = _by_slot(data, members[0])
+    if is_scored is None:
+        # With no context to hold a person's earlier rows, their traits would count again and again.
+        is_scored = codes != members[0].unused[:, None]
+        if people is not None:
+            is_scored &= fresh_cells(codes, people)
+        codes, is_scored = _with_replays(
+            data.spans, members[0], codes, is_scored, probes, budget, run
+        )
     learners = [
         Learner(member, codes, is_scored, budget, run.generator(f"dropout{at or ''}"))
         for at, member in enumerate(members)

@@ -7,7 +7,7 @@ import numpy as np
 
 from synth.columns.values import Values
 from synth.errors import TrainingError
-from synth.models.autoregressive.given import GivenNetwork
+from synth.models.autoregressive.conditionals import Conditionals
 from synth.sampling.related.rows import TableDraw
 from synth.tables.related.database import looked_up, places, sibling_sets
 from synth.transform.related.cues import values_at
@@ -25,7 +25,7 @@ LEAST_YIELD = 0.02
 @dataclass(frozen=True)
 class FamilyDraw:
     blueprint: Blueprint
-    networks: Mapping[str, GivenNetwork]
+    networks: Mapping[str, Conditionals]
     taken: Mapping[str, TakenCombinations]
     rng: np.random.Generator
 

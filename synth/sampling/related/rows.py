@@ -9,7 +9,7 @@ import torch
 from synth.columns.values import Frame, Values, row_hashes
 from synth.errors import TrainingError
 from synth.models.autoregressive.ancestral import pick
-from synth.models.autoregressive.given import GivenNetwork
+from synth.models.autoregressive.conditionals import Conditionals
 from synth.transform.related.fitted_table import link_key
 from synth.transform.related.steps import Step
 from synth.transform.related.surroundings import Blueprint, Rows
@@ -25,7 +25,7 @@ MOST_TRIED_ROWS = 32_768
 
 @dataclass
 class _SamplingHand(Hand):
-    network: GivenNetwork | None = None
+    network: Conditionals | None = None
     generator: torch.Generator = field(default_factory=torch.Generator)
 
     def choose(
@@ -44,7 +44,8 @@ class _SamplingHand(Hand):
             return torch.from_numpy(encoder.counts).expand(len(rows), -1)
         earlier = np.array([cue.codes for cue in self.cues.values()], np.int64)
         earlier = earlier.reshape(len(self.cues), len(self.at)).T[rows]
-        chances = self.network.chances(torch.from_numpy(np.ascontiguousarray(earlier)))[:, :-1]
+        codes = torch.from_numpy(np.ascontiguousarray(earlier))
+        chances = self.network.chances(codes, len(self.cues))[:, : len(encoder.counts)]
         if not chances.isfinite().all():
             raise TrainingError("The model gives values that are not finite. Train it again.")
         return chances
@@ -57,7 +58,7 @@ class TableDraw:
     blueprint: Blueprint
     name: str
     rows: Mapping[str, Rows]
-    network: GivenNetwork | None
+    network: Conditionals | None
     taken: TakenCombinations
     rng: np.random.Generator
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from synth.columns import arrow
 from synth.errors import InputError, TrainingError
-from synth.models.autoregressive.given import GivenNetwork
+from synth.models.autoregressive.conditionals import Conditionals
 from synth.sampling.related.families import Families, FamilyDraw
 from synth.sampling.related.recurring import recurring
 from synth.sampling.related.wiring import wired
@@ -33,7 +33,7 @@ class DatabaseSampler:
     """`schemas` are the real private tables' own, unfolded, and give foreign keys their types."""
 
     blueprint: Blueprint
-    networks: Mapping[str, GivenNetwork]
+    networks: Mapping[str, Conditionals]
     schemas: Mapping[str, pa.Schema]
 
     @property

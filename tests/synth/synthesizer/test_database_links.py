@@ -136,3 +136,14 @@ def test_a_child_holds_no_pair_that_the_source_never_has_however_little_it_train
     made = model.sample(PEOPLE, seed=1)["orders"].to_pandas()
     assert len(made) > 1000
     assert not (made.kind == made["size"]).any()
+
+
+def test_best_quality_averages_several_networks_for_each_table(tmp_path):
+    people, orders, rng = people_and_orders()
+    tables = {"people": people, "orders": orders.assign(size=rng.integers(0, 4, len(orders)))}
+    about = {"people": {"key": "id"}, "orders": ORDERS}
+    model = DatabaseSynthesizer(root="people", tables=about, quality="best", options={"steps": 5})
+    model.fit(tables).save(tmp_path)
+    loaded = DatabaseSynthesizer.load(tmp_path)
+    assert {len(one.members) for one in loaded._stored.networks.values()} == {4}
+    assert loaded.sample(50, seed=1) == model.sample(50, seed=1)

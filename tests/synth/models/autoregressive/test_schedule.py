@@ -11,14 +11,12 @@ from synth.models.checkpoint import Checkpoint
 from synth.models.layout import Span
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
-from synth.spec.database import check_default_model
-from synth.spec.fitting import FitSpec
 
 
 def budget_of(rows=40_000, columns=10, measures=0, epochs=None, **options):
     label, measure = Span(torch.ones(100)), Span(torch.ones(100), positions=torch.arange(100.0))
     spans = [measure] * measures + [label] * (columns - measures)
-    return Budget.of_table(rows, spans, AutoregressiveSettings(**options), Run(epochs=epochs))
+    return Budget.of(rows, spans, AutoregressiveSettings(**options), Run(epochs=epochs))
 
 
 def fractions(budget, gain, run=None, until=math.inf):
@@ -92,5 +90,3 @@ def test_best_quality_is_several_networks_unless_an_option_says_otherwise():
 def test_best_quality_is_refused_where_it_would_be_ignored():
     with pytest.raises(InputError, match="quality: best is for the autoregressive model"):
         Synthesizer("ctgan", quality="best")
-    with pytest.raises(ValueError, match="one flat table"):
-        check_default_model(FitSpec(quality="best"))

@@ -16,7 +16,7 @@ def checks_until_done(losses):
             validation, training = next(left)
             return validation, validation - training
 
-    stopper = Scripted(network, None, None, max_gap=0.04)
+    stopper = Scripted(network, None, None, max_gap=0.04, is_unsteady=True)
     for done in range(1, len(losses) + 1):
         stopper.judge(network, saw_probes=True)
         if stopper.is_done:

@@ -1,0 +1,69 @@
+"""One column at a time: its chances, given the columns before it."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from synth.models.autoregressive.committee import Committee, averaged
+from synth.models.autoregressive.network import Network
+
+
+class Conditionals:
+    """A *place* is a span's turn in the order of drawing.
+
+    `sizes` has the number of codes at each place. Without it, the padding's chances of 0 follow.
+    """
+
+    def __init__(self, committee: Committee, sizes: Sequence[int] | None = None) -> None:
+        self._members = [_Columns(member, sizes) for member in committee.members]
+
+    def draws(self, place: int) -> bool:
+        """False for a column that was given in every training row."""
+        return place in self._members[0].priors
+
+    def shift(self, place: int, logits: Tensor, classes: slice = slice(None)) -> None:
+        """Add to a column's priors, in the committee's own tensors."""
+        for member in self._members:
+            member.priors[place][:, classes] += logits[:, None]
+
+    def chances(self, codes: Tensor, place: int) -> Tensor:
+        """(rows, codes), from (rows, places) codes of which those before `place` are read."""
+        return averaged([member.logits(codes, place) for member in self._members]).softmax(1)
+
+
+class _Columns:
+    """One network's weights, by place."""
+
+    def __init__(self, network: Network, sizes: Sequence[int] | None) -> None:
+        self.network, self.slots = network, network.order.tolist()
+        embeddings, self.outputs, self.priors = (
+            self._by_place(groups, sizes)
+            for groups in (network.embeddings, network.outputs, [p.mT for p in network.priors])
+        )
+        self.table = torch.cat(list(embeddings.values()))
+        lengths = torch.tensor([len(own) for own in embeddings.values()], device=self.table.device)
+        self.offsets = lengths.cumsum(0) - lengths
+        self.mix = network.mix[:, network.order]
+
+    def logits(self, codes: Tensor, place: int) -> Tensor:
+        slot, priors = self.slots[place], self.priors[place].T
+        hidden = self.network.towers(self._context(codes, place)[None], slice(slot, slot + 1))[0]
+        own = priors.index_select(0, codes[:, 0]) if place and len(priors) > 1 else priors[:1]
+        return torch.addmm(own, hidden, self.outputs[place].T)
+
+    def _context(self, codes: Tensor, place: int) -> Tensor:
+        if place == 0:
+            return self.table.new_zeros(len(codes), self.table.shape[1])
+        earlier = codes[:, :place] + self.offsets[:place]
+        weights = self.mix[self.slots[place], :place].expand_as(earlier)
+        return functional.embedding_bag(earlier, self.table, mode="sum", per_sample_weights=weights)
+
+    def _by_place(self, groups: Sequence[Tensor], sizes: Sequence[int] | None) -> dict[int, Tensor]:
+        by_slot = [column for group in groups for column in group]
+        return {
+            place: by_slot[slot][: sizes[place] if sizes else None]
+            for place, slot in enumerate(self.slots)
+            if slot < len(by_slot)
+        }

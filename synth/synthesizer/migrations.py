@@ -1,0 +1,29 @@
+"""What earlier model folders stored, converted as it loads."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from synth.models.autoregressive.committee import Committee
+from synth.models.autoregressive.network import Network
+
+
+def network_of_database_1(tensors: Mapping[str, Tensor]) -> Committee:
+    """Version 1 of a database laid all spans' weights end to end. Each becomes a group of one."""
+    sizes, drawn = tensors["sizes"], tensors["drawn"]
+    slots = torch.tensor([*drawn.tolist(), *sorted(set(range(len(sizes))) - set(drawn.tolist()))])
+    embeddings = tensors["embeddings"].split(sizes.tolist())
+    outputs, priors = (tensors[key].split(sizes[drawn].tolist()) for key in ("outputs", "priors"))
+    network = Network(
+        spans=slots,
+        order=slots.argsort(),
+        unused=torch.full_like(drawn, -1),
+        mix=tensors["mix"][:, slots],
+        layers=list(tensors["layers"]),
+        biases=list(tensors["biases"]),
+        embeddings=[embeddings[span][None] for span in slots.tolist()],
+        outputs=[own[None] for own in outputs],
+        priors=[own[None, None] for own in priors],
+    )
+    return Committee([network])
