@@ -56,8 +56,8 @@ def untrained(
 ) -> Committee:
     """The independent model, for rows too few to validate on."""
     budget = Budget.of(len(data), data.spans, settings, run)
-    with torch.no_grad():
-        return Committee([TrainableNetwork(data, data.drawn, budget, seed).to(run.device)()])
+    start = TrainableNetwork(data, data.drawn, budget, seed).requires_grad_(False)
+    return Committee([start.to(run.device)()])
 
 
 def train(data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: Run) -> Trained:

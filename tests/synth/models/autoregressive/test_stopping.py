@@ -16,7 +16,7 @@ def checks_until_done(losses):
             validation, training = next(left)
             return validation, validation - training
 
-    stopper = Scripted(network, None, None, max_gap=0.04, is_unsteady=True)
+    stopper = Scripted(network, None, None, max_gap=0.04)
     for done in range(1, len(losses) + 1):
         stopper.judge(network, saw_probes=True)
         if stopper.is_done:
@@ -60,7 +60,7 @@ def test_a_twin_takes_the_luck_out_of_the_gap(luck, gap, is_kept):
         def _measure(self, figures):
             return figures[0], figures[1] - float(self.chance_gap)
 
-    stopper = Scripted(Network(30.0, 0.0), None, None, max_gap=0.04)
+    stopper = Scripted(Network(30.0, 0.0), None, None, max_gap=0.04, is_unsteady=True)
     losses = stopper.judge(Network(25.0, luck + gap), Network(25.0, luck - gap), saw_probes=True)
     assert losses["validation_loss"] - losses["training_loss"] == pytest.approx(gap)
     assert (stopper.best()[0] == 25) == is_kept
