@@ -1,12 +1,12 @@
 """Draw whole families: each table after its owner, and again those that could not be completed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from synth.columns.values import Values
-from synth.errors import TrainingError
+from synth.columns.values import Allowed, Values
+from synth.errors import InputError, SynthError, TrainingError
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.sampling.related.rows import TableDraw
 from synth.tables.related.database import looked_up, places, sibling_sets
@@ -20,14 +20,27 @@ LEAST_TRIES = 16
 # Drawing is given up once PATIENCE families have yielded less than LEAST_YIELD.
 PATIENCE = 1000
 LEAST_YIELD = 0.02
+# A root that misses a condition costs no children, so far more of them may be tried.
+MAX_ROOT_TRIES = 50_000
+MIN_ROOT_YIELD = 5e-4
 
 
 @dataclass(frozen=True)
 class FamilyDraw:
+    """Every root meets the `conditions`, which are on the root's columns."""
+
     blueprint: Blueprint
     networks: Mapping[str, Conditionals]
     taken: Mapping[str, TakenCombinations]
     rng: np.random.Generator
+    conditions: Mapping[str, Allowed] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for copy in self.blueprint.fitted_tables[self.blueprint.graph.root].copies:
+            if copy.column in self.conditions:
+                raise InputError(
+                    f"{copy.column!r} is copied from {copy.table}, so it can take no condition."
+                )
 
     def block(self, roots: int) -> Families:
         """`roots` families, with their share of the rows that no root owns."""
@@ -44,6 +57,8 @@ class FamilyDraw:
         found = tried = 0
         while found < count:
             if tried >= PATIENCE and found < LEAST_YIELD * tried:
+                if top == self.blueprint.graph.root and self.conditions:
+                    raise self._too_rare(found, tried)
                 raise TrainingError(
                     f"Only {found} of {tried:,} drawn rows of {top} got children that keep the "
                     "keys, rules and relations. If there are few families, protection may have "
@@ -54,7 +69,9 @@ class FamilyDraw:
             rows, is_whole = self._attempt(top, tries)
             is_whole &= np.cumsum(is_whole) <= count - found
             parts.append(self._kept(rows, top, is_whole))
-            found, tried = found + int(is_whole.sum()), tried + tries
+            # A rare condition may give fewer roots than asked for, which is no lack of children.
+            found += int(is_whole.sum())
+            tried += len(is_whole) if self.conditions and len(is_whole) else tries
         return parts
 
     def _attempt(self, top: str, count: int) -> tuple[Families, np.ndarray]:
@@ -63,8 +80,7 @@ class FamilyDraw:
         for name in graph.tree(top):
             link, owner = graph.owning[name], graph.owner(name)
             if name == top or not link or not owner:
-                rows[name] = Rows(np.full(count, -1))
-                rows[name] = _selected(rows[name], self._fill(name, rows))
+                rows[name] = self._tops(name, count, rows)
                 continue
             counts = rows[owner].frame[key := count_key(link)].numbers
             rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
@@ -78,9 +94,39 @@ class FamilyDraw:
                 (name, self._has_no_target(name, top, rows)),
             ]
         is_whole = np.ones(len(rows[top].owners), bool)
+        for column, allowed in self.conditions.items() if top == graph.root else ():
+            is_whole &= allowed.meets(rows[top].frame[column])
         for name, is_lacking in lacking:
             is_whole[self.blueprint.lineage(name, top, rows)[is_lacking]] = False
         return rows, is_whole
+
+    def _tops(self, name: str, count: int, rows: Families) -> Rows:
+        """Up to `count` rows with no owner. Roots that miss a condition go before any child is
+        drawn, unless it is on a column that follows from the children."""
+        fitted, is_root = self.blueprint.fitted_tables[name], name == self.blueprint.graph.root
+        totals = [total.column for total in fitted.totals]
+        conditions = {
+            column: allowed
+            for column, allowed in self.conditions.items()
+            if is_root and not any(fitted.transformer.plan.depends(column, on) for on in totals)
+        }
+        tries = count
+        while True:
+            rows[name] = Rows(np.full(tries, -1))
+            is_made = self._fill(name, rows, conditions)
+            found = int(is_made.sum())
+            if not conditions or found >= count or tries >= MAX_ROOT_TRIES:
+                break
+            tries = min(int(1.2 * tries * (count + 1) / (found + 1)), MAX_ROOT_TRIES)
+        if conditions and found < min(count, MIN_ROOT_YIELD * tries):
+            raise self._too_rare(found, tries)
+        return _selected(rows[name], is_made & (np.cumsum(is_made) <= count))
+
+    def _too_rare(self, found: int, tried: int) -> SynthError:
+        columns = " and ".join(map(repr, self.conditions))
+        return InputError(
+            f"Only {found} of {tried:,} drawn rows met the conditions on {columns}. Widen them."
+        )
 
     def _none_before(self, top: str) -> Families:
         """Rows with no owner still look to the tables before theirs, and find them empty."""
@@ -90,9 +136,13 @@ class FamilyDraw:
             self._fill(name, rows)
         return rows
 
-    def _fill(self, name: str, rows: Families) -> np.ndarray:
+    def _fill(
+        self, name: str, rows: Families, conditions: Mapping[str, Allowed] | None = None
+    ) -> np.ndarray:
         network, taken = self.networks.get(name), self.taken[name]
-        return TableDraw(self.blueprint, name, rows, network, taken, self.rng).fill()
+        return TableDraw(
+            self.blueprint, name, rows, network, taken, self.rng, conditions or {}
+        ).fill()
 
     def _add_up(self, name: str, rows: Families) -> np.ndarray:
         """Work out the table's totals, and tell which of its rows are still valid."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
-from synth.columns.values import Frame, Values, row_hashes
+from synth.columns.values import Allowed, Frame, Values, row_hashes
 from synth.errors import TrainingError
 from synth.models.autoregressive.ancestral import pick
 from synth.models.autoregressive.conditionals import Conditionals
@@ -53,7 +53,8 @@ class _SamplingHand(Hand):
 
 @dataclass
 class TableDraw:
-    """`rows` has the tables before this one, and this one's owners."""
+    """`rows` has the tables before this one, and this one's owners. A row that does not meet the
+    `conditions` is left out, and not drawn again."""
 
     blueprint: Blueprint
     name: str
@@ -61,12 +62,14 @@ class TableDraw:
     network: Conditionals | None
     taken: TakenCombinations
     rng: np.random.Generator
+    conditions: Mapping[str, Allowed] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._walk = Walk(self.blueprint, self.name, self.rows)
         self._fitted, self._past = self._walk.fitted, self._walk.past
         self._generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
         self._sibling_keys = np.zeros(0, np.uint64)
+        self._is_unwanted = np.zeros(len(self._past.places), bool)
 
     def fill(self) -> np.ndarray:
         """Returns which rows were made. A row that cannot be made ends its history."""
@@ -74,7 +77,7 @@ class TableDraw:
         for at in self._past.steps():
             at = at[(self._past.places[at] == 0) | is_made[at - 1]]
             for tries in TRIES:
-                if len(at := at[~is_made[at]]):
+                if len(at := at[~(is_made | self._is_unwanted)[at]]):
                     copies = min(tries, max(MOST_TRIED_ROWS // len(at), 1))
                     is_made[self._try(np.tile(at, copies), is_last=tries == TRIES[-1])] = True
         return is_made
@@ -93,6 +96,9 @@ class TableDraw:
             is_valid &= ~np.isin(keys, self._sibling_keys)
         valid = np.flatnonzero(is_valid)
         chosen = np.sort(valid[np.unique(at[valid], return_index=True)[1]])
+        for column, allowed in self.conditions.items():
+            self._is_unwanted[at[chosen]] |= ~allowed.meets(hand.frame[column][chosen])
+        chosen = chosen[~self._is_unwanted[at[chosen]]]
         chosen = self.taken.admit(hand.frame, chosen, len(chosen))
         if keys is not None:
             self._sibling_keys = np.concatenate([self._sibling_keys, keys[chosen]])

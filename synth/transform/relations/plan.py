@@ -158,6 +158,11 @@ class Plan(Stored):
                     narrowed[key] = narrowed[key] & allowed if key in narrowed else allowed
         return narrowed
 
+    def depends(self, key: str, on: str) -> bool:
+        """Whether the key is `on`, or is rebuilt from it."""
+        inputs = (each for one in self.rewrites if one.column == key for each in one.inputs)
+        return key == on or any(self.depends(each, on) for each in inputs)
+
     def _has_free_day(self, split: CalendarSplit) -> bool:
         """Whether its day can change and leave every other relation true."""
         others = (one for one in self.rewrites if one is not split)
