@@ -1,23 +1,22 @@
-"""Fit and sample each database at default settings, and have an outside referee score the result.
+"""Fit and sample each database at default settings, and have the referee score the result.
 
-    python benchmarks/databases.py DATA BENCH OUT [NAME ...] [--seeds 1] [--peers-python PYTHON]
+    python benchmarks/databases.py DATA OUT [NAME ...] [--seeds 1] [--peers-python PYTHON]
 
-DATA holds a folder for each database, with schema.json and TABLE.parquet, and BENCH holds
-families.py. Times are CPU seconds on one thread, without imports.
+DATA holds a folder for each database, with schema.json and TABLE.parquet files. Times are CPU
+seconds on one thread, without imports. Each run leaves OUT/NAME/MODEL-SEED.json, and is not run
+again while that is there.
 """
 
 import argparse
 import json
-import logging
-import os
-import subprocess
-import sys
-import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-os.environ["OMP_NUM_THREADS"] = "1"
+import runs  # isort: skip  # First, because it sets the number of threads.
 
 import pyarrow.parquet as pq
+from referee import families as referee
 
 from synth import DatabaseSynthesizer
 
@@ -25,54 +24,40 @@ NAMES = ["cdnow", "rossmann", "berka", "lahman", "olist", "chinook"]
 PEER_NAMES = NAMES[:2]
 
 
-def output_of(*command: object) -> str:
-    return subprocess.check_output(list(map(str, command)), text=True)
-
-
-def referee(bench: Path, *arguments: object) -> str:
-    return output_of(sys.executable, bench / "families.py", *arguments)
-
-
-def run_peer(python: Path, train: Path, out: Path) -> dict[str, float]:
-    script = Path(__file__).with_name("argn_sequences.py")
-    return json.loads(output_of(python, script, train, out).splitlines()[-1])
-
-
-def fit_and_sample(train: Path, out: Path, seed: int) -> dict[str, float]:
+def measure(seed: int, run: Path) -> dict:
+    train = run.parent / "train"
     schema = json.loads((train / "schema.json").read_text())
     tables = {name: pq.read_table(train / f"{name}.parquet") for name in schema["tables"]}
-    started = time.process_time()
-    model = DatabaseSynthesizer(**schema, seed=seed).fit(tables)
-    fitted = time.process_time()
-    drawn = model.sample(len(tables[schema["root"]]), seed=seed)
-    seconds = {"fit": fitted - started, "sample": time.process_time() - fitted}
-    out.mkdir(exist_ok=True)
+    model = DatabaseSynthesizer(**schema, seed=seed)
+    drawn, seconds = runs.fit_and_sample(model, tables, len(tables[schema["root"]]), seed)
+    run.mkdir(exist_ok=True)
     for name, table in drawn.items():
-        pq.write_table(table, out / f"{name}.parquet")
-    return {name: round(value, 1) for name, value in seconds.items()}
+        pq.write_table(table, run / f"{name}.parquet")
+    return seconds | referee.score(run.parent, run)
+
+
+def measure_peer(python: Path, run: Path) -> dict:
+    seconds = runs.run_peer(python, "argn", run.parent / "train", run)
+    return seconds | referee.score(run.parent, run)
+
+
+def results(name: str, args: argparse.Namespace) -> Iterator[dict]:
+    folder = args.out / name
+    if not (folder / "test/schema.json").exists():
+        referee.split(args.data / name, folder)
+    for seed in range(args.seeds):
+        yield runs.recorded(folder, "default", seed, partial(measure, seed))
+    if args.peers_python and name in PEER_NAMES:
+        yield runs.recorded(folder, "argn", 0, partial(measure_peer, args.peers_python))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("data", "bench", "out"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument("names", nargs="*", default=NAMES)
+    parser = runs.parser(__doc__, NAMES)
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--peers-python", type=Path)
     args = parser.parse_args()
-    logging.disable(logging.WARNING)
-    for name in args.names:
-        folder = args.out / name
-        if not folder.exists():
-            referee(args.bench, "split", args.data / name, folder)
-        for seed in range(args.seeds):
-            seconds = fit_and_sample(folder / "train", out := folder / f"seed-{seed}", seed)
-            scores = json.loads(referee(args.bench, "score", folder, out))
-            print(name, seed, json.dumps(seconds | scores), flush=True)
-        if args.peers_python and name in PEER_NAMES:
-            seconds = run_peer(args.peers_python, folder / "train", out := folder / "argn")
-            scores = json.loads(referee(args.bench, "score", folder, out))
-            print(name, "TabularARGN", json.dumps(seconds | scores), flush=True)
+    runs.warm_up()
+    runs.print_means([result for name in args.names for result in results(name, args)])
 
 
 if __name__ == "__main__":

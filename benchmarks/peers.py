@@ -1,8 +1,9 @@
-"""TabularARGN's sequential mode, at its defaults but for a time limit, on a root and its child.
+"""Fit another package's model at its defaults, sample from it, and print its CPU seconds as JSON.
 
-    PEERS_PYTHON benchmarks/argn_sequences.py TRAIN OUT
+    PEERS_PYTHON benchmarks/peers.py argn|argn-fixed TRAIN OUT
 
-databases.py runs it. It prints its CPU seconds, without imports.
+TRAIN is a Parquet file, or a database of one root table and one ordered child. quality.py and
+databases.py run this in an environment that has `mostlyai-engine`.
 """
 
 import json
@@ -13,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 from mostlyai.engine import TabularARGN
 
-MOST_MINUTES = 18
+MAX_MINUTES_FOR_SEQUENCES = 18
 
 
 def cpu_seconds() -> float:
@@ -21,7 +22,19 @@ def cpu_seconds() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def main(train: Path, out: Path) -> None:
+def run_on_table(peer: str, train: Path, out: Path) -> dict[str, float]:
+    rows = pd.read_parquet(train)
+    model = TabularARGN(random_state=0, enable_flexible_generation=peer != "argn-fixed")
+    started = cpu_seconds()
+    model.fit(rows)
+    fitted = cpu_seconds()
+    drawn = model.sample(len(rows))
+    seconds = {"fit": fitted - started, "sample": cpu_seconds() - fitted}
+    drawn.to_parquet(out, index=False)
+    return seconds
+
+
+def run_on_database(train: Path, out: Path) -> dict[str, float]:
     schema = json.loads((train / "schema.json").read_text())
     root, child = schema["tables"]
     key, (link,) = schema["tables"][root]["key"], schema["tables"][child]["parents"]
@@ -32,19 +45,21 @@ def main(train: Path, out: Path) -> None:
     started = cpu_seconds()
     flat = TabularARGN(random_state=0).fit(traits) if len(traits.columns) else None
     context = {"tgt_context_key": link, "ctx_data": parents, "ctx_primary_key": key}
-    steps = TabularARGN(random_state=0, max_training_time=MOST_MINUTES, **context)
+    steps = TabularARGN(random_state=0, max_training_time=MAX_MINUTES_FOR_SEQUENCES, **context)
     steps.fit(rows)
     fitted = cpu_seconds()
     drawn = (flat.sample(len(parents)) if flat else traits).assign(**{key: range(len(parents))})
     drawn_rows = steps.sample(ctx_data=drawn).astype({link: "int64"})
-    seconds = {"fit": round(fitted - started, 1), "sample": round(cpu_seconds() - fitted, 1)}
+    seconds = {"fit": fitted - started, "sample": cpu_seconds() - fitted}
     # Its `sample` does not keep a parent's rows in order, so they get the benefit of a sort.
     drawn_rows = drawn_rows.sort_values([link, order], kind="stable")
     out.mkdir(exist_ok=True)
     for name, frame in {root: drawn, child: drawn_rows}.items():
         frame.to_parquet(out / f"{name}.parquet", index=False)
-    print(json.dumps(seconds))
+    return seconds
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    peer, train, out = sys.argv[1], *map(Path, sys.argv[2:])
+    seconds = run_on_database(train, out) if train.is_dir() else run_on_table(peer, train, out)
+    print(json.dumps(seconds))

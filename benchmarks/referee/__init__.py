@@ -1,0 +1,1 @@
+"""Scores for synthetic tables and databases that share no code with the product."""
