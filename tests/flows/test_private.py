@@ -5,12 +5,18 @@ import re
 from pathlib import Path
 
 import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 
-from prefect_synth import sample
+from prefect_synth import release, sample
+from prefect_synth.tasks.runtime.references import ModelRef
 from prefect_synth.tasks.tracking.record import REPORT, Record, client
+from prefect_synth.tasks.tracking.registry import download_model
+from synth import Synthesizer
 from synth.release.ledger import LEDGER, Ledger
-from tests.harness import whole_release
+from synth.seeds import derive_seed
+from synth.storage.location import Location
+from tests.harness import Project, whole_release
 from tests.replay import Tape
 from tests.synth.fitting.noisy.tables import LONE_TEXT, clinic, stranger, with_first
 
@@ -24,6 +30,50 @@ def configure(project, table=None, **protection):
 
 def charged(project):
     return len(Ledger(project.folder).entries())
+
+
+@pytest.fixture(scope="module")
+def published(prefect_server, tmp_path_factory):
+    """One private release of a Delta table, which has a version of its own."""
+    deltalake = pytest.importorskip("deltalake")
+    folder = tmp_path_factory.mktemp("private")
+    project = Project(folder, "private")
+    configure(project)
+    deltalake.write_deltalake(folder / "delta", pq.read_table(project.source))
+    project.configure(source="delta", seed=5, holdout=0.25)
+    return release(project.spec)
+
+
+@pytest.fixture(scope="module")
+def model_folder(published, tmp_path_factory):
+    folder = Location(tmp_path_factory.mktemp("registered")) / "model"
+    return ModelRef.seal(download_model(Record(run_id=published.mlflow_run_id), folder))
+
+
+def test_the_number_of_rows_is_the_models_noisy_count(published, model_folder):
+    noisy_training_rows = Synthesizer.load(model_folder.location).spending.rows
+    assert published.rows == round(noisy_training_rows / 0.75)
+
+
+def test_the_rows_can_be_drawn_again_from_the_model_and_the_spec(published, model_folder):
+    seed = derive_seed(5, model_folder.sha256)
+    again = Synthesizer.load(model_folder.location).sample(published.rows, seed=seed)
+    assert pq.read_table(published.location).to_pydict() == again.to_pydict()
+
+
+def test_the_manifest_leaves_out_the_sources_version(published):
+    assert (published.release.source_version, published.release.privacy.budget.epsilon) == (None, 6)
+
+
+def test_the_card_shows_none_of_the_reports_scores(published):
+    card = html.unescape(Path(published.location).with_name("card.html").read_text())
+    report = html.unescape(Record(run_id=published.mlflow_run_id).read_text(REPORT))
+    figures = [f"{score.value:.3f}" for score in published.scores if score.value]
+    names = [score.name for score in published.scores]
+    assert all(words in report for words in [*names, *figures])
+    assert [name for name in names if name in card] == []
+    assert [figure for figure in figures if f">{figure}<" in card] == []
+    assert len(figures) > 2
 
 
 def consumers_files(project, scratch):
