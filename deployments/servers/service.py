@@ -29,7 +29,7 @@ class Service:
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
                 [*tether, str(GRACE_SECONDS), sys.executable, "-m", *module],
-                cwd=self.log.parent,  # In the user's folder, a `flows` package could hide ours.
+                cwd=self.log.parent,  # `-m` would import the modules in the user's folder.
                 env={**os.environ, **environment},
                 stdin=subprocess.PIPE,
                 stdout=log,

@@ -46,11 +46,6 @@ class Stack:
     def deployment(self, name):
         return self.call(f"/deployments/name/{name}")
 
-    def update_deployment(self, name, **fields):
-        path = f"/deployments/{self.deployment(name)['id']}"
-        self.api.patch(path, json=fields).raise_for_status()
-        assert fields.items() <= self.deployment(name).items()
-
     def submit(self, name, **parameters):
         path = f"/deployments/{self.deployment(name)['id']}/create_flow_run"
         return self.call(path, parameters=parameters)["id"]

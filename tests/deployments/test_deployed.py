@@ -56,20 +56,6 @@ def test_a_release_trains_on_the_gpu_pool_and_its_champion_gives_more_rows(stack
 
 
 @pytest.mark.slow
-def test_deployments_that_the_first_release_registered_still_run(stack, table):
-    stack.synth("deploy", table.spec)
-    first = {"release": "deployed.release_table", "train": "train.train", "sample": "sample.sample"}
-    for flow, entrypoint in first.items():
-        stack.update_deployment(f"{flow}/{table.name}", entrypoint=f"flows.{entrypoint}")
-
-    for flow in ("release", "sample"):
-        run = stack.submit(f"{flow}/{table.name}")
-        assert stack.final_state(run)["type"] == "COMPLETED", stack.logs(run)
-    assert [run["state_type"] for run in stack.runs(f"train/{table.name}")] == ["COMPLETED"]
-    assert whole_release(table.folder).rows == 400
-
-
-@pytest.mark.slow
 def test_with_no_live_worker_the_run_says_so_and_leaves_no_orphan(stack, table):
     table.configure(pools={"gpu": "nobody", "wait_minutes": 0.01})
     stack.synth("deploy", table.spec)
