@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from enum import Enum, auto
 
+from synth.fitting import vocabulary as known
+from synth.spec.columns import Fake
+
 
 class Says(Enum):
     PERSON = auto()
@@ -12,43 +15,23 @@ class Says(Enum):
     NOTHING = auto()
 
 
-_SUBJECTS = """customer cust client user person patient member student passenger guest subscriber
-    applicant subject uid""".split()  # noqa: SIM905
-_TIME_WORDS = "time timestamp ts epoch date year month week day hour minute second".split()  # noqa: SIM905
-_WORDS = {
-    Says.PERSON: " ".join(_SUBJECTS)
-    + """ employee emp contact holder owner author driver account acct doctor agent manager
-        household""",
-    Says.MEASURE: " ".join(_TIME_WORDS)
-    + """ amount cents bytes price cost fee fare total sum count quantity qty revenue
-        sales salary wage income pay balance value weight height length size distance duration
-        score rate age at since per""",
-}
-_SAYS = {word: says for says, words in _WORDS.items() for word in words.split()}
-_KEY_WORDS = {"id", "uid", "key", "uuid", "guid", "pk"}
-_ID_WORDS = _KEY_WORDS | {"no", "nr", "nbr", "num", "number"}
-_CODE_WORDS = {"code", "cd", "recode", "код"}
-_LABEL_WORDS = {"name", "full", "ref", "hash", "token", "unique"}
-_COUNTING_WORDS = {"num", "number", "n", "no", "count", "total", "days", "months", "years"}
-_BIRTH = """dob yob birth born birthday birthdate geburtsdatum geburtsjahr geboortedatum naissance
-    nacimiento nascimento nascita рождения 出生日期 生年月日"""
-_BODY = {
-    **dict.fromkeys(_BIRTH.split(), "birth"),
-    **dict.fromkeys(("sex", "gender", "geschlecht", "sexe", "sexo", "пол", "性别", "性別"), "sex"),
-    **dict.fromkeys(("age", "alter", "âge", "edad", "idade", "возраст", "年龄", "年齢"), "age"),
-    **dict.fromkeys(("race", "ethnicity"), "race"),
-}
-_SUMMING_WORDS = {"avg", "average", "mean", "median", "min", "max", "rate", "ratio", "population"}
-_LISTS = (
-    "city|citi|country|countri|district|region|state|location|product|item|article|film|movie|book|"
-    "track|album|store|shop|branch|brand|category|categori|type|genre|language|currency|currenci"
-)
-_ENDINGS = ("id", "no", "num", "name", "code", "key", "s")
-_NUMBERED_THINGS = ("order", "invoice", "transaction", "session", "visit", "product", "item")
-# Those whose whole numbers are labels even without "id" or "code".
-_NUMBERED = {
-    *"zip zipcode postcode postal plz cep pincode fips tract индекс 邮编".split(),  # noqa: SIM905
-    *"sku upc ean gtin isbn barcode icd cpt naics mcc port артикул".split(),  # noqa: SIM905
+def _any_of(words: Iterable[str]) -> str:
+    return f"({'|'.join(sorted(words))})"
+
+
+_SAYS = dict.fromkeys(known.HOLDERS, Says.PERSON) | dict.fromkeys(known.MEASURES, Says.MEASURE)
+_JOINED_ENDINGS = ("id", "no", "num", "name", "code", "key", "s")
+_ID = _any_of(known.IDS)
+_PERSONAL_NAMES = {
+    Fake.FIRST_NAME: r"\b(first|given|middle|fore|f) ?name$",
+    Fake.LAST_NAME: r"\b(last|family|maiden|sur|l) ?name$",
+    Fake.NAME: rf"\b(full|{_any_of(known.PEOPLE)}) ?name$",
+    Fake.PHONE: rf"(phone|\b{_any_of(known.PHONES)})( ?{_any_of(known.NUMBERS)})?$",
+    Fake.ADDRESS: r"\b(address|addr|street)( line)?$",
+    Fake.CODE: (
+        rf"\b({_any_of(known.PERSONAL_IDS)}|social security)( ?{_ID})?$|"
+        rf"\b{_any_of(known.HOLDERS | known.PERSONAL_PAPERS)} ?{_ID}$"
+    ),
 }
 
 
@@ -61,80 +44,122 @@ def name_says(name: str) -> Says:
     """The last word that says anything decides: `store_owner` is a person, and `user_age` is a
     measure. So are `days_on_account` and `price_per_user`."""
     words = name_words(name)
-    if len(words) == 2 and words[0] in _ID_WORDS & _COUNTING_WORDS and words[1] in _SUBJECTS:
+    if len(words) == 2 and words[0] in known.IDS & known.COUNTING and words[1] in known.SUBJECTS:
         return Says.NOTHING  # `num_client` is a count in English, and an id in French.
-    if len(words) > 1 and (words[0] in _COUNTING_WORDS or {"since", "per"}.intersection(words)):
+    if len(words) > 1 and (words[0] in known.COUNTING or {"since", "per"}.intersection(words)):
         return Says.MEASURE
     said = next(filter(None, map(_word_says, reversed(words))), Says.NOTHING)
-    if said == Says.PERSON and _is_plural(words[-1]):
+    if said == Says.PERSON and words[-1].endswith("s") and words[-1][:-1] in _SAYS:
         return Says.MEASURE  # `customers` counts them.
     if said == Says.PERSON and _word_says(_head(words)) != said:
         return Says.NOTHING  # `customer_segment` only describes one.
     return said
 
 
-def is_named_like_amount(name: str) -> bool:
-    return name_says(name) == Says.MEASURE and name_words(name)[-1] not in _KEY_WORDS
+def named_as(name: str) -> Fake | None:
+    """The kind of personal data that the name alone suggests."""
+    return next((fake for fake, one in _PERSONAL_NAMES.items() if _matches(one, name)), None)
 
 
-def ends_in_measure(name: str) -> bool:
-    """`cost_center` only mentions one. A short last word is a unit, as in `cost_usd`."""
-    last = "".join(name_words(name)[-1:])
-    return name_says(name) == Says.MEASURE and (len(last) <= 3 or _word_says(last) == Says.MEASURE)
-
-
-def describe_a_human(names: Iterable[str]) -> bool:
-    """A birth, or two of sex, age and race: a shoe can have a gender, and a town a median age."""
-    words = (word for name in names if not _sums_up_many(name) for word in name_words(name))
-    said = {_BODY[word] for word in words if word in _BODY}
-    return "birth" in said or len(said) > 1
-
-
-def _sums_up_many(name: str) -> bool:
-    return not _SUMMING_WORDS.isdisjoint(name_words(name))
+def mentions_email(name: str) -> bool:
+    return "email" in name_words(name)
 
 
 def is_named_like_subject(name: str) -> bool:
-    """Whether it names those whom a table is usually about, unlike their doctors or managers."""
-    return name_says(name) == Says.PERSON and _stem(_head(name_words(name))) in _SUBJECTS
+    return name_says(name) == Says.PERSON and _stem(_head(name_words(name))) in known.SUBJECTS
+
+
+def is_named_like_account(name: str) -> bool:
+    """Such a name fits ids, but also counts, balances and kinds of account."""
+    is_account = _last_word(name) in known.ACCOUNTS | {"login"} or name_words(name) == ["user"]
+    return is_account and name_says(name) != Says.MEASURE
+
+
+def ends_in_key(name: str) -> bool:
+    """`date_key` is a date."""
+    return _last_word(name) in known.KEYS and _head(name_words(name)) not in known.TIME_UNITS
 
 
 def is_named_like_id(name: str) -> bool:
-    words = name_words(name)
-    if not words:
-        return False
-    is_joined = words[-1].endswith("id") and words[-1][:-2] in (*_SAYS, *_NUMBERED_THINGS)
-    is_numbered = words[-1] in _ID_WORDS and name_says(name) != Says.MEASURE
-    is_key = words[-1] in _KEY_WORDS and _head(words) not in _TIME_WORDS
-    return is_key or words[0] == "id" or is_joined or is_numbered
+    last = _last_word(name)
+    is_joined = last.endswith("id") and last[:-2] in (*_SAYS, *known.NUMBERED_THINGS)
+    is_numbered = last in known.IDS and name_says(name) != Says.MEASURE
+    return ends_in_key(name) or name_words(name)[:1] == ["id"] or is_joined or is_numbered
+
+
+def is_named_like_key(name: str) -> bool:
+    """For whole numbers that are nearly all different."""
+    return is_named_like_id(name) or is_named_like_subject(name) or _last_word(name) == "index"
 
 
 def is_named_like_code(name: str) -> bool:
     """Whether its whole numbers are labels, between which nothing lies."""
-    words = name_words(name)
-    if name_says(name) == Says.MEASURE:
-        return False
-    is_coded = words[-1:] and (words[-1] in _CODE_WORDS or words[-1].endswith("code"))
-    return bool(is_named_like_id(name) or is_coded or _NUMBERED.intersection(words))
+    is_listed = not known.CODE_SYSTEMS.isdisjoint(name_words(name))
+    is_code = is_listed or is_named_like_id(name) or ends_in_code(name)
+    return is_code and name_says(name) != Says.MEASURE
+
+
+def ends_in_code(name: str) -> bool:
+    """`num` is left out, as it ends the name of a count as often."""
+    last = _last_word(name)
+    return last in known.CODE_ENDINGS | known.IDS - {"num"} or last.endswith("code")
+
+
+def is_named_like_amount(name: str) -> bool:
+    return name_says(name) == Says.MEASURE and _last_word(name) not in known.KEYS
+
+
+def ends_in_measure(name: str) -> bool:
+    """`cost_center` only mentions one. A short last word is a unit, as in `cost_usd`."""
+    last = _last_word(name)
+    return name_says(name) == Says.MEASURE and (len(last) <= 3 or _word_says(last) == Says.MEASURE)
+
+
+def mentions_amount(name: str) -> bool:
+    return not known.AMOUNTS.isdisjoint(name_words(name))
+
+
+def is_named_like_time(name: str) -> bool:
+    """`date_key` and `price_date` are, and `bytes_received` and `updated_by_id` are not."""
+    if _matches(r"\b(date|time|timestamp|epoch|at)( (key|id|ms|s))?$", name):
+        return True
+    moment = rf"\b({_any_of(known.MOMENTS)}|[a-z]*date|[a-z]{{3,}}ed)\b"
+    return _matches(moment, name) and not rules_out_time(name)
+
+
+def rules_out_time(name: str) -> bool:
+    is_long_code = _last_word(name) in known.LONG_CODE_ENDINGS | known.IDS
+    return is_long_code or ends_in_code(name) or mentions_amount(name)
+
+
+def describe_a_human(names: Iterable[str]) -> bool:
+    """A birth, or two of sex, age and race: a shoe can have a gender, and a town a median age."""
+    own = (words for words in map(name_words, names) if known.AGGREGATES.isdisjoint(words))
+    said = {word for words in own for word in words}
+    return bool(said & known.BIRTHS) or sum(bool(said & kind) for kind in known.DEMOGRAPHICS) > 1
 
 
 def names_a_list(table: str) -> bool:
     """Whether a table is named after places, products or kinds. It only shapes a draft's hints."""
-    return bool(re.search(rf"\b({_LISTS})e?s?$", " ".join(name_words(table))))
+    return _matches(rf"\b{_any_of(known.REFERENCE_TABLES)}e?s?$", table)
 
 
-def _is_plural(word: str) -> bool:
-    return word.endswith("s") and word[:-1] in _SAYS
+def _matches(pattern: str, name: str) -> bool:
+    return bool(re.search(pattern, " ".join(name_words(name))))
+
+
+def _last_word(name: str) -> str:
+    return "".join(name_words(name)[-1:])
 
 
 def _head(words: list[str]) -> str:
     """The word that says whose id, code or name it is."""
-    heads = [word for word in words if word not in _ID_WORDS | _CODE_WORDS | _LABEL_WORDS]
+    heads = [word for word in words if word not in known.IDS | known.CODES | known.LABELS]
     return (heads or words)[-1]
 
 
 def _stem(word: str) -> str:
-    stems = [word, *(word.removesuffix(ending) for ending in _ENDINGS)]
+    stems = [word, *(word.removesuffix(ending) for ending in _JOINED_ENDINGS)]
     return next((stem for stem in stems if stem in _SAYS), "")
 
 

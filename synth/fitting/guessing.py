@@ -13,10 +13,8 @@ from synth.fitting.column_names import (
     ends_in_measure,
     is_named_like_amount,
     is_named_like_code,
-    is_named_like_id,
-    is_named_like_subject,
+    is_named_like_key,
     name_says,
-    name_words,
 )
 from synth.fitting.counted.codes import are_codes
 from synth.fitting.id_shapes import are_listed_codes, are_random_ids, are_round, run_in_sequence
@@ -115,7 +113,9 @@ def _guess_whole_number(name: str, tally: Tally, min_rows: int) -> Guess:
         reason = f"its values are {'all' if _is_unique(tally) else 'mostly'} different, and {sign}"
         return Guess(made_up_role(Fake.CODE, tally), Fake.CODE, reason)
     if distinct and (sign := _sign_of_code(name, tally)):
-        if tally.rare_share(max(min_rows, 2)) <= 1 - LEAST_COMMON_NUMBER_SHARE:
+        is_common = tally.rare_share(max(min_rows, 2)) <= 1 - LEAST_COMMON_NUMBER_SHARE
+        # Among distinct numbers, the few that repeat may be the ids of people with many rows.
+        if is_common and not is_distinct:
             return Guess(Role.CATEGORY, None, f"{distinct:,} distinct codes: {sign}")
         if is_named_like_code(name):
             role = made_up_role(Fake.CODE, tally)
@@ -159,7 +159,7 @@ def _is_sequence(tally: Tally) -> bool:
 
 def _sign_of_key(name: str, numbers: np.ndarray, rows: np.ndarray) -> str | None:
     low, high = int(numbers.min()), int(numbers.max())
-    if is_named_like_id(name) or is_named_like_subject(name) or name_words(name)[-1:] == ["index"]:
+    if is_named_like_key(name):
         return "it is named like a key"
     if low < 0 or high >= 2**53 or _is_epoch(low, high):
         return None

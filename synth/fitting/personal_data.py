@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from synth.columns.people import Tally
 from synth.columns.public_lists import are_places
-from synth.fitting.column_names import Says, name_says, name_words
+from synth.fitting.column_names import is_named_like_account, name_words, named_as
 from synth.fitting.person_names import FEW, are_user_names, kind_of_names
 from synth.spec.columns import Fake
 from synth.transform.invented.checksums import iban_completed, luhn_completed
@@ -36,24 +36,6 @@ _STREET = (
     r"(stra(ss|ß)e|str\.|weg|gasse|platz|straat|laan|dreef|singel|steeg) \d"
 )
 _WORD = r"[^\W\d_]+"
-_PERSON = (
-    "customer|cust|client|user|person|patient|employee|emp|member|student|passenger|contact|"
-    "holder|owner|author|driver|guest|subscriber|applicant|doctor|agent|manager"
-)
-_NAMED_AS = {
-    Fake.FIRST_NAME: r"\b(first|given|middle|fore|f) ?name$",
-    Fake.LAST_NAME: r"\b(last|family|maiden|sur|l) ?name$",
-    Fake.NAME: rf"\b(full|{_PERSON}) ?name$",
-    Fake.PHONE: r"(phone|\bmobile|\btel|\bfax|\bcell|\bmsisdn)( ?(number|num|no|nr))?$",
-    Fake.ADDRESS: r"\b(address|addr|street)( line)?$",
-    Fake.CODE: (
-        r"\b(ssn|nino|mrn|imei|passport|uid|social security)( (number|no))?$|"
-        rf"\b({_PERSON}|subject|account|acct|tax|national|card|licen[cs]e)"
-        r" ?(id|key|number|num|nbr|no|nr)$"
-    ),
-}
-# These name ids, but also counts, balances and kinds of account.
-_MAY_NAME_IDS = r"\b(login|account|acct)$|^user$"
 _SHOWN = {
     Fake.EMAIL: "email addresses",
     Fake.UUID: "UUIDs",
@@ -86,7 +68,7 @@ def find_in_text(name: str, tally: Tally) -> Finding | None:
     named = named_as(name)
     if named and _could_be(named, texts, tally):
         return _by_name(named)
-    if _may_name_ids(name) and _are_handles(name, texts, tally):
+    if is_named_like_account(name) and _are_handles(name, texts, tally):
         return _by_name(Fake.CODE)
     words = name_words(name)
     kind = kind_of_names(texts, "name" in words and (len(texts) > FEW or words == ["name"]))
@@ -103,7 +85,7 @@ def find_in_whole_numbers(name: str, tally: Tally) -> Finding | None:
     if named in (Fake.PHONE, Fake.CODE) and texts and _could_be(named, texts, tally):
         return _by_name(named)
     is_long = bool(texts) and _share(lambda text: len(text) >= LEAST_NUMBER_DIGITS, texts) > 0.9
-    return _by_name(Fake.CODE) if is_long and _may_name_ids(name) else None
+    return _by_name(Fake.CODE) if is_long and is_named_like_account(name) else None
 
 
 def mentions_contacts(tally: Tally, min_rows: int) -> bool:
@@ -142,11 +124,6 @@ def _by_name(fake: Fake) -> Finding:
     return Finding(fake, f"its name and its values suggest {_SHOWN[fake]}")
 
 
-def _may_name_ids(name: str) -> bool:
-    is_measure = name_says(name) == Says.MEASURE
-    return not is_measure and bool(re.search(_MAY_NAME_IDS, " ".join(name_words(name))))
-
-
 def _are_handles(name: str, texts: list[str], tally: Tally) -> bool:
     """Whether they are user names or account numbers, rather than the words of a category."""
     is_bare = len(name_words(name)) == 1
@@ -156,12 +133,6 @@ def _are_handles(name: str, texts: list[str], tally: Tally) -> bool:
 
 def _share(test: Callable[[str], object], texts: list[str]) -> float:
     return sum(len(text) < 300 and bool(test(text)) for text in texts) / len(texts)
-
-
-def named_as(name: str) -> Fake | None:
-    """The kind of personal data that a column's name alone suggests."""
-    words = " ".join(name_words(name))
-    return next((fake for fake, pattern in _NAMED_AS.items() if re.search(pattern, words)), None)
 
 
 def _could_be(fake: Fake, texts: list[str], tally: Tally) -> bool:

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from synth.columns.written.amounts import Amounts
 from synth.columns.written.texts import mask, matches, spread
 from synth.columns.written.words import GROUP_MARKS
+from synth.fitting.column_names import ends_in_code, mentions_amount
 from synth.fitting.forms.cells import Reading
-from synth.fitting.forms.names import names_a_code, names_an_amount
 
 MOST_JUDGED = 500
 MOST_LEVELS = 20
@@ -30,14 +30,14 @@ def are_amounts(reading: Reading, form: Amounts) -> bool:
     if form.unit:
         return True
     name = cells.field.name
-    if names_a_code(name) or matches(unread, r"^\pL{1,3}\d").sum() > 2:
+    if ends_in_code(name) or matches(unread, r"^\pL{1,3}\d").sum() > 2:
         return False
     if not form.is_whole:
         return True
     if matches(unread, r"^(0\d+|\d{19,}|\pL{1,3}\d+|\d+\pL)$").any():
         return False
     texts = cells.texts.filter(reading.is_read)
-    if names_an_amount(name) or matches(texts, r"^-|\d,\d").any():
+    if mentions_amount(name) or matches(texts, r"^-|\d,\d").any():
         return True
     digits = pc.utf8_length(pc.replace_substring_regex(spread(texts, MOST_JUDGED), r"\D", ""))
     shortest, longest = np.quantile(digits.to_numpy(), [0.05, 0.95], method="nearest")

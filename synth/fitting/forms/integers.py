@@ -8,7 +8,7 @@ from synth.columns.written.dates import Dates
 from synth.columns.written.declared import Writing
 from synth.columns.written.epochs import TICKS_A_SECOND, Epochs, Unit
 from synth.columns.written.patterns import DAY
-from synth.fitting.forms.names import names_a_time, names_no_time
+from synth.fitting.column_names import is_named_like_time, rules_out_time
 
 # Unaided by a name, so many distinct values must all fit a form.
 LEAST_UNNAMED = 20
@@ -22,8 +22,8 @@ _YEAR = 365 * DAY
 
 def dated_writings(name: str, numbers: np.ndarray, is_time: bool) -> Iterator[Writing]:
     """Forms worth trying on every row, given some distinct numbers. `is_time`: the spec says so."""
-    is_named = is_time or names_a_time(name)
-    if not is_named and names_no_time(name):
+    is_named = is_time or is_named_like_time(name)
+    if not is_named and rules_out_time(name):
         return
     numbers = numbers[(numbers != 0) & (numbers != -1)]
     if len(numbers) < (1 if is_named else LEAST_UNNAMED):

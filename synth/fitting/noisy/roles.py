@@ -5,9 +5,16 @@ import pyarrow as pa
 from synth.columns import arrow
 from synth.columns.roles import Treatment
 from synth.fitting.column_checks import suits
-from synth.fitting.column_names import Says, is_named_like_id, name_says, name_words
+from synth.fitting.column_names import (
+    Says,
+    ends_in_key,
+    is_named_like_id,
+    is_named_like_subject,
+    mentions_email,
+    name_says,
+    named_as,
+)
 from synth.fitting.noisy.column import NoisyColumn
-from synth.fitting.personal_data import named_as
 from synth.fitting.rules.reader import named_columns
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.fitting import FitSpec
@@ -76,19 +83,20 @@ def _text_fake(column: NoisyColumn) -> Fake | None:
 
 def _is_named_id(field: pa.Field) -> bool:
     name = field.name
-    if not arrow.whole_limit(field.type) or name_says(name) == Says.MEASURE:
+    if not arrow.whole_limit(field.type):
         return False
-    if named_as(name) in (Fake.PHONE, Fake.CODE):
+    if named_as(name) in (Fake.PHONE, Fake.CODE) and name_says(name) != Says.MEASURE:
         return True
-    is_float = pa.types.is_floating(field.type)  # A price index is a float too.
-    return name_words(name)[-1:] == ["id"] if is_float else is_named_like_id(name)
+    if pa.types.is_floating(field.type):  # It need not be whole, as a `reynolds_number` is not.
+        return ends_in_key(name)
+    return is_named_like_id(name) or is_named_like_subject(name)
 
 
 def _named_fake(field: pa.Field, role: Role) -> Fake:
     if arrow.is_uuid(field.type):
         return Fake.UUID
     suited = suits(field.type)
-    named = Fake.EMAIL if "email" in name_words(field.name) else named_as(field.name)
+    named = Fake.EMAIL if mentions_email(field.name) else named_as(field.name)
     if named and suited[named] and (named.can_be_unique or role == Role.TEXT):
         return named
     return Fake.BLANK if role == Role.TEXT and suited[Fake.BLANK] else Fake.CODE
