@@ -113,7 +113,7 @@ def peer(options):
 
 def solver_errors(model):
     """A trained generator's ODE against a fine solve, and run back, over how far it carries."""
-    generator = model._trained.model.generator
+    generator = model._engine.sampler.model.generator
     flow, start = generator.flow, generator.draw_noise(1000, torch.Generator().manual_seed(0))
 
     def solved(state, *times, **options):

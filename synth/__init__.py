@@ -9,8 +9,7 @@ from synth.progress import Progress
 if TYPE_CHECKING:
     from synth.release.evaluation import evaluate
     from synth.spec.whole import Spec
-    from synth.synthesizer import Synthesizer
-    from synth.synthesizer.database import DatabaseSynthesizer
+    from synth.synthesizer import DatabaseSynthesizer, Synthesizer
 
 __all__ = [
     "DatabaseSynthesizer",
@@ -27,7 +26,7 @@ __all__ = [
 
 # Importing torch takes seconds, which `synth --help` and a Prefect server should not pay.
 _IMPORTED_ON_USE = {
-    "DatabaseSynthesizer": "synth.synthesizer.database",
+    "DatabaseSynthesizer": "synth.synthesizer",
     "Spec": "synth.spec.whole",
     "Synthesizer": "synth.synthesizer",
     "evaluate": "synth.release.evaluation",

@@ -36,6 +36,10 @@ class OutageError(SynthError):
     """A server, a store or a worker is away. Nothing else is worth another try."""
 
 
+class UnknownColumnError(InputError):
+    """A condition names a column that the model does not have."""
+
+
 class NotFittedError(SynthError):
     """A synthesizer was used before `fit`."""
 

@@ -12,9 +12,9 @@ from synth.seeds import derive_rng, derive_seed
 MOST_ROWS = 10_000
 
 
-def interpolate(sampler: Sampler, rows: int, seed: int) -> pa.Table:
+def interpolate(sampler: object, rows: int, seed: int) -> pa.Table:
     """The likeliest row at each of `rows` even steps, less those that break a rule or relation."""
-    if not isinstance(sampler.model, AdversarialModel):
+    if not isinstance(sampler, Sampler) or not isinstance(sampler.model, AdversarialModel):
         raise InputError("Only ctgan and octgan have noise vectors to interpolate between.")
     if not isinstance(rows, int | np.integer) or not 2 <= rows <= MOST_ROWS:
         raise InputError(f"An interpolation has from 2 to {MOST_ROWS:,} rows, not {rows!r}.")

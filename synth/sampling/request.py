@@ -8,7 +8,7 @@ from numbers import Integral, Real
 import numpy as np
 
 from synth.columns.values import Allowed, State
-from synth.errors import InputError
+from synth.errors import InputError, UnknownColumnError
 from synth.spec.base import suggestion
 from synth.transform.columns import Columns
 from synth.transform.conditions import condition, parse_condition
@@ -55,7 +55,7 @@ def make_strata(
     [(name, by_value)] = shares.items()
     if name not in columns.formats:
         hint = suggestion(name, columns.formats)
-        raise InputError(f"Shares: the model has no column {name!r}; {hint}")
+        raise UnknownColumnError(f"Shares: the model has no column {name!r}; {hint}")
     return _shared_out(whole, name, by_value, columns)
 
 

@@ -12,9 +12,11 @@ from synth.errors import InputError, SynthError, TrainingError
 from synth.models.base import Model
 from synth.models.device import working_on
 from synth.models.layout import Encoded, Wanted
+from synth.sampling.blocks import Block
 from synth.sampling.mending import mended
-from synth.sampling.request import Stratum, apportion
+from synth.sampling.request import Stratum
 from synth.seeds import derive_rng
+from synth.tables.related.folding import ROWS
 from synth.transform.relations.base import Formula
 from synth.transform.relations.orderings import Gap
 from synth.transform.relations.places import Placed
@@ -22,7 +24,6 @@ from synth.transform.relations.plan import Plan
 from synth.transform.relations.unique import TakenCombinations
 from synth.transform.transformer import Transformer
 
-# Each block has a seed of its own, so the rows do not depend on who draws which block.
 MOST_BLOCK_ROWS = 65_536
 MOST_BLOCK_CELLS = 4_000_000
 LEAST_TRIES = 256
@@ -40,19 +41,19 @@ class Sampler:
     device: str
 
     @property
-    def block_rows(self) -> int:
+    def block_size(self) -> int:
         return min(MOST_BLOCK_ROWS, MOST_BLOCK_CELLS // len(self.transformer.columns.formats))
 
-    def blocks(
-        self, rows: int, strata: Sequence[Stratum], seed: int, shard: tuple[int, int] = (0, 1)
-    ) -> Iterator[pa.Table]:
-        """The blocks of one `shard`, given as (index, count), of the whole sample.
+    def check(self, stratum: Stratum) -> None:
+        """Raise if its conditions plainly cannot be met."""
+        self._wanted(stratum)
 
-        Conditions that plainly cannot be met raise here, before any block is asked for.
-        """
-        for stratum in strata:
-            self._wanted(stratum)
-        return self._blocks(rows, strata, seed, shard)
+    def draw(self, block: Block) -> dict[str, pa.Table]:
+        rng = derive_rng(block.seed, "block", block.start)
+        taken = self.transformer.plan.taken_combinations(block.index, block.count)
+        parts = [part for own, rows in block.quotas for part in self._draw(rows, own, taken, rng)]
+        frame = _shuffled(parts, rng)
+        return {ROWS: self.transformer.columns.write(frame, block.start, block.total, block.seed)}
 
     def propose(
         self, tries: int, stratum: Stratum, rng: np.random.Generator
@@ -72,26 +73,6 @@ class Sampler:
             is_valid &= allowed.meets(frame[name])
         return frame, is_valid
 
-    def _blocks(
-        self, rows: int, strata: Sequence[Stratum], seed: int, shard: tuple[int, int]
-    ) -> Iterator[pa.Table]:
-        left = apportion(rows, np.array([stratum.share for stratum in strata]))
-        starts, (index, shards) = range(0, rows, self.block_rows), shard
-        first, last = (len(starts) * edge // shards for edge in (index, index + 1))
-        for block, start in enumerate(starts[:last]):
-            counts = apportion(min(self.block_rows, rows - start), left)
-            left -= counts
-            if block < first:
-                continue
-            rng = derive_rng(seed, "block", start)
-            taken = self.transformer.plan.taken_combinations(block, len(starts))
-            parts = [
-                part
-                for stratum, count in zip(strata, counts.tolist(), strict=True)
-                for part in self._draw(count, stratum, taken, rng)
-            ]
-            yield self.transformer.columns.write(_shuffled(parts, rng), start, rows, seed)
-
     def _draw(
         self, rows: int, stratum: Stratum, taken: TakenCombinations, rng: np.random.Generator
     ) -> Iterator[Frame]:
@@ -100,7 +81,7 @@ class Sampler:
             if tried >= PATIENCE and found < LEAST_YIELD * tried:
                 raise _too_rare(stratum, self.transformer.plan, found, tried)
             needed = (rows - found) * (tried + 1) / (found + 1) * (1.1 if tried else 1)
-            tries = int(np.clip(needed, LEAST_TRIES, self.block_rows))
+            tries = int(np.clip(needed, LEAST_TRIES, self.block_size))
             frame, is_valid = self.propose(tries, stratum, rng)
             frame, is_valid = mended(self.transformer, frame, is_valid, rng, stratum.conditions)
             kept = taken.admit(frame, np.flatnonzero(is_valid), rows - found)

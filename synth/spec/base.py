@@ -37,6 +37,11 @@ class Section(BaseModel):
         return data
 
     @classmethod
+    def taken_from(cls, other: "Section") -> Self:
+        """This part of a spec, from one that has more keys or fewer."""
+        return cls.parse({key: value for key, value in other if key in cls.model_fields})
+
+    @classmethod
     def parse(cls, data: Any) -> Self:
         """Validate `data`, or raise an InputError that names the first bad key."""
         try:

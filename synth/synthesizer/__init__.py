@@ -1,5 +1,5 @@
-"""The public models, and their folders."""
+"""The engine, its model folder, and its two public faces."""
 
-from synth.synthesizer.table import Synthesizer
+from synth.synthesizer.public import DatabaseSynthesizer, Synthesizer
 
-__all__ = ["Synthesizer"]
+__all__ = ["DatabaseSynthesizer", "Synthesizer"]

@@ -1,102 +1,167 @@
-"""A model folder: versioned JSON beside safetensors, with no pickle and no training row."""
+"""A model folder: versioned JSON, safetensors and the public tables. No pickle, no private row."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Self
 
+import pyarrow as pa
 import safetensors.torch
-from pydantic import ValidationError
 from torch import Tensor
 
 from synth.errors import InputError
+from synth.fitting.related.decisions import DatabaseDecisions
 from synth.privacy.spending import Spending
-from synth.spec.fitting import FitSpec
+from synth.spec.database import DatabaseSpec
 from synth.storage.location import Location
 from synth.storage.stored import Stored
+from synth.synthesizer import migrations
+from synth.tables.related.folding import ROWS, Folding
+from synth.tables.related.graph import Graph
 from synth.transform.decisions import Decisions
-from synth.transform.transformer import Transformer
+from synth.transform.related.fitted_table import FittedTable
 
 FORMAT_VERSION = 3
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
-BEFORE_THE_OPTION = {"target_share": 0.0}
-"""How a model that was saved before an option existed behaves, where that is not the default."""
 
-Described = TypeVar("Described", bound=Stored)
+Weights = dict[str, Tensor]
+
+
+class TableEntry(Stored):
+    decisions: Decisions
+    encoding: FittedTable
+
+
+class Layout(Stored):
+    """How the tables of a history or a database are linked."""
+
+    folding: Folding
+    graph: Graph
+    roots: int
+    notices: list[str]
 
 
 class Description(Stored):
-    """`spec.options` lists every setting, so a later change of a default cannot alter the model.
+    """model.json. `spec.options` lists every setting, so a new default cannot alter the model.
 
-    `weights_sha256` is None until the model is trained.
+    `files` has the SHA-256 of every other file. There are no weights until the model is trained.
+    A flat table has no `layout`: under epsilon, its size and its source's schema are not public.
     """
 
     format_version: int
-    spec: FitSpec
-    transformer: Transformer
-    weights_sha256: str | None
-    decisions: Decisions | None = None
+    spec: DatabaseSpec
+    layout: Layout | None = None
+    tables: dict[str, TableEntry]
+    spending: Spending | None = None
+    files: dict[str, str]
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    """All that fitting makes. A table that leaves nothing to learn has no weights."""
+
+    decisions: DatabaseDecisions
+    tables: dict[str, FittedTable]
+    public: dict[str, pa.Table] = field(default_factory=dict)
+    weights: dict[str, Weights] | None = None
     spending: Spending | None = None
 
+    def save(self, folder: str | Path) -> None:
+        location, public = Location(folder), self.decisions.graph.public
+        files = {_public_file(at): _serialized(self.public[name]) for at, name in enumerate(public)}
+        if self.weights is not None:
+            files[WEIGHTS] = safetensors.torch.save(
+                {
+                    f"{table}/{name}": tensor.contiguous().clone()
+                    for table, own in self.weights.items()
+                    for name, tensor in own.items()
+                }
+            )
+        for name, data in files.items():
+            with (location / name).writer() as file:
+                file.write(data)
+        digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        (location / DESCRIPTION).write(self._description(digests).model_dump_json())
 
-def save_folder(
-    folder: str | Path,
-    spec: FitSpec,
-    transformer: Transformer,
-    weights: Mapping[str, Tensor] | None,
-    decisions: Decisions | None = None,
-    spending: Spending | None = None,
-) -> None:
-    location, digest = Location(folder), None
-    if weights is not None:
-        data = safetensors.torch.save({k: v.cpu().contiguous().clone() for k, v in weights.items()})
-        digest = hashlib.sha256(data).hexdigest()
-        with (location / WEIGHTS).writer() as file:
-            file.write(data)
-    description = Description(
-        format_version=FORMAT_VERSION,
-        spec=spec.model_copy(update={"options": spec.settings.model_dump(mode="json")}),
-        transformer=transformer,
-        weights_sha256=digest,
-        decisions=decisions,
-        spending=spending,
-    )
-    (location / DESCRIPTION).write(description.model_dump_json())
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        location = Location(folder)
+        stored = _read_description(location)
+        decisions = _decisions(stored)
+        public = {
+            name: pa.ipc.open_stream(_read_checked(location, _public_file(at), stored)).read_all()
+            for at, name in enumerate(decisions.graph.public)
+        }
+        tables = {name: entry.encoding for name, entry in stored.tables.items()}
+        weights = _read_weights(location, stored) if WEIGHTS in stored.files else None
+        return cls(decisions, tables, public, weights, stored.spending)
+
+    def _description(self, files: dict[str, str]) -> Description:
+        decided, spec = self.decisions, self.decisions.spec
+        layout = Layout(**{key: getattr(decided, key) for key in Layout.model_fields})
+        return Description(
+            format_version=FORMAT_VERSION,
+            spec=spec.model_copy(update={"options": spec.settings.model_dump(mode="json")}),
+            layout=None if decided.is_flat else layout,
+            tables={
+                name: TableEntry(decisions=own, encoding=self.tables[name])
+                for name, own in decided.tables.items()
+            },
+            spending=self.spending,
+            files=files,
+        )
 
 
-def load_folder(folder: str | Path) -> tuple[Description, dict[str, Tensor] | None]:
-    location = Location(folder)
-    description = read_description(location / DESCRIPTION, Description, FORMAT_VERSION)
-    weights = None
-    if description.weights_sha256:
-        data = read_checked(location / WEIGHTS, description.weights_sha256)
-        weights = safetensors.torch.load(data)
-    return description.model_copy(update={"spec": _as_fitted(description.spec)}), weights
+def _decisions(stored: Description) -> DatabaseDecisions:
+    tables = {name: entry.decisions for name, entry in stored.tables.items()}
+    if stored.layout:
+        return DatabaseDecisions(spec=stored.spec, tables=tables, **dict(stored.layout))
+    schema = stored.tables[ROWS].encoding.transformer.columns.written_schema
+    return DatabaseDecisions.of_table(stored.spec, schema, tables[ROWS], rows=0)
 
 
-def _as_fitted(spec: FitSpec) -> FitSpec:
-    known = type(spec.settings).model_fields
-    earlier = {name: value for name, value in BEFORE_THE_OPTION.items() if name in known}
-    return spec.model_copy(update={"options": earlier | spec.options})
-
-
-def read_description(file: Location, kind: type[Described], newest: int) -> Described:
-    """`newest` is the last format version that this code can read."""
-    if not file.exists():
-        raise InputError(f"{file.parent} is not a model folder: it has no {file.name}.")
+def _read_description(folder: Location) -> Description:
+    files = (folder / name for name in (DESCRIPTION, migrations.DATABASE_DESCRIPTION))
+    if not (file := next((one for one in files if one.exists()), None)):
+        raise InputError(f"{folder} is not a model folder: it has no {DESCRIPTION}.")
     try:
         fields = json.loads(file.read())
-        if (version := fields["format_version"]) <= newest:
-            return kind.model_validate(fields)
-    except (ValidationError, ValueError, KeyError, TypeError):
+        if (version := fields["format_version"]) < FORMAT_VERSION:
+            fields = migrations.converted_description(fields)
+        if version <= FORMAT_VERSION:
+            return Description.model_validate(fields)
+    except (ValueError, KeyError, TypeError):
         raise InputError(f"{file} is damaged. Copy the folder again, or fit again.") from None
     raise InputError(f"{file} has format version {version}. Upgrade prefect-synth to read it.")
 
 
-def read_checked(file: Location, sha256: str | None) -> bytes:
-    data = file.read() if file.exists() else b""
-    if hashlib.sha256(data).hexdigest() != sha256:
+def _read_weights(folder: Location, stored: Description) -> dict[str, Weights]:
+    tensors = safetensors.torch.load(_read_checked(folder, WEIGHTS, stored))
+    if stored.format_version < FORMAT_VERSION:
+        tensors = migrations.converted_weights(tensors, is_flat=not stored.layout)
+    by_table: dict[str, Weights] = {}
+    for key, tensor in tensors.items():
+        table, name = key.rsplit("/", 1)
+        by_table.setdefault(table, {})[name] = tensor
+    return by_table
+
+
+def _read_checked(folder: Location, name: str, stored: Description) -> bytes:
+    data = file.read() if (file := folder / name).exists() else b""
+    if hashlib.sha256(data).hexdigest() != stored.files.get(name):
         raise InputError(f"{file} is missing or damaged. Copy or fit it again.")
     return data
+
+
+def _public_file(at: int) -> str:
+    return f"public-{at}.arrow"
+
+
+def _serialized(table: pa.Table) -> bytes:
+    """As Arrow's own stream, which unlike Parquet gives back every type as it was."""
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())

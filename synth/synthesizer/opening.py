@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from synth.storage.location import Location
-from synth.synthesizer.database import DatabaseSynthesizer
-from synth.synthesizer.database_folder import DESCRIPTION
-from synth.synthesizer.table import Synthesizer
+from synth.synthesizer.engine import Engine
+from synth.synthesizer.public import DatabaseSynthesizer, Synthesizer
 
 
 def load_model(folder: str | Path, *, device: str = "auto") -> Synthesizer | DatabaseSynthesizer:
-    kind = DatabaseSynthesizer if (Location(folder) / DESCRIPTION).exists() else Synthesizer
-    return kind.load(folder, device=device)
+    engine = Engine.load(folder, device=device)
+    return (Synthesizer if engine.decisions.is_flat else DatabaseSynthesizer)._over(engine)

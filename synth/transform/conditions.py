@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from synth.columns.arrow import plain_type
 from synth.columns.values import Allowed, State
-from synth.errors import InputError
+from synth.errors import InputError, UnknownColumnError
 from synth.spec.base import suggestion
 from synth.transform.categories import OTHER, CategoryFormat
 from synth.transform.columns import Columns
@@ -40,7 +40,7 @@ def parse_condition(text: str, columns: Columns) -> tuple[str, Allowed]:
     if match := _OPERATOR.search(text):
         name = text[: match.start()].strip()
         hint = suggestion(name, columns.formats)
-        raise InputError(f"Condition {text!r}: the model has no column {name!r}; {hint}")
+        raise UnknownColumnError(f"Condition {text!r}: the model has no column {name!r}; {hint}")
     raise InputError(f"Condition {text!r} is not COLUMN=VALUE, or the like with < <= > >= or !=.")
 
 

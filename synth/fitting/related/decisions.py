@@ -1,8 +1,9 @@
-"""What is decided once a run about related tables: their shape, and each one's columns."""
+"""What is decided once a run about a dataset: its shape, and each table's columns."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from synth.columns.people import declared_person
 from synth.columns.roles import Treatment
 from synth.errors import InputError
 from synth.fitting.decisions import decide
+from synth.fitting.noisy.checks import decide_for_checks
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.database import DatabaseSpec, check_default_model
 from synth.spec.fitting import FitSpec
@@ -28,6 +30,8 @@ from synth.tables.related.keys import (
     check_keys,
     key_checks,
 )
+from synth.tables.related.sources import is_related
+from synth.tables.schema import empty_table
 from synth.transform.decisions import Decisions
 
 FAMILY = "(family)"
@@ -46,7 +50,24 @@ class DatabaseDecisions(Stored):
     graph: Graph
     tables: dict[str, Decisions]
     roots: int
+    """How many rows of the root were decided on. For a large flat table, that is a subset's."""
     notices: list[str]
+    is_flat: bool = False
+    """Whether it is one table whose rows have no context, and which any model can learn."""
+
+    @classmethod
+    def of_table(cls, spec: FitSpec, schema: pa.Schema, decided: Decisions, rows: int) -> Self:
+        spec = DatabaseSpec.taken_from(spec)
+        folding, graph = Folding.of(spec, {ROWS: empty_table(schema)})
+        return cls(
+            spec=spec,
+            folding=folding,
+            graph=graph,
+            tables={ROWS: decided},
+            roots=rows,
+            notices=decided.notices,
+            is_flat=True,
+        )
 
     @property
     def private(self) -> list[str]:
@@ -59,12 +80,20 @@ class DatabaseDecisions(Stored):
     def database(self, source: Tables) -> Database:
         return Database(self.graph, self.folding.unfolded(source, self.graph))
 
+    def unfolded_schemas(self) -> dict[str, pa.Schema]:
+        """Of the private tables as they are learned, with their foreign keys."""
+        empty = {n: empty_table(self.folding.source_schema(n)) for n in self.folding.schemas}
+        tables = self.database(empty).tables
+        return {name: tables[name].schema for name in self.tables}
+
     def families(self, database: Database) -> dict[str, np.ndarray]:
         root = self.graph.root
         return database.families(self.tables[root].people(database.tables[root]))
 
     def of_source(self, name: str) -> Decisions:
         """For a table in the source's own shape, where lists and foreign keys are not learned."""
+        if self.is_flat:
+            return self.tables[name]
         decided, source = self.tables[name], self.folding.source_schema(name).names
         own = [
             *(self.tables[PEOPLE].treatments if self.folding.history else []),
@@ -105,9 +134,20 @@ def source_key_checks(
     return list(key_checks(graph, tables, spec.max_orphans if max_orphans is None else max_orphans))
 
 
-def decide_database(tables: Tables, spec: DatabaseSpec) -> DatabaseDecisions:
-    """Call it on the whole source, before the holdout is split off. It logs the notices."""
-    spec = DatabaseSpec(**{key: getattr(spec, key) for key in DatabaseSpec.model_fields})
+def decide_database(tables: Tables, spec: FitSpec) -> DatabaseDecisions:
+    """Call it on the whole source, before the holdout is split off. It logs the notices.
+
+    Under epsilon it decides only enough to validate the source by. The fit decides anew, and pays.
+    """
+    spec = DatabaseSpec.taken_from(spec)
+    if not is_related(spec, {name: table.schema for name, table in tables.items()}):
+        table = tables[ROWS]
+        decided = (decide_for_checks if spec.protection.epsilon else decide)(table, spec)
+        return DatabaseDecisions.of_table(spec, table.schema, decided, len(table))
+    return _decide_related(tables, spec)
+
+
+def _decide_related(tables: Tables, spec: DatabaseSpec) -> DatabaseDecisions:
     folding, graph = Folding.of(spec, tables)
     _check_spec(spec, folding)
     unfolded = folding.unfolded(tables, graph)

@@ -8,19 +8,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
+from synth.fitting.noisy.people import split_by_person
 from synth.fitting.related.decisions import DatabaseDecisions
 from synth.fitting.rules.broken import broken_rows, obedient_rows
 from synth.seeds import derive_rng
 from synth.tables.related.database import Database, places, reordered
+from synth.tables.related.folding import ROWS
 from synth.tables.related.keys import Tables
+from synth.tables.split import split_holdout
 from synth.tables.subset import MOST_CELLS
 
 Families = Mapping[str, np.ndarray]
 
 
 def prepared(source: Tables, decisions: DatabaseDecisions, *, warn: bool = False) -> Database:
-    """Unfolded, with no orphan and no row that breaks a rule, in order, and within the limits."""
+    """Unfolded, with no orphan and no row that breaks a rule, in order, and within the limits.
+
+    A flat table comes bounded already, and is scored with the rows that break its rules.
+    """
     database = decisions.database(source)
+    if decisions.is_flat:
+        return database
     obedient = {name: _obedient(database, name, warn) for name in decisions.graph.owning}
     database = _sorted(database.kept(obedient).without_orphans(), partial(_sort_keys, decisions))
     most = decisions.spec.max_children
@@ -48,11 +56,24 @@ def split_families(
     source: Tables, decisions: DatabaseDecisions, share: float, seed: int
 ) -> tuple[dict[str, pa.Table], dict[str, pa.Table]]:
     """The training families and a random `share` of the families, both in the source's shape."""
+    if decisions.is_flat:
+        train_rows, held_rows = _split_rows(source[ROWS], decisions, share, seed)
+        return {ROWS: train_rows}, {ROWS: held_rows}
     database = prepared(source, decisions, warn=True)
     held = _chosen(decisions.families(database), share, derive_rng(seed, "holdout"))
     train, holdout = database.kept({n: ~rows for n, rows in held.items()}), database.kept(held)
     folding, graph = decisions.folding, decisions.graph
     return folding.folded(train.tables, graph), folding.folded(holdout.tables, graph)
+
+
+def _split_rows(
+    table: pa.Table, decisions: DatabaseDecisions, share: float, seed: int
+) -> tuple[pa.Table, pa.Table]:
+    """Under epsilon the spec's own seed is used, since `seed` may follow from the rows."""
+    spec = decisions.spec
+    if spec.protection.epsilon:
+        return split_by_person(table, share, spec.seed, spec.protection)
+    return split_holdout(table, share, seed, decisions.tables[ROWS].people(table))
 
 
 def _sorted(database: Database, keys: Callable[[str, pa.Table], list[np.ndarray]]) -> Database:

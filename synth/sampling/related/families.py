@@ -1,7 +1,7 @@
 """Draw whole families: each table after its owner, and again those that could not be completed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from synth.columns.values import Allowed, Values
 from synth.errors import InputError, SynthError, TrainingError
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.sampling.related.rows import TableDraw
+from synth.sampling.request import Stratum
 from synth.tables.related.database import looked_up, places, sibling_sets
 from synth.transform.related.cues import values_at
 from synth.transform.related.fitted_table import count_key, link_key
@@ -42,10 +43,12 @@ class FamilyDraw:
                     f"{copy.column!r} is copied from {copy.table}, so it can take no condition."
                 )
 
-    def block(self, roots: int) -> Families:
-        """`roots` families, with their share of the rows that no root owns."""
-        graph, parts = self.blueprint.graph, []
-        for name in graph.drawing_order:
+    def block(self, quotas: Sequence[tuple[Stratum, int]]) -> Families:
+        """So many families of each stratum, with their share of the rows that no root owns."""
+        graph, parts, roots = self.blueprint.graph, [], sum(count for _, count in quotas)
+        for stratum, count in quotas:
+            parts += replace(self, conditions=stratum.conditions)._trees(graph.root, count)
+        for name in graph.drawing_order[1:]:
             count = int(
                 self.blueprint.fitted_tables[name].loose * roots + self.rng.uniform(1e-6, 1 - 1e-6)
             )

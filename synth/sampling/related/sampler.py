@@ -1,8 +1,8 @@
 """A database in blocks of roots. A block is whole in itself: no key of it points at another."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +11,12 @@ import pyarrow.compute as pc
 from synth.columns import arrow
 from synth.errors import InputError, TrainingError
 from synth.models.autoregressive.conditionals import Conditionals
+from synth.sampling.blocks import Block
 from synth.sampling.related.families import Families, FamilyDraw
 from synth.sampling.related.recurring import recurring
 from synth.sampling.related.wiring import wired
+from synth.sampling.request import Stratum
+from synth.sampling.sampler import Sampler
 from synth.seeds import derive_rng, derive_seed
 from synth.tables.related.database import sibling_sets, taken_rows
 from synth.tables.related.graph import Link
@@ -37,24 +40,21 @@ class DatabaseSampler:
     schemas: Mapping[str, pa.Schema]
 
     @property
-    def block_roots(self) -> int:
+    def block_size(self) -> int:
         fitted_tables = self.blueprint.fitted_tables.values()
         cells = sum(fitted.size * (len(fitted.encoders) + 1) for fitted in fitted_tables)
         return int(np.clip(MOST_BLOCK_CELLS / cells, 1, MOST_BLOCK_ROOTS))
 
-    def blocks(
-        self, roots: int, seed: int, shard: tuple[int, int]
-    ) -> Iterator[dict[str, pa.Table]]:
-        """The private tables of one `shard`, given as (index, count), of the whole sample."""
-        blocks, (index, shards) = math.ceil(roots / self.block_roots), shard
-        # Rounded up, so that the first block is always in the first shard.
-        for block in range(*(-(-blocks * edge // shards) for edge in (index, index + 1))):
-            count = roots * (block + 1) // blocks - roots * block // blocks
-            yield self._block(count, block, blocks, math.ceil(roots / blocks), seed)
+    def check(self, stratum: Stratum) -> None:
+        """Raise if its conditions plainly cannot be met."""
+        root = self.blueprint.fitted_tables[self.blueprint.graph.root]
+        own = {n: one for n, one in stratum.conditions.items() if n not in root.worked_out}
+        Sampler(root.transformer, None, "cpu").check(replace(stratum, conditions=own))
 
-    def _block(
-        self, roots: int, block: int, blocks: int, most: int, seed: int
-    ) -> dict[str, pa.Table]:
+    def draw(self, planned: Block) -> dict[str, pa.Table]:
+        """The private tables."""
+        most = math.ceil(planned.total / planned.count)
+        block, blocks, seed = planned.index, planned.count, planned.seed
         fitted_tables, root = self.blueprint.fitted_tables, self.blueprint.graph.root
         room = {
             n: math.ceil(KEY_ROOM * r.size * most) + LEAST_KEY_ROOM
@@ -67,7 +67,7 @@ class DatabaseSampler:
                 n: r.transformer.plan.taken_combinations(block, blocks)
                 for n, r in fitted_tables.items()
             }
-            rows = FamilyDraw(self.blueprint, self.networks, taken, rng).block(roots)
+            rows = FamilyDraw(self.blueprint, self.networks, taken, rng).block(planned.quotas)
             sizes = {name: len(own.owners) for name, own in rows.items()}
             if blocks == 1 or all(sizes[name] <= room[name] for name in sizes):
                 room = sizes if blocks == 1 else room

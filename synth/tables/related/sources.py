@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,7 +12,7 @@ from synth.spec.database import DatabaseSpec
 from synth.spec.source import SourceOptions
 from synth.spec.table import TableSpec
 from synth.storage.location import Location
-from synth.tables.intake import MOST_COLUMNS
+from synth.tables.intake import MOST_COLUMNS, as_table
 from synth.tables.opening import is_sql, open_source
 from synth.tables.related.folding import ROWS, list_columns
 from synth.tables.source import Source
@@ -66,6 +67,18 @@ def tables_in(folder: Location) -> dict[str, Location]:
             raise InputError(f"{folder} has both {found[name].name} and {child.name}. Keep one.")
         found[name] = child
     return found
+
+
+def named_tables(data: Any, spec: DatabaseSpec) -> dict[str, pa.Table]:
+    """From one table, or a dict of them, in any form that the library takes."""
+    if not isinstance(data, Mapping):
+        if spec.tables:
+            raise InputError("A database is a dict of tables by name, not one table.")
+        data = {ROWS: data}
+    elif not spec.tables and list(data) != [ROWS]:
+        raise InputError("To fit several tables, give a DatabaseSynthesizer their root and tables.")
+    wanted, infer_types = spec.tables or [ROWS], spec.protection.epsilon is None
+    return {n: as_table(own, infer_types=infer_types) for n, own in data.items() if n in wanted}
 
 
 def is_related(spec: DatabaseSpec, schemas: Mapping[str, pa.Schema]) -> bool:

@@ -12,7 +12,7 @@ def test_a_number_is_swapped_for_a_near_one():
     rng = np.random.default_rng(0)
     sizes, is_pair = rng.integers(0, 30, 20_000), rng.random(20_000) < 0.3
     real = pa.table({"size": sizes - is_pair * (sizes % 2), "is_pair": is_pair})
-    transformer = fit(real, "independent", columns={"size": "number"})._fitted
+    transformer = fit(real, "independent", columns={"size": "number"})._engine.sampler.transformer
     drawn = transformer.read(real)
     before = drawn["size"].numbers.copy()
     before[np.flatnonzero(is_pair)[:500]] += 1

@@ -94,6 +94,26 @@ def test_a_saved_model_and_its_shards_give_the_same_families(tmp_path, monkeypat
     assert whole["orders"]["order_id"].to_pandas().is_unique
 
 
+def test_conditions_on_the_root_choose_families_with_their_own_children():
+    tables = fitted().sample(400, seed=0, where="tier=gold")
+    assert tables["customers"]["tier"].to_pylist() == ["gold"] * 400
+    assert len(tables["orders"]) / 400 == pytest.approx(5, rel=0.3)
+
+
+def test_shares_of_the_root_are_exact():
+    customers = fitted().sample(200, seed=0, shares={"tier": {"gold": 0.75}})["customers"]
+    assert (customers["tier"].to_pandas() == "gold").sum() == 150
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [("total>5", "on the columns of customers"), ("joined>2100-01-01", "No row can meet")],
+)
+def test_a_condition_that_no_root_can_meet_is_refused_before_drawing(where, message):
+    with pytest.raises(InputError, match=message):
+        fitted().sample_blocks(10, where=where)
+
+
 def test_the_model_folder_holds_no_real_key(tmp_path):
     fitted().save(tmp_path)
     stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from synth import DatabaseSynthesizer, InputError
+from synth.models.autoregressive.committee import Committee
 from tests.shop import QUICK
 
 PEOPLE = 300
@@ -145,5 +146,8 @@ def test_best_quality_averages_several_networks_for_each_table(tmp_path):
     model = DatabaseSynthesizer(root="people", tables=about, quality="best", options={"steps": 5})
     model.fit(tables).save(tmp_path)
     loaded = DatabaseSynthesizer.load(tmp_path)
-    assert {len(one.members) for one in loaded._stored.networks.values()} == {4}
+    assert {
+        len(one.members)
+        for one in map(Committee.from_tensors, loaded._engine.fitted.weights.values())
+    } == {4}
     assert loaded.sample(50, seed=1) == model.sample(50, seed=1)

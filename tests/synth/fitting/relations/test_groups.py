@@ -128,7 +128,10 @@ def test_exclusions_leave_the_shares_and_conditions_alone():
 def test_one_outlier_changes_nothing_that_is_stored_of_an_exclusion():
     real = stays()
     outlier = pd.DataFrame({"discharge": ["died"], "back": ["soon"], "days": [3]})
-    plans = [fit(one)._fitted.plan for one in (real, pd.concat([real, outlier], ignore_index=True))]
+    plans = [
+        fit(one)._engine.sampler.transformer.plan
+        for one in (real, pd.concat([real, outlier], ignore_index=True))
+    ]
     assert plans[0].exclusions.pairs == plans[1].exclusions.pairs != []
 
 

@@ -1,4 +1,4 @@
-"""What earlier model folders stored, converted as it loads."""
+"""The weights of version 1 of a database, as today's network reads them."""
 
 from collections.abc import Mapping
 

@@ -1,0 +1,62 @@
+"""The first half of a fit: the decisions, the rows to learn from, and each table's encoders."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from synth.fitting.related.decisions import DatabaseDecisions, decide_database
+from synth.fitting.related.preparing import prepared
+from synth.fitting.related.tables import fit_tables
+from synth.fitting.rules.broken import obedient_rows
+from synth.fitting.transformer import fit_transformer
+from synth.spec.database import DatabaseSpec
+from synth.synthesizer.folder import FittedModel
+from synth.tables import bounded_subset
+from synth.tables.intake import check_table
+from synth.tables.related.database import Database
+from synth.tables.related.folding import ROWS
+from synth.tables.related.keys import Tables
+from synth.tables.related.sources import check_size, is_related
+from synth.tables.source import Source
+from synth.transform.related.fitted_table import FittedTable
+
+Whole = Mapping[str, pa.Table | Source]
+"""A source of which the training rows are a part. Of a flat table, only the ids are read."""
+
+
+def fit_encoders(
+    tables: Tables, spec: DatabaseSpec, decisions: DatabaseDecisions | None, whole: Whole | None
+) -> tuple[FittedModel, Database]:
+    """An untrained model, and the rows to train it on."""
+    decisions = (decisions or _decided(tables, spec)).model_copy(update={"spec": spec})
+    real = learned_rows(tables, decisions, warn=True)
+    if decisions.is_flat:
+        rows, source = real.tables[ROWS], (whole or tables)[ROWS]
+        ids = source if whole or len(rows) < len(tables[ROWS]) else None
+        transformer = fit_transformer(rows, spec, decisions.tables[ROWS], ids)
+        return FittedModel(decisions, {ROWS: FittedTable(transformer=transformer)}), real
+    read = {n: t.read() if isinstance(t, Source) else t for n, t in (whole or tables).items()}
+    schemas = {name: decisions.folding.source_schema(name) for name in spec.public}
+    public = {name: tables[name].select(own.names).cast(own) for name, own in schemas.items()}
+    fitted = fit_tables(real, decisions, decisions.database(read))
+    return FittedModel(decisions, fitted, public), real
+
+
+def learned_rows(tables: Tables, decisions: DatabaseDecisions, *, warn: bool = False) -> Database:
+    """Those that keep the rules, and no more than the limits allow."""
+    if not decisions.is_flat:
+        return prepared(tables, decisions, warn=warn)
+    table, spec, own = tables[ROWS], decisions.spec, decisions.tables[ROWS]
+    check_table(table)
+    if spec.rules:
+        table = obedient_rows(spec.rules, own.typed(table), warn=warn)
+    rows = own.typed(bounded_subset(table, spec.seed, spec.protection.min_rows))
+    return Database(decisions.graph, {ROWS: rows})
+
+
+def _decided(tables: Tables, spec: DatabaseSpec) -> DatabaseDecisions:
+    if is_related(spec, {name: table.schema for name, table in tables.items()}):
+        check_size({name: table.shape for name, table in tables.items()})
+        return decide_database(tables, spec)
+    check_table(table := tables[ROWS])
+    return decide_database({ROWS: bounded_subset(table, spec.seed, spec.protection.min_rows)}, spec)

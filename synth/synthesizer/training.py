@@ -1,0 +1,136 @@
+"""Train one model a table, as one run with one budget of time."""
+
+import importlib
+import math
+import time
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import Tensor
+
+from synth.fitting.noisy.fit import fit_privately
+from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitting.related.reading import training_sets
+from synth.fitting.weights import limited_rows
+from synth.models.autoregressive.calibration import calibrate_in_context
+from synth.models.autoregressive.trainer import LEAST_ROWS, train, untrained
+from synth.models.autoregressive.training_set import TrainingSet
+from synth.models.base import Model
+from synth.models.checkpoint import Checkpoint
+from synth.models.training import Run
+from synth.progress import OnProgress, Progress
+from synth.sampling.sampler import Sampler
+from synth.sampling.settling import settled_plan
+from synth.seeds import derive_rng, derive_seed
+from synth.spec.autoregressive import AutoregressiveSettings
+from synth.spec.fitting import FitSpec
+from synth.storage.location import Location
+from synth.synthesizer.folder import FittedModel, Weights
+from synth.tables.related.database import Database
+from synth.tables.related.folding import ROWS
+from synth.transform.related.fitted_table import FittedTable
+from synth.transform.related.surroundings import Blueprint
+from synth.transform.transformer import Transformer
+
+
+def build_model(transformer: Transformer, spec: FitSpec, device: str) -> Model | None:
+    """The spec's model for a flat table, untrained; None if the table leaves nothing to learn."""
+    if not (spans := transformer.spans(spec.target)):
+        return None
+    build = importlib.import_module(f"synth.models.{spec.model}").build
+    model: Model = build(spans, spec.settings, derive_seed(spec.seed, "weights"))
+    return model.to(device)
+
+
+@dataclass
+class Training:
+    """The clock of `max_minutes` starts when this is made."""
+
+    spec: FitSpec
+    device: str
+    on_progress: OnProgress | None = None
+    checkpoint: str | None = None
+    checkpoint_seconds: float = 30.0
+    _started: float = field(default_factory=time.monotonic)
+    _done: float = 0.0
+    _steps: int = 0
+
+    def trained(self, fitted: FittedModel, real: Database) -> FittedModel:
+        if fitted.decisions.is_flat:
+            return self._without_context(fitted, real.tables[ROWS])
+        return replace(fitted, weights=self._in_context(fitted, real))
+
+    def private_fit(self, table: pa.Table) -> FittedModel:
+        """The encoders and the model together, from one budget. All of it may be published."""
+        fit = fit_privately(table, self.spec, self._run(self.spec.seed, 1.0, None))
+        schema = fit.transformer.columns.written_schema
+        decisions = DatabaseDecisions.of_table(self.spec, schema, fit.decisions, fit.spending.rows)
+        tables = {ROWS: FittedTable(transformer=fit.transformer)}
+        return FittedModel(decisions, tables, weights=_weights(fit.model), spending=fit.spending)
+
+    def _without_context(self, fitted: FittedModel, table: pa.Table) -> FittedModel:
+        seed, transformer = self.spec.seed, fitted.tables[ROWS].transformer
+        if (model := build_model(transformer, self.spec, self.device)) is not None:
+            data = transformer.encode(transformer.read(table), derive_rng(seed, "encoding"))
+            run = self._run(seed, 1.0, self.checkpoint)
+            if (people := fitted.decisions.tables[ROWS].people(table)) is not None:
+                data = data[self._limit(run, people, derive_rng(seed, "limit"))]
+            model.fit(data.to(self.device), run)
+            model.eval()
+        plan = settled_plan(Sampler(transformer, model, self.device), derive_rng(seed, "trial"))
+        settled = FittedTable(transformer=transformer.model_copy(update={"plan": plan}))
+        return replace(fitted, tables={ROWS: settled}, weights=_weights(model))
+
+    def _in_context(self, fitted: FittedModel, real: Database) -> dict[str, Weights]:
+        """Each table is checkpointed in a file of its own, named after `checkpoint`."""
+        blueprint = Blueprint.of(fitted.decisions.graph, fitted.tables, fitted.public)
+        efforts = {n: math.sqrt(own.size) * len(own.encoders) for n, own in fitted.tables.items()}
+        files = [self.checkpoint and f"{self.checkpoint}.{at}" for at in range(len(efforts))]
+        weights, seed = {}, self.spec.seed
+        sets = training_sets(real, fitted.decisions, blueprint)
+        for at, (name, data, families) in enumerate(sets):
+            share = efforts[name] / sum(efforts.values())
+            run = self._run(derive_seed(seed, at), share, files[at])
+            kept = self._limit(run, families, derive_rng(seed, "weights", at))
+            if (data := data.rows(kept).to(self.device)).drawn:
+                weights[name] = self._network(data, run)
+                self._steps += run.step + 1
+            self._done += share
+        for file in filter(None, files):
+            Location(file).remove()
+        return weights
+
+    def _network(self, data: TrainingSet, run: Run) -> Weights:
+        settings = self.spec.settings
+        assert isinstance(settings, AutoregressiveSettings)
+        if len(data) < LEAST_ROWS:
+            trained = untrained(data, settings, run.seed, run)
+        else:
+            trained = train(data, settings, run.seed, run).committee
+        calibrate_in_context(trained, data)
+        return {name: tensor.cpu() for name, tensor in trained.tensors().items()}
+
+    def _run(self, seed: int, share: float, file: str | None) -> Run:
+        """For a table that is to get this `share` of the whole time."""
+
+        def report(own: Progress) -> None:
+            if self.on_progress:
+                fraction = min(self._done + share * own.fraction, 1.0)
+                self.on_progress(replace(own, fraction=fraction, step=self._steps + own.step))
+
+        left = 60 * (self.spec.max_minutes or math.inf) - (time.monotonic() - self._started)
+        seconds = max(left * share / max(1 - self._done, share), 1e-3)
+        saver = Checkpoint(file, self.checkpoint_seconds) if file else None
+        return Run(seed, self.device, self.spec.epochs, seconds, report, saver)
+
+    def _limit(self, run: Run, people: np.ndarray, rng: np.random.Generator) -> Tensor:
+        """The rows to train on, so that nobody outweighs the rest. `run` is told whose they are."""
+        kept = torch.from_numpy(limited_rows(people, self.spec.protection.min_rows, rng))
+        run.people = torch.from_numpy(people)[kept].to(self.device)
+        return kept
+
+
+def _weights(model: Model | None) -> dict[str, Weights]:
+    return {} if model is None else {ROWS: {k: v.cpu() for k, v in model.state_dict().items()}}
