@@ -61,10 +61,17 @@ def test_made_up_values_fit_a_narrow_dictionary():
     assert len({mail for mail in present(rows, "mail") if "@example." in mail}) > 100
 
 
+def test_only_the_default_model_learns_a_list_column():
+    table = pa.table({"n": np.arange(200) % 4, "tags": [["a", "b"], []] * 100})
+    with pytest.raises(InputError, match=r"list columns \('tags'\), not clbn"):
+        Synthesizer("clbn").fit(table)
+    rows = Synthesizer(options={"steps": 5}).fit(table).sample(50, seed=0, where="n=2")
+    assert (rows.schema, rows["n"].to_pylist()) == (table.schema, [2] * 50)
+
+
 @pytest.mark.parametrize(
     ("values", "kind"),
     [
-        (pa.array([[1]]), "list"),
         (pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8())), "map"),
         (pa.array([b"\xff"]), "binary"),
     ],
