@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
+from synth.constraints.plan import Plan
+from synth.fitted.transformer import Transformer
 from synth.models.layout import Switch
 from synth.transform.columns import Columns
 from synth.transform.histogram import Histogram
 from synth.transform.invented.inventors import Inventor
-from synth.transform.relations.plan import Plan
-from synth.transform.transformer import Transformer
 
 
 class FrequentValues(NamedTuple):

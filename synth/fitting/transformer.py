@@ -4,6 +4,7 @@ import logging
 
 import pyarrow as pa
 
+from synth.fitted.transformer import Transformer
 from synth.fitting.building.transformer import build_transformer
 from synth.fitting.counted.statistics import CountedStatistics
 from synth.fitting.decisions import decide
@@ -11,7 +12,6 @@ from synth.fitting.notices import total_losses
 from synth.spec.fitting import FitSpec
 from synth.tables.source import Source
 from synth.transform.decisions import Decisions
-from synth.transform.transformer import Transformer
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ import pyarrow as pa
 import torch
 
 from synth.columns.values import State
+from synth.constraints.plan import Plan
 from synth.models.base import LikelihoodModel
 from synth.sampling.request import Stratum
 from synth.sampling.sampler import Sampler
 from synth.seeds import derive_rng
-from synth.transform.relations.plan import Plan
 from synth.transform.tokens import TokenEncoder
 
 # Charged for each value that cannot be drawn and each broken relation, in place of minus infinity.

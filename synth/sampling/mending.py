@@ -11,16 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from synth.columns.values import Allowed, Frame, Values
+from synth.constraints.orderings import Ordering
+from synth.constraints.plan import Plan
+from synth.context.keys import column_of
+from synth.fitted.transformer import Transformer
 from synth.spec.columns import Role
-from synth.transform.relations.base import column_of
-from synth.transform.relations.orderings import Ordering
-from synth.transform.relations.plan import Plan
-from synth.transform.transformer import Transformer
 
 ROUNDS = 4
 # The rows to be mended share this many looks at possible partners.
 LOOKS = 50_000
-LEAST_PARTNERS, MOST_PARTNERS = 4, 256
+MIN_PARTNERS, MAX_PARTNERS = 4, 256
 
 Cells = dict[str, np.ndarray]
 Partners = tuple[np.ndarray, np.ndarray]
@@ -105,7 +105,7 @@ class _Mender:
     def _pairs(self, name: str, rows: np.ndarray) -> np.ndarray:
         """(pairs, 2): rows, each with a partner. Of the partners that would do, the closest is
         taken, so that the value suits the rest of its new row."""
-        count = int(np.clip(LOOKS // len(rows), LEAST_PARTNERS, MOST_PARTNERS))
+        count = int(np.clip(LOOKS // len(rows), MIN_PARTNERS, MAX_PARTNERS))
         own, treatments = rows[:, None], self.transformer.columns.treatments
         is_number = name not in self.cells or any(
             t.name == name and t.role in (Role.NUMBER, Role.TIME) for t in treatments

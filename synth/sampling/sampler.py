@@ -8,7 +8,13 @@ import pyarrow as pa
 import torch
 
 from synth.columns.values import Allowed, Frame, Values
+from synth.constraints.base import Formula
+from synth.constraints.group_ranges import GroupRange
+from synth.constraints.orderings import Gap
+from synth.constraints.plan import Plan
+from synth.constraints.unique import TakenCombinations
 from synth.errors import InputError, SynthError, TrainingError
+from synth.fitted.transformer import Transformer
 from synth.models.base import Model
 from synth.models.device import working_on
 from synth.models.layout import Encoded, Wanted
@@ -17,12 +23,6 @@ from synth.sampling.mending import mended
 from synth.sampling.request import Stratum
 from synth.seeds import derive_rng
 from synth.tables.related.folding import ROWS
-from synth.transform.relations.base import Formula
-from synth.transform.relations.orderings import Gap
-from synth.transform.relations.places import Placed
-from synth.transform.relations.plan import Plan
-from synth.transform.relations.unique import TakenCombinations
-from synth.transform.transformer import Transformer
 
 MOST_BLOCK_ROWS = 65_536
 MOST_BLOCK_CELLS = 4_000_000
@@ -124,14 +124,16 @@ def _quoted(stratum: Stratum) -> str:
 
 def _too_rare(stratum: Stratum, plan: Plan, found: int, tried: int) -> SynthError:
     if stratum.words:
-        rebuilt = [one.column for one in plan.rewrites if isinstance(one, Formula | Gap | Placed)]
+        rebuilt = [
+            one.column for one in plan.rewrites if isinstance(one, Formula | Gap | GroupRange)
+        ]
         causes = [
             f" {name!r} is worked out from other columns, so a condition on those is met sooner."
             for name in rebuilt
             if name in stratum.conditions
         ]
         causes += [
-            f" In the source, {pair.describe()}."
+            f" In the source, {pair.words()}."
             for pair in plan.exclusions.pairs
             if {pair.first, pair.second} <= stratum.conditions.keys()
         ]

@@ -5,17 +5,17 @@ import logging
 import numpy as np
 
 from synth.columns.values import Frame
+from synth.constraints.exclusions import Exclusions
+from synth.constraints.plan import Plan
+from synth.fitted.transformer import Transformer
 from synth.sampling.mending import mended
 from synth.sampling.request import Stratum
 from synth.sampling.sampler import Sampler
-from synth.transform.relations.exclusions import Exclusions
-from synth.transform.relations.plan import Plan
-from synth.transform.transformer import Transformer
 
 TRIAL_ROWS = 2048
-LEAST_PASSING_SHARE = 0.1
+MIN_PASSING_SHARE = 0.1
 # Rows that no swap mends are drawn again, which shifts each column's shares by up to this much.
-MOST_UNMENDED_SHARE = 0.03
+MAX_UNMENDED_SHARE = 0.03
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +37,10 @@ def _with_kept_constraints(plan: Plan, frame: Frame, is_valid: np.ndarray) -> Pl
         return plan
     passed, required = np.split(np.stack(plan.passes(frame)), [len(plan.constraints)])
     passed = passed[:, is_valid & required.all(0)]
-    kept = _passable(passed, LEAST_PASSING_SHARE)
+    kept = _passable(passed, MIN_PASSING_SHARE)
     for at, constraint in enumerate(plan.constraints):
         if at not in kept:
-            log.warning("Too few drawn rows have %s, so it is not kept.", constraint.describe())
+            log.warning("Too few drawn rows have %s, so it is not kept.", constraint.words())
     return plan.model_copy(update={"constraints": [plan.constraints[at] for at in kept]})
 
 
@@ -51,8 +51,8 @@ def _kept_exclusions(
     if not exclusions.pairs:
         return exclusions
     frame, _ = mended(transformer, frame, is_valid, rng)
-    passed = ~np.stack(list(exclusions.breaks(frame).values()))[:, is_valid]
-    kept = _passable(passed, 1 - MOST_UNMENDED_SHARE)
+    passed = ~np.stack(list(exclusions.violations(frame).values()))[:, is_valid]
+    kept = _passable(passed, 1 - MAX_UNMENDED_SHARE)
     if lost := len(exclusions.pairs) - len(kept):
         log.warning(
             "In %d pairs of columns, the model too often draws values together that never occur "

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
+from synth.fitted.table import FittedTable
 from synth.fitting.related.decisions import DatabaseDecisions, decide_database
 from synth.fitting.related.preparing import prepared
 from synth.fitting.related.tables import fit_tables
@@ -18,7 +19,6 @@ from synth.tables.related.folding import ROWS
 from synth.tables.related.keys import Tables
 from synth.tables.related.sources import check_size, is_related
 from synth.tables.source import Source
-from synth.transform.related.fitted_table import FittedTable
 
 Whole = Mapping[str, pa.Table | Source]
 """A source of which the training rows are a part. Of a flat table, only the ids are read."""

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from synth.columns.roles import Treatment
 from synth.errors import InputError, NotFittedError, UnknownColumnError
+from synth.fitted.database import FittedDatabase
 from synth.fitting.noisy.checks import check_source
 from synth.fitting.related.decisions import DatabaseDecisions, decide_database, own_columns
 from synth.models.autoregressive.committee import Committee
@@ -32,7 +33,6 @@ from synth.tables.related.folding import ROWS
 from synth.tables.related.keys import Tables
 from synth.tables.related.sources import is_related
 from synth.tables.schema import empty_table
-from synth.transform.related.surroundings import Blueprint
 
 Where = str | Sequence[str]
 
@@ -243,7 +243,7 @@ class Engine:
             return Sampler(transformer, model, self.device)
         # Rows with a context are drawn in many small steps, so always on the CPU.
         networks = {n: Conditionals(Committee.from_tensors(w)) for n, w in fitted.weights.items()}
-        blueprint = Blueprint.of(decided.graph, fitted.tables, fitted.public)
+        blueprint = FittedDatabase.of(decided.graph, fitted.tables, fitted.public)
         return DatabaseSampler(blueprint, networks, decided.unfolded_schemas())
 
     def _strata(self, where: Where, shares: Shares | None) -> list[Stratum]:

@@ -11,6 +11,7 @@ import safetensors.torch
 from torch import Tensor
 
 from synth.errors import InputError
+from synth.fitted.table import FittedTable
 from synth.fitting.related.decisions import DatabaseDecisions
 from synth.privacy.spending import Spending
 from synth.spec.database import DatabaseSpec
@@ -20,7 +21,6 @@ from synth.synthesizer import migrations
 from synth.tables.related.folding import ROWS, Folding
 from synth.tables.related.graph import Graph
 from synth.transform.decisions import Decisions
-from synth.transform.related.fitted_table import FittedTable
 
 FORMAT_VERSION = 3
 DESCRIPTION = "model.json"

@@ -10,6 +10,9 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
+from synth.fitted.database import FittedDatabase
+from synth.fitted.table import FittedTable
+from synth.fitted.transformer import Transformer
 from synth.fitting.noisy.fit import fit_privately
 from synth.fitting.related.decisions import DatabaseDecisions
 from synth.fitting.related.reading import training_sets
@@ -30,9 +33,6 @@ from synth.storage.location import Location
 from synth.synthesizer.folder import FittedModel, Weights
 from synth.tables.related.database import Database
 from synth.tables.related.folding import ROWS
-from synth.transform.related.fitted_table import FittedTable
-from synth.transform.related.surroundings import Blueprint
-from synth.transform.transformer import Transformer
 
 
 def build_model(transformer: Transformer, spec: FitSpec, device: str) -> Model | None:
@@ -85,7 +85,7 @@ class Training:
 
     def _in_context(self, fitted: FittedModel, real: Database) -> dict[str, Weights]:
         """Each table is checkpointed in a file of its own, named after `checkpoint`."""
-        blueprint = Blueprint.of(fitted.decisions.graph, fitted.tables, fitted.public)
+        blueprint = FittedDatabase.of(fitted.decisions.graph, fitted.tables, fitted.public)
         efforts = {n: math.sqrt(own.size) * len(own.encoders) for n, own in fitted.tables.items()}
         files = [self.checkpoint and f"{self.checkpoint}.{at}" for at in range(len(efforts))]
         weights, seed = {}, self.spec.seed

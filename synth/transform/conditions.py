@@ -16,7 +16,7 @@ from synth.spec.base import suggestion
 from synth.transform.categories import OTHER, CategoryFormat
 from synth.transform.columns import Columns
 from synth.transform.numbers import SECONDS_A_DAY, NumberFormat
-from synth.transform.relations.scale import Scale
+from synth.transform.scale import Scale
 
 _OPERATOR = re.compile(r"\s*(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from synth.fitted.transformer import Encoder
 from synth.fitting.building.modes import build_modes
 from synth.fitting.building.tokens import build_tokens, equal_tokens
 from synth.fitting.statistics import PartStatistics
 from synth.spec.settings import ModeSettings, Settings, TokenSettings
-from synth.transform.transformer import Encoder
 
 MOST_DISCRETE_NUMBERS = 20
 MOST_ONE_HOT = 250

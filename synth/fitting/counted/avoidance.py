@@ -3,14 +3,14 @@
 import numpy as np
 
 from synth.columns.values import Values
+from synth.constraints.echoes import Echo
+from synth.constraints.plan import Plan
+from synth.constraints.products import Product
+from synth.constraints.sums import Sum
+from synth.context.keys import column_of
 from synth.fitting.counted.pools import free_classes
 from synth.transform.avoidance import Avoidance
 from synth.transform.histogram import Histogram
-from synth.transform.relations.base import column_of
-from synth.transform.relations.echoes import Echo
-from synth.transform.relations.plan import Plan
-from synth.transform.relations.products import Product
-from synth.transform.relations.sums import Sum
 
 # With fewer free numbers, a value would move too far to keep the distribution.
 LEAST_FREE_SHARE, LEAST_FREE = 0.04, 100

@@ -9,14 +9,16 @@ import pyarrow as pa
 
 from synth.columns.people import People, Threshold
 from synth.columns.values import Values
+from synth.constraints.finding import find_plan
+from synth.constraints.rules import RuleReader
+from synth.constraints.search import Search
+from synth.context.keys import column_of, part_of
+from synth.fitted.transformer import Transformer
 from synth.fitting.counted.companions import MOST_COMPANION_LEVELS, companion_labels
 from synth.fitting.counted.histograms import fit_histogram, weighted
 from synth.fitting.counted.smoothing import smoothed
+from synth.fitting.counted.supports import fit_supports
 from synth.fitting.counted.switches import find_switches
-from synth.fitting.relations import make_plan
-from synth.fitting.relations.survey import Survey
-from synth.fitting.rules.adopting import adopt_rules
-from synth.fitting.rules.reader import RuleReader
 from synth.fitting.statistics import Part, PartStatistics
 from synth.fitting.weights import row_weights
 from synth.models.layout import Switch
@@ -24,12 +26,7 @@ from synth.spec.columns import Role
 from synth.spec.fitting import FitSpec
 from synth.transform.categories import CategoryFormat
 from synth.transform.columns import Columns, Format
-from synth.transform.numbers import NumberFormat
-from synth.transform.relations.base import column_of, part_of
-from synth.transform.relations.limits import Combinations
-from synth.transform.relations.lookups import Lookup
-from synth.transform.relations.scale import Scale
-from synth.transform.transformer import Transformer
+from synth.transform.scale import Scale, scales_of
 
 PEOPLE_A_SPIKE = 100
 
@@ -51,10 +48,10 @@ class CountedParts(PartStatistics):
         survey = self._survey = _survey(table, columns, usual, self._thresholds, rng)
         survey.public = {name for name, own in self._thresholds.items() if own.min_rows == 1}
         survey.given = {one.name for one in columns.treatments if one.is_worked_out}
-        adopt_rules(survey, spec.rules, RuleReader(columns, survey.frame, survey.min_rows, people))
-        plan = make_plan(survey, find_relations=spec.relations and spec.preset != "paper")
-        supports = {name: counted.outline() for name, counted in plan.supports.items()}
-        self.plan = plan.model_copy(update={"supports": supports})
+        reader = RuleReader(columns, survey.frame, survey.min_rows, people)
+        find_relations = spec.relations and spec.preset != "paper"
+        plan = find_plan(survey, reader, spec.rules, find_relations=find_relations)
+        self.plan = plan.model_copy(update={"supports": fit_supports(survey)})
         self.rows = survey.rows
         self.parts = {key: self._part(key) for key in survey.frame if key not in survey.rewrites}
 
@@ -92,7 +89,7 @@ class CountedParts(PartStatistics):
         histogram = weighted(counted, values, self._weights)
         is_ordered = column in survey.scales and key not in survey.labels
         if is_ordered and column in self._quantities and threshold.min_rows > 1:
-            most_spikes = None if self._is_key(key) else self._most_spikes
+            most_spikes = None if key in self.plan.listed_keys else self._most_spikes
             histogram = smoothed(histogram, values, self._weights, threshold, most_spikes)
         is_cyclic = key in (part_of(column, "period"), part_of(column, "day"))
         return Part(histogram, is_ordered, is_cyclic)
@@ -110,14 +107,6 @@ class CountedParts(PartStatistics):
         columns = sum(one.ranges is not None for one in self._survey.histograms.values())
         return count // (PEOPLE_A_SPIKE * max(columns, 1))
 
-    def _is_key(self, key: str) -> bool:
-        """Whether a relation lists the column's exact values."""
-        return self._survey.is_key(key) or any(
-            (isinstance(one, Lookup) and key in one.sources)
-            or (isinstance(one, Combinations) and key in one.listed)
-            for one in (*self.plan.constraints, *self.plan.required)
-        )
-
 
 def _survey(
     table: pa.Table,
@@ -125,13 +114,8 @@ def _survey(
     usual: Threshold,
     thresholds: Mapping[str, Threshold],
     rng: np.random.Generator,
-) -> Survey:
-    frame, schema = columns.read(table), columns.output_schema
-    scales = {
-        name: Scale.of(schema.field(name).type, form)
-        for name, form in columns.formats.items()
-        if isinstance(form, NumberFormat)
-    }
+) -> Search:
+    frame, schema, scales = columns.read(table), columns.output_schema, scales_of(columns)
     quantities = _quantities(columns)
     histograms = {
         name: fit_histogram(
@@ -145,7 +129,7 @@ def _survey(
     flags = {
         name for name in frame if _is_flag(frame[name], columns.formats[name], scales.get(name))
     }
-    return Survey(frame, histograms, scales, flags, usual.min_rows, usual.people, rng)
+    return Search(frame, histograms, scales, flags, usual.min_rows, usual.people, rng)
 
 
 def _quantities(columns: Columns) -> set[str]:

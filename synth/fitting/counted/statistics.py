@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from synth.columns import arrow
 from synth.columns.people import People, Tally, Threshold
 from synth.columns.roles import Treatment
+from synth.fitted.transformer import Transformer
 from synth.fitting.counted.avoidance import computed_columns, fit_avoidance
 from synth.fitting.counted.decimals import find_decimals, find_dusty
 from synth.fitting.counted.inventors import fit_inventor, fit_joined
@@ -23,7 +24,6 @@ from synth.transform.avoidance import Avoidance
 from synth.transform.columns import Columns
 from synth.transform.invented.inventors import Inventor
 from synth.transform.numbers import NumberFormat
-from synth.transform.transformer import Transformer
 
 # These are made up with no regard to the real values.
 _OWING_NOTHING = (Fake.UUID, Fake.ADDRESS, Fake.SENTENCE, Fake.BLANK)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from synth.fitted.transformer import Transformer
 from synth.fitting.building.columns import build_columns
 from synth.fitting.building.tokens import equal_tokens
 from synth.fitting.noisy.losses import column_noise, loss_notices
@@ -30,7 +31,6 @@ from synth.spec.fitting import FitSpec
 from synth.spec.marginals import MarginalsSettings
 from synth.transform.decisions import Decisions
 from synth.transform.tokens import TokenEncoder
-from synth.transform.transformer import Transformer
 
 log = logging.getLogger(__name__)
 

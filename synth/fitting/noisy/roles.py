@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.columns.roles import Treatment
+from synth.constraints.rules import named_columns
 from synth.fitting.column_checks import suits
 from synth.fitting.column_names import (
     Says,
@@ -15,7 +16,6 @@ from synth.fitting.column_names import (
     named_as,
 )
 from synth.fitting.noisy.column import NoisyColumn
-from synth.fitting.rules.reader import named_columns
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import UniqueRule

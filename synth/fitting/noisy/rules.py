@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from synth.columns.values import Allowed, State
+from synth.constraints.cells import Cells
+from synth.constraints.finding import declared_plan
+from synth.constraints.limits import Within
+from synth.constraints.plan import Plan
+from synth.constraints.rules import RuleReader
+from synth.constraints.sums import Sum
 from synth.fitting.noisy.histograms import type_limits
-from synth.fitting.rules.declared import declared_plan
-from synth.fitting.rules.reader import RuleReader
 from synth.spec.rules import AnyRule, SumRule
 from synth.tables.schema import empty_table
 from synth.transform.columns import Columns
 from synth.transform.numbers import NumberFormat
-from synth.transform.relations.cells import Cells
-from synth.transform.relations.limits import Within
-from synth.transform.relations.plan import Plan
-from synth.transform.relations.sums import Sum
 
 
 def public_plan(columns: Columns, rules: Sequence[AnyRule]) -> Plan:

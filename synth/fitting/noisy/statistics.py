@@ -9,6 +9,7 @@ from synth.columns import arrow
 from synth.columns.roles import Treatment
 from synth.columns.values import State
 from synth.errors import InputError
+from synth.fitted.transformer import Transformer
 from synth.fitting.counted.inventors import fit_inventor
 from synth.fitting.counted.pools import free_pools
 from synth.fitting.counted.real_column import RealColumn
@@ -26,7 +27,6 @@ from synth.transform.columns import Columns
 from synth.transform.conditions import condition
 from synth.transform.histogram import Histogram
 from synth.transform.invented.inventors import Inventor, WholeNumbers
-from synth.transform.transformer import Transformer
 
 # Made-up numbers cannot avoid the real ones, so they are long, where real ids seldom are.
 MOST_ID_DIGITS = 13

@@ -3,13 +3,13 @@
 import numpy as np
 
 from synth.columns.values import State, Values
-from synth.fitting.related.echoes import echo_sources, twins
+from synth.fitted.table import FittedTable, count_key, echo_key, lag_key, link_key
 from synth.fitting.related.real_rows import RealRows
 from synth.fitting.related.recurring import lags
+from synth.fitting.related.repeats import echo_sources, twins
 from synth.tables.related.database import looked_up
 from synth.tables.related.graph import Graph, Link
 from synth.tables.related.keys import NULL, ORPHAN
-from synth.transform.related.fitted_table import FittedTable, count_key, echo_key, lag_key, link_key
 
 
 def counted_links(graph: Graph, name: str) -> list[Link]:
@@ -19,7 +19,7 @@ def counted_links(graph: Graph, name: str) -> list[Link]:
     return owning + [link for link in others if link.parent == name]
 
 
-def tied_parts(real: RealRows, fitted: FittedTable) -> dict[str, Values]:
+def extra_parts(real: RealRows, fitted: FittedTable) -> dict[str, Values]:
     parts = {
         count_key(link): _counts(real, link)
         for link in counted_links(real.database.graph, real.name)

@@ -1,4 +1,4 @@
-"""Walk real rows, and note the tokens that a network is to learn from."""
+"""TokenSequence real rows, and note the tokens that a network is to learn from."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,17 +7,18 @@ import numpy as np
 import torch
 
 from synth.columns.values import Values
+from synth.context.joined import Rows
+from synth.context.tokens import ContextToken
+from synth.fitted.database import FittedDatabase
+from synth.fitted.sequence import RowBatch, TokenSequence
 from synth.fitting.related.decisions import DatabaseDecisions
-from synth.fitting.related.parts import echo_parts, tied_parts
+from synth.fitting.related.parts import echo_parts, extra_parts
 from synth.fitting.related.real_rows import RealRows
 from synth.fitting.related.tables import real_rows
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
 from synth.seeds import derive_rng
 from synth.tables.related.database import Database
-from synth.transform.related.cues import Cue
-from synth.transform.related.surroundings import Blueprint, Rows
-from synth.transform.related.walk import Hand, Walk
 from synth.transform.tokens import TokenEncoder
 
 # The count of a token that no row holds: enough to keep its rank inside (0, 1).
@@ -25,7 +26,7 @@ UNSEEN = 1e-3
 
 
 @dataclass
-class _Reader(Hand):
+class _Reader(RowBatch):
     real: dict[str, Values] = field(default_factory=dict)
     free: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -37,21 +38,21 @@ class _Reader(Hand):
 
 
 def training_sets(
-    database: Database, decisions: DatabaseDecisions, blueprint: Blueprint
+    database: Database, decisions: DatabaseDecisions, blueprint: FittedDatabase
 ) -> Iterator[tuple[str, TrainingSet, np.ndarray]]:
     """For each table, its rows with their context, and each row's family."""
     rows: dict[str, Rows] = {}
     reals = real_rows(database, decisions, blueprint.fitted_tables)
     for name in blueprint.graph.drawing_order:
         real, rng = reals[name], derive_rng(decisions.spec.seed, "encoding", name)
-        real.frame.update(tied_parts(real, real.fitted))
+        real.frame.update(extra_parts(real, real.fitted))
         real.frame.update(echo_parts(real, real.fitted, rng))
         rows[name] = Rows(np.maximum(real.owners, -1))
-        yield name, *_training_set(Walk(blueprint, name, rows), real, rng)
+        yield name, *_training_set(TokenSequence(blueprint, name, rows), real, rng)
 
 
 def _training_set(
-    walk: Walk, real: RealRows, rng: np.random.Generator
+    walk: TokenSequence, real: RealRows, rng: np.random.Generator
 ) -> tuple[TrainingSet, np.ndarray]:
     codes, is_scored = [], []
     for at in walk.past.steps():
@@ -71,7 +72,7 @@ def _training_set(
     return TrainingSet(spans, torch.from_numpy(tokens), order, torch.from_numpy(scored)), families
 
 
-def _span(cue: Cue, codes: np.ndarray, is_scored: np.ndarray) -> Span:
+def _span(cue: ContextToken, codes: np.ndarray, is_scored: np.ndarray) -> Span:
     counts = np.bincount(codes[is_scored] if is_scored.any() else codes, minlength=cue.size + 1)
     places = torch.arange(cue.size + 1.0)
     positions = places.where(places < cue.ordered, torch.nan) if cue.ordered else None

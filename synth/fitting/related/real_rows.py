@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from synth.columns.values import Values
+from synth.context.catalog import Catalog
+from synth.context.steps import Above
+from synth.context.tokens import values_at
+from synth.fitted.table import FittedTable
 from synth.tables.related.database import Database, lineage, places, sibling_sets
 from synth.tables.related.graph import Link
-from synth.transform.related.catalog import Catalog
-from synth.transform.related.cues import values_at
-from synth.transform.related.fitted_table import FittedTable
-from synth.transform.related.steps import Above
 
 
 @dataclass(frozen=True)

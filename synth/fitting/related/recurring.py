@@ -4,10 +4,10 @@ import numpy as np
 
 from synth.columns import arrow
 from synth.columns.values import Values
-from synth.fitting.related.echoes import LEAST_ECHO_SHARE, twins
+from synth.fitted.table import FittedTable
 from synth.fitting.related.real_rows import RealRows
+from synth.fitting.related.repeats import MIN_ECHO_SHARE, twins
 from synth.spec.columns import Fake, Role
-from synth.transform.related.fitted_table import FittedTable
 
 
 def find_recurring(real: RealRows, fitted: FittedTable) -> list[str]:
@@ -24,7 +24,7 @@ def find_recurring(real: RealRows, fitted: FittedTable) -> list[str]:
     return [
         name
         for name, rows in repeats.items()
-        if name not in fitted.worked_out and rows.mean() >= LEAST_ECHO_SHARE and real.are_many(rows)
+        if name not in fitted.worked_out and rows.mean() >= MIN_ECHO_SHARE and real.are_many(rows)
     ]
 
 

@@ -6,23 +6,23 @@ import numpy as np
 
 from synth.fitting.related.real_rows import RealRows
 
-MOST_KEYS = 4
-MOST_SEASONS = 4
+MAX_KEYS = 4
+MAX_SEASONS = 4
 LONGEST = 31
-MOST_ROWS = 20_000
+MAX_ROWS = 20_000
 # A look back must explain this much of what is left, in at least so many rows.
-LEAST_GAIN = 0.01
-LEAST_ROWS = 2000
+MIN_GAIN = 0.01
+MIN_ROWS = 2000
 
 
 def find_seasons(real: RealRows, codes: Mapping[str, np.ndarray]) -> dict[str, list[int]]:
     """For some of the ordered keys whose `codes` are given, the steps back that tell most."""
     rows = np.flatnonzero((real.places > 1) & (real.owners >= 0))
-    if not real.fitted.order or len(rows) < LEAST_ROWS:
+    if not real.fitted.order or len(rows) < MIN_ROWS:
         return {}
-    rows = rows[:: len(rows) // MOST_ROWS + 1]
+    rows = rows[:: len(rows) // MAX_ROWS + 1]
     found = [(key, _steps_back(own.astype(float), real.places, rows)) for key, own in codes.items()]
-    return dict([(key, steps) for key, steps in found if steps][:MOST_KEYS])
+    return dict([(key, steps) for key, steps in found if steps][:MAX_KEYS])
 
 
 def _steps_back(ranks: np.ndarray, places: np.ndarray, rows: np.ndarray) -> list[int]:
@@ -40,9 +40,9 @@ def _steps_back(ranks: np.ndarray, places: np.ndarray, rows: np.ndarray) -> list
         return float(np.mean(np.square(ranks[rows] - known @ weights)))
 
     chosen = [1]
-    while len(chosen) <= MOST_SEASONS:
+    while len(chosen) <= MAX_SEASONS:
         best = min(earlier, key=lambda step: left([*chosen, step]))
-        if left([*chosen, best]) >= (1 - LEAST_GAIN) * left(chosen) - 1e-6:
+        if left([*chosen, best]) >= (1 - MIN_GAIN) * left(chosen) - 1e-6:
             break
         chosen.append(best)
     return sorted(chosen[1:])

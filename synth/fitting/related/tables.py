@@ -6,24 +6,24 @@ from typing import Any
 import numpy as np
 
 from synth.columns.values import State, Values
+from synth.context.catalog import Catalog
+from synth.context.keys import column_of
 from synth.errors import InputError
+from synth.fitted.table import FittedTable, count_key, link_key
 from synth.fitting.building.tokens import build_tokens
 from synth.fitting.counted.histograms import fit_histogram
 from synth.fitting.related import ties
 from synth.fitting.related.decisions import DatabaseDecisions, own_columns, table_spec
-from synth.fitting.related.echoes import MOST_KIND_TOKENS, find_kinds, is_echoed
-from synth.fitting.related.parts import counted_links, echo_parts, tied_parts, twin_rows
+from synth.fitting.related.parts import counted_links, echo_parts, extra_parts, twin_rows
 from synth.fitting.related.real_rows import RealRows
 from synth.fitting.related.recurring import find_recurring
+from synth.fitting.related.repeats import MAX_KIND_TOKENS, find_kinds, is_echoed
 from synth.fitting.related.seasons import find_seasons
-from synth.fitting.related.times import find_bounds, find_steps
+from synth.fitting.related.steps import find_bounds, find_steps
 from synth.fitting.transformer import fit_transformer
 from synth.seeds import derive_rng
 from synth.spec.settings import TokenSettings
 from synth.tables.related.database import Database, places, sibling_sets
-from synth.transform.related.catalog import Catalog
-from synth.transform.related.fitted_table import FittedTable, count_key, link_key
-from synth.transform.relations.base import column_of
 from synth.transform.tokens import TokenEncoder
 
 
@@ -145,7 +145,7 @@ def _with_ties(real: RealRows, *, find_relations: bool) -> FittedTable:
 def _with_tokens(
     real: RealRows, fitted: FittedTable, settings: TokenSettings, rng: np.random.Generator
 ) -> FittedTable:
-    parts = tied_parts(real, fitted)
+    parts = extra_parts(real, fitted)
     real.frame.update(parts)
     fitted = fitted.changed(extra={k: _tokens(real, v, settings) for k, v in parts.items()})
     if not fitted.has_siblings:
@@ -154,8 +154,8 @@ def _with_tokens(
     keys = [*fitted.transformer.encoders, *(link_key(side.link) for side in fitted.links)]
     keys = [key for key in keys if column_of(key) not in fitted.worked_out]
     sizes = {key: len(fitted.encoders[key].counts) for key in keys}
-    wide = [key for key in keys if sizes[key] > MOST_KIND_TOKENS and column_of(key) not in stepped]
-    narrow = [key for key in keys if sizes[key] <= MOST_KIND_TOKENS]
+    wide = [key for key in keys if sizes[key] > MAX_KIND_TOKENS and column_of(key) not in stepped]
+    narrow = [key for key in keys if sizes[key] <= MAX_KIND_TOKENS]
     codes = {key: fitted.encoders[key].encode(real.frame[key], rng)[0] for key in wide + narrow}
     ordered = {key: codes[key] for key in wide if fitted.encoders[key].is_ordered}
     kinds, seasons = find_kinds(real, fitted, codes), find_seasons(real, ordered)

@@ -8,28 +8,19 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.columns.values import State
+from synth.constraints.base import Formula
+from synth.constraints.ties import Bound, Copy, Counter, Running, SideLink, Total, ratio_of, scaled
 from synth.fitting.related.real_rows import RealRows
-from synth.fitting.related.times import LEAST_FAMILIES, find_bounds
+from synth.fitting.related.steps import MIN_FAMILIES, find_bounds
 from synth.tables.related.database import lineage, looked_up, taken_rows
 from synth.tables.related.graph import Link
-from synth.transform.related.ties import (
-    Bound,
-    Copy,
-    Counter,
-    Running,
-    SideLink,
-    Total,
-    ratio_of,
-    scaled,
-)
-from synth.transform.relations.base import Formula
 
 TRIAL_ROWS = 2000
-MOST_NUMBERS = 30
-MOST_SIGN_LEVELS = 30
+MAX_NUMBERS = 30
+MAX_SIGN_LEVELS = 30
 # Rows of one day often come in no fixed order, so many real balances seem not to add up.
-LEAST_RUNNING_SHARE = 0.6
-LEAST_TOTAL_SHARE = 0.99
+MIN_RUNNING_SHARE = 0.6
+MIN_TOTAL_SHARE = 0.99
 
 
 def find_counters(real: RealRows) -> list[Counter]:
@@ -80,19 +71,19 @@ def find_running(real: RealRows, fixed: set[str]) -> list[Running]:
         change = own.numbers[later] - own.numbers[later - 1]
         is_telling = np.abs(amounts) > 4 * slack(own.numbers[later])
         is_met = np.abs(np.abs(change) - np.abs(amounts)) <= slack(own.numbers[later])
-        if is_telling.sum() >= LEAST_FAMILIES and is_met[is_telling].mean() >= LEAST_RUNNING_SHARE:
+        if is_telling.sum() >= MIN_FAMILIES and is_met[is_telling].mean() >= MIN_RUNNING_SHARE:
             plain = Running(
                 column=column, amount=amount, ratio=ratio, sign_by=None, debits=np.zeros(0, int)
             )
             best = max(_signings(real, plain), key=lambda one: _share_met(real, one, False))
-            if _share_met(real, best, False) >= LEAST_RUNNING_SHARE:
-                opens = _share_met(real, best, True) >= LEAST_RUNNING_SHARE
+            if _share_met(real, best, False) >= MIN_RUNNING_SHARE:
+                opens = _share_met(real, best, True) >= MIN_RUNNING_SHARE
                 found[column] = best.model_copy(update={"opens_empty": opens})
     return list(found.values())
 
 
 def find_totals(real: RealRows, child: RealRows) -> list[Total]:
-    if not child.fitted.has_siblings or not child.are_many(child.places > 0, LEAST_FAMILIES):
+    if not child.fitted.has_siblings or not child.are_many(child.places > 0, MIN_FAMILIES):
         return []
     numbers = _numbers(child)
     products = [[], *([one] for one in numbers), *map(list, combinations(numbers, 2))]
@@ -137,7 +128,7 @@ def _numbers(real: RealRows) -> list[str]:
         for n in scales
         if scales[n].measures == "number" and real.frame[n].numbers.dtype != object
     ]
-    return plain[:MOST_NUMBERS]
+    return plain[:MAX_NUMBERS]
 
 
 def _released(real: RealRows, name: str) -> list[str]:
@@ -164,7 +155,7 @@ def _is_copy(
         if not mine.equals(theirs):
             return False
     codes = arrow.codes(own) + 1
-    return real.are_many((codes != np.bincount(codes).argmax()) & (rows >= 0), LEAST_FAMILIES)
+    return real.are_many((codes != np.bincount(codes).argmax()) & (rows >= 0), MIN_FAMILIES)
 
 
 def can_set(real: RealRows, column: str, inputs: list[str]) -> bool:
@@ -190,7 +181,7 @@ def _signings(real: RealRows, plain: Running) -> Iterator[Running]:
     votes = np.sign(change) * np.sign(real.frame[plain.amount].numbers) * (real.places > 0)
     for name in real.fitted.transformer.columns.formats:
         own, levels = real.frame[name], real.fitted.support(name).exact
-        if 1 < len(levels) <= MOST_SIGN_LEVELS and can_set(real, plain.column, [name]):
+        if 1 < len(levels) <= MAX_SIGN_LEVELS and can_set(real, plain.column, [name]):
             is_debit = [votes[own.present & (own.numbers == level)].sum() < 0 for level in levels]
             yield plain.model_copy(update={"sign_by": name, "debits": levels[is_debit]})
 
@@ -212,9 +203,9 @@ def _total(real: RealRows, child: RealRows, column: str, factors: list[str]) -> 
     misses = np.abs(total.compute(own, child.frame, child.owners).numbers - own.numbers)
     is_met = misses <= slack(own.numbers[own.present]) * counts
     several = own.present & (counts > 1) & (own.numbers != 0)
-    if not real.are_many(several, LEAST_FAMILIES) or len(np.unique(own.numbers[several])) < 2:
+    if not real.are_many(several, MIN_FAMILIES) or len(np.unique(own.numbers[several])) < 2:
         return None
-    if min(is_met[several].mean(), is_met[own.present & (counts > 0)].mean()) < LEAST_TOTAL_SHARE:
+    if min(is_met[several].mean(), is_met[own.present & (counts > 0)].mean()) < MIN_TOTAL_SHARE:
         return None
     childless = own[counts == 0]
     for state in (State.PRESENT, State.NULL):

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.columns.values import Values, row_hashes
+from synth.constraints.rules import RuleReader, named_columns, rule_error
 from synth.errors import SourceInvalidError
 from synth.fitting.building.columns import build_format
 from synth.fitting.counted.statistics import CountedStatistics
-from synth.fitting.rules.reader import RuleReader, named_columns, rule_error
 from synth.spec.columns import Protection
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import AnyRule, CombinationRule, UniqueRule

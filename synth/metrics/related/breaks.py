@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.constraints.ties import Bound, Copy, Counter, Running, Tie, Total
 from synth.fitting.related.real_rows import RealRows
 from synth.fitting.related.ties import slack
 from synth.tables.related.database import taken_rows
-from synth.transform.related.ties import Bound, Copy, Counter, Running, Tie, Total
 
 
 def breaks(tie: Tie, name: str, rows: Mapping[str, RealRows]) -> np.ndarray:

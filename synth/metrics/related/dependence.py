@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from synth.context.tokens import LEVELS, level_token
 from synth.fitting.related.real_rows import RealRows
 from synth.metrics.figures import Figure
 from synth.tables.related.database import looked_up
-from synth.transform.related.cues import LEVELS, level_cue
 
 BINS = 8
 MOST_COLUMNS = 20
@@ -45,7 +45,7 @@ def _binned(rows: RealRows, name: str) -> list[np.ndarray]:
     for column in [c for c in columns.formats if c not in columns.inventors][:MOST_COLUMNS]:
         own, support = rows.frames[name][column], fitted.support(column)
         if column in fitted.scales:
-            found.append(level_cue(own, support).codes * BINS // LEVELS)
+            found.append(level_token(own, support).codes * BINS // LEVELS)
         else:
             by_count = np.argsort(np.argsort(-support.counts, kind="stable"))
             found.append(looked_up(np.minimum(by_count, BINS), support.nearest_cells(own), BINS))

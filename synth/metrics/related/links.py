@@ -8,14 +8,14 @@ import numpy as np
 from scipy import stats
 
 from synth.columns.values import State, Values
-from synth.fitting.related.parts import counted_links, tied_parts
+from synth.fitted.table import count_key, link_key
+from synth.fitting.related.parts import counted_links, extra_parts
 from synth.fitting.related.real_rows import RealRows
 from synth.metrics.figures import Figure
 from synth.metrics.noise import FALSE_ALARM, share_beside
 from synth.metrics.related.breaks import breaks
 from synth.metrics.related.dependence import lost_across, lost_in_time
 from synth.metrics.related.figures import Kind, LinkScore
-from synth.transform.related.fitted_table import count_key, link_key
 
 # About how many such figures a database has, each of which may stray by chance.
 TESTS = 20
@@ -33,7 +33,7 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
     real = sides.train[name]
     fitted, graph = real.fitted, real.database.graph
     three = [side[name] for side in sides]
-    parts = [tied_parts(one, fitted) for one in three]
+    parts = [extra_parts(one, fitted) for one in three]
 
     def scored(
         kind: Kind, what: str, figure: Figure | None, *columns: str, words: str = ""

@@ -6,21 +6,22 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from synth.columns.values import Allowed, Values
+from synth.constraints.unique import TakenCombinations
+from synth.context.joined import Rows
+from synth.context.tokens import values_at
 from synth.errors import InputError, SynthError, TrainingError
+from synth.fitted.database import FittedDatabase
+from synth.fitted.table import count_key, link_key
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.sampling.related.rows import TableDraw
 from synth.sampling.request import Stratum
 from synth.tables.related.database import looked_up, places, sibling_sets
-from synth.transform.related.cues import values_at
-from synth.transform.related.fitted_table import count_key, link_key
-from synth.transform.related.surroundings import Blueprint, Rows
-from synth.transform.relations.unique import TakenCombinations
 
 Families = dict[str, Rows]
-LEAST_TRIES = 16
-# Drawing is given up once PATIENCE families have yielded less than LEAST_YIELD.
+MIN_TRIES = 16
+# Drawing is given up once PATIENCE families have yielded less than MIN_YIELD.
 PATIENCE = 1000
-LEAST_YIELD = 0.02
+MIN_YIELD = 0.02
 # A root that misses a condition costs no children, so far more of them may be tried.
 MAX_ROOT_TRIES = 50_000
 MIN_ROOT_YIELD = 5e-4
@@ -30,7 +31,7 @@ MIN_ROOT_YIELD = 5e-4
 class FamilyDraw:
     """Every root meets the `conditions`, which are on the root's columns."""
 
-    blueprint: Blueprint
+    blueprint: FittedDatabase
     networks: Mapping[str, Conditionals]
     taken: Mapping[str, TakenCombinations]
     rng: np.random.Generator
@@ -59,7 +60,7 @@ class FamilyDraw:
         parts: list[Families] = []
         found = tried = 0
         while found < count:
-            if tried >= PATIENCE and found < LEAST_YIELD * tried:
+            if tried >= PATIENCE and found < MIN_YIELD * tried:
                 if top == self.blueprint.graph.root and self.conditions:
                     raise self._too_rare(found, tried)
                 raise TrainingError(
@@ -68,7 +69,7 @@ class FamilyDraw:
                     "left no values that can. Else set relations: false, or loosen the rules."
                 )
             needed = (count - found) * (tried + 1) / (found + 1) * 1.2 if tried else count
-            tries = int(np.clip(needed, LEAST_TRIES, max(count, PATIENCE)))
+            tries = int(np.clip(needed, MIN_TRIES, max(count, PATIENCE)))
             rows, is_whole = self._attempt(top, tries)
             is_whole &= np.cumsum(is_whole) <= count - found
             parts.append(self._kept(rows, top, is_whole))

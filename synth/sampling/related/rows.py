@@ -7,24 +7,25 @@ import numpy as np
 import torch
 
 from synth.columns.values import Allowed, Frame, Values, row_hashes
+from synth.constraints.ties import Running
+from synth.constraints.unique import TakenCombinations
+from synth.context.joined import Rows
+from synth.context.steps import Step
 from synth.errors import TrainingError
+from synth.fitted.database import FittedDatabase
+from synth.fitted.sequence import RowBatch, TokenSequence
+from synth.fitted.table import link_key
 from synth.models.autoregressive.ancestral import pick
 from synth.models.autoregressive.conditionals import Conditionals
-from synth.transform.related.fitted_table import link_key
-from synth.transform.related.steps import Step
-from synth.transform.related.surroundings import Blueprint, Rows
-from synth.transform.related.ties import Running
-from synth.transform.related.walk import Hand, Walk
-from synth.transform.relations.unique import TakenCombinations
 from synth.transform.tokens import TokenEncoder
 
 # How many times each row that is still missing is drawn, round after round.
 TRIES = (1, 4, 16, 64)
-MOST_TRIED_ROWS = 32_768
+MAX_TRIED_ROWS = 32_768
 
 
 @dataclass
-class _SamplingHand(Hand):
+class _SamplingHand(RowBatch):
     network: Conditionals | None = None
     generator: torch.Generator = field(default_factory=torch.Generator)
 
@@ -56,7 +57,7 @@ class TableDraw:
     """`rows` has the tables before this one, and this one's owners. A row that does not meet the
     `conditions` is left out, and not drawn again."""
 
-    blueprint: Blueprint
+    blueprint: FittedDatabase
     name: str
     rows: Mapping[str, Rows]
     network: Conditionals | None
@@ -65,7 +66,7 @@ class TableDraw:
     conditions: Mapping[str, Allowed] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._walk = Walk(self.blueprint, self.name, self.rows)
+        self._walk = TokenSequence(self.blueprint, self.name, self.rows)
         self._fitted, self._past = self._walk.fitted, self._walk.past
         self._generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
         self._sibling_keys = np.zeros(0, np.uint64)
@@ -78,7 +79,7 @@ class TableDraw:
             at = at[(self._past.places[at] == 0) | is_made[at - 1]]
             for tries in TRIES:
                 if len(at := at[~(is_made | self._is_unwanted)[at]]):
-                    copies = min(tries, max(MOST_TRIED_ROWS // len(at), 1))
+                    copies = min(tries, max(MAX_TRIED_ROWS // len(at), 1))
                     is_made[self._try(np.tile(at, copies), is_last=tries == TRIES[-1])] = True
         return is_made
 
@@ -86,11 +87,9 @@ class TableDraw:
         hand = _SamplingHand(at, self.rng, network=self.network, generator=self._generator)
         self._walk.visit(hand)
         hand.frame, is_valid = self._completed(hand.frame, at)
-        if (
-            not is_last
-        ):  # A pair that the source never has is still better than a history cut short.
-            for is_broken in self._fitted.transformer.plan.exclusions.breaks(hand.frame).values():
-                is_valid &= ~is_broken
+        # A pair that the source never has is still better than a history cut short.
+        if not is_last:
+            is_valid &= self._fitted.transformer.plan.exclusions.holds(hand.frame)
         keys = self._keys(hand.frame, at)
         if keys is not None:
             is_valid &= ~np.isin(keys, self._sibling_keys)

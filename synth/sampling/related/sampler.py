@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from synth.columns import arrow
 from synth.errors import InputError, TrainingError
+from synth.fitted.database import FittedDatabase
+from synth.fitted.table import lag_key
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.sampling.blocks import Block
 from synth.sampling.related.families import Families, FamilyDraw
@@ -20,8 +22,6 @@ from synth.sampling.sampler import Sampler
 from synth.seeds import derive_rng, derive_seed
 from synth.tables.related.database import sibling_sets, taken_rows
 from synth.tables.related.graph import Link
-from synth.transform.related.fitted_table import lag_key
-from synth.transform.related.surroundings import Blueprint
 
 MOST_BLOCK_ROOTS = 16_384
 MOST_BLOCK_CELLS = 2_000_000
@@ -35,7 +35,7 @@ ATTEMPTS = 20
 class DatabaseSampler:
     """`schemas` are the real private tables' own, unfolded, and give foreign keys their types."""
 
-    blueprint: Blueprint
+    blueprint: FittedDatabase
     networks: Mapping[str, Conditionals]
     schemas: Mapping[str, pa.Schema]
 

@@ -5,14 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from synth.columns.values import Values, row_hashes
+from synth.constraints.ties import SideLink
+from synth.context.joined import Rows
 from synth.errors import TrainingError
+from synth.fitted.database import FittedDatabase
+from synth.fitted.table import count_key, link_key
 from synth.tables.related.database import looked_up
 from synth.tables.related.graph import Link
 from synth.tables.related.keys import repeats
-from synth.transform.related.fitted_table import count_key, link_key
-from synth.transform.related.surroundings import Blueprint, Rows
-from synth.transform.related.ties import SideLink
-from synth.transform.relations.scale import comparable
+from synth.transform.scale import comparable
 
 ROUNDS = 200
 # The weight of a row that was drawn to have no links, for when its family has no other.
@@ -20,7 +21,7 @@ LAST_RESORT = 1e-3
 
 
 def wired(
-    blueprint: Blueprint, rows: Mapping[str, Rows], rng: np.random.Generator
+    blueprint: FittedDatabase, rows: Mapping[str, Rows], rng: np.random.Generator
 ) -> dict[Link, np.ndarray]:
     """For each link of a private table, the parent's row numbers; -1 for null."""
     graph, parents = blueprint.graph, {}
@@ -39,7 +40,7 @@ def wired(
 
 
 def _targets(
-    blueprint: Blueprint,
+    blueprint: FittedDatabase,
     side: SideLink,
     rows: Mapping[str, Rows],
     rng: np.random.Generator,
@@ -88,7 +89,7 @@ def _time_ranks(side: SideLink, rows: Mapping[str, Rows]) -> list[np.ndarray]:
 
 
 def _make_keys_differ(
-    blueprint: Blueprint,
+    blueprint: FittedDatabase,
     name: str,
     rows: Mapping[str, Rows],
     parents: dict[Link, np.ndarray],

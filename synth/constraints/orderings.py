@@ -1,0 +1,229 @@
+"""One column that never exceeds another, and a column learned as its distance from another."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from synth.columns.values import Allowed, Frame, Values
+from synth.constraints.base import Constraint, Split
+from synth.constraints.search import MIN_CHANCE_BREAKS, Losses, Search, sentinels
+from synth.context.keys import part_of, shown
+from synth.transform.scale import Scale, comparable, times
+
+MIN_LEVELS = 8
+# An ordering counts if unrelated columns would break it in this share of rows.
+MIN_CHANCE_SHARE = 0.01
+# A column is learned as a gap if the gap's spread is below this share of its own.
+MAX_GAP_SPREAD = 0.15
+# The order may be broken in this share of the rows in which unrelated columns would break it.
+MAX_BROKEN = 0.02
+# Dates that follow each other are more plainly meant to, so more may be out of order.
+MAX_BROKEN_DATES = 0.1
+MAX_ORDERINGS = 200
+MAX_DROPPED = 0.01
+MAX_SHUFFLED_ROWS = 50_000
+
+
+class Ordering(Constraint):
+    kind: Literal["ordering"] = "ordering"
+    lower: str
+    upper: str
+    lower_scale: Scale
+    upper_scale: Scale
+    is_strict: bool
+
+    @property
+    def subjects(self) -> list[str]:
+        return [self.lower, self.upper]
+
+    def holds(self, frame: Frame) -> np.ndarray:
+        lower, upper = frame[self.lower], frame[self.upper]
+        low, high = comparable(lower.numbers, self.lower_scale, upper.numbers, self.upper_scale)
+        return ~(lower.present & upper.present) | (low < high if self.is_strict else low <= high)
+
+    def words(self) -> str:
+        return f"{shown(self.lower)} {'<' if self.is_strict else '<='} {shown(self.upper)}"
+
+
+class Gap(Split):
+    """A column that closely follows `anchor`, learned as the distance between them.
+
+    Bins of the column itself would be wider than that distance, and so would lose it. `in_days`
+    counts whole days and keeps the column's own time of day. Otherwise the distance is counted
+    from the anchor rounded down to the column's grid, `phase` plus a multiple of `step`.
+    """
+
+    kind: Literal["gap"] = "gap"
+    anchor: str
+    anchor_scale: Scale
+    in_days: bool
+    step: int
+    phase: int
+
+    @property
+    def inputs(self) -> list[str]:
+        parts = ["gap", "clock"] if self.in_days else ["gap"]
+        return [self.anchor] + [part_of(self.column, part) for part in parts]
+
+    def split(self, frame: Frame) -> dict[str, Values]:
+        own = frame[self.column]
+        position, *clock = self.scale.to_local(own.numbers) if self.in_days else [own.numbers]
+        return self._as_parts(self.inputs[1:], [position - self._origin(frame), *clock], own)
+
+    def join(self, frame: Frame) -> Values:
+        gap, *clock = (frame[key] for key in self.inputs[1:])
+        numbers = self._origin(frame) + gap.numbers
+        if clock:
+            numbers = self.scale.from_local(numbers, clock[0].numbers)
+        is_valid = np.logical_and.reduce([frame[key].present for key in self.inputs])
+        return self._as_column(numbers, is_valid, gap)
+
+    def narrow(self, allowed: Allowed) -> dict[str, Allowed]:
+        only = None if allowed.has_numbers else frozenset[int | float]()
+        return {self.inputs[1]: Allowed(only=only, states=self._head_states(allowed))}
+
+    def _origin(self, frame: Frame) -> np.ndarray:
+        numbers = frame[self.anchor].numbers
+        if self.in_days:
+            return self.anchor_scale.to_local(numbers)[0]
+        ratio = self.anchor_scale.unit / self.scale.unit
+        if not self.step:
+            return numbers * float(ratio)
+        ticks = times(numbers, ratio.numerator) // ratio.denominator
+        return ticks - (ticks - self.phase) % self.step
+
+
+def find_orderings(search: Search) -> None:
+    found: dict[tuple[str, str], Ordering] = {}
+    loose, losses = [], Losses(search)
+    for pair in _ordered_in_trial(search):
+        if len(found) < MAX_ORDERINGS and (ordering := _prove(search, *pair)):
+            is_broken = ~ordering.holds(search.frame)
+            if search.are_few(is_broken):
+                found[pair] = ordering
+            elif ordering.upper_scale.is_instant:
+                # A gap keeps the exceptions at their rate. Without one they can only be dropped.
+                if _gap_spread(search, ordering) < MAX_GAP_SPREAD:
+                    loose.append(ordering)
+                elif is_broken.mean() <= MAX_DROPPED and losses.bear(is_broken):
+                    found[pair] = ordering
+    direct = [ordering for ordering in found.values() if not _is_implied(search, ordering, found)]
+    search.constraints += direct
+    adopt_gaps(search, direct + loose)
+
+
+def adopt_gaps(search: Search, orderings: list[Ordering]) -> None:
+    spreads = [(_gap_spread(search, ordering), ordering) for ordering in orderings]
+    for spread, ordering in sorted(spreads, key=lambda pair: pair[0]):
+        if spread < MAX_GAP_SPREAD and search.keeps_values(ordering.lower, ordering.upper):
+            search.adopt(_fit_gap(search, ordering))
+
+
+def _ordered_in_trial(search: Search) -> Iterator[tuple[str, str]]:
+    names = [n for n in search.scales if search.histograms[n].first_state >= MIN_LEVELS]
+    if not names:
+        return
+    scales, trial = [search.scales[name] for name in names], search.trial(*names)
+    amounts = np.stack(
+        [
+            np.where(values.present, values.numbers.astype(float) * float(scale.unit), np.nan)[:500]
+            for values, scale in zip(trial.values(), scales, strict=True)
+        ]
+    )
+    lowest, highest = np.fmin.reduce(amounts, 1), np.fmax.reduce(amounts, 1)
+    for at, scale in enumerate(scales):
+        # Two days cover a date's length and any zone; the proof is exact.
+        slack = 2 * 86_400 if scale.is_instant else 1e-9 * np.abs(amounts[at])
+        is_apart = highest[at] < lowest  # Then the ranges alone explain the order.
+        broken = np.count_nonzero(amounts[at] - slack > amounts, axis=1)
+        by_chance = np.count_nonzero(np.roll(amounts[at] - slack, 1) > amounts, axis=1)
+        for other in np.flatnonzero(~is_apart & (broken <= 3 * _most_broken(scale) * by_chance)):
+            is_given = {names[at], names[other]} <= search.given
+            if other != at and scale.compares_with(scales[other]) and not is_given:
+                yield names[at], names[other]
+
+
+def _most_broken(scale: Scale) -> float:
+    return MAX_BROKEN_DATES if scale.is_instant else MAX_BROKEN
+
+
+def _both(search: Search, lower: str, upper: str) -> tuple[np.ndarray, np.ndarray]:
+    low, high = search.frame[lower], search.frame[upper]
+    is_whole = low.present.all() and high.present.all()
+    rows = slice(None) if is_whole else low.present & high.present
+    scales = search.scales
+    return comparable(low.numbers[rows], scales[lower], high.numbers[rows], scales[upper])
+
+
+def _prove(search: Search, lower: str, upper: str) -> Ordering | None:
+    low, high = _both(search, lower, upper)
+    apart, exceptions = np.flatnonzero(low < high), np.count_nonzero(low > high)
+    if exceptions >= len(apart):
+        return None
+    # Ties are set aside: rows that are zero throughout would make any two scales seem to overlap.
+    some = apart[:: len(apart) // MAX_SHUFFLED_ROWS + 1]
+    broken = np.count_nonzero(low[some] > high[search.rng.permutation(some)])
+    if broken < max(MIN_CHANCE_BREAKS, MIN_CHANCE_SHARE * len(some)):
+        return None
+    if exceptions > _most_broken(search.scales[lower]) * broken / len(some) * len(apart):
+        return None
+    ordering = Ordering(
+        lower=lower,
+        upper=upper,
+        lower_scale=search.scales[lower],
+        upper_scale=search.scales[upper],
+        is_strict=True,
+    )
+    is_tied = ~ordering.holds(search.frame)
+    ordering = ordering.model_copy(update={"is_strict": False})
+    is_tied &= ordering.holds(search.frame)
+    return ordering.model_copy(update={"is_strict": search.are_few(is_tied)})
+
+
+def _is_implied(search: Search, ordering: Ordering, found: dict[tuple[str, str], Ordering]) -> bool:
+    for middle in search.scales:
+        steps = [found.get((ordering.lower, middle)), found.get((middle, ordering.upper))]
+        if steps[0] and steps[1] and search.frame[middle].present.all():
+            is_strict = steps[0].is_strict or steps[1].is_strict
+            if search.scales[middle].measures != "date" and is_strict >= ordering.is_strict:
+                return True
+    return False
+
+
+def _ordinary_rows(search: Search, ordering: Ordering) -> tuple[Values, Values]:
+    lower, upper = search.frame[ordering.lower], search.frame[ordering.upper]
+    rows = upper.present & ~np.isin(upper.numbers, sentinels(search, ordering.upper))
+    return lower[rows], upper[rows]
+
+
+def _gap_spread(search: Search, ordering: Ordering) -> float:
+    """The spread of the gap as a share of the upper column's own; 1 where a gap cannot serve."""
+    lower, upper = _ordinary_rows(search, ordering)
+    is_mixed = (lower.numbers.dtype.kind == "f") != (upper.numbers.dtype.kind == "f")
+    if is_mixed or len(upper) < search.rows / 20 or not lower.present.all():
+        return 1.0
+    low, high = comparable(lower.numbers, ordering.lower_scale, upper.numbers, ordering.upper_scale)
+    gap, own = (np.ptp(np.quantile(x.astype(float), [0.25, 0.75])) for x in (high - low, high))
+    return float(gap / own) if own else 1.0
+
+
+def _fit_gap(search: Search, ordering: Ordering) -> Gap:
+    lower, upper = _ordinary_rows(search, ordering)
+    scale, anchor_scale = ordering.upper_scale, ordering.lower_scale
+    in_days = "date" in (scale.measures, anchor_scale.measures)
+    if scale.is_instant and not in_days:
+        days = scale.to_local(upper.numbers)[0] - anchor_scale.to_local(lower.numbers)[0]
+        in_days = bool(np.median(days) >= 1)
+    is_float = upper.numbers.dtype.kind == "f"
+    step = 0 if is_float else int(np.gcd.reduce(upper.numbers - upper.numbers[0]))
+    return Gap(
+        column=ordering.upper,
+        scale=scale,
+        sentinels=sentinels(search, ordering.upper),
+        anchor=ordering.lower,
+        anchor_scale=anchor_scale,
+        in_days=in_days,
+        step=step,
+        phase=int(upper.numbers[0] % step) if step else 0,
+    )

@@ -1,0 +1,72 @@
+"""Uniqueness of learned columns, kept with no word between the blocks of a sample.
+
+Each combination of values belongs, by its hash, to one block. A block takes only its own, and
+none twice, so blocks that are drawn on different machines cannot repeat each other.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from synth.columns.values import Frame, any_null, row_hashes
+from synth.errors import InputError
+
+# A block throws away the other blocks' rows, so the work grows with the square of their number.
+MAX_BLOCKS = 32
+PATIENCE = 100_000
+MIN_YIELD = 1e-3
+
+
+@dataclass
+class TakenCombinations:
+    """The combinations that one block has taken, for each group of columns that is unique."""
+
+    groups: list[list[str]]
+    block: int
+    blocks: int
+    _taken: dict[int, np.ndarray] = field(default_factory=dict)
+    _offered: int = 0
+    _admitted: int = 0
+
+    def __post_init__(self) -> None:
+        if self.groups and self.blocks > MAX_BLOCKS:
+            raise self._refusal("cannot be kept unique in a sample this large")
+        if len(self.groups) > 1 and self.blocks ** len(self.groups) > MAX_BLOCKS:
+            raise self._refusal("cannot be kept unique beside other such rules in so many rows")
+
+    def admit(self, frame: Frame, rows: np.ndarray, most: int) -> np.ndarray:
+        """The first `most` of `rows` that repeat nothing."""
+        if not self.groups:
+            return rows[:most]
+        self._offered += len(rows)
+        hashes = [row_hashes([frame[name] for name in group]) for group in self.groups]
+        for at, group in enumerate(self.groups):
+            is_exempt = any_null([frame[name][rows] for name in group])
+            # Rows with a null are thinned like the rest, or their share would grow.
+            is_lucky = rows % self.blocks == self.block
+            rows = rows[np.where(is_exempt, is_lucky, self._is_new(at, hashes[at][rows]))]
+        rows = rows[:most]
+        for at, own in enumerate(hashes):
+            self._taken[at] = np.concatenate([self._taken.get(at, own[:0]), own[rows]])
+        self._check_progress(len(rows), is_done=len(rows) == most)
+        return rows
+
+    def _is_new(self, at: int, hashes: np.ndarray) -> np.ndarray:
+        is_new = np.zeros(len(hashes), bool)
+        is_new[np.unique(hashes, return_index=True)[1]] = True
+        is_new &= hashes % np.uint64(self.blocks) == self.block
+        is_new[is_new] = ~np.isin(hashes[is_new], self._taken.get(at, hashes[:0]))
+        return is_new
+
+    def _check_progress(self, admitted: int, is_done: bool) -> None:
+        self._admitted += admitted
+        if self._offered >= PATIENCE:
+            if self._admitted < MIN_YIELD * self._offered and not is_done:
+                raise self._refusal("ran out of unused values")
+            self._offered = self._admitted = 0
+
+    def _refusal(self, cause: str) -> InputError:
+        names = "; ".join(" and ".join(map(repr, group)) for group in self.groups)
+        return InputError(
+            f"rules: {names} {cause}. Ask for fewer rows, or give one column the role key."
+        )

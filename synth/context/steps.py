@@ -1,0 +1,113 @@
+"""A time learned as its distance from the row before, or from a time of an ancestor."""
+
+import numpy as np
+
+from synth.columns.values import Frame, State, Values
+from synth.context.keys import part_of
+from synth.context.tokens import ContextToken
+from synth.storage.stored import Stored
+from synth.transform.scale import Scale, times
+
+MONTH_END = State.SENTINEL
+"""The state of a gap that ends on the next last day of a month, as interest and wages do."""
+
+
+class Above(Stored):
+    """A column of an ancestor."""
+
+    table: str
+    column: str
+    scale: Scale
+
+    @property
+    def key(self) -> str:
+        """Its name in a descendant's frame."""
+        return part_of(f"{self.table}.{self.column}", "above")
+
+    def in_ticks_of(self, scale: Scale, frame: Frame) -> Values:
+        own = frame[self.key]
+        if "date" in (scale.measures, self.scale.measures):
+            days = self.scale.to_local(own.numbers)[0]
+            return Values(scale.from_local(days, np.zeros_like(days)), own.states)
+        ratio = self.scale.unit / scale.unit
+        return Values(times(own.numbers, ratio.numerator) // ratio.denominator, own.states)
+
+
+class Step(Stored):
+    """The base is the row before, for a `follows` column that has one, and else the `anchor`.
+
+    An instant's gap is in days. Its time of day is a `wait` on the same day, and else a `clock`.
+    A row with no base has its value drawn as any other column's is.
+    """
+
+    column: str
+    scale: Scale
+    follows: bool
+    anchor: Above | None = None
+    ceiling: Above | None = None
+    has_month_ends: bool = False
+
+    def key(self, part: str) -> str:
+        return part_of(self.column, f"step {part}")
+
+    def base(self, before: Values, above: Frame) -> Values:
+        none = before.marked(np.ones(len(before), bool), State.NULL)
+        anchor = self.anchor.in_ticks_of(self.scale, above) if self.anchor else none
+        return anchor.replaced(before.present & self.follows, before)
+
+    def position(self, numbers: np.ndarray) -> np.ndarray:
+        """In the unit of a gap."""
+        return self.scale.to_local(numbers)[0] if self.scale.is_instant else numbers
+
+    def calendar_cues(self, values: Values, label: str) -> dict[str, ContextToken]:
+        days = self.position(values.numbers)
+        weekday, to_month_end = (days + 3) % 7, next_month_end(days - 1) - days
+        return {
+            self.key(f"{label} weekday"): ContextToken(np.where(values.present, weekday, 7), 7, 0),
+            self.key(f"{label} day"): ContextToken(
+                np.where(values.present, to_month_end, 31), 31, 31
+            ),
+        }
+
+    def split(self, own: Values, base: Values) -> dict[str, Values]:
+        """Each part, UNUSED in the rows that have no need of it."""
+        start, end = self.position(base.numbers), self.position(own.numbers)
+        gap = Values.of(end - start)
+        if self.has_month_ends:
+            gap = gap.marked(end == next_month_end(start), MONTH_END)
+        gap = gap.marked(~own.present, own.states).marked(~base.present, State.UNUSED)
+        if self.scale.measures != "timestamp":
+            return {self.key("gap"): gap}
+        waits, clocks = self.uses(gap)
+        return {
+            self.key("gap"): gap,
+            self.key("wait"): Values.of(own.numbers - base.numbers).marked(~waits, State.UNUSED),
+            self.key("clock"): Values.of(self.scale.to_local(own.numbers)[1]).marked(
+                ~clocks, State.UNUSED
+            ),
+        }
+
+    def uses(self, gap: Values) -> tuple[np.ndarray, np.ndarray]:
+        """Which rows need a wait, and which a clock."""
+        waits = gap.present & (gap.numbers == 0)
+        return waits, (gap.present | (gap.states == MONTH_END)) & ~waits
+
+    def join(self, parts: Frame, base: Values) -> Values:
+        """The column; UNKNOWN in rows with no base."""
+        gap, start = parts[self.key("gap")], self.position(base.numbers)
+        numbers, is_month_end = start + gap.numbers, gap.states == MONTH_END
+        if self.has_month_ends:
+            numbers = np.where(is_month_end, next_month_end(start), numbers)
+        if self.scale.measures == "timestamp":
+            later = self.scale.from_local(numbers, parts[self.key("clock")].numbers)
+            soon = base.numbers + parts[self.key("wait")].numbers
+            numbers = np.where(self.uses(gap)[0], soon, later)
+        elif self.scale.is_instant:
+            numbers = times(numbers, self.scale.ticks_a_day)
+        own = Values.of(numbers).marked(~gap.present & ~is_month_end, gap.states)
+        return own.marked(~base.present, State.UNKNOWN)
+
+
+def next_month_end(days: np.ndarray) -> np.ndarray:
+    months = (days + 1).astype("datetime64[D]").astype("datetime64[M]")
+    return (months + 1).astype("datetime64[D]").astype(np.int64) - 1

@@ -1,0 +1,1 @@
+"""What fitting decided for a table or a database: formats, constraints and encoders together."""

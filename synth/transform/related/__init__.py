@@ -1,1 +1,0 @@
-"""What fitting decided about related tables, and the walk through their rows."""

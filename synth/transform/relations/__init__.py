@@ -1,1 +1,0 @@
-"""Relations between columns, and how every sampled row keeps them."""
