@@ -10,7 +10,7 @@ from prefect_synth.deployments.cli.options import (
     Seed,
     Source,
 )
-from prefect_synth.deployments.cli.reading import todays_source
+from prefect_synth.deployments.cli.reading import todays_tables
 from prefect_synth.deployments.cli.terminal import notices, progress_bars
 from prefect_synth.deployments.imports import preload
 from synth.progress import Progress
@@ -31,10 +31,16 @@ def audit(
     budget = {"epochs": epochs, "max_minutes": max_minutes, "device": device}
     spec = load_spec(source, model=model, person=person, seed=seed, **budget)
     from synth.tables import bounded_subset
+    from synth.tables.related.sources import is_related
 
-    table = bounded_subset(todays_source(spec), spec.seed, spec.protection.min_rows)
+    sources = todays_tables(spec)
+    # A subset of rows would tear families apart, so the audit bounds those itself.
+    is_whole = is_related(spec, {name: one.schema for name, one in sources.items()})
+    tables = {
+        name: one.read() if is_whole else bounded_subset(one, spec.seed, spec.protection.min_rows)
+        for name, one in sources.items()
+    }
     preload("synth.release.audit")
-    from synth.release.audit import FITS
     from synth.release.audit import audit as run_audit
 
     begun = set()
@@ -42,9 +48,9 @@ def audit(
 
         def on_progress(progress: Progress) -> None:
             if not notices.is_terminal and progress.step not in begun:
-                notices.print(f"Fitting model {progress.step} of {FITS}.")
+                notices.print(f"Fitting model {progress.step}.")
             begun.add(progress.step)
-            show(f"fit {FITS} models and attack them", progress.fraction)
+            show("fit models and attack them", progress.fraction)
 
-        found = run_audit(table, spec, on_progress=on_progress)
+        found = run_audit(tables, spec, on_progress=on_progress)
     print(found.model_dump_json(indent=2) if as_json else "\n".join(found.describe()))

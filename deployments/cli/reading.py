@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from synth.errors import InputError
 from synth.spec.whole import Spec
 
 if TYPE_CHECKING:
@@ -24,7 +23,11 @@ def password_of(spec: Spec) -> str | None:
 def todays_source(spec: Spec, *, infer_types: bool = True) -> "Source":
     from synth.tables import open_source
 
-    if spec.is_related:
-        raise InputError("This command is for one flat table. `synth release` judges related ones.")
     where = spec.source_on(spec.today())
     return open_source(where, spec, password=password_of(spec), infer_types=infer_types)
+
+
+def todays_tables(spec: Spec) -> "dict[str, Source]":
+    from synth.tables.related.sources import open_tables
+
+    return open_tables(spec, spec.today(), password_of(spec))

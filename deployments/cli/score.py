@@ -2,21 +2,25 @@
 
 import json
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from prefect_synth.deployments.cli.options import AsJson, Person, Target
-from prefect_synth.deployments.cli.reading import todays_source
+from prefect_synth.deployments.cli.reading import todays_source, todays_tables
 from prefect_synth.deployments.cli.terminal import console, print_scores
 from prefect_synth.deployments.imports import preload
 from synth.errors import GateRefusedError
 from synth.spec.reading import load_spec
+from synth.spec.whole import Spec
+
+if TYPE_CHECKING:
+    from synth.release.evaluation import Sides
 
 
 def score(
     train: Annotated[str, Argument(help="The training rows, or a spec whose source they are.")],
-    synthetic: Annotated[str, Argument(help="The synthetic rows.")],
+    synthetic: Annotated[str, Argument(help="The synthetic rows; for a database, their folder.")],
     holdout: Annotated[str, Option(metavar="FILE", help="Real rows that the model never saw.")],
     target: Target = None,
     person: Person = None,
@@ -24,30 +28,14 @@ def score(
 ) -> None:
     """Score any synthetic rows, and exit as the gate decides."""
     spec = load_spec(train, target=target, person=person)
-    from synth.tables import read_table
-    from synth.tables.intake import typed_alike
-
-    # The other two are files, saved as the source is.
-    of_files = spec.model_copy(update={"table": None, "query": None})
-    real, unseen, made = typed_alike(
-        [
-            lambda infer_types: todays_source(spec, infer_types=infer_types).read(),
-            *(partial(read_table, file, of_files) for file in (holdout, synthetic)),
-        ]
-    )
     preload("synth.metrics.scorecard")
     from synth.gate import judge
-    from synth.metrics.scorecard import score
+    from synth.metrics.scorecard import score_dataset
+    from synth.release.evaluation import decide_for_scoring
 
-    scores = score(
-        real,
-        unseen,
-        made,
-        columns=spec.columns,
-        protection=spec.protection,
-        target=spec.target,
-        seed=spec.seed,
-    )
+    sides = _read(spec, holdout, synthetic)
+    decisions = decide_for_scoring(*sides, spec)
+    scores = score_dataset(*sides, decisions, target=spec.target, seed=spec.seed)
     verdict = judge(scores, spec.gate)
     if as_json:
         report = {"verdict": verdict.model_dump(mode="json"), "metrics": scores.metrics()}
@@ -58,3 +46,20 @@ def score(
         raise GateRefusedError(verdict.explain())
     if not as_json:
         console.print(verdict.explain())
+
+
+def _read(spec: Spec, holdout: str, synthetic: str) -> "Sides":
+    from synth.release.evaluation import read_sides
+    from synth.tables import read_table
+    from synth.tables.intake import typed_alike
+
+    if spec.tables:
+        train = {name: source.read() for name, source in todays_tables(spec).items()}
+        return read_sides([train, holdout, synthetic], spec)
+    # The other two are files, saved as the source is.
+    of_files = spec.model_copy(update={"table": None, "query": None})
+    readers = [
+        lambda infer_types: todays_source(spec, infer_types=infer_types).read(),
+        *(partial(read_table, file, of_files) for file in (holdout, synthetic)),
+    ]
+    return read_sides(typed_alike(readers), spec)

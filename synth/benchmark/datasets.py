@@ -12,7 +12,7 @@ from synth.benchmark.protocols import PROTOCOLS
 from synth.benchmark.published import PAPER_SETS
 from synth.errors import InputError
 from synth.fitting.decisions import decide
-from synth.metrics.scorecard import check_target
+from synth.metrics.target import find_target
 from synth.spec.base import suggestion
 from synth.spec.reading import load_spec
 from synth.spec.whole import Spec
@@ -87,7 +87,7 @@ def _own(spec: Spec) -> Dataset:
     source = spec.source_on(spec.today())
     table = bounded_subset(ParquetSource(source), 0, spec.protection.min_rows)
     if spec.target is not None:
-        check_target(table, spec.target, decide(table, spec))
+        find_target(table, spec.target, decide(table, spec))
     content = ContentDigest(table.schema)
     content.update(table)
     scoring = spec.model_dump_json(exclude={"source", "out"}, exclude_defaults=True)

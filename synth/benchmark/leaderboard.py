@@ -6,7 +6,7 @@ from statistics import fmean
 
 from synth.benchmark.cells import Cell
 from synth.benchmark.published import PAPER_SETS, PUBLISHED
-from synth.metrics.scorecard import HEADLINE
+from synth.metrics.scores import HEADLINE
 from synth.spec.benchmark import REAL
 
 EFFICACY = ("efficacy/f1", "efficacy/macro_f1", "efficacy/r2")

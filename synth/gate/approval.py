@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from synth.errors import GateRefusedError, SynthError
-from synth.gate.judging import Scores, judge, judge_sample
+from synth.gate.judging import judge, judge_sample
 from synth.gate.verdict import Verdict
 from synth.metrics.figures import Figure
+from synth.metrics.scores import Scorecard
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
 
@@ -40,12 +41,12 @@ class Approved:
 
 
 def approve(
-    scores: Scores,
+    scores: Scorecard,
     policy: GatePolicy,
     files: Iterable[ScoredFile],
     *,
     made_by: FitSpec | None = None,
-    live: Scores | None = None,
+    live: Scorecard | None = None,
     audit: Figure | None = None,
 ) -> Approved:
     """Raise a GateRefusedError, which holds the verdict, unless the scores pass."""
@@ -54,7 +55,7 @@ def approve(
 
 
 def approve_sample(
-    scores: Sequence[Scores], policy: GatePolicy, files: Iterable[ScoredFile], made_by: FitSpec
+    scores: Sequence[Scorecard], policy: GatePolicy, files: Iterable[ScoredFile], made_by: FitSpec
 ) -> Approved:
     """The same for a sample, which passes fewer checks and so can never be a release."""
     return _approved(judge_sample(scores, policy, made_by), files, is_sample=True)

@@ -6,7 +6,7 @@ from synth.gate.check import Check
 from synth.gate.questions import Question
 from synth.gate.terms import Terms
 from synth.metrics.figures import ColumnScore, Figure
-from synth.metrics.scorecard import Scorecard
+from synth.metrics.scores import Scorecard
 from synth.spec.gate import Key
 
 NOISE = "Noise hides this. Raise epsilon, or declare the values, the range or the rule."

@@ -11,20 +11,17 @@ from synth.gate.related import family_faults, family_leaks
 from synth.gate.terms import Terms
 from synth.gate.verdict import Verdict
 from synth.metrics.figures import Figure
-from synth.metrics.related.figures import DatabaseScores
-from synth.metrics.scorecard import Scorecard
+from synth.metrics.scores import Scorecard
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
 
-Scores = Scorecard | DatabaseScores
-
 
 def judge(
-    scorecard: Scores,
+    scorecard: Scorecard,
     policy: GatePolicy,
     *,
     made_by: FitSpec | None = None,
-    live: Scores | None = None,
+    live: Scorecard | None = None,
     audit: Figure | None = None,
 ) -> Verdict:
     """`made_by` is the spec behind the rows, if there is one. `live` holds the live release's
@@ -35,13 +32,12 @@ def judge(
         terms.at_most(Question.AUDIT, audit),
         *_efficacy(scorecard, terms),
         *_faults(scorecard, live, terms),
+        checks.source_rows(scorecard.rows.train + scorecard.rows.holdout, terms),
     ]
-    if _tables(scorecard):
-        results.append(checks.source_rows(scorecard.rows.train + scorecard.rows.holdout, terms))
     return _verdict(results, terms)
 
 
-def judge_sample(scores: Sequence[Scores], policy: GatePolicy, made_by: FitSpec) -> Verdict:
+def judge_sample(scores: Sequence[Scorecard], policy: GatePolicy, made_by: FitSpec) -> Verdict:
     """The leak checks alone, for more rows from a model whose release has passed.
 
     The first scores must be complete. Later ones are of fewer rows, and add what checks they can.
@@ -66,34 +62,26 @@ def _verdict(results: Iterable[Check], terms: Terms) -> Verdict:
     return Verdict(results=sorted(results, key=place), loosened=terms.loosened())
 
 
-def _tables(scores: Scores) -> dict[str | None, Scorecard]:
-    return {None: scores} if isinstance(scores, Scorecard) else dict(scores.cards.items())
-
-
-def _leaks(scores: Scores, terms: Terms) -> Iterator[Check]:
+def _leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
     """With the checks that their scores are there."""
-    if not _tables(scores):
-        yield terms.missing(Question.MISSING_SCORE, remedy="Score at least one table.")
-    for table, card in _tables(scores).items():
+    for table, card in scores.by_table.items():
         own = replace(terms, table=table)
         yield from checks.evidence(card, own)
         yield from checks.leaks(card, own)
-    if isinstance(scores, DatabaseScores):
-        yield from family_leaks(scores, terms)
+    yield from family_leaks(scores, terms)
 
 
-def _faults(scores: Scores, live: Scores | None, terms: Terms) -> Iterator[Check]:
-    before = {} if live is None else _tables(live)
-    for table, card in _tables(scores).items():
+def _faults(scores: Scorecard, live: Scorecard | None, terms: Terms) -> Iterator[Check]:
+    before = {} if live is None else live.by_table
+    for table, card in scores.by_table.items():
         own = replace(terms, table=table, is_noisy=card.is_noisy)
         yield from checks.faults(card, own)
         yield from regressions(card, before.get(table), own)
-    if isinstance(scores, DatabaseScores):
-        yield from family_faults(scores, terms)
+    yield from family_faults(scores, terms)
 
 
-def _efficacy(scores: Scores, terms: Terms) -> Iterator[Check]:
-    cards, loss = _tables(scores).values(), terms.policy.max_efficacy_loss
+def _efficacy(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+    cards, loss = scores.by_table.values(), terms.policy.max_efficacy_loss
     means = [card.efficacy.mean for card in cards if card.efficacy]
     for mean in means:
         limit = None if loss is None else (mean.real or 0.0) - loss

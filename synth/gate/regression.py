@@ -7,7 +7,7 @@ from synth.gate.check import Check
 from synth.gate.questions import Question
 from synth.gate.terms import Terms
 from synth.metrics.figures import Figure
-from synth.metrics.scorecard import Scorecard
+from synth.metrics.scores import Scorecard
 
 
 def regressions(scores: Scorecard, live: Scorecard | None, terms: Terms) -> Iterator[Check]:

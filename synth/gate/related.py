@@ -6,7 +6,8 @@ from dataclasses import replace
 from synth.gate.check import Check
 from synth.gate.questions import Question
 from synth.gate.terms import Terms
-from synth.metrics.related.figures import DatabaseScores, Kind, LinkScore
+from synth.metrics.figures import Kind, LinkScore
+from synth.metrics.scores import Scorecard
 
 # The usual tolerances across rows, which are not those within one.
 SHAPE_ERROR = 0.1
@@ -20,21 +21,14 @@ _LINKS: dict[Kind, tuple[Question, float | None, str]] = {
     "lost dependence": (Question.LINK_DEPENDENCE, DEPENDENCE_LOSS, ""),
 }
 """Each kind's question, its usual tolerance, and what its remedy says first."""
-OF_FAMILIES = {
-    Question.COPIED_FAMILIES,
-    Question.NEAR_FAMILIES,
-    Question.FAMILY_BY_DISTANCE,
-    Question.FAMILY_BY_DENSITY,
-    Question.FAMILY_DETECTION,
-    *(question for question, *_ in _LINKS.values()),
-}
+ACROSS_ROWS = {Question.FAMILY_DETECTION, *(question for question, *_ in _LINKS.values())}
 
 
-def family_leaks(scores: DatabaseScores, terms: Terms) -> Iterator[Check]:
-    if not (card := scores.families):
+def family_leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+    if not scores.has_families:
         return
-    if not (privacy := card.privacy) or not card.fidelity:
-        remedy = f"The cause: {'; '.join(card.unscored.values())}."
+    if not (privacy := scores.privacy) or not scores.fidelity:
+        remedy = f"The cause: {'; '.join(scores.unscored.values())}."
         yield terms.missing(Question.MISSING_SCORE, check="unscored families", remedy=remedy)
         return
     yield terms.at_most(Question.COPIED_FAMILIES, privacy.unique_copies)
@@ -43,8 +37,8 @@ def family_leaks(scores: DatabaseScores, terms: Terms) -> Iterator[Check]:
     yield terms.at_most(Question.FAMILY_BY_DENSITY, privacy.membership_density.auc)
 
 
-def family_faults(scores: DatabaseScores, terms: Terms) -> Iterator[Check]:
-    if scores.families and (fidelity := scores.families.fidelity):
+def family_faults(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+    if scores.has_families and (fidelity := scores.fidelity):
         yield terms.at_most(Question.FAMILY_DETECTION, fidelity.detection)
     for link in scores.links:
         yield _of_link(link, replace(terms, table=link.table))

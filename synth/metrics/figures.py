@@ -78,6 +78,22 @@ class GroupScore(Record):
     words: str = ""
 
 
+Kind = Literal[
+    "broken keys", "backward steps", "broken link", "shape", "second parent", "lost dependence"
+]
+
+
+class LinkScore(Record):
+    """A figure that reaches beyond one row of `table`, in which 1 is worst."""
+
+    kind: Kind
+    name: str
+    table: str
+    columns: list[str] = []
+    words: str = ""
+    figure: Figure
+
+
 class PairScore(Record):
     left: str
     right: str
@@ -206,3 +222,12 @@ class Score(Record):
     name: str
     value: float | None
     real: float | None
+
+    @property
+    def baseline(self) -> str:
+        """What `real` is the score of."""
+        if self.name.startswith(("Membership", "Closer")):
+            return "guessing"
+        if self.name.startswith(("Efficacy", "Clustering", "Detection")):
+            return "training rows"
+        return "held-out rows"

@@ -1,18 +1,17 @@
 """The column that efficacy predicts: whether it can be one, and its values as labels."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns.roles import Treatment
 from synth.errors import InputError
 from synth.metrics.predictors import Metric
 from synth.metrics.values import Reader
 from synth.spec.base import suggestion
 from synth.spec.columns import Role
+from synth.transform.decisions import Decisions
 
 MOST_CLASSES = 100
 MOST_NUMERIC_CLASSES = 10
@@ -40,10 +39,10 @@ class Target:
         return np.where(np.isfinite(labels), labels, np.nan)
 
 
-def find_target(
-    table: pa.Table, name: str, treatments: Sequence[Treatment], min_rows: int
-) -> Target:
-    roles = {treatment.name: treatment.role for treatment in treatments}
+def find_target(table: pa.Table, name: str, decisions: Decisions) -> Target:
+    """Raises an InputError if the column cannot be predicted."""
+    table, min_rows = decisions.typed(table), decisions.min_rows
+    roles = {treatment.name: treatment.role for treatment in decisions.treatments}
     if name not in roles:
         raise InputError(f"target: there is no column {name!r}; {suggestion(name, roles)}")
     if not roles[name].is_modelled:

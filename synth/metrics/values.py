@@ -1,5 +1,6 @@
 """Any Arrow column as floats or as bytes, so that three tables' values can be compared."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -73,6 +74,13 @@ class Reader:
             return column.cast(pa.float64())
         # Adding also turns -0.0 into 0.0, which hashes differently.
         return pc.add(column.cast(pa.float64(), safe=False), float(-self.origin))
+
+
+def row_hashes(readers: Sequence[Reader], table: pa.Table) -> np.ndarray:
+    hashes = np.zeros(len(table), dtype=np.uint64)
+    for reader in readers:
+        hashes = hashes * MIXER + reader.hashes(table)
+    return hashes
 
 
 def _as_decimal(number: int) -> pa.Scalar:

@@ -1,8 +1,9 @@
-"""The strong membership test: who was in the table, to someone with other rows of its population?
+"""The strong membership test: who was in the data, to someone with other rows of its population?
 
 Two fifths of the people are members, two fifths the attacker's reference, and a fifth outsiders.
-The spec's model is fitted on the members and on the reference. A person is accused if their rows
-are likelier under the first than under the second. This tests the method, not one release.
+The spec's model is fitted on the members and on the reference. A person is accused if their rows,
+in all tables together, are likelier under the first than under the second. This tests the method,
+not one release.
 """
 
 from collections.abc import Sequence
@@ -12,7 +13,8 @@ import pyarrow as pa
 from sklearn.metrics import roc_curve
 
 from synth.errors import InputError
-from synth.fitting.decisions import decide
+from synth.fitting.related.decisions import FILLER, DatabaseDecisions, decide_database
+from synth.fitting.related.preparing import as_released, prepared
 from synth.metrics.figures import Figure
 from synth.metrics.noise import auc
 from synth.progress import OnProgress, Progress
@@ -20,14 +22,14 @@ from synth.release.attacks import crowding, nearness
 from synth.seeds import derive_rng, derive_seed
 from synth.spec.fitting import FitSpec
 from synth.storage.stored import Stored
-from synth.synthesizer import Synthesizer
-from synth.tables.split import chosen_rows
-from synth.transform.decisions import Decisions
+from synth.synthesizer.engine import Engine
+from synth.tables.related.database import Database, places, taken_rows
+from synth.tables.related.folding import ROWS
+from synth.tables.related.keys import Tables
 
-MOST_ROWS = 50_000
-LEAST_PEOPLE = 250
+MAX_ROWS = 50_000
+MIN_PEOPLE = 250
 ACCUSED_OUTSIDERS = 0.01
-FITS = 4
 
 
 class Attack(Stored):
@@ -86,43 +88,47 @@ def check_auditable(spec: FitSpec) -> None:
 
 
 def audit(
-    table: pa.Table,
+    tables: Tables,
     spec: FitSpec,
-    decisions: Decisions | None = None,
+    decisions: DatabaseDecisions | None = None,
     *,
     on_progress: OnProgress | None = None,
 ) -> Audit:
-    """Costs four fits, each on two fifths of at most MOST_ROWS rows."""
+    """Costs two fits of the spec's model, each on two fifths of at most MAX_ROWS roots, and two of
+    the default model for each table."""
     check_auditable(spec)
-    decisions = decisions or decide(table, spec)
-    people = decisions.people(table)
-    places = _shuffled(np.arange(len(table)) if people is None else people, spec.seed)
-    size = len(np.unique(np.sort(places)[:MOST_ROWS])) // 5
-    if 5 * size < LEAST_PEOPLE:
+    decisions = decisions or decide_database(tables, spec)
+    real, root, learned = prepared(tables, decisions), decisions.graph.root, _learned(decisions)
+    people = _shuffled(decisions.families(real), root, spec.seed)
+    size = len(np.unique(np.sort(people[root])[:MAX_ROWS])) // 5
+    if 5 * size < MIN_PEOPLE:
         raise InputError(
-            f"An audit needs {LEAST_PEOPLE} people within {MOST_ROWS:,} rows, and the table has "
+            f"An audit needs {MIN_PEOPLE} people within {MAX_ROWS:,} rows, and the source has "
             "fewer. With so few, its figures would be mostly noise."
         )
-    fifths = places // size
-    is_judged = (fifths == 0) | (fifths == 4)
-    judged, fits = chosen_rows(table, is_judged), _Fits(spec, decisions, on_progress)
-    halves = [chosen_rows(table, fifths // 2 == half) for half in (0, 1)]
-    models = [fits.audited(rows) for rows in halves]
-    samples = [
-        _learned(model.sample(len(halves[0]), seed=model.spec.seed), decisions) for model in models
-    ]
-    targets = _learned(judged, decisions)
 
-    def attack(scores: np.ndarray) -> Attack:
-        by_person = np.bincount(places[is_judged], scores)
+    def among(*fifths: int) -> dict[str, np.ndarray]:
+        return {name: np.isin(own // size, fifths) for name, own in people.items()}
+
+    def attack(scores: dict[str, np.ndarray]) -> Attack:
+        whose = np.concatenate([people[name][is_judged[name]] for name in scores])
+        by_person = np.bincount(whose, np.concatenate([*scores.values()]), 5 * size)
         return _attack(by_person[:size], by_person[4 * size :])
 
-    copies = [fits.copy(rows) for rows in samples]
-    plain_scores = [score(samples, targets) for score in (crowding, nearness)]
-    from_rows = map(attack, [_likelihood_ratio(copies, targets), *plain_scores])
+    is_judged, fits = among(0, 4), _Fits(spec, decisions, 2 + 2 * len(learned), on_progress)
+    judged, halves = real.kept(is_judged), [real.kept(among(0, 1)), real.kept(among(2, 3))]
+    models = [fits.audited(half) for half in halves]
+    roots = len(halves[0].tables[root])
+    samples = [as_released(one.sample(roots, seed=one.spec.seed), decisions) for one in models]
+    by_table = {name: _row_scores(name, samples, judged, fits) for name in learned}
+    from_rows = (
+        attack(dict(zip(by_table, scores, strict=True)))
+        for scores in zip(*by_table.values(), strict=True)
+    )
+    has_likelihood = models[0].has_log_prob
     return Audit(
         rows=max(from_rows, key=lambda one: one.auc),
-        model=attack(_likelihood_ratio(models, judged)) if models[0].has_log_prob else None,
+        model=attack({root: _ratio(models, judged.tables[root])}) if has_likelihood else None,
         members=size,
         outsiders=size,
     )
@@ -131,53 +137,95 @@ def audit(
 class _Fits:
     """The audit's fits, each with a seed of its own and its share of the progress."""
 
-    def __init__(self, spec: FitSpec, decisions: Decisions, on_progress: OnProgress | None) -> None:
-        self._spec, self._decisions, self._on_progress = spec, decisions, on_progress
+    def __init__(
+        self, spec: FitSpec, decisions: DatabaseDecisions, count: int, heard: OnProgress | None
+    ) -> None:
+        self._spec, self.decisions, self._count, self._heard = spec, decisions, count, heard
         self._done = 0
 
-    def audited(self, rows: pa.Table) -> Synthesizer:
-        model = Synthesizer.from_spec(self._spec.model_copy(update={"seed": self._seed}))
-        return self._trained(model.fit_transformer(rows, decisions=self._decisions), rows)
+    def audited(self, half: Database) -> Engine:
+        tables = self.decisions.folding.folded(half.tables, half.graph)
+        return self._fitted(self._spec, tables, self.decisions)
 
-    def copy(self, rows: pa.Table) -> Synthesizer:
-        """The default model of synthetic rows, which anyone who holds them can fit."""
-        treatments = self._decisions.released
+    def copy(self, name: str, rows: pa.Table) -> Engine:
+        """The default model of one table's synthetic rows, which anyone who holds them can fit."""
+        treatments = self.decisions.tables[name].released
         roles = {one.name: one.role for one in treatments if one.name in rows.column_names}
-        model = Synthesizer(
-            seed=self._seed, device=self._spec.device, columns=roles, protection={"person": False}
-        )
-        return self._trained(model.fit_transformer(rows), rows)
+        keys = {"device": self._spec.device, "columns": roles, "protection": {"person": False}}
+        return self._fitted(FitSpec.parse(keys), {ROWS: rows}, None)
 
-    @property
-    def _seed(self) -> int:
-        return derive_seed(self._spec.seed, "audit", self._done)
-
-    def _trained(self, model: Synthesizer, rows: pa.Table) -> Synthesizer:
-        model.train(rows, on_progress=lambda progress: self._report(progress.fraction))
+    def _fitted(self, spec: FitSpec, tables: Tables, decided: DatabaseDecisions | None) -> Engine:
+        seed = derive_seed(self._spec.seed, "audit", self._done)
+        model = Engine(spec.model_copy(update={"seed": seed}))
+        model.fit(tables, decisions=decided, on_progress=lambda now: self._report(now.fraction))
         self._report(1.0)
         self._done += 1
         return model
 
     def _report(self, fraction: float) -> None:
-        if self._on_progress:
-            self._on_progress(Progress((self._done + fraction) / FITS, self._done + 1))
+        if self._heard:
+            self._heard(Progress((self._done + fraction) / self._count, self._done + 1))
 
 
-def _shuffled(people: np.ndarray, seed: int) -> np.ndarray:
-    """Each row's person, numbered afresh at random."""
-    distinct, codes = np.unique(people, return_inverse=True)
-    return derive_rng(seed, "audit").permutation(len(distinct))[codes]
+def _shuffled(families: dict[str, np.ndarray], root: str, seed: int) -> dict[str, np.ndarray]:
+    """Each row's person, numbered afresh at random. A row that belongs to no root, such as one of
+    the staff, goes with a random one."""
+    rng, roots = derive_rng(seed, "audit"), np.unique(families[root])
+    shuffled = rng.permutation(len(roots))
+    numbers = rng.integers(
+        len(roots), size=max(own.max(initial=0) for own in families.values()) + 1
+    )
+    numbers[roots] = shuffled
+    return {name: numbers[own] for name, own in families.items()}
 
 
-def _learned(table: pa.Table, decisions: Decisions) -> pa.Table:
-    names = [one.name for one in decisions.released if not one.fake]
-    if not names:
+def _learned(decisions: DatabaseDecisions) -> dict[str, list[str]]:
+    """The learned columns of the root and of each table that it owns."""
+    found = {
+        name: [t.name for t in decisions.tables[name].released if not t.fake and t.name != FILLER]
+        for name in decisions.graph.tree(decisions.graph.root)
+    }
+    if not any(found.values()):
         raise InputError("Every column is made up or dropped, so there is nothing to audit.")
-    return decisions.typed(table).select(names)
+    return {name: columns for name, columns in found.items() if columns}
 
 
-def _likelihood_ratio(models: Sequence[Synthesizer], rows: pa.Table) -> np.ndarray:
-    return models[0].log_prob(rows) - models[1].log_prob(rows)
+def _row_scores(
+    name: str, samples: Sequence[Database], judged: Database, fits: _Fits
+) -> list[np.ndarray]:
+    """The three attacks' scores for the judged rows of one table."""
+    sides, size = (*samples, judged), min(len(one.tables[name]) for one in samples)
+    if not size or not len(judged.tables[name]):
+        return [np.zeros(len(judged.tables[name]))] * 3
+    *drawn, rows = (_columns(one, name, fits.decisions) for one in sides)
+    *wide, wide_rows = (_with_context(one, name, fits.decisions) for one in sides)
+    return [
+        _ratio([fits.copy(name, one) for one in drawn], rows),
+        crowding([one[:size] for one in drawn], rows),
+        nearness([one[:size] for one in wide], wide_rows),
+    ]
+
+
+def _columns(database: Database, name: str, decisions: DatabaseDecisions) -> pa.Table:
+    return decisions.tables[name].typed(database.tables[name]).select(_learned(decisions)[name])
+
+
+def _with_context(database: Database, name: str, decisions: DatabaseDecisions) -> pa.Table:
+    """Each row beside the row before it and its parent, in which a copied family shows."""
+    own, owners = _columns(database, name, decisions), database.owners[name]
+    columns = own.columns
+    if owner := database.graph.owner(name):
+        before = np.where(places(owners) > 0, np.arange(len(own)) - 1, -1)
+        columns += [taken_rows(column, before) for column in own.columns]
+        if owner in _learned(decisions):
+            above = _columns(database, owner, decisions)
+            columns += [taken_rows(column, owners) for column in above.columns]
+    return pa.table(columns, names=list(map(str, range(len(columns)))))
+
+
+def _ratio(models: Sequence[Engine], rows: pa.Table) -> np.ndarray:
+    """The logarithm of each row's likelihood under the first model over that under the second."""
+    return models[0].log_prob({ROWS: rows}) - models[1].log_prob({ROWS: rows})
 
 
 def _attack(members: np.ndarray, outsiders: np.ndarray) -> Attack:

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 import numpy as np
@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from synth.columns import arrow
-from synth.columns.roles import Treatment
-from synth.spec.columns import Protection, Role
+from synth.spec.columns import Role
 from synth.tables.split import chosen_rows
 from synth.transform.decisions import Decisions
 from synth.transform.forms import Forms
@@ -39,15 +38,8 @@ class Profile(BaseModel):
     """How the source wrote its dates and amounts. A later source is read in the same way."""
 
 
-def profile(
-    table: pa.Table,
-    rows: int,
-    decisions: Decisions | Sequence[Treatment],
-    protection: Protection | None = None,
-) -> Profile:
+def profile(table: pa.Table, rows: int, decisions: Decisions) -> Profile:
     """`table` is the source, or a subset of its `rows` rows."""
-    if not isinstance(decisions, Decisions):
-        decisions = Decisions(treatments=list(decisions), protection=protection or Protection())
     released, table = decisions.released, decisions.typed(table)
     people, many = decisions.people(table), max(decisions.min_rows, 5)
     firsts = table

@@ -1,17 +1,27 @@
 """Scores, a verdict and a report for synthetic rows from any tool."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from synth.errors import InputError
 from synth.fitting.decisions import decide
+from synth.fitting.related.decisions import DatabaseDecisions, decide_database
 from synth.gate import Verdict, judge
-from synth.metrics.scorecard import Scorecard, score
-from synth.release.reports.internal import render_evaluation
-from synth.spec.fitting import FitSpec
+from synth.metrics.scorecard import Scorecard, score_dataset
+from synth.release.reports.internal import render_report
+from synth.spec.base import suggestion
+from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
+from synth.storage.location import Location
 from synth.tables.intake import as_tables, check_table
+from synth.tables.related.folding import ROWS
+from synth.tables.related.keys import Tables
+from synth.tables.related.sources import tables_in
+
+SIDES = "train", "holdout", "synthetic"
+Sides = tuple[Tables, Tables, Tables]
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,31 +57,76 @@ def evaluate(
     protection: Mapping[str, Any] | None = None,
     gate: Mapping[str, Any] | GatePolicy | None = None,
     seed: int = 0,
+    history: Mapping[str, str] | None = None,
+    root: str | None = None,
+    tables: Mapping[str, Any] | None = None,
+    public: Sequence[str] = (),
 ) -> Evaluation:
     """Judge `synthetic`, made from `train`. `holdout` holds real rows that its maker never saw.
 
-    Each table is a pandas or Polars frame, an Arrow table or a path. The other arguments are the
-    keys of a spec file, described in docs/spec.md.
+    A table is a pandas or Polars frame, an Arrow table or a path. A database, which needs `root`
+    and `tables`, is a dict of those by name, or a folder with one file for each. Only train needs
+    the public ones. The other arguments are the keys of a spec file.
     """
     if holdout is None:
         raise InputError(
             "Give holdout=: real rows that the model never saw. Without them, a leak cannot be "
             "told from what is true of everyone."
         )
-    spec = FitSpec.parse({"columns": columns or {}, "protection": protection or {}, "seed": seed})
+    keys = {"columns": columns, "protection": protection, "seed": seed, "history": history}
+    keys |= {"root": root, "tables": tables, "public": public}
+    spec = DatabaseSpec.parse({key: value for key, value in keys.items() if value is not None})
     policy = GatePolicy.parse(gate or {})
-    train, holdout, synthetic = as_tables(train, holdout, synthetic)
-    check_table(train)
-    decisions = decide(train, spec)
-    scores = score(
-        train,
-        holdout,
-        synthetic,
-        columns=spec.columns,
-        target=target,
-        seed=seed,
-        decisions=decisions,
-    )
+    real, held, made = read_sides([train, holdout, synthetic], spec)
+    decisions = decide_for_scoring(real, held, made, spec)
+    scores = score_dataset(real, held, made, decisions, target=target, seed=seed)
     verdict = judge(scores, policy)
-    report = render_evaluation(decisions, scores, verdict, train, synthetic)
-    return Evaluation(scores, verdict, report)
+    return Evaluation(scores, verdict, render_report(None, decisions, scores, verdict, real, made))
+
+
+def decide_for_scoring(
+    train: Tables, holdout: Tables, synthetic: Tables, spec: DatabaseSpec
+) -> DatabaseDecisions:
+    """For rows that no release made, and that may therefore lack anything."""
+    if spec.protection.epsilon:  # Scores are outside the guarantee, so they may guess at people.
+        table = train[ROWS]
+        return DatabaseDecisions.of_table(spec, table.schema, decide(table, spec), len(table))
+    decisions = decide_database(train, spec)
+    for name in [] if decisions.is_flat else decisions.private:
+        decided, source = decisions.of_source(name), train[name].column_names
+        released = {decided.forms.source_name(one.name) for one in decided.released}
+        needed = {"holdout": (holdout, source), "synthetic": (synthetic, released & {*source})}
+        for side, (tables, columns) in needed.items():
+            if missing := sorted({*columns} - {*tables[name].column_names}):
+                raise InputError(
+                    f"The {side} table {name!r} needs the column {missing[0]!r}, as train has. "
+                    "Add it, or take it out of train."
+                )
+    return decisions
+
+
+def read_sides(sources: Sequence[Any], spec: DatabaseSpec) -> Sides:
+    """Train, the holdout and the synthetic rows, with each column of one type in all three."""
+    named = [_named(side, source, spec) for side, source in zip(SIDES, sources, strict=True)]
+    train, holdout, synthetic = {}, {}, {}
+    for name in spec.tables or [ROWS]:
+        tables = (one.get(name, named[0][name]) for one in named)
+        train[name], holdout[name], synthetic[name] = as_tables(*tables)
+        check_table(train[name])
+    return train, holdout, synthetic
+
+
+def _named(side: str, source: Any, spec: DatabaseSpec) -> Mapping[str, Any]:
+    """Each of the source's tables by name, not yet read."""
+    if not spec.tables:
+        if isinstance(source, Mapping):
+            raise InputError("To evaluate several tables, give root and tables.")
+        return {ROWS: source}
+    if isinstance(source, str | os.PathLike):
+        source = {name: str(file) for name, file in tables_in(Location(os.fspath(source))).items()}
+    if not isinstance(source, Mapping):
+        raise InputError(f"{side}: a database is a dict of tables by name, or a folder.")
+    for name in spec.tables:
+        if name not in source and (side == "train" or name not in spec.public):
+            raise InputError(f"{side}: there is no table {name!r}; {suggestion(name, source)}")
+    return source

@@ -7,10 +7,12 @@ from typing import Any
 from prefect_synth.tasks.runtime.identity import private_seed
 from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot, TableRef, Tables
 from prefect_synth.tasks.runtime.writing import AnyModel
+from synth.fitting.related.decisions import DatabaseDecisions
 from synth.gate import Verdict
-from synth.gate.judging import Scores
+from synth.metrics.scorecard import Scorecard, score_dataset
 from synth.release.manifest import Manifest
-from synth.release.reports.internal import RunFacts
+from synth.release.reports.card import render_card
+from synth.release.reports.internal import RunFacts, render_report
 from synth.spec.whole import Spec
 from synth.transform.decisions import Decisions
 
@@ -60,22 +62,26 @@ class Method(ABC):
     def with_subset(self, whole: TableRef) -> BoundedRef:
         """With as many of the rows as can be scored."""
 
-    @abstractmethod
+    @property
+    def dataset(self) -> DatabaseDecisions:
+        if isinstance(self.decisions, DatabaseDecisions):
+            return self.decisions
+        schema = self.source.arrow_schema()
+        return DatabaseDecisions.of_table(self.spec, schema, self.decisions, self.source.rows)
+
     def score(
         self, train: Tables, holdout: Tables, synthetic: Tables, *, has_target: bool = True
-    ) -> Scores:
+    ) -> Scorecard:
         """Without the target, no model is trained to predict it."""
+        target, seed = self.spec.target if has_target else None, self.spec.seed
+        return score_dataset(train, holdout, synthetic, self.dataset, target=target, seed=seed)
 
-    @abstractmethod
-    def earlier_scores(self, text: str) -> Scores | None:
-        """Those that another run logged; None if they cannot be compared with this run's."""
-
-    @abstractmethod
     def report(
-        self, facts: RunFacts, scores: Any, verdict: Verdict, train: Tables, synthetic: Tables
-    ) -> str: ...
+        self, facts: RunFacts, scores: Scorecard, verdict: Verdict, train: Tables, synthetic: Tables
+    ) -> str:
+        return render_report(facts, self.dataset, scores, verdict, train, synthetic)
 
-    @abstractmethod
     def card(
-        self, release: Manifest, scores: Any, verdict: Verdict, relations: Sequence[str]
-    ) -> str: ...
+        self, release: Manifest, scores: Scorecard, verdict: Verdict, relations: Sequence[str]
+    ) -> str:
+        return render_card(release, self.dataset, scores, verdict, relations)

@@ -18,12 +18,7 @@ from synth.metrics.scorecard import Scorecard
 from synth.privacy.spending import Claim
 from synth.release.audit import check_auditable
 from synth.release.manifest import Manifest
-from synth.release.reports.guarantee import (
-    OUTSIDE,
-    guarantee_words,
-    render_private_card,
-    spending_section,
-)
+from synth.release.reports.card import render_card
 from synth.release.reports.internal import RunFacts
 from synth.seeds import derive_seed
 from synth.spec.whole import Spec
@@ -67,14 +62,10 @@ class PrivateMethod(TableMethod):
     def report(
         self, facts: RunFacts, scores: Scorecard, verdict: Verdict, train: Tables, synthetic: Tables
     ) -> str:
-        guarantee = guarantee_words(self.claim, self.decisions)
-        spending = spending_section(self.claim, self.decisions, self.charges)
-        facts = replace(facts, guarantee=f"{guarantee} {OUTSIDE}", sections=[spending])
+        facts = replace(facts, claim=self.claim, charges=self.charges)
         return super().report(facts, scores, verdict, train, synthetic)
 
     def card(
         self, release: Manifest, scores: Scorecard, verdict: Verdict, relations: Sequence[str]
     ) -> str:
-        return render_private_card(
-            release, self.decisions, self.charges, relations, verdict.loosened
-        )
+        return render_card(release, self.dataset, scores, verdict, relations, self.charges)

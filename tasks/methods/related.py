@@ -1,9 +1,5 @@
 """A database, a history, or a table with list columns. The family is the unit of each step."""
 
-from collections.abc import Sequence
-
-from pydantic import ValidationError
-
 from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.identity import private_seed
 from prefect_synth.tasks.runtime.references import (
@@ -15,16 +11,10 @@ from prefect_synth.tasks.runtime.references import (
     part_path,
 )
 from synth import DatabaseSynthesizer
-from synth.errors import InputError
 from synth.fitting.decisions import check_enough_people
 from synth.fitting.related.decisions import DatabaseDecisions, decide_database
 from synth.fitting.related.preparing import split_families
-from synth.gate import Verdict
-from synth.metrics.related.figures import DatabaseScores
-from synth.metrics.related.scorecard import find_target, score_database
-from synth.release.manifest import Manifest
-from synth.release.reports.internal import RunFacts
-from synth.release.reports.related import render_database_card, render_database_report
+from synth.metrics.scorecard import check_target
 from synth.spec.whole import Spec
 from synth.tables.related.folding import ROWS
 
@@ -33,8 +23,6 @@ class RelatedMethod(Method):
     decisions: DatabaseDecisions
 
     def __init__(self, spec: Spec, source: Snapshot) -> None:
-        if spec.audit:
-            raise InputError("audit is for one flat table. Leave it out for related ones.")
         self.spec, self.source = spec, source
         self.decisions = decide_database(source.read_all(), spec)
         self.tables = {name: self.decisions.of_source(name) for name in self.decisions.private}
@@ -46,7 +34,7 @@ class RelatedMethod(Method):
         root = self.decisions.graph.root
         own, roots = self.decisions.tables[root], self.decisions.database(tables).tables[root]
         check_enough_people(own.typed(roots), own, self.spec.holdout)
-        find_target(self.spec.target, self.decisions)
+        check_target(tables, self.spec.target, self.decisions)
 
     def split(self) -> tuple[Tables, Tables]:
         seed = private_seed(self.spec.seed, self.source.content)
@@ -64,36 +52,3 @@ class RelatedMethod(Method):
         """The first shard, which holds whole families and the public tables."""
         first = [file for file in whole.files if file.path.endswith(part_path(ROWS, False))]
         return BoundedRef(**dict(whole), subset=TableRef(location=whole.location, files=first))
-
-    def score(
-        self, train: Tables, holdout: Tables, synthetic: Tables, *, has_target: bool = True
-    ) -> DatabaseScores:
-        return score_database(
-            train,
-            holdout,
-            synthetic,
-            self.decisions,
-            target=self.spec.target if has_target else None,
-            seed=self.spec.seed,
-        )
-
-    def earlier_scores(self, text: str) -> DatabaseScores | None:
-        try:
-            return DatabaseScores.model_validate_json(text)
-        except ValidationError:
-            return None
-
-    def report(
-        self,
-        facts: RunFacts,
-        scores: DatabaseScores,
-        verdict: Verdict,
-        train: Tables,
-        synthetic: Tables,
-    ) -> str:
-        return render_database_report(facts, self.decisions, scores, verdict, train, synthetic)
-
-    def card(
-        self, release: Manifest, scores: DatabaseScores, verdict: Verdict, relations: Sequence[str]
-    ) -> str:
-        return render_database_card(release, self.decisions, scores, relations, verdict)

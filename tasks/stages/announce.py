@@ -4,14 +4,14 @@ from prefect_synth.tasks.runtime import events
 from prefect_synth.tasks.runtime.results import Published
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.tracking.record import Record
-from synth.gate.judging import Scores
+from synth.metrics.scorecard import Scorecard
 from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 
 
 @stage("announce the release")
-def announce(spec: Spec, release: Manifest, scores: Scores | None, was_live: bool) -> Published:
+def announce(spec: Spec, release: Manifest, scores: Scorecard | None, was_live: bool) -> Published:
     """An earlier run's release that only now goes live is news to its readers too."""
     folder = ReleaseFolder(spec.out, spec.name)
     published = Published(

@@ -12,10 +12,10 @@ AUDIT = "audit the model"
 
 @stage(AUDIT)
 def audit_model(method: Method, record: Record) -> Audit:
-    spec, source, decisions = method.spec, method.source, method.decisions
+    spec, source, decisions = method.spec, method.source, method.dataset
     meter, here = Meter(AUDIT), spec.overridden(device=device_here(spec))
     found = audit(
-        source.subset.read(), here, decisions, on_progress=lambda p: meter.show(p.fraction)
+        source.subset.read_all(), here, decisions, on_progress=lambda p: meter.show(p.fraction)
     )
     meter.show(1.0)
     record.log_metrics({f"privacy/{name}": value for name, value in found.metrics().items()})

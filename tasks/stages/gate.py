@@ -12,7 +12,7 @@ from prefect_synth.tasks.stages.record_model import ModelReport
 from prefect_synth.tasks.tracking.record import REPORT, VERDICT, Record
 from synth.errors import GateRefusedError
 from synth.gate import Approved, Verdict, approve, judge
-from synth.gate.judging import Scores
+from synth.metrics.scorecard import Scorecard, read_scorecard
 from synth.release.audit import Audit
 
 log = logging.getLogger("synth.release")
@@ -25,7 +25,7 @@ class Evidence:
     method: Method
     changes: SourceReport
     model: ModelReport
-    scores: Scores
+    scores: Scorecard
     audit: Audit | None
 
     def verdict(self) -> Verdict:
@@ -34,9 +34,9 @@ class Evidence:
     def approval(self, output: TableRef) -> Approved:
         return approve(self.scores, files=output.files, **self._terms())
 
-    def last_scores(self) -> Scores | None:
+    def last_scores(self) -> Scorecard | None:
         text = self.changes.last_scores
-        return self.method.earlier_scores(text) if text else None
+        return read_scorecard(text) if text else None
 
     def _terms(self) -> dict[str, Any]:
         return {

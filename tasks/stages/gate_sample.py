@@ -16,8 +16,7 @@ from prefect_synth.tasks.tracking.record import VERDICT
 from synth import Synthesizer
 from synth.errors import GateRefusedError, InputError
 from synth.gate import Approved, approve_sample, judge_sample
-from synth.gate.judging import Scores
-from synth.metrics.scorecard import LEAST_ROWS, Scorecard
+from synth.metrics.scorecard import MIN_ROWS, Scorecard
 from synth.tables.related.folding import ROWS
 from synth.tables.split import chosen_rows
 
@@ -34,7 +33,7 @@ def score_sample(
     holdout: BoundedRef,
     output: BoundedRef,
     workspace: Workspace,
-) -> list[Scores]:
+) -> list[Scorecard]:
     real, rows = (train.subset.read_all(), holdout.subset.read_all()), output.subset.read_all()
     further = _further_rows(champion, method, workspace)
     if isinstance(model := champion.model, Synthesizer):
@@ -42,7 +41,7 @@ def score_sample(
         return [_table_scores(method, model, champion.request.where, real, {ROWS: joined})]
     # Two draws of families share keys, so each is scored alone.
     draws = [further] if further else []
-    if not further or champion.request.rows >= LEAST_ROWS:
+    if not further or champion.request.rows >= MIN_ROWS:
         draws.append(rows)
     return [method.score(*real, draw, has_target=False) for draw in draws]
 
@@ -53,13 +52,13 @@ def _further_rows(champion: Champion, method: Method, workspace: Workspace) -> T
     while count > champion.request.rows:
         with suppress(InputError):
             return drawn(champion, count, "further rows", workspace.rows / "further").read_all()
-        count = max(count // 4, LEAST_ROWS) if count > LEAST_ROWS else 0
+        count = max(count // 4, MIN_ROWS) if count > MIN_ROWS else 0
     return None
 
 
 def _table_scores(
     method: Method, model: Synthesizer, where: Sequence[str], real: Sequence[Tables], rows: Tables
-) -> Scores:
+) -> Scorecard:
     """Real values may come from any row, but a copy only from one that meets the conditions.
 
     So whole rows are set beside those, if they are enough: how often rows lie close by chance
@@ -70,7 +69,7 @@ def _table_scores(
     if not where:
         return scores
     train, holdout = ({ROWS: chosen_rows(t[ROWS], model.meets(t[ROWS], where))} for t in real)
-    if min(len(train[ROWS]), len(holdout[ROWS])) < LEAST_ROWS:
+    if min(len(train[ROWS]), len(holdout[ROWS])) < MIN_ROWS:
         return scores
     alike = method.score(train, holdout, rows, has_target=False)
     assert isinstance(alike, Scorecard)
@@ -78,7 +77,7 @@ def _table_scores(
 
 
 @stage("apply the gate to the sample")
-def gate_sample(champion: Champion, scores: Sequence[Scores], output: TableRef) -> Approved:
+def gate_sample(champion: Champion, scores: Sequence[Scorecard], output: TableRef) -> Approved:
     spec, record = champion.spec, champion.record
     verdict = judge_sample(scores, spec.gate, spec)
     record.log_text(f"samples/{champion.run_id}/{VERDICT}", verdict.model_dump_json(indent=2))

@@ -8,7 +8,6 @@ from prefect_synth.tasks.runtime.page import artifact_key, markdown_text
 from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.tracking.record import Record
 from synth.gate import Verdict
-from synth.release.reports.pages import baseline
 
 
 def show_summary(evidence: Evidence, verdict: Verdict, record: Record) -> None:
@@ -23,7 +22,7 @@ def show_summary(evidence: Evidence, verdict: Verdict, record: Record) -> None:
         *_section("Findings", (finding.removeprefix("- ") for finding in findings)),
         "\n| Score | Synthetic | Baseline | From |\n|---|--:|--:|---|",
         *(
-            f"| {s.name} | {figure(s.value)} | {figure(s.real)} | {baseline(s)} |"
+            f"| {s.name} | {figure(s.value)} | {figure(s.real)} | {s.baseline} |"
             for s in scores.headline()
         ),
         *_section("Guesses and losses to review", notices),

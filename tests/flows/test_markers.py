@@ -95,7 +95,7 @@ def test_no_file_of_any_run_holds_one_persons_value(synth, project, monkeypatch,
     ):
         project.configure(**passing | keys)
         outcomes.append(synth("release", project.spec))
-    monkeypatch.setattr("synth.metrics.scorecard.score", quote_a_cell)
+    monkeypatch.setattr("synth.metrics.scorecard.score_table", quote_a_cell)
     outcomes += [synth("release", project.spec, "--rows", 500), synth("init", project.spec)]
     assert [outcome.status for outcome in outcomes] == [3, 3, 4, 4, 0, 1, 0], outcomes[4].error
 

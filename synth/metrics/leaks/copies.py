@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from synth.metrics.figures import Figure
 from synth.metrics.individuals import Owned, firsts
 from synth.metrics.noise import most_by_chance, wilson
-from synth.metrics.values import MIXER, Reader
+from synth.metrics.values import Reader, row_hashes
 
 MOST_OVERLAP = 0.1
 
@@ -30,7 +29,7 @@ class Kinds(NamedTuple):
 
 
 def count_kinds(readers: Sequence[Reader], owned: Owned) -> Kinds:
-    hashes = np.concatenate([_row_hashes(readers, table) for table in owned.tables])
+    hashes = np.concatenate([row_hashes(readers, table) for table in owned.tables])
     distinct, kinds = np.unique(hashes, return_inverse=True)
     train, holdout, synthetic = np.split(kinds, np.cumsum([len(t) for t in owned.tables[:2]]))
     held = train[firsts(train, owned.train)], holdout[firsts(holdout, owned.holdout)]
@@ -49,13 +48,6 @@ def copies(kinds: Kinds) -> Copies:
     twins = most_by_chance(train[train > 1].sum(), holdout_rows / train_rows)
     shares_rows = bool(repeats > twins + MOST_OVERLAP * max(0, holdout_rows - twins))
     return Copies(exact, _unique_copies(kinds.holders[0], kinds.holders[1], synthetic), shares_rows)
-
-
-def _row_hashes(readers: Sequence[Reader], table: pa.Table) -> np.ndarray:
-    hashes = np.zeros(len(table), dtype=np.uint64)
-    for reader in readers:
-        hashes = hashes * MIXER + reader.hashes(table)
-    return hashes
 
 
 def _unique_copies(train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray) -> Figure:

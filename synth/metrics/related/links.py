@@ -11,11 +11,10 @@ from synth.columns.values import State, Values
 from synth.fitted.table import count_key, link_key
 from synth.fitting.related.parts import counted_links, extra_parts
 from synth.fitting.related.real_rows import RealRows
-from synth.metrics.figures import Figure
+from synth.metrics.figures import Figure, Kind, LinkScore
 from synth.metrics.noise import FALSE_ALARM, share_beside
 from synth.metrics.related.breaks import breaks
 from synth.metrics.related.dependence import lost_across, lost_in_time
-from synth.metrics.related.figures import Kind, LinkScore
 
 # About how many such figures a database has, each of which may stray by chance.
 TESTS = 20

@@ -1,86 +1,94 @@
-"""Every score of synthetic related tables, against the training families and a holdout."""
+"""The scores of related tables: each table's, the families', and those of the links."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from synth.columns import arrow
 from synth.errors import InputError
 from synth.fitting.related.decisions import DatabaseDecisions, own_columns
 from synth.fitting.related.preparing import Families, as_released, prepared
 from synth.fitting.related.tables import fit_tables, real_rows
-from synth.metrics.figures import Figure
+from synth.metrics import subsets
+from synth.metrics.figures import Figure, LinkScore
+from synth.metrics.noise import share_beside
 from synth.metrics.related.families import family_decisions, family_table
-from synth.metrics.related.figures import DatabaseScores, LinkScore
 from synth.metrics.related.links import Sides, link_scores
-from synth.metrics.scorecard import score
-from synth.spec.base import suggestion
+from synth.metrics.scores import Scorecard
+from synth.metrics.table import MIN_ROWS, score_table
+from synth.metrics.values import Reader, row_hashes
+from synth.tables.related.database import Database
+from synth.tables.related.folding import ROWS
 from synth.tables.related.keys import Tables, key_checks
 
 
-def score_database(
+def score_related(
     train: Tables,
     holdout: Tables,
     synthetic: Tables,
     decisions: DatabaseDecisions,
-    *,
-    target: str | None = None,
-    seed: int = 0,
-) -> DatabaseScores:
-    """Score `synthetic`, made from `train`. All three are in the source's shape.
-
-    The relations across tables are sought afresh in `train`, and not taken on the model's word.
-    """
-    graph, goal = decisions.graph, find_target(target, decisions)
-    real = [prepared(tables, decisions) for tables in (train, holdout)]
-    made = as_released(synthetic, decisions)
-    seeking = decisions.spec.model_copy(update={"relations": True})
-    fitted_tables = fit_tables(real[0], decisions.model_copy(update={"spec": seeking}))
-    sides = Sides(
-        real_rows(real[0], decisions, fitted_tables),
-        real_rows(
-            real[1], decisions, fitted_tables, _numbered_after(*map(decisions.families, real))
-        ),
-        real_rows(made, decisions, fitted_tables, made.families()),
-    )
-    cards = {
-        name: score(
-            *(
-                own_columns(side[name].database, name, {n: r.families for n, r in side.items()})
-                for side in sides
-            ),
-            columns=graph.tables[name].columns,
-            target=goal.get(name),
-            seed=seed,
-            decisions=decisions.tables[name],
+    targets: Mapping[str, str],
+    seed: int,
+) -> Scorecard:
+    """`targets` has the column to predict under its table's name."""
+    graph = decisions.graph
+    real, held = (prepared(tables, decisions) for tables in (train, holdout))
+    is_shared = _shared_roots(real, held, decisions)
+    held = held.kept({graph.root: ~is_shared})
+    sides = _sides(real, held, as_released(synthetic, decisions), decisions)
+    cards = {}
+    for name in graph.drawing_order:
+        own = (
+            own_columns(side[name].database, name, {n: r.families for n, r in side.items()})
+            for side in sides
         )
-        for name in graph.drawing_order
-    }
-    families = None
+        about = decisions.tables[name], graph.tables[name].columns
+        cards[name] = score_table(subsets.Tables(*own), *about, targets.get(name), seed)
+    if is_shared.any():
+        share = float(is_shared.mean())
+        cards[graph.root] = cards[graph.root].model_copy(update={"shared_holdout": share})
+    whole = Scorecard(rows=cards[graph.root].rows)
     if graph.owned(graph.root):
-        wide = [family_table(side) for side in sides]
-        known = family_decisions(wide[0], decisions.spec.protection.min_rows)
-        families = score(*wide, seed=seed, decisions=known)
-    links = [link for name in graph.drawing_order for link in link_scores(sides, name)]
-    return DatabaseScores(
-        cards=cards, families=families, links=[*_key_scores(synthetic, decisions), *links]
+        summaries = subsets.Tables(*map(family_table, sides))
+        known = family_decisions(summaries.train, decisions.spec.protection.min_rows)
+        whole = score_table(summaries, known, {}, None, seed)
+    links = [*_key_scores(synthetic, decisions), *_fixed_scores(holdout, synthetic, decisions)]
+    links += [link for name in graph.drawing_order for link in link_scores(sides, name)]
+    return whole.model_copy(update={"tables": cards, "links": links})
+
+
+def _shared_roots(train: Database, holdout: Database, decisions: DatabaseDecisions) -> np.ndarray:
+    """Which of the holdout's roots are in train too, under the same key and with the same values.
+
+    They are no strangers to the model, and so are no baseline.
+    """
+    root, spec, decided = train.graph.root, decisions.spec, decisions.tables[train.graph.root]
+    if not (spec.history or (spec.tables and spec.tables[root].key)):
+        return np.zeros(len(holdout.tables[root]), bool)
+    learned = [one.name for one in decided.released if one.role.is_modelled]
+    real, held = (decided.typed(side.tables[root]) for side in (train, holdout))
+    readers = [Reader.of(name, real[name]) for name in (*train.graph.tables[root].key, *learned)]
+    is_shared = np.isin(row_hashes(readers, held), row_hashes(readers, real))
+    if is_shared.any() and np.count_nonzero(~is_shared) < MIN_ROWS:
+        raise InputError(
+            "The holdout's people are in train too, so a leak cannot be told from what is true of "
+            "everyone. Split the rows by person, with all of a person's rows on one side."
+        )
+    return is_shared
+
+
+def _sides(
+    train: Database, holdout: Database, synthetic: Database, decisions: DatabaseDecisions
+) -> Sides:
+    """The relations across tables are sought afresh in train, and not taken on a model's word."""
+    seeking = decisions.spec.model_copy(update={"relations": True})
+    fitted_tables = fit_tables(train, decisions.model_copy(update={"spec": seeking}))
+    held = _numbered_after(decisions.families(train), decisions.families(holdout))
+    return Sides(
+        real_rows(train, decisions, fitted_tables),
+        real_rows(holdout, decisions, fitted_tables, held),
+        real_rows(synthetic, decisions, fitted_tables, synthetic.families()),
     )
-
-
-def find_target(target: str | None, decisions: DatabaseDecisions) -> dict[str, str]:
-    """The table and the column that `target` names, as COLUMN or as TABLE.COLUMN."""
-    if target is None:
-        return {}
-    learned = [
-        (name, one.name)
-        for name, own in decisions.tables.items()
-        for one in own.treatments
-        if one.role.is_modelled
-    ]
-    found = [(name, column) for name, column in learned if target in (column, f"{name}.{column}")]
-    if len(found) != 1:
-        hint = suggestion(target, [f"{name}.{column}" for name, column in learned])
-        raise InputError(f"target: {len(found)} learned columns are named {target!r}; {hint}")
-    return dict(found)
 
 
 def _numbered_after(first: Families, second: Families) -> Families:
@@ -97,3 +105,28 @@ def _key_scores(synthetic: Tables, decisions: DatabaseDecisions) -> Iterator[Lin
             yield LinkScore(
                 kind="broken keys", name="broken keys", table=table, words=words, figure=figure
             )
+
+
+def _fixed_scores(
+    holdout: Tables, synthetic: Tables, decisions: DatabaseDecisions
+) -> Iterator[LinkScore]:
+    """A history's fixed columns are scored by each person's first row, so the rest must agree."""
+    if not (history := decisions.folding.history) or not len(synthetic[ROWS]):
+        return
+
+    def changes(tables: Tables, column: str) -> np.ndarray:
+        people, values = (arrow.codes(tables[ROWS][name]) for name in (history.of, column))
+        _, first, own = np.unique(people, return_index=True, return_inverse=True)
+        return values != values[first[own]]
+
+    for column in (
+        name for name in decisions.folding.fixed if name in synthetic[ROWS].schema.names
+    ):
+        yield LinkScore(
+            kind="broken link",
+            name="broken link",
+            table=ROWS,
+            columns=[column],
+            words=f"{column} is the same in all rows of one {history.of}",
+            figure=share_beside(changes(synthetic, column), changes(holdout, column)),
+        )

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from synth.fitting.related.decisions import DatabaseDecisions
 from synth.gate import Check, State, Topic, Verdict
-from synth.spec.gate import Setting
-from synth.transform.decisions import Decisions
 
 TOPICS = {
     Topic.COPIES: "Copies of a real record, whole or in part",
@@ -36,11 +35,10 @@ class Line(NamedTuple):
 class Answers(NamedTuple):
     checked: list[Line]
     unchecked: list[str]
-    loosened: Sequence[Setting]
     person: str
 
 
-def answers(verdict: Verdict, decisions: Decisions, is_guaranteed: bool = False) -> Answers:
+def answers(verdict: Verdict, decisions: DatabaseDecisions, is_guaranteed: bool = False) -> Answers:
     checked, unchecked = [], []
     for topic, words in TOPICS.items():
         own = [check for check in verdict.results if check.question.topic is topic]
@@ -52,7 +50,7 @@ def answers(verdict: Verdict, decisions: Decisions, is_guaranteed: bool = False)
     if not is_guaranteed:
         unchecked += ["A leak of just a few rows", "Linking to other data, or across releases"]
     unchecked.append("Harm to a whole group, and what the law allows")
-    return Answers(checked, unchecked, verdict.loosened, _person(decisions))
+    return Answers(checked, unchecked, _person(decisions))
 
 
 def _outcome(checks: Sequence[Check]) -> Outcome:
@@ -63,7 +61,12 @@ def _outcome(checks: Sequence[Check]) -> Outcome:
     return Outcome.PASSED
 
 
-def _person(decisions: Decisions) -> str:
-    if decisions.person:
+def _person(decisions: DatabaseDecisions) -> str:
+    root, history = decisions.graph.root, decisions.folding.history
+    if history:
+        return f"All rows of one {history.of} count as one person."
+    if decisions.spec.tables:
+        return f"A row of {root}, with all that it owns, counts as one person."
+    if decisions.tables[root].person:
         return "One person can have many rows, and counts once."
     return "Each row was taken for a different person."

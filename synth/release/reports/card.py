@@ -1,15 +1,19 @@
 """The page that goes out with a release. It holds names, types and scores, and reads no rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from synth.fitting.related.decisions import DatabaseDecisions
 from synth.gate import Verdict
 from synth.metrics.figures import ColumnScore, Figure, PairScore
-from synth.metrics.scorecard import Scorecard
-from synth.release.manifest import Manifest
+from synth.metrics.scores import Scorecard
+from synth.privacy.spending import Charge
+from synth.release.manifest import Column, Manifest
 from synth.release.reports.answers import answers
+from synth.release.reports.guarantee import spending
 from synth.release.reports.pages import render
+from synth.release.reports.schema_map import schema_map
 from synth.spec.columns import Fake
-from synth.transform.decisions import Decisions
+from synth.tables.related.folding import ROWS
 
 WEAK_SHAPE = 0.03
 """A column is named as weak if its error is this far past sampling noise."""
@@ -22,42 +26,106 @@ DETECTABLE = 0.7
 
 def render_card(
     release: Manifest,
-    decisions: Decisions,
+    decisions: DatabaseDecisions,
     scores: Scorecard,
-    relations: Sequence[str],
     verdict: Verdict,
+    relations: Sequence[str],
+    charges: Sequence[Charge] = (),
 ) -> str:
-    fidelity, efficacy = scores.fidelity, scores.efficacy
-    lost = fidelity and fidelity.lost_dependence
+    """Under epsilon, `decisions` are the private model's own. The scores and the checks read real
+    rows, so the template is then never handed them."""
+    assert release.privacy or not decisions.spec.protection.epsilon
+    schemas = {name: table.columns for name, table in (release.tables or {}).items()}
     return render(
         "card.html",
         release=release,
-        scores=scores,
+        decisions=decisions,
+        map=schema_map(decisions.graph),
+        tables={
+            name: list(_treated(name, columns, decisions))
+            for name, columns in (schemas or {ROWS: release.columns}).items()
+        },
         relations=relations,
-        answers=answers(verdict, decisions),
-        warnings=verdict.warnings,
-        public=decisions.public,
-        min_rows=decisions.min_rows,
-        values={column.name: what_became_of(column.name, decisions) for column in release.columns},
-        made_up=[treatment.name for treatment in decisions.released if treatment.fake],
-        errors={column.name: column.shape.value for column in scores.columns},
-        weak_columns=_weak_columns(scores.columns),
-        weak_pairs=_weak_pairs(scores.pairs, min(scores.rows.train, scores.rows.synthetic)),
-        keeps_dependence=lost and lost.value <= WEAK_DEPENDENCE,
-        predicts=efficacy and _predicts(efficacy.mean),
-        is_detectable=fidelity and fidelity.detection.value > DETECTABLE,
+        loosened=verdict.loosened,
+        budget=release.privacy and spending(release.privacy, decisions, charges),
+        found=None if release.privacy else _findings(decisions, scores, verdict),
     )
 
 
-def what_became_of(name: str, decisions: Decisions) -> str:
-    """In a word for a source column, or for each field if it is a struct."""
-    parts = decisions.forms.typed_names(name)
-    words = (
-        "learned" if one.role.is_modelled else "blanked" if one.fake == Fake.BLANK else "made up"
-        for one in decisions.released
-        if one.name in parts
-    )
-    return ", ".join(dict.fromkeys(words))
+def _treated(
+    table: str, columns: Sequence[Column], decisions: DatabaseDecisions
+) -> Iterator[tuple[Column, str]]:
+    """What became of each source column in a word, or of each field if it is a struct."""
+    if table in decisions.graph.public:
+        yield from ((column, "real") for column in columns)
+        return
+    decided = decisions.of_source(table)
+    for column in columns:
+        parts = decided.forms.typed_names(column.name)
+        words = [
+            "learned"
+            if one.role.is_modelled
+            else "blanked"
+            if one.fake == Fake.BLANK
+            else "made up"
+            for one in decided.released
+            if one.name in parts
+        ]
+        if (table, column.name) in decisions.folding.lists.values():
+            words = ["learned"]
+        yield column, ", ".join(dict.fromkeys(words)) + ", public" * (column.name in decided.public)
+
+
+def _findings(
+    decisions: DatabaseDecisions, scores: Scorecard, verdict: Verdict
+) -> dict[str, object]:
+    """What the rows are good for and weak at. Of several tables, the worst one's figure stands."""
+
+    def named(table: str | None, column: str) -> str:
+        return f"{table}.{column}" if decisions.spec.tables else column
+
+    cards = scores.by_table
+    treatments = {
+        named(table, one.name): one
+        for table in decisions.private
+        for one in decisions.of_source(table).released
+    }
+    lists = [named(*place) for place in decisions.folding.lists.values()]
+    columns = {
+        named(table, column.name): column
+        for table, card in cards.items()
+        for column in card.columns
+        if column.role.is_modelled
+    }
+    weak = [(name, one.shape.value) for name, one in columns.items() if _is_weak(one)]
+    pairs = [
+        (_weakness(pair, card), named(table, pair.left), named(table, pair.right))
+        for table, card in cards.items()
+        for pair in card.pairs
+    ]
+    fidelities = [card.fidelity for card in cards.values() if card.fidelity]
+    lost = _worst([one.lost_dependence for one in fidelities])
+    detection = _worst([one.detection for one in (scores.fidelity, *fidelities) if one])
+    efficacy = next((card.efficacy for card in cards.values() if card.efficacy), None)
+    return {
+        "scores": scores,
+        "answers": answers(verdict, decisions),
+        "warnings": verdict.warnings,
+        "public": [name for name, one in treatments.items() if one.is_public],
+        "made_up": [name for name, one in treatments.items() if one.fake and name not in lists],
+        "errors": {name: column.shape.value for name, column in columns.items()},
+        "shape": len(weak) < len(columns) / 2 and _worst([one.shape for one in fidelities]),
+        "weak_columns": sorted(weak, key=lambda one: -one[1]),
+        "weak_pairs": [names for gap, *names in sorted(pairs, reverse=True) if gap > 0],
+        "kept_dependence": lost and lost.value <= WEAK_DEPENDENCE and 1 - lost.value,
+        "efficacy": efficacy,
+        "predicts": efficacy and _predicts(efficacy.mean),
+        "detection": detection and detection.value > DETECTABLE and detection.value,
+    }
+
+
+def _worst(figures: Sequence[Figure | None]) -> Figure | None:
+    return max(filter(None, figures), key=lambda one: one.value, default=None)
 
 
 def _predicts(score: Figure) -> bool:
@@ -65,14 +133,11 @@ def _predicts(score: Figure) -> bool:
     return score.value >= max((score.real or 0) - WEAK_EFFICACY, WEAK_EFFICACY)
 
 
-def _weak_columns(columns: Sequence[ColumnScore]) -> list[ColumnScore]:
-    weak = (c for c in columns if c.shape.value > (c.shape.chance or 0) + WEAK_SHAPE)
-    return sorted(weak, key=lambda column: -column.shape.value)
+def _is_weak(column: ColumnScore) -> bool:
+    return column.shape.value > (column.shape.chance or 0) + WEAK_SHAPE
 
 
-def _weak_pairs(pairs: Sequence[PairScore], rows: int) -> list[PairScore]:
-    def gap(pair: PairScore) -> float:
-        return abs(pair.association - pair.real_association)
-
-    most = WEAK_PAIR + 3 / rows**0.5
-    return sorted((pair for pair in pairs if gap(pair) > most), key=gap, reverse=True)
+def _weakness(pair: PairScore, scores: Scorecard) -> float:
+    """Above 0 for a weak pair."""
+    noise = 3 / min(scores.rows.train, scores.rows.synthetic) ** 0.5
+    return abs(pair.association - pair.real_association) - WEAK_PAIR - noise

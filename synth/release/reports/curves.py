@@ -1,38 +1,72 @@
-"""Training losses as lines in a unit square."""
+"""Lines in a square: the training losses, and a few synthetic histories."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from synth.columns import arrow
+from synth.fitting.related.decisions import DatabaseDecisions
+from synth.release.reports.axes import as_floats
+from synth.spec.columns import Role
+from synth.tables.related.database import Database
+
+MAX_TABLES, MAX_HISTORIES, MIN_STEPS, MAX_STEPS = 3, 4, 4, 200
 
 Losses = Sequence[tuple[int, Mapping[str, float]]]
 
 
-@dataclass(frozen=True)
-class Curve:
-    """`points` suit an SVG polyline of 100 by 100, in which y grows downwards."""
+class Curve(NamedTuple):
+    """`points` suit an SVG polyline of 100 by 100. The rest are the words above and below it."""
 
-    name: str
+    title: str
+    note: str
     points: str
-    low: float
-    high: float
-    last: float
-    steps: int
+    left: str
+    right: str
 
 
-def curves(losses: Losses) -> list[Curve]:
+def curves(losses: Losses) -> Iterator[Curve]:
     series: dict[str, list[tuple[int, float]]] = {}
-    for step, values in losses:
-        for name, value in values.items():
+    for step, own in losses:
+        for name, value in own.items():
             if math.isfinite(value):
                 series.setdefault(name, []).append((step, value))
-    return [_curve(name, points) for name, points in series.items() if len(points) > 1]
+    for name, points in series.items():
+        if len(points) > 1:
+            steps, values = np.array(points).T
+            ends = f"{values.min():.4g} to {values.max():.4g}", f"step {steps.max():,.0f}"
+            yield Curve(name, f"ends at {values[-1]:.4g}", _points(steps, values), *ends)
 
 
-def _curve(name: str, points: list[tuple[int, float]]) -> Curve:
-    steps, values = zip(*points, strict=True)
-    low, high = min(values), max(values)
-    placed = (
-        f"{100 * step / (max(steps) or 1):.1f},{100 * (high - value) / (high - low or 1):.1f}"
-        for step, value in points
-    )
-    return Curve(name, " ".join(placed), low, high, values[-1], max(steps))
+def histories(synthetic: Database, decisions: DatabaseDecisions) -> Iterator[Curve]:
+    """No real history is ever drawn, since each would be one person's.
+
+    Each owner's rows are together in `synthetic`, as they are once it is ready for scoring.
+    """
+    graph = decisions.graph
+    ordered = [(name, order) for name in graph.owning if (order := graph.tables[name].order)]
+    for name, order in ordered[:MAX_TABLES]:
+        own, owners = decisions.tables[name], synthetic.owners[name]
+        table = own.typed(synthetic.tables[name])
+        numbers = [t.name for t in own.released if t.role == Role.NUMBER and t.name != order]
+        column = max(numbers, key=lambda one: arrow.codes(table[one]).max(initial=0), default=None)
+        long_enough = np.flatnonzero(np.bincount(owners[owners >= 0]) >= MIN_STEPS)
+        for owner in long_enough[:MAX_HISTORIES]:
+            first, *others = np.flatnonzero(owners == owner)
+            rows = table.slice(first, min(len(others) + 1, MAX_STEPS))
+            heights = as_floats(arrow.plain(rows[column])) if column else np.arange(len(rows))
+            points = _points(as_floats(arrow.plain(rows[order])), heights)
+            title = f"{name}: {column or 'rows so far'}"
+            yield Curve(title, "", points, f"by {order}", f"{len(rows)} steps")
+
+
+def _points(across: np.ndarray, up: np.ndarray) -> str:
+    """Those that are finite, scaled to fill the square. In an SVG, y grows downwards."""
+    points = np.column_stack([across, -up])
+    if not len(points := points[np.isfinite(points).all(1)]):
+        return ""
+    spans = np.ptp(points, axis=0)
+    points = 100 * ((points - points.min(0)) / np.where(spans, spans, 1))
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)

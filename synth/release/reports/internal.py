@@ -4,25 +4,22 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-import pyarrow as pa
-
-from synth.fitting.clipping import clipped
-from synth.gate import Check, Question, Verdict
-from synth.metrics.figures import ColumnScore, Figure, Score
-from synth.metrics.scorecard import Scorecard
-from synth.metrics.subsets import shuffled_subset
+from synth.fitting.related.decisions import DatabaseDecisions, own_columns
+from synth.fitting.related.preparing import as_released, prepared
+from synth.gate import Check, Question, State, Verdict
+from synth.gate.related import ACROSS_ROWS
+from synth.metrics.figures import Figure, Score
+from synth.metrics.scores import Scorecard
+from synth.privacy.spending import Charge, Claim
 from synth.release.reports.answers import answers
-from synth.release.reports.conclusions import conclusions
-from synth.release.reports.curves import Losses, curves
-from synth.release.reports.distributions import LEAST_PEOPLE, Crowd, Distribution, distribution
-from synth.release.reports.heat_maps import heat_maps
+from synth.release.reports.curves import Losses, curves, histories
+from synth.release.reports.guarantee import spending
 from synth.release.reports.pages import render
 from synth.release.reports.questions import explained
-from synth.release.reports.sections import Section
-from synth.seeds import derive_rng
+from synth.release.reports.schema_map import schema_map
+from synth.release.reports.table_part import table_part
 from synth.spec.whole import Spec
-from synth.transform.decisions import Decisions
+from synth.tables.related.keys import Tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,92 +44,60 @@ class RunFacts:
     """Prefect's, by name or id."""
     model_audit: Figure | None = None
     """The AUC of the strong membership test for someone who holds the model folder."""
-    guarantee: str | None = None
-    """One plain sentence on differential privacy, if the release has it."""
-    sections: Sequence[Section] = ()
+    claim: Claim | None = None
+    """The guarantee of a release that is made with epsilon."""
+    charges: Sequence[Charge] = ()
 
 
 def render_report(
-    facts: RunFacts,
-    decisions: Decisions,
+    facts: RunFacts | None,
+    decisions: DatabaseDecisions,
     scores: Scorecard,
     verdict: Verdict,
-    train: pa.Table,
-    synthetic: pa.Table,
+    train: Tables,
+    synthetic: Tables,
 ) -> str:
-    """One page that loads nothing. No value or bar in it stands for fewer than five people."""
+    """One page that loads nothing. No value or bar in it stands for fewer than five people.
+
+    Without a run's `facts` it is an evaluation, to be shown within a notebook's page.
+    """
+    real, made = prepared(train, decisions), as_released(synthetic, decisions)
+    sides = [(real, decisions.families(real)), (made, made.families())]
+    root, tables = decisions.graph.root, {}
+    for name, card in scores.by_table.items():
+        rows = (own_columns(database, name or root, whose) for database, whose in sides)
+        own = _of_table(verdict, name)
+        tables[name] = table_part(decisions.tables[name or root], card, own, *rows)
+    budget = facts and facts.claim and spending(facts.claim, decisions, facts.charges)
     return render(
         "report.html",
-        unit="rows",
-        answers=answers(verdict, decisions, is_guaranteed=bool(facts.guarantee)),
-        **of_run(facts),
+        in_notebook=facts is None,
+        facts=facts,
+        decisions=decisions,
+        scores=scores,
         verdict=verdict,
-        **of_checks(verdict.results, scores),
-        **of_rows(decisions, scores, train, synthetic),
+        answers=answers(verdict, decisions, is_guaranteed=bool(budget)),
+        budget=budget,
+        tables=tables,
+        questions={
+            name: explained(_of_table(verdict, name), card)
+            for name, card in ({None: scores} | scores.by_table).items()
+        },
+        audit=next(check for check in verdict.results if check.question is Question.AUDIT),
+        links=list(filter(_is_across_rows, verdict.results)),
+        map=schema_map(decisions.graph),
+        histories=list(histories(made, decisions)),
+        curves=curves(facts.losses if facts else ()),
+        last={score.name: score.value for score in facts.last_headline} if facts else {},
     )
 
 
-def render_evaluation(
-    decisions: Decisions,
-    scores: Scorecard,
-    verdict: Verdict,
-    train: pa.Table,
-    synthetic: pa.Table,
-) -> str:
-    """The same less what only a run knows, as a part of a notebook's page."""
-    return render(
-        "report.html",
-        in_notebook=True,
-        facts=None,
-        answers=answers(verdict, decisions),
-        verdict=verdict,
-        **of_checks(verdict.results, scores),
-        **of_rows(decisions, scores, train, synthetic),
-    )
+def _of_table(verdict: Verdict, name: str | None) -> list[Check]:
+    return [check for check in verdict.results if check.table == name]
 
 
-def of_run(facts: RunFacts) -> dict[str, object]:
-    last = {score.name: score.value for score in facts.last_headline}
-    return {"facts": facts, "curves": curves(facts.losses), "last": last}
-
-
-def of_checks(checks: Sequence[Check], scores: Scorecard) -> dict[str, object]:
-    """`checks` are those of the table that has these `scores`."""
-    faults: dict[str, list[str]] = {}
-    for check in (check for check in checks if check.has_failed and check.refuses):
-        for name in check.columns:
-            faults.setdefault(name, []).append(check.check)
-    return {
-        "scores": scores,
-        "faults_by_column": faults,
-        "questions": explained(checks, scores),
-        "audit": next((check for check in checks if check.question is Question.AUDIT), None),
-    }
-
-
-def of_rows(
-    decisions: Decisions, scores: Scorecard, train: pa.Table, synthetic: pa.Table
-) -> dict[str, object]:
-    train, synthetic = decisions.typed(train), decisions.typed(synthetic)
-    # Under epsilon, noise decides where a column ends.
-    cuts = None if decisions.noise else clipped(train, decisions)
-    concluded = scores.effects and conclusions(scores.effects, decisions, train)
-    train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (train, synthetic))
-    least, thresholds = max(LEAST_PEOPLE, decisions.min_rows), decisions.thresholds(train)
-    usual = decisions.people(train)
-
-    def plot(column: ColumnScore) -> Distribution:
-        # A public column has no holders of its own, but its bars still count real people.
-        own = thresholds[column.name].people
-        people = next(one for one in (own, usual, np.arange(len(train))) if one is not None)
-        crowd = Crowd(people.astype(np.int64), least)
-        return distribution(train[column.name], synthetic[column.name], column.role, crowd)
-
-    return {
-        "decisions": decisions,
-        "plots": [(column, plot(column)) for column in scores.columns if column.role.is_modelled],
-        "least_people": least,
-        "clipped": cuts and {name: cut for name, cut in cuts.items() if cut.sum_share},
-        "conclusions": concluded,
-        "maps": heat_maps(scores.pairs),
-    }
+def _is_across_rows(check: Check) -> bool:
+    """Sound keys are too many to list."""
+    if check.question is Question.BROKEN_KEYS:
+        return check.has_failed
+    return check.question in ACROSS_ROWS and check.state is not State.NOT_RUN

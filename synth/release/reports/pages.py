@@ -3,7 +3,6 @@
 import jinja2
 
 from synth.gate import Direction, State
-from synth.metrics.figures import Score
 from synth.spec.gate import Key
 
 NOTHING = "\N{EN DASH}"
@@ -43,20 +42,10 @@ def render(template: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {"percent": percent, "figure": figure, "count": "{:,}".format}
-    pages.filters["baseline"] = baseline
     pages.filters["metric_name"] = METRIC_NAMES.get
     pages.filters["limited"] = LIMITED.get
     pages.globals |= {"State": State, "Direction": Direction}
     return pages.get_template(template).render(**values)
-
-
-def baseline(score: Score) -> str:
-    """What a headline score's second figure is."""
-    if score.name.startswith(("Membership", "Closer")):
-        return "guessing"
-    if score.name.startswith(("Efficacy", "Clustering", "Detection")):
-        return "training rows"
-    return "held-out rows"
 
 
 def percent(share: float | None) -> str:

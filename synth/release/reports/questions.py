@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from synth.gate import Check, Question
 from synth.metrics.figures import Membership
-from synth.metrics.scorecard import Scorecard
+from synth.metrics.scores import Scorecard
 
 GUESSING = "guessing scores"
 UNSEEN = "held-out real rows score"
@@ -41,6 +41,13 @@ _MEASURES = {
     ),
     Question.MEMBERSHIP_BY_DISTANCE: (RANKS, GUESSING),
     Question.MEMBERSHIP_BY_DENSITY: (RANKS, GUESSING),
+    Question.COPIED_FAMILIES: ("Families that sum up exactly as one real family does.", ESTIMATED),
+    Question.NEAR_FAMILIES: (
+        "Families three times nearer to a real one than to any other.",
+        UNSEEN,
+    ),
+    Question.FAMILY_BY_DISTANCE: (RANKS, GUESSING),
+    Question.FAMILY_BY_DENSITY: (RANKS, GUESSING),
     Question.SINGLING_OUT: (
         "Descriptions that fit one synthetic row and then fit exactly one real row.",
         UNSEEN,
@@ -50,6 +57,8 @@ _MEASURES = {
         UNSEEN,
     ),
 }
+_BY_DISTANCE = (Question.MEMBERSHIP_BY_DISTANCE, Question.FAMILY_BY_DISTANCE)
+_BY_DENSITY = (Question.MEMBERSHIP_BY_DENSITY, Question.FAMILY_BY_DENSITY)
 _FOR_EACH_COLUMN = (Question.REPLAYED_VALUES, Question.INFERENCE)
 
 
@@ -65,8 +74,8 @@ def explained(checks: Sequence[Check], scores: Scorecard) -> list[Explained]:
     """Of a question that is asked of many columns, only the worst, unless it names its column."""
     attacks = {}
     if privacy := scores.privacy:
-        attacks[Question.MEMBERSHIP_BY_DISTANCE] = privacy.membership_distance
-        attacks[Question.MEMBERSHIP_BY_DENSITY] = privacy.membership_density
+        attacks = dict.fromkeys(_BY_DISTANCE, privacy.membership_distance)
+        attacks |= dict.fromkeys(_BY_DENSITY, privacy.membership_density)
     lines = []
     for question, (measures, baseline) in _MEASURES.items():
         own = [check for check in checks if check.question is question and check.figure]

@@ -5,8 +5,7 @@ import pytest
 from synth.errors import GateRefusedError, SynthError
 from synth.fitting.decisions import decide
 from synth.gate import Approved, approve, judge
-from synth.metrics.related.figures import DatabaseScores
-from synth.metrics.scorecard import score
+from synth.metrics.scorecard import Scorecard, score
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
 from tests.synth.gate.tables import FRESH, HOLDOUT, TRAIN
@@ -36,7 +35,7 @@ def test_only_a_pass_makes_an_approval():
 
 
 def database(**cards):
-    return DatabaseScores(cards=cards, families=None, links=[])
+    return Scorecard(rows=SOUND.rows, tables=cards)
 
 
 def test_one_bad_table_refuses_a_database_and_is_named():

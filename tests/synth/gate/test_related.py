@@ -8,7 +8,7 @@ import pytest
 
 from synth.fitting.related.decisions import decide_database
 from synth.gate import judge
-from synth.metrics.related.scorecard import score_database
+from synth.metrics.scorecard import score_dataset
 from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
 from tests.shop import SCHEMA, shop, statements
@@ -24,7 +24,7 @@ def decided():
 
 def failed(synthetic):
     tables = ({"rows": table} for table in (TRAIN, HOLDOUT, synthetic))
-    scores, policy = score_database(*tables, decided()), GatePolicy()
+    scores, policy = score_dataset(*tables, decided()), GatePolicy()
     verdict = judge(scores, policy, made_by=SPEC)
     return {finding.check for finding in verdict.failures}
 
@@ -52,6 +52,7 @@ def test_real_families_under_new_keys_are_refused():
     [
         ("backward steps", lambda rows: rows[::-1]),
         ("broken link", lambda rows: shuffled(rows, "balance")),
+        ("broken link", lambda rows: shuffled(rows, "region")),
         ("lost dependence on the row before", lambda rows: shuffled(rows, "mood")),
         (
             "children for each parent",
@@ -66,6 +67,6 @@ def test_each_fault_is_refused_by_its_own_check(check, damage):
 def test_only_a_second_parent_is_offered_as_public():
     real = shop()
     decisions = decide_database(real, DatabaseSpec.parse(SCHEMA))
-    scores = score_database(real, shop(seed=1), shop(seed=2), decisions)
+    scores = score_dataset(real, shop(seed=1), shop(seed=2), decisions)
     checks = judge(scores, GatePolicy()).results
     assert {check.table for check in checks if "`public`" in check.remedy} == {"staff"}

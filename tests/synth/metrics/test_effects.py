@@ -30,7 +30,7 @@ def patients(rows, seed, kind="linear"):
 def found(train, synthetic, holdout=None, **protection):
     decisions = decide(train, FitSpec.parse({"protection": {"person": False} | protection}))
     inputs = Inputs.of(Tables(train, holdout or synthetic, synthetic), decisions, 0)
-    target = find_target(train, "y", decisions.treatments, decisions.min_rows)
+    target = find_target(train, "y", decisions)
     return effects(target, Learned(inputs).features, inputs)
 
 

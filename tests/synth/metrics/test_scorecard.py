@@ -1,3 +1,4 @@
+import json
 import re
 import uuid
 from decimal import Decimal
@@ -8,9 +9,9 @@ import pyarrow as pa
 import pytest
 
 from synth.errors import InputError
-from synth.fitting.decisions import decide
+from synth.fitting.related.decisions import decide_database
 from synth.gate import judge
-from synth.metrics.scorecard import Scorecard, check_target, score
+from synth.metrics.scorecard import Scorecard, check_target, read_scorecard, score
 from synth.spec.columns import ColumnSpec
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
@@ -88,6 +89,18 @@ def test_the_stored_format_still_loads():
     assert stored.efficacy.target == "flag"
 
 
+@pytest.mark.parametrize("has_families", [True, False])
+def test_the_format_that_related_tables_once_had_is_read(has_families):
+    text = Path(__file__).with_name("scorecard.json").read_text()
+    own, link = json.loads(text), {"kind": "shape", "name": "gaps in time", "table": "b"}
+    stored = {"format": 1, "cards": {"a": own, "b": own}, "families": own if has_families else None}
+    read = read_scorecard(json.dumps(stored | {"links": [link | {"figure": {"value": 0.5}}]}))
+    assert read.tables == dict.fromkeys("ab", read_scorecard(text))
+    assert (read.has_families, read.rows) == (has_families, read.tables["a"].rows)
+    assert read.metrics()["links/0_b_gaps_in_time"] == 0.5
+    assert [read_scorecard(damaged) for damaged in (text[:-9], "[]", '{"format": 2}')] == [None] * 3
+
+
 def test_metric_names_suit_mlflow_and_keep_columns_apart(card):
     names = card.metrics()
     parts = "likelihood|efficacy|effects|fidelity|privacy"
@@ -148,8 +161,9 @@ def test_the_seed_alone_decides_the_scores():
     [("Cent", "did you mean 'cents'"), ("note", "not learned"), ("constant", "1 classes")],
 )
 def test_a_bad_target_is_refused(target, message):
+    tables = {"rows": every_type(100, 0)}
     with pytest.raises(InputError, match=message):
-        check_target(table := every_type(100, 0), target, decide(table, FitSpec()))
+        check_target(tables, target, decide_database(tables, FitSpec()))
 
 
 def test_other_columns_or_types_are_refused_without_a_value():

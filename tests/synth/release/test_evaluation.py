@@ -1,7 +1,11 @@
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import synth
 from synth.metrics.scorecard import score
+from tests.shop import SCHEMA, shop, statements
 from tests.synth.gate.tables import FRESH, HOLDOUT, TRAIN
 
 TABLES = TRAIN[:300], FRESH[:300], HOLDOUT[:100]
@@ -38,3 +42,54 @@ def test_a_copy_is_refused_and_says_why():
 def test_bad_arguments_are_named(keys, message):
     with pytest.raises(synth.InputError, match=message):
         synth.evaluate(TRAIN, FRESH, **keys)
+
+
+HISTORY = {"history": {"of": "account", "order": "day"}}
+PAST, UNSEEN = statements(300), statements(100, seed=1)
+
+
+def test_a_fresh_history_passes_and_a_fifth_of_real_ones_under_new_ids_does_not():
+    fresh = statements(300, seed=2)
+    result = synth.evaluate(PAST.to_pandas(), fresh.to_pandas(), holdout=UNSEEN, **HISTORY)
+    assert result.passed, result
+    assert "Some synthetic histories" in result._repr_html_()
+    assert "families/fidelity/detection" in result.metrics()
+    copied = PAST[:400].set_column(0, "account", [PAST["account"][:400].to_numpy() + 10**6])
+    result = synth.evaluate(PAST, pa.concat_tables([copied, fresh]), holdout=UNSEEN, **HISTORY)
+    assert "copied families" in {check.check for check in result.verdict.failures}
+    assert "Is anyone&#39;s family of rows copied?" in result._repr_html_()
+
+
+def test_a_holdout_of_the_same_peoples_rows_is_no_baseline():
+    is_held = np.arange(len(PAST)) % 2 == 0
+    with pytest.raises(synth.InputError, match="Split the rows by person"):
+        synth.evaluate(PAST.filter(~is_held), UNSEEN, holdout=PAST.filter(is_held), **HISTORY)
+    mixed = pa.concat_tables([UNSEEN, PAST[:300]])
+    result = synth.evaluate(PAST, statements(300, seed=2), holdout=mixed, **HISTORY)
+    assert [check.check for check in result.verdict.warnings] == ["shared holdout"]
+    assert result.scores.rows.holdout == 100
+
+
+def test_a_database_is_read_from_a_folder_and_a_copied_table_is_named(tmp_path):
+    real, fresh = shop(200), shop(200, seed=2)
+    for name, table in real.items():
+        pq.write_table(table, tmp_path / f"{name}.parquet")
+    del fresh["products"]
+    fresh |= {name: real[name] for name in ("customers", "cards", "orders", "lines")}
+    result = synth.evaluate(tmp_path, fresh, holdout=shop(100, seed=1), **SCHEMA)
+    assert "copied rows of table 'orders'" in {one.subject for one in result.verdict.failures}
+    assert "The table lines" in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda made: made["orders"], "a dict of tables by name, or a folder"),
+        (lambda made: {"customers": made["customers"]}, "synthetic: there is no table 'staff'"),
+        (lambda made: made | {"orders": made["orders"].drop(["total"])}, "column 'total'"),
+        (lambda made: made | {"lines": made["lines"].drop(["order_id"])}, "column 'order_id'"),
+    ],
+)
+def test_what_a_synthetic_database_lacks_is_named(damage, message):
+    with pytest.raises(synth.InputError, match=message):
+        synth.evaluate(shop(100), damage(shop(100, seed=2)), holdout=shop(50, seed=1), **SCHEMA)

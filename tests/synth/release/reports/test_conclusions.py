@@ -1,18 +1,10 @@
-import datetime as dt
-
 import numpy as np
 import pyarrow as pa
 
 import synth
 from synth.fitting.decisions import decide
-from synth.fitting.related.decisions import decide_database
-from synth.gate import judge
-from synth.metrics.related.scorecard import score_database
 from synth.release.reports.conclusions import UNNAMED, conclusions
-from synth.release.reports.internal import RunFacts
-from synth.release.reports.related import render_database_report
 from synth.spec.fitting import FitSpec
-from synth.spec.whole import Spec
 
 PERSON = {"person": "id"}
 
@@ -54,14 +46,9 @@ def test_a_historys_report_has_the_section_too():
     def history(seed):
         people, days = np.divmod(np.arange(1000), 4)
         table = visits(seed).slice(200).set_column(0, "id", [people + 10**7 * (seed + 1)])
-        return {"rows": table.append_column("day", [days])}
+        return table.append_column("day", [days])
 
-    keys = {"history": {"of": "id", "order": "day"}, "target": "ending"}
-    spec = Spec.parse({"source": "visits.parquet", **keys})
     train, holdout, fresh = map(history, range(3))
-    decisions = decide_database(train, spec)
-    scores = score_database(train, holdout, fresh, decisions, target="ending")
-    facts = RunFacts(spec=spec, as_of=dt.date(2025, 1, 2), device="cpu", digests={})
-    verdict = judge(scores, spec.gate)
-    page = render_database_report(facts, decisions, scores, verdict, train, fresh)
+    keys = {"history": {"of": "id", "order": "day"}, "target": "ending"}
+    page = synth.evaluate(train, fresh, holdout=holdout, **keys)._repr_html_()
     assert "<code>ward</code> is “&lt;b&gt;west”, not “east”" in page

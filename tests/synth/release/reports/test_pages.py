@@ -7,15 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from synth.fitting.decisions import decide
+from synth.fitting.related.decisions import decide_database
 from synth.gate import judge
 from synth.metrics.figures import Figure
 from synth.metrics.scorecard import score
-from synth.release.manifest import Column, Manifest, new_release_id
+from synth.privacy.spending import Budget, Claim, Total
+from synth.release.manifest import Column, Manifest
 from synth.release.reports.card import render_card
 from synth.release.reports.internal import RunFacts, render_report
 from synth.release.reports.pages import LIMITED
 from synth.spec.gate import GatePolicy, Key
+from synth.spec.privacy import Guarantee
 from synth.spec.whole import Spec
 
 HOSTILE = '<script>alert("x")</script>'
@@ -54,7 +56,7 @@ SPEC = Spec.parse(
         "columns": {"balance": {"sensitive": True}, "retired": {"public": True}},
     }
 )
-DECISIONS = decide(TRAIN, SPEC)
+DECISIONS = decide_database({"rows": TRAIN}, SPEC)
 
 
 class Page(HTMLParser):
@@ -81,14 +83,16 @@ def report(synthetic, gate=SPEC.gate, audit=None, **facts):
     known = {"spec": SPEC, "as_of": dt.date(2025, 1, 2), "device": "cpu"}
     facts, scores = RunFacts(**known, digests={"Source": "ab12" * 16}, **facts), scored(synthetic)
     verdict = judge(scores, gate, audit=audit)
-    return Page(render_report(facts, DECISIONS, scores, verdict, TRAIN, synthetic))
+    return Page(
+        render_report(facts, DECISIONS, scores, verdict, {"rows": TRAIN}, {"rows": synthetic})
+    )
 
 
-def card(synthetic, target=SPEC.target, gate=SPEC.gate):
+def card(synthetic, target=SPEC.target, gate=SPEC.gate, privacy=None):
     now = dt.datetime(2025, 1, 2, tzinfo=dt.UTC)
     release = Manifest(
         name="customers",
-        release_id=new_release_id(now),
+        release_id="20250102T000000Z-000000",
         created_at=now,
         as_of=now.date(),
         model="ctgan",
@@ -97,17 +101,11 @@ def card(synthetic, target=SPEC.target, gate=SPEC.gate):
         files=[],
         mlflow_run_id="0",
         prefect_run_id="0",
+        privacy=privacy,
     )
     scores = scored(synthetic, target)
-    return Page(
-        render_card(
-            release,
-            DECISIONS,
-            scores,
-            [f"{HOSTILE} is a relation"],
-            verdict=judge(scores, gate),
-        )
-    )
+    relations = [f"{HOSTILE} is a relation"]
+    return Page(render_card(release, DECISIONS, scores, judge(scores, gate), relations))
 
 
 @pytest.fixture(scope="module")
@@ -196,6 +194,16 @@ def test_the_card_names_what_the_rows_are_weak_at(pages):
 def test_the_card_does_not_recommend_a_target_that_nothing_predicts():
     weak = card(TRAIN, target="fee").text.split("Weak at")[1]
     assert "Training models to predict fee . Their R² is -" in weak
+
+
+def test_a_private_card_is_the_same_whatever_the_scores_and_the_checks_found():
+    budget = Budget.of(Guarantee(epsilon=2))
+    total = Total(fits=1, rho=budget.rho, threshold_delta=0, epsilon=2, delta=budget.delta)
+    claim = Claim(fit="0", budget=budget, total=total)
+    sound, copy = (card(rows, privacy=claim) for rows in (FRESH, TRAIN))
+    assert sound.html == copy.html
+    assert "Differentially private at epsilon 2" in sound.text
+    assert "outside the guarantee" in report(FRESH, claim=claim).text
 
 
 def test_a_loosened_limit_is_shown_first_and_its_topic_loses_its_tick(pages):

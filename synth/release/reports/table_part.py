@@ -1,0 +1,53 @@
+"""What the report shows of one table's rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from synth.fitting.clipping import clipped
+from synth.gate import Check
+from synth.metrics.figures import ColumnScore
+from synth.metrics.scores import Scorecard
+from synth.metrics.subsets import shuffled_subset
+from synth.release.reports.conclusions import conclusions
+from synth.release.reports.distributions import LEAST_PEOPLE, Crowd, Distribution, distribution
+from synth.release.reports.heat_maps import heat_maps
+from synth.seeds import derive_rng
+from synth.transform.decisions import Decisions
+
+
+def table_part(
+    decisions: Decisions,
+    scores: Scorecard,
+    checks: Sequence[Check],
+    train: pa.Table,
+    synthetic: pa.Table,
+) -> dict[str, object]:
+    train, synthetic = decisions.typed(train), decisions.typed(synthetic)
+    # Under epsilon, noise decides where a column ends.
+    cuts = None if decisions.noise else clipped(train, decisions)
+    concluded = scores.effects and conclusions(scores.effects, decisions, train)
+    train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (train, synthetic))
+    least, thresholds = max(LEAST_PEOPLE, decisions.min_rows), decisions.thresholds(train)
+    usual = decisions.people(train)
+
+    def plot(column: ColumnScore) -> Distribution:
+        # A public column has no holders of its own, but its bars still count real people.
+        own = thresholds[column.name].people
+        people = next(one for one in (own, usual, np.arange(len(train))) if one is not None)
+        crowd = Crowd(people.astype(np.int64), least)
+        return distribution(train[column.name], synthetic[column.name], column.role, crowd)
+
+    def faults(column: ColumnScore) -> list[str]:
+        return [c.check for c in checks if c.has_failed and c.refuses and column.name in c.columns]
+
+    return {
+        "decisions": decisions,
+        "scores": scores,
+        "plots": [(one, plot(one), faults(one)) for one in scores.columns if one.role.is_modelled],
+        "least_people": least,
+        "clipped": cuts and {name: cut for name, cut in cuts.items() if cut.sum_share},
+        "conclusions": concluded,
+        "maps": heat_maps(scores.pairs),
+    }
