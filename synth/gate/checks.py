@@ -1,23 +1,77 @@
-"""Which of a table's figures answers which question."""
+"""Which of a scorecard's figures answers which question."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from synth.gate.check import Check
 from synth.gate.questions import Question
+from synth.gate.regression import regressions
 from synth.gate.terms import Terms
-from synth.metrics.figures import ColumnScore, Figure
+from synth.metrics.figures import ColumnScore, Figure, Kind
 from synth.metrics.scores import Scorecard
 from synth.spec.gate import Key
 
 NOISE = "Noise hides this. Raise epsilon, or declare the values, the range or the rule."
 MOST_WITHHELD = 0.5
+# The usual tolerances across rows, which are not those within one.
+SHAPE_ERROR = 0.1
+DEPENDENCE_LOSS = 0.5
+_LINKS: dict[Kind, tuple[Question, float | None, str]] = {
+    "broken keys": (Question.BROKEN_KEYS, None, "It must hold that {}."),
+    "backward steps": (Question.BACKWARD_STEPS, None, ""),
+    "broken link": (Question.BROKEN_LINK, None, "In the source, {}. "),
+    "shape": (Question.LINK_SHAPE, SHAPE_ERROR, ""),
+    "second parent": (Question.SECOND_PARENT, SHAPE_ERROR, ""),
+    "lost dependence": (Question.LINK_DEPENDENCE, DEPENDENCE_LOSS, ""),
+}
+"""Each kind's question, its usual tolerance, and what its remedy says first."""
+ACROSS_ROWS = {Question.FAMILY_DETECTION, *(question for question, *_ in _LINKS.values())}
 
 
 def source_rows(count: int, terms: Terms) -> Check:
     return terms.at_least(Question.SOURCE_ROWS, Figure(value=count), terms.policy.min_rows)
 
 
-def evidence(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+def leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+    """With the checks that their scores are there."""
+    for table, card in scores.by_table.items():
+        yield from _evidence(card, replace(terms, table=table))
+        yield from _table_leaks(card, replace(terms, table=table))
+    if scores.has_families:
+        yield from _family_leaks(scores, terms)
+
+
+def faults(scores: Scorecard, live: Scorecard | None, terms: Terms) -> Iterator[Check]:
+    for table, card in scores.by_table.items():
+        own = replace(terms, table=table, is_noisy=card.is_noisy)
+        for check in _table_faults(card, own):
+            yield check.model_copy(update={"remedy": NOISE}) if card.is_noisy else check
+        yield from regressions(card, live and live.by_table.get(table), own)
+    if scores.has_families and scores.fidelity:
+        yield terms.at_most(Question.FAMILY_DETECTION, scores.fidelity.detection)
+    for link in scores.links:
+        question, usual, first = _LINKS[link.kind]
+        words = {"check": link.name, "remedy": first.format(link.words) + question.remedy}
+        own = replace(terms, table=link.table)
+        yield own.at_most(question, link.figure, link.columns, usual, **words)
+
+
+def efficacy(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+    cards, loss = scores.by_table.values(), terms.policy.max_efficacy_loss
+    means = [card.efficacy.mean for card in cards if card.efficacy]
+    for mean in means:
+        limit = None if loss is None else (mean.real or 0.0) - loss
+        yield terms.at_least(Question.EFFICACY, mean, limit)
+    if means:
+        return
+    if loss is None or any(card.unscored for card in cards):
+        yield terms.at_least(Question.EFFICACY, None, None)
+    else:
+        remedy = "Name a target, or leave max_efficacy_loss out."
+        yield terms.missing(Question.EFFICACY, remedy=remedy)
+
+
+def _evidence(scores: Scorecard, terms: Terms) -> Iterator[Check]:
     """Whether the scores are all there, and their holdout is a fair baseline."""
     for part, reason in scores.unscored.items():
         yield terms.missing(Question.MISSING_SCORE, check=part, remedy=f"The cause: {reason}.")
@@ -30,7 +84,7 @@ def evidence(scores: Scorecard, terms: Terms) -> Iterator[Check]:
         yield terms.at_most(Question.SHARED_HOLDOUT, Figure(value=scores.shared_holdout))
 
 
-def leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+def _table_leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
     if privacy := scores.privacy:
         yield terms.at_most(Question.COPIED_ROWS, privacy.unique_copies)
         yield terms.at_most(Question.NEAR_COPIES, privacy.near_copies)
@@ -51,12 +105,18 @@ def leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
         yield from _of_column(column, figures, terms)
 
 
-def faults(scores: Scorecard, terms: Terms) -> Iterator[Check]:
-    for check in _faults(scores, terms):
-        yield check.model_copy(update={"remedy": NOISE}) if scores.is_noisy else check
+def _family_leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+    if not (privacy := scores.privacy) or not scores.fidelity:
+        remedy = f"The cause: {'; '.join(scores.unscored.values())}."
+        yield terms.missing(Question.MISSING_SCORE, check="unscored families", remedy=remedy)
+        return
+    yield terms.at_most(Question.COPIED_FAMILIES, privacy.unique_copies)
+    yield terms.at_most(Question.NEAR_FAMILIES, privacy.near_copies)
+    yield terms.at_most(Question.FAMILY_BY_DISTANCE, privacy.membership_distance.auc)
+    yield terms.at_most(Question.FAMILY_BY_DENSITY, privacy.membership_density.auc)
 
 
-def _faults(scores: Scorecard, terms: Terms) -> Iterator[Check]:
+def _table_faults(scores: Scorecard, terms: Terms) -> Iterator[Check]:
     if fidelity := scores.fidelity:
         yield terms.at_most(Question.MEAN_SHAPE, fidelity.shape)
         yield terms.at_most(Question.DEPENDENCE, fidelity.lost_dependence)

@@ -7,10 +7,10 @@ from typing import Any
 from synth.gate.check import Check, Direction, State
 from synth.gate.questions import Question, Waiver
 from synth.metrics.figures import Figure
+from synth.spec.database import DEFAULT_MODEL
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy, Key, Setting
 
-DEFAULT_MODEL = FitSpec.model_fields["model"].default
 ROUNDING = 1e-12
 
 
@@ -49,13 +49,11 @@ class Terms:
         if figure is not None and tolerance is not None and tolerance < 1:
             chance = figure.chance or 0.0
             limit = chance + tolerance * (1 - chance)
-        rest = {"columns": list(columns), **words}
-        return self._check(question, figure, limit, setting, Direction.AT_MOST, **rest)
+        return self._check(question, figure, limit, setting, columns=list(columns), **words)
 
     def at_least(self, question: Question, figure: Figure | None, limit: float | None) -> Check:
         assert question.key
-        setting = self.setting(question.key)
-        return self._check(question, figure, limit, setting, Direction.AT_LEAST)
+        return self._check(question, figure, limit, self.setting(question.key), Direction.AT_LEAST)
 
     def missing(self, question: Question, **words: str) -> Check:
         """A score that is needed and could not be computed, which is no pass."""
@@ -67,7 +65,8 @@ class Terms:
         figure: Figure | None,
         limit: float | None,
         setting: Setting,
-        direction: Direction,
+        direction: Direction = Direction.AT_MOST,
+        /,
         **rest: Any,
     ) -> Check:
         return self._made(

@@ -13,9 +13,10 @@ from synth.metrics.clustering import clustering
 from synth.metrics.detection import for_trees
 from synth.metrics.features import Feature, encode
 from synth.metrics.figures import Efficacy, Figure
-from synth.metrics.subsets import Tables, keep_rare_classes, take_rows
+from synth.metrics.subsets import Tables, keep_rare_classes
 from synth.metrics.target import Target
 from synth.seeds import derive_rng
+from synth.tables.related.database import reordered
 
 MOST_ROWS = 6_000
 MOST_TEST_ROWS = 10_000
@@ -72,7 +73,7 @@ def _examples(
         return None
     strata = np.zeros(len(usable)) if target.classes is None else labels[usable]
     chosen, weights = keep_rare_classes(strata.astype(int), most, derive_rng(seed, "efficacy"))
-    matrix = encode(inputs, take_rows(table, usable[chosen]))
+    matrix = encode(inputs, reordered(table, usable[chosen]))
     prepared = predictors.prepare(inputs, matrix, MOST_LEVELS)
     return _Examples(prepared, *for_trees(inputs, matrix), labels[usable[chosen]], weights)
 

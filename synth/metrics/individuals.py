@@ -8,8 +8,9 @@ import pyarrow as pa
 from synth.columns import arrow
 from synth.columns.people import People, first_holdings
 from synth.errors import InputError
-from synth.metrics.subsets import Tables, take_rows
+from synth.metrics.subsets import Tables
 from synth.seeds import derive_rng
+from synth.tables.related.database import reordered
 from synth.transform.decisions import Decisions
 
 
@@ -35,7 +36,7 @@ class Owned(NamedTuple):
             return self
         if len(rows := np.flatnonzero(~np.isin(self.holdout, self.train))) == len(self.holdout):
             return self
-        tables = self.tables._replace(holdout=take_rows(self.tables.holdout, rows))
+        tables = self.tables._replace(holdout=reordered(self.tables.holdout, rows))
         return self._replace(tables=tables, holdout=self.holdout[rows])
 
     def one_row_each(self, seed: int) -> Tables:
@@ -46,7 +47,7 @@ class Owned(NamedTuple):
 
         def chosen(table: pa.Table, people: np.ndarray) -> pa.Table:
             order = rng.permutation(len(table))
-            return take_rows(table, order[np.unique(people[order], return_index=True)[1]])
+            return reordered(table, order[np.unique(people[order], return_index=True)[1]])
 
         train, holdout, synthetic = self.tables
         return Tables(chosen(train, self.train), chosen(holdout, self.holdout), synthetic)

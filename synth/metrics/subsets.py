@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.seeds import derive_rng
+from synth.tables.related.database import reordered
 
 MOST_ROWS = 50_000
 MOST_CELLS = 5_000_000
@@ -17,15 +18,6 @@ class Tables(NamedTuple):
     synthetic: pa.Table
 
 
-def take_rows(table: pa.Table, rows: np.ndarray) -> pa.Table:
-    """`table.take`, which Arrow does not offer for string views."""
-    columns = [
-        column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
-        for column in table.columns
-    ]
-    return pa.table([column.take(rows) for column in columns], names=table.column_names)
-
-
 def shuffled_subsets(tables: Tables, seed: int) -> Tables:
     return Tables(*(shuffled_subset(t, derive_rng(seed, "score", i)) for i, t in enumerate(tables)))
 
@@ -33,7 +25,7 @@ def shuffled_subsets(tables: Tables, seed: int) -> Tables:
 def shuffled_subset(table: pa.Table, rng: np.random.Generator) -> pa.Table:
     """A uniform subset in random order, so that its first rows are a uniform subset too."""
     most = min(MOST_ROWS, MOST_CELLS // max(1, table.num_columns))
-    return take_rows(table, rng.choice(len(table), min(most, len(table)), replace=False))
+    return reordered(table, rng.choice(len(table), min(most, len(table)), replace=False))
 
 
 def keep_rare_classes(

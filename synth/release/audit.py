@@ -10,12 +10,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from sklearn.metrics import roc_curve
 
 from synth.errors import InputError
 from synth.fitting.related.decisions import FILLER, DatabaseDecisions, decide_database
 from synth.fitting.related.preparing import as_released, prepared
 from synth.metrics.figures import Figure
+from synth.metrics.leaks.membership import LOW_FALSE_POSITIVES, true_positives
 from synth.metrics.noise import auc
 from synth.progress import OnProgress, Progress
 from synth.release.attacks import crowding, nearness
@@ -29,7 +29,6 @@ from synth.tables.related.keys import Tables
 
 MAX_ROWS = 50_000
 MIN_PEOPLE = 250
-ACCUSED_OUTSIDERS = 0.01
 
 
 class Attack(Stored):
@@ -48,7 +47,7 @@ class Attack(Stored):
         low, high = self.interval
         return (
             f"AUC {self.auc:.3f} (95%: {low:.3f} to {high:.3f}); {self.found:.1%} of members "
-            f"found while accusing {ACCUSED_OUTSIDERS:.0%} of outsiders"
+            f"found while accusing {LOW_FALSE_POSITIVES:.0%} of outsiders"
         )
 
 
@@ -231,7 +230,6 @@ def _ratio(models: Sequence[Engine], rows: pa.Table) -> np.ndarray:
 def _attack(members: np.ndarray, outsiders: np.ndarray) -> Attack:
     area = auc(members, outsiders)
     assert area.interval
-    is_member = np.repeat([1, 0], [len(members), len(outsiders)])
-    accused, found, _ = roc_curve(is_member, np.append(members, outsiders))
-    share = float(np.interp(ACCUSED_OUTSIDERS, accused, found))
-    return Attack(auc=area.value, interval=area.interval, found=share)
+    is_member = np.repeat([True, False], [len(members), len(outsiders)])
+    found = true_positives(np.append(members, outsiders), is_member)
+    return Attack(auc=area.value, interval=area.interval, found=found.value)

@@ -64,8 +64,10 @@ class Entry(BaseModel):
 class Account(BaseModel):
     """`lifetime` is the last one that a spec declared."""
 
+    format_version: Literal[2] = 2
     lifetime: Lifetime | None = None
     entries: list[Entry] = []
+    sha256: str = ""
 
     @property
     def delta(self) -> float | None:
@@ -78,22 +80,11 @@ class Account(BaseModel):
         written = _ANY_VERSION.validate_json(text)
         if written.sha256 != written.digest():
             raise ValueError("the digest is wrong")
-        return written.account()
+        return written if isinstance(written, Account) else written.account()
 
     def text(self) -> str:
-        written = _Version2(lifetime=self.lifetime, entries=self.entries, sha256="")
-        written.sha256 = written.digest()
-        return written.model_dump_json(indent=2, exclude_none=True) + "\n"
-
-
-class _Version2(BaseModel):
-    format_version: Literal[2] = 2
-    lifetime: Lifetime | None = None
-    entries: list[Entry]
-    sha256: str
-
-    def account(self) -> Account:
-        return Account(lifetime=self.lifetime, entries=self.entries)
+        sealed = self.model_copy(update={"sha256": self.digest()})
+        return sealed.model_dump_json(indent=2, exclude_none=True) + "\n"
 
     def digest(self) -> str:
         costs = [
@@ -140,6 +131,6 @@ def _digest(costs: object) -> str:
     return hashlib.sha256(repr(costs).encode()).hexdigest()
 
 
-_ANY_VERSION: TypeAdapter[_Version1 | _Version2] = TypeAdapter(
-    Annotated[_Version1 | _Version2, Field(discriminator="format_version")]
+_ANY_VERSION: TypeAdapter[_Version1 | Account] = TypeAdapter(
+    Annotated[_Version1 | Account, Field(discriminator="format_version")]
 )

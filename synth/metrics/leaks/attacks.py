@@ -1,26 +1,38 @@
-"""The attacks on whole rows of the learned columns."""
+"""The attacks on whole rows of the learned columns. Each sets training rows beside held ones."""
 
 from collections.abc import Sequence
 
-from synth.metrics.features import Feature, Matrices, encode
+import numpy as np
+
+from synth.metrics.features import Feature, Matrices, encode, to_points
 from synth.metrics.figures import Figure, Privacy
 from synth.metrics.inputs import Inputs
 from synth.metrics.leaks.copies import copies, count_kinds
 from synth.metrics.leaks.inference import inference
-from synth.metrics.leaks.privacy import Population, privacy
+from synth.metrics.leaks.membership import membership
+from synth.metrics.leaks.neighbours import nearest
 from synth.metrics.leaks.records import repeated_records
-from synth.metrics.subsets import shuffled_subsets
+from synth.metrics.leaks.regions import in_same_regions
+from synth.metrics.leaks.singling_out import singling_out
+from synth.metrics.noise import share_beside, wilson
+from synth.metrics.subsets import MOST_ROWS, Tables, shuffled_subsets
+from synth.seeds import derive_rng
 from synth.spec.columns import Role
+
+MOST_QUERIES = 2_000
+MOST_POOL_CELLS = 2_000_000
+MOST_REFERENCE_ROWS = 10_000
+NEAR = 1 / 3
 
 
 class Attacks:
     def __init__(self, inputs: Inputs, features: Sequence[Feature], matrices: Matrices) -> None:
         self._inputs, self._features = inputs, features
-        self._rows = self._people = Population(inputs.whole.tables, matrices)
+        # A subset of all rows, and one with a single real row for each person.
+        self._rows = self._people = matrices
         if inputs.victims is not inputs.whole.tables:
             subsets = shuffled_subsets(inputs.victims, inputs.seed)
-            encoded = Matrices(*(encode(features, table) for table in subsets))
-            self._people = Population(inputs.victims, encoded)
+            self._people = Matrices(*(encode(features, table) for table in subsets))
 
     def privacy(self) -> Privacy | None:
         """None if the holdout repeats training rows, and so is no baseline."""
@@ -28,13 +40,48 @@ class Attacks:
         kinds = count_kinds(readers, inputs.apart)
         if (found := copies(kinds)).shares_rows:
             return None
-        records = list(repeated_records(readers, inputs.apart, kinds))
-        scores = privacy(self._features, self._rows, self._people, found, inputs.seed)
-        return scores.model_copy(update={"repeated_records": records})
+        train, holdout, synthetic = self._points(inputs.whole.tables, self._rows)
+        near_copies = share_beside(_is_near(synthetic, train), _is_near(holdout, train))
+        if self._people is not self._rows:
+            train, holdout, synthetic = self._points(inputs.victims, self._people)
+        by_distance, by_density = membership(train[:MOST_QUERIES], holdout, synthetic)
+        rng = derive_rng(inputs.seed, "singling out")
+        return Privacy(
+            exact_copies=found.exact,
+            unique_copies=found.unique,
+            near_copies=near_copies,
+            closer_to_train=_closer_to_train(synthetic[:MOST_QUERIES], train, holdout),
+            membership_distance=by_distance,
+            membership_density=by_density,
+            singling_out=singling_out(self._features, self._people, rng),
+            repeated_records=list(repeated_records(readers, inputs.apart, kinds)),
+        )
 
     def inference(self, name: str, role: Role) -> Figure | None:
         """How well the other columns give away a training row's value in the column `name`."""
         if len(self._features) < 2:
             return None
         secret = [feature.reader.name for feature in self._features].index(name)
-        return inference(self._features, self._people.matrices, secret, role == Role.TIME)
+        return inference(self._features, self._people, secret, role == Role.TIME)
+
+    def _points(self, tables: Tables, subsets: Matrices) -> list[np.ndarray]:
+        features, rng = self._features, derive_rng(self._inputs.seed, "regions")
+        most = min(MOST_ROWS, MOST_POOL_CELLS // len(features))
+        pools = in_same_regions(features, tables, most, rng) if len(tables.train) > most else None
+        pairs = zip(pools or subsets, (most, min(most, MOST_REFERENCE_ROWS), most), strict=True)
+        return [to_points(features, pool[:size]) for pool, size in pairs]
+
+
+def _is_near(rows: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """A row beside a natural duplicate has two nearest rows, and so points at no one."""
+    distances, _ = nearest(rows[:MOST_QUERIES], train, 2)
+    return distances[:, 0] < NEAR * distances[:, 1]
+
+
+def _closer_to_train(rows: np.ndarray, train: np.ndarray, holdout: np.ndarray) -> Figure:
+    size = min(len(train), len(holdout))
+    to_train, to_holdout = (nearest(rows, pool[:size])[0].round(6) for pool in (train, holdout))
+    share = float(np.mean((to_train < to_holdout) + (to_train == to_holdout) / 2))
+    # Which real rows fell on each side varies too, not only which synthetic rows were drawn.
+    effective = max(1, round(1 / (1 / len(rows) + 1 / size)))
+    return Figure(value=share, real=0.5, interval=wilson(share, effective))

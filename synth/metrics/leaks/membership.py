@@ -42,13 +42,13 @@ def _attack(scores: np.ndarray, is_member: np.ndarray, is_outlier: np.ndarray) -
     scores = scores.round(6)
     return Membership(
         auc=auc(scores[is_member], scores[~is_member]),
-        tpr=_true_positives(scores, is_member),
+        tpr=true_positives(scores, is_member),
         outlier_auc=auc(scores[is_member & is_outlier], scores[~is_member & is_outlier]),
-        outlier_tpr=_true_positives(scores[is_outlier], is_member[is_outlier]),
+        outlier_tpr=true_positives(scores[is_outlier], is_member[is_outlier]),
     )
 
 
-def _true_positives(scores: np.ndarray, is_member: np.ndarray) -> Figure:
+def true_positives(scores: np.ndarray, is_member: np.ndarray) -> Figure:
     """The interval also allows for the threshold, which the few highest outsiders set."""
     false, true, _ = roc_curve(is_member, scores, drop_intermediate=False)
     value = float(np.interp(LOW_FALSE_POSITIVES, false, true))

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from synth.metrics.features import Category, Feature, Matrices, encode
-from synth.metrics.subsets import Tables, take_rows
+from synth.metrics.subsets import Tables
+from synth.tables.related.database import reordered
 
 MOST_CUTS = 20
 SPARE_CUTS = 8
@@ -36,7 +37,7 @@ def in_same_regions(
     rows = [rng.permutation(np.flatnonzero(is_kept[own])) for own in cells]
     if min(map(len, rows)) < LEAST_ROWS:
         return None
-    return Matrices(*(encode(features, take_rows(t, r)) for t, r in zip(tables, rows, strict=True)))
+    return Matrices(*(encode(features, reordered(t, r)) for t, r in zip(tables, rows, strict=True)))
 
 
 def _cells(cuts: Sequence[Feature], table: pa.Table) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from synth.fitting.related.decisions import DatabaseDecisions, own_columns
 from synth.fitting.related.preparing import as_released, prepared
 from synth.gate import Check, Question, State, Verdict
-from synth.gate.related import ACROSS_ROWS
+from synth.gate.checks import ACROSS_ROWS
 from synth.metrics.figures import Figure, Score
 from synth.metrics.scores import Scorecard
 from synth.privacy.spending import Charge, Claim
