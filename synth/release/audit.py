@@ -148,9 +148,9 @@ class _Fits:
 
     def copy(self, name: str, rows: pa.Table) -> Engine:
         """The default model of one table's synthetic rows, which anyone who holds them can fit."""
-        treatments = self.decisions.tables[name].released
-        roles = {one.name: one.role for one in treatments if one.name in rows.column_names}
-        keys = {"device": self._spec.device, "columns": roles, "protection": {"person": False}}
+        own = (one for one in self.decisions.tables[name].released if one.name in rows.column_names)
+        columns = {one.name: {"role": one.role, "public": one.is_public} for one in own}
+        keys = {"device": self._spec.device, "columns": columns, "protection": {"person": False}}
         return self._fitted(FitSpec.parse(keys), {ROWS: rows}, None)
 
     def _fitted(self, spec: FitSpec, tables: Tables, decided: DatabaseDecisions | None) -> Engine:

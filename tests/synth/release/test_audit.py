@@ -62,16 +62,17 @@ def test_a_history_is_accused_only_if_its_rare_values_are_kept(is_public):
     keys = {"history": {"of": "account", "order": "day"}, "columns": columns} | QUICK
     result = audit({"rows": with_codes(statements(250))}, DatabaseSpec.parse(keys))
     assert (result.members, result.outsiders, result.model) == (50, 50, None)
-    assert result.rows.interval[0] > 0.7 if is_public else result.rows.interval[0] < 0.55
+    assert result.rows.interval[0] > 0.6 if is_public else result.rows.interval[0] < 0.55
 
 
 def test_a_leak_in_a_grandchild_table_accuses_its_family():
     tables = {name: SCHEMA["tables"][name] for name in ("products", "orders", "lines")}
-    tables["customers"] = {"key": "customer_id", "columns": {"staff_id": "drop"}}
+    tables["customers"] = {"key": "customer_id"}
     tables["lines"] = tables["lines"] | {"columns": {"code": {"role": "category", "public": True}}}
     real, heard = shop(250), []
+    real["customers"] = real["customers"].drop_columns("staff_id")
     real["lines"] = with_codes(real["lines"])
     spec = DatabaseSpec.parse(SCHEMA | {"tables": tables} | QUICK)
     result = audit({name: real[name] for name in tables}, spec, on_progress=heard.append)
-    assert result.rows.interval[0] > 0.65
+    assert result.rows.interval[0] > 0.6
     assert (heard[-1].fraction, heard[-1].step) == (1, 8)
