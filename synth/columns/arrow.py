@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+MAX_JUDGED_VALUES = 500
+
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
     """The type of a column's values, without its dictionary and with one type for all text."""
@@ -17,6 +19,22 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
 def plain(column: pa.ChunkedArray | pa.Array) -> pa.Array:
     values = column.cast(plain_type(column.type))
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def storage(column: pa.ChunkedArray) -> pa.Array:
+    """`plain`, and with an extension type such as UUID as its bytes, which Arrow can compare."""
+    values = plain(column)
+    return getattr(values, "storage", values)
+
+
+def spread(values: pa.Array, most: int = MAX_JUDGED_VALUES) -> pa.Array:
+    """At most so many of them, evenly spaced."""
+    return values[:: len(values) // most + 1]
+
+
+def matching_share(texts: pa.Array, regex: str) -> float:
+    """Of the texts, the share in which the regular expression matches; 0 if there are none."""
+    return pc.mean(pc.match_substring_regex(texts, regex)).as_py() or 0.0
 
 
 def dressed(values: pa.Array, kind: pa.DataType) -> pa.Array:
@@ -41,9 +59,7 @@ def most_levels(kind: pa.DataType) -> int | None:
 
 def codes(column: pa.ChunkedArray) -> np.ndarray:
     """A number from 0 for each distinct value, and -1 for null."""
-    values = plain(column)
-    if isinstance(values, pa.ExtensionArray):
-        values = values.storage
+    values = storage(column)
     if is_number(values.type):  # Arrow can hash any bytes, but not every type of number.
         values = values.view(pa.binary(values.type.byte_width))
     return pc.dictionary_encode(values).indices.fill_null(-1).to_numpy().astype(np.int64)

@@ -20,16 +20,23 @@ class Holders:
         self._levels = {tuple(level.columns): level.number(table) for level in levels}
 
     def threshold(self, treatment: Treatment) -> Threshold:
-        """A value is kept only if enough holders of every level have it."""
         if treatment.is_public:
             return Threshold(1, None)
-        column, levels = self._table[treatment.name], list(self._levels.values())
-        usual = self._levels.get(tuple(treatment.counted_by), self._people)
+        return self.counting(
+            treatment.name, treatment.counted_by, treatment.describes, treatment.avoids_real
+        )
+
+    def counting(
+        self, name: str, counted_by: list[str], describes: list[str], may_be_id: bool = False
+    ) -> Threshold:
+        """A value is kept only if enough holders of every level have it."""
+        column, levels = self._table[name], list(self._levels.values())
+        usual = self._levels.get(tuple(counted_by), self._people)
         if usual is not self._people and self._people is not None:
             levels.append(self._people)
-        levels += [arrow.codes(self._table[name]) for name in treatment.describes]
-        if treatment.avoids_real:
-            levels.append(Person(columns=[treatment.name], may_be_amount=True).number(self._table))
+        levels += [arrow.codes(self._table[other]) for other in describes]
+        if may_be_id:
+            levels.append(Person(columns=[name], may_be_amount=True).number(self._table))
         threshold = Threshold(self._min_rows, usual)
         if not levels or not arrow.is_supported(column.type):
             return threshold

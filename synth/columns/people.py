@@ -151,12 +151,26 @@ def first_holdings(codes: np.ndarray, people: np.ndarray) -> np.ndarray:
     return np.unique(codes * (people.max(initial=0) + 1) + people, return_index=True)[1]
 
 
+def ranks_within(groups: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows are in its group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
 def count_holders(codes: np.ndarray, people: People) -> np.ndarray:
     """How many people hold each code from 0 on."""
     if people is not None:
         width = people.max(initial=0) + 1
         codes = pc.unique(codes.astype(np.int64) * width + people).to_numpy() // width
     return np.bincount(codes[codes >= 0])
+
+
+def rare_share(codes: np.ndarray, people: People, min_rows: int) -> float:
+    """Of the rows with a code from 0 on, the share whose code too few people hold."""
+    rows = count_holders(codes, None)
+    return float(rows[count_holders(codes, people) < min_rows].sum() / max(rows.sum(), 1))
 
 
 @dataclass(frozen=True)
@@ -169,8 +183,7 @@ class Tally:
 
     @classmethod
     def of(cls, column: pa.ChunkedArray, people: People) -> Self:
-        values = arrow.plain(column)
-        encoded = pc.dictionary_encode(getattr(values, "storage", values))
+        encoded = pc.dictionary_encode(arrow.storage(column))
         codes = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
         rows = count_holders(codes, None)
         holders = rows if people is None else count_holders(codes, people)

@@ -19,9 +19,7 @@ FIRST_YEAR, LAST_YEAR = 1800, 2100
 def are_periods(values: pa.Array) -> bool:
     """Whether these distinct values are years, or labels such as 2024-W05 and 2023/24."""
     if arrow.is_text(values.type):
-        return bool(
-            len(values) and pc.mean(pc.match_substring_regex(values, _PERIOD)).as_py() > 0.9
-        )
+        return arrow.matching_share(values, _PERIOD) > 0.9
     if not pa.types.is_integer(values.type) or not len(values):
         return False
     return bool(pc.min(values).as_py() >= FIRST_YEAR and pc.max(values).as_py() <= LAST_YEAR)
@@ -31,7 +29,7 @@ def are_places(values: pa.Array, rows: np.ndarray) -> bool:
     """Whether these distinct values, each held by so many rows, name towns or countries."""
     if not arrow.is_text(values.type) or not len(values):
         return False
-    if pc.mean(pc.match_substring_regex(values, r"\d")).as_py() > 1 - LEAST_LISTED_VALUES:
+    if arrow.matching_share(values, r"\d") > 1 - LEAST_LISTED_VALUES:
         return False  # Codes, for which the list need not be loaded.
     is_code = (
         pc.max(pc.utf8_length(values)).as_py() <= 3 and pc.all(pc.utf8_is_upper(values)).as_py()

@@ -8,25 +8,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
-from synth.columns.people import count_holders
+from synth.columns.people import rare_share
 
 _CONTACT = r"^[^@\s]+@[^@\s]+\.\w\w+$|^\+\d[\d ()-]{8,}$|^\d{3}-\d\d-\d{4}$"
 # Half of all births spread over this many years, and a quarter of them lie before that year.
 LEAST_BIRTH_YEARS, LATEST_BIRTH_YEAR = 12, 1990
-MOST_TRIED = 500
 
 
 def differ_between_people(distinct: pa.Array) -> bool:
     """Whether these are birth dates, email addresses, or phone or social security numbers."""
-    tried = distinct[:: len(distinct) // MOST_TRIED + 1].drop_null()
+    tried = arrow.spread(distinct).drop_null()
     if len(tried) and arrow.is_instant(tried.type):
         early, late = np.quantile(pc.year(tried), [0.25, 0.75])
         return bool(late - early >= LEAST_BIRTH_YEARS and early < LATEST_BIRTH_YEAR)
-    is_text = len(tried) and arrow.is_text(tried.type)
-    return bool(is_text and pc.mean(pc.match_substring_regex(tried, _CONTACT)).as_py() > 0.8)
+    return arrow.is_text(tried.type) and arrow.matching_share(tried, _CONTACT) > 0.8
 
 
 def shared_rows(codes: np.ndarray, people: np.ndarray, min_rows: int) -> float:
     """Of the rows with a value, the share whose value enough people hold. -1 is none of either."""
-    is_common = count_holders(codes, people.astype(np.int64) + 1) >= min_rows
-    return float(np.average(is_common, weights=np.bincount(codes + 1)[1:]))
+    return 1 - rare_share(codes, people.astype(np.int64) + 1, min_rows)

@@ -42,12 +42,9 @@ def _clipped(column: pa.ChunkedArray, min_rows: int, people: People) -> Clipped 
     form = NumberFormat(decimals=find_decimals(column, min_rows) if is_float else None)
     values = form.read(column)
     histogram = fit_histogram(values, min_rows, people, is_continuous=True, nullable=True)
-    ends = histogram.exact.tolist()
-    if ranges := histogram.ranges:
-        ends += [ranges.edges[0], ranges.edges[-1] - ranges.step]
-    if not ends:
+    if not (ends := histogram.ends()):
         return None
-    numbers, low, high = values.numbers[values.present], min(ends), max(ends)
+    numbers, (low, high) = values.numbers[values.present], ends
     if not (rows := int(np.count_nonzero((numbers < low) | (numbers > high)))):
         return None
     sizes = numbers.astype(float) / float(np.abs(numbers).max())

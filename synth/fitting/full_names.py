@@ -6,7 +6,6 @@ from synth.columns import arrow
 from synth.columns.roles import Treatment
 from synth.spec.columns import Fake, Role
 
-MOST_TRIED = 200
 LEAST_TRIED = 10
 LEAST_AGREEING = 0.8
 MOST_PARTS = 4
@@ -53,5 +52,5 @@ def _place(wholes: _Texts, parts: _Texts) -> float:
 
 
 def _tried(column: pa.ChunkedArray) -> _Texts:
-    texts = arrow.plain(column)[:: len(column) // MOST_TRIED + 1].to_pylist()
+    texts = arrow.spread(arrow.plain(column)).to_pylist()
     return [(text or "").strip().casefold() for text in texts]

@@ -17,12 +17,11 @@ from synth.fitting.column_names import (
     name_says,
 )
 from synth.fitting.counted.codes import are_codes
+from synth.fitting.cutoffs import MAX_CATEGORY_VALUES, MIN_JUDGED_ROWS
 from synth.fitting.id_shapes import are_listed_codes, are_random_ids, are_round, run_in_sequence
 from synth.fitting.personal_data import find_in_text, find_in_whole_numbers, mentions_contacts
 from synth.spec.columns import Fake, Role
 
-MOST_CODED_LEVELS = 20
-LEAST_KEY_ROWS = 20
 # Codes that are nearly all rare are better made up than written as one placeholder, or moved
 # to the few that are common.
 LEAST_COMMON_SHARE = 0.01
@@ -86,7 +85,7 @@ def _guess_text(name: str, kind: pa.DataType, tally: Tally, min_rows: int) -> Gu
     # With protection off a category would replay the rare values, which near-unique text never is.
     if min_rows > 1 and _common_share(tally, min_rows) > LEAST_COMMON_SHARE * is_coded:
         return category
-    if pc.mean(pc.match_substring_regex(tally.values, _WRITTEN_AMOUNT)).as_py() > 0.8:
+    if arrow.matching_share(tally.values, _WRITTEN_AMOUNT) > 0.8:
         return Guess(Role.TEXT, Fake.BLANK, "dates or decimals as text; declare its form")
     if _is_unique(tally) and not pc.any(pc.match_substring(tally.values, " ")).as_py():
         return Guess(Role.KEY, Fake.CODE, "every value is a different code")
@@ -105,10 +104,10 @@ def _guess_whole_number(name: str, tally: Tally, min_rows: int) -> Guess:
     distinct, rare_share = len(tally.values), tally.rare_share(min_rows)
     if found := find_in_whole_numbers(name, tally):
         return Guess(made_up_role(found.fake, tally), found.fake, found.reason)
-    if distinct <= MOST_CODED_LEVELS and rare_share <= 0.1:
+    if distinct <= MAX_CATEGORY_VALUES and rare_share <= 0.1:
         return Guess(Role.CATEGORY, None, f"whole numbers with {distinct} distinct values")
     numbers = tally.values.to_numpy()
-    is_distinct = distinct >= max(LEAST_DISTINCT_SHARE * tally.rows.sum(), LEAST_KEY_ROWS)
+    is_distinct = distinct >= max(LEAST_DISTINCT_SHARE * tally.rows.sum(), MIN_JUDGED_ROWS)
     if is_distinct and (sign := _sign_of_key(name, numbers, tally.rows)):
         reason = f"its values are {'all' if _is_unique(tally) else 'mostly'} different, and {sign}"
         return Guess(made_up_role(Fake.CODE, tally), Fake.CODE, reason)
@@ -139,7 +138,11 @@ def _guess_label(name: str, column: pa.ChunkedArray, threshold: Threshold) -> Gu
     if is_named_like_code(name) or find_in_whole_numbers(name, tally):
         return guessed if guessed.role != Role.NUMBER or guessed.may_be_id else None
     # Whole amounts in doubles are too common to be taken for keys by their values alone.
-    if guessed.fake and column.type == pa.float64() and not _is_sequence(tally):
+    if (
+        guessed.fake
+        and column.type == pa.float64()
+        and not run_in_sequence(tally.values.to_numpy())
+    ):
         return either("its whole numbers are different in nearly every row")
     return guessed if guessed.fake or guessed.may_be_id or _sign_of_code(name, tally) else None
 
@@ -150,11 +153,7 @@ def _is_whole(column: pa.ChunkedArray) -> bool:
 
 
 def _is_unique(tally: Tally) -> bool:
-    return len(tally.values) == tally.rows.sum() >= LEAST_KEY_ROWS
-
-
-def _is_sequence(tally: Tally) -> bool:
-    return run_in_sequence(tally.values.to_numpy())
+    return len(tally.values) == tally.rows.sum() >= MIN_JUDGED_ROWS
 
 
 def _sign_of_key(name: str, numbers: np.ndarray, rows: np.ndarray) -> str | None:

@@ -6,15 +6,14 @@ import pyarrow.compute as pc
 
 from synth.columns import arrow
 from synth.columns.public_lists import are_periods
+from synth.fitting.cutoffs import MAX_TIMES_THE_MEAN, MIN_ID_DIGITS
 
-MOST_TRIED = 500
 LEAST_RANDOM_DIGITS = 5
 LEAST_OPAQUE_PLACES = 6
 # How far the values may stray from an even spread over their range, as a share of that range.
 MOST_UNEVEN = 0.1
 # Numbers that take this share of the places between them were counted out, and leave no others.
 LEAST_TAKEN = 0.5
-MOST_TIMES_THE_MEAN = 10
 
 
 def are_random_ids(numbers: np.ndarray, counts: np.ndarray) -> bool:
@@ -63,7 +62,7 @@ def are_listed_codes(numbers: np.ndarray, counts: np.ndarray, least_share: float
     return bool(is_one_width and is_scattered and recurs and not is_gridded)
 
 
-def are_long_numbers(numbers: np.ndarray, digits: int = 7) -> bool:
+def are_long_numbers(numbers: np.ndarray, digits: int = MIN_ID_DIGITS) -> bool:
     return bool(np.median(numbers) >= 10 ** (digits - 1)) and not are_round(numbers)
 
 
@@ -73,14 +72,14 @@ def are_round(numbers: np.ndarray) -> bool:
 
 def are_single_words(values: pa.Array) -> bool:
     """As user names are, and the names of kinds of account are not. Only text can fail this."""
-    if not arrow.is_text(values.type):
-        return True
-    return bool(pc.mean(pc.match_substring_regex(_tried(values), r"^\S+$")).as_py() > 0.8)
+    return (
+        not arrow.is_text(values.type) or arrow.matching_share(arrow.spread(values), r"^\S+$") > 0.8
+    )
 
 
 def are_tokens(texts: pa.Array) -> bool:
     """Whether most are one word with a digit in it, and neither a date nor an amount."""
-    tried = _tried(texts)
+    tried = arrow.spread(texts)
     is_token = pc.match_substring_regex(tried, r"^\S*\d\S*$")
     is_written = pc.match_substring_regex(
         tried, r"^\W?[\d,]*\d[.,]\d+\W?$|^\d+([-/.:])\d\d?[-/.:]\d"
@@ -93,19 +92,15 @@ def are_serial(texts: pa.Array, counts: np.ndarray) -> bool:
 
     A list of diagnoses or wards has shorter numbers, or a few entries with most of the rows.
     """
-    tried = _tried(texts)
+    tried = arrow.spread(texts)
     numbered = tried.filter(pc.match_substring_regex(tried, r"^\pL+[-_#/]?\d{4,}$"))
     shapes = pc.value_counts(pc.replace_substring_regex(numbered, r"\d", "0"))
     is_one_shape = shapes.field("counts").to_numpy().max(initial=0) > 0.8 * len(tried)
-    return bool(is_one_shape and counts.max() <= MOST_TIMES_THE_MEAN * counts.mean())
+    return bool(is_one_shape and counts.max() <= MAX_TIMES_THE_MEAN * counts.mean())
 
 
 def are_opaque(texts: pa.Array) -> bool:
     """Whether they vary in so many places that they are drawn at random, and not counted up."""
-    tried = _tried(texts).to_pylist()
+    tried = arrow.spread(texts).to_pylist()
     varying = sum(len(set(place)) > 3 for place in zip(*tried, strict=False))
     return varying >= LEAST_OPAQUE_PLACES
-
-
-def _tried(texts: pa.Array) -> pa.Array:
-    return texts[:: len(texts) // MOST_TRIED + 1]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
-from synth.columns.people import Threshold, count_holders, value_codes
+from synth.columns.people import Threshold, count_holders, rare_share, value_codes
 from synth.columns.roles import Treatment
 from synth.fitting.guessing import TOO_RARE
 from synth.fitting.persons import Found
@@ -22,6 +22,7 @@ _REMEDY = "If its values are no secret, mark it as public: true."
 
 def people_notices(found: Found, released: Sequence[Treatment]) -> Iterator[str]:
     person = found.person
+    own = person.columns if person else []
     if person and person.is_guessed:
         who = f"{listed(person.columns)} {'is' if len(person.columns) == 1 else 'together are'}"
         yield (
@@ -41,7 +42,7 @@ def people_notices(found: Found, released: Sequence[Treatment]) -> Iterator[str]
                 f"{one.name!r} may be an amount or an id: {found.amounts[one.name]}. Its "
                 f"distribution is kept, and none of its exact values. {_REMEDY}"
             )
-        elif one.fake and one.name in found.identifiers and not _is_person(found, one.name):
+        elif one.fake and one.name in found.identifiers and one.name not in own:
             yield (
                 f"{one.name!r} is made up, as it may stand for people: "
                 f"{found.identifiers[one.name]}. If it tells whose row it is, name it as "
@@ -62,8 +63,8 @@ def loss_notices(
         elif one.name in lost:
             yield lost[one.name]
         elif one.role == Role.CATEGORY:
-            column = table[one.name]
-            if (share := _rare_share(column, thresholds[one.name])) > MOST_QUIETLY_LOST:
+            column, (min_rows, people) = table[one.name], thresholds[one.name]
+            if (share := rare_share(arrow.codes(column), people, min_rows)) > MOST_QUIETLY_LOST:
                 fate = "become (other)" if arrow.is_text(column.type) else "take a common one"
                 yield (
                     f"{one.name!r} has a value too rare to keep in {share:.0%} of its rows, "
@@ -82,20 +83,6 @@ def total_losses(
                 one.name,
                 f"{one.name!r} loses all its values: too few people have them. {_REMEDY}",
             )
-
-
-def _is_person(found: Found, name: str) -> bool:
-    return bool(found.person and name in found.person.columns)
-
-
-def _rare_share(column: pa.ChunkedArray, threshold: Threshold) -> float:
-    codes = arrow.codes(column) if column.null_count < len(column) else np.zeros(0, int)
-    rows = np.bincount(codes + 1)[1:]
-    if not len(rows):
-        return 0.0
-    return float(
-        rows[count_holders(codes, threshold.people) < threshold.min_rows].sum() / rows.sum()
-    )
 
 
 def _is_lost(column: pa.ChunkedArray, role: Role, threshold: Threshold) -> bool:

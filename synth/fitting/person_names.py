@@ -8,10 +8,10 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.fitting.cutoffs import MIN_UNNAMED_VALUES
 from synth.spec.columns import Fake
 from synth.transform.invented.name_lists import SEXES, is_capital, listed_names
 
-LEAST_UNNAMED = 5
 # So few texts must each have a known last name too, or North Carolina would be somebody.
 FEW = 20
 LEAST_SINGLE_WORDS = 60
@@ -37,22 +37,25 @@ _Locales = tuple[str, ...]
 
 def kind_of_names(texts: list[str], is_named: bool) -> Fake | None:
     """`is_named`: the column is called a name, and nothing says that it is a thing's."""
-    if len(texts) < LEAST_UNNAMED and not is_named:
+    if len(texts) < MIN_UNNAMED_VALUES and not is_named:
         return None
     locales = _locales(texts)
     first, last = _known("first_name", locales), _known("last_name", locales)
-    if locales[0] in _UNSPACED and _share(lambda text: _is_unspaced_name(text, last), texts) > 0.85:
+    if (
+        locales[0] in _UNSPACED
+        and share_of(lambda text: _is_unspaced_name(text, last), texts) > 0.85
+    ):
         return Fake.NAME if is_named or len(texts) > FEW else None
-    if _share(_is_spelt_like_full_name, texts) > 0.7:
+    if share_of(_is_spelt_like_full_name, texts) > 0.7:
         lists = [first] if is_named or len(texts) > FEW else [first, last]
-        share = _share(lambda text: all(one & _folded_words(text) for one in lists), texts)
+        share = share_of(lambda text: all(one & _folded_words(text) for one in lists), texts)
         return Fake.NAME if share > (0.2 if is_named else 0.6) else None
     # Towns and brands are named after people too, so single words need many values or a name.
-    is_single = _share(lambda text: re.fullmatch(_WORD, text), texts) > 0.8
+    is_single = share_of(lambda text: re.fullmatch(_WORD, text), texts) > 0.8
     if is_single and (is_named or len(texts) > LEAST_SINGLE_WORDS):
         folded = [text.casefold() for text in texts]
-        shares = {Fake.FIRST_NAME: _share(first.__contains__, folded)}
-        shares[Fake.LAST_NAME] = _share(last.__contains__, folded)
+        shares = {Fake.FIRST_NAME: share_of(first.__contains__, folded)}
+        shares[Fake.LAST_NAME] = share_of(last.__contains__, folded)
         best = max(shares, key=shares.__getitem__)
         return best if shares[best] > (0.4 if is_named else 0.7) else None
     return None
@@ -94,13 +97,13 @@ def are_user_names(texts: list[str]) -> bool:
     def has_name(stem: str) -> bool:
         return any({stem[:size], stem[-size:]} & names for size in range(4, len(stem) + 1))
 
-    return _share(has_name, stems) > 0.6
+    return share_of(has_name, stems) > 0.6
 
 
 def locale_of_script(texts: list[str]) -> str | None:
     """A locale that writes as most of the texts do, unless that is in Latin letters."""
     locales = _locales(texts)
-    if locales[0] == "zh_CN" and _share(lambda text: " " in text, texts) > 0.5:
+    if locales[0] == "zh_CN" and share_of(lambda text: " " in text, texts) > 0.5:
         return "ja_JP"
     return None if locales == _LATIN else locales[0]
 
@@ -115,7 +118,8 @@ def _locales(texts: list[str]) -> _Locales:
     return _LATIN
 
 
-def _share(test: Callable[[str], object], texts: list[str]) -> float:
+def share_of(test: Callable[[str], object], texts: list[str]) -> float:
+    """Of the texts that pass. Long ones fail untried, since a test may be slow on them."""
     return sum(len(text) < 300 and bool(test(text)) for text in texts) / len(texts)
 
 

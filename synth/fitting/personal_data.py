@@ -3,22 +3,18 @@
 import ipaddress
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow.compute as pc
 
+from synth.columns import arrow
 from synth.columns.people import Tally
 from synth.columns.public_lists import are_places
 from synth.fitting.column_names import is_named_like_account, name_words, named_as
-from synth.fitting.person_names import FEW, are_user_names, kind_of_names
+from synth.fitting.cutoffs import MAX_CATEGORY_VALUES, MIN_ID_DIGITS, MIN_UNNAMED_VALUES
+from synth.fitting.person_names import FEW, are_user_names, kind_of_names, share_of
 from synth.spec.columns import Fake
 from synth.transform.invented.checksums import iban_completed, luhn_completed
-
-MOST_TRIED = 300
-# A check digit or a list of names can fit a few values by luck.
-LEAST_UNNAMED = 5
-LEAST_NUMBER_DIGITS = 7
-MOST_CATEGORY_IDS = 20
 
 UUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _EMAIL = r"[^@\s]+@[^@\s]+\.\w{2,}|[^@<>]*<[^@\s]+@[^@\s]+>"
@@ -51,19 +47,18 @@ _SHOWN = {
 }
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     fake: Fake
     reason: str
 
 
 def find_in_text(name: str, tally: Tally) -> Finding | None:
     """Distinct values are tried, so that a frequent "n/a" hides nothing."""
-    texts = [text.strip() for text in _tried(tally) if text.strip()]
+    texts = [text.strip() for text in arrow.spread(tally.values).to_pylist() if text.strip()]
     if not texts:
         return None
     for fake, test, least in _BY_VALUES:
-        if len(texts) >= least and _share(test, texts) > 0.5:
+        if len(texts) >= least and share_of(test, texts) > 0.5:
             return _by_values(fake)
     named = named_as(name)
     if named and _could_be(named, texts, tally):
@@ -78,20 +73,20 @@ def find_in_text(name: str, tally: Tally) -> Finding | None:
 
 
 def find_in_whole_numbers(name: str, tally: Tally) -> Finding | None:
-    texts = list(map(str, _tried(tally)))
-    if len(texts) >= LEAST_UNNAMED and _share(_is_card, texts) > 0.9:
+    texts = list(map(str, arrow.spread(tally.values).to_pylist()))
+    if len(texts) >= MIN_UNNAMED_VALUES and share_of(_is_card, texts) > 0.9:
         return _by_values(Fake.CARD)
     named = named_as(name)
     if named in (Fake.PHONE, Fake.CODE) and texts and _could_be(named, texts, tally):
         return _by_name(named)
-    is_long = bool(texts) and _share(lambda text: len(text) >= LEAST_NUMBER_DIGITS, texts) > 0.9
+    is_long = bool(texts) and share_of(lambda text: len(text) >= MIN_ID_DIGITS, texts) > 0.9
     return _by_name(Fake.CODE) if is_long and is_named_like_account(name) else None
 
 
 def mentions_contacts(tally: Tally, min_rows: int) -> bool:
     """Whether several texts that protection would keep have an email or a phone number in them."""
     kept = tally.values.filter(tally.holders >= min_rows)
-    return bool(pc.match_substring_regex(kept, _CONTACT).true_count >= LEAST_UNNAMED)
+    return bool(pc.match_substring_regex(kept, _CONTACT).true_count >= MIN_UNNAMED_VALUES)
 
 
 def contacts_among(texts: list[str]) -> list[str]:
@@ -112,10 +107,6 @@ def holds_street(text: str) -> bool:
     return len(text) < 100 and bool(re.search(_STREET, text.replace("_", " ")))
 
 
-def _tried(tally: Tally) -> list[str]:
-    return tally.values[:: len(tally.values) // MOST_TRIED + 1].to_pylist()
-
-
 def _by_values(fake: Fake) -> Finding:
     return Finding(fake, f"its values look like {_SHOWN[fake]}")
 
@@ -128,23 +119,21 @@ def _are_handles(name: str, texts: list[str], tally: Tally) -> bool:
     """Whether they are user names or account numbers, rather than the words of a category."""
     is_bare = len(name_words(name)) == 1
     handle = r"\S*\d[\d ./-]*\S*" + r"|[^\sA-Z]+" * is_bare
-    return _share(re.compile(handle).fullmatch, texts) > 0.5 and _could_be(Fake.CODE, texts, tally)
-
-
-def _share(test: Callable[[str], object], texts: list[str]) -> float:
-    return sum(len(text) < 300 and bool(test(text)) for text in texts) / len(texts)
+    return share_of(re.compile(handle).fullmatch, texts) > 0.5 and _could_be(
+        Fake.CODE, texts, tally
+    )
 
 
 def _could_be(fake: Fake, texts: list[str], tally: Tally) -> bool:
     """Whether the values bear a name out: `has_phone` holds no numbers, nor `login` yes and no."""
     if fake == Fake.PHONE:
-        return _share(_is_dialled, texts) > 0.5
+        return share_of(_is_dialled, texts) > 0.5
     if fake == Fake.CODE:
-        is_long = _share(lambda text: _digits(text) >= LEAST_NUMBER_DIGITS, texts) > 0.5
-        return is_long or len(tally.values) > MOST_CATEGORY_IDS
+        is_long = share_of(lambda text: _digits(text) >= MIN_ID_DIGITS, texts) > 0.5
+        return is_long or len(tally.values) > MAX_CATEGORY_VALUES
     if fake == Fake.ADDRESS:
-        return _share(lambda text: _digits(text) and re.search(rf"{_WORD} ", text), texts) > 0.5
-    return _share(lambda text: re.search(_WORD, text), texts) > 0.5
+        return share_of(lambda text: _digits(text) and re.search(rf"{_WORD} ", text), texts) > 0.5
+    return share_of(lambda text: re.search(_WORD, text), texts) > 0.5
 
 
 def _digits(text: str) -> int:
@@ -152,7 +141,7 @@ def _digits(text: str) -> int:
 
 
 def _is_dialled(text: str) -> bool:
-    return bool(re.fullmatch(_DIALLED, text)) and _digits(text) >= LEAST_NUMBER_DIGITS
+    return bool(re.fullmatch(_DIALLED, text)) and _digits(text) >= MIN_ID_DIGITS
 
 
 def _is_phone(text: str) -> bool:
@@ -181,9 +170,9 @@ _BY_VALUES: list[tuple[Fake, Callable[[str], object], int]] = [
     (Fake.UUID, re.compile(UUID).fullmatch, 1),
     (Fake.IP, _is_ip, 1),
     (Fake.IBAN, _is_iban, 1),
-    (Fake.CARD, _is_card, LEAST_UNNAMED),
+    (Fake.CARD, _is_card, MIN_UNNAMED_VALUES),
     (Fake.CODE, re.compile(_SOCIAL_SECURITY).fullmatch, 1),
     (Fake.CODE, re.compile(_MAC_ADDRESS).fullmatch, 1),
     (Fake.PHONE, _is_phone, 1),
-    (Fake.ADDRESS, holds_street, LEAST_UNNAMED),
+    (Fake.ADDRESS, holds_street, MIN_UNNAMED_VALUES),
 ]

@@ -58,17 +58,6 @@ def keyed_by_rules(treatments: list[Treatment], rules: Sequence[AnyRule]) -> lis
     return list(by_name.values())
 
 
-def _counted(name: str, found: Found) -> Treatment:
-    """By whom the column is counted, which its role depends on."""
-    return Treatment(
-        name=name,
-        role=Role.CATEGORY,
-        reason="",
-        counted_by=found.counted_by.get(name, []),
-        describes=found.describes.get(name, []),
-    )
-
-
 def _treatment(
     name: str,
     column: pa.ChunkedArray,
@@ -77,14 +66,15 @@ def _treatment(
     found: Found,
     protection: Protection,
 ) -> Treatment:
-    counted, is_declared = _counted(name, found), protection.person_columns == [name]
+    is_declared = protection.person_columns == [name]
     if is_declared and (spec.public or (spec.role and spec.role.is_modelled)):
         raise InputError(
             f"{name!r} is the person column, so it cannot be learned. Use key or drop."
         )
     if spec.role == Role.DROP:
         return Treatment(name=name, role=Role.DROP, reason="the spec says so", is_chosen=True)
-    guessed = guess(name, column, holders.threshold(counted))
+    counted_by, describes = found.counted_by.get(name, []), found.describes.get(name, [])
+    guessed = guess(name, column, holders.counting(name, counted_by, describes))
     if spec.public:
         guessed = _public(name, column, guessed)
     elif is_declared:
@@ -99,9 +89,9 @@ def _treatment(
         fake=fake,
         is_chosen=bool(spec.role or spec.fake),
         is_public=spec.public,
-        counted_by=counted.counted_by if role.is_modelled and not spec.public else [],
+        counted_by=counted_by if role.is_modelled and not spec.public else [],
         avoids_real=may_be_id and protection.min_rows > 1,
-        describes=[] if spec.public else counted.describes,
+        describes=[] if spec.public else describes,
     )
 
 

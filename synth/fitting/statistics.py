@@ -61,21 +61,24 @@ class Statistics(ABC):
         """Read the rows in these formats, and take them apart along their relations."""
 
 
-class PartStatistics(ABC):
-    """Of what is left for a model to learn once `plan` keeps the rules and relations."""
+class PartStatistics:
+    """Of what is left for a model to learn once `plan` keeps the rules and relations.
+
+    The methods read rows side by side. As given here they tell nothing, which suits epsilon.
+    """
 
     rows: int
     plan: Plan
     parts: Mapping[str, Part]
 
-    @abstractmethod
     def companion_labels(self, key: str) -> np.ndarray | None:
         """For each cell of the part, the usual value of the column that it predicts best."""
+        return None
 
-    @abstractmethod
     def shuffled_cells(self, key: str, skipped: np.ndarray) -> np.ndarray:
         """In random order, the histogram cell of each row that has a number not in `skipped`."""
+        return np.zeros(0, int)
 
-    @abstractmethod
     def switches(self, transformer: Transformer) -> dict[int, Switch]:
         """For each span that some rows have no use for, a span that tells which rows those are."""
+        return {}

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-MOST_TIMES_THE_MEAN = 10
+from synth.columns.people import ranks_within
+from synth.fitting.cutoffs import MAX_TIMES_THE_MEAN
 
 
 def row_weights(people: np.ndarray, min_rows: int) -> np.ndarray:
@@ -13,9 +14,8 @@ def row_weights(people: np.ndarray, min_rows: int) -> np.ndarray:
 
 def limited_rows(people: np.ndarray, min_rows: int, rng: np.random.Generator) -> np.ndarray:
     """Which rows to train on: all but a random part of those of the heaviest people."""
-    order = np.lexsort((rng.random(len(people)), people))
-    turns = np.empty(len(people), int)
-    turns[order] = np.arange(len(people)) - np.searchsorted(people[order], people[order])
+    order = np.argsort(rng.random(len(people)), kind="stable")
+    turns = ranks_within(people[order])[np.argsort(order)]
     return turns < _most_rows(np.bincount(people), min_rows)
 
 
@@ -24,4 +24,4 @@ def _most_rows(rows: np.ndarray, min_rows: int) -> int:
     falling = -np.sort(-rows[rows > 0])
     if min_rows == 1:
         return int(falling[0])
-    return int(min(falling[:min_rows][-1], MOST_TIMES_THE_MEAN * falling.mean()))
+    return int(min(falling[:min_rows][-1], MAX_TIMES_THE_MEAN * falling.mean()))

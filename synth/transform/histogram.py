@@ -36,6 +36,14 @@ class Histogram(Stored):
         middles = self.ranges.centres if self.ranges else np.zeros(0)
         return np.concatenate([self.exact.astype(float), middles, [np.nan] * len(self.states)])
 
+    def ends(self, without: np.ndarray | None = None) -> list[int | float]:
+        """The lowest and the highest number that can be drawn, `without` some exact cells."""
+        ends = np.delete(self.exact, [] if without is None else without).tolist()
+        if self.ranges:
+            first, past = self.ranges.edges[[0, -1]].tolist()
+            ends += [first, past - self.ranges.step]
+        return [min(ends), max(ends)] if ends else []
+
     def outline(self) -> "Histogram":
         """One that supports the same values, and says nothing of how often each occurs."""
         exact, ranges = self.exact, self.ranges

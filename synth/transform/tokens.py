@@ -1,7 +1,7 @@
 """A column as a bounded number of tokens, each a group of its histogram's cells."""
 
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import torch
@@ -19,6 +19,12 @@ class TokenEncoder(Stored):
     histogram: Histogram
     tokens: Numbers
     is_ordered: bool
+
+    @classmethod
+    def of(cls, histogram: Histogram, tokens: np.ndarray, is_ordered: bool) -> Self:
+        """`tokens` are of the cells that are not states. Each state gets one of its own."""
+        states = tokens.max(initial=-1) + 1 + np.arange(len(histogram.states))
+        return cls(histogram=histogram, tokens=np.append(tokens, states), is_ordered=is_ordered)
 
     @cached_property
     def counts(self) -> np.ndarray:

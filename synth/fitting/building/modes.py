@@ -22,26 +22,22 @@ def build_modes(
     histogram = statistics.parts[key].histogram
     spikes = _spikes(histogram) if settings.exact_modes else np.zeros(0, int)
     exact_cells = np.append(spikes, np.arange(histogram.first_state, len(histogram.counts)))
-    ends = np.delete(histogram.exact, spikes).tolist()
-    if ranges := histogram.ranges:
-        ends += [*ranges.edges[:1].tolist(), ranges.edges[-1:].tolist()[0] - ranges.step]
-    if len(set(ends)) < 2:
+    if len(set(ends := histogram.ends(without=spikes))) < 2:
         return None
-    low, high = min(ends), max(ends)
     smooth = statistics.shuffled_cells(key, skipped=exact_cells)
     if not len(smooth):
         return None
     if settings.modes:
         # Each value is drawn afresh from its cell, or a lone one could become a mode's mean.
         drawn = histogram.draw(smooth[: settings.mixture_rows], rng, ANY)
-        scaled = unit_scaled(drawn.numbers, low, high)
+        scaled = unit_scaled(drawn.numbers, *ends)
         weights, means, deviations = _fit_mixture(scaled, int(rng.integers(2**31)))
     else:
         weights, means, deviations = _min_max()
     return ModeEncoder(
         histogram=histogram,
         exact_cells=exact_cells,
-        bounds=np.array([low, high], dtype=object),
+        bounds=np.array(ends, dtype=object),
         weights=weights,
         means=means,
         deviations=deviations,

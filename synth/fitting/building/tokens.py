@@ -39,11 +39,7 @@ def build_tokens(
         share = counts[pooled].sum() / counts.sum()
         wanted = max(round(bins * share**0.5), 1)
         groups[pooled] = len(counts) + _cut(counts[pooled], labels, wanted, is_ordered)
-    tokens = _numbered_along(groups, order)
-    states = tokens.max(initial=-1) + 1 + np.arange(len(histogram.states))
-    return TokenEncoder(
-        histogram=histogram, tokens=np.append(tokens, states), is_ordered=is_ordered
-    )
+    return TokenEncoder.of(histogram, _numbered_along(groups, order), is_ordered)
 
 
 def equal_tokens(histogram: Histogram, bins: int) -> TokenEncoder:
@@ -60,8 +56,7 @@ def equal_tokens(histogram: Histogram, bins: int) -> TokenEncoder:
     # A gap between noisy stretches joins a bin that has rows, or noise would fill it.
     held = np.unique(places[counts >= counts.max(initial=0).clip(max=1)])
     tokens = (np.searchsorted(held, places, side="right") - 1).clip(min=0)
-    states = len(held) + np.arange(len(histogram.states))
-    return TokenEncoder(histogram=histogram, tokens=np.append(tokens, states), is_ordered=True)
+    return TokenEncoder.of(histogram, tokens, is_ordered=True)
 
 
 def _spikes(counts: np.ndarray) -> np.ndarray:

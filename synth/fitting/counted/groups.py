@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from synth.fitting.cutoffs import MIN_REPEATED_SHARE
 from synth.transform.invented.groups import Grouping
 
-LEAST_REPEATED_SHARE = 0.02
 LEAST_GROUPS = 5
 
 
 def fit_grouping(sizes: np.ndarray, rows: int, min_rows: int) -> Grouping | None:
     """`sizes` has the rows of each value, and `rows` counts the null ones too."""
     least = max(min_rows, LEAST_GROUPS)
-    if len(sizes) < least or len(sizes) > (1 - LEAST_REPEATED_SHARE) * sizes.sum():
+    if len(sizes) < least or len(sizes) > (1 - MIN_REPEATED_SHARE) * sizes.sum():
         return None
     classes: list[list[int]] = []  # How many groups, and their rows. The largest come first.
     for size, count in reversed(list(zip(*np.unique(sizes, return_counts=True), strict=True))):

@@ -18,9 +18,16 @@ from synth.spec.columns import Fake
 from synth.spec.fitting import FitSpec
 from synth.transform.invented.codes import Codes
 from synth.transform.invented.inventors import Blanks, Grouped, Inventor, Uuids, WholeNumbers
-from synth.transform.invented.names import HASHES, MOST_VARIETY, Joined, VariedNames, word_hashes
+from synth.transform.invented.names import (
+    HASHES,
+    MIN_VARIETY,
+    MOST_VARIETY,
+    Joined,
+    VariedNames,
+    word_hashes,
+)
 from synth.transform.invented.network import V4_BLOCKS, Ips
-from synth.transform.invented.words import LEAST_NAMES, Emails, Lines
+from synth.transform.invented.words import Emails, Lines
 
 
 def fit_inventor(column: RealColumn, fake: Fake) -> Inventor:
@@ -57,7 +64,9 @@ def _values(column: RealColumn, fake: Fake) -> Inventor:
         return _whole_numbers(column)
     match fake:
         case Fake.UUID:
-            return Uuids(form="upper" if column.share("[A-F]") > 0.5 else "lower")
+            return Uuids(
+                form="upper" if arrow.matching_share(column.distinct, "[A-F]") > 0.5 else "lower"
+            )
         case Fake.EMAIL:
             return _emails(column)
         case Fake.IP:
@@ -95,21 +104,24 @@ def _ips(column: RealColumn) -> Ips:
     for text in column.taken_texts.to_pylist():
         with contextlib.suppress(ValueError):
             real.append(int(ip_address(text.strip())) % 2**32)
-    is_v6 = column.share(":") > 0.5
+    is_v6 = arrow.matching_share(column.distinct, ":") > 0.5
     spans = [(1, 2**32)] if is_v6 else [(int(net[1]), int(net[-1])) for net in V4_BLOCKS]
     pools = [pool for span in spans for pool in free_pools(np.array(real, np.int64), *span)]
     return Ips(name=column.name, is_unique=column.is_unique, is_v6=is_v6, pools=pools)
 
 
 def _names(column: RealColumn, fake: Fake) -> VariedNames:
-    is_upper, is_lower = column.share(r"^\P{Ll}*\p{Lu}{2}\P{Ll}*$"), column.share(r"^\p{Ll}")
+    is_upper, is_lower = (
+        arrow.matching_share(column.distinct, r"^\P{Ll}*\p{Lu}{2}\P{Ll}*$"),
+        arrow.matching_share(column.distinct, r"^\p{Ll}"),
+    )
     is_default = column.locale == FitSpec.model_fields["locale"].default
     in_script = locale_of_script(column.distinct[:50].to_pylist()) if is_default else None
     return VariedNames(
         fake=fake,
         locale=in_script or column.locale,
         variety=_variety(len(column.distinct), int(column.tally.rows.sum())),
-        is_filed=column.share(", ") > 0.5,
+        is_filed=arrow.matching_share(column.distinct, ", ") > 0.5,
         case="upper" if is_upper > 0.5 else "lower" if is_lower > 0.5 else None,
         free=free_classes(word_hashes(column.taken_texts.to_pylist()), 0, HASHES),
     )
@@ -117,8 +129,8 @@ def _names(column: RealColumn, fake: Fake) -> VariedNames:
 
 def _variety(distinct: int, rows: int) -> int:
     """How many equally likely names give `distinct` of them in `rows` draws, to within a tenth."""
-    if distinct < LEAST_NAMES:
-        return 5 * LEAST_NAMES
-    sizes = np.geomspace(LEAST_NAMES, MOST_VARIETY, 80)
+    if distinct < MIN_VARIETY:
+        return 5 * MIN_VARIETY
+    sizes = np.geomspace(MIN_VARIETY, MOST_VARIETY, 80)
     seen = sizes * -np.expm1(-rows / sizes)
     return int(sizes[np.searchsorted(seen, 0.97 * distinct).clip(max=len(sizes) - 1)])

@@ -56,7 +56,3 @@ class RealColumn:
         rows = np.flatnonzero(values.is_valid().to_numpy(zero_copy_only=False))
         firsts = rows[np.unique(self.people[rows], return_index=True)[1]]
         return pc.unique(values.take(firsts)).cast(pa.large_string())
-
-    def share(self, pattern: str) -> float:
-        """Of the distinct texts, the share in which the regular expression matches."""
-        return pc.mean(pc.match_substring_regex(self.distinct, pattern)).as_py() or 0.0

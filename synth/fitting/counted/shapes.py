@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.columns import arrow
 from synth.fitting.counted.pools import free_pools
 from synth.transform.invented.patterns import Pattern, code_points, counted_positions
 
@@ -49,7 +50,7 @@ def common_shapes(texts: pa.Array, min_rows: int, lead: str = "") -> list[tuple[
 
     A start that matches the regular expression `lead` is part of the shape, letter for letter.
     """
-    texts = texts[:: len(texts) // MOST_TEXTS + 1]
+    texts = arrow.spread(texts, MOST_TEXTS)
     parts = pc.extract_regex(texts, f"(?s)^(?P<lead>{lead}|)(?P<rest>.*)")
     leads, rests = parts.field("lead"), parts.field("rest")
     marks = pc.replace_substring_regex(rests, _LETTER_OR_DIGIT, "x")

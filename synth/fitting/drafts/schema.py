@@ -82,14 +82,11 @@ def guessed_root(schema: Schema, rows: Mapping[str, int]) -> str:
 
 def guessed_order(table: pa.Table, owners: np.ndarray) -> str | None:
     """The first date or time that every row has, and that changes within an owner."""
-    first = np.unique(owners, return_index=True, return_inverse=True)
+    _, firsts, whose = np.unique(owners, return_index=True, return_inverse=True)
     for field in table.schema:
-        kind = arrow.plain_type(field.type)
-        if (pa.types.is_date(kind) or pa.types.is_timestamp(kind)) and not table[
-            field.name
-        ].null_count:
+        if arrow.is_instant(field.type) and not table[field.name].null_count:
             codes = arrow.codes(table[field.name])
-            if (codes != codes[first[1][first[2]]]).any():
+            if (codes != codes[firsts[whose]]).any():
                 return str(field.name)
     return None
 
@@ -99,8 +96,7 @@ def _can_be_key(kind: pa.DataType) -> bool:
 
 
 def _distinct(column: pa.ChunkedArray) -> pa.Array:
-    values = arrow.plain(column)
-    return getattr(values, "storage", values).drop_null().unique()
+    return arrow.storage(column).drop_null().unique()
 
 
 def _matched(values: pa.Array, keys: pa.Array) -> float:

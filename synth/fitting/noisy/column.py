@@ -15,10 +15,11 @@ from synth.fitting.noisy.purse import Purse
 from synth.fitting.noisy.tallies import (
     SECOND_LOOK_PRICE,
     SURE,
-    Distinct,
     Tally,
     frequent_tally,
     listed_tally,
+    number_counts,
+    text_counts,
 )
 from synth.transform.histogram import Histogram
 from synth.transform.numbers import NumberFormat
@@ -53,7 +54,7 @@ class NoisyColumn:
     def levels(self) -> Tally:
         """Of text or flags."""
         if arrow.is_text(self.field.type) and self.declared is None:
-            return self._looked_at_twice(Distinct.of_column(self._cells))
+            return self._looked_at_twice(text_counts(self._cells, self.purse))
         cells = arrow.plain(self._cells)
         values = self.declared if arrow.is_text(self.field.type) else [False, True]
         places = pc.index_in(cells, pa.array(values, cells.type)).fill_null(-1).to_numpy()
@@ -82,9 +83,9 @@ class NoisyColumn:
         if listed is not None:
             return tally_histogram(self._listed(values, listed), field.nullable, is_float)
         if bounds is None:
-            tally = self._looked_at_twice(Distinct.of_values(values))
+            tally = self._looked_at_twice(number_counts(values, self.purse))
             return tally_histogram(tally, field.nullable, is_float)
-        tally = frequent_tally(Distinct.of_values(values), self.purse)
+        tally = frequent_tally(number_counts(values, self.purse), self.purse)
         return number_histogram(values, tally, field, form, bounds, self.purse)
 
     @property
@@ -96,9 +97,9 @@ class NoisyColumn:
         places = np.where(values.present & (listed[places] == values.numbers), places, -1)
         return listed_tally("declared values", places, self._nulls, listed.tolist(), self.purse)
 
-    def _looked_at_twice(self, distinct: Distinct) -> Tally:
-        tally = frequent_tally(distinct, self.purse)
+    def _looked_at_twice(self, exact: dict[str, int]) -> Tally:
+        tally = frequent_tally(exact, self.purse)
         is_short = tally.sure_rest > MOST_UNSEEN_SHARE * self.purse.rows.counts
         if is_short and self.purse.affords(SECOND_LOOK_PRICE):
-            return frequent_tally(distinct, self.purse, tally)
+            return frequent_tally(exact, self.purse, tally)
         return tally

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
-from synth.columns.people import joint_codes
+from synth.columns.people import joint_codes, ranks_within
 from synth.columns.values import Values, row_hashes
 from synth.errors import InputError
 from synth.seeds import derive_seed
@@ -41,7 +41,7 @@ def split_by_person(
         is_held = (marks < cut) & (id_codes(table, protection) >= 0)
     else:
         marks = _hashes(table, seed)
-        is_held = _mixed(marks, _ranks(marks)) < cut
+        is_held = row_hashes([Values.of(marks), Values.of(ranks_within(marks))]) < cut
     table = table.unify_dictionaries()
     return chosen_rows(table, ~is_held), chosen_rows(table, is_held)
 
@@ -57,7 +57,7 @@ def capped(table: pa.Table, seed: int, protection: Protection) -> pa.Table:
     people = id_codes(table, protection)
     order = np.argsort(_hashes(table, derive_seed(seed, "cap")), kind="stable")
     is_kept = np.empty(len(table), bool)
-    is_kept[order] = _ranks(people[order]) < (protection.rows_per_person or 1)
+    is_kept[order] = ranks_within(people[order]) < (protection.rows_per_person or 1)
     return chosen_rows(table.unify_dictionaries(), is_kept & (people >= 0))
 
 
@@ -84,20 +84,7 @@ def _cells(column: pa.ChunkedArray) -> Values | None:
         return NumberFormat().read(column)
     if pa.types.is_nested(kind) or pa.types.is_null(kind):
         return None
-    values = arrow.plain(column)
-    encoded = pc.dictionary_encode(getattr(values, "storage", values))
+    encoded = pc.dictionary_encode(arrow.storage(column))
     texts = np.array(list(map(repr, encoded.dictionary.to_pylist())), object)
     hashes = np.append(pd.util.hash_array(texts, categorize=False), np.uint64(0))
     return Values.of(hashes[encoded.indices.fill_null(-1).to_numpy()])
-
-
-def _mixed(hashes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    return row_hashes([Values.of(hashes), Values.of(numbers)])
-
-
-def _ranks(groups: np.ndarray) -> np.ndarray:
-    """For each row, how many earlier rows are in its group."""
-    order = np.argsort(groups, kind="stable")
-    ranks = np.empty(len(groups), np.int64)
-    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return ranks

@@ -18,7 +18,6 @@ from synth.fitting.noisy.histograms import tally_histogram
 from synth.fitting.noisy.rules import declared_bounds, public_plan
 from synth.fitting.noisy.tallies import Tally
 from synth.fitting.statistics import FrequentValues, Part, PartStatistics, Statistics
-from synth.models.layout import Switch
 from synth.spec.columns import Fake, Role
 from synth.spec.fitting import FitSpec
 from synth.storage.stored import as_numbers
@@ -76,15 +75,6 @@ class NoisyParts(PartStatistics):
             for one in columns.treatments
             if one.name in columns.formats and one.name not in worked_out
         }
-
-    def companion_labels(self, key: str) -> None:
-        return None
-
-    def shuffled_cells(self, key: str, skipped: np.ndarray) -> np.ndarray:
-        raise InputError("Modes are fitted on real rows, which epsilon does not allow.")
-
-    def switches(self, transformer: Transformer) -> dict[int, Switch]:
-        return {}
 
     def _part(self, column: NoisyColumn, treatment: Treatment) -> Part:
         name, form = treatment.name, self._columns.formats[treatment.name]

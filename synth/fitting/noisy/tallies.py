@@ -22,34 +22,23 @@ SURE = 3.0
 _TOLD_STATES = State.NULL, State.NAN, State.POSITIVE_INFINITY, State.NEGATIVE_INFINITY
 
 
-@dataclass(frozen=True)
-class Distinct:
-    """Private: each distinct value or `State` of a column, and the rows that hold it."""
+def text_counts(column: pa.ChunkedArray, purse: Purse) -> dict[str, int]:
+    """Private: the rows of each value and of null, by a key that `frequent_tally` reads."""
+    found = pc.value_counts(arrow.plain(column).drop_null())
+    nulls = {State.NULL.name: arrow.plain(column).null_count}
+    return _by_key(found.field("values"), found.field("counts").to_numpy(), purse) | nulls
 
-    values: pa.Array | np.ndarray
-    counts: np.ndarray
-    states: dict[State, int]
 
-    @classmethod
-    def of_column(cls, column: pa.ChunkedArray) -> "Distinct":
-        plain = arrow.plain(column)
-        found = pc.value_counts(plain.drop_null())
-        counts = found.field("counts").to_numpy()
-        return cls(found.field("values"), counts, {State.NULL: plain.null_count})
+def number_counts(values: Values, purse: Purse) -> dict[str, int]:
+    # Adding 0 makes -0.0 into 0.0, or another row could decide which of them is told.
+    numbers, counts = np.unique(values.numbers[values.present] + 0, return_counts=True)
+    states = {state.name: int((values.states == state).sum()) for state in _TOLD_STATES}
+    return _by_key(numbers, counts, purse) | states
 
-    @classmethod
-    def of_values(cls, values: Values) -> "Distinct":
-        # Adding 0 makes -0.0 into 0.0, or another row could decide which of them is told.
-        numbers, counts = np.unique(values.numbers[values.present] + 0, return_counts=True)
-        states = {state: int((values.states == state).sum()) for state in _TOLD_STATES}
-        return cls(numbers, counts, states)
 
-    def keyed(self, purse: Purse, known: Sequence[str] = ()) -> dict[str, int]:
-        at = np.flatnonzero(self.counts > purse.discount)
-        keys = map(json.dumps, self.values.take(at).tolist())
-        by_key = dict(zip(keys, self.counts[at].tolist(), strict=True))
-        by_key |= {state.name: count for state, count in self.states.items()}
-        return {key: by_key[key] for key in by_key.keys() - set(known)}
+def _by_key(values: pa.Array | np.ndarray, counts: np.ndarray, purse: Purse) -> dict[str, int]:
+    at = np.flatnonzero(counts > purse.discount)
+    return dict(zip(map(json.dumps, values.take(at).tolist()), counts[at].tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -72,12 +61,12 @@ class Tally:
         return kept / (kept + self.sure_rest) if kept else 0.0
 
 
-def frequent_tally(distinct: Distinct, purse: Purse, known: Tally | None = None) -> Tally:
+def frequent_tally(exact: dict[str, int], purse: Purse, known: Tally | None = None) -> Tally:
     """With `known`, a second and dearer look at the values that the first did not find."""
     values, states = (dict(known.values), dict(known.states)) if known else ({}, {})
-    skipped = [*map(json.dumps, values), *(state.name for state in states)]
-    price = SECOND_LOOK_PRICE if known else PRICE
-    told = purse.frequent("frequent values", distinct.keyed(purse, skipped), price)
+    skipped = {*map(json.dumps, values), *(state.name for state in states)}
+    wanted = {key: count for key, count in exact.items() if key not in skipped}
+    told = purse.frequent("frequent values", wanted, SECOND_LOOK_PRICE if known else PRICE)
     for key, count in told.counts.items():
         if key in State.__members__:
             states[State[key]] = count

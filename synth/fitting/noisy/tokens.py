@@ -26,10 +26,7 @@ def grouped(histogram: Histogram, bins: int, is_ordered: bool) -> TokenEncoder:
         is_own = order.argsort() < 2 * bins
     tokens = np.empty(len(counts), int)
     tokens[order] = _runs(counts[order], is_own[order], bins)
-    states = tokens.max(initial=-1) + 1 + np.arange(len(histogram.states))
-    return TokenEncoder(
-        histogram=histogram, tokens=np.append(tokens, states), is_ordered=is_ordered
-    )
+    return TokenEncoder.of(histogram, tokens, is_ordered)
 
 
 def codes_of(encoder: TokenEncoder, values: Values) -> np.ndarray:

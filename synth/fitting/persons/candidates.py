@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from synth.columns.people import People, Person, amount_codes, joint_codes
 from synth.columns.sharing import differ_between_people, shared_rows
 from synth.fitting.column_names import describe_a_human
+from synth.fitting.cutoffs import MIN_REPEATED_SHARE
 from synth.fitting.persons.pairs import Pairs
 from synth.fitting.persons.profiles import Kind, Profile
 
-# Repeats matter if they are this share of the rows, or if one key alone has this many rows.
-LEAST_REPEATED_SHARE = 0.02
+# One key with this many rows makes repeats matter, however few they are in all.
 MANY_ROWS = 5
 MOST_LISTED = 4
 # Columns that repeat together are a whole record if they are this share of the table's.
 WHOLE_RECORD = 0.8
 # A column's values are shown to be shared if this share of its rows has one that enough people do.
 LEAST_SHARED = 0.9
+# Two columns have as many values if one has this share of the other's.
+NEARLY_ALL = 0.97
 DAYS_A_WEEK, DAYS_A_YEAR = 7, 366
 
 
@@ -53,6 +55,10 @@ class Candidate:
         return int(self.keys.max()) + 1
 
     @property
+    def with_traits(self) -> list[Profile]:
+        return [*self.columns, *self.traits]
+
+    @property
     def person(self) -> Person:
         return Person(
             columns=self.names,
@@ -65,19 +71,18 @@ class Candidate:
     @property
     def is_human(self) -> bool:
         """Whether they are people rather than their orders or sessions."""
-        own = [*self.columns, *self.traits]
-        by_values = any(differ_between_people(one.values) for one in own)
-        return self.is_personal or are_human(own) or by_values
+        by_values = any(differ_between_people(one.values) for one in self.with_traits)
+        return self.is_personal or are_human(self.with_traits) or by_values
 
     @property
     def is_clear(self) -> bool:
         """A date that goes with a person is most often their birthday."""
-        own = [*self.columns, *self.traits]
-        return self.is_personal or are_human(own) or any(one.kind == Kind.TIME for one in own)
+        return self.is_personal or are_human(self.with_traits) or has_date(self.with_traits)
 
 
 class Search:
-    """The columns that vary, and the pairs of rows that each of them makes."""
+    """The columns that vary. Of each, `pairs` are rows that share a value, and `traits` are the
+    other columns in which those agree."""
 
     def __init__(
         self,
@@ -90,21 +95,11 @@ class Search:
         """`declared` numbers the people whom the spec names."""
         self.columns = [column for column in columns if column.chance < 1]
         self.rows, self.rng, self._declared, self._min_rows = rows, rng, declared, min_rows
-        self._pairs: dict[str, Pairs] = {}
-        self._traits: dict[str, list[Profile]] = {}
-
-    def pairs(self, column: Profile) -> Pairs:
-        if column.name not in self._pairs:
-            self._pairs[column.name] = Pairs.sharing(column.codes, self.rng)
-        return self._pairs[column.name]
+        self.pairs = cache(lambda column: Pairs.sharing(column.codes, rng))
+        self.traits = cache(lambda column: self.pairs(column).fixed(self.others(column)))
 
     def others(self, *columns: Profile) -> list[Profile]:
         return [other for other in self.columns if other not in columns]
-
-    def traits(self, column: Profile) -> list[Profile]:
-        if column.name not in self._traits:
-            self._traits[column.name] = self.pairs(column).fixed(self.others(column))
-        return self._traits[column.name]
 
     def unexplained(self, column: Profile, others: Sequence[Profile]) -> list[Profile]:
         """Without those that merely follow a number's size, as a price with tax follows a price,
@@ -130,14 +125,16 @@ class Search:
         """
         group = [*key, *traits]
         varied = [column for column in group if column.is_many_valued]
-        has_date = any(column.kind == Kind.TIME for column in varied)
-        if not varied or (has_date and len(group) >= max(WHOLE_RECORD * len(self.columns), 4)):
+        if not varied or (
+            has_date(varied) and len(group) >= max(WHOLE_RECORD * len(self.columns), 4)
+        ):
             return False
         if self.is_public(varied):
             return True
         owners = (one for one in self.columns if one.is_calendar or one.kind == Kind.LABEL)
         return not are_human(group) and any(
-            self._owns(owner, varied) and (owner.is_calendar or (not has_date and owner.is_place))
+            self._owns(owner, varied)
+            and (owner.is_calendar or (not has_date(varied) and owner.is_place))
             for owner in owners
         )
 
@@ -162,7 +159,7 @@ class Search:
 
     def _owns(self, owner: Profile, columns: Sequence[Profile]) -> bool:
         """It must have as many values as each, or some of its values are several people's."""
-        if owner.distinct < 0.97 * max(column.distinct for column in columns):
+        if owner.distinct < NEARLY_ALL * max(column.distinct for column in columns):
             return False
         return all(column is owner or column in self.traits(owner) for column in columns)
 
@@ -173,12 +170,14 @@ def are_human(columns: Sequence[Profile]) -> bool:
     return is_varied and describe_a_human(column.name for column in columns)
 
 
+def has_date(columns: Sequence[Profile]) -> bool:
+    return any(column.kind == Kind.TIME for column in columns)
+
+
 def repeats(counts: np.ndarray) -> bool:
     """Whether rows repeat enough to matter."""
     again = counts.sum() - np.count_nonzero(counts)
-    return bool(
-        again and (again >= LEAST_REPEATED_SHARE * counts.sum() or counts.max() >= MANY_ROWS)
-    )
+    return bool(again and (again >= MIN_REPEATED_SHARE * counts.sum() or counts.max() >= MANY_ROWS))
 
 
 def listed(names: Sequence[str]) -> str:

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from synth.fitting.column_names import Says, is_named_like_subject, name_says
+from synth.fitting.cutoffs import MIN_PEOPLE
 from synth.fitting.persons.candidates import Candidate, Search
 from synth.fitting.persons.identifiers import is_personal
 from synth.fitting.persons.pairs import FIXED, Pairs
 from synth.fitting.persons.profiles import Profile
 
-# Fewer than this are the table's people only if the table is mostly about them.
-LEAST_PEOPLE = 50
 # So few, each with so many people of their own, are their doctors or managers, not households.
 FEW_SERVING, MANY_SERVED = 200, 5
 # Rows with no id are told apart by a person's traits if those have this many bits.
@@ -53,7 +52,7 @@ def _is_trait(search: Search, candidate: Candidate, others: Sequence[Candidate])
 
 def _is_few(candidate: Candidate, others: int) -> bool:
     """Whether they are so few beside `others` as doctors are beside their patients."""
-    return candidate.distinct < max(min(FEW_SERVING, others / MANY_SERVED), LEAST_PEOPLE)
+    return candidate.distinct < max(min(FEW_SERVING, others / MANY_SERVED), MIN_PEOPLE)
 
 
 def is_within(search: Search, inner: Candidate, outer: Candidate) -> bool:
@@ -84,10 +83,11 @@ def _rank(candidate: Candidate) -> tuple[bool, bool, bool, int]:
 
 
 def _has_enough(search: Search, candidate: Candidate) -> bool:
-    own = len(candidate.columns) + len(candidate.traits)
+    """A few are the table's people only if it is mostly about them."""
+    own = len(candidate.with_traits)
     is_subject = candidate.is_personal and is_named_like_subject(candidate.names[0])
     is_about = is_subject or (own > 2 and 2 * own > len(search.columns))
-    return candidate.distinct >= LEAST_PEOPLE or is_about
+    return candidate.distinct >= MIN_PEOPLE or is_about
 
 
 def _serves(search: Search, candidate: Candidate) -> bool:

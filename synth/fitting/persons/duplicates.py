@@ -10,16 +10,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from synth.columns.people import joint_codes
+from synth.fitting.cutoffs import MAX_CATEGORY_VALUES, MIN_REPEATED_SHARE
 from synth.fitting.persons.candidates import (
     MANY_ROWS,
+    NEARLY_ALL,
     Candidate,
     Search,
     are_human,
+    has_date,
     listed,
     repeats,
 )
 from synth.fitting.persons.pairs import Pairs
-from synth.fitting.persons.profiles import LEAST_VALUES, Kind, Profile
+from synth.fitting.persons.profiles import Kind, Profile
 
 # What one number or date fixes must tell about 50 people apart. Sex and race alone do not.
 LEAST_BITS = 5.5
@@ -57,7 +60,8 @@ def find_either(search: Search) -> Iterator[Candidate]:
     for column in search.columns:
         least = 5 if column.kind == Kind.WHOLE and column.is_sparse else 10
         is_able = (
-            column.kind in (Kind.WHOLE, Kind.NUMBER) and column.variety >= least * LEAST_VALUES
+            column.kind in (Kind.WHOLE, Kind.NUMBER)
+            and column.variety >= least * MAX_CATEGORY_VALUES
         )
         if not is_able or column.is_public or not _recurs(column.counts):
             continue
@@ -72,7 +76,7 @@ def find_either(search: Search) -> Iterator[Candidate]:
 
 def _recurs(counts: np.ndarray) -> bool:
     is_own = counts <= MOST_VALUE_SHARE * counts.sum()
-    return bool(counts[is_own & (counts >= MANY_ROWS)].sum() >= 0.02 * counts.sum())
+    return bool(counts[is_own & (counts >= MANY_ROWS)].sum() >= MIN_REPEATED_SHARE * counts.sum())
 
 
 def _from_one(search: Search, varied: Sequence[Profile]) -> Iterator[list[Profile]]:
@@ -128,7 +132,7 @@ def _grown(
     """The anchor with what it fixes, if its `keys` in `rows` repeat far beyond chance."""
     counts = np.bincount(keys + 1)[1:]
     chance = np.prod([_chance_of_equal(np.bincount(one.codes[rows] + 1)) for one in anchor])
-    if not LEAST_TIMES_CHANCE * chance < _chance_of_equal(counts) < 1 / LEAST_VALUES:
+    if not LEAST_TIMES_CHANCE * chance < _chance_of_equal(counts) < 1 / MAX_CATEGORY_VALUES:
         return
     among = Pairs.sharing(keys, search.rng)
     pairs = Pairs(rows[among.first], rows[among.second])
@@ -145,8 +149,7 @@ def _chance_of_equal(counts: np.ndarray) -> float:
 
 def _candidate(search: Search, group: list[Profile]) -> Candidate | None:
     varied = sorted((one for one in group if one.is_many_valued), key=lambda one: one.chance)
-    has_date = any(column.kind == Kind.TIME for column in varied)
-    is_telling = has_date or 2 * len(group) > len(search.columns)
+    is_telling = has_date(varied) or 2 * len(group) > len(search.columns)
     if search.is_explained(group, []) or (varied and _is_computed(search, varied[0], group)):
         return None
     counts = np.bincount(joint_codes([column.codes for column in group]) + 1)[1:]
@@ -171,7 +174,9 @@ def _is_computed(search: Search, column: Profile, group: Sequence[Profile]) -> b
         return False
     counts = np.bincount(joint_codes([one.codes for one in free]) + 1)
     chance = np.prod([one.chance for one in free])
-    return bool(len(counts) >= 0.97 * column.distinct and _chance_of_equal(counts) < 3 * chance)
+    return bool(
+        len(counts) >= NEARLY_ALL * column.distinct and _chance_of_equal(counts) < 3 * chance
+    )
 
 
 def _fewest_telling(group: list[Profile], records: int) -> list[Profile]:

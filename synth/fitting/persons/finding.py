@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.columns.people import Person, Threshold, declared_person
+from synth.fitting.cutoffs import MIN_JUDGED_ROWS
 from synth.fitting.persons.candidates import Candidate, Search, are_human
 from synth.fitting.persons.choice import choose, is_within, stand_ins
 from synth.fitting.persons.described import find_described
@@ -18,7 +19,6 @@ from synth.seeds import derive_rng
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.fitting import FitSpec
 
-LEAST_ROWS = 20
 SHORT_NUMBERS = 10_000
 
 
@@ -57,7 +57,7 @@ def find_people(
 def _searched(table: pa.Table, spec: FitSpec, may_widen: bool) -> Found:
     protection, declared = spec.protection, declared_person(spec.protection)
     people = declared.number(table) if declared else None
-    if protection.person is False or protection.min_rows == 1 or len(table) < LEAST_ROWS:
+    if protection.person is False or protection.min_rows == 1 or len(table) < MIN_JUDGED_ROWS:
         return Found(declared)
     rng = derive_rng(0, "people")
     search = Search(_profiles(table, spec), len(table), rng, people, protection.min_rows)
@@ -88,7 +88,7 @@ def _searched(table: pa.Table, spec: FitSpec, may_widen: bool) -> Found:
 def _profiles(table: pa.Table, spec: FitSpec) -> list[Profile]:
     """Dropped columns too: leaving an id out of the release does not make its rows strangers."""
     return [
-        Profile.of(name, column, _column_spec(spec, name).public)
+        Profile(name, column, _column_spec(spec, name).public)
         for name, column in zip(table.column_names, table.columns, strict=True)
         if arrow.is_supported(column.type)
     ]
@@ -122,7 +122,7 @@ def _is_id(candidate: Candidate) -> bool:
 def _is_pattern(search: Search, candidate: Candidate, main: Candidate | None) -> bool:
     """Whether everyday values merely go together in many people's rows, as a timetable's do."""
     is_telling = any(map(_is_telling, candidate.columns))
-    is_human = are_human([*candidate.columns, *candidate.traits])
+    is_human = are_human(candidate.with_traits)
     if not main or candidate.is_identifier or is_telling or is_human:
         return False
     return not is_within(search, main, candidate)
@@ -151,6 +151,6 @@ def _counted_by(candidates: list[Candidate]) -> dict[str, list[str]]:
     return {
         column.name: one.names
         for one in sorted(candidates, key=lambda one: (one.is_identifier, -one.distinct))
-        for column in (*one.columns, *one.traits)
+        for column in one.with_traits
         if 2 * column.distinct >= one.distinct
     }

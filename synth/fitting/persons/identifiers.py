@@ -12,6 +12,7 @@ from synth.fitting.column_names import (
     name_says,
     name_words,
 )
+from synth.fitting.cutoffs import MAX_CATEGORY_VALUES, MIN_PEOPLE, MIN_UNNAMED_VALUES
 from synth.fitting.id_shapes import (
     are_long_numbers,
     are_numbered_like_ids,
@@ -23,13 +24,11 @@ from synth.fitting.id_shapes import (
     are_tokens,
     run_in_sequence,
 )
-from synth.fitting.persons.candidates import Candidate, Search, are_human, listed, repeats
+from synth.fitting.persons.candidates import Candidate, Search, are_human, has_date, listed, repeats
 from synth.fitting.persons.pairs import Pairs
-from synth.fitting.persons.profiles import LEAST_VALUES, Kind, Profile
+from synth.fitting.persons.profiles import Kind, Profile
 from synth.spec.columns import Fake
 
-# With nothing fixed to go by, a column needs this many values.
-LEAST_BARE_VALUES = 50
 # Rows with one id are alike if some other column is this much nearer in them than by chance,
 # and by this many times what luck gives.
 ALIKE, SIGMAS = 0.2, 5
@@ -37,8 +36,6 @@ LEAST_PAIRS = 200
 # A number is a measure if another follows its size this closely.
 FOLLOWING = 0.5
 EXACTLY = 0.95
-# So few long codes can still be told from a list of words.
-LEAST_LONG_CODES = 5
 # Many people share these, so they are no sign of one person.
 _COMMON_NAMES = (Fake.FIRST_NAME, Fake.LAST_NAME)
 
@@ -58,7 +55,7 @@ def is_personal(column: Profile) -> bool:
         return True
     if is_named_like_subject(column.name) and is_named_like_id(column.name):
         return True
-    if name_says(column.name) != Says.PERSON or column.distinct < LEAST_VALUES:
+    if name_says(column.name) != Says.PERSON or column.distinct < MAX_CATEGORY_VALUES:
         return False
     return is_named_like_id(column.name) or _is_bare_person_word(column)
 
@@ -68,7 +65,7 @@ def _is_bare_person_word(column: Profile) -> bool:
     if len(name_words(column.name)) > 1:
         return False
     if column.kind != Kind.WHOLE:
-        is_subject = is_named_like_subject(column.name) and column.distinct >= LEAST_BARE_VALUES
+        is_subject = is_named_like_subject(column.name) and column.distinct >= MIN_PEOPLE
         return column.kind == Kind.LABEL and (is_subject or are_single_words(column.values))
     is_beyond_chance = column.is_sparse and column.distinct < column.filled / 2
     return _is_shaped_like_id(column) or (is_beyond_chance and not are_round(column.numbers))
@@ -125,12 +122,14 @@ def _sign_in_name(search: Search, column: Profile) -> str | None:
         return None  # A team's letters are no id, even under the name `team_id`.
     if column.is_many_valued and (traits := search.traits(column)):
         return _fixing(column, traits)
-    is_many = column.distinct >= LEAST_BARE_VALUES
+    is_many = column.distinct >= MIN_PEOPLE
     return _repeating(column, "it is named like an id") if is_many else None
 
 
 def _sign_in_values(search: Search, column: Profile) -> str | None:
-    is_few_ids = column.distinct >= LEAST_LONG_CODES and _is_long(column) and _is_handed_out(column)
+    is_few_ids = (
+        column.distinct >= MIN_UNNAMED_VALUES and _is_long(column) and _is_handed_out(column)
+    )
     if not (column.is_many_valued or is_few_ids):
         return None
     is_code, is_long = _is_shaped_like_id(column), _is_long(column)
@@ -139,14 +138,14 @@ def _sign_in_values(search: Search, column: Profile) -> str | None:
     traits = search.traits(column)
     if column.kind == Kind.WHOLE and not column.is_sparse:
         traits = search.unexplained(column, traits)
-    is_many = column.distinct >= LEAST_BARE_VALUES
+    is_many = column.distinct >= MIN_PEOPLE
     is_handed_out = _is_handed_out(column)
     # A few words that fix one other column are the lower level of a hierarchy.
-    if len(traits) > 1 or _has_date(traits) or (traits and (is_code or is_long or is_many)):
+    if len(traits) > 1 or has_date(traits) or (traits and (is_code or is_long or is_many)):
         sign = _fixing(column, traits)
     elif is_handed_out and (is_many or (is_long and column.kind == Kind.LABEL)):
         sign = _repeating(column, "they are codes that look like ids")
-    elif is_code and column.variety >= 2 * LEAST_BARE_VALUES and _are_rows_alike(search, column):
+    elif is_code and column.variety >= 2 * MIN_PEOPLE and _are_rows_alike(search, column):
         sign = _repeating(column, "rows with the same one are alike")
     else:
         return None
@@ -163,12 +162,8 @@ def _is_nobodys(search: Search, column: Profile) -> bool:
         return True
     # A doctor is shared by many patients, and still has a number and a birthday of their own.
     is_numbered = column.kind == Kind.WHOLE and run_in_sequence(column.numbers)
-    is_somebody = is_numbered or _has_date(traits) or are_human([column, *traits])
+    is_somebody = is_numbered or has_date(traits) or are_human([column, *traits])
     return not is_somebody and search.is_shared(column)
-
-
-def _has_date(traits: list[Profile]) -> bool:
-    return any(trait.kind == Kind.TIME for trait in traits)
 
 
 def _is_handed_out(column: Profile) -> bool:

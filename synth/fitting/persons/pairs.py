@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from synth.columns.people import ranks_within
 from synth.fitting.persons.profiles import Kind, Profile
 
 MOST_KEYS = 600
@@ -42,8 +43,7 @@ class Pairs:
         rows = np.flatnonzero((kept > 0)[keys + 1])
         rows = rng.permutation(rows[rng.random(len(rows)) < kept[keys[rows] + 1]])
         rows = rows[np.argsort(keys[rows], kind="stable")]
-        own = keys[rows]
-        ranks = np.arange(len(rows)) - np.searchsorted(own, own)
+        ranks = ranks_within(keys[rows])
         seconds = np.flatnonzero((ranks > 0) & (ranks <= most))
         return cls(rows[seconds - 1], rows[seconds])
 

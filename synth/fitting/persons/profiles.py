@@ -10,10 +10,9 @@ import pyarrow as pa
 from synth.columns import arrow
 from synth.columns.people import Tally, value_codes
 from synth.columns.public_lists import are_periods, are_places
+from synth.fitting.cutoffs import MAX_CATEGORY_VALUES
 from synth.fitting.personal_data import Finding, find_in_text, find_in_whole_numbers
 
-# Equal values of a column with fewer than this many are a coincidence, and no sign of a person.
-LEAST_VALUES = 20
 LEAST_UNEVEN_VALUES = 100
 # On a grid that is mostly empty, the usual gap between values is many times the narrowest.
 SPARSE_GAP_RATIO = 3
@@ -28,16 +27,14 @@ class Kind(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """`codes` number the distinct values from 0, and are -1 in a row that has none."""
-
     name: str
     column: pa.ChunkedArray
-    codes: np.ndarray
     is_public: bool = False
 
-    @classmethod
-    def of(cls, name: str, column: pa.ChunkedArray, is_public: bool = False) -> "Profile":
-        return cls(name, column, value_codes(column).astype(np.int32), is_public)
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """These number the distinct values from 0, and are -1 in a row that has none."""
+        return value_codes(self.column).astype(np.int32)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -67,7 +64,7 @@ class Profile:
     @property
     def is_many_valued(self) -> bool:
         """A few values may have most of the rows, as a shop's best customers do."""
-        return self.variety >= LEAST_VALUES or (
+        return self.variety >= MAX_CATEGORY_VALUES or (
             self.kind == Kind.LABEL and self.distinct >= LEAST_UNEVEN_VALUES
         )
 

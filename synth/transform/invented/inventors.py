@@ -14,20 +14,17 @@ from synth.transform.invented.codes import Codes
 from synth.transform.invented.groups import Grouping
 from synth.transform.invented.names import Joined, VariedNames
 from synth.transform.invented.network import Ips
-from synth.transform.invented.pool import Pool, Slot, draw
-from synth.transform.invented.words import Emails, Lines, Names
+from synth.transform.invented.pool import PoolDraws, Slot
+from synth.transform.invented.words import Emails, Lines
 
 
-class WholeNumbers(Stored):
+class WholeNumbers(PoolDraws):
     """As many digits as the real ones while fresh ones last, and else more."""
 
     kind: Literal["whole numbers"] = "whole numbers"
-    name: str
-    is_unique: bool
-    pools: list[Pool]
 
     def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
-        return pa.array(draw(self.pools, self.name, slot, rng, self.is_unique))
+        return pa.array(self.numbers(slot, rng))
 
 
 class Uuids(Stored):
@@ -85,16 +82,6 @@ class Grouped(Stored):
 
 
 Inventor = Annotated[
-    Blanks
-    | Codes
-    | Emails
-    | Grouped
-    | Ips
-    | Joined
-    | Lines
-    | Names
-    | Uuids
-    | VariedNames
-    | WholeNumbers,
+    Blanks | Codes | Emails | Grouped | Ips | Joined | Lines | Uuids | VariedNames | WholeNumbers,
     Field(discriminator="kind"),
 ]

@@ -16,7 +16,7 @@ from synth.transform.invented.name_lists import SEXES, kindred_locales, listed_n
 from synth.transform.invented.pool import Pool, Slot
 
 HASHES = 2**32
-MOST_VARIETY = 50_000
+MIN_VARIETY, MOST_VARIETY = 20, 50_000
 # About one name in twenty is free, so this many are tried for each that is wanted.
 _TRIES = 40
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -30,6 +30,10 @@ def word_hashes(names: Iterable[str]) -> np.ndarray:
     words = (_WORD.findall(name.upper().casefold()) for name in names)
     sums = (sum(zlib.crc32(word.encode()) for word in own) for own in words)
     return np.fromiter(sums, np.int64) % HASHES
+
+
+def whole_hashes(names: Iterable[str]) -> np.ndarray:
+    return np.fromiter((zlib.crc32(name.upper().casefold().encode()) for name in names), np.int64)
 
 
 class _Words(NamedTuple):
@@ -64,6 +68,8 @@ class VariedNames(Stored):
     """Written as in a register: the last name, a comma and the first."""
     case: Literal["upper", "lower"] | None
     free: Pool
+    is_hashed_whole: bool = False
+    """Whether `free` is of `whole_hashes`, as in the first release's models."""
 
     def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
         if self.fake == Fake.NAME:
@@ -73,21 +79,27 @@ class VariedNames(Stored):
             names = self._parts(slot, rng)
         return cased(pa.array(names, pa.string()), self.case)
 
-    def _is_free(self, hashes: np.ndarray) -> np.ndarray:
+    def _is_free(self, *parts: _Words) -> np.ndarray:
+        """Of single names, or of the full names that first and last `parts` make."""
+        if self.is_hashed_whole:
+            texts = [part.texts for part in parts]
+            hashes = whole_hashes(self._written(*texts) if len(texts) > 1 else texts[0])
+        else:
+            hashes = np.sum([part.hashes for part in parts], 0)
         return np.isin(hashes % HASHES % self.free.modulus, self.free.residues)
 
     def _parts(self, slot: Slot, rng: np.random.Generator) -> np.ndarray:
         """From a list that is the same in every block: the locale's names, then its language's."""
         for locales in ((self.locale,), kindred_locales(self.locale)):
             words = _words(locales, self.fake, SEXES)
-            singles = words.texts[self._is_free(words.hashes)]
+            singles = words.texts[self._is_free(words)]
             if len(singles) >= self.variety:
                 break
         shared = np.random.default_rng(slot.salt)
         singles, doubles = shared.permutation(singles)[: self.variety], np.zeros(0, object)
         while (wanted := self.variety - len(singles)) > 4 * len(doubles):
             words = words.doubled(_TRIES * wanted + 2000, shared)
-            doubles = np.unique(words.texts[self._is_free(words.hashes)])
+            doubles = np.unique(words.texts[self._is_free(words)])
         names = np.concatenate([singles, shared.permutation(doubles)[:wanted]])
         # Double names are odd, so they get no more rows than they need to be seen.
         weights = np.ones(len(names))
@@ -103,13 +115,13 @@ class VariedNames(Stored):
             first = first.doubled(MOST_VARIETY, rng)
         count = slot.count // 2 + 1
         while True:
-            at = [rng.integers(len(one.texts), size=_TRIES * count + 2000) for one in (first, last)]
-            free = np.flatnonzero(self._is_free(first.hashes[at[0]] + last.hashes[at[1]]))
+            tries = _TRIES * count + 2000
+            tried = [one.at(rng.integers(len(one.texts), size=tries)) for one in (first, last)]
+            free = np.flatnonzero(self._is_free(*tried))
             if len(free) >= count / 4:
                 break
             first = first.doubled(MOST_VARIETY, rng)  # The source holds nearly all single ones.
-        free = np.resize(free, count)
-        return self._written(first.texts[at[0][free]], last.texts[at[1][free]])
+        return self._written(*(one.texts[np.resize(free, count)] for one in tried))
 
     def _written(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
         between = ", " if self.is_filed else _FAMILY_FIRST.get(self.locale[:2])

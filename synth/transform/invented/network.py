@@ -6,25 +6,21 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from synth.storage.stored import Stored
-from synth.transform.invented.pool import Pool, Slot, draw
+from synth.transform.invented.pool import PoolDraws, Slot
 
 # Set aside for benchmarks and for future use; the next is for documentation.
 V4_BLOCKS = (ip_network("198.18.0.0/15"), ip_network("240.0.0.0/5"))
 _V6_BLOCK = ip_network("2001:db8::/32")
 
 
-class Ips(Stored):
+class Ips(PoolDraws):
     """Of the version that most real ones have."""
 
     kind: Literal["ips"] = "ips"
-    name: str
-    is_unique: bool
     is_v6: bool
-    pools: list[Pool]
 
     def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
-        numbers = draw(self.pools, self.name, slot, rng, self.is_unique).tolist()
+        numbers = self.numbers(slot, rng).tolist()
         if self.is_v6:
             return pa.array([str(IPv6Address(int(_V6_BLOCK[0]) + number)) for number in numbers])
         return pa.array([str(IPv4Address(number)) for number in numbers])

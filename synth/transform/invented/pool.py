@@ -68,11 +68,17 @@ def no_room(name: str, slot: Slot) -> InputError:
     )
 
 
-def draw(
-    pools: list[Pool], name: str, slot: Slot, rng: np.random.Generator, is_unique: bool
-) -> np.ndarray:
-    """The slot's numbers, from the first pool that is large enough."""
-    if is_unique:
-        return pools[first_with_room(pools, name, slot)].unique(slot)
-    enough = min(slot.total, max((pool.capacity for pool in pools), default=1), ROOM_FOR_REPEATS)
-    return pools[first_with_room(pools, name, replace(slot, total=enough))].any(slot.count, rng)
+class PoolDraws(Stored):
+    """A maker of values that each spell a number from the first of `pools` that is large enough."""
+
+    name: str
+    is_unique: bool
+    pools: list[Pool]
+
+    def numbers(self, slot: Slot, rng: np.random.Generator) -> np.ndarray:
+        pools = self.pools
+        if self.is_unique:
+            return pools[first_with_room(pools, self.name, slot)].unique(slot)
+        largest = max((pool.capacity for pool in pools), default=1)
+        enough = replace(slot, total=min(slot.total, largest, ROOM_FOR_REPEATS))
+        return pools[first_with_room(pools, self.name, enough)].any(slot.count, rng)
