@@ -16,7 +16,7 @@ _LABELS = [
     re.compile(rf"(\D*?|.*: \D*?)({_EDGE})({_BETWEEN})({_EDGE})(\D*)"),
 ]
 # An extreme with fewer digits is met by chance.
-LEAST_TELLING = 10_000
+MIN_TELLING = 10_000
 
 Edge: TypeAlias = float | pd.Timestamp
 
@@ -61,6 +61,6 @@ def rare_extremes(table: pa.Table, min_rows: int) -> list[float]:
         for column in table.columns
         if pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64())
         for end in pc.min_max(column).values()
-        if end.is_valid and LEAST_TELLING <= abs(end.as_py()) < 1e30 and not is_round(str(end))
+        if end.is_valid and MIN_TELLING <= abs(end.as_py()) < 1e30 and not is_round(str(end))
         if pc.sum(pc.equal(column, end)).as_py() < min_rows
     ]

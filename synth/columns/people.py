@@ -18,7 +18,7 @@ People = np.ndarray | None
 """A number from 0 for each row's person; None where every row is a person of its own."""
 
 
-MOST_OWN_SHARE, MOST_OWN_ROWS = 0.02, 50
+MAX_OWN_SHARE, MAX_OWN_ROWS = 0.02, 50
 # What exports write where they have no id. The rows that hold one are not all one person's.
 _NO_VALUE = r"(?i)^\s*(|-+|\?|n/?a|nan|null|none|unknown|missing|guest|anonymous)\s*$"
 
@@ -87,7 +87,7 @@ def amount_codes(column: pa.ChunkedArray) -> np.ndarray:
     Any other frequent whole number may be the id of somebody with many rows.
     """
     codes, values = value_codes(column), arrow.plain(column)
-    is_shared = np.bincount(codes + 1) > max(MOST_OWN_SHARE * len(codes), MOST_OWN_ROWS)
+    is_shared = np.bincount(codes + 1) > max(MAX_OWN_SHARE * len(codes), MAX_OWN_ROWS)
     for code in np.flatnonzero(is_shared[1:]) if arrow.is_number(column.type) else ():
         number = abs(values[int(np.argmax(codes == code))].as_py())
         is_shared[code + 1] = number < 100 or number % 100 in (0, 99) or number % 1 > 0

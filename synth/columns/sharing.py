@@ -12,7 +12,7 @@ from synth.columns.people import rare_share
 
 _CONTACT = r"^[^@\s]+@[^@\s]+\.\w\w+$|^\+\d[\d ()-]{8,}$|^\d{3}-\d\d-\d{4}$"
 # Half of all births spread over this many years, and a quarter of them lie before that year.
-LEAST_BIRTH_YEARS, LATEST_BIRTH_YEAR = 12, 1990
+MIN_BIRTH_YEARS, LATEST_BIRTH_YEAR = 12, 1990
 
 
 def differ_between_people(distinct: pa.Array) -> bool:
@@ -20,7 +20,7 @@ def differ_between_people(distinct: pa.Array) -> bool:
     tried = arrow.spread(distinct).drop_null()
     if len(tried) and arrow.is_instant(tried.type):
         early, late = np.quantile(pc.year(tried), [0.25, 0.75])
-        return bool(late - early >= LEAST_BIRTH_YEARS and early < LATEST_BIRTH_YEAR)
+        return bool(late - early >= MIN_BIRTH_YEARS and early < LATEST_BIRTH_YEAR)
     return arrow.is_text(tried.type) and arrow.matching_share(tried, _CONTACT) > 0.8
 
 

@@ -24,12 +24,12 @@ from synth.spec.columns import Fake, Role
 
 # Codes that are nearly all rare are better made up than written as one placeholder, or moved
 # to the few that are common.
-LEAST_COMMON_SHARE = 0.01
-LEAST_COMMON_NUMBER_SHARE = 0.05
+MIN_COMMON_SHARE = 0.01
+MIN_COMMON_NUMBER_SHARE = 0.05
 TOO_RARE = "too rare to keep"
 """How the reason ends where a column is made up for that alone."""
 MAY_BE_ID = "so it may be an id, and no real value is drawn"
-LEAST_DISTINCT_SHARE = 0.9
+MIN_DISTINCT_SHARE = 0.9
 _WRITTEN_AMOUNT = r"^(\d{4}-[01]\d-[0-3]\d([T ].*)?|-?\d+\.\d+)$"
 
 
@@ -83,7 +83,7 @@ def _guess_text(name: str, kind: pa.DataType, tally: Tally, min_rows: int) -> Gu
         return Guess(Role.TEXT, Fake.BLANK, f"JSON: {too_rare}")
     is_coded = are_codes(tally.values, min_rows)
     # With protection off a category would replay the rare values, which near-unique text never is.
-    if min_rows > 1 and _common_share(tally, min_rows) > LEAST_COMMON_SHARE * is_coded:
+    if min_rows > 1 and _common_share(tally, min_rows) > MIN_COMMON_SHARE * is_coded:
         return category
     if arrow.matching_share(tally.values, _WRITTEN_AMOUNT) > 0.8:
         return Guess(Role.TEXT, Fake.BLANK, "dates or decimals as text; declare its form")
@@ -107,12 +107,12 @@ def _guess_whole_number(name: str, tally: Tally, min_rows: int) -> Guess:
     if distinct <= MAX_CATEGORY_VALUES and rare_share <= 0.1:
         return Guess(Role.CATEGORY, None, f"whole numbers with {distinct} distinct values")
     numbers = tally.values.to_numpy()
-    is_distinct = distinct >= max(LEAST_DISTINCT_SHARE * tally.rows.sum(), MIN_JUDGED_ROWS)
+    is_distinct = distinct >= max(MIN_DISTINCT_SHARE * tally.rows.sum(), MIN_JUDGED_ROWS)
     if is_distinct and (sign := _sign_of_key(name, numbers, tally.rows)):
         reason = f"its values are {'all' if _is_unique(tally) else 'mostly'} different, and {sign}"
         return Guess(made_up_role(Fake.CODE, tally), Fake.CODE, reason)
     if distinct and (sign := _sign_of_code(name, tally)):
-        is_common = tally.rare_share(max(min_rows, 2)) <= 1 - LEAST_COMMON_NUMBER_SHARE
+        is_common = tally.rare_share(max(min_rows, 2)) <= 1 - MIN_COMMON_NUMBER_SHARE
         # Among distinct numbers, the few that repeat may be the ids of people with many rows.
         if is_common and not is_distinct:
             return Guess(Role.CATEGORY, None, f"{distinct:,} distinct codes: {sign}")
@@ -178,8 +178,8 @@ def _is_epoch(low: int, high: int) -> bool:
 def _sign_of_code(name: str, tally: Tally) -> str | None:
     if is_named_like_code(name):
         return "it is named like a code"
-    least_share = 2 / 3 if name_says(name) == Says.MEASURE else 0.3
+    min_share = 2 / 3 if name_says(name) == Says.MEASURE else 0.3
     numbers = tally.values.to_numpy()
-    if not ends_in_measure(name) and are_listed_codes(numbers, tally.rows, least_share):
+    if not ends_in_measure(name) and are_listed_codes(numbers, tally.rows, min_share):
         return "a few scattered values of one length recur"
     return None

@@ -8,12 +8,12 @@ from synth.columns import arrow
 from synth.columns.public_lists import are_periods
 from synth.fitting.cutoffs import MAX_TIMES_THE_MEAN, MIN_ID_DIGITS
 
-LEAST_RANDOM_DIGITS = 5
-LEAST_OPAQUE_PLACES = 6
+MIN_RANDOM_DIGITS = 5
+MIN_OPAQUE_PLACES = 6
 # How far the values may stray from an even spread over their range, as a share of that range.
-MOST_UNEVEN = 0.1
+MAX_UNEVEN = 0.1
 # Numbers that take this share of the places between them were counted out, and leave no others.
-LEAST_TAKEN = 0.5
+MIN_TAKEN = 0.5
 
 
 def are_random_ids(numbers: np.ndarray, counts: np.ndarray) -> bool:
@@ -28,7 +28,7 @@ def run_in_sequence(numbers: np.ndarray) -> bool:
     if len(gaps) < 2 or are_periods(pa.array(numbers.clip(0, 10**6).astype(int))):
         return False
     gaps = np.sort(gaps)[: max(len(gaps) * 95 // 100, 1)].astype(np.int64)  # Less a few jumps.
-    return bool(LEAST_TAKEN * gaps.mean(dtype=float) < np.gcd.reduce(gaps))
+    return bool(MIN_TAKEN * gaps.mean(dtype=float) < np.gcd.reduce(gaps))
 
 
 def are_numbered_like_ids(numbers: np.ndarray, counts: np.ndarray) -> bool:
@@ -44,21 +44,21 @@ def are_numbered_like_ids(numbers: np.ndarray, counts: np.ndarray) -> bool:
     low, high = np.quantile(numbers, [0.02, 0.98])
     rows = np.cumsum(np.minimum(counts, np.quantile(counts, 0.9)))
     strays = np.abs(((numbers - low) / max(high - low, 1)).clip(0, 1) - rows / rows[-1]).max()
-    if strays > MOST_UNEVEN + 1.5 / np.sqrt(len(numbers)):
+    if strays > MAX_UNEVEN + 1.5 / np.sqrt(len(numbers)):
         return False
     digits = [len(str(int(number))) for number in (low, high)]
-    is_one_width = digits[0] == digits[1] >= LEAST_RANDOM_DIGITS
+    is_one_width = digits[0] == digits[1] >= MIN_RANDOM_DIGITS
     return bool(high - low < 3 * len(numbers) or is_one_width or are_long_numbers(numbers))
 
 
-def are_listed_codes(numbers: np.ndarray, counts: np.ndarray, least_share: float = 0.3) -> bool:
-    """Whether they are scattered and of one length, and recur in `least_share` of the rows."""
+def are_listed_codes(numbers: np.ndarray, counts: np.ndarray, min_share: float = 0.3) -> bool:
+    """Whether they are scattered and of one length, and recur in `min_share` of the rows."""
     if len(numbers) < 3 or numbers.min() < 1000 or are_round(numbers):
         return False
     is_one_width = len(str(numbers.min())) == len(str(numbers.max()))
     is_scattered = np.median(np.diff(np.sort(numbers))) >= 10
     is_gridded = np.gcd.reduce(numbers - numbers.min()) > 1
-    recurs = counts[counts >= 5].sum() > least_share * counts.sum()
+    recurs = counts[counts >= 5].sum() > min_share * counts.sum()
     return bool(is_one_width and is_scattered and recurs and not is_gridded)
 
 
@@ -103,4 +103,4 @@ def are_opaque(texts: pa.Array) -> bool:
     """Whether they vary in so many places that they are drawn at random, and not counted up."""
     tried = arrow.spread(texts).to_pylist()
     varying = sum(len(set(place)) > 3 for place in zip(*tried, strict=False))
-    return varying >= LEAST_OPAQUE_PLACES
+    return varying >= MIN_OPAQUE_PLACES

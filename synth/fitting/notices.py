@@ -15,7 +15,7 @@ from synth.fitting.persons.candidates import listed
 from synth.spec.columns import Fake, Role
 
 # A category is announced if more of its values' rows than this cannot keep their value.
-MOST_QUIETLY_LOST = 0.25
+MAX_QUIETLY_LOST = 0.25
 FIRST_ROWS = 2000
 _REMEDY = "If its values are no secret, mark it as public: true."
 
@@ -64,7 +64,7 @@ def loss_notices(
             yield lost[one.name]
         elif one.role == Role.CATEGORY:
             column, (min_rows, people) = table[one.name], thresholds[one.name]
-            if (share := rare_share(arrow.codes(column), people, min_rows)) > MOST_QUIETLY_LOST:
+            if (share := rare_share(arrow.codes(column), people, min_rows)) > MAX_QUIETLY_LOST:
                 fate = "become (other)" if arrow.is_text(column.type) else "take a common one"
                 yield (
                     f"{one.name!r} has a value too rare to keep in {share:.0%} of its rows, "

@@ -14,7 +14,7 @@ from synth.transform.invented.name_lists import SEXES, is_capital, listed_names
 
 # So few texts must each have a known last name too, or North Carolina would be somebody.
 FEW = 20
-LEAST_SINGLE_WORDS = 60
+MIN_SINGLE_WORDS = 60
 _LATIN = ("en_US", "en_IE", "en_IN", "de_DE", "es_ES", "fr_FR", "it_IT", "pl_PL", "pt_BR", "tr_TR")
 _SCRIPTS = {
     "Cyrillic": ("ru_RU", "uk_UA", "bg_BG"),
@@ -52,7 +52,7 @@ def kind_of_names(texts: list[str], is_named: bool) -> Fake | None:
         return Fake.NAME if share > (0.2 if is_named else 0.6) else None
     # Towns and brands are named after people too, so single words need many values or a name.
     is_single = share_of(lambda text: re.fullmatch(_WORD, text), texts) > 0.8
-    if is_single and (is_named or len(texts) > LEAST_SINGLE_WORDS):
+    if is_single and (is_named or len(texts) > MIN_SINGLE_WORDS):
         folded = [text.casefold() for text in texts]
         shares = {Fake.FIRST_NAME: share_of(first.__contains__, folded)}
         shares[Fake.LAST_NAME] = share_of(last.__contains__, folded)
@@ -90,7 +90,7 @@ def single_names_among(texts: list[str]) -> list[str]:
 def are_user_names(texts: list[str]) -> bool:
     """Whether most are a word in lower case that begins or ends with a name, as `jsmith7` does."""
     stems = [found[1] for text in texts if (found := re.fullmatch(r"([a-z][a-z._]{3,})\d*", text))]
-    if len(texts) <= LEAST_SINGLE_WORDS or len(stems) < 0.8 * len(texts):
+    if len(texts) <= MIN_SINGLE_WORDS or len(stems) < 0.8 * len(texts):
         return False
     names = _known("first_name", _LATIN[:1]) | _known("last_name", _LATIN[:1])
 

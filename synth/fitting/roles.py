@@ -19,7 +19,7 @@ from synth.spec.rules import AnyRule, UniqueRule
 
 _DEFAULT_PROTECTION = Protection()
 _NO_CHOICE = ColumnSpec()
-LEAST_SENTENCE_WORDS = 6
+MIN_SENTENCE_WORDS = 6
 
 
 def assign_roles(
@@ -121,7 +121,7 @@ def _are_sentences(column: pa.ChunkedArray) -> bool:
     if not arrow.is_text(column.type):
         return False
     spaces = pc.count_substring(pc.unique(arrow.plain(column)), " ")
-    return bool(pc.approximate_median(spaces).as_py() >= LEAST_SENTENCE_WORDS - 1)
+    return bool(pc.approximate_median(spaces).as_py() >= MIN_SENTENCE_WORDS - 1)
 
 
 def _public(name: str, column: pa.ChunkedArray, guessed: Guess) -> Guess:

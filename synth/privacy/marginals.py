@@ -7,7 +7,7 @@ import numpy as np
 
 from synth.privacy.curator import Curator, Noisy
 
-MOST_REMEMBERED = 20_000
+MAX_REMEMBERED = 20_000
 
 Clique = tuple[int, ...]
 """Some columns, by index. Their marginal is the count of rows for each combination of codes."""
@@ -19,7 +19,7 @@ class PrivateMarginals:
     def __init__(self, codes: np.ndarray, sizes: Sequence[int], curator: Curator) -> None:
         self.curator = curator
         self._columns, self._sizes = np.ascontiguousarray(codes.T, np.int32), list(sizes)
-        self._exact = lru_cache(MOST_REMEMBERED)(self._count)
+        self._exact = lru_cache(MAX_REMEMBERED)(self._count)
 
     def measure(self, clique: Clique, rho: float) -> Noisy[np.ndarray]:
         purpose = "single columns" if len(clique) == 1 else "links between columns"

@@ -14,7 +14,7 @@ from synth.errors import InputError
 # A scale is this much wider than exact, so that OpenDP's upward rounding stays within a budget.
 _MARGIN = 1 + 1e-9
 # OpenDP cannot tell a smaller chance from none.
-_MOST_DEVIATIONS = 9
+_MAX_DEVIATIONS = 9
 _features_lock = threading.RLock()
 
 
@@ -68,7 +68,7 @@ def gaussian_threshold(rho: float, delta: float, rows: int) -> Mechanism:
             )
             return Mechanism(made, (rows, float(rows), float(rows)), scale, priced_as=lower)
 
-        bounds = rows + 2, rows + 3 + math.ceil(_MOST_DEVIATIONS * scale)
+        bounds = rows + 2, rows + 3 + math.ceil(_MAX_DEVIATIONS * scale)
         if at(bounds[1]).cost[1] > delta:
             raise InputError("protection.delta is too small to share among so many columns.")
         if at(bounds[0]).cost[1] <= delta:

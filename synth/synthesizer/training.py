@@ -18,7 +18,7 @@ from synth.fitting.related.decisions import DatabaseDecisions
 from synth.fitting.related.reading import training_sets
 from synth.fitting.weights import limited_rows
 from synth.models.autoregressive.calibration import calibrate_in_context
-from synth.models.autoregressive.trainer import LEAST_ROWS, train, untrained
+from synth.models.autoregressive.trainer import MIN_ROWS, train, untrained
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.base import Model
 from synth.models.checkpoint import Checkpoint
@@ -105,7 +105,7 @@ class Training:
     def _network(self, data: TrainingSet, run: Run) -> Weights:
         settings = self.spec.settings
         assert isinstance(settings, AutoregressiveSettings)
-        if len(data) < LEAST_ROWS:
+        if len(data) < MIN_ROWS:
             trained = untrained(data, settings, run.seed, run)
         else:
             trained = train(data, settings, run.seed, run).committee

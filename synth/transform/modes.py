@@ -17,7 +17,7 @@ from synth.storage.stored import Numbers, Stored
 from synth.transform.histogram import Histogram, nearest
 
 DEVIATIONS = 4
-MOST_ALPHA = 0.99
+MAX_ALPHA = 0.99
 NEIGHBOUR_SHARE = 0.01
 """Draws almost never hit one given value, so a condition on it takes this share nearest to it."""
 
@@ -50,7 +50,7 @@ class ModeEncoder(Stored):
         posterior = np.exp(log_joint - log_joint.max(1, keepdims=True))
         running = np.cumsum(posterior / posterior.sum(1, keepdims=True) + 1e-6, 1)
         modes = (running < rng.random((len(values), 1)) * running[:, -1:]).sum(1)
-        alphas = (scores[np.arange(len(values)), modes] / DEVIATIONS).clip(-MOST_ALPHA, MOST_ALPHA)
+        alphas = (scores[np.arange(len(values)), modes] / DEVIATIONS).clip(-MAX_ALPHA, MAX_ALPHA)
         cells = self.histogram.nearest_cells(values)
         exact = np.where(cells < 0, -1, self._code_of_cell[cells])
         return np.where(exact < 0, modes, exact), np.where(exact < 0, alphas, 0.0)

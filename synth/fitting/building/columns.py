@@ -12,7 +12,7 @@ from synth.transform.decisions import Decisions
 from synth.transform.numbers import NumberFormat
 
 # Up to this share of rare rows is spread over the kept levels; more would distort them.
-MOST_FOLDED_SHARE = 0.01
+MAX_FOLDED_SHARE = 0.01
 # All that is learned of a made-up column is where it is null.
 _NULLS_ONLY = CategoryFormat(levels=[], has_other=True)
 
@@ -48,6 +48,6 @@ def build_format(statistics: Statistics, name: str) -> Format:
         return CategoryFormat(levels=[])
     levels, rare_share = statistics.frequent_values(name)
     is_ordered = pa.types.is_dictionary(kind) and kind.ordered
-    if is_ordered or not arrow.is_text(kind) or (levels and rare_share <= MOST_FOLDED_SHARE):
+    if is_ordered or not arrow.is_text(kind) or (levels and rare_share <= MAX_FOLDED_SHARE):
         return CategoryFormat(levels=levels)
     return CategoryFormat(levels=[level for level in levels if level != OTHER], has_other=True)

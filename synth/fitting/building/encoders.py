@@ -8,8 +8,8 @@ from synth.fitting.building.tokens import build_tokens, equal_tokens
 from synth.fitting.statistics import PartStatistics
 from synth.spec.settings import ModeSettings, Settings, TokenSettings
 
-MOST_DISCRETE_NUMBERS = 20
-MOST_ONE_HOT = 250
+MAX_DISCRETE_NUMBERS = 20
+MAX_ONE_HOT = 250
 
 
 def build_encoder(
@@ -23,8 +23,8 @@ def build_encoder(
         bins, most_own = settings.token_budget(statistics.rows, is_ordered)
     else:
         assert isinstance(settings, ModeSettings)
-        bins, most_own = 50, MOST_ONE_HOT
-        is_discrete = histogram.ranges is None and len(histogram.exact) <= MOST_DISCRETE_NUMBERS
+        bins, most_own = 50, MAX_ONE_HOT
+        is_discrete = histogram.ranges is None and len(histogram.exact) <= MAX_DISCRETE_NUMBERS
         is_smooth = is_ordered and not (is_discrete or is_cyclic)
         if is_smooth and (modes := build_modes(statistics, key, settings, rng)):
             return modes

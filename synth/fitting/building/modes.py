@@ -8,11 +8,11 @@ from synth.columns.values import ANY
 from synth.fitting.statistics import PartStatistics
 from synth.spec.settings import ModeSettings
 from synth.transform.histogram import Histogram
-from synth.transform.modes import DEVIATIONS, MOST_ALPHA, ModeEncoder, unit_scaled
+from synth.transform.modes import DEVIATIONS, MAX_ALPHA, ModeEncoder, unit_scaled
 
 COMPONENTS = 10
-LEAST_WEIGHT = 0.005
-LEAST_SPIKE_SHARE = 0.03
+MIN_WEIGHT = 0.005
+MIN_SPIKE_SHARE = 0.03
 
 
 def build_modes(
@@ -50,12 +50,12 @@ def _spikes(histogram: Histogram) -> np.ndarray:
     counts = histogram.counts[: len(histogram.exact)]
     centres = histogram.centres[: histogram.first_state]
     is_outer = np.isin(centres[: len(counts)], [centres.min(), centres.max()])
-    return np.flatnonzero(is_outer | (counts >= LEAST_SPIKE_SHARE * histogram.counts.sum()))
+    return np.flatnonzero(is_outer | (counts >= MIN_SPIKE_SHARE * histogram.counts.sum()))
 
 
 def _min_max() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One mode whose outermost alphas are the ends of the range, so that a tanh can reach them."""
-    return np.ones(1), np.full(1, 0.5), np.full(1, 0.5 / (DEVIATIONS * MOST_ALPHA))
+    return np.ones(1), np.full(1, 0.5), np.full(1, 0.5 / (DEVIATIONS * MAX_ALPHA))
 
 
 def _fit_mixture(scaled: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -76,6 +76,6 @@ def _fit_mixture(scaled: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray,
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         mixture.fit(scaled[:, None] / spread)
-    kept = mixture.weights_ > LEAST_WEIGHT
+    kept = mixture.weights_ > MIN_WEIGHT
     weights = mixture.weights_[kept] / mixture.weights_[kept].sum()
     return weights, mixture.means_[kept, 0] * spread, np.sqrt(mixture.covariances_[kept]) * spread

@@ -53,7 +53,7 @@ def equal_tokens(histogram: Histogram, bins: int) -> TokenEncoder:
     places = centres / 2  # Or the range of a float could overflow.
     if len(places) > bins and np.ptp(places):
         places = np.minimum(np.floor((places - places.min()) / np.ptp(places) * bins), bins - 1)
-    # A gap between noisy stretches joins a bin that has rows, or noise would fill it.
+    # A gap between noisy intervals joins a bin that has rows, or noise would fill it.
     held = np.unique(places[counts >= counts.max(initial=0).clip(max=1)])
     tokens = (np.searchsorted(held, places, side="right") - 1).clip(min=0)
     return TokenEncoder.of(histogram, tokens, is_ordered=True)

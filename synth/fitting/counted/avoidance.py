@@ -13,7 +13,7 @@ from synth.transform.avoidance import Avoidance
 from synth.transform.histogram import Histogram
 
 # With fewer free numbers, a value would move too far to keep the distribution.
-LEAST_FREE_SHARE, LEAST_FREE = 0.04, 100
+MIN_FREE_SHARE, MIN_FREE = 0.04, 100
 
 
 def fit_avoidance(real: Values, support: Histogram) -> Avoidance | None:
@@ -25,9 +25,9 @@ def fit_avoidance(real: Values, support: Histogram) -> Avoidance | None:
     high = int(ranges.edges[-1]) - step
     numbers = np.unique(real.numbers[real.present & ranges.contain(real.numbers)])
     size = (high - low) // step + 1
-    if len(numbers) > (1 - 2 * LEAST_FREE_SHARE) * size:
+    if len(numbers) > (1 - 2 * MIN_FREE_SHARE) * size:
         return None  # Nearly every number is real, so none tells anything.
-    share = min(max(LEAST_FREE_SHARE, LEAST_FREE / size), 0.9 * (1 - len(numbers) / size))
+    share = min(max(MIN_FREE_SHARE, MIN_FREE / size), 0.9 * (1 - len(numbers) / size))
     free = free_classes((numbers - low) // step, 0, size, share)
     return Avoidance(
         low=low,

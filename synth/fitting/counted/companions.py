@@ -5,9 +5,9 @@ import numpy as np
 from synth.columns.values import Frame, Values
 from synth.transform.histogram import Histogram
 
-MOST_COMPANION_LEVELS = 150
-MOST_COMPANIONS = 40
-LEAST_TRIAL_ROWS = 10_000
+MAX_COMPANION_LEVELS = 150
+MAX_COMPANIONS = 40
+MIN_TRIAL_ROWS = 10_000
 
 
 def companion_labels(
@@ -19,10 +19,10 @@ def companion_labels(
     leave their own order only for a column that they all but determine.
     """
     present = np.flatnonzero(values.present)
-    rows = present[:: len(present) // max(LEAST_TRIAL_ROWS, 10 * histogram.first_state) + 1]
+    rows = present[:: len(present) // max(MIN_TRIAL_ROWS, 10 * histogram.first_state) + 1]
     cells = histogram.nearest_cells(values[rows])
     best, best_gain = None, 0.2
-    for companion in list(companions.values())[:MOST_COMPANIONS]:
+    for companion in list(companions.values())[:MAX_COMPANIONS]:
         levels = _levels(companion[rows])
         usual = _usual(cells[::2], levels[::2], histogram.first_state)
         hits = np.mean(usual[cells[1::2]] == levels[1::2])

@@ -6,10 +6,10 @@ import pyarrow as pa
 from synth.columns import arrow
 from synth.columns.people import People, Tally
 
-MOST_DECIMALS = 12
+MAX_DECIMALS = 12
 # A few stray values do not make a column of prices count as unrounded.
-MOST_STRAY_SHARE = 0.01
-MOST_USUAL_DECIMALS = 4
+MAX_STRAY_SHARE = 0.01
+MAX_USUAL_DECIMALS = 4
 
 
 def find_decimals(column: pa.ChunkedArray, min_rows: int) -> int | None:
@@ -36,7 +36,7 @@ def find_dusty(
 def _decimals_of_all(floats: np.ndarray) -> int | None:
     """The fewest decimals that hold every value, forgiving the dust that sums of doubles leave."""
     largest = float(np.abs(floats).max(initial=0))
-    for decimals in _possible_decimals(floats.dtype, largest, MOST_DECIMALS):
+    for decimals in _possible_decimals(floats.dtype, largest, MAX_DECIMALS):
         if all(_is_rounded(part, decimals, largest).all() for part in (floats[:200], floats)):
             return decimals
     return None
@@ -46,9 +46,9 @@ def _usual_decimals(floats: np.ndarray, min_rows: int) -> int | None:
     """The fewest decimals that miss only a few values, each too rare to be kept as it is."""
     distinct, counts = np.unique(floats, return_counts=True)
     largest, is_rare = float(np.abs(distinct).max(initial=0)), counts < min_rows
-    for decimals in _possible_decimals(floats.dtype, largest, MOST_USUAL_DECIMALS):
+    for decimals in _possible_decimals(floats.dtype, largest, MAX_USUAL_DECIMALS):
         is_stray = ~_is_rounded(distinct, decimals, largest)
-        is_few = counts[is_stray].sum() <= MOST_STRAY_SHARE * counts[is_rare].sum()
+        is_few = counts[is_stray].sum() <= MAX_STRAY_SHARE * counts[is_rare].sum()
         if is_few and is_rare[is_stray].all():
             return decimals
     return None

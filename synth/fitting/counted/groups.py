@@ -5,12 +5,12 @@ import numpy as np
 from synth.fitting.cutoffs import MIN_REPEATED_SHARE
 from synth.transform.invented.groups import Grouping
 
-LEAST_GROUPS = 5
+MIN_GROUPS = 5
 
 
 def fit_grouping(sizes: np.ndarray, rows: int, min_rows: int) -> Grouping | None:
     """`sizes` has the rows of each value, and `rows` counts the null ones too."""
-    least = max(min_rows, LEAST_GROUPS)
+    least = max(min_rows, MIN_GROUPS)
     if len(sizes) < least or len(sizes) > (1 - MIN_REPEATED_SHARE) * sizes.sum():
         return None
     classes: list[list[int]] = []  # How many groups, and their rows. The largest come first.

@@ -20,8 +20,8 @@ from synth.transform.invented.codes import Codes
 from synth.transform.invented.inventors import Blanks, Grouped, Inventor, Uuids, WholeNumbers
 from synth.transform.invented.names import (
     HASHES,
+    MAX_VARIETY,
     MIN_VARIETY,
-    MOST_VARIETY,
     Joined,
     VariedNames,
     word_hashes,
@@ -131,6 +131,6 @@ def _variety(distinct: int, rows: int) -> int:
     """How many equally likely names give `distinct` of them in `rows` draws, to within a tenth."""
     if distinct < MIN_VARIETY:
         return 5 * MIN_VARIETY
-    sizes = np.geomspace(MIN_VARIETY, MOST_VARIETY, 80)
+    sizes = np.geomspace(MIN_VARIETY, MAX_VARIETY, 80)
     seen = sizes * -np.expm1(-rows / sizes)
     return int(sizes[np.searchsorted(seen, 0.97 * distinct).clip(max=len(sizes) - 1)])

@@ -14,7 +14,7 @@ from synth.constraints.rules import RuleReader
 from synth.constraints.search import Search
 from synth.context.keys import column_of, part_of
 from synth.fitted.transformer import Transformer
-from synth.fitting.counted.companions import MOST_COMPANION_LEVELS, companion_labels
+from synth.fitting.counted.companions import MAX_COMPANION_LEVELS, companion_labels
 from synth.fitting.counted.histograms import fit_histogram, weighted
 from synth.fitting.counted.smoothing import smoothed
 from synth.fitting.counted.supports import fit_supports
@@ -61,7 +61,7 @@ class CountedParts(PartStatistics):
             name: survey.frame[name]
             for name in survey.varying
             if name != column_of(key)
-            and len(survey.histograms[name].counts) <= MOST_COMPANION_LEVELS
+            and len(survey.histograms[name].counts) <= MAX_COMPANION_LEVELS
         }
         return companion_labels(survey.frame[key], part.histogram, part.is_ordered, companions)
 
@@ -89,8 +89,8 @@ class CountedParts(PartStatistics):
         histogram = weighted(counted, values, self._weights)
         is_ordered = column in survey.scales and key not in survey.labels
         if is_ordered and column in self._quantities and threshold.min_rows > 1:
-            most_spikes = None if key in self.plan.listed_keys else self._most_spikes
-            histogram = smoothed(histogram, values, self._weights, threshold, most_spikes)
+            max_spikes = None if key in self.plan.listed_keys else self._max_spikes
+            histogram = smoothed(histogram, values, self._weights, threshold, max_spikes)
         is_cyclic = key in (part_of(column, "period"), part_of(column, "day"))
         return Part(histogram, is_ordered, is_cyclic)
 
@@ -100,7 +100,7 @@ class CountedParts(PartStatistics):
         return np.ones(self.rows) if people is None else row_weights(people, self._survey.min_rows)
 
     @cached_property
-    def _most_spikes(self) -> int:
+    def _max_spikes(self) -> int:
         """Each spike tells a little of who was counted, so the columns share a number of them."""
         people = self._survey.people
         count = self.rows if people is None else len(np.unique(people))

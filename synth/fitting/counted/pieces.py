@@ -17,7 +17,7 @@ from synth.columns.people import People
 PRICE = 2.0
 # Uniform steps follow a slope if the density changes by this many e-folds from one to the next.
 STEP_FOLDS = 0.25
-MOST_FOLDS = 16
+MAX_FOLDS = 16
 
 # A density exp(-rate x) on [0, 1] has this mean, and gains this many nats a row on a flat one.
 _RATES = np.geomspace(1e-3, 1e15, 1500)
@@ -75,7 +75,7 @@ class Pieces:
             rate, (low, high) = abs(signed), self.edges[at : at + 2]
             shares = np.linspace(0, 1, int(rows / rows_each) + 1, endpoint=False)[1:]
             folds = -np.log1p(shares * np.expm1(-rate))
-            steep = np.arange(folds.max(initial=0), min(rate, MOST_FOLDS), STEP_FOLDS)[1:]
+            steep = np.arange(folds.max(initial=0), min(rate, MAX_FOLDS), STEP_FOLDS)[1:]
             from_peak = np.append(folds, steep) / rate * (high - low)
             steps.append(low + from_peak if signed > 0 else high - from_peak)
         return np.concatenate(steps)

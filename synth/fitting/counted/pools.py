@@ -5,8 +5,8 @@ import numpy as np
 from synth.fitting.id_shapes import are_long_numbers
 from synth.transform.invented.pool import Pool
 
-MOST_RESIDUES = 20_000
-LEAST_FOR_RANGE = 50
+MAX_RESIDUES = 20_000
+MIN_FOR_RANGE = 50
 
 
 def free_pools(real: np.ndarray, low: int, high: int) -> list[Pool]:
@@ -23,22 +23,22 @@ def free_pools(real: np.ndarray, low: int, high: int) -> list[Pool]:
     return [pool for pool in (free_classes(real, low, high), above) if pool.capacity > 0]
 
 
-def free_classes(real: np.ndarray, low: int, high: int, least_share: float = 0.0) -> Pool:
+def free_classes(real: np.ndarray, low: int, high: int, min_share: float = 0.0) -> Pool:
     """The residue classes that no real value falls in.
 
     The modulus leaves about one class in twenty empty, so the pool says next to nothing of who is
     there.
     """
     modulus = len(real) // 90 * 30 + 31  # Shares no factor with round strides.
-    while len(empty := _empty_classes(real - low, modulus)) <= least_share * modulus:
+    while len(empty := _empty_classes(real - low, modulus)) <= min_share * modulus:
         modulus += 30 * (modulus // 300 + 1)
     rounds = (high - low) // modulus
-    return Pool(low=low, modulus=modulus, rounds=rounds, residues=empty[:MOST_RESIDUES])
+    return Pool(low=low, modulus=modulus, rounds=rounds, residues=empty[:MAX_RESIDUES])
 
 
 def pools_in_range(real: np.ndarray, limit: int) -> list[Pool]:
     """Free numbers between round bounds of long `real` ones, in case those are amounts."""
-    if len(real) < LEAST_FOR_RANGE or not are_long_numbers(real):
+    if len(real) < MIN_FOR_RANGE or not are_long_numbers(real):
         return []
     coarse = 10 ** (len(str(int(np.median(real)))) - 2)
     low, high = (int(end) // coarse * coarse for end in np.quantile(real, [0.01, 0.99]))

@@ -4,10 +4,10 @@ import numpy as np
 
 from synth.transform.ranges import Ranges
 
-MOST_RANGES = 1000
+MAX_RANGES = 1000
 # A coarser grid is taken if it holds this share of the rare rows, judged on enough values.
-LEAST_GRID_SHARE = 0.95
-LEAST_GRID_VALUES = 20
+MIN_GRID_SHARE = 0.95
+MIN_GRID_VALUES = 20
 
 
 def fit_ranges(distinct: np.ndarray, counts: np.ndarray, min_rows: int) -> Ranges | None:
@@ -21,7 +21,7 @@ def fit_ranges(distinct: np.ndarray, counts: np.ndarray, min_rows: int) -> Range
     inner = np.flatnonzero((below >= min_rows) & (rows.sum() - below - rows >= min_rows))
     if len(inner) < 3:
         return None
-    size = max(2 * min_rows, int(counts.sum()) // MOST_RANGES)
+    size = max(2 * min_rows, int(counts.sum()) // MAX_RANGES)
     marks = np.linspace(0, rows.sum(), max(rows.sum() // size, 1) + 1)
     cuts = np.unique(np.searchsorted(below, marks).clip(inner[1], inner[-1]))
     lower, upper = rare[cuts - 1], rare[cuts]
@@ -43,14 +43,14 @@ def _on_usual_grid(distinct: np.ndarray, counts: np.ndarray, min_rows: int) -> n
     Else one age of 0.42 among whole years would give most drawn ages two decimals.
     """
     judged = np.flatnonzero(counts < min_rows)[min_rows:-min_rows]
-    if len(judged) >= LEAST_GRID_VALUES:
-        judged = judged[:: len(judged) // MOST_RANGES + 1]
+    if len(judged) >= MIN_GRID_VALUES:
+        judged = judged[:: len(judged) // MAX_RANGES + 1]
         values, rows = distinct[judged], counts[judged]
         runs = np.gcd.reduceat(np.diff(values), np.arange(0, len(values) - 1, 4))
         steps, votes = np.unique(runs, return_counts=True)
         for step in sorted(steps[np.argsort(-votes, kind="stable")[:8]].tolist(), reverse=True):
             phases, phase_of = np.unique(values % step, return_inverse=True)
             held = np.bincount(phase_of, rows)
-            if held.max() >= LEAST_GRID_SHARE * rows.sum():
+            if held.max() >= MIN_GRID_SHARE * rows.sum():
                 return distinct % step == phases[held.argmax()]
     return np.ones(len(distinct), bool)

@@ -12,21 +12,21 @@ from synth.columns import arrow
 from synth.fitting.counted.pools import free_pools
 from synth.transform.invented.patterns import Pattern, code_points, counted_positions
 
-MOST_LENGTH = 128
-MOST_SHAPES = 24
-MOST_TEXTS = 20_000
-MOST_SPELT = 200_000
-LEAST_SHAPE_SHARE = 0.01
-USUAL_SHARE, MOST_PREFIX_LETTERS = 0.1, 4
-LEAST_WORD_HOLDERS = 20
-MOST_STRAY_SHARE = 0.05
-LEAST_LAID_OUT_SHARE = 0.8
+MAX_LENGTH = 128
+MAX_SHAPES = 24
+MAX_TEXTS = 20_000
+MAX_SPELT = 200_000
+MIN_SHAPE_SHARE = 0.01
+USUAL_SHARE, MAX_PREFIX_LETTERS = 0.1, 4
+MIN_WORD_HOLDERS = 20
+MAX_STRAY_SHARE = 0.05
+MIN_LAID_OUT_SHARE = 0.8
 _LETTER_OR_DIGIT = r"[\pL\pN\pM]"
 
 
 def fit_patterns(alphabets: list[str], real: pa.Array) -> list[Pattern]:
     """A pattern for each pool that avoids the `real` texts."""
-    parts = (real[at : at + MOST_SPELT] for at in range(0, len(real) + 1, MOST_SPELT))
+    parts = (real[at : at + MAX_SPELT] for at in range(0, len(real) + 1, MAX_SPELT))
     numbers = np.concatenate([_numbers(alphabets, part) for part in parts])
     space = math.prod(len(alphabets[position]) for position in counted_positions(alphabets))
     return [Pattern(alphabets=alphabets, pool=pool) for pool in free_pools(numbers, 0, space)]
@@ -50,21 +50,21 @@ def common_shapes(texts: pa.Array, min_rows: int, lead: str = "") -> list[tuple[
 
     A start that matches the regular expression `lead` is part of the shape, letter for letter.
     """
-    texts = arrow.spread(texts, MOST_TEXTS)
+    texts = arrow.spread(texts, MAX_TEXTS)
     parts = pc.extract_regex(texts, f"(?s)^(?P<lead>{lead}|)(?P<rest>.*)")
     leads, rests = parts.field("lead"), parts.field("rest")
     marks = pc.replace_substring_regex(rests, _LETTER_OR_DIGIT, "x")
     skeletons = pc.binary_join_element_wise(leads, marks, pa.scalar("", texts.type))
-    shapes, least = [], max(min_rows, 5, LEAST_SHAPE_SHARE * len(texts))
+    shapes, least = [], max(min_rows, 5, MIN_SHAPE_SHARE * len(texts))
     for shape in (
-        pc.value_counts(skeletons).sort("descending", by="counts")[:MOST_SHAPES].to_pylist()
+        pc.value_counts(skeletons).sort("descending", by="counts")[:MAX_SHAPES].to_pylist()
     ):
-        if shape["counts"] >= least and 0 < len(shape["values"]) <= MOST_LENGTH:
+        if shape["counts"] >= least and 0 < len(shape["values"]) <= MAX_LENGTH:
             alike = pc.equal(skeletons, shape["values"])
             start = leads.filter(alike)[0].as_py()
             for own in _by_layout(texts.filter(alike), least):
                 shapes.append(([*start, *_alphabets(own, texts)[len(start) :]], len(own)))
-    return sorted(shapes, key=lambda shape: -shape[1])[:MOST_SHAPES]
+    return sorted(shapes, key=lambda shape: -shape[1])[:MAX_SHAPES]
 
 
 def _by_layout(alike: pa.Array, least: float) -> list[pa.Array]:
@@ -73,7 +73,7 @@ def _by_layout(alike: pa.Array, least: float) -> list[pa.Array]:
     In a hexadecimal or random code every layout can occur, and the texts stay together.
     """
     is_digit = _is_digit(_letters(alike, len(alike[0].as_py())))
-    is_mixed = abs(is_digit.mean(0) - 0.5) < 0.5 - MOST_STRAY_SHARE
+    is_mixed = abs(is_digit.mean(0) - 0.5) < 0.5 - MAX_STRAY_SHARE
     if is_mixed.sum() < 2:
         return [alike]
     _, layouts, counts = np.unique(
@@ -81,7 +81,7 @@ def _by_layout(alike: pa.Array, least: float) -> list[pa.Array]:
     )
     common = np.flatnonzero(counts >= least)
     has_every_layout = len(counts) == 2 ** int(is_mixed.sum())
-    if has_every_layout or counts[common].sum() < LEAST_LAID_OUT_SHARE * len(alike):
+    if has_every_layout or counts[common].sum() < MIN_LAID_OUT_SHARE * len(alike):
         return [alike]
     return [alike.filter(layouts.ravel() == layout) for layout in common]
 
@@ -94,11 +94,11 @@ def _alphabets(alike: pa.Array, texts: pa.Array) -> list[str]:
     letters = _letters(alike, len(alike[0].as_py()))
     seen = [_usual_characters(place) for place in letters.T]
     shared = [at for at, one in enumerate(seen) if len(one) == 1 and one.isalpha()]
-    is_prefix = len(shared) <= MOST_PREFIX_LETTERS and len(alike) >= USUAL_SHARE * len(texts)
+    is_prefix = len(shared) <= MAX_PREFIX_LETTERS and len(alike) >= USUAL_SHARE * len(texts)
 
     def is_kept(at: int) -> bool:
         holders = pc.equal(pc.utf8_slice_codeunits(texts, at, at + 1), seen[at]).true_count
-        return bool(holders >= max(len(texts) / 2, LEAST_WORD_HOLDERS))
+        return bool(holders >= max(len(texts) / 2, MIN_WORD_HOLDERS))
 
     kept = shared if is_prefix else list(filter(is_kept, shared))
     return [one if at in kept else _alphabet(one) for at, one in enumerate(seen)]
@@ -108,7 +108,7 @@ def _usual_characters(place: np.ndarray) -> str:
     """A stray letter among digits, as in one "TEST" id, does not make the place alphanumeric."""
     is_digit = _is_digit(place)
     is_usual = is_digit == (is_digit.mean() > 0.5)
-    usual = place[is_usual] if is_usual.mean() >= 1 - MOST_STRAY_SHARE else place
+    usual = place[is_usual] if is_usual.mean() >= 1 - MAX_STRAY_SHARE else place
     return "".join(map(chr, np.unique(usual)))
 
 

@@ -8,13 +8,13 @@ from synth.columns.people import Threshold, count_holders
 from synth.columns.values import Values
 from synth.fitting.counted.pieces import Pieces, Points, best_edges
 from synth.fitting.counted.spikes import stand_out, tallest
-from synth.fitting.counted.steps import MOST_CUTS, SmoothRanges
+from synth.fitting.counted.steps import MAX_CUTS, SmoothRanges
 from synth.transform.histogram import Histogram
 
 # Fewer values are as cheap to store as a curve through them.
-LEAST_RUN = 20
+MIN_RUN = 20
 # No cell is quite impossible, so that each has a likelihood.
-LEAST_ROWS = 1e-4
+MIN_ROWS = 1e-4
 
 
 def smoothed(
@@ -22,17 +22,17 @@ def smoothed(
     values: Values,
     weights: np.ndarray,
     threshold: Threshold,
-    most_spikes: int | None,
+    max_spikes: int | None,
 ) -> Histogram:
-    """Low spikes past `most_spikes` melt into the density. With None, every exact value stays."""
+    """Low spikes past `max_spikes` melt into the density. With None, every exact value stays."""
     points = Points(values.numbers, weights, threshold.people)[values.present]
     column = _Column(counted, points, threshold.min_rows)
     histogram = counted.model_copy(update={"counts": column.with_smooth_run()})
     if counted.ranges is None:
         return histogram
     is_own = np.ones(len(counted.exact), bool)
-    if most_spikes is not None:
-        is_tall = tallest(column.holders * column.is_spike, most_spikes, threshold.min_rows)
+    if max_spikes is not None:
+        is_tall = tallest(column.holders * column.is_spike, max_spikes, threshold.min_rows)
         is_own = is_tall | ~counted.ranges.contain(counted.exact)
     return column.with_smooth_ranges(histogram, is_own)
 
@@ -52,18 +52,18 @@ class _Column:
     def with_smooth_run(self) -> np.ndarray:
         """The counts, with a curve through the values that fill the grid beyond the ranges."""
         exact, ranges, counts = self._counted.exact, self._counted.ranges, self._counted.counts
-        if len(exact) < LEAST_RUN:
+        if len(exact) < MIN_RUN:
             return counts
         is_next = np.diff(exact) == self._step
         in_run = (np.append(is_next, False) | np.append(False, is_next)) & ~self.is_spike
         cells = np.flatnonzero(in_run & ~ranges.contain(exact) if ranges else in_run)
-        if len(cells) < LEAST_RUN or _is_rough(self.holders[cells]):
+        if len(cells) < MIN_RUN or _is_rough(self.holders[cells]):
             return counts
         own = self._points[np.isin(self._points.places, exact[cells])]
         own = replace(own, places=np.searchsorted(exact[cells], own.places) + 0.5)
-        cuts = np.unique(np.linspace(0, len(cells), MOST_CUTS).round())
+        cuts = np.unique(np.linspace(0, len(cells), MAX_CUTS).round())
         pieces = Pieces.fit(best_edges(cuts, own, self._min_rows), own)
-        expected = np.diff(pieces.below(np.arange(len(cells) + 1.0))).clip(min=LEAST_ROWS)
+        expected = np.diff(pieces.below(np.arange(len(cells) + 1.0))).clip(min=MIN_ROWS)
         if self._misfits(cells, expected):
             return counts
         counts = counts.astype(float)
@@ -84,7 +84,7 @@ class _Column:
             exact=exact[is_own | is_full],
             ranges=ranges,
             states=histogram.states,
-            counts=np.concatenate(cells).round(4).clip(min=LEAST_ROWS),
+            counts=np.concatenate(cells).round(4).clip(min=MIN_ROWS),
         )
 
     def _density_without(self, is_own: np.ndarray) -> SmoothRanges:

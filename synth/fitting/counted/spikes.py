@@ -30,7 +30,7 @@ def stand_out(distinct: np.ndarray, holders: np.ndarray, step: int) -> np.ndarra
     for _ in ("the tallest", "those that they hid"):
         others, points = around(holders * ~is_spike), window - around(is_spike)
         chances = special.betainc(holders[tested], others + 1, 1 / np.maximum(points, 2))
-        is_spike[tested] |= chances <= _most_chance(chances, len(distinct))
+        is_spike[tested] |= chances <= _max_chance(chances, len(distinct))
     return is_spike
 
 
@@ -40,7 +40,7 @@ def tallest(holders: np.ndarray, most: int, min_rows: int) -> np.ndarray:
     return (holders > too_low) | (holders >= TALL * min_rows)
 
 
-def _most_chance(chances: np.ndarray, tests: int) -> float:
+def _max_chance(chances: np.ndarray, tests: int) -> float:
     """Benjamini and Hochberg's limit, which is laxer in a column that is full of spikes."""
     rising = np.sort(chances)
     limits = FALSE_DISCOVERIES * np.arange(1, len(rising) + 1) / tests

@@ -10,8 +10,8 @@ from synth.fitting.counted.pieces import Pieces, Points, best_edges
 from synth.storage.stored import as_numbers
 from synth.transform.ranges import Ranges
 
-MOST_CUTS = 400
-MOST_STEPS = 500
+MAX_CUTS = 400
+MAX_STEPS = 500
 
 
 class SmoothRanges:
@@ -32,7 +32,7 @@ class SmoothRanges:
         starts = self._places(points.places.clip(self._ends[0], self._ends[1] - ranges.step))
         points = replace(points, places=np.minimum(starts + 0.5 * bool(ranges.step), high))
         distinct, counts = np.unique(starts[is_inside], return_counts=True)
-        most = min(3 * math.isqrt(len(starts)), MOST_CUTS)
+        most = min(3 * math.isqrt(len(starts)), MAX_CUTS)
         cuts = _widest_gaps(distinct, counts, most)
         if ranges.step:
             beside = _beside(distinct, counts * np.isin(distinct, self._places(exact)), most // 3)
@@ -48,7 +48,7 @@ class SmoothRanges:
     def steps(self, exact: np.ndarray) -> tuple[Ranges, np.ndarray]:
         """Ranges that leave out `exact`, and the rows expected in each."""
         old, pieces = self._ranges, self._pieces
-        places = pieces.steps(max(2 * self._min_rows, pieces.rows.sum() / MOST_STEPS))
+        places = pieces.steps(max(2 * self._min_rows, pieces.rows.sum() / MAX_STEPS))
         if old.step:
             inner = old.free_points(np.array(list(map(round, places)), old.edges.dtype))
         else:

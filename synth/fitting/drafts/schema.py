@@ -12,9 +12,9 @@ from synth.fitting.column_names import Says, is_named_like_id, name_says, name_w
 from synth.spec.database import RelatedTable, foreign_columns, parents_first
 from synth.tables.related.keys import Tables
 
-LEAST_MATCHED = 0.9
+MIN_MATCHED = 0.9
 # Small whole numbers lie in any table's keys, so values alone must be text, and this many.
-LEAST_TELLING = 20
+MIN_TELLING = 20
 
 Schema = dict[str, RelatedTable]
 
@@ -34,13 +34,13 @@ def guessed_parents(name: str, tables: Tables, schema: Schema) -> Iterator[tuple
     keys = {other: about.key[0] for other, about in schema.items() if len(about.key) == 1}
     for field in filter(lambda one: _can_be_key(one.type), tables[name].schema):
         column, values = field.name, _distinct(tables[name][field.name])
-        is_telling = arrow.is_text(field.type) and len(values) >= LEAST_TELLING
+        is_telling = arrow.is_text(field.type) and len(values) >= MIN_TELLING
         found = [
             other
             for other, key in keys.items()
             if (other, key) != (name, column)
             and (is_telling or _is_named_after(column, other, key))
-            and _matched(values, _distinct(tables[other][key])) >= LEAST_MATCHED
+            and _matched(values, _distinct(tables[other][key])) >= MIN_MATCHED
         ]
         rivals = [*found, name] if keys.get(name) == column else found
         # Where tables share a key, it is that of the one which it is named after, or the largest.
@@ -74,7 +74,7 @@ def guessed_root(schema: Schema, rows: Mapping[str, int]) -> str:
     def fitness(name: str) -> tuple[bool, bool, bool, int, int]:
         says, owned = name_says(f"{_stem(name)}_id"), below[name]
         size = sum(rows[child] for child in owned)
-        is_many = rows[name] >= LEAST_TELLING and bool(owned)
+        is_many = rows[name] >= MIN_TELLING and bool(owned)
         return is_many, says == Says.PERSON, not names_a_list(name), size, rows[name]
 
     return max(schema, key=fitness)

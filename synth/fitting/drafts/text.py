@@ -18,7 +18,7 @@ model: {model}
 # keep: 10                  # delete older releases
 # schedule: {{cron: "0 2 * * *", timezone: UTC}}
 """
-MOST_ALIGNED = 48
+MAX_ALIGNED = 48
 
 
 def head(spec: Spec) -> str:
@@ -31,7 +31,7 @@ def head(spec: Spec) -> str:
 
 def commented(lines: Sequence[tuple[str, str]]) -> str:
     """Each line with its comment, if it has one. A name in a comment cannot end the line."""
-    width = min(max((len(line) for line, why in lines if why), default=0), MOST_ALIGNED)
+    width = min(max((len(line) for line, why in lines if why), default=0), MAX_ALIGNED)
     return "".join(
         f"{line:<{width}}  # {' '.join(why.splitlines())}\n" if why else f"{line}\n"
         for line, why in lines

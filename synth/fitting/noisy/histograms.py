@@ -1,4 +1,4 @@
-"""A column's histogram from noisy answers: its frequent values, and stretches for the rest."""
+"""A column's histogram from noisy answers: its frequent values, and intervals for the rest."""
 
 import math
 from bisect import bisect_left
@@ -7,24 +7,24 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.values import Allowed, State, Values
+from synth.fitting.noisy.column_budget import ColumnBudget
+from synth.fitting.noisy.counts import NoisyCounts
 from synth.fitting.noisy.grids import noisy_step, possible_steps
-from synth.fitting.noisy.purse import Purse
-from synth.fitting.noisy.stretches import Number, Stretch, noisy_stretches
-from synth.fitting.noisy.tallies import Tally
+from synth.fitting.noisy.intervals import Interval, Number, noisy_intervals
 from synth.storage.stored import as_numbers
 from synth.transform.histogram import Histogram
 from synth.transform.numbers import SECONDS_A_DAY, NumberFormat
 from synth.transform.ranges import Ranges
 
-# Ranges leave no gaps, so one between two stretches gets a count that is next to never drawn.
+# Ranges leave no gaps, so one between two intervals gets a count that is next to never drawn.
 GAP_ROWS = 1e-6
 LARGEST_FLOAT = 2.0**80
 _YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
 
 
-def tally_histogram(tally: Tally, nullable: bool, is_float: bool = False) -> Histogram:
+def counts_histogram(told: NoisyCounts, nullable: bool, is_float: bool = False) -> Histogram:
     """If nothing is known, a blank that owes nothing to the rows stands in."""
-    values, states = tally.values, dict(sorted(tally.states.items()))
+    values, states = told.values, dict(sorted(told.states.items()))
     if not values and not states:
         values, states = ({}, {State.NULL: 1}) if nullable else ({0: 1}, {})
     exact = np.array(list(values), float) if is_float else as_numbers(list(values))
@@ -34,40 +34,40 @@ def tally_histogram(tally: Tally, nullable: bool, is_float: bool = False) -> His
 
 def number_histogram(
     values: Values,
-    tally: Tally,
+    told: NoisyCounts,
     field: pa.Field,
     form: NumberFormat,
     bounds: Allowed,
-    purse: Purse,
+    budget: ColumnBudget,
 ) -> Histogram:
     """`field` has the plain type. `bounds` are what the spec's rules declare, in ticks."""
     is_float = pa.types.is_floating(field.type) and form.decimals is None
-    frequent = tally_histogram(tally, field.nullable, is_float)
-    if not tally.rest:
+    frequent = counts_histogram(told, field.nullable, is_float)
+    if not told.rest:
         return frequent
-    exact = frequent.exact[: len(tally.values)]
+    exact = frequent.exact[: len(told.values)]
     rest = values.numbers[values.present & ~np.isin(values.numbers, exact)]
     least, most = type_limits(field.type, form)
     low, high = max(least, bounds.low), min(most, bounds.high)
     if is_float:
         step, low, high = 0, float(low), math.nextafter(high, math.inf)
     else:
-        step = noisy_step(rest, possible_steps(field.type, form), purse)
+        step = noisy_step(rest, possible_steps(field.type, form), budget)
         rest, low, high = rest // step, -(-low // step), high // step + 1
     is_declared = math.isfinite(bounds.low) and math.isfinite(bounds.high)
-    found = noisy_stretches(rest, low, high, is_declared, purse) if low < high else []
-    taken = [one // step for one in tally.values if one % step == 0] if step else []
+    found = noisy_intervals(rest, low, high, is_declared, budget) if low < high else []
+    taken = [one // step for one in told.values if one % step == 0] if step else []
     if not (found := [one for one in found if _has_room(one.low, one.high, taken)]):
         return frequent
     ranges, counts = _as_ranges(found, step, taken)
-    states = dict(sorted(tally.states.items()))
-    counts = [*tally.values.values(), *counts, *states.values()]
+    states = dict(sorted(told.states.items()))
+    counts = [*told.values.values(), *counts, *states.values()]
     return Histogram(
         exact=exact, ranges=ranges, states=list(states), counts=np.array(counts, float)
     )
 
 
-def _as_ranges(found: list[Stretch], step: int, taken: list[int]) -> tuple[Ranges, list[float]]:
+def _as_ranges(found: list[Interval], step: int, taken: list[int]) -> tuple[Ranges, list[float]]:
     edges, counts = [found[0].low], []
     for one in found:
         if _has_room(edges[-1], one.low, taken):

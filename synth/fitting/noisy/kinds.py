@@ -8,16 +8,16 @@ from synth.columns import arrow
 from synth.columns.written.amounts import Amounts
 from synth.columns.written.dates import Dates
 from synth.columns.written.texts import is_blank, mask, matches, trimmed
-from synth.fitting.noisy.purse import Purse
+from synth.fitting.noisy.column_budget import ColumnBudget
 from synth.fitting.personal_data import UUID
 from synth.spec.columns import Fake
 
 Kind = Amounts | Dates | Fake
 
-PRICE = 0.05
+COST = 0.05
 # There are some twenty kinds, and a wrong one loses the column.
-SURE = 3.5
-MOST_UNREAD_SHARE = 0.02
+SIGMAS = 3.5
+MAX_UNREAD_SHARE = 0.02
 
 _DAYS = "%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y"
 _MOMENTS = [
@@ -36,18 +36,18 @@ _KINDS = [kind for family in _FAMILIES for kind in family]
 _LOOKS = {Fake.EMAIL: r"^[^@\s]+@[^@\s]+$", Fake.UUID: f"^{UUID}$", Fake.CODE: r"^\S*\d\S*$"}
 
 
-def noisy_kind(column: pa.ChunkedArray, purse: Purse) -> Kind:
+def noisy_kind(column: pa.ChunkedArray, budget: ColumnBudget) -> Kind:
     """A way to read it as dates or amounts, or else what to make up if its values are too rare."""
     encoded = pc.dictionary_encode(arrow.plain(column))
     votes = np.append(_votes(encoded.dictionary), -1)[encoded.indices.fill_null(-1).to_numpy()]
-    told = purse.counts("kinds of columns", votes, len(_KINDS), PRICE)
-    sure = np.where(told.counts > SURE * told.deviation, told.counts, 0)
+    told = budget.counts("kinds of columns", votes, len(_KINDS), COST)
+    sure = np.where(told.counts > SIGMAS * told.deviation, told.counts, 0)
     if not sure.any():
         return Fake.BLANK
     by_family = np.split(sure, np.cumsum([len(family) for family in _FAMILIES])[:-1])
     best = int(np.argmax([counts.sum() for counts in by_family]))
     kind = _FAMILIES[best][np.flatnonzero(by_family[best])[-1]]
-    is_mixed = by_family[best].sum() < (1 - MOST_UNREAD_SHARE) * sure.sum()
+    is_mixed = by_family[best].sum() < (1 - MAX_UNREAD_SHARE) * sure.sum()
     return Fake.CODE if is_mixed and not isinstance(kind, Fake) else kind
 
 

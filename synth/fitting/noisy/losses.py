@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 import pyarrow as pa
 
 from synth.columns.values import State
+from synth.fitting.noisy.counts import COST
 from synth.fitting.noisy.survey import Survey
-from synth.fitting.noisy.tallies import PRICE
 from synth.fitting.statistics import Part
 from synth.transform.histogram import Histogram
 
 # Noise excuses no more than this, or a table that is too small for its epsilon would pass the gate.
-MOST_EXCUSED = 0.15
+MAX_EXCUSED = 0.15
 NOTABLE_SHARE = 0.1
 
 
@@ -19,13 +19,13 @@ def column_noise(found: Survey, parts: Mapping[str, Part]) -> dict[str, float]:
     """About the share of each column's rows that may have moved, or become "(other)"."""
     noise = {}
     for name, (histogram, *_) in parts.items():
-        doubt = found.columns[name].purse.deviation(PRICE) * (len(histogram.counts) + 1) / 2
+        doubt = found.columns[name].budget.deviation(COST) * (len(histogram.counts) + 1) / 2
         moved = doubt / found.rows + _unseen_share(histogram, found.rows)
         is_made_up = any(one.fake for one in found.decisions.treatments if one.name == name)
         other = 0.0 if is_made_up else _other_share(histogram)
-        noise[name] = round(min(moved, MOST_EXCUSED) + other, 4)
+        noise[name] = round(min(moved, MAX_EXCUSED) + other, 4)
     # A total that is worked out from other columns has all their noise.
-    worst = min(max(noise.values(), default=0.0), MOST_EXCUSED)
+    worst = min(max(noise.values(), default=0.0), MAX_EXCUSED)
     return {name: noise.get(name, worst) for name in found.columns}
 
 

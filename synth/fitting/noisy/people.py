@@ -15,13 +15,13 @@ from synth.tables.split import chosen_rows
 from synth.transform.numbers import NumberFormat
 
 # No subset is taken, since its size would have to follow from the private number of rows.
-MOST_CELLS = 200_000_000
+MAX_CELLS = 200_000_000
 
 
 def check_size(rows: int, columns: int) -> None:
-    if rows * columns > MOST_CELLS:
+    if rows * columns > MAX_CELLS:
         raise InputError(
-            f"With epsilon every row is held in memory, and the limit is {MOST_CELLS:,} cells. "
+            f"With epsilon every row is held in memory, and the limit is {MAX_CELLS:,} cells. "
             "Leave some columns out of the source, or some people."
         )
 

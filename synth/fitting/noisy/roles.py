@@ -20,11 +20,11 @@ from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import UniqueRule
 
-LEAST_KEPT_SHARE = 0.5
+MIN_KEPT_SHARE = 0.5
 # A column named like a person's details is learned only if frequent values all but fill it.
-LEAST_KEPT_SHARE_IF_PERSONAL = 0.9
-LEAST_ID_SHARE = 0.1
-LEAST_KEY_SHARE = 0.7
+MIN_KEPT_SHARE_IF_PERSONAL = 0.9
+MIN_ID_SHARE = 0.1
+MIN_KEY_SHARE = 0.7
 
 
 def public_treatment(field: pa.Field, spec: FitSpec) -> Treatment:
@@ -54,11 +54,11 @@ def paid_treatment(column: NoisyColumn, spec: FitSpec, is_ruled: bool) -> Treatm
     if arrow.is_text(field.type):
         fake, reason = _text_fake(column), "too few of its values are frequent enough to keep"
     else:
-        is_id = _is_named_id(field) and column.distinct_share >= LEAST_ID_SHARE
+        is_id = _is_named_id(field) and column.distinct_share >= MIN_ID_SHARE
         fake, reason = Fake.CODE if is_id else None, "it is named like an id, and has many values"
     if not fake:
         return treatment
-    is_key = fake.can_be_unique and column.distinct_share >= LEAST_KEY_SHARE
+    is_key = fake.can_be_unique and column.distinct_share >= MIN_KEY_SHARE
     role = Role.KEY if is_key else Role.TEXT
     return Treatment(name=field.name, role=role, reason=reason, fake=fake)
 
@@ -70,11 +70,11 @@ def ruled_columns(spec: FitSpec, names: list[str]) -> set[str]:
 
 def _text_fake(column: NoisyColumn) -> Fake | None:
     if isinstance(column.field.type, pa.JsonType):
-        return None if column.levels.kept_share >= LEAST_KEPT_SHARE else Fake.BLANK
+        return None if column.levels.kept_share >= MIN_KEPT_SHARE else Fake.BLANK
     voted, named = column.kind, named_as(column.field.name)
     if voted in (Fake.EMAIL, Fake.UUID):
         return Fake(voted)
-    least = LEAST_KEPT_SHARE_IF_PERSONAL if named else LEAST_KEPT_SHARE
+    least = MIN_KEPT_SHARE_IF_PERSONAL if named else MIN_KEPT_SHARE
     is_empty = not column.levels.sure_rest and column.levels.states
     if is_empty or column.levels.kept_share >= least:
         return None

@@ -9,14 +9,13 @@ from synth.columns import arrow
 from synth.columns.roles import Treatment
 from synth.columns.values import State
 from synth.errors import InputError
-from synth.fitted.transformer import Transformer
 from synth.fitting.counted.inventors import fit_inventor
 from synth.fitting.counted.pools import free_pools
 from synth.fitting.counted.real_column import RealColumn
 from synth.fitting.noisy.column import NoisyColumn
-from synth.fitting.noisy.histograms import tally_histogram
+from synth.fitting.noisy.counts import NoisyCounts
+from synth.fitting.noisy.histograms import counts_histogram
 from synth.fitting.noisy.rules import declared_bounds, public_plan
-from synth.fitting.noisy.tallies import Tally
 from synth.fitting.statistics import FrequentValues, Part, PartStatistics, Statistics
 from synth.spec.columns import Fake, Role
 from synth.spec.fitting import FitSpec
@@ -28,7 +27,7 @@ from synth.transform.histogram import Histogram
 from synth.transform.invented.inventors import Inventor, WholeNumbers
 
 # Made-up numbers cannot avoid the real ones, so they are long, where real ids seldom are.
-MOST_ID_DIGITS = 13
+MAX_ID_DIGITS = 13
 
 
 class NoisyStatistics(Statistics):
@@ -38,8 +37,8 @@ class NoisyStatistics(Statistics):
         self.schema, self._columns, self._spec, self._rows = schema, columns, spec, rows
 
     def frequent_values(self, name: str) -> FrequentValues:
-        tally = self._columns[name].levels
-        return FrequentValues(list(tally.values), tally.sure_rest / self._rows)
+        told = self._columns[name].levels
+        return FrequentValues(list(told.values), told.sure_rest / self._rows)
 
     def decimals(self, name: str) -> int | None:
         return self._columns[name].decimals
@@ -50,7 +49,7 @@ class NoisyStatistics(Statistics):
         name, is_key = treatment.name, treatment.role == Role.KEY
         kind = self.schema.field(name).type
         if (limit := arrow.whole_limit(kind)) and treatment.fake != Fake.CARD:
-            top, none = min(limit, 10**MOST_ID_DIGITS), np.zeros(0, np.int64)
+            top, none = min(limit, 10**MAX_ID_DIGITS), np.zeros(0, np.int64)
             pools = [pool for low in (top // 10, 0) for pool in free_pools(none, low, top)]
             return WholeNumbers(name=name, is_unique=is_key, pools=pools)
         empty = pa.chunked_array([pa.nulls(0, kind)])
@@ -96,9 +95,9 @@ def declared_ticks(name: str, values: list[str], columns: Columns) -> np.ndarray
 
 def _levels_histogram(column: NoisyColumn, form: CategoryFormat) -> Histogram:
     if pa.types.is_null(column.field.type):
-        return tally_histogram(Tally({}, {}), nullable=True)
-    tally = column.levels
-    counts = {at: tally.values[level] for at, level in enumerate(form.levels)}
-    rest = tally.sure_rest + sum(tally.values.values()) - sum(counts.values())
+        return counts_histogram(NoisyCounts({}, {}), nullable=True)
+    told = column.levels
+    counts = {at: told.values[level] for at, level in enumerate(form.levels)}
+    rest = told.sure_rest + sum(told.values.values()) - sum(counts.values())
     others = {State.OTHER: rest} if form.has_other and rest >= 1 else {}
-    return tally_histogram(Tally(counts, tally.states | others), column.field.nullable)
+    return counts_histogram(NoisyCounts(counts, told.states | others), column.field.nullable)

@@ -11,7 +11,7 @@ from synth.errors import InputError
 from synth.fitting.column_checks import check_columns
 from synth.fitting.forms import declared_forms, typed_specs
 from synth.fitting.noisy.column import NoisyColumn
-from synth.fitting.noisy.purse import MOST_THRESHOLDS, Purse
+from synth.fitting.noisy.column_budget import MAX_THRESHOLDS, ColumnBudget
 from synth.fitting.noisy.roles import paid_treatment, public_treatment, ruled_columns
 from synth.fitting.noisy.statistics import NoisyStatistics
 from synth.fitting.roles import keyed_by_rules
@@ -46,12 +46,12 @@ def survey(table: pa.Table, spec: FitSpec, curator: Curator) -> Survey:
     kept = [field for field in table.schema if public_treatment(field, spec).role != Role.DROP]
     columns, steps = {}, list(forms.steps)
     for field in kept:
-        own, purse = spec.columns.get(field.name, ColumnSpec()), _purse(curator, spec, rows, kept)
-        column = NoisyColumn(field, table[field.name], own.values, purse)
+        own, budget = spec.columns.get(field.name, ColumnSpec()), _budget(curator, spec, rows, kept)
+        column = NoisyColumn(field, table[field.name], own.values, budget)
         if _may_be_written(field, spec) and not isinstance(column.kind, Fake):
             steps.append(Written(source=stored_field(field), writing=column.kind))
             table = Forms(steps=steps[-1:]).read(table)
-            column = NoisyColumn(table.field(field.name), table[field.name], None, purse)
+            column = NoisyColumn(table.field(field.name), table[field.name], None, budget)
         columns[field.name] = column
     _check_typed(table.schema, spec)
     ruled = ruled_columns(spec, list(columns))
@@ -84,11 +84,13 @@ def _noisy_rows(rows: int, curator: Curator) -> Noisy[float]:
     return Noisy(max(float(told.counts[0]), 1.0), told.deviation)
 
 
-def _purse(curator: Curator, spec: FitSpec, rows: Noisy[float], kept: list[pa.Field]) -> Purse:
+def _budget(
+    curator: Curator, spec: FitSpec, rows: Noisy[float], kept: list[pa.Field]
+) -> ColumnBudget:
     budget = curator.budget
-    delta = budget.threshold_delta / (MOST_THRESHOLDS * len(kept) + 1)
+    delta = budget.threshold_delta / (MAX_THRESHOLDS * len(kept) + 1)
     rho = COLUMNS_SHARE * budget.rho / len(kept)
-    return Purse(curator, rho, delta, rows, spec.protection.min_rows)
+    return ColumnBudget(curator, rho, delta, rows, spec.protection.min_rows)
 
 
 def _may_be_written(field: pa.Field, spec: FitSpec) -> bool:

@@ -6,12 +6,12 @@ from synth.columns.values import Values
 from synth.transform.histogram import Histogram
 from synth.transform.tokens import TokenEncoder
 
-MOST_BINS = 24
+MAX_BINS = 24
 
 
 def affordable_bins(signal: float) -> int:
     """`signal` is the number of rows over the noise of a count that took the whole budget."""
-    return int(np.clip(round(0.62 * signal ** (1 / 3)), 3, MOST_BINS))
+    return int(np.clip(round(0.62 * signal ** (1 / 3)), 3, MAX_BINS))
 
 
 def grouped(histogram: Histogram, bins: int, is_ordered: bool) -> TokenEncoder:

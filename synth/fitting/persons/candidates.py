@@ -15,11 +15,11 @@ from synth.fitting.persons.profiles import Kind, Profile
 
 # One key with this many rows makes repeats matter, however few they are in all.
 MANY_ROWS = 5
-MOST_LISTED = 4
+MAX_LISTED = 4
 # Columns that repeat together are a whole record if they are this share of the table's.
 WHOLE_RECORD = 0.8
 # A column's values are shown to be shared if this share of its rows has one that enough people do.
-LEAST_SHARED = 0.9
+MIN_SHARED = 0.9
 # Two columns have as many values if one has this share of the other's.
 NEARLY_ALL = 0.97
 DAYS_A_WEEK, DAYS_A_YEAR = 7, 366
@@ -145,7 +145,7 @@ class Search:
     def is_shared(self, column: Profile) -> bool:
         """Whether enough people hold nearly each of its values, of those who are surely people."""
         shares = (shared_rows(column.codes, one, self._min_rows) for one in self._sure_people)
-        return any(share >= LEAST_SHARED for share in shares)
+        return any(share >= MIN_SHARED for share in shares)
 
     @cached_property
     def _sure_people(self) -> list[np.ndarray]:
@@ -155,7 +155,7 @@ class Search:
         return own if self._declared is None else [self._declared, *own]
 
     def _is_subject(self, column: Profile) -> bool:
-        return column.distinct >= LEAST_SHARED * column.filled or bool(self.traits(column))
+        return column.distinct >= MIN_SHARED * column.filled or bool(self.traits(column))
 
     def _owns(self, owner: Profile, columns: Sequence[Profile]) -> bool:
         """It must have as many values as each, or some of its values are several people's."""
@@ -182,7 +182,7 @@ def repeats(counts: np.ndarray) -> bool:
 
 def listed(names: Sequence[str]) -> str:
     """Such as: 'a', 'b' and 'c'."""
-    shown = [repr(name) for name in names[:MOST_LISTED]]
-    if len(names) > MOST_LISTED:
-        shown.append(f"{len(names) - MOST_LISTED} more")
+    shown = [repr(name) for name in names[:MAX_LISTED]]
+    if len(names) > MAX_LISTED:
+        shown.append(f"{len(names) - MAX_LISTED} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

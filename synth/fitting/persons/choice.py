@@ -14,7 +14,7 @@ from synth.fitting.persons.profiles import Profile
 # So few, each with so many people of their own, are their doctors or managers, not households.
 FEW_SERVING, MANY_SERVED = 200, 5
 # Rows with no id are told apart by a person's traits if those have this many bits.
-LEAST_STAND_IN_BITS = 7
+MIN_STAND_IN_BITS = 7
 ABOUT_AS_MANY = 0.9
 
 
@@ -69,7 +69,7 @@ def stand_ins(search: Search, person: Candidate, inner: Sequence[Candidate]) -> 
         return []
     is_unknown = person.keys < 0
     traits = [trait for trait in person.traits if (trait.codes[is_unknown] >= 0).mean() > 0.5]
-    if Pairs.sharing(person.keys, search.rng).bits(traits, search.rng) >= LEAST_STAND_IN_BITS:
+    if Pairs.sharing(person.keys, search.rng).bits(traits, search.rng) >= MIN_STAND_IN_BITS:
         return [trait.name for trait in traits]
     apart = [one for one in inner if not set(one.names) & set(person.names)]
     filled = [one for one in apart if (one.keys[is_unknown] >= 0).mean() > 0.5]

@@ -13,7 +13,7 @@ from synth.columns import arrow
 from synth.columns.people import Threshold, count_holders, first_holdings, joint_codes, value_codes
 
 FALSE_ALARM = 0.01
-LEAST_OWN_SHARE = 0.9
+MIN_OWN_SHARE = 0.9
 
 
 def find_described(
@@ -40,7 +40,7 @@ def _has_own_value(codes: np.ndarray, whose: np.ndarray, threshold: Threshold) -
     )
     values, others = codes[rows[firsts]], whose[rows[firsts]]
     holders = np.bincount(codes[rows])[values]
-    is_own = (together >= min_rows) & (together >= LEAST_OWN_SHARE * holders)
+    is_own = (together >= min_rows) & (together >= MIN_OWN_SHARE * holders)
     is_own &= count_holders(codes, whose)[values] < min_rows
     shares = np.bincount(whose[rows])[others[is_own]] / len(rows)
     chances = stats.binom.sf(together[is_own] - 1, holders[is_own], shares)

@@ -25,21 +25,21 @@ from synth.fitting.persons.pairs import Pairs
 from synth.fitting.persons.profiles import Kind, Profile
 
 # What one number or date fixes must tell about 50 people apart. Sex and race alone do not.
-LEAST_BITS = 5.5
-LEAST_TIMES_CHANCE = 20
+MIN_BITS = 5.5
+MIN_TIMES_CHANCE = 20
 # Two columns that agree far beyond chance have told most of it; a further flag confirms it.
-LEAST_FURTHER_BITS = 0.8
-MOST_PAIRED_COLUMNS = 8
-MOST_PAIRED_ROWS = 100_000
-MOST_JOINED_COLUMNS = 60
-MOST_GROUPS = 20
+MIN_FURTHER_BITS = 0.8
+MAX_PAIRED_COLUMNS = 8
+MAX_PAIRED_ROWS = 100_000
+MAX_JOINED_COLUMNS = 60
+MAX_GROUPS = 20
 MOSTLY = 0.7
 NEARLY_FIXED = 0.6
 # A few columns that agree in fewer of the rows than this are taken for a quirk, such as the
 # figures that all empty documents share.
 WIDESPREAD = 0.3
 # A value that more rows hold than this, such as a zero, is in many records by chance.
-MOST_VALUE_SHARE = 0.05
+MAX_VALUE_SHARE = 0.05
 
 
 def find_duplicates(search: Search) -> list[Candidate]:
@@ -51,7 +51,7 @@ def find_duplicates(search: Search) -> list[Candidate]:
         *_from_many(search, repeating),
     ]
     distinct = {frozenset(column.name for column in group): group for group in groups}
-    found = (_candidate(search, group) for group in list(distinct.values())[:MOST_GROUPS])
+    found = (_candidate(search, group) for group in list(distinct.values())[:MAX_GROUPS])
     return [candidate for candidate in found if candidate]
 
 
@@ -75,7 +75,7 @@ def find_either(search: Search) -> Iterator[Candidate]:
 
 
 def _recurs(counts: np.ndarray) -> bool:
-    is_own = counts <= MOST_VALUE_SHARE * counts.sum()
+    is_own = counts <= MAX_VALUE_SHARE * counts.sum()
     return bool(counts[is_own & (counts >= MANY_ROWS)].sum() >= MIN_REPEATED_SHARE * counts.sum())
 
 
@@ -85,14 +85,14 @@ def _from_one(search: Search, varied: Sequence[Profile]) -> Iterator[list[Profil
         if is_sparse or (anchor.kind == Kind.LABEL and are_human(search.traits(anchor))):
             traits = search.traits(anchor)
             telling = search.unexplained(anchor, traits)
-            if search.pairs(anchor).bits(telling, search.rng) >= LEAST_BITS:
+            if search.pairs(anchor).bits(telling, search.rng) >= MIN_BITS:
                 yield [anchor, *traits]
 
 
 def _from_two(search: Search, varied: Sequence[Profile]) -> Iterator[list[Profile]]:
     """For people so many that each column's values repeat by chance."""
-    subset = search.rng.permutation(search.rows)[:MOST_PAIRED_ROWS]
-    for one, other in itertools.combinations(varied[:MOST_PAIRED_COLUMNS], 2):
+    subset = search.rng.permutation(search.rows)[:MAX_PAIRED_ROWS]
+    for one, other in itertools.combinations(varied[:MAX_PAIRED_COLUMNS], 2):
         if one in search.traits(other) or other in search.traits(one):
             continue
         rows = subset[_is_unusual(one, subset) & _is_unusual(other, subset)]
@@ -104,7 +104,7 @@ def _from_two(search: Search, varied: Sequence[Profile]) -> Iterator[list[Profil
 def _from_many(search: Search, repeating: Sequence[Profile]) -> Iterator[list[Profile]]:
     """For records whose columns each have few values. Such rows can be equal by chance, but then
     most distinct ones occur once. Some half or third leaves out a column that differs in copies."""
-    ranked = sorted(repeating, key=lambda column: column.chance)[:MOST_JOINED_COLUMNS]
+    ranked = sorted(repeating, key=lambda column: column.chance)[:MAX_JOINED_COLUMNS]
     for start, step in ((0, 2), (1, 2), (0, 3), (1, 3), (2, 3)):
         if len(anchor := ranked[start::step]) > 1:
             keys = joint_codes([column.codes for column in anchor])
@@ -113,7 +113,7 @@ def _from_many(search: Search, repeating: Sequence[Profile]) -> Iterator[list[Pr
 
 
 def _is_unusual(column: Profile, rows: np.ndarray) -> np.ndarray:
-    is_unusual = column.counts <= MOST_VALUE_SHARE * len(column.codes)
+    is_unusual = column.counts <= MAX_VALUE_SHARE * len(column.codes)
     return np.append(is_unusual, False)[column.codes[rows]]
 
 
@@ -132,13 +132,13 @@ def _grown(
     """The anchor with what it fixes, if its `keys` in `rows` repeat far beyond chance."""
     counts = np.bincount(keys + 1)[1:]
     chance = np.prod([_chance_of_equal(np.bincount(one.codes[rows] + 1)) for one in anchor])
-    if not LEAST_TIMES_CHANCE * chance < _chance_of_equal(counts) < 1 / MAX_CATEGORY_VALUES:
+    if not MIN_TIMES_CHANCE * chance < _chance_of_equal(counts) < 1 / MAX_CATEGORY_VALUES:
         return
     among = Pairs.sharing(keys, search.rng)
     pairs = Pairs(rows[among.first], rows[among.second])
     traits = pairs.fixed(search.others(*anchor))
     alone = [trait for column in anchor for trait in search.traits(column)]
-    if pairs.bits([one for one in traits if one not in alone], search.rng) >= LEAST_FURTHER_BITS:
+    if pairs.bits([one for one in traits if one not in alone], search.rng) >= MIN_FURTHER_BITS:
         yield [*anchor, *traits]
 
 

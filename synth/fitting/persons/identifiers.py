@@ -32,7 +32,7 @@ from synth.spec.columns import Fake
 # Rows with one id are alike if some other column is this much nearer in them than by chance,
 # and by this many times what luck gives.
 ALIKE, SIGMAS = 0.2, 5
-LEAST_PAIRS = 200
+MIN_PAIRS = 200
 # A number is a measure if another follows its size this closely.
 FOLLOWING = 0.5
 EXACTLY = 0.95
@@ -199,7 +199,7 @@ def _is_long(column: Profile) -> bool:
 
 
 def _are_rows_alike(search: Search, column: Profile) -> bool:
-    if len(pairs := search.pairs(column)) < LEAST_PAIRS:
+    if len(pairs := search.pairs(column)) < MIN_PAIRS:
         return False
     others = search.others(column)
     if column.kind == Kind.WHOLE:

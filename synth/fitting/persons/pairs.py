@@ -11,15 +11,15 @@ import numpy as np
 from synth.columns.people import ranks_within
 from synth.fitting.persons.profiles import Kind, Profile
 
-MOST_KEYS = 600
-MOST_PAIRS = 1200
-MOST_PAIRS_A_KEY = 40
+MAX_KEYS = 600
+MAX_PAIRS = 1200
+MAX_PAIRS_A_KEY = 40
 STRANGERS = 5000
 # A column is fixed if the pairs agree in it this share of the way from chance to always, which
 # leaves room for typing errors and for people who move house.
 FIXED = 0.85
 # Agreement counts as evidence only if luck would give it less than once in e to this power.
-LEAST_SURPRISE = 12
+MIN_SURPRISE = 12
 # Two numbers are near if fewer than this share of rows lie between them.
 NEAR = 0.05
 
@@ -36,8 +36,8 @@ class Pairs:
         """About as many for each key that repeats, so that a frequent placeholder counts once."""
         counts = np.bincount(keys + 1)
         repeated = np.flatnonzero(counts[1:] > 1) + 1
-        chosen = rng.choice(repeated, min(len(repeated), MOST_KEYS), replace=False)
-        most = min(MOST_PAIRS // max(len(chosen), 1), MOST_PAIRS_A_KEY)
+        chosen = rng.choice(repeated, min(len(repeated), MAX_KEYS), replace=False)
+        most = min(MAX_PAIRS // max(len(chosen), 1), MAX_PAIRS_A_KEY)
         kept = np.zeros(len(counts), np.float32)
         kept[chosen] = 4 * most / counts[chosen]
         rows = np.flatnonzero((kept > 0)[keys + 1])
@@ -52,7 +52,7 @@ class Pairs:
         """Rows whose values differ, and are so many places `apart` on the number line."""
         rows = np.argsort(column.codes, kind="stable")
         ends = len(rows) - column.filled + np.cumsum(column.counts)
-        lower = rng.integers(column.distinct - apart, size=MOST_PAIRS)
+        lower = rng.integers(column.distinct - apart, size=MAX_PAIRS)
         codes = column.order[[lower, lower + apart]]
         # Any row of each value: one fixed row would repeat its luck in every pair.
         return cls(*rows[ends[codes] - 1 - rng.integers(column.counts[codes])])
@@ -73,9 +73,9 @@ class Pairs:
         if not len(one) or (seen := float(np.mean(one == other))) <= chance:
             return 0.0
         # Rows that repeat may all be of one kind, and so agree across keys as well.
-        if len(one) > 2 * MOST_PAIRS_A_KEY:
+        if len(one) > 2 * MAX_PAIRS_A_KEY:
             chance = max(chance, float(np.mean(one == np.roll(other, len(one) // 2))))
-        if chance > 0.9 or len(one) * seen * -np.log(chance) < LEAST_SURPRISE:
+        if chance > 0.9 or len(one) * seen * -np.log(chance) < MIN_SURPRISE:
             return 0.0
         return (seen - chance) / (1 - chance)
 

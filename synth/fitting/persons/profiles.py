@@ -13,7 +13,7 @@ from synth.columns.public_lists import are_periods, are_places
 from synth.fitting.cutoffs import MAX_CATEGORY_VALUES
 from synth.fitting.personal_data import Finding, find_in_text, find_in_whole_numbers
 
-LEAST_UNEVEN_VALUES = 100
+MIN_UNEVEN_VALUES = 100
 # On a grid that is mostly empty, the usual gap between values is many times the narrowest.
 SPARSE_GAP_RATIO = 3
 
@@ -65,7 +65,7 @@ class Profile:
     def is_many_valued(self) -> bool:
         """A few values may have most of the rows, as a shop's best customers do."""
         return self.variety >= MAX_CATEGORY_VALUES or (
-            self.kind == Kind.LABEL and self.distinct >= LEAST_UNEVEN_VALUES
+            self.kind == Kind.LABEL and self.distinct >= MIN_UNEVEN_VALUES
         )
 
     @cached_property

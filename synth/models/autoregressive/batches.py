@@ -5,10 +5,10 @@ from torch import Tensor
 
 from synth.models.training import Run
 
-MOST_VALIDATION_ROWS = 2048
+MAX_VALIDATION_ROWS = 2048
 ENOUGH_PEOPLE = 200
 # A twin doubles the time, which is a second or two up to here.
-MOST_TWIN_ROWS = 5000
+MAX_TWIN_ROWS = 5000
 
 
 def validation_split(rows: int, run: Run) -> tuple[Tensor, Tensor]:
@@ -17,7 +17,7 @@ def validation_split(rows: int, run: Run) -> tuple[Tensor, Tensor]:
     people = rows if run.people is None else len(run.people.unique())
     held = max(people // 10, min(people // 5, ENOUGH_PEOPLE), 1)
     # People with many rows each may take up to twice the rows, so that they are not too few.
-    most = min(max(rows * ENOUGH_PEOPLE // people, MOST_VALIDATION_ROWS), 2 * MOST_VALIDATION_ROWS)
+    most = min(max(rows * ENOUGH_PEOPLE // people, MAX_VALIDATION_ROWS), 2 * MAX_VALIDATION_ROWS)
     cut = min(rows * held // people, rows // 5, most)
     if run.people is not None:
         places, order = order[run.people.unique(return_inverse=True)[1]].sort(stable=True)
@@ -39,7 +39,7 @@ def swapped_probes(held: Tensor, kept: Tensor, run: Run) -> int:
     if run.people is not None:
         count = int(torch.isin(run.people[kept], run.people[kept[-len(held) :]]).sum())
     # Luck blurs the gap among few people, and a twin to cancel it is cheap on few rows.
-    needs_twin = count_people(held, run) < ENOUGH_PEOPLE and len(kept) <= MOST_TWIN_ROWS
+    needs_twin = count_people(held, run) < ENOUGH_PEOPLE and len(kept) <= MAX_TWIN_ROWS
     return count if needs_twin and count <= len(kept) // 2 else 0
 
 

@@ -9,18 +9,18 @@ from synth.models.layout import Span
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
-LEAST_STEPS = 200
+MIN_STEPS = 200
 GPU_PASSES = 6
 REFERENCE_ROWS = 10_000
 LARGE_ROWS = 60_000
 # With fewer rows, longer training only widens the gap.
-LEAST_ROWS_TO_GO_ON = 20_000
+MIN_ROWS_TO_GO_ON = 20_000
 # What a table of few columns may spend: columns times the width squared, and columns times steps.
 WIDTH_ALLOWANCE, STEP_ALLOWANCE = 50_000, 70_000
-LEAST_GAIN = 0.01
+MIN_GAIN = 0.01
 # A context holds all earlier measures at once, and they blur unless each has a few units.
-UNITS_A_MEASURE, LEAST_MEASURE_TOKENS = 4, 50
-MOST_WIDTH, MOST_WIDTH_ALLOWANCE = 128, 500_000
+UNITS_A_MEASURE, MIN_MEASURE_TOKENS = 4, 50
+MAX_WIDTH, MAX_WIDTH_ALLOWANCE = 128, 500_000
 # A wider network tells more of who trained it, unless it has the rows to match.
 ROWS_A_UNIT = 1900
 
@@ -34,9 +34,9 @@ class Budget:
     dropout: float
     relative_rows: float
     """The rows over REFERENCE_ROWS. Fewer rows get smoother functions and lower rates."""
-    most_steps: int
-    least_gain: float = LEAST_GAIN
-    """The steps double, up to most_steps, while a doubling lowers the loss by this share."""
+    max_steps: int
+    min_gain: float = MIN_GAIN
+    """The steps double, up to max_steps, while a doubling lowers the loss by this share."""
 
     @property
     def pace(self) -> float:
@@ -61,7 +61,7 @@ class Budget:
 
     @classmethod
     def _by_rows(cls, rows: int, settings: AutoregressiveSettings, run: Run) -> Self:
-        steps = settings.steps or max(LEAST_STEPS, round(6 * math.sqrt(rows)))
+        steps = settings.steps or max(MIN_STEPS, round(6 * math.sqrt(rows)))
         batch = min(256, max(rows // 16, min(rows // 2, 32), 1))
         if run.device != "cpu":
             # A larger batch comes free on a GPU, but more passes would only widen the gap.
@@ -83,17 +83,17 @@ class Budget:
         budget = cls._by_rows(rows, settings, run)
         if rows > LARGE_ROWS and not settings.width:
             budget = replace(budget, width=max(budget.width, _large_width(rows, spans)))
-        if rows < LEAST_ROWS_TO_GO_ON or settings.steps:
+        if rows < MIN_ROWS_TO_GO_ON or settings.steps:
             return budget
         afforded = min(max(STEP_ALLOWANCE // len(spans), budget.steps), 4 * budget.steps)
         ceiling = math.ceil(run.epochs * rows / budget.batch) if run.epochs else math.inf
-        most_steps = int(min(afforded * settings.effort, ceiling))
-        return replace(budget, most_steps=most_steps, least_gain=LEAST_GAIN / settings.effort)
+        max_steps = int(min(afforded * settings.effort, ceiling))
+        return replace(budget, max_steps=max_steps, min_gain=MIN_GAIN / settings.effort)
 
 
 def _large_width(rows: int, spans: Sequence[Span]) -> int:
     """What comes cheaply, or what the measures need, as far as the rows and the time allow."""
     cheap = min(math.sqrt(WIDTH_ALLOWANCE / len(spans)), 64)
-    measures = sum(s.positions is not None and s.size >= LEAST_MEASURE_TOKENS for s in spans)
-    most = min(rows / ROWS_A_UNIT, math.sqrt(MOST_WIDTH_ALLOWANCE / len(spans)), MOST_WIDTH)
+    measures = sum(s.positions is not None and s.size >= MIN_MEASURE_TOKENS for s in spans)
+    most = min(rows / ROWS_A_UNIT, math.sqrt(MAX_WIDTH_ALLOWANCE / len(spans)), MAX_WIDTH)
     return 8 * round(max(cheap, min(UNITS_A_MEASURE * measures, most)) / 8)

@@ -10,12 +10,12 @@ from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.models.autoregressive.training_set import TrainingSet
 
-LEAST_ROWS, MOST_ROWS, MOST_CHANCES = 8192, 65_536, 2**24
+MIN_ROWS, MAX_ROWS, MAX_CHANCES = 8192, 65_536, 2**24
 # A code is corrected only as far as its drawn share is known to within about this much.
 EXPECTED_ERROR = 0.05
 # A rare value may be far off, and so may a trait, which is learned once a person. What lies
 # beyond this many deviations and this factor is shifted again, until it is within them.
-SIGMAS, FAR_OFF, MOST_SHIFTS = 2.5, 1.2, 8
+SIGMAS, FAR_OFF, MAX_SHIFTS = 2.5, 1.2, 8
 
 
 def calibrate(sampler: AncestralSampler, generator: torch.Generator) -> None:
@@ -24,7 +24,7 @@ def calibrate(sampler: AncestralSampler, generator: torch.Generator) -> None:
     for place, span in enumerate(sampler.spans):
         chances = sampler.chances(codes, place)
         real = (span.counts / span.counts.sum()).to(codes.device)
-        for turn in range(MOST_SHIFTS):
+        for turn in range(MAX_SHIFTS):
             shift = (_far_shift if turn else _trusted_shift)(real, *_drawn_shares(chances))
             if span.switch:
                 shift[span.switch.unused] = 0
@@ -39,7 +39,7 @@ def calibrate(sampler: AncestralSampler, generator: torch.Generator) -> None:
 def calibrate_in_context(committee: Committee, data: TrainingSet) -> None:
     """Rows with a context cannot be drawn here, so each column is corrected on the real rows."""
     conditionals = Conditionals(committee, [data.spans[at].size for at in data.order])
-    data = data.rows(torch.arange(0, len(data), len(data) // LEAST_ROWS + 1))
+    data = data.rows(torch.arange(0, len(data), len(data) // MIN_ROWS + 1))
     assert data.is_free is not None
     codes = data.codes[list(data.order)].T.long()
     for place, at in enumerate(data.order):
@@ -52,7 +52,7 @@ def calibrate_in_context(committee: Committee, data: TrainingSet) -> None:
 def _rows(sampler: AncestralSampler) -> int:
     """A larger table keeps rarer values, whose shares take more draws to know."""
     trained, widest = int(sampler.spans[0].counts.sum()), max(s.size for s in sampler.spans)
-    return max(LEAST_ROWS, min(trained // 4, MOST_ROWS, MOST_CHANCES // widest))
+    return max(MIN_ROWS, min(trained // 4, MAX_ROWS, MAX_CHANCES // widest))
 
 
 def _drawn_shares(chances: Tensor) -> tuple[Tensor, Tensor]:

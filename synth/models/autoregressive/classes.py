@@ -22,10 +22,10 @@ from synth.models.autoregressive.evidence import (
 from synth.models.layout import Span
 from synth.models.training import Run
 
-LEAST_PEOPLE = 50
-LEAST_DRAWS, MOST_DRAWS = 2048, 16_384
+MIN_PEOPLE = 50
+MIN_DRAWS, MAX_DRAWS = 2048, 16_384
 TURNS = 3
-LEAST_ERROR = 0.05
+MIN_ERROR = 0.05
 
 
 class Class(NamedTuple):
@@ -37,11 +37,11 @@ class Class(NamedTuple):
 
 
 def classes_of(
-    codes: Tensor, people: Tensor, lead: int, wanted: Iterable[int], least_people: int
+    codes: Tensor, people: Tensor, lead: int, wanted: Iterable[int], min_people: int
 ) -> Iterator[Class]:
     for code in wanted:
         is_own = codes[:, lead] == code
-        if effective_people(people[is_own]) >= least_people:
+        if effective_people(people[is_own]) >= min_people:
             yield Class(code, codes[is_own], people[is_own])
 
 
@@ -68,18 +68,18 @@ def with_class_priors(
 @torch.no_grad()
 def is_misdrawn(sampler: AncestralSampler, real: Class, generator: torch.Generator) -> bool:
     """Whether some column's shares in the class's drawn rows are clearly off."""
-    drawn = sampler.blank(LEAST_DRAWS).fill_(real.code)
+    drawn = sampler.blank(MIN_DRAWS).fill_(real.code)
     for place in range(1, len(sampler.spans)):
         chances = sampler.chances(drawn, place)
         goal = _goal(sampler, real, place, chances, common=1)
-        if (goal - _shares(chances)).abs().sum() > LEAST_ERROR:
+        if (goal - _shares(chances)).abs().sum() > MIN_ERROR:
             return True
         drawn[:, place] = pick(chances, generator)
     return False
 
 
 def _correct(sampler: AncestralSampler, real: Class, generator: torch.Generator) -> None:
-    drawn = sampler.blank(min(max(len(real.codes) // 4, LEAST_DRAWS), MOST_DRAWS)).fill_(real.code)
+    drawn = sampler.blank(min(max(len(real.codes) // 4, MIN_DRAWS), MAX_DRAWS)).fill_(real.code)
     common = common_share(sampler.spans, real.people)
     for place in range(1, len(sampler.spans)):
         chances = sampler.chances(drawn, place)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from synth.models.autoregressive.network import Network
-from synth.models.autoregressive.order import MOST_CLASSES
+from synth.models.autoregressive.order import MAX_CLASSES
 
 BLOCK_ROWS = 256
 
@@ -30,7 +30,7 @@ class Committee:
         stored = itertools.takewhile(lambda own: f"{own}mix" in tensors, prefixes)
         experts = {
             code: cls.from_tensors(tensors, own)
-            for code in range(MOST_CLASSES)
+            for code in range(MAX_CLASSES)
             if f"{(own := prefix + _expert_prefix(code))}mix" in tensors
         }
         return cls([Network.from_tensors(tensors, own) for own in stored], experts)

@@ -13,7 +13,7 @@ from torch import Tensor
 from synth.models.layout import Span
 
 SIGMAS = 4.0
-LEAST_HOLDERS = 10
+MIN_HOLDERS = 10
 # Each share that is copied adds 1 / people nats to the class's gap, so this bounds it at 0.1.
 # To be in a small class tells most about a person, so its first people pay for none.
 PEOPLE_A_SHARE, FIRST_PEOPLE = 10, 500
@@ -41,7 +41,7 @@ def believed(expected: Tensor, codes: Tensor, people: Tensor, span: Span, common
         # On this scale a share's deviation depends only on the number of people.
         squared_sigmas = 4 * worth * (seen.sqrt().asin() - due.sqrt().asin()).square()
         trust = torch.where(is_common, 1, 1 - SIGMAS**2 / squared_sigmas).clamp(min=0)
-        trust *= witnesses >= LEAST_HOLDERS
+        trust *= witnesses >= MIN_HOLDERS
         # What no row holds may still be drawn, as often as half a person would be.
         goal = due.lerp(seen, trust).maximum(due.clamp(max=0.5 / count))
         expected = expected * (goal / due)[groups]

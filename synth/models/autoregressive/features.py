@@ -7,7 +7,7 @@ from synth.models.layout import Span
 
 WAVES = 32
 FEATURES = WAVES + 3
-LEAST_ORDERED_TOKENS = 5
+MIN_ORDERED_TOKENS = 5
 
 
 def smooth_features(span: Span) -> Tensor:
@@ -19,7 +19,7 @@ def smooth_features(span: Span) -> Tensor:
     if span.positions is None:
         return features
     ordered = span.positions.isfinite()
-    if ordered.sum() < LEAST_ORDERED_TOKENS:
+    if ordered.sum() < MIN_ORDERED_TOKENS:
         return features
     values, counts = span.positions[ordered].double(), span.counts[ordered].double()
     shares = counts / counts.sum()

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from synth.models.autoregressive.classes import (
-    LEAST_PEOPLE,
+    MIN_PEOPLE,
     Class,
     classes_of,
     shown_rows,
@@ -18,14 +18,14 @@ from synth.models.autoregressive.classes import (
 )
 from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.experts import expert_for
-from synth.models.autoregressive.order import LEAST_RARE_ROWS, distant_classes, leading_span
+from synth.models.autoregressive.order import MIN_RARE_ROWS, distant_classes, leading_span
 from synth.models.autoregressive.trainer import train
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
-MOST_EXPERTS = 4
+MAX_EXPERTS = 4
 # Of a limited time, this share is kept for the classes.
 CLASSES_SHARE = 0.15
 
@@ -59,14 +59,12 @@ def _with_classes(
 ) -> Committee:
     lead, seconds = shared.lead, CLASSES_SHARE * run.max_seconds
     deadline, experts = time.monotonic() + seconds, {}
-    distant = classes_of(
-        codes, people, lead, distant_classes(spans, codes.T, lead), LEAST_RARE_ROWS
-    )
-    for one in _until(deadline, itertools.islice(distant, MOST_EXPERTS)):
-        if expert := expert_for(one, shared, spans, settings, run, seconds / MOST_EXPERTS):
+    distant = classes_of(codes, people, lead, distant_classes(spans, codes.T, lead), MIN_RARE_ROWS)
+    for one in _until(deadline, itertools.islice(distant, MAX_EXPERTS)):
+        if expert := expert_for(one, shared, spans, settings, run, seconds / MAX_EXPERTS):
             experts[one.code] = expert
     is_shown, order = shown_rows(codes[:, lead], people, run), spans[lead].counts.argsort().tolist()
-    rarest_first = classes_of(codes[is_shown], people[is_shown], lead, order, LEAST_PEOPLE)
+    rarest_first = classes_of(codes[is_shown], people[is_shown], lead, order, MIN_PEOPLE)
     committee = replace(shared, experts=experts)
     return with_class_priors(committee, spans, _until(deadline, rarest_first), run)
 

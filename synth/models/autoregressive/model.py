@@ -11,7 +11,7 @@ from synth.models.autoregressive.ancestral import AncestralSampler
 from synth.models.autoregressive.calibration import calibrate
 from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.fitting import fit_committee
-from synth.models.autoregressive.trainer import LEAST_ROWS, untrained
+from synth.models.autoregressive.trainer import MIN_ROWS, untrained
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.base import LikelihoodModel
 from synth.models.layout import Encoded, Span, Wanted
@@ -19,11 +19,11 @@ from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
 # The largest weight among this many rows stands for the largest there is.
-LEAST_TRIES = 4096
+MIN_TRIES = 4096
 # Softmax never gives zero. Conditions count as impossible when they exclude each other this
-# strongly, and the model also expects fewer than LEAST_EXPECTED_ROWS such rows in the table.
-LEAST_LIFT = 0.02
-LEAST_EXPECTED_ROWS = 5
+# strongly, and the model also expects fewer than MIN_EXPECTED_ROWS such rows in the table.
+MIN_LIFT = 0.02
+MIN_EXPECTED_ROWS = 5
 
 
 class Autoregressive(LikelihoodModel):
@@ -41,7 +41,7 @@ class Autoregressive(LikelihoodModel):
         return Committee.from_tensors(dict(self.named_buffers()))
 
     def fit(self, data: Encoded, run: Run) -> None:
-        if len(data) < LEAST_ROWS:
+        if len(data) < MIN_ROWS:
             rows = TrainingSet.flat(self._spans, data.codes.T)
             trained = untrained(rows, self._settings, self._seed, run)
         else:
@@ -65,7 +65,7 @@ class Autoregressive(LikelihoodModel):
         such start in proportion to its weight makes it a draw from the true conditional."""
         sampler = AncestralSampler(self.committee, self._spans)
         cut = max((sampler.drawn_spans.index(at) + 1 for at in wanted), default=0)
-        codes = sampler.blank(max(rows, LEAST_TRIES) if wanted else rows)
+        codes = sampler.blank(max(rows, MIN_TRIES) if wanted else rows)
         if wanted:
             weights = sampler.fill(codes, range(cut), wanted, generator)
             luck = torch.rand(len(codes), generator=generator, device=codes.device)
@@ -79,5 +79,5 @@ class Autoregressive(LikelihoodModel):
         chance, counts = weights.double().exp().mean().item(), self._spans[0].counts
         alone = [(self._spans[at].counts, allowed.cpu()) for at, allowed in wanted.items()]
         if_independent = math.prod(float(own @ allowed / own.sum()) for own, allowed in alone)
-        is_expected = chance * float(counts.sum()) >= LEAST_EXPECTED_ROWS
-        return is_expected or chance >= LEAST_LIFT * if_independent
+        is_expected = chance * float(counts.sum()) >= MIN_EXPECTED_ROWS
+        return is_expected or chance >= MIN_LIFT * if_independent

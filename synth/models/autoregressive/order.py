@@ -8,17 +8,17 @@ from torch import Tensor
 from synth.models.layout import Span
 
 COARSE_BINS = 8
-MOST_ROWS = 16_384
-MOST_CLASSES = 32
+MAX_ROWS = 16_384
+MAX_CLASSES = 32
 RARE_SHARE = 0.02
 # A rare class is distant if it has this many rows, which lie this many nats from the rest.
-LEAST_RARE_ROWS, LEAST_DISTANCE = 100, 5.0
+MIN_RARE_ROWS, MIN_DISTANCE = 100, 5.0
 
 
 def leading_span(spans: Sequence[Span], codes: Tensor) -> int | None:
     """The column whose classes matter most: the target, or else a rare flag that sets its rows
     far apart, as fraud does. `codes` is (spans, rows)."""
-    classes = [at for at, s in enumerate(spans) if s.size <= MOST_CLASSES and not s.switch]
+    classes = [at for at, s in enumerate(spans) if s.size <= MAX_CLASSES and not s.switch]
     if targets := [at for at in classes if spans[at].is_target]:
         return targets[0]
     flags = {
@@ -33,13 +33,13 @@ def leading_span(spans: Sequence[Span], codes: Tensor) -> int | None:
 def distant_classes(spans: Sequence[Span], codes: Tensor, at: int) -> dict[int, float]:
     """The distant classes of span `at` with their distances, farthest first."""
     counts = codes[at].bincount()
-    is_rare = (counts >= LEAST_RARE_ROWS) & (counts <= RARE_SHARE * counts.sum())
+    is_rare = (counts >= MIN_RARE_ROWS) & (counts <= RARE_SHARE * counts.sum())
     distances = {}
     for code in is_rare.nonzero()[:, 0].tolist():
         columns = enumerate(zip(spans, codes[:, codes[at] == code].cpu(), strict=True))
         distances[code] = sum(_divergence(*column) for other, column in columns if other != at)
     farthest = sorted(distances, key=distances.__getitem__, reverse=True)
-    return {code: distances[code] for code in farthest if distances[code] >= LEAST_DISTANCE}
+    return {code: distances[code] for code in farthest if distances[code] >= MIN_DISTANCE}
 
 
 def column_order(spans: Sequence[Span], lead: int | None) -> list[int]:
@@ -55,7 +55,7 @@ def column_order(spans: Sequence[Span], lead: int | None) -> list[int]:
 
 def mutual_information(spans: Sequence[Span], codes: Tensor) -> Tensor:
     """(spans, spans), from (spans, rows) codes cut to a few bins a span."""
-    codes = codes[:, :MOST_ROWS].long()
+    codes = codes[:, :MAX_ROWS].long()
     count, rows = codes.shape
     pairs = zip(spans, codes, strict=True)
     coarse = torch.stack([_coarse_bins(span).to(own.device)[own] for span, own in pairs])

@@ -35,6 +35,6 @@ class Schedule(nn.Module):
         if done <= total / 4:
             self.loss_at_a_quarter.fill_(loss)
         elif done <= total / 2 < done + self.every:
-            if self.loss_at_a_quarter - loss > budget.least_gain * loss:
-                self.total.fill_(min(2 * total, budget.most_steps))
+            if self.loss_at_a_quarter - loss > budget.min_gain * loss:
+                self.total.fill_(min(2 * total, budget.max_steps))
             self.loss_at_a_quarter.fill_(loss)

@@ -23,7 +23,7 @@ PATIENCE = 5
 STEPS_BACK = 4
 # An attack gains by the gap's nats. Where the context decides nearly every cell, a share of the
 # loss would be less than luck, and would stop training before those cells are learned.
-LEAST_LOSS = 3.0
+MIN_LOSS = 3.0
 # An attack gains as the root of the gap, so the first nats of it are the dearest.
 FIRST_GAP, FIRST_PRICE = 0.35, 0.9
 
@@ -111,7 +111,7 @@ class Stopper(nn.Module):
         return gap <= self._limit(validation)
 
     def _limit(self, validation: float) -> float:
-        return self._max_gap * max(validation, LEAST_LOSS)
+        return self._max_gap * max(validation, MIN_LOSS)
 
     def _measure(self, committee: Committee) -> tuple[float, float]:
         """The validation loss, and the gap."""

@@ -12,7 +12,7 @@ from synth.models.autoregressive.order import mutual_information
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
 
-LEAST_FREEDOM = 0.015
+MIN_FREEDOM = 0.015
 DECAYS = (1.5, 1.0)
 CONTEXT_NORM = 3.0
 GATE_SPEED = 5.0
@@ -40,7 +40,7 @@ class Tokens(nn.Module):
         shares /= shares.sum(1, keepdim=True)
         # A token may stray from its neighbours only as far as it has the rows to show it.
         evidence = torch.where(features.any(2, keepdim=True), shares * relative_rows, shares.sqrt())
-        free_scale = (LEAST_FREEDOM + 10 * evidence).clamp(max=1)
+        free_scale = (MIN_FREEDOM + 10 * evidence).clamp(max=1)
         inward, outward = (feature_scales(d + budget.smoothing) for d in DECAYS)
         smooth_scale = torch.cat([inward.expand(-1, width), outward.expand(-1, width + 1)], 1)
         # A logit sums `width` output weights, so each moves less in a wider network.

@@ -28,7 +28,7 @@ from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
 # With fewer rows nothing can be validated, so the columns stay independent.
-LEAST_ROWS = 20
+MIN_ROWS = 20
 
 
 class Trained(NamedTuple):
@@ -40,7 +40,7 @@ class Trained(NamedTuple):
     stopper: Stopper
 
 
-class _Course(NamedTuple):
+class _Job(NamedTuple):
     """The members of one committee in training, and the order in which they see their rows."""
 
     learners: list[Learner]
@@ -65,27 +65,27 @@ def train(data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: R
     held, kept = validation_split(len(data), run)
     budget = Budget.of(len(kept), data.spans, settings, run)
 
-    def course(rows: Tensor, probes: int) -> _Course:
+    def job(rows: Tensor, probes: int) -> _Job:
         own = data.rows(rows)
         members = [
             TrainableNetwork(own, data.drawn, budget, seed + at).to(run.device)
             for at in range(settings.members)
         ]
-        return _course(own, members, run.people_of(rows), probes, budget, run)
+        return _job(own, members, run.people_of(rows), probes, budget, run)
 
     swapped = swapped_probes(held, kept, run)
     probes = swapped or min(max(len(held), 512), len(kept) // 2)
-    courses = [course(kept, probes)]
+    jobs = [job(kept, probes)]
     if swapped:
-        courses.append(course(torch.cat([kept[:-swapped], held]), len(held)))
-    network = courses[0].learners[0].average
+        jobs.append(job(torch.cat([kept[:-swapped], held]), len(held)))
+    network = jobs[0].learners[0].average
     validation, probed = (
         Judged.of(*_by_slot(data.rows(rows), network), run.people_of(rows))
         for rows in (held, kept[-probes:])
     )
     is_unsteady = count_people(held, run) < ENOUGH_PEOPLE
-    stopper = Stopper(courses[0].averages, validation, probed, settings.max_gap, is_unsteady)
-    _descend(courses, stopper, budget, run)
+    stopper = Stopper(jobs[0].averages, validation, probed, settings.max_gap, is_unsteady)
+    _descend(jobs, stopper, budget, run)
     with torch.no_grad():
         return Trained(stopper.best.forward(), held, kept, stopper)
 
@@ -96,14 +96,14 @@ def _by_slot(data: TrainingSet, network: TrainableNetwork) -> tuple[Tensor, Tens
     return data.codes[network.spans], None if data.is_free is None else data.is_free[drawn]
 
 
-def _course(
+def _job(
     data: TrainingSet,
     members: Sequence[TrainableNetwork],
     people: Tensor | None,
     probes: int,
     budget: Budget,
     run: Run,
-) -> _Course:
+) -> _Job:
     """The last `probes` rows are the last to be seen."""
     codes, is_scored = _by_slot(data, members[0])
     if is_scored is None:
@@ -118,7 +118,7 @@ def _course(
         Learner(member, codes, is_scored, budget, run.generator(f"dropout{at or ''}"))
         for at, member in enumerate(members)
     ]
-    return _Course(learners, Batches(codes.shape[1], budget.batch, probes, run))
+    return _Job(learners, Batches(codes.shape[1], budget.batch, probes, run))
 
 
 def _with_replays(
@@ -131,7 +131,7 @@ def _with_replays(
     run: Run,
 ) -> tuple[Tensor, Tensor]:
     """(slots, rows) codes with the replayed rows in front, and which cells the loss counts."""
-    passes = budget.most_steps * budget.batch / codes.shape[1]
+    passes = budget.max_steps * budget.batch / codes.shape[1]
     slots = [spans[at] for at in trainable.spans.tolist()]
     again, after = replays(slots, trainable.order, codes[:, :-probes], passes, run)
     codes, is_scored = (torch.cat([own[:, again], own], 1) for own in (codes, is_scored))
@@ -139,15 +139,15 @@ def _with_replays(
     return codes, is_scored
 
 
-def _descend(courses: Sequence[_Course], stopper: Stopper, budget: Budget, run: Run) -> None:
+def _descend(jobs: Sequence[_Job], stopper: Stopper, budget: Budget, run: Run) -> None:
     """The rate warms up, holds, and falls to zero over the second half of the schedule.
 
-    A second course is the first one's twin, which only helps to measure the gap.
+    A second job is the first one's twin, which only helps to measure the gap.
     """
-    steps_before_probes = min(course.batches.steps_before_probes for course in courses)
-    schedule, averages = Schedule(budget, steps_before_probes), [one.averages for one in courses]
+    steps_before_probes = min(job.batches.steps_before_probes for job in jobs)
+    schedule, averages = Schedule(budget, steps_before_probes), [one.averages for one in jobs]
     state: dict[str, Stateful] = {"stopper": stopper, "schedule": schedule}
-    for at, learner in enumerate(one for course in courses for one in course.learners):
+    for at, learner in enumerate(one for job in jobs for one in job.learners):
         state |= {f"{name} {at}": part for name, part in learner.state().items()}
 
     def judge(done: int) -> None:
@@ -155,7 +155,7 @@ def _descend(courses: Sequence[_Course], stopper: Stopper, budget: Budget, run: 
 
     for step in run.steps(schedule.steps, state):
         pace = min((step + 1) / WARM_UP_STEPS, 1, 2 * (1 - run.fraction))
-        for learners, batches in courses:
+        for learners, batches in jobs:
             for learner in learners:
                 learner.step(step, batches[step], pace)
         if (step + 1) % schedule.every == 0:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 # A trait: of the pairs of one person's rows that chance would part, this share agree.
-LEAST_AGREEMENT = 0.3
+MIN_AGREEMENT = 0.3
 
 
 def fresh_cells(codes: Tensor, people: Tensor) -> Tensor:
@@ -22,7 +22,7 @@ def fresh_cells(codes: Tensor, people: Tensor) -> Tensor:
         joint = people * (int(own.max()) + 1) + own
         _, held, repeats = joint.unique(return_inverse=True, return_counts=True)
         chance = _pairs(own.bincount()) / (len(own) * (len(own) - 1))
-        if _pairs(repeats) / pairs > chance + LEAST_AGREEMENT * (1 - chance):
+        if _pairs(repeats) / pairs > chance + MIN_AGREEMENT * (1 - chance):
             lasts = torch.zeros_like(repeats).scatter_reduce(0, held, places, "amax")
             is_fresh[slot] = lasts[held] == places
     return is_fresh

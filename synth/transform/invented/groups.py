@@ -6,7 +6,7 @@ from synth.storage.stored import Numbers, Stored
 from synth.transform.invented.pool import Slot
 
 # So few groups are a fixed list, as a firm's managers are, which more rows do not lengthen.
-MOST_FIXED_GROUPS = 100
+MAX_FIXED_GROUPS = 100
 
 
 class Grouping(Stored):
@@ -42,7 +42,7 @@ class Grouping(Stored):
 
     @property
     def _is_fixed(self) -> bool:
-        return bool(self.counts.sum() <= MOST_FIXED_GROUPS)
+        return bool(self.counts.sum() <= MAX_FIXED_GROUPS)
 
     def _counts(self, total: int) -> np.ndarray:
         growth = 1 if self._is_fixed else self.window_rows(total) / self.rows

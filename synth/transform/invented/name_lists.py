@@ -8,7 +8,7 @@ from functools import cache
 SEXES = ("female", "male")
 # A few locales compute their names and list none, so theirs are drawn this many times.
 _DRAWS = 3000
-_LEAST_LISTED = 20
+_MIN_LISTED = 20
 
 
 @cache
@@ -20,7 +20,7 @@ def listed_names(locale: str, kind: str, sex: str) -> tuple[str, ...]:
         provider = None
     lists = (getattr(provider, name, None) for name in (f"{kind}s_{sex}", f"{kind}s"))
     names = next(
-        (one for one in lists if isinstance(one, Collection) and len(one) >= _LEAST_LISTED), None
+        (one for one in lists if isinstance(one, Collection) and len(one) >= _MIN_LISTED), None
     )
     found = set(names or _drawn(locale, f"{kind}_{sex}"))
     return tuple(sorted(n for n in found if re.fullmatch(r"[^\s'.,-]+", n) and is_capital(n[0])))

@@ -16,7 +16,7 @@ from synth.transform.invented.name_lists import SEXES, kindred_locales, listed_n
 from synth.transform.invented.pool import Pool, Slot
 
 HASHES = 2**32
-MIN_VARIETY, MOST_VARIETY = 20, 50_000
+MIN_VARIETY, MAX_VARIETY = 20, 50_000
 # About one name in twenty is free, so this many are tried for each that is wanted.
 _TRIES = 40
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -112,7 +112,7 @@ class VariedNames(Stored):
             if (room := len(first.texts) * len(last.texts) / _TRIES) >= 5 * slot.total:
                 break
         if room < slot.total / 2:
-            first = first.doubled(MOST_VARIETY, rng)
+            first = first.doubled(MAX_VARIETY, rng)
         count = slot.count // 2 + 1
         while True:
             tries = _TRIES * count + 2000
@@ -120,7 +120,7 @@ class VariedNames(Stored):
             free = np.flatnonzero(self._is_free(*tried))
             if len(free) >= count / 4:
                 break
-            first = first.doubled(MOST_VARIETY, rng)  # The source holds nearly all single ones.
+            first = first.doubled(MAX_VARIETY, rng)  # The source holds nearly all single ones.
         return self._written(*(one.texts[np.resize(free, count)] for one in tried))
 
     def _written(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:

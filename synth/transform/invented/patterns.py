@@ -5,7 +5,7 @@ import numpy as np
 from synth.storage.stored import Stored
 from synth.transform.invented.pool import Pool
 
-MOST_COUNTED = 10**15
+MAX_COUNTED = 10**15
 
 
 class Pattern(Stored):
@@ -29,7 +29,7 @@ class Pattern(Stored):
 
 def counted_positions(alphabets: list[str]) -> range:
     first, space = len(alphabets), 1
-    while first and space * len(alphabets[first - 1]) <= MOST_COUNTED:
+    while first and space * len(alphabets[first - 1]) <= MAX_COUNTED:
         first -= 1
         space *= len(alphabets[first])
     return range(first, len(alphabets))

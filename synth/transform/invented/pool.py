@@ -8,7 +8,7 @@ import numpy as np
 from synth.errors import InputError
 from synth.storage.stored import Numbers, Stored
 
-MOST_UNIQUE_ROWS = 2**31
+MAX_UNIQUE_ROWS = 2**31
 ROOM_FOR_REPEATS = 500
 
 
@@ -36,7 +36,7 @@ class Pool(Stored):
 
     def unique(self, slot: Slot) -> np.ndarray:
         """Each row number has its own value, so blocks drawn apart never repeat one."""
-        size = min(self.capacity, MOST_UNIQUE_ROWS)
+        size = min(self.capacity, MAX_UNIQUE_ROWS)
         rng = np.random.default_rng(slot.salt)
         factor = int(size * rng.uniform(0.3, 0.7))
         while math.gcd(factor, size) != 1:
@@ -56,7 +56,7 @@ class Pool(Stored):
 
 def first_with_room(pools: list[Pool], name: str, slot: Slot) -> int:
     for at, pool in enumerate(pools):
-        if min(pool.capacity, MOST_UNIQUE_ROWS) >= slot.total:
+        if min(pool.capacity, MAX_UNIQUE_ROWS) >= slot.total:
             return at
     raise no_room(name, slot)
 

@@ -31,11 +31,11 @@ def counted_of(numbers, people=None):
     return fit_histogram(Values.of(numbers), 5, people, is_continuous=True, nullable=False)
 
 
-def smooth_of(numbers, people=None, most_spikes=100):
+def smooth_of(numbers, people=None, max_spikes=100):
     values = Values.of(numbers)
     weights = np.ones(len(numbers)) if people is None else row_weights(people, 5)
     counted = weighted(counted_of(numbers, people), values, weights)
-    return smoothed(counted, values, weights, Threshold(5, people), most_spikes)
+    return smoothed(counted, values, weights, Threshold(5, people), max_spikes)
 
 
 def draws(histogram, rows=50_000):
@@ -92,15 +92,15 @@ def test_a_spike_is_kept_and_a_value_that_five_hold_by_chance_is_not():
     assert len(counted_of(numbers).exact) > 100
     assert len(smooth.exact) < 6
     assert smooth.counts[smooth.exact.tolist().index(500)] == (numbers == 500).sum()
-    assert smooth_of(numbers, most_spikes=None).exact.tolist() == counted_of(numbers).exact.tolist()
+    assert smooth_of(numbers, max_spikes=None).exact.tolist() == counted_of(numbers).exact.tolist()
 
 
 def test_only_the_tallest_of_many_low_spikes_are_kept():
     rng = np.random.default_rng(0)
     heaps = np.repeat([1000, 2000, 3000, 4000, 5000], [6, 7, 8, 30, 40])
     numbers = np.append(rng.integers(0, 10**6, 2000), heaps * 100)
-    assert (smooth_of(numbers, most_spikes=3).exact // 100).tolist() == [3000, 4000, 5000]
-    assert (smooth_of(numbers, most_spikes=0).exact // 100).tolist() == [4000, 5000]
+    assert (smooth_of(numbers, max_spikes=3).exact // 100).tolist() == [3000, 4000, 5000]
+    assert (smooth_of(numbers, max_spikes=0).exact // 100).tolist() == [4000, 5000]
 
 
 def test_the_holes_in_clock_times_stay_empty():

@@ -62,12 +62,12 @@ def test_a_neighbour_with_the_same_answers_gives_the_same_model(added, model, tm
 
 
 def test_the_replay_catches_a_raw_minimum(tmp_path, monkeypatch):
-    honest = histograms.noisy_stretches
+    honest = histograms.noisy_intervals
 
     def from_the_minimum(numbers, low, *others):
         return honest(numbers, type(low)(numbers.min()), *others)
 
-    monkeypatch.setattr(histograms, "noisy_stretches", from_the_minimum)
+    monkeypatch.setattr(histograms, "noisy_intervals", from_the_minimum)
     table = clinic()
     with pytest.raises(AssertionError, match=r"depend on the rows|past its sensitivity"):
         replayed(table, with_first(stranger(table.schema), table), tmp_path)

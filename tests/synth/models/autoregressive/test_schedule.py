@@ -54,7 +54,7 @@ def test_a_resumed_run_keeps_its_longer_schedule(tmp_path):
     def run():
         return Run(checkpoint=Checkpoint(str(tmp_path / "state"), 0))
 
-    budget = Budget(32, 1, 32, 48, 0.0, 1.0, most_steps=192)
+    budget = Budget(32, 1, 32, 48, 0.0, 1.0, max_steps=192)
     fractions(budget, 0.02, run(), until=60)
     resumed = fractions(budget, 0.0, run())
     assert (min(resumed), max(resumed)) == (60, 191)

@@ -11,16 +11,16 @@ from statistics import NormalDist
 
 import numpy as np
 
-from synth.fitting.noisy.purse import Purse
+from synth.fitting.noisy.column_budget import ColumnBudget
 from synth.privacy.curator import Noisy
 from synth.storage.stored import NARROW_LIMIT, as_numbers
 
-OCTAVES_PRICE = 0.1
-FINE_PRICE = 0.2
-ZOOM_PRICE = 0.12
+OCTAVES_COST = 0.1
+FINE_COST = 0.2
+ZOOM_COST = 0.12
 # A cell with this share of the rows is worth another look, as with a year of timestamps.
 CROWDED_SHARE = 0.1
-MOST_CUTS = 32
+MAX_CUTS = 32
 # With declared bounds that span no more powers of two than this, the first count is skipped.
 FEW_OCTAVES = 10
 SMALLEST_POWER = -40
@@ -32,7 +32,7 @@ Number = int | float
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Interval:
     """About `rows` rows lie in [low, high)."""
 
     low: Number
@@ -48,23 +48,23 @@ class Stretch:
         return list(pairwise(sorted({low, *inner, self.high})))
 
 
-def noisy_stretches(
-    numbers: np.ndarray, low: Number, high: Number, is_declared: bool, purse: Purse
-) -> list[Stretch]:
+def noisy_intervals(
+    numbers: np.ndarray, low: Number, high: Number, is_declared: bool, budget: ColumnBudget
+) -> list[Interval]:
     """Within [low, high), which are whole numbers unless `numbers` are unrounded floats."""
-    octaves, rows = _octaves(low, high), purse.rows.counts
+    octaves, rows = _octaves(low, high), budget.rows.counts
     if is_declared and len(octaves) <= FEW_OCTAVES:
         width = high - low
-        found = [Stretch(a, b, max(rows * (b - a) / width, 1)) for a, b in octaves]
+        found = [Interval(a, b, max(rows * (b - a) / width, 1)) for a, b in octaves]
     else:
-        told = _counted(numbers, octaves, purse, OCTAVES_PRICE)
+        told = _counted(numbers, octaves, budget, OCTAVES_COST)
         found = _dense(octaves, told, np.zeros(len(octaves), bool))
-    price = FINE_PRICE
+    cost = FINE_COST
     while found:
-        found = _refined(numbers, found, purse, price)
-        price, deviation = ZOOM_PRICE, purse.deviation(ZOOM_PRICE)
+        found = _refined(numbers, found, budget, cost)
+        cost, deviation = ZOOM_COST, budget.deviation(ZOOM_COST)
         least = max(CROWDED_SHARE * rows, 10 * deviation)
-        if not purse.affords(price) or not any(s.rows > least and len(s.cut(2)) > 1 for s in found):
+        if not budget.affords(cost) or not any(s.rows > least and len(s.cut(2)) > 1 for s in found):
             break
     return found
 
@@ -80,16 +80,16 @@ def _octaves(low: Number, high: Number) -> list[tuple[Number, Number]]:
 
 
 def _refined(
-    numbers: np.ndarray, found: list[Stretch], purse: Purse, price: float
-) -> list[Stretch]:
-    deviation = purse.deviation(price)
+    numbers: np.ndarray, found: list[Interval], budget: ColumnBudget, cost: float
+) -> list[Interval]:
+    deviation = budget.deviation(cost)
     # More cells follow the shape better, and each adds noise; this balances the two.
     families = [
-        one.cut(int(np.clip(round(0.8 * math.sqrt(one.rows / deviation)), 1, MOST_CUTS)))
+        one.cut(int(np.clip(round(0.8 * math.sqrt(one.rows / deviation)), 1, MAX_CUTS)))
         for one in found
     ]
     cells = [cell for family in families for cell in family]
-    told = _counted(numbers, cells, purse, price)
+    told = _counted(numbers, cells, budget, cost)
     is_vouched, start = np.zeros(len(cells), bool), 0
     for family in families:
         counts = told.counts[start : start + len(family)]
@@ -99,18 +99,18 @@ def _refined(
 
 
 def _counted(
-    numbers: np.ndarray, cells: list[tuple[Number, Number]], purse: Purse, price: float
+    numbers: np.ndarray, cells: list[tuple[Number, Number]], budget: ColumnBudget, cost: float
 ) -> Noisy[np.ndarray]:
     edges = as_numbers([edge for cell in cells for edge in cell])
     if edges.dtype == object and numbers.dtype != object:
         edges = edges.clip(-NARROW_LIMIT, NARROW_LIMIT).astype(np.int64)  # The same, only faster.
     passed = np.searchsorted(edges, numbers, side="right")
-    return purse.counts(_PURPOSE, np.where(passed % 2, passed // 2, -1), len(cells), price)
+    return budget.counts(_PURPOSE, np.where(passed % 2, passed // 2, -1), len(cells), cost)
 
 
 def _dense(
     cells: list[tuple[Number, Number]], told: Noisy[np.ndarray], is_vouched: np.ndarray
-) -> list[Stretch]:
+) -> list[Interval]:
     """Cells that stand out from the noise, and runs of fainter ones that adjoin them."""
     height = told.counts / told.deviation
     kept = is_vouched | (height > max(NormalDist().inv_cdf(1 - FALSE_ALARM / len(cells)), 3))
@@ -120,4 +120,4 @@ def _dense(
         kept[at + 1] |= does_join and kept[at] and height[at + 1] > 1.5
     for at, does_join in reversed(list(enumerate(joins))):
         kept[at] |= does_join and kept[at + 1] and height[at] > 1.5
-    return [Stretch(*cells[at], float(told.counts[at])) for at in np.flatnonzero(kept)]
+    return [Interval(*cells[at], float(told.counts[at])) for at in np.flatnonzero(kept)]

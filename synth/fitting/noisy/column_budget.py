@@ -7,12 +7,12 @@ import numpy as np
 
 from synth.privacy.curator import Curator, Noisy
 
-MOST_THRESHOLDS = 2
+MAX_THRESHOLDS = 2
 
 
 @dataclass
-class Purse:
-    """Prices are shares of `rho`. `delta` is for each of at most MOST_THRESHOLDS thresholds."""
+class ColumnBudget:
+    """Costs are shares of `rho`. `delta` is for each of at most MAX_THRESHOLDS thresholds."""
 
     curator: Curator
     rho: float
@@ -30,23 +30,23 @@ class Purse:
         """
         return max(self.min_rows - 1, 1) * self.curator.budget.rows_per_person
 
-    def affords(self, price: float) -> bool:
-        return self.spent + price <= 1
+    def affords(self, cost: float) -> bool:
+        return self.spent + cost <= 1
 
-    def deviation(self, price: float) -> float:
-        return self.curator.deviation(price * self.rho)
+    def deviation(self, cost: float) -> float:
+        return self.curator.deviation(cost * self.rho)
 
-    def counts(self, purpose: str, cells: np.ndarray, size: int, price: float) -> Noisy[np.ndarray]:
+    def counts(self, purpose: str, cells: np.ndarray, size: int, cost: float) -> Noisy[np.ndarray]:
         """How many rows are in each of `size` public cells. A row whose cell is -1 is in none."""
-        self.spent += price
+        self.spent += cost
         exact = np.bincount(cells[cells >= 0], minlength=size)
-        return self.curator.counts(purpose, exact, price * self.rho)
+        return self.curator.counts(purpose, exact, cost * self.rho)
 
     def frequent(
-        self, purpose: str, counts: Mapping[str, int], price: float
+        self, purpose: str, counts: Mapping[str, int], cost: float
     ) -> Noisy[dict[str, int]]:
         """The keys that many rows hold, and about how many."""
-        self.spent += price
+        self.spent += cost
         exact = {key: n - self.discount for key, n in counts.items() if n > self.discount}
-        told = self.curator.frequent(purpose, exact, price * self.rho, self.delta)
+        told = self.curator.frequent(purpose, exact, cost * self.rho, self.delta)
         return Noisy({key: n + self.discount for key, n in told.counts.items()}, told.deviation)
