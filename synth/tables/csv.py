@@ -18,7 +18,7 @@ from synth.tables.csv_header import named_blocks
 from synth.tables.listing import Listing
 from synth.tables.source import Source
 from synth.tables.spool import Spool, SpooledSource
-from synth.tables.text_types import TextTyper
+from synth.tables.text_types import TextTypes
 
 _BLOCK_ROWS = 65_536
 _PACKINGS = {"gz": "gzip", "zst": "zstd"}
@@ -53,11 +53,9 @@ def open_csv(
     if not infer_types:
         files.check_alike(names)
         return SpooledSource(spool, pa.schema(dict.fromkeys(every_name, pa.string())))
-    typer = TextTyper(every_name, columns)
-    for block in spool.blocks(every_name):
-        typer.see(block)
-    types = typer.finish()
-    return SpooledSource(spool, types.arrow_schema, types.convert)
+    specs = {name: columns.get(name, ColumnSpec()) for name in every_name}
+    types = TextTypes(spool.blocks(every_name), specs)
+    return SpooledSource(spool, types.schema, types.convert)
 
 
 def _text_blocks(

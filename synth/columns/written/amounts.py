@@ -1,20 +1,20 @@
 """Amounts as text."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns.written.texts import matches, trimmed
-from synth.columns.written.words import CURRENCIES, GROUP_MARKS, UNITS
+from synth.columns.written.words import GROUP_MARKS, UNITS, currencies
 from synth.storage.stored import Stored
 
 Point = Literal[".", ","]
 MINUS = "\u2212"
 GAP = "[ \u00a0\u202f]*"
-_UNIT = "|".join(map(re.escape, sorted({*CURRENCIES, *UNITS}, key=lambda one: (-len(one), one))))
+PLAIN_INTEGER = r"-?(?:0|[1-9]\d{0,17})"
 
 
 class Amounts(Stored):
@@ -49,7 +49,8 @@ class Amounts(Stored):
     def read(self, texts: pa.Array) -> pa.Array:
         """Null where the text is no amount in this form."""
         texts = trimmed(texts)
-        if matches(texts, self._plain_regex).all():
+        fraction = "" if self.is_whole else rf"(?:[{self.point}]\d+)?"
+        if matches(texts, f"^{PLAIN_INTEGER}{fraction}$").all():  # Arrow's cast is much faster.
             bare = texts if self.point == "." else pc.replace_substring(texts, ",", ".")
             return bare.cast(self.type)
         texts = pc.if_else(matches(texts, self.regex), texts, None)
@@ -81,11 +82,6 @@ class Amounts(Stored):
         return f"^(?:{'|'.join([*signed, *bracketed])}){after}$".replace("#", digits)
 
     @property
-    def _plain_regex(self) -> str:
-        """What Arrow's own cast reads in the same way, and much faster."""
-        return r"^-?(?:0|[1-9]\d{0,17})" + ("$" if self.is_whole else rf"(?:[{self.point}]\d+)?$")
-
-    @property
     def _group_marks(self) -> str:
         return GROUP_MARKS.replace(self.point, "")
 
@@ -108,14 +104,20 @@ class Amounts(Stored):
 
 def unit_of(text: str) -> str | None:
     """The currency or unit beside the digits of one text; None if it cannot be an amount."""
-    found = re.fullmatch(
-        rf"[-+({MINUS}]?({_UNIT})?[-+({MINUS} \u00a0\u202f]*[.,]?\d(?:[\d{GROUP_MARKS}]*\d)?"
-        rf"(?:[eE][-+]?\d+)?[-) \u00a0\u202f]*({_UNIT})?\)?",
-        text,
-    )
+    found = _amount_with_units().fullmatch(text)
     if not found or found[1] in UNITS[1:]:
         return None
     return found[1] or found[2] or ""
+
+
+@cache
+def _amount_with_units() -> re.Pattern[str]:
+    longest_first = sorted({*currencies(), *UNITS}, key=lambda one: (-len(one), one))
+    unit = "|".join(map(re.escape, longest_first))
+    return re.compile(
+        rf"[-+({MINUS}]?({unit})?[-+({MINUS} \u00a0\u202f]*[.,]?\d(?:[\d{GROUP_MARKS}]*\d)?"
+        rf"(?:[eE][-+]?\d+)?[-) \u00a0\u202f]*({unit})?\)?"
+    )
 
 
 def declared_amounts(example: str) -> Amounts:

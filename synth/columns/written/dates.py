@@ -44,6 +44,11 @@ class Dates(Stored):
             return pa.time64(self.unit)
         return pa.timestamp(self.unit, self.zone if "z" in held else None)
 
+    @property
+    def is_digits(self) -> bool:
+        """Whether a whole number can hold it."""
+        return set(tokens(self.patterns[0])) <= {"%Y", "%y", "%m", "%d", "%H", "%M", "%S"}
+
     def describe(self) -> str:
         what = "times" if pa.types.is_time(self.type) else "dates"
         return f"{what} written as {self.patterns[0]}"

@@ -1,7 +1,4 @@
-"""The form that a spec gives a column, and what to tell a user who needs to give one."""
-
-import json
-from collections.abc import Sequence
+"""The form that a spec gives a column."""
 
 from synth.columns.written.amounts import Amounts, declared_amounts
 from synth.columns.written.dates import Dates, declared_dates
@@ -31,19 +28,3 @@ def declared_writing(name: str, form: str | None) -> Writing | None:
         )
     except ValueError as error:
         raise InputError(f"columns.{name}.form: {error}.") from None
-
-
-def unclear_order(name: str, patterns: Sequence[str]) -> str:
-    return f"In column {name!r}, day and month cannot be told apart. {_choice(name, patterns)}"
-
-
-def unclear_comma(name: str, unit: str) -> str:
-    return f"In column {name!r}, a comma could mark thousands or decimals. " + _choice(
-        name, [f"1,234{unit}", f"1234,567{unit}"]
-    )
-
-
-def _choice(name: str, forms: Sequence[str]) -> str:
-    key = json.dumps(name, ensure_ascii=False)
-    ways = " or ".join(f'columns: {{{key}: {{form: "{form}"}}}}' for form in forms)
-    return f"Settle it in the spec with {ways}"

@@ -15,6 +15,8 @@ UNIT_NAMES: dict[Unit, str] = {
     "us": "microseconds",
     "ns": "nanoseconds",
 }
+INTEGER = r"^-?[1-8]?\d{1,18}$"
+"""Digits that an int64 holds."""
 TICKS_A_SECOND: dict[Unit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -34,7 +36,7 @@ class Epochs(Stored):
     def read(self, values: pa.Array) -> pa.Array:
         if not pa.types.is_integer(values.type):
             values = trimmed(values)
-            values = pc.if_else(matches(values, r"^-?[1-8]?\d{1,18}$"), values, None)
+            values = pc.if_else(matches(values, INTEGER), values, None)
         ticks = values.cast(pa.int64(), safe=False)
         seconds = pc.divide(ticks, TICKS_A_SECOND[self.unit])
         is_dated = pc.and_(pc.greater(seconds, -62_135_596_800), pc.less(seconds, 253_402_300_800))

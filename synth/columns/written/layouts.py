@@ -1,22 +1,19 @@
 """The pattern that one text seems to be in, and the patterns that read a whole column."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
-from synth.columns.written.patterns import FIRST_YEAR, fields, parse
-from synth.columns.written.texts import MOST_CHARACTERS, spread
-from synth.columns.written.words import MONTH_NUMBERS, ZONE_NAMES
+from synth.columns.written.patterns import fields, parse
+from synth.columns.written.texts import MAX_CHARACTERS, spread
+from synth.columns.written.words import ZONE_NAMES, month_numbers
 
-Order = Literal["dmy", "mdy", "ymd"]
+ORDERS = ("dmy", "mdy", "ymd")
 """Of three numbers that do not tell it themselves, as in 01/02/03."""
 
-ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
-MOST_PATTERNS = 6
-_MOST_TRIED = 12
+MAX_PATTERNS = 6
+_MAX_TRIED = 12
 
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?:(?P<minute>[:.])\d\d(?:(?P<second>[:.])\d\d(?:(?P<point>[.,])\d{1,9})?)?)?"
@@ -40,9 +37,9 @@ _MARKS = r"(\.?[ /-]|\.|, | de |) *"
 _NAMED_DATES = {"nwN": "dbY", "wnN": "bdY", "Nwn": "Ybd", "nwn": "dby", "wnn": "bdy", "wN": "bY"}
 
 
-def guess_pattern(text: str, order: Order) -> str | None:
+def guess_pattern(text: str, order: str) -> str | None:
     """Its literal text comes from fixed lists, never from the cell."""
-    if len(text) > MOST_CHARACTERS:
+    if len(text) > MAX_CHARACTERS:
         return None
     if packed := _listed(_PACKED, text):
         return packed
@@ -82,7 +79,7 @@ def _clock_pattern(text: str) -> str | None:
     return ("%I" if found["noon"] else "%H") + "".join(parts[key] for key in parts if found[key])
 
 
-def _date_pattern(text: str, order: Order) -> str | None:
+def _date_pattern(text: str, order: str) -> str | None:
     part = r"(\d{4}|\d\d?(?:st|nd|rd|th)?|[^\W\d_]{3,10})"
     found = re.fullmatch(rf"{part}{_MARKS}{part}(?:{_MARKS}{part})??", text)
     if not found:
@@ -92,7 +89,7 @@ def _date_pattern(text: str, order: Order) -> str | None:
     shape = "".join("w" if p.isalpha() else "N" if p.isdigit() and p[2:] else "n" for p in parts)
     if "w" not in shape:
         letters = _numbered_date(shape, parts, marks, order)
-    elif parts[shape.index("w")].lower() in MONTH_NUMBERS:
+    elif parts[shape.index("w")].lower() in month_numbers():
         letters = _NAMED_DATES.get(shape)
     else:
         return None
@@ -101,7 +98,7 @@ def _date_pattern(text: str, order: Order) -> str | None:
     )
 
 
-def _numbered_date(shape: str, parts: list[str], marks: list[str], order: Order) -> str | None:
+def _numbered_date(shape: str, parts: list[str], marks: list[str], order: str) -> str | None:
     if len(set(marks)) > 1 or marks[0] not in ("/", "-", ".", ". "):
         return None
     is_dotted = "." in marks[0]
@@ -115,35 +112,28 @@ def _numbered_date(shape: str, parts: list[str], marks: list[str], order: Order)
     return "Ymd" if shape == "Nnn" else None
 
 
-@dataclass
-class Cover:
-    """The patterns that have been needed so far, if numbers come in `order`."""
+def extended_patterns(known: list[str], texts: pa.Array, order: str) -> tuple[list[str], int]:
+    """`known` and the further patterns that `texts` need, and how many texts none of them reads."""
+    patterns, waiting = list(known), iter(known)
+    while len(texts):
+        if not (pattern := next(waiting, None) or _next_pattern(patterns, texts, order)):
+            break
+        if pattern not in patterns:
+            patterns.append(pattern)
+        texts = texts.take(np.delete(np.arange(len(texts)), parse(pattern, texts)[0]))
+    return patterns, len(texts)
 
-    order: Order
-    patterns: list[str] = field(default_factory=list)
 
-    def extend(self, texts: pa.Array) -> np.ndarray:
-        """Add the patterns that `texts` need. Gives the number of each text's pattern, or -1."""
-        numbers, at = np.full(len(texts), -1), 0
-        while len(left := np.flatnonzero(numbers < 0)):
-            unread = texts.take(left) if at else texts
-            if at == len(self.patterns) and not self._add_one(unread):
-                break
-            numbers[left[parse(self.patterns[at], unread, FIRST_YEAR)[0]]] = at
-            at += 1
-        return numbers
-
-    def _add_one(self, texts: pa.Array) -> bool:
-        if len(self.patterns) == MOST_PATTERNS:
-            return False
-        tried = spread(texts, _MOST_TRIED)
-        guesses = [guess_pattern(text, self.order) for text in tried.to_pylist()]
-        for pattern in sorted(dict.fromkeys(filter(None, guesses)), key=guesses.count)[::-1]:
-            is_alike = all(_precision(pattern) == _precision(one) for one in self.patterns)
-            if is_alike and len(parse(pattern, tried, FIRST_YEAR)[0]):
-                self.patterns.append(pattern)
-                return True
-        return False
+def _next_pattern(patterns: list[str], texts: pa.Array, order: str) -> str | None:
+    if len(patterns) == MAX_PATTERNS:
+        return None
+    tried = spread(texts, _MAX_TRIED)
+    guesses = [guess_pattern(text, order) for text in tried.to_pylist()]
+    for pattern in sorted(dict.fromkeys(filter(None, guesses)), key=guesses.count)[::-1]:
+        is_alike = all(_precision(pattern) == _precision(one) for one in patterns)
+        if is_alike and len(parse(pattern, tried)[0]):
+            return pattern
+    return None
 
 
 def _precision(pattern: str) -> str:
@@ -156,4 +146,4 @@ def is_year_first(first: set[int], last: set[int]) -> bool:
 
     Both readings are often valid. The day is the number that takes nearly all of 1 to 31.
     """
-    return max(last) >= 28 and len(last) >= 20 and 2 * len(first) < len(last)
+    return len(last) >= 20 and max(last) >= 28 and 2 * len(first) < len(last)

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns.written.texts import mask, matches
-from synth.columns.written.words import MONTH_NUMBERS, MONTHS, SHORT_MONTHS, WEEKDAYS
+from synth.columns.written.texts import by_distinct, mask, matches
+from synth.columns.written.words import month_names, month_numbers, weekday_names
 
 DAY = 86_400
 FIRST_YEAR = 1940
@@ -46,6 +46,8 @@ _READ_AS = {
     "p": "[ap]m",
     "z": r"z|utc|gmt|[+-]\d\d(?::?\d\d)?",
 }
+_KERNELS = {"Y": pc.year, "y": pc.year, "m": pc.month, "b": pc.month, "d": pc.day}
+_KERNELS |= {"a": pc.day_of_week, "M": pc.minute, "S": pc.second} | dict.fromkeys("HIp", pc.hour)
 
 
 @dataclass(frozen=True)
@@ -75,13 +77,15 @@ def captured(pattern: str, texts: pa.Array) -> tuple[np.ndarray, dict[str, pa.Ar
     return mask(fits), {field: found.field(field) for field in fields(pattern)}
 
 
-def parse(pattern: str, texts: pa.Array, first_year: int) -> tuple[np.ndarray, Moments]:
+def parse(
+    pattern: str, texts: pa.Array, first_year: int = FIRST_YEAR
+) -> tuple[np.ndarray, Moments]:
     """The positions of the texts that are real moments in this pattern, and those moments."""
     if (moments := _parsed_by_arrow(pattern, texts)) is not None:
         return np.arange(len(texts)), moments
     fits, parts = captured(pattern, texts)
     zeros = np.zeros(int(fits.sum()), np.int64)
-    got = {field: _number(field, part) for field, part in parts.items() if field != "a"}
+    got = {field: field_numbers(field, part) for field, part in parts.items() if field != "a"}
     year = (got["y"] - first_year) % 100 + first_year if "y" in got else got.get("Y", zeros + 1970)
     month, day = got.get("m", got.get("b", zeros + 1)), got.get("d", zeros + 1)
     hour = got["I"] % 12 + 12 * got.get("p", zeros) if "I" in got else got.get("H", zeros)
@@ -134,7 +138,7 @@ def _regex(pattern: str) -> str:
     return "(?i)^" + "".join(parts) + "$"
 
 
-def _number(field: str, texts: pa.Array) -> np.ndarray:
+def field_numbers(field: str, texts: pa.Array) -> np.ndarray:
     if field in "bpz":
         words = pc.dictionary_encode(texts)
         known = [_meaning(field, word.lower()) for word in words.dictionary.to_pylist()]
@@ -148,7 +152,7 @@ def _number(field: str, texts: pa.Array) -> np.ndarray:
 
 def _meaning(field: str, word: str) -> int:
     if field == "b":
-        return MONTH_NUMBERS.get(word, 0)
+        return month_numbers().get(word, 0)
     if field == "p":
         return int(word == "pm")
     if word[0] not in "+-":
@@ -164,30 +168,19 @@ def _rendered(token: str, moments: Moments, months: list[str] | None) -> pa.Arra
         if token == "%-f":
             return pc.ascii_rpad(pc.ascii_rtrim(digits, "0"), 1, "0")
         return pc.utf8_slice_codeunits(digits, 0, int(token[1:-1] or 6))
-    numbers = pc.dictionary_encode(pa.array(_field_values(field, moments)))
-    words = [_spelt(token, number, months) for number in numbers.dictionary.to_pylist()]
-    return pa.array(words, pa.string()).take(numbers.indices)
-
-
-def _field_values(field: str, moments: Moments) -> np.ndarray:
-    days, clock = np.divmod(moments.seconds, DAY)
-    if field in "HIpMS":
-        return clock % 60 if field == "S" else clock // 60 % 60 if field == "M" else clock // 3600
-    if field in "az":
-        return (days + 3) % 7 if field == "a" else moments.offsets
-    months = days.astype("datetime64[D]").astype("datetime64[M]")
-    if field == "d":
-        return np.asarray(days - months.astype("datetime64[D]").astype(np.int64) + 1)
-    years, month = np.divmod(months.astype(np.int64), 12)
-    return np.asarray(years + 1970 if field in "Yy" else month + 1)
+    clock = pa.array(moments.seconds, pa.timestamp("s"))
+    numbers = pa.array(moments.offsets) if field == "z" else _KERNELS[field](clock)
+    return by_distinct(
+        numbers, lambda own: pa.array([_spelt(token, n, months) for n in own.tolist()], pa.string())
+    )
 
 
 def _spelt(token: str, number: int, months: list[str] | None) -> str:
     match FIELD_OF[token], token:
         case "b", _:
-            return (months or (MONTHS if token == "%B" else SHORT_MONTHS)[0])[number - 1]
+            return (months or month_names(token == "%B"))[number - 1]
         case "a", _:
-            return WEEKDAYS[number][: None if token == "%A" else 3]
+            return weekday_names(token == "%A")[number]
         case "p", _:
             return (("AM", "PM") if token == "%p" else ("am", "pm"))[number // 12]
         case "z", _:

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from synth.columns.written.words import BLANKS
 
 # No date or amount is longer, so longer text is never put to a regular expression in Python.
-MOST_CHARACTERS = 64
+MAX_CHARACTERS = 64
+_INFINITIES = ("inf", "+inf", "-inf", "infinity", "-infinity")
 
 
 def trimmed(texts: pa.Array) -> pa.Array:
@@ -19,6 +20,12 @@ def trimmed(texts: pa.Array) -> pa.Array:
 def is_blank(texts: pa.Array) -> np.ndarray:
     """Which of some trimmed texts are null, empty, or a usual way to say so, such as N/A."""
     return mask(pc.is_in(pc.ascii_lower(texts), pa.array([*BLANKS, None], texts.type)))
+
+
+def infinities(texts: pa.Array) -> pa.Array:
+    """Of trimmed texts, as floats. Null where a text names no infinity."""
+    at = pc.index_in(pc.ascii_lower(texts), pa.array(_INFINITIES, texts.type))
+    return pa.array(map(float, _INFINITIES), pa.float64()).take(at)
 
 
 def matches(texts: pa.Array, regex: str) -> np.ndarray:

@@ -2,17 +2,15 @@
 
 # ruff: noqa: RUF001
 
+import unicodedata
+from functools import cache
+
+from babel import Locale
+
 BLANKS = (
     *("", "-", "--", "---", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat"),
     *("null", "(null)", "none", "nil", "\\n", "missing", "unknown", "0000-00-00", "00/00/0000"),
     *("0000-00-00 00:00:00", "00.00.0000"),
-)
-CURRENCIES = (
-    *"$€£¥₹₩₽₺₪₫฿₦₱₴",
-    *("US$", "R$", "A$", "C$", "CA$", "AU$", "NZ$", "HK$", "S$", "MX$", "kr", "kr.", "zł", "Kč"),
-    *("Ft", "Fr.", "Rs", "Rs.", "Rp", "RM", "lei", "円", "元", "USD", "EUR", "GBP", "JPY", "CHF"),
-    *("CAD", "AUD", "NZD", "CNY", "INR", "SEK", "NOK", "DKK", "PLN", "CZK", "HUF", "RON", "BRL"),
-    *("MXN", "ZAR", "SGD", "HKD", "KRW", "TRY", "AED", "SAR", "ILS", "THB", "IDR", "RUB", "NGN"),
 )
 # Only after the number: letters in front of one make a code, such as W12.
 UNITS = (
@@ -22,30 +20,48 @@ UNITS = (
 GROUP_MARKS = ",.'’ \u00a0\u202f"
 # Zone names are carried as plain text, since several of them stand for more than one offset.
 ZONE_NAMES = ("EST", "EDT", "CST", "CDT", "MST", "MDT", "PST", "PDT", "CET", "CEST", "BST", "IST")
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
-_MONTHS = (
-    "January February March April May June July August September October November December",
-    "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
-    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
-    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
-    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
-    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
-    "januari februari maart april mei juni juli augustus september oktober november december",
+# Babel's 331 languages take 0.7 s to load, and 66 of their names in plain letters stand for two
+# different months, as `listopada` does for November in Polish and October in Croatian.
+_LOCALES = ("en", "en_GB", "de", "fr", "es_MX", "es", "it", "pt", "nl")
+# Currencies in letters are not Babel's, whose codes and symbols would make amounts of TOP 10,
+# PHP 7.4 and the diagnosis E909. It also lacks 円, 元, S$ and lei in any of those locales.
+_LETTERED_CURRENCIES = (
+    *("S$", "kr", "kr.", "zł", "Kč", "Ft", "Fr.", "Rs", "Rs.", "Rp", "RM", "lei", "円", "元"),
+    *("USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD", "NZD", "CNY", "INR", "SEK", "NOK", "DKK"),
+    *("PLN", "CZK", "HUF", "RON", "BRL", "MXN", "ZAR", "SGD", "HKD", "KRW", "TRY", "AED", "SAR"),
+    *("ILS", "THB", "IDR", "RUB", "NGN"),
 )
-_SHORT_MONTHS = (
-    "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec",
-    "Jan Feb Mar Apr May Jun Jul Aug Sept Oct Nov Dec",
-    "Jan Feb Mär Apr Mai Jun Jul Aug Sep Okt Nov Dez",
-    "Jan Feb Mrz Apr Mai Jun Jul Aug Sep Okt Nov Dez",
-    "janv févr mars avr mai juin juil août sept oct nov déc",
-    "ene feb mar abr may jun jul ago sep oct nov dic",
-    "gen feb mar apr mag giu lug ago set ott nov dic",
-    "jan fev mar abr mai jun jul ago set out nov dez",
-    "jan feb mrt apr mei jun jul aug sep okt nov dec",
-)
-MONTHS = [names.split() for names in _MONTHS]
-SHORT_MONTHS = [names.split() for names in _SHORT_MONTHS]
-MONTH_NUMBERS = {
-    name.lower(): number for names in MONTHS + SHORT_MONTHS for number, name in enumerate(names, 1)
-}
+
+
+@cache
+def currencies() -> frozenset[str]:
+    """Those, Unicode's currency signs, and Babel's symbols that hold a sign, such as CN¥."""
+    signs = {one for one in map(chr, range(0x2100)) if unicodedata.category(one) == "Sc"}
+    symbols = (one for name in _LOCALES for one in Locale.parse(name).currency_symbols.values())
+    return frozenset([*_LETTERED_CURRENCIES, *signs, *filter(signs.intersection, symbols)])
+
+
+@cache
+def month_names(is_long: bool, locale: str = "en") -> list[str]:
+    names = Locale.parse(locale).months["stand-alone"]["wide" if is_long else "abbreviated"]
+    return [names[number].rstrip(".") for number in range(1, 13)]
+
+
+@cache
+def weekday_names(is_long: bool) -> list[str]:
+    """In English, from Monday on."""
+    names = Locale("en").days["format"]["wide" if is_long else "abbreviated"]
+    return [names[number] for number in range(7)]
+
+
+def month_lists() -> list[list[str]]:
+    """English first, short and then long."""
+    lists = [month_names(is_long, locale) for locale in _LOCALES for is_long in (False, True)]
+    german_on_windows = [name.replace("Mär", "Mrz") for name in month_names(False, "de")]
+    return [*lists, german_on_windows]
+
+
+@cache
+def month_numbers() -> dict[str, int]:
+    return {name.lower(): at for names in month_lists() for at, name in enumerate(names, 1)}

@@ -13,23 +13,26 @@ from synth.columns.written.texts import mask, matches, spread
 from synth.columns.written.words import GROUP_MARKS
 from synth.fitting.column_names import ends_in_code, mentions_amount
 from synth.fitting.forms.cells import Reading
+from synth.spec.columns import Role
 
-MOST_JUDGED = 500
-MOST_LEVELS = 20
-LEAST_ID_DIGITS = 7
+MAX_JUDGED = 500
+MAX_LEVELS = 20
+MIN_ID_DIGITS = 7
 # With more, a number was not rounded at all.
-MOST_DECIMALS = 9
+MAX_DECIMALS = 9
 _DIGITS = re.compile(rf"(?:\d(?:[\d{GROUP_MARKS}]*\d)?|(?<![^\W\d])[.,]\d+)(?:[eE][-+]?\d+)?")
 
 
 def are_amounts(reading: Reading, form: Amounts) -> bool:
     """Else they are codes, or categories such as 1, 2 and 3+, and are better left as text."""
-    cells, unread = reading.cells, reading.unread
-    if reading.is_read.sum() <= MOST_LEVELS and not reading.is_read.all():
+    cells = reading.cells
+    if cells.spec.role:
+        return cells.spec.role == Role.NUMBER
+    if reading.is_read.sum() <= MAX_LEVELS and not reading.is_read.all():
         return False
     if form.unit:
         return True
-    name = cells.field.name
+    name, unread = cells.name, cells.texts.filter(reading.is_unread)
     if ends_in_code(name) or matches(unread, r"^\pL{1,3}\d").sum() > 2:
         return False
     if not form.is_whole:
@@ -39,9 +42,9 @@ def are_amounts(reading: Reading, form: Amounts) -> bool:
     texts = cells.texts.filter(reading.is_read)
     if mentions_amount(name) or matches(texts, r"^-|\d,\d").any():
         return True
-    digits = pc.utf8_length(pc.replace_substring_regex(spread(texts, MOST_JUDGED), r"\D", ""))
+    digits = pc.utf8_length(pc.replace_substring_regex(spread(texts, MAX_JUDGED), r"\D", ""))
     shortest, longest = np.quantile(digits.to_numpy(), [0.05, 0.95], method="nearest")
-    if shortest >= max(LEAST_ID_DIGITS, longest - 1):
+    if shortest >= max(MIN_ID_DIGITS, longest - 1):
         return False
     return not (shortest == longest > 2 and cells.tally.rare_share(cells.min_rows) < 0.5)
 
@@ -51,7 +54,7 @@ def styled_amounts(reading: Reading, form: Amounts) -> Amounts:
     texts, numbers = reading.cells.texts, reading.values.cast(pa.float64(), safe=False)
 
     def some(is_wanted: pa.Array) -> list[str]:
-        return list(spread(texts.filter(mask(is_wanted)), MOST_JUDGED).to_pylist())
+        return list(spread(texts.filter(mask(is_wanted)), MAX_JUDGED).to_pylist())
 
     def digits(is_wanted: pa.Array) -> list[str]:
         return [found[0] for found in map(_DIGITS.search, some(is_wanted)) if found]
@@ -92,7 +95,7 @@ def _decimals(reading: Reading, form: Amounts) -> tuple[int, int | None]:
     ends_in_zero = matches(cells.texts, rf"[{form.point}]\d*0(\D|$)")[reading.is_read]
     padded = int(np.bincount(lengths[ends_in_zero], minlength=1).argmax())
     least = padded if rows[:padded].sum() < rows.sum() / 2 else 0
-    return least, None if most > MOST_DECIMALS else max(most, least)
+    return least, None if most > MAX_DECIMALS else max(most, least)
 
 
 def _commonest(texts: Iterable[str], default: str) -> str:

@@ -5,15 +5,20 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from synth.columns import arrow
 from synth.columns.people import People, Tally
 from synth.columns.written.declared import Writing
-from synth.columns.written.texts import is_blank, mask, trimmed
-from synth.transform.forms.written import Blank, cells_of, read_cells
+from synth.columns.written.texts import is_blank, mask, matches, spread, trimmed
+from synth.spec.columns import ColumnSpec
+from synth.transform.forms.step import stored_field
+from synth.transform.forms.written import Blank, Written, cells_of, read_cells
 
-MOST_ODD_SHARE = 0.05
-MOST_MARKERS = 3
-MOST_MARKER_CHARACTERS = 30
+SAMPLE_ROWS = 1000
+MAX_ODD_SHARE = 0.05
+MAX_MARKERS = 3
+MAX_MARKER_CHARACTERS = 30
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,28 @@ class Cells:
     field: pa.Field
     column: pa.ChunkedArray
     min_rows: int
-    people: People
+    spec: ColumnSpec
+    people: People = None
+
+    @property
+    def name(self) -> str:
+        return str(self.field.name)
+
+    @cached_property
+    def sample(self) -> pa.Array:
+        """Up to a hundred of `filled`, mostly without a pass over every row. Only for text.
+
+        It is empty unless half are short and have a digit near the start, as dates and amounts do.
+        """
+        column = self.column
+        # A view type has no kernel for taking rows.
+        column = arrow.plain(column) if pa.types.is_string_view(column.type) else column
+        texts = trimmed(pc.unique(arrow.plain(spread(column, SAMPLE_ROWS))))
+        texts = texts.filter(~is_blank(texts))
+        is_sparse = len(texts) < 5 and len(column) > SAMPLE_ROWS
+        texts = spread(self.filled if is_sparse else texts, 100)
+        has_digit = matches(texts, r"^\D{0,24}\d.{0,50}$")
+        return texts if 2 * has_digit.sum() >= len(texts) else texts[:0]
 
     @cached_property
     def tally(self) -> Tally:
@@ -61,29 +87,32 @@ class Reading:
         return mask(self.values.is_valid())
 
     @property
-    def unread(self) -> pa.Array:
-        """The texts that are neither read nor a usual blank."""
-        return self.cells.texts.filter(~self.is_read & self.cells.is_filled)
+    def is_unread(self) -> np.ndarray:
+        """Which texts are neither read nor a usual blank."""
+        return np.asarray(~self.is_read & self.cells.is_filled)
 
     @property
     def odd_rows(self) -> int:
-        cells = self.cells
-        return int(cells.tally.rows[~self.is_read & cells.is_filled & ~cells.is_common].sum())
+        return int(self.cells.tally.rows[self.is_unread & ~self.cells.is_common].sum())
 
     @property
     def fits(self) -> bool:
         """Whether what is left unread is a few markers and a few slips, not values of its own."""
         cells = self.cells
-        markers = cells.texts.filter(~self.is_read & cells.is_filled & cells.is_common).to_pylist()
+        markers = cells.texts.filter(self.is_unread & cells.is_common).to_pylist()
         read_rows = int(cells.tally.rows[self.is_read].sum())
         return (
             self.is_read.sum() > len(markers)
-            and len(markers) <= MOST_MARKERS
-            and all(len(marker) <= MOST_MARKER_CHARACTERS for marker in markers)
-            and self.odd_rows <= MOST_ODD_SHARE * read_rows
+            and len(markers) <= MAX_MARKERS
+            and all(len(marker) <= MAX_MARKER_CHARACTERS for marker in markers)
+            and self.odd_rows <= MAX_ODD_SHARE * read_rows
         )
 
-    def blanks(self) -> list[Blank]:
+    def step(self) -> Written:
+        source = stored_field(self.cells.field)
+        return Written(source=source, writing=self.writing, blanks=self._blanks())
+
+    def _blanks(self) -> list[Blank]:
         """Only markers are kept, so an odd cell is never stored."""
         cells, tally = self.cells, self.cells.tally
         kept = ~self.is_read & cells.is_common

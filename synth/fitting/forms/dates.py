@@ -5,7 +5,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns.written.dates import Dates, offsets_in
-from synth.columns.written.layouts import Cover
 from synth.columns.written.patterns import (
     FIELD_OF,
     FIRST_YEAR,
@@ -18,10 +17,10 @@ from synth.columns.written.patterns import (
     tokens,
 )
 from synth.columns.written.texts import spread
-from synth.columns.written.words import MONTHS, SHORT_MONTHS
+from synth.columns.written.words import month_lists
 from synth.fitting.forms.cells import Cells
 
-MOST_JUDGED = 2000
+MAX_JUDGED = 2000
 _FIRST_YEARS = (FIRST_YEAR, 1969, 1930, 1920, 1910)
 # One zone for each common pair of winter and summer offsets.
 _ZONES = (
@@ -30,19 +29,18 @@ _ZONES = (
     *("America/St_Johns", "America/Mexico_City", "America/Santiago", "America/Sao_Paulo"),
     *("Australia/Sydney", "Australia/Adelaide", "Pacific/Auckland", "Asia/Jerusalem"),
 )
-_LEAST_ZONE_SHARE = 0.99
+_MIN_ZONE_SHARE = 0.99
 
 
-def styled_dates(cells: Cells, cover: Cover) -> Dates:
+def styled_dates(cells: Cells, dates: Dates) -> Dates:
     """Written in the pattern that most rows are in."""
-    texts, numbers = cells.filled, np.zeros(len(cells.filled), int)
-    if len(cover.patterns) > 1:
-        numbers = cover.extend(texts)
-    rows = np.bincount(numbers + 1, cells.tally.rows[cells.is_filled], len(cover.patterns) + 1)
+    texts, patterns = cells.filled, dates.patterns
+    numbers = np.zeros(len(texts), int) if len(patterns) == 1 else _first_fits(patterns, texts)
+    rows = np.bincount(numbers + 1, cells.tally.rows[cells.is_filled], len(patterns) + 1)
     ranked = np.argsort(-rows[1:], kind="stable")
-    pattern, *others = [cover.patterns[at] for at in ranked]
-    judged = spread(texts.filter(numbers == ranked[0]), MOST_JUDGED)
-    found, moments = parse(pattern, judged, FIRST_YEAR)
+    pattern, *others = [patterns[at] for at in ranked]
+    judged = spread(texts.filter(numbers == ranked[0]), MAX_JUDGED)
+    found, moments = parse(pattern, judged)
     judged = judged.take(found)
     parts = captured(pattern, judged)[1]
     styled = "".join(_style(token, parts, moments) for token in tokens(pattern))
@@ -58,6 +56,15 @@ def styled_dates(cells: Cells, cover: Cover) -> Dates:
     )
 
 
+def _first_fits(patterns: list[str], texts: pa.Array) -> np.ndarray:
+    """For each text, the number of the first pattern that reads it, or -1."""
+    numbers = np.full(len(texts), -1)
+    for at, pattern in enumerate(patterns):
+        left = np.flatnonzero(numbers < 0)
+        numbers[left[parse(pattern, texts.take(left))[0]]] = at
+    return numbers
+
+
 def _style(token: str, parts: dict[str, pa.Array], moments: Moments) -> str:
     if (field := FIELD_OF.get(token)) is None:
         return token
@@ -67,10 +74,9 @@ def _style(token: str, parts: dict[str, pa.Array], moments: Moments) -> str:
 def _months(names: pa.Array, moments: Moments) -> list[str] | None:
     """None for the English names that the pattern itself stands for."""
     cases = (str.title, str.upper, str.lower)
-    english_first = [SHORT_MONTHS[0], MONTHS[0], *SHORT_MONTHS[1:], *MONTHS[1:]]
-    lists = [list(map(case, months)) for months in english_first for case in cases]
+    lists = [list(map(case, months)) for months in month_lists() for case in cases]
     best = max(lists, key=lambda months: _agreed(render("%b", moments, months), names))
-    return None if best in english_first[:2] else best
+    return None if best in month_lists()[:2] else best
 
 
 def _agreed(made: pa.Array, real: pa.Array) -> int:
@@ -86,10 +92,10 @@ def _first_year(years: pa.Array) -> int:
 def _zone(moments: Moments) -> str:
     """A zone whose clock changes explain the offsets, or else the commonest offset."""
     offsets, counts = np.unique(moments.offsets, return_counts=True)
-    if counts.max() < _LEAST_ZONE_SHARE * counts.sum():
+    if counts.max() < _MIN_ZONE_SHARE * counts.sum():
         for zone in _ZONES:
             agrees = offsets_in(zone, moments.seconds - moments.offsets) == moments.offsets
-            if agrees.mean() >= _LEAST_ZONE_SHARE:
+            if agrees.mean() >= _MIN_ZONE_SHARE:
                 return zone
     commonest = int(offsets[counts.argmax()])
     return spelt_offset(commonest) if commonest else "UTC"

@@ -1,22 +1,46 @@
 """The step that a column's type calls for, before its values can be looked at as dates."""
 
+from collections.abc import Mapping
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
-from synth.columns.written.declared import UTF8, UUID
+from synth.columns.written.declared import NONE, UTF8, UUID
 from synth.columns.written.texts import matches
+from synth.errors import InputError
+from synth.spec.columns import ColumnSpec, Role
+from synth.tables.intake import check_names
 from synth.transform.forms.binary import UUID_BYTES, Binary
 from synth.transform.forms.levels import Levels
 from synth.transform.forms.periods import Periods
 from synth.transform.forms.step import stored_field
 from synth.transform.forms.structs import Struct
-from synth.transform.forms.table import AnyStep
+from synth.transform.forms.table import AnyStep, Forms
 
 _CONTROL = r"[\x00-\x08\x0b\x0e-\x1f\x7f]"
 
 
-def unwrapping(field: pa.Field, column: pa.ChunkedArray | None, form: str | None) -> AnyStep | None:
+def unwrap(
+    table: pa.Table, specs: Mapping[str, ColumnSpec], may_look: bool = True
+) -> tuple[list[AnyStep], pa.Table]:
+    """The steps that make structs, bytes and pandas' types plain, and the table after them."""
+    check_names(table.column_names)
+    steps, waiting = [], table.column_names
+    while waiting:
+        spec = specs.get(name := waiting.pop(0), ColumnSpec())
+        if spec.role == Role.DROP or spec.form == NONE:
+            continue
+        if step := _step(table.schema.field(name), table[name] if may_look else None, spec.form):
+            steps.append(step)
+            table = Forms(steps=[step]).read(table)
+            waiting += [inner for inner in step.typed_names if inner != name]
+        elif spec.form in (UTF8, UUID) and not arrow.is_text(table[name].type):
+            raise InputError(f"columns.{name}.form: {spec.form} is for a binary column.")
+    return steps, table
+
+
+def _step(field: pa.Field, column: pa.ChunkedArray | None, form: str | None) -> AnyStep | None:
     """`column` is None where no cell may be looked at."""
     kind = field.type
     if arrow.is_struct(kind):

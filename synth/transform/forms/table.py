@@ -1,7 +1,7 @@
 """The forms of a whole table."""
 
-from collections.abc import Collection
-from typing import Annotated
+from collections.abc import Collection, Sequence
+from typing import Annotated, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from synth.storage.stored import Stored
 from synth.tables.schema import dtype_hints, empty_table, with_dtype_hints
 from synth.transform.forms.bands import Bands
 from synth.transform.forms.binary import Binary
-from synth.transform.forms.levels import Levels
+from synth.transform.forms.levels import Levels, PandasLevels
 from synth.transform.forms.periods import Periods
 from synth.transform.forms.step import Column
 from synth.transform.forms.structs import Struct
@@ -31,6 +31,17 @@ class Forms(Stored):
     hints: list[dict[str, object]] = []
     notices: list[str] = []
     """Doubts and losses in finding the forms, for whoever runs the release. None quotes a cell."""
+
+    @classmethod
+    def of(cls, steps: list[AnyStep], source: pa.Schema, notices: Sequence[str] = ()) -> Self:
+        names = {step.name for step in steps}
+        coded = {one.name for one in steps if isinstance(one, Levels) and one.has_pandas_levels}
+        hints = [
+            hint | {"numpy_type": PandasLevels.name} if hint["name"] in coded else hint
+            for hint in dtype_hints(source)
+            if hint["name"] in names
+        ]
+        return cls(steps=steps, hints=hints, notices=list(notices))
 
     def read(self, table: pa.Table, only: Collection[str] | None = None) -> pa.Table:
         """The table with plain types. Columns that are absent or already typed are left alone.

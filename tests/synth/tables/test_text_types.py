@@ -5,18 +5,16 @@ import pytest
 
 from synth.errors import InputError
 from synth.spec.columns import ColumnSpec
-from synth.tables.text_types import TextTyper, TextTypes
+from synth.tables.text_types import TextTypes
 
 
 def typed(columns, batch_rows=100, **specs):
     table = pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
-    specs = {name: ColumnSpec.parse(spec) for name, spec in specs.items()}
-    typer = TextTyper(table.column_names, specs)
-    for batch in table.to_batches(batch_rows):
-        typer.see(batch)
-    types = TextTypes.model_validate_json(typer.finish().model_dump_json())
-    converted = pa.concat_tables(map(types.convert, table.to_batches(batch_rows)))
-    assert converted.schema == types.arrow_schema
+    specs = {name: ColumnSpec.parse(specs.get(name, {})) for name in columns}
+    blocks = [pa.table(batch) for batch in table.to_batches(batch_rows)]
+    types = TextTypes(blocks, specs)
+    converted = pa.concat_tables(map(types.convert, blocks))
+    assert converted.schema == types.schema
     return converted.to_pydict()
 
 

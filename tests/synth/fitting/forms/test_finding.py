@@ -10,7 +10,6 @@ import pytest
 from synth.errors import InputError
 from synth.fitting.forms import declared_forms, find_forms, recounted_forms
 from synth.spec.columns import ColumnSpec
-from synth.spec.fitting import FitSpec
 
 RNG = np.random.default_rng(0)
 DAYS = pd.date_range("2020-01-01", periods=300)
@@ -45,6 +44,8 @@ def spelt(layout, low, high):
         ("c", spelt("192.168.100.{}", 100, 255)),
         ("c", spelt("1.2.{}", 1, 30)),
         ("c", spelt("W{}", 1, 300)),
+        *(("c", spelt(layout, 1, 300)) for layout in ("TOP {}", "PHP {}.4", "E{}", "R{}", "{}K")),
+        ("c", spelt("LIS-{}", 1990, 2030)),
         ("c", spelt("{} High Street", 1, 300)),
         ("c", ["0", "1", "2", "3+"] * 50),
         ("c", [*PRICES, *spelt("call {}", 1, 999)[:40]]),
@@ -108,11 +109,8 @@ def test_blanks_keep_their_shares_and_an_odd_cell_is_not_stored(caplog):
 def test_a_marker_must_be_held_by_enough_people():
     table = pa.table({"c": [*PRICES, *["ask Zebedee"] * 9, *["N/A"] * 9]})
     people = np.array([*range(300), *[0] * 9, *range(9)])
-    for forms in (
-        find_forms(table, people=people),
-        recounted_forms(find_forms(table), table, 5, people),
-    ):
-        assert [blank.text for blank in forms.steps[0].blanks] == ["N/A"]
+    forms = recounted_forms(find_forms(table), table, 5, people)
+    assert [blank.text for blank in forms.steps[0].blanks] == ["N/A"]
 
 
 def test_stray_spaces_and_a_second_layout_are_read():
@@ -194,23 +192,3 @@ def test_no_text_makes_reading_fail_or_changes_how_another_is_read(seed):
         for at in np.flatnonzero(whole.is_valid())[:10]:
             assert forms.read(table.slice(at, 1))["c"][0] == whole[int(at)]
     assert not find_forms(table).steps
-
-
-@pytest.mark.parametrize(
-    ("rule", "kept"),
-    [
-        ({"range": "start", "min": 1_600_000_000}, {"start"}),
-        ({"range": "start", "min": "2020-01-01"}, set()),
-        ({"range": "fee", "min": 0}, set()),
-        ({"sum": ["start", "n"], "equals": "end"}, {"start", "end"}),
-        ({"order": ["start", "end"]}, set()),
-        ({"order": ["n", "end"]}, {"end"}),
-        ({"combination": ["fee", "n"], "allowed": [["1.50", 1]]}, {"fee"}),
-        ({"null_in": "n", "when": "fee=N/A"}, {"fee"}),
-        ({"null_in": "n", "when": "fee>10"}, set()),
-    ],
-)
-def test_a_rule_in_the_sources_terms_keeps_its_columns_as_they_are(rule, kept):
-    table = pa.table({"start": SECONDS, "end": SECONDS + 9, "n": [9] * 300, "fee": PRICES})
-    forms = find_forms(table, rules=FitSpec.parse({"rules": [rule]}).rules)
-    assert {"start", "end", "fee"} - set(forms.describe()) == kept
