@@ -15,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from synth.columns.values import Allowed, Frame, State, Values
-from synth.context.keys import column_of, part_of
+from synth.context.keys import column_of, part_of, reaches
 from synth.storage.stored import Numbers, Stored
+from synth.transform.columns import Columns
 from synth.transform.scale import Scale
 
 
@@ -52,7 +53,7 @@ class Constraint(Stored, ABC):
 
     def violations(self, frame: Frame) -> dict[Label, np.ndarray]:
         """The gate's check: which rows of any table break it."""
-        columns = tuple(map(column_of, self.subjects))
+        columns = tuple(column_of(key) for key in self.subjects if not reaches(key))
         return {Label(words, columns): ~self.holds(frame)} if (words := self.words()) else {}
 
 
@@ -152,6 +153,11 @@ class Formula(Rewrite):
         blanks = frame[self._blanks]
         return joined.marked(~rest & ~blanks.present, blanks.states)
 
+    def applied(self, frame: Frame) -> Values:
+        """The column as it was drawn, with the formula's value in the rows that it covers."""
+        computed = self.compute(frame)
+        return frame[self.column].replaced(computed.states != State.UNUSED, computed)
+
     def narrow(self, allowed: Allowed) -> dict[str, Allowed]:
         return {self._own: allowed} if self.has_exceptions else {}
 
@@ -221,3 +227,9 @@ def depends(rewrites: Mapping[str, Rewrite], key: str, on: str) -> bool:
     """Whether the key is `on`, or is rebuilt from it."""
     inputs = rewrites[key].inputs if key in rewrites else []
     return key == on or any(depends(rewrites, each, on) for each in inputs)
+
+
+def is_free(rewrites: Mapping[str, Rewrite], columns: Columns, column: str) -> bool:
+    """Whether the column is learned from nothing but its own parts, so that it can be set."""
+    inputs = rewrites[column].inputs if column in rewrites else []
+    return column not in columns.inventors and all(column_of(key) == column for key in inputs)

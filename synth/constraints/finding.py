@@ -1,4 +1,4 @@
-"""A table's plan: the spec's rules, and the constraints that its rows keep.
+"""The order of the searches, and how the spec's rules join what they find.
 
 Each kind is tried on a few rows, then proved on them all.
 """
@@ -7,24 +7,32 @@ import logging
 from collections.abc import Sequence
 
 from synth.columns.values import State
+from synth.constraints.balances import find_balances
 from synth.constraints.base import Split
 from synth.constraints.calendar_parts import find_calendar_parts
 from synth.constraints.calendar_splits import split_instants
 from synth.constraints.clock_sums import find_clock_sums
 from synth.constraints.echoes import find_echoes
 from synth.constraints.elapsed import find_elapsed
+from synth.constraints.equalities import Equality, find_equalities
 from synth.constraints.exclusions import find_exclusions
 from synth.constraints.group_ranges import find_group_ranges
+from synth.constraints.joined_search import JoinedSearch
 from synth.constraints.limits import Combinations
 from synth.constraints.lookups import find_lookups
 from synth.constraints.not_applicable import NullWhen, find_not_applicable
 from synth.constraints.one_hots import find_one_hots
-from synth.constraints.orderings import adopt_gaps, find_orderings
-from synth.constraints.plan import Plan
+from synth.constraints.orderings import (
+    adopt_gaps,
+    find_link_bound,
+    find_orderings,
+    find_time_bounds,
+)
+from synth.constraints.plan import AcrossRows, Plan
 from synth.constraints.products import find_products
 from synth.constraints.rules import RuleReader, named_columns, rule_error
 from synth.constraints.search import Search
-from synth.constraints.sums import Sum, find_sums
+from synth.constraints.sums import Sum, find_counters, find_sums
 from synth.spec.rules import AnyRule, CombinationRule, OrderRule, RangeRule, SumRule, UniqueRule
 from synth.transform.columns import Columns
 
@@ -68,6 +76,20 @@ def find_plan(
     found = {"rewrites": list(search.rewrites.values()), "constraints": search.constraints}
     exclusions = find_exclusions(search) if find_relations else declared.exclusions
     return declared.model_copy(update=found | {"exclusions": exclusions})
+
+
+def find_across_rows(real: JoinedSearch, order: str | None) -> list[AcrossRows]:
+    """With the row before, the ancestors and the second parents. `order` stays as it is drawn."""
+    set_first: list[Sum | Equality] = [*find_counters(real), *find_equalities(real)]
+    fixed = {one.column for one in set_first}
+    balances = find_balances(real, fixed | {order or ""})
+    bounds = [
+        one for one in find_time_bounds(real, real.ancestors) if fixed.isdisjoint(one.subjects)
+    ]
+    fixed |= {one.column for one in balances}
+    for link in real.graph.side_links(real.name):
+        bounds += find_link_bound(real, link, fixed)
+    return [*bounds, *set_first, *balances]
 
 
 def declared_plan(columns: Columns, rules: Sequence[AnyRule]) -> Plan:

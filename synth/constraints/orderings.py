@@ -1,14 +1,17 @@
 """One column that never exceeds another, and a column learned as its distance from another."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import permutations
 from typing import Literal
 
 import numpy as np
 
 from synth.columns.values import Allowed, Frame, Values
 from synth.constraints.base import Constraint, Split
+from synth.constraints.joined_search import MIN_FAMILIES, JoinedSearch
 from synth.constraints.search import MIN_CHANCE_BREAKS, Losses, Search, sentinels
-from synth.context.keys import part_of, shown
+from synth.context.keys import Join, part_of, reaches, shown
+from synth.tables.related.graph import Link
 from synth.transform.scale import Scale, comparable, times
 
 MIN_LEVELS = 8
@@ -43,7 +46,13 @@ class Ordering(Constraint):
         return ~(lower.present & upper.present) | (low < high if self.is_strict else low <= high)
 
     def words(self) -> str:
-        return f"{shown(self.lower)} {'<' if self.is_strict else '<='} {shown(self.upper)}"
+        lower, upper = map(shown, self.subjects)
+        if self.lower_scale.is_instant and not self.is_strict:
+            if reaches(self.lower):
+                return f"{upper} is never before {lower}"
+            if reaches(self.upper):
+                return f"{lower} is never after {upper}"
+        return f"{lower} {'<' if self.is_strict else '<='} {upper}"
 
 
 class Gap(Split):
@@ -111,6 +120,45 @@ def find_orderings(search: Search) -> None:
     direct = [ordering for ordering in found.values() if not _is_implied(search, ordering, found)]
     search.constraints += direct
     adopt_gaps(search, direct + loose)
+
+
+def find_time_bounds(real: JoinedSearch, joins: list[Join]) -> Iterator[Ordering]:
+    """Orderings with the other rows' times that every row keeps, and unrelated rows would not."""
+    own = [(name, scale) for name, scale in real.scales.items() if scale.is_instant]
+    for time in real.times_of(joins):
+        theirs = real[time.key]
+        shuffled = theirs[np.random.default_rng(0).permutation(len(theirs))]
+        for column, scale in own:
+            for (lower, low), (upper, high) in permutations(
+                [(time.key, time.scale), (column, scale)]
+            ):
+                ordering = Ordering(
+                    lower=lower, upper=upper, lower_scale=low, upper_scale=high, is_strict=False
+                )
+                kept, by_chance = (
+                    ordering.holds({column: real[column], time.key: other})
+                    for other in (theirs, shuffled)
+                )
+                if kept.all() and real.are_many(~by_chance, MIN_FAMILIES):
+                    yield ordering
+
+
+def find_link_bound(real: JoinedSearch, link: Link, fixed: Collection[str]) -> list[Ordering]:
+    """At most one time that is never before a time of a second, private parent: the closest pair,
+    which implies most of the others."""
+
+    def usual_days(one: Ordering) -> float:
+        lower, upper = real[one.lower], real[one.upper]
+        days = (
+            one.upper_scale.to_local(upper.numbers)[0] - one.lower_scale.to_local(lower.numbers)[0]
+        )
+        return float(np.median(days[lower.present & upper.present]))
+
+    if link.parent in (real.name, *real.graph.public):
+        return []
+    found = find_time_bounds(real, [Join.along(link)])
+    after = (one for one in found if reaches(one.lower) and one.upper not in fixed)
+    return sorted(after, key=usual_days)[:1]
 
 
 def adopt_gaps(search: Search, orderings: list[Ordering]) -> None:

@@ -9,12 +9,14 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from synth.columns.values import Allowed, Frame, State, Values
+from synth.constraints.balances import Balance
 from synth.constraints.base import Constraint, Formula, Label, depends
 from synth.constraints.calendar_parts import CalendarPart
 from synth.constraints.calendar_splits import CalendarSplit
 from synth.constraints.clock_sums import ClockSum
 from synth.constraints.echoes import Echo
 from synth.constraints.elapsed import Elapsed
+from synth.constraints.equalities import Equality
 from synth.constraints.exclusions import Exclusions
 from synth.constraints.group_ranges import GroupRange
 from synth.constraints.limits import Combinations, Within
@@ -24,6 +26,7 @@ from synth.constraints.one_hots import OneHot
 from synth.constraints.orderings import Gap, Ordering
 from synth.constraints.products import Product
 from synth.constraints.sums import Sum
+from synth.constraints.totals import Total
 from synth.constraints.unique import TakenCombinations
 from synth.context.keys import column_of
 from synth.storage.stored import Stored
@@ -49,6 +52,7 @@ FoundConstraint = Annotated[Ordering | CalendarPart | Lookup | Sum, Field(discri
 RuleConstraint = Annotated[
     Combinations | NullWhen | Ordering | Sum | Within, Field(discriminator="kind")
 ]
+AcrossRows = Annotated[Balance | Equality | Ordering | Sum | Total, Field(discriminator="kind")]
 
 
 class Plan(Stored):

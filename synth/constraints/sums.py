@@ -7,9 +7,10 @@ import numpy as np
 
 from synth.columns.values import Frame, Values
 from synth.constraints.base import Formula
+from synth.constraints.joined_search import JoinedSearch
 from synth.constraints.products import Product
 from synth.constraints.search import Search, entropy
-from synth.context.keys import shown
+from synth.context.keys import PLACE, shown
 from synth.transform.scale import times
 
 MAX_CELLS = 4_000_000
@@ -44,6 +45,8 @@ class Sum(Formula):
         return actual.present & (np.abs(computed.numbers - actual.numbers) <= self.slack * size)
 
     def words(self) -> str:
+        if self.sources == [PLACE]:
+            return f"{shown(self.column)} counts each parent's rows from {self.constant}"
         terms = sorted(zip(self.shown_factors, self.sources, strict=True), key=lambda t: t[0] < 0)
         if terms[0][0] < 0 and self.constant:  # Parts of a whole read best on one side.
             parts = [(1.0, self.column), *((-factor, name) for factor, name in terms)]
@@ -85,6 +88,17 @@ def find_sums(search: Search) -> None:
                 if frozenset(weights) not in tried:
                     tried.add(frozenset(weights))
                     _adopt_sum(search, weights, subset)
+
+
+def find_counters(real: JoinedSearch) -> list[Sum]:
+    """Line numbers: a row's place among its parent's, counted from 0 or 1."""
+    counters = (
+        Sum(column=column, sources=[PLACE], factors=[1], shown_factors=[1], constant=start)
+        for column in real.numbers
+        for start in (0, 1)
+        if real.is_free(column) and real[column].present.all()
+    )
+    return [one for one in counters if one.holds(real).all() and real.are_many(real.places > 0)]
 
 
 def _adopt_sum(search: Search, weights: dict[str, float], rows: np.ndarray) -> None:

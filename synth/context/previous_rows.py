@@ -7,9 +7,8 @@ from itertools import islice
 import numpy as np
 
 from synth.columns.values import Frame, State, Values
-from synth.context.joined import Rows
-from synth.context.tokens import ContextToken, count_token, gauges, mean_token, values_at
-from synth.tables.related.database import places
+from synth.context.joined import JoinedRows, values_at
+from synth.context.tokens import ContextToken, count_token, mean_token, measures
 
 MAX_REMEMBERED = 32
 
@@ -19,13 +18,12 @@ class PreviousRows:
 
     def __init__(
         self,
-        rows: Rows,
-        sets: np.ndarray,
+        joined: JoinedRows,
         blank_frame: Frame,
-        blank_cues: Mapping[str, ContextToken],
+        blank_tokens: Mapping[str, ContextToken],
     ) -> None:
-        count = len(rows.owners)
-        self.rows, self.places = rows, places(sets)
+        rows, count = joined.rows[joined.name], len(joined.owners)
+        self.rows, self.places = rows, joined.places
         self.groups = np.cumsum(self.places == 0) - 1
         self.left = np.bincount(self.groups)[self.groups] - self.places - 1
         nulls = np.full(count, State.NULL, np.int8)
@@ -33,10 +31,10 @@ class PreviousRows:
             key: Values(np.zeros(count, own.numbers.dtype), nulls.copy())
             for key, own in blank_frame.items()
         }
-        rows.cues = {key: cue.at(np.full(count, -1)) for key, cue in blank_cues.items()}
+        rows.tokens = {key: token.at(np.full(count, -1)) for key, token in blank_tokens.items()}
         self._group_count = int(self.groups.max(initial=-1)) + 1
-        self._remembered = list(islice(rows.cues, MAX_REMEMBERED))
-        names = [name for name, _ in self._gauges(np.zeros(0, int))]
+        self._remembered = list(islice(rows.tokens, MAX_REMEMBERED))
+        names = [name for name, _ in self._measures(np.zeros(0, int))]
         self._sums = {name: np.zeros((2, self._group_count)) for name in names}
         self._last_of_kind: np.ndarray | None = None
 
@@ -51,25 +49,25 @@ class PreviousRows:
     def values(self, key: str, rows: np.ndarray) -> Values:
         return values_at(self.rows.frame[key], rows)
 
-    def twins(self, at: np.ndarray, kinds: list[ContextToken]) -> np.ndarray:
+    def last_alike(self, at: np.ndarray, kinds: list[ContextToken]) -> np.ndarray:
         return self._memory(kinds)[self.groups[at], _joint(kinds)]
 
-    def cues(
+    def tokens(
         self, at: np.ndarray, seasons: Mapping[str, list[int]]
     ) -> Iterator[tuple[str, ContextToken]]:
         yield "place", count_token(self.places[at])
         yield "left", count_token(self.left[at])
         before = self.before(at)
         for key in self._remembered:
-            yield f"before {key}", self.rows.cues[key].at(before)
+            yield f"before {key}", self.rows.tokens[key].at(before)
         for key, steps in seasons.items():
             for step in steps:
-                yield f"{step} before {key}", self.rows.cues[key].at(self.before(at, step))
+                yield f"{step} before {key}", self.rows.tokens[key].at(self.before(at, step))
         for name, sums in self._sums.items():
             yield name, mean_token(*sums[:, self.groups[at]])
 
     def keep(
-        self, at: np.ndarray, frame: Frame, cues: Mapping[str, ContextToken], kinds: list[str]
+        self, at: np.ndarray, frame: Frame, tokens: Mapping[str, ContextToken], kinds: list[str]
     ) -> None:
         """Settle the rows `at`, of which no two have one parent."""
         for key, own in self.rows.frame.items():
@@ -77,16 +75,16 @@ class PreviousRows:
                 own = Values(own.numbers.astype(frame[key].numbers.dtype), own.states)
                 self.rows.frame[key] = own
             own.numbers[at], own.states[at] = frame[key].numbers, frame[key].states
-        for key, cue in self.rows.cues.items():
-            cue.codes[at] = cues[key].codes
-        for name, gauge in self._gauges(at):
-            self._sums[name][:, self.groups[at]] += [np.nan_to_num(gauge), ~np.isnan(gauge)]
-        if chosen := [cues[key] for key in kinds]:
+        for key, token in self.rows.tokens.items():
+            token.codes[at] = tokens[key].codes
+        for name, measure in self._measures(at):
+            self._sums[name][:, self.groups[at]] += [np.nan_to_num(measure), ~np.isnan(measure)]
+        if chosen := [tokens[key] for key in kinds]:
             self._memory(chosen)[self.groups[at], _joint(chosen)] = at
 
-    def _gauges(self, at: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-        recent = {key: self.rows.cues[key].at(at) for key in self._remembered}
-        return islice(gauges(recent), MAX_REMEMBERED)
+    def _measures(self, at: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        recent = {key: self.rows.tokens[key].at(at) for key in self._remembered}
+        return islice(measures(recent), MAX_REMEMBERED)
 
     def _memory(self, kinds: list[ContextToken]) -> np.ndarray:
         if self._last_of_kind is None:

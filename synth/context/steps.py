@@ -3,7 +3,7 @@
 import numpy as np
 
 from synth.columns.values import Frame, State, Values
-from synth.context.keys import part_of
+from synth.context.keys import part_of, previous_key
 from synth.context.tokens import ContextToken
 from synth.storage.stored import Stored
 from synth.transform.scale import Scale, times
@@ -12,17 +12,11 @@ MONTH_END = State.SENTINEL
 """The state of a gap that ends on the next last day of a month, as interest and wages do."""
 
 
-class Above(Stored):
-    """A column of an ancestor."""
+class ContextTime(Stored):
+    """A time of another row."""
 
-    table: str
-    column: str
+    key: str
     scale: Scale
-
-    @property
-    def key(self) -> str:
-        """Its name in a descendant's frame."""
-        return part_of(f"{self.table}.{self.column}", "above")
 
     def in_ticks_of(self, scale: Scale, frame: Frame) -> Values:
         own = frame[self.key]
@@ -43,23 +37,29 @@ class Step(Stored):
     column: str
     scale: Scale
     follows: bool
-    anchor: Above | None = None
-    ceiling: Above | None = None
+    anchor: ContextTime | None = None
+    ceiling: ContextTime | None = None
     has_month_ends: bool = False
 
     def key(self, part: str) -> str:
         return part_of(self.column, f"step {part}")
 
-    def base(self, before: Values, above: Frame) -> Values:
+    @property
+    def context_keys(self) -> list[str]:
+        others = (time.key for time in (self.anchor, self.ceiling) if time)
+        return [previous_key(self.column), *others]
+
+    def base(self, joined: Frame) -> Values:
+        before = joined[previous_key(self.column)]
         none = before.marked(np.ones(len(before), bool), State.NULL)
-        anchor = self.anchor.in_ticks_of(self.scale, above) if self.anchor else none
+        anchor = self.anchor.in_ticks_of(self.scale, joined) if self.anchor else none
         return anchor.replaced(before.present & self.follows, before)
 
     def position(self, numbers: np.ndarray) -> np.ndarray:
         """In the unit of a gap."""
         return self.scale.to_local(numbers)[0] if self.scale.is_instant else numbers
 
-    def calendar_cues(self, values: Values, label: str) -> dict[str, ContextToken]:
+    def calendar_tokens(self, values: Values, label: str) -> dict[str, ContextToken]:
         days = self.position(values.numbers)
         weekday, to_month_end = (days + 3) % 7, next_month_end(days - 1) - days
         return {

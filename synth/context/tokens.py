@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from synth.columns.values import State, Values
+from synth.columns.values import Values
 from synth.tables.related.database import looked_up
 from synth.transform.histogram import Histogram
 from synth.transform.tokens import TokenEncoder
@@ -57,9 +57,9 @@ def level_token(values: Values, histogram: Histogram) -> ContextToken:
     return share_token(np.where(values.present, found, np.nan))
 
 
-def gauges(cues: Mapping[str, ContextToken]) -> Iterator[tuple[str, np.ndarray]]:
+def measures(tokens: Mapping[str, ContextToken]) -> Iterator[tuple[str, np.ndarray]]:
     """Numbers in [0, 1], or NaN, whose means over several rows sum those rows up."""
-    for name, (codes, size, ordered) in cues.items():
+    for name, (codes, size, ordered) in tokens.items():
         if ordered > 1:
             yield f"mean {name}", np.where(codes < ordered, codes / (ordered - 1), np.nan)
         elif size <= MAX_SHARED_CODES:
@@ -69,9 +69,3 @@ def gauges(cues: Mapping[str, ContextToken]) -> Iterator[tuple[str, np.ndarray]]
 
 def mean_token(sums: np.ndarray, counts: np.ndarray) -> ContextToken:
     return share_token(np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0))
-
-
-def values_at(values: Values, rows: np.ndarray) -> Values:
-    """Null where a row number is negative."""
-    numbers = looked_up(values.numbers, rows, 0)
-    return Values(numbers, looked_up(values.states, rows, State.NULL.value).astype(np.int8))

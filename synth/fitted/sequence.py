@@ -1,7 +1,7 @@
 """The order in which a row's tokens are given and drawn.
 
-Training and sampling both follow this one walk, with different hands, so a network is never told
-more in training than it can be told in sampling.
+Training and sampling both follow this one sequence, and differ only in how a `RowBatch` chooses
+values. So a network is never told more in training than it can be told in sampling.
 """
 
 from abc import ABC, abstractmethod
@@ -11,31 +11,31 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from synth.columns.values import State, Values
-from synth.constraints.ties import Copy
-from synth.context.joined import Rows
-from synth.context.keys import column_of
+from synth.constraints.base import Formula
+from synth.constraints.equalities import Equality
+from synth.context.joined import JoinedRows, Rows, values_at
+from synth.context.keys import To, column_of
 from synth.context.previous_rows import PreviousRows
 from synth.context.steps import Step
-from synth.context.tokens import ContextToken, count_token, level_token, share_token, values_at
+from synth.context.tokens import ContextToken, count_token, level_token, share_token
 from synth.fitted.database import FittedDatabase
-from synth.fitted.table import FittedTable, echo_key, lag_key, link_key
-from synth.tables.related.database import sibling_sets
+from synth.fitted.table import FittedTable, Stage, lag_key, link_key, repeat_key
 from synth.transform.tokens import TokenEncoder
 
-OWN, AS_BEFORE, AS_TWIN = range(3)
-"""Where an echoed value comes from."""
+OWN, AS_BEFORE, AS_LAST_ALIKE = range(3)
+"""Where a value that may repeat comes from."""
 # Paces are told apart up to 2 ** this many days for each row that is left.
 PACE_OCTAVES = 10
 
 
 @dataclass
 class RowBatch(ABC):
-    """Holds some rows while they are walked. `cues` are all their tokens so far, in order."""
+    """The rows `at`, while they are drawn or read. `tokens` are all of theirs so far, in order."""
 
     at: np.ndarray
     rng: np.random.Generator
     frame: dict[str, Values] = field(default_factory=dict)
-    cues: dict[str, ContextToken] = field(default_factory=dict)
+    tokens: dict[str, ContextToken] = field(default_factory=dict)
     own: dict[str, ContextToken] = field(default_factory=dict)
     """The tokens that describe the row itself, for later rows to see."""
 
@@ -47,88 +47,92 @@ class RowBatch(ABC):
 
 
 class TokenSequence:
-    def __init__(self, blueprint: FittedDatabase, name: str, rows: Mapping[str, Rows]) -> None:
+    def __init__(self, database: FittedDatabase, name: str, rows: Mapping[str, Rows]) -> None:
         """`rows` has the tables before this one, and this one's owners."""
-        self.blueprint, self.name, self.fitted = blueprint, name, blueprint.fitted_tables[name]
-        self._all, self._inherited = rows, blueprint.inherited(name, rows)
-        self.above = {one.key: blueprint.above(name, one, rows) for one in self.fitted.aboves}
-        self._copies = {c.column: c for c in self.fitted.copies if self._can_pin(c)}
+        self.database, self.name, self.fitted = database, name, database.fitted_tables[name]
+        self._joined = JoinedRows(database.graph, name, rows)
+        self._inherited = database.inherited(name, rows)
+        known = filter(self._can_pin, self.fitted.stages[Stage.BEFORE_ROW])
+        self._pinned = {formula.column: formula for formula in known}
         self._keys = drawing_order(self.fitted)
-        sets = sibling_sets(blueprint.graph, {n: own.owners for n, own in rows.items()}, name)
-        self.past = PreviousRows(rows[name], sets, *self._blanks())
+        self.previous = PreviousRows(self._joined, *self._blanks())
 
-    def visit(self, hand: RowBatch) -> None:
-        fitted, at = self.fitted, hand.at
-        hand.frame |= {key: values[at] for key, values in self.above.items()}
-        hand.cues |= {key: cue.at(at) for key, cue in self._inherited.items()}
+    def visit(self, batch: RowBatch) -> None:
+        fitted, at = self.fitted, batch.at
+        batch.frame |= self._joined.at(fitted.context_keys, at)
+        batch.tokens |= {key: token.at(at) for key, token in self._inherited.items()}
         if fitted.has_siblings:
-            hand.cues |= dict(self.past.cues(at, fitted.seasons))
+            batch.tokens |= dict(self.previous.tokens(at, fitted.seasons))
         pinned: dict[str, Values] = {}
-        for counter in fitted.counters:
-            pinned |= self._pins(counter.column, Values.of(self.past.places[at] + counter.start))
         for step in fitted.steps:
-            pinned |= self._pins(step.column, self._take(step, hand))
-        twins = None
+            pinned |= self._pins(step.column, self._take(step, batch))
+        last_alike = None
         for key in self._keys:
-            if copy := self._copies.get(column_of(key)):
-                pinned |= self._pins(copy.column, self._copied(copy, hand))
-            self._draw_echoed(hand, key, pinned.get(key), twins)
-            self._tell_traits(hand, key)
-            if twins is None and fitted.kinds and all(kind in hand.own for kind in fitted.kinds):
-                twins = self.past.twins(at, [hand.own[kind] for kind in fitted.kinds])
+            if formula := self._pinned.get(column_of(key)):
+                pinned |= self._pins(formula.column, self._computed(formula, batch))
+            self._draw_or_repeat(batch, key, pinned.get(key), last_alike)
+            self._tell_traits(batch, key)
+            if (
+                last_alike is None
+                and fitted.kinds
+                and all(kind in batch.own for kind in fitted.kinds)
+            ):
+                last_alike = self.previous.last_alike(
+                    at, [batch.own[kind] for kind in fitted.kinds]
+                )
 
-    def keep(self, hand: RowBatch, chosen: np.ndarray) -> None:
-        """Settle the `chosen` rows of a hand whose frame is complete."""
-        frame = {key: hand.frame[key][chosen] for key in self.past.rows.frame}
-        cues = {key: cue.at(chosen) for key, cue in hand.own.items()}
-        self.past.keep(hand.at[chosen], frame, cues | self._levels(frame), self.fitted.kinds)
+    def keep(self, batch: RowBatch, chosen: np.ndarray) -> None:
+        """Settle the `chosen` rows of a batch whose frame is complete."""
+        frame = {key: batch.frame[key][chosen] for key in self.previous.rows.frame}
+        tokens = {key: token.at(chosen) for key, token in batch.own.items()}
+        self.previous.keep(batch.at[chosen], frame, tokens | self._levels(frame), self.fitted.kinds)
 
-    def _take(self, step: Step, hand: RowBatch) -> Values:
-        at, support = hand.at, self.fitted.support(step.column)
-        base = step.base(self.past.values(step.column, self.past.before(at)), hand.frame)
+    def _take(self, step: Step, batch: RowBatch) -> Values:
+        at, support = batch.at, self.fitted.support(step.column)
+        base = step.base(batch.frame)
         end = np.full(len(at), self.fitted.ends(step.column)[1])
         if step.ceiling:
-            ceiling = step.ceiling.in_ticks_of(step.scale, hand.frame)
+            ceiling = step.ceiling.in_ticks_of(step.scale, batch.frame)
             end = np.where(ceiling.present, np.minimum(end, ceiling.numbers), end)
         room = (step.position(end) - step.position(base.numbers)).astype(float)
         room = np.where(base.present, np.maximum(room, 0), np.nan)
-        hand.cues[step.key("base")] = level_token(base, support)
+        batch.tokens[step.key("base")] = level_token(base, support)
         if step.follows:
-            left = self.past.left[at] + 1
-            hand.cues[step.key("pace")] = share_token(np.log2(1 + room / left) / PACE_OCTAVES)
-            hand.cues[step.key("slack")] = count_token(room - left)
+            left = self.previous.left[at] + 1
+            batch.tokens[step.key("pace")] = share_token(np.log2(1 + room / left) / PACE_OCTAVES)
+            batch.tokens[step.key("slack")] = count_token(room - left)
         if step.scale.is_instant:
-            hand.cues |= step.calendar_cues(base, "from")
-        gap = self._draw(hand, step.key("gap"), is_used=base.present, most=room)
+            batch.tokens |= step.calendar_tokens(base, "from")
+        gap = self._draw(batch, step.key("gap"), is_used=base.present, most=room)
         if step.scale.measures == "timestamp":
             for part, is_used in zip(("wait", "clock"), step.uses(gap), strict=True):
-                self._draw(hand, step.key(part), is_used=is_used)
-        own = step.join(hand.frame, base)
-        hand.cues[step.key("level")] = level_token(own, support)
+                self._draw(batch, step.key(part), is_used=is_used)
+        own = step.join(batch.frame, base)
+        batch.tokens[step.key("level")] = level_token(own, support)
         if step.scale.is_instant:
-            hand.cues |= step.calendar_cues(own, "to")
+            batch.tokens |= step.calendar_tokens(own, "to")
         return own
 
-    def _draw_echoed(
-        self, hand: RowBatch, key: str, pinned: Values | None, twins: np.ndarray | None
+    def _draw_or_repeat(
+        self, batch: RowBatch, key: str, pinned: Values | None, last_alike: np.ndarray | None
     ) -> None:
-        if twins is not None and key in self.past.rows.cues:
-            hand.cues[f"twin {key}"] = self.past.rows.cues[key].at(twins)
-        if key in self.fitted.echoes:
-            before = self.past.before(hand.at)
-            source = self._draw(hand, echo_key(key), is_used=before >= 0).numbers
+        if last_alike is not None and key in self.previous.rows.tokens:
+            batch.tokens[f"last alike {key}"] = self.previous.rows.tokens[key].at(last_alike)
+        if key in self.fitted.repeats:
+            before = self.previous.before(batch.at)
+            source = self._draw(batch, repeat_key(key), is_used=before >= 0).numbers
             rows = np.select(
-                [source == AS_BEFORE, source == AS_TWIN],
-                [before, before if twins is None else twins],
+                [source == AS_BEFORE, source == AS_LAST_ALIKE],
+                [before, before if last_alike is None else last_alike],
                 -1,
             )
-            pinned = self.past.values(key, rows)
+            pinned = self.previous.values(key, rows)
             pinned = pinned.marked(~pinned.present, State.UNKNOWN)
-        self._draw(hand, key, pinned=pinned)
+        self._draw(batch, key, pinned=pinned)
 
     def _draw(
         self,
-        hand: RowBatch,
+        batch: RowBatch,
         key: str,
         *,
         pinned: Values | None = None,
@@ -136,58 +140,60 @@ class TokenSequence:
         most: np.ndarray | None = None,
     ) -> Values:
         """`pinned` gives the value of each row in which it is not UNKNOWN."""
-        encoder, everywhere = self.fitted.encoders[key], np.ones(len(hand.at), bool)
+        encoder, everywhere = self.fitted.encoders[key], np.ones(len(batch.at), bool)
         is_used = everywhere if is_used is None else is_used
         is_pinned = ~everywhere if pinned is None else pinned.states != State.UNKNOWN
-        values, codes = hand.choose(key, encoder, is_used & ~is_pinned, most)
+        values, codes = batch.choose(key, encoder, is_used & ~is_pinned, most)
         if pinned is not None and is_pinned.any():
             values = values.replaced(is_pinned, pinned)
-            codes[is_pinned] = encoder.encode(pinned[is_pinned], hand.rng)[0]
-        hand.frame[key] = values.marked(~is_used, State.UNUSED)
+            codes[is_pinned] = encoder.encode(pinned[is_pinned], batch.rng)[0]
+        batch.frame[key] = values.marked(~is_used, State.UNUSED)
         if (size := len(encoder.counts)) > 1:
-            hand.own[key] = hand.cues[key] = ContextToken.of(
+            batch.own[key] = batch.tokens[key] = ContextToken.of(
                 np.where(is_used, codes, size), encoder
             )
-        return hand.frame[key]
+        return batch.frame[key]
 
-    def _tell_traits(self, hand: RowBatch, key: str) -> None:
+    def _tell_traits(self, batch: RowBatch, key: str) -> None:
         for link in (side.link for side in self.fitted.links if link_key(side.link) == key):
-            if catalog := self.blueprint.catalogs.get(link.parent):
-                ranks = np.where(hand.frame[key].present, hand.frame[key].numbers, -1)
-                hand.cues |= {f"{link} {n}": cue.at(ranks) for n, cue in catalog.traits.items()}
+            if catalog := self.database.catalogs.get(link.parent):
+                ranks = np.where(batch.frame[key].present, batch.frame[key].numbers, -1)
+                batch.tokens |= {
+                    f"{link} {n}": token.at(ranks) for n, token in catalog.traits.items()
+                }
 
     def _pins(self, column: str, values: Values) -> dict[str, Values]:
-        is_open = values.states == State.UNKNOWN
+        is_open = (values.states == State.UNKNOWN) | (values.states == State.UNUSED)
         parts = self.fitted.parts_of(column, values)
         return {key: part.marked(is_open, State.UNKNOWN) for key, part in parts.items()}
 
-    def _can_pin(self, copy: Copy) -> bool:
-        """Any other copy is made only when the rows are written."""
-        if copy.column not in self.fitted.scales or not self.fitted.is_free(copy.column):
+    def _can_pin(self, formula: Formula) -> bool:
+        """A copy must be of a number that is known by now. Any other is made on writing."""
+        if not isinstance(formula, Equality):
+            return True
+        column, (join, source) = formula.column, formula.origin
+        if column not in self.fitted.scales or not self.fitted.is_free(column):
             return False
-        if copy.link and copy.table not in self.blueprint.catalogs:
-            return False
-        if copy.link:
-            own = self.fitted.transformer.columns.output_schema.field(copy.column).type
-            return bool(self.blueprint.catalogs[copy.table].table[copy.source].type == own)
-        theirs = self.blueprint.fitted_tables[copy.table].scales.get(copy.source)
-        return theirs == self.fitted.scales[copy.column]
+        if join.to == To.ANCESTOR:
+            theirs = self.database.fitted_tables[join.table].scales.get(source)
+            return theirs == self.fitted.scales[column]
+        own = self.fitted.transformer.columns.output_schema.field(column).type
+        catalog = self.database.catalogs.get(join.table)
+        return catalog is not None and bool(catalog.table[source].type == own)
 
-    def _copied(self, copy: Copy, hand: RowBatch) -> Values:
-        if copy.link:
-            catalog, ranks = self.blueprint.catalogs[copy.table], hand.frame[link_key(copy.link)]
-            form = self.fitted.transformer.columns.formats[copy.column]
-            rows = np.where(ranks.present, catalog.rows[ranks.numbers], -1)
-            source = form.read(catalog.table[copy.source])
-        else:
-            rows = self.blueprint.lineage(self.name, copy.table, self._all)[hand.at]
-            source = self._all[copy.table].frame[copy.source]
-        return values_at(source, rows).marked(rows < 0, State.UNKNOWN)
+    def _computed(self, formula: Formula, batch: RowBatch) -> Values:
+        """A public row is not among the context, since its link has only just been drawn."""
+        if not isinstance(formula, Equality) or formula.sources[0] in batch.frame:
+            return formula.compute(batch.frame)
+        join, source = formula.origin
+        catalog, ranks = self.database.catalogs[join.table], batch.frame[link_key(join.link)]
+        values = self.fitted.transformer.columns.formats[formula.column].read(catalog.table[source])
+        return values_at(values, np.where(ranks.present, catalog.rows[ranks.numbers], -1))
 
     def _levels(self, frame: Mapping[str, Values]) -> dict[str, ContextToken]:
         """A column that is rebuilt or worked out has no token of its own, so it gets its rank."""
         fitted = self.fitted
-        worked_out = {tie.column for tie in fitted.running}
+        worked_out = {one.column for one in fitted.stages[Stage.AFTER_ROW]}
         return {
             column: level_token(frame[column], fitted.support(column))
             for column in fitted.scales
@@ -195,7 +201,7 @@ class TokenSequence:
         }
 
     def _blanks(self) -> tuple[dict[str, Values], dict[str, ContextToken]]:
-        """The frame and the cues of no rows, which tell what a row has."""
+        """The frame and the tokens of no rows, which tell what a row has."""
         fitted, none = self.fitted, np.zeros(0, np.int64)
         keys = [*fitted.transformer.columns.formats, *fitted.encoders]
         frame = {key: Values.of(none) for key in keys}

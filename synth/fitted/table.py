@@ -1,5 +1,6 @@
 """All that fitting decided about one private table of a database."""
 
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
@@ -7,43 +8,71 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.values import Values
-from synth.constraints.plan import Plan
-from synth.constraints.ties import Bound, Copy, Counter, Running, SideLink, Tie, Total
-from synth.context.keys import column_of, part_of
-from synth.context.steps import Above, Step
+from synth.constraints.base import Constraint, Formula, is_free
+from synth.constraints.equalities import Equality
+from synth.constraints.plan import AcrossRows, Plan
+from synth.context.keys import To, part_of, previous_key, reaches
+from synth.context.steps import Step
 from synth.fitted.transformer import Transformer
 from synth.spec.columns import Role
 from synth.storage.stored import Stored
 from synth.tables.related.graph import Link
 from synth.transform.histogram import Histogram
-from synth.transform.numbers import NumberFormat
-from synth.transform.scale import Scale
+from synth.transform.scale import Scale, scales_of
 from synth.transform.tokens import TokenEncoder
+
+
+class Stage(Enum):
+    """When a constraint across rows is enforced, which is as soon as all that it reads is known."""
+
+    BEFORE_ROW = auto()
+    """A formula of other rows alone. The network is given its value, and draws the rest to suit."""
+    AFTER_ROW = auto()
+    """A formula that also reads the row itself."""
+    TEST = auto()
+    """No formula: a row that breaks it is drawn again."""
+    AFTER_CHILDREN = auto()
+    """A formula of the children."""
+    LINKING = auto()
+    """No formula, and it reads a second parent: that parent is chosen to keep it."""
+
+    @classmethod
+    def of(cls, constraint: Constraint) -> "Stage":
+        if not isinstance(constraint, Formula):
+            return cls.LINKING if To.LINK in map(reaches, constraint.subjects) else cls.TEST
+        reached = set(map(reaches, constraint.sources))
+        if To.CHILDREN in reached:
+            return cls.AFTER_CHILDREN
+        return cls.AFTER_ROW if None in reached else cls.BEFORE_ROW
+
+
+class SideLink(Stored):
+    """A foreign key that owns nothing. Both its ends descend from one row of `within`, if any."""
+
+    link: Link
+    within: str | None
+    is_nullable: bool
 
 
 class FittedTable(Stored):
     """`transformer` has the table's own columns. `extra` encodes what else is drawn for a row:
-    gaps, links, how many children it has, and which earlier row each of `echoes` repeats.
+    gaps, links, how many children it has, and which earlier row each of `repeats` repeats.
 
-    A row's *twin* is the last earlier row of its parent that has the same `kinds`, such as the
-    last payment of the same sort. `loose` is how many rows with no owner there are for each root,
-    and `size` how many in all.
+    Rows are *alike* if they have the same `kinds`, such as two payments of one sort. `loose` is how
+    many rows with no owner there are for each root, and `size` how many in all.
     """
 
     transformer: Transformer
     order: str | None = None
     extra: dict[str, TokenEncoder] = {}
     steps: list[Step] = []
-    bounds: list[Bound] = []
-    counters: list[Counter] = []
-    copies: list[Copy] = []
-    running: list[Running] = []
-    totals: list[Total] = []
+    constraints: list[AcrossRows] = []
+    """Those that read other rows. What one reads decides when it is enforced: see `Stage`."""
     links: list[SideLink] = []
     counts: list[str] = []
     has_siblings: bool = False
     kinds: list[str] = []
-    echoes: list[str] = []
+    repeats: list[str] = []
     seasons: dict[str, list[int]] = {}
     """For some keys, how many rows back further values are told, such as a week's."""
     recurring: list[str] = []
@@ -58,37 +87,41 @@ class FittedTable(Stored):
 
     @cached_property
     def scales(self) -> dict[str, Scale]:
-        columns = self.transformer.columns
-        return {
-            name: Scale.of(columns.output_schema.field(name).type, form)
-            for name, form in columns.formats.items()
-            if isinstance(form, NumberFormat)
-        }
+        return scales_of(self.transformer.columns)
 
     @cached_property
-    def aboves(self) -> list[Above]:
-        """The ancestors' columns that this table's rows are tied to."""
-        named = [step.anchor for step in self.steps] + [bound.above for bound in self.bounds]
-        return list({above.key: above for above in named if above}.values())
+    def stages(self) -> dict[Stage, list[Any]]:
+        return {at: [one for one in self.constraints if Stage.of(one) == at] for at in Stage}
+
+    @cached_property
+    def context_keys(self) -> list[str]:
+        """What a row reads of the rows that are drawn before it."""
+        keys = [key for one in self.constraints for key in one.subjects]
+        keys += [key for step in self.steps for key in step.context_keys]
+        keys += [previous_key(self.order)] if self.order else []
+        known = (To.PLACE, To.PREVIOUS, To.ANCESTOR)
+        return [key for key in dict.fromkeys(keys) if reaches(key) in known]
 
     @cached_property
     def plan_after(self) -> Plan:
-        """The relations within a row, once the balances and totals have been worked out."""
-        plan, fixed = self.transformer.plan, {tie.column for tie in (*self.running, *self.totals)}
-        if not fixed:
-            return plan
-        kept = [rewrite for rewrite in plan.rewrites if column_of(rewrite.column) not in fixed]
-        return Plan.model_validate(plan.model_dump() | {"rewrites": kept})
+        """The constraints within a row, once the balances and totals have been worked out."""
+        later = (*self.stages[Stage.AFTER_ROW], *self.stages[Stage.AFTER_CHILDREN])
+        plan = self.transformer.plan
+        return plan.without({one.column for one in later}) if later else plan
 
     @property
     def worked_out(self) -> set[str]:
         """The columns that follow from other rows."""
-        return {tie.column for tie in (*self.counters, *self.copies, *self.running, *self.totals)}
+        return {one.column for one in self.constraints if isinstance(one, Formula)}
 
     @property
-    def ties(self) -> list[Tie]:
-        bounds = [*self.bounds, *(side.bound for side in self.links if side.bound)]
-        return [*bounds, *self.counters, *self.copies, *self.running, *self.totals]
+    def copies(self) -> list[Equality]:
+        return [one for one in self.constraints if isinstance(one, Equality)]
+
+    @property
+    def derived_columns(self) -> set[str]:
+        """The totals and the copies, which keep to no values of their own."""
+        return {one.column for one in (*self.stages[Stage.AFTER_CHILDREN], *self.copies)}
 
     @property
     def fresh_columns(self) -> list[str]:
@@ -101,12 +134,19 @@ class FittedTable(Stored):
         return FittedTable(**{key: getattr(self, key) for key in FittedTable.model_fields} | fields)
 
     def support(self, column: str) -> Histogram:
-        """The values that protection lets the column take."""
-        return self.transformer.plan.supports.get(column) or self.encoders[column].histogram
+        """The values that protection lets the column, or one of the `extra` keys, take."""
+        return (
+            self.extra[column].histogram
+            if column in self.extra
+            else self.transformer.support(column)
+        )
 
     def ends(self, column: str) -> tuple[Any, Any]:
         """The least and the greatest number in its support."""
-        return ends_of(self.support(column))
+        support = self.support(column)
+        edges = support.ranges.edges[[0, -1]].tolist() if support.ranges else []
+        numbers = [*support.exact[:1].tolist(), *support.exact[-1:].tolist(), *edges]
+        return min(numbers, default=0), max(numbers, default=0)
 
     def is_within(self, column: str, values: Values) -> np.ndarray:
         low, high = self.ends(column)
@@ -120,46 +160,32 @@ class FittedTable(Stored):
         return np.abs(values.numbers) <= most
 
     def is_free(self, column: str) -> bool:
-        """Whether the column is learned from nothing but its own parts, so that it can be set."""
-        rewrite = next((r for r in self.transformer.plan.rewrites if r.column == column), None)
-        is_own = rewrite is None or all(column_of(key) == column for key in rewrite.inputs)
-        return is_own and column not in self.transformer.columns.inventors
+        return is_free(self.transformer.plan.by_column, self.transformer.columns, column)
 
     def parts_of(self, column: str, values: Values) -> dict[str, Values]:
         """What the network draws in place of a free column."""
         frame = {column: values}
-        for rewrite in self.transformer.plan.rewrites:
-            if rewrite.column == column:
-                frame |= rewrite.split(frame)
+        if rewrite := self.transformer.plan.by_column.get(column):
+            frame |= rewrite.split(frame)
         return {key: own for key, own in frame.items() if key in self.encoders}
 
     def describe(self) -> list[str]:
         ordered = [f"{self.order!r} never falls within a parent"] if self.order else []
-        return [*self.plan_after.describe(), *ordered, *(tie.describe() for tie in self.ties)]
+        across = [line for one in self.constraints for line in one.describe()]
+        return [*self.plan_after.describe(), *ordered, *across]
 
 
-def ends_of(histogram: Histogram) -> tuple[Any, Any]:
-    edges = histogram.ranges.edges.tolist() if histogram.ranges else []
-    numbers = [
-        *histogram.exact[:1].tolist(),
-        *histogram.exact[-1:].tolist(),
-        *edges[:1],
-        *edges[-1:],
-    ]
-    return min(numbers, default=0), max(numbers, default=0)
-
-
-def link_key(link: Link) -> str:
+def link_key(link: Link | str) -> str:
     """The rank of a public row; of a private one, only whether there is one."""
     return part_of(str(link), "link")
 
 
 def count_key(link: Link) -> str:
-    """How many rows the link ties to this one."""
+    """How many rows point at this one through the link."""
     return part_of(str(link), "count")
 
 
-def echo_key(key: str) -> str:
+def repeat_key(key: str) -> str:
     return part_of(key, "repeats")
 
 

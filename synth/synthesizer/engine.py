@@ -208,7 +208,7 @@ class Engine:
     def derived_columns(self, table: str) -> set[str]:
         """A table's totals and copies of other rows, which keep to no values of their own."""
         own = [t for name, t in self.fitted.tables.items() if name == table or self.spec.history]
-        return {tie.column for fitted in own for tie in (*fitted.totals, *fitted.copies)}
+        return {column for fitted in own for column in fitted.derived_columns}
 
     @property
     def rows_per_root(self) -> float:
@@ -243,8 +243,8 @@ class Engine:
             return Sampler(transformer, model, self.device)
         # Rows with a context are drawn in many small steps, so always on the CPU.
         networks = {n: Conditionals(Committee.from_tensors(w)) for n, w in fitted.weights.items()}
-        blueprint = FittedDatabase.of(decided.graph, fitted.tables, fitted.public)
-        return DatabaseSampler(blueprint, networks, decided.unfolded_schemas())
+        fitted_database = FittedDatabase.of(decided.graph, fitted.tables, fitted.public)
+        return DatabaseSampler(fitted_database, networks, decided.unfolded_schemas())
 
     def _strata(self, where: Where, shares: Shares | None) -> list[Stratum]:
         root = self.decisions.graph.root

@@ -85,11 +85,11 @@ class Training:
 
     def _in_context(self, fitted: FittedModel, real: Database) -> dict[str, Weights]:
         """Each table is checkpointed in a file of its own, named after `checkpoint`."""
-        blueprint = FittedDatabase.of(fitted.decisions.graph, fitted.tables, fitted.public)
+        fitted_database = FittedDatabase.of(fitted.decisions.graph, fitted.tables, fitted.public)
         efforts = {n: math.sqrt(own.size) * len(own.encoders) for n, own in fitted.tables.items()}
         files = [self.checkpoint and f"{self.checkpoint}.{at}" for at in range(len(efforts))]
         weights, seed = {}, self.spec.seed
-        sets = training_sets(real, fitted.decisions, blueprint)
+        sets = training_sets(real, fitted.decisions, fitted_database)
         for at, (name, data, families) in enumerate(sets):
             share = efforts[name] / sum(efforts.values())
             run = self._run(derive_seed(seed, at), share, files[at])

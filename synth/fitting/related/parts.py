@@ -1,19 +1,19 @@
-"""What is learned of a real row besides its own columns: gaps, links, counts and echoes."""
+"""What is learned of a real row besides its own columns: gaps, links, counts and repeats."""
 
 import numpy as np
 
 from synth.columns.values import State, Values
-from synth.fitted.table import FittedTable, count_key, echo_key, lag_key, link_key
+from synth.fitted.table import FittedTable, count_key, lag_key, link_key, repeat_key
 from synth.fitting.related.real_rows import RealRows
 from synth.fitting.related.recurring import lags
-from synth.fitting.related.repeats import echo_sources, twins
+from synth.fitting.related.repeats import last_alike, repeat_sources
 from synth.tables.related.database import looked_up
 from synth.tables.related.graph import Graph, Link
 from synth.tables.related.keys import NULL, ORPHAN
 
 
 def counted_links(graph: Graph, name: str) -> list[Link]:
-    """The links that tie other rows to one of this table: those it owns, then the rest."""
+    """The links that join other rows to one of this table: those it owns, then the rest."""
     owning = [link for child in graph.owned(name) if (link := graph.owning[child])]
     others = [link for table in graph.owning for link in graph.side_links(table)]
     return owning + [link for link in others if link.parent == name]
@@ -26,23 +26,26 @@ def extra_parts(real: RealRows, fitted: FittedTable) -> dict[str, Values]:
     }
     parts |= {link_key(side.link): _link(real, side.link) for side in fitted.links}
     parts |= {lag_key(column): lags(real, column) for column in fitted.recurring}
-    above = {one.key: real.above(one) for one in fitted.aboves}
     for step in fitted.steps:
-        parts |= step.split(real.frame[step.column], step.base(real.before(step.column), above))
+        parts |= step.split(real.frame[step.column], step.base(real))
     return parts
 
 
-def twin_rows(real: RealRows, fitted: FittedTable, rng: np.random.Generator) -> np.ndarray:
+def alike_rows(real: RealRows, fitted: FittedTable, rng: np.random.Generator) -> np.ndarray:
     if not fitted.kinds:
         return np.full(len(real.owners), -1)
-    return twins(
+    return last_alike(
         real.sibling_sets, [fitted.encoders[k].encode(real.frame[k], rng)[0] for k in fitted.kinds]
     )
 
 
-def echo_parts(real: RealRows, fitted: FittedTable, rng: np.random.Generator) -> dict[str, Values]:
-    rows = twin_rows(real, fitted, rng)
-    return {echo_key(k): echo_sources(real.frame[k], real.earlier, rows) for k in fitted.echoes}
+def repeat_parts(
+    real: RealRows, fitted: FittedTable, rng: np.random.Generator
+) -> dict[str, Values]:
+    rows = alike_rows(real, fitted, rng)
+    return {
+        repeat_key(k): repeat_sources(real.frame[k], real.earlier, rows) for k in fitted.repeats
+    }
 
 
 def _counts(real: RealRows, link: Link) -> Values:

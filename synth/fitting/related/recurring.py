@@ -6,7 +6,7 @@ from synth.columns import arrow
 from synth.columns.values import Values
 from synth.fitted.table import FittedTable
 from synth.fitting.related.real_rows import RealRows
-from synth.fitting.related.repeats import MIN_ECHO_SHARE, twins
+from synth.fitting.related.repeats import MIN_REPEAT_SHARE, last_alike
 from synth.spec.columns import Fake, Role
 
 
@@ -24,7 +24,7 @@ def find_recurring(real: RealRows, fitted: FittedTable) -> list[str]:
     return [
         name
         for name, rows in repeats.items()
-        if name not in fitted.worked_out and rows.mean() >= MIN_ECHO_SHARE and real.are_many(rows)
+        if name not in fitted.worked_out and rows.mean() >= MIN_REPEAT_SHARE and real.are_many(rows)
     ]
 
 
@@ -32,6 +32,6 @@ def lags(real: RealRows, column: str) -> Values:
     """Counted among the rows that have a value."""
     codes = arrow.codes(real.database.tables[real.name][column])
     held, found = np.flatnonzero(codes >= 0), np.zeros(len(codes), np.int64)
-    last = twins(real.sibling_sets[held], [codes[held]])
+    last = last_alike(real.sibling_sets[held], [codes[held]])
     found[held] = np.where(last >= 0, np.arange(len(held)) - last, 0)
     return Values.of(found)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from synth.columns.values import State, Values
-from synth.context.tokens import values_at
-from synth.fitted.sequence import AS_BEFORE, AS_TWIN, OWN
+from synth.context.joined import values_at
+from synth.fitted.sequence import AS_BEFORE, AS_LAST_ALIKE, OWN
 from synth.fitted.table import FittedTable
 from synth.fitting.related.real_rows import RealRows
 
@@ -14,10 +14,10 @@ MAX_KIND_TOKENS = 16
 MAX_KINDS = 2
 # A second look back must bring a row's numbers this much closer than the row before is.
 MIN_GAIN = 0.1
-MIN_ECHO_SHARE = 0.02
+MIN_REPEAT_SHARE = 0.02
 
 
-def twins(owners: np.ndarray, kinds: Sequence[np.ndarray]) -> np.ndarray:
+def last_alike(owners: np.ndarray, kinds: Sequence[np.ndarray]) -> np.ndarray:
     """For each row, the last earlier one with the same owner and kinds, or -1."""
     order, found = np.lexsort([*kinds, owners]), np.full(len(owners), -1)
     is_same = np.logical_and.reduce([np.diff(codes[order]) == 0 for codes in (owners, *kinds)])
@@ -26,12 +26,12 @@ def twins(owners: np.ndarray, kinds: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def find_kinds(real: RealRows, fitted: FittedTable, codes: dict[str, np.ndarray]) -> list[str]:
-    """The few-valued keys by which rows are most like their twins. `codes` has the free keys."""
+    """The few-valued keys by which rows are most alike. `codes` has the free keys."""
     sizes = {key: len(fitted.encoders[key].counts) for key in codes}
     wide = [key for key in codes if sizes[key] > MAX_KIND_TOKENS]
 
     def distance(kinds: list[str]) -> float:
-        rows = twins(real.sibling_sets, [codes[kind] for kind in kinds])
+        rows = last_alike(real.sibling_sets, [codes[kind] for kind in kinds])
         rows, later = np.where(rows >= 0, rows, real.earlier), real.places > 0
         gaps = [np.abs(codes[key] - codes[key][rows])[later] / sizes[key] for key in wide]
         return float(np.mean(np.sqrt(gaps)))
@@ -46,19 +46,21 @@ def find_kinds(real: RealRows, fitted: FittedTable, codes: dict[str, np.ndarray]
     return kinds
 
 
-def is_echoed(real: RealRows, key: str, twin_rows: np.ndarray) -> bool:
+def is_repeated(real: RealRows, key: str, alike_rows: np.ndarray) -> bool:
     """Whether values recur within a parent far more often than among strangers."""
     own = real.frame[key]
-    repeats = echo_sources(own, real.earlier, twin_rows)
+    repeats = repeat_sources(own, real.earlier, alike_rows)
     later = repeats.present & own.present
     counts = np.unique(own.numbers[own.present], return_counts=True)[1]
     by_chance = float(((counts / max(counts.sum(), 1)) ** 2).sum())
     is_repeat = later & (repeats.numbers != OWN)
-    is_common = is_repeat.sum() >= max(MIN_ECHO_SHARE, 4 * by_chance) * later.sum()
+    is_common = is_repeat.sum() >= max(MIN_REPEAT_SHARE, 4 * by_chance) * later.sum()
     return bool(is_common) and real.are_many(is_repeat)
 
 
-def echo_sources(own: Values, earlier: np.ndarray, twin_rows: np.ndarray) -> Values:
-    as_twin, as_before = (own.present & own.equals(values_at(own, r)) for r in (twin_rows, earlier))
-    sources = np.select([as_twin, as_before], [AS_TWIN, AS_BEFORE], OWN)
+def repeat_sources(own: Values, earlier: np.ndarray, alike_rows: np.ndarray) -> Values:
+    as_alike, as_before = (
+        own.present & own.equals(values_at(own, r)) for r in (alike_rows, earlier)
+    )
+    sources = np.select([as_alike, as_before], [AS_LAST_ALIKE, AS_BEFORE], OWN)
     return Values.of(sources).marked(earlier < 0, State.UNUSED)

@@ -1,29 +1,32 @@
-"""Fit each private table: its transformer, then all that ties its rows to others."""
+"""Fit each private table: its transformer, then all that it takes from other rows."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
 
 import numpy as np
 
 from synth.columns.values import State, Values
+from synth.constraints.balances import Balance
+from synth.constraints.finding import find_across_rows
+from synth.constraints.totals import Total, find_totals
 from synth.context.catalog import Catalog
+from synth.context.joined import JoinedRows, Rows
 from synth.context.keys import column_of
 from synth.errors import InputError
-from synth.fitted.table import FittedTable, count_key, link_key
+from synth.fitted.table import FittedTable, SideLink, count_key, link_key
 from synth.fitting.building.tokens import build_tokens
 from synth.fitting.counted.histograms import fit_histogram
-from synth.fitting.related import ties
 from synth.fitting.related.decisions import DatabaseDecisions, own_columns, table_spec
-from synth.fitting.related.parts import counted_links, echo_parts, extra_parts, twin_rows
+from synth.fitting.related.parts import alike_rows, counted_links, extra_parts, repeat_parts
 from synth.fitting.related.real_rows import RealRows
 from synth.fitting.related.recurring import find_recurring
-from synth.fitting.related.repeats import MAX_KIND_TOKENS, find_kinds, is_echoed
+from synth.fitting.related.repeats import MAX_KIND_TOKENS, find_kinds, is_repeated
 from synth.fitting.related.seasons import find_seasons
-from synth.fitting.related.steps import find_bounds, find_steps
+from synth.fitting.related.steps import find_steps
 from synth.fitting.transformer import fit_transformer
 from synth.seeds import derive_rng
 from synth.spec.settings import TokenSettings
-from synth.tables.related.database import Database, places, sibling_sets
+from synth.tables.related.database import Database, looked_up, places, sibling_sets
+from synth.tables.related.graph import Link
 from synth.transform.tokens import TokenEncoder
 
 
@@ -34,26 +37,28 @@ def fit_tables(
     families, spec = decisions.families(database), decisions.spec
     plain = {name: _plain(database, decisions, name, families, whole) for name in families}
     reals = real_rows(database, decisions, plain)
-    if spec.relations and (misread := _misread(reals)):
-        for name, columns in misread.items():
-            plain[name] = _plain(database, decisions, name, families, whole, columns)
+    totals = {name: _totals(reals, name) if spec.relations else {} for name in reals}
+    # A formula within the row may have taken a total, as a net from a gross. Forbid that and refit.
+    if misread := [n for n in reals if not all(map(reals[n].can_set, totals[n]))]:
+        for name in misread:
+            plain[name] = _plain(database, decisions, name, families, whole, totals[name])
         reals = real_rows(database, decisions, plain)
     settings, fitted_tables = spec.settings, {}
     assert isinstance(settings, TokenSettings)
     for name, real in reals.items():
-        fitted = _with_ties(real, find_relations=spec.relations)
-        fitted_tables[name] = _with_tokens(
-            real, fitted, settings, derive_rng(spec.seed, "tokens", name)
-        )
-    if spec.relations:
-        fitted_tables = _with_totals(reals, fitted_tables)
-    return {name: _with_exact_ties(fitted) for name, fitted in fitted_tables.items()}
+        fitted = _with_context(real, find_relations=spec.relations)
+        fitted = _with_tokens(real, fitted, settings, derive_rng(spec.seed, "tokens", name))
+        taken = {*fitted.worked_out, fitted.order}
+        kept = [total for total in totals[name].values() if total.column not in taken]
+        fitted = fitted.changed(constraints=[*fitted.constraints, *kept])
+        fitted_tables[name] = _with_exact_amounts(fitted)
+    return fitted_tables
 
 
-def _with_exact_ties(fitted: FittedTable) -> FittedTable:
+def _with_exact_amounts(fitted: FittedTable) -> FittedTable:
     """A total or a balance is an amount, and would no longer add up if its value were moved."""
     columns, exact = fitted.transformer.columns, fitted.worked_out
-    exact |= {tie.amount for tie in fitted.running}
+    exact |= {one.sources[1] for one in fitted.constraints if isinstance(one, Balance)}
     kept = {name: one for name, one in columns.avoidances.items() if name not in exact}
     columns = columns.model_copy(update={"avoidances": kept})
     return fitted.changed(transformer=fitted.transformer.model_copy(update={"columns": columns}))
@@ -66,15 +71,31 @@ def real_rows(
     families: Mapping[str, np.ndarray] | None = None,
 ) -> dict[str, RealRows]:
     graph, families = decisions.graph, families or decisions.families(database)
-    frames = {
-        name: fitted.transformer.read(own_columns(database, name, None))
+    rows = {
+        name: Rows(
+            database.owners[name], fitted.transformer.read(own_columns(database, name, None))
+        )
         for name, fitted in fitted_tables.items()
     }
     catalogs = {n: Catalog.of(database.tables[n], graph.tables[n].key) for n in graph.public}
-    least = decisions.spec.protection.min_rows
+    columns = {name: fitted.transformer.columns for name, fitted in fitted_tables.items()}
     return {
-        n: RealRows(n, database, fitted_tables, frames, catalogs, families[n], least)
-        for n in fitted_tables
+        name: RealRows(
+            graph,
+            name,
+            rows,
+            database.parents,
+            database.tables,
+            columns=columns,
+            rewrites=fitted.transformer.plan.by_column,
+            supports={column: fitted.support(column) for column in columns[name].formats},
+            families=families[name],
+            min_rows=decisions.spec.protection.min_rows,
+            database=database,
+            fitted_tables=fitted_tables,
+            catalogs=catalogs,
+        )
+        for name, fitted in fitted_tables.items()
     }
 
 
@@ -113,33 +134,27 @@ def _plain(
     return fitted
 
 
-def _misread(reals: Mapping[str, RealRows]) -> dict[str, set[str]]:
-    """Each table's totals, if a formula took one from its own row, as a net from a gross."""
-    found = {}
-    for name, real in reals.items():
-        children = [reals[child] for child in real.database.graph.owned(name)]
-        totals = {t.column for child in children for t in ties.find_totals(real, child)}
-        if not all(ties.can_set(real, column, []) for column in totals):
-            found[name] = totals
-    return found
+def _totals(reals: Mapping[str, RealRows], name: str) -> dict[str, Total]:
+    owned = (reals[child] for child in reals[name].graph.owned(name))
+    return {one.column: one for children in owned for one in find_totals(reals[name], children)}
 
 
-def _ties(real: RealRows) -> dict[str, Any]:
-    counters, copies = ties.find_counters(real), ties.find_copies(real)
-    fixed = {tie.column for tie in (*counters, *copies)}
-    running = ties.find_running(real, fixed | {real.fitted.order or ""})
-    bounds = [bound for bound in find_bounds(real) if bound.column not in fixed]
-    return {"counters": counters, "copies": copies, "running": running, "bounds": bounds}
+def _with_context(real: RealRows, *, find_relations: bool) -> FittedTable:
+    found = find_across_rows(real, real.fitted.order) if find_relations else []
+    links = [_side_link(real, link) for link in real.graph.side_links(real.name)]
+    fitted = real.fitted.changed(constraints=found, links=links)
+    return fitted.changed(steps=find_steps(real, fitted), recurring=find_recurring(real, fitted))
 
 
-def _with_ties(real: RealRows, *, find_relations: bool) -> FittedTable:
-    tied = real.fitted.changed(**_ties(real) if find_relations else {})
-    sides = real.database.graph.side_links(real.name)
-    links = [
-        ties.side_link(real, one, tied.worked_out, find_relations=find_relations) for one in sides
-    ]
-    steps = find_steps(real, tied.bounds, tied.worked_out)
-    return tied.changed(steps=steps, links=links, recurring=find_recurring(real, tied))
+def _side_link(real: RealRows, link: Link) -> SideLink:
+    graph, rows, within = real.graph, real.parents[link], None
+    shared = [] if link.parent in graph.public else [link.parent, *graph.ancestors(link.parent)]
+    for top in reversed([top for top in graph.ancestors(real.name) if top in shared]):
+        own, theirs = real.lineage(top), JoinedRows(graph, link.parent, real.rows).lineage(top)
+        if ((own == looked_up(theirs, rows, -1)) & (own >= 0))[rows >= 0].all():
+            within = top
+    is_nullable = any(real.written(column).null_count for column in link.columns)
+    return SideLink(link=link, within=within, is_nullable=is_nullable)
 
 
 def _with_tokens(
@@ -160,13 +175,13 @@ def _with_tokens(
     ordered = {key: codes[key] for key in wide if fitted.encoders[key].is_ordered}
     kinds, seasons = find_kinds(real, fitted, codes), find_seasons(real, ordered)
     fitted = fitted.changed(kinds=kinds, seasons=seasons)
-    twins = twin_rows(real, fitted, rng)
-    fitted = fitted.changed(echoes=[key for key in wide if is_echoed(real, key, twins)])
-    echoes = {
+    last_alike = alike_rows(real, fitted, rng)
+    fitted = fitted.changed(repeats=[key for key in wide if is_repeated(real, key, last_alike)])
+    repeats = {
         key: _tokens(real, values, settings, is_ordered=False)
-        for key, values in echo_parts(real, fitted, rng).items()
+        for key, values in repeat_parts(real, fitted, rng).items()
     }
-    return fitted.changed(extra=fitted.extra | echoes)
+    return fitted.changed(extra=fitted.extra | repeats)
 
 
 def _tokens(
@@ -183,18 +198,3 @@ def _tokens(
     )
     bins, most_own = settings.token_budget(int(rows.sum()), is_ordered)
     return build_tokens(histogram, bins=bins, most_own=most_own, is_ordered=is_ordered)
-
-
-def _with_totals(
-    reals: Mapping[str, RealRows], fitted_tables: dict[str, FittedTable]
-) -> dict[str, FittedTable]:
-    for name, real in reals.items():
-        fitted, owned = fitted_tables[name], real.database.graph.owned(name)
-        found = {
-            total.column: total
-            for child in owned
-            for total in ties.find_totals(real, reals[child])
-            if total.column not in {*fitted.worked_out, fitted.order}
-        }
-        fitted_tables[name] = fitted.changed(totals=list(found.values()))
-    return fitted_tables

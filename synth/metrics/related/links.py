@@ -1,4 +1,4 @@
-"""Figures that reach beyond one row: children, steps in time, and ties between tables."""
+"""Figures that reach beyond one row: children, steps in time, and constraints across rows."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -13,7 +13,6 @@ from synth.fitting.related.parts import counted_links, extra_parts
 from synth.fitting.related.real_rows import RealRows
 from synth.metrics.figures import Figure, Kind, LinkScore
 from synth.metrics.noise import FALSE_ALARM, share_beside
-from synth.metrics.related.breaks import breaks
 from synth.metrics.related.dependence import lost_across, lost_in_time
 
 # About how many such figures a database has, each of which may stray by chance.
@@ -53,10 +52,12 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
         yield from scored(
             "shape", "gaps in time", _distance([_gaps(o, order) for o in three], three), order
         )
-    for tie in fitted.ties:
-        synthetic, holdout = (breaks(tie, name, side) for side in (sides.synthetic, sides.holdout))
-        figure = share_beside(synthetic, holdout) if len(synthetic) and len(holdout) else None
-        yield from scored("broken link", "broken link", figure, tie.column, words=tie.describe())
+    for constraint in fitted.constraints:
+        real_breaks = constraint.violations(sides.holdout[name])
+        for label, synthetic in constraint.violations(sides.synthetic[name]).items():
+            holdout, column = real_breaks[label], label.columns[0]
+            figure = share_beside(synthetic, holdout) if len(synthetic) and len(holdout) else None
+            yield from scored("broken link", "broken link", figure, column, words=label.words)
     yield from scored("lost dependence", "lost dependence on the row before", lost_in_time(three))
     yield from scored("lost dependence", "lost dependence on the parent", lost_across(three))
 

@@ -7,15 +7,14 @@ import numpy as np
 
 from synth.columns.values import Allowed, Values
 from synth.constraints.unique import TakenCombinations
-from synth.context.joined import Rows
-from synth.context.tokens import values_at
+from synth.context.joined import JoinedRows, Rows
 from synth.errors import InputError, SynthError, TrainingError
 from synth.fitted.database import FittedDatabase
-from synth.fitted.table import count_key, link_key
+from synth.fitted.table import Stage, count_key, link_key
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.sampling.related.rows import TableDraw
 from synth.sampling.request import Stratum
-from synth.tables.related.database import looked_up, places, sibling_sets
+from synth.tables.related.database import looked_up
 
 Families = dict[str, Rows]
 MIN_TRIES = 16
@@ -31,27 +30,25 @@ MIN_ROOT_YIELD = 5e-4
 class FamilyDraw:
     """Every root meets the `conditions`, which are on the root's columns."""
 
-    blueprint: FittedDatabase
+    database: FittedDatabase
     networks: Mapping[str, Conditionals]
     taken: Mapping[str, TakenCombinations]
     rng: np.random.Generator
     conditions: Mapping[str, Allowed] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for copy in self.blueprint.fitted_tables[self.blueprint.graph.root].copies:
+        for copy in self.database.fitted_tables[self.database.graph.root].copies:
             if copy.column in self.conditions:
-                raise InputError(
-                    f"{copy.column!r} is copied from {copy.table}, so it can take no condition."
-                )
+                raise InputError(f"{copy.words()}, so it can take no condition.")
 
     def block(self, quotas: Sequence[tuple[Stratum, int]]) -> Families:
         """So many families of each stratum, with their share of the rows that no root owns."""
-        graph, parts, roots = self.blueprint.graph, [], sum(count for _, count in quotas)
+        graph, parts, roots = self.database.graph, [], sum(count for _, count in quotas)
         for stratum, count in quotas:
             parts += replace(self, conditions=stratum.conditions)._trees(graph.root, count)
         for name in graph.drawing_order[1:]:
             count = int(
-                self.blueprint.fitted_tables[name].loose * roots + self.rng.uniform(1e-6, 1 - 1e-6)
+                self.database.fitted_tables[name].loose * roots + self.rng.uniform(1e-6, 1 - 1e-6)
             )
             parts += self._trees(name, max(count, graph.owner(name) is None))
         return {name: self._joined(name, parts) for name in graph.drawing_order}
@@ -61,7 +58,7 @@ class FamilyDraw:
         found = tried = 0
         while found < count:
             if tried >= PATIENCE and found < MIN_YIELD * tried:
-                if top == self.blueprint.graph.root and self.conditions:
+                if top == self.database.graph.root and self.conditions:
                     raise self._too_rare(found, tried)
                 raise TrainingError(
                     f"Only {found} of {tried:,} drawn rows of {top} got children that keep the "
@@ -80,7 +77,7 @@ class FamilyDraw:
 
     def _attempt(self, top: str, count: int) -> tuple[Families, np.ndarray]:
         """The rows under `count` new rows of `top`, and which of those have all that they need."""
-        graph, rows, lacking = self.blueprint.graph, self._none_before(top), []
+        graph, rows, lacking = self.database.graph, self._none_before(top), []
         for name in graph.tree(top):
             link, owner = graph.owning[name], graph.owner(name)
             if name == top or not link or not owner:
@@ -90,7 +87,7 @@ class FamilyDraw:
             rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
             rows[name] = _selected(rows[name], self._fill(name, rows))
             made = np.bincount(rows[name].owners, minlength=len(counts))
-            least = max(self.blueprint.fitted_tables[owner].ends(key)[0], 1)
+            least = max(self.database.fitted_tables[owner].ends(key)[0], 1)
             lacking.append((owner, (made < counts) & (made < least)))
         for name in reversed(graph.tree(top)):
             lacking += [
@@ -101,14 +98,14 @@ class FamilyDraw:
         for column, allowed in self.conditions.items() if top == graph.root else ():
             is_whole &= allowed.meets(rows[top].frame[column])
         for name, is_lacking in lacking:
-            is_whole[self.blueprint.lineage(name, top, rows)[is_lacking]] = False
+            is_whole[self.database.lineage(name, top, rows)[is_lacking]] = False
         return rows, is_whole
 
     def _tops(self, name: str, count: int, rows: Families) -> Rows:
         """Up to `count` rows with no owner. Roots that miss a condition go before any child is
         drawn, unless it is on a column that follows from the children."""
-        fitted, is_root = self.blueprint.fitted_tables[name], name == self.blueprint.graph.root
-        totals = [total.column for total in fitted.totals]
+        fitted, is_root = self.database.fitted_tables[name], name == self.database.graph.root
+        totals = [total.column for total in fitted.stages[Stage.AFTER_CHILDREN]]
         conditions = {
             column: allowed
             for column, allowed in self.conditions.items()
@@ -134,7 +131,7 @@ class FamilyDraw:
 
     def _none_before(self, top: str) -> Families:
         """Rows with no owner still look to the tables before theirs, and find them empty."""
-        graph, rows = self.blueprint.graph, {}
+        graph, rows = self.database.graph, {}
         for name in graph.drawing_order[: graph.drawing_order.index(top)] * bool(graph.owner(top)):
             rows[name] = Rows(np.zeros(0, int))
             self._fill(name, rows)
@@ -145,63 +142,56 @@ class FamilyDraw:
     ) -> np.ndarray:
         network, taken = self.networks.get(name), self.taken[name]
         return TableDraw(
-            self.blueprint, name, rows, network, taken, self.rng, conditions or {}
+            self.database, name, rows, network, taken, self.rng, conditions or {}
         ).fill()
 
     def _add_up(self, name: str, rows: Families) -> np.ndarray:
         """Work out the table's totals, and tell which of its rows are still valid."""
-        fitted, frame = self.blueprint.fitted_tables[name], rows[name].frame
-        if not fitted.totals:
-            return np.ones(len(rows[name].owners), bool)
-        for total in fitted.totals:
-            lines = rows[total.child]
-            frame[total.column] = total.compute(frame[total.column], lines.frame, lines.owners)
-        frame, is_valid = fitted.plan_after.join(frame)
-        if fitted.running:
-            self._rebalance(name, rows, frame)
-            frame, is_valid = fitted.plan_after.join(frame)
-        frame = rows[name].frame = fitted.transformer.columns.rounded(frame)
-        fits = [fitted.fits_type(total.column, frame[total.column]) for total in fitted.totals]
-        fits += [fitted.is_within(tie.column, frame[tie.column]) for tie in fitted.running]
+        fitted, own = self.database.fitted_tables[name], rows[name]
+        totals, balances = fitted.stages[Stage.AFTER_CHILDREN], fitted.stages[Stage.AFTER_ROW]
+        if not totals:
+            return np.ones(len(own.owners), bool)
+        joined = JoinedRows(self.database.graph, name, rows)
+        own.frame |= {total.column: total.applied(joined) for total in totals}
+        own.frame, is_valid = fitted.plan_after.join(own.frame)
+        # A balance was worked out before its amounts were known to be what their lines add up to.
+        for one in balances:
+            for place in range(joined.places.max(initial=-1) + 1):
+                is_due = joined.places == place
+                own.frame[one.column] = own.frame[one.column].replaced(is_due, one.applied(joined))
+        if balances:
+            own.frame, is_valid = fitted.plan_after.join(own.frame)
+        frame = own.frame = fitted.transformer.columns.rounded(own.frame)
+        fits = [fitted.fits_type(one.column, frame[one.column]) for one in totals]
+        fits += [fitted.is_within(one.column, frame[one.column]) for one in balances]
         return np.logical_and.reduce([is_valid, *fits, *fitted.plan_after.passes(frame)])
-
-    def _rebalance(self, name: str, rows: Families, frame: dict[str, Values]) -> None:
-        """A balance was drawn before its amounts were known to be what their lines add up to."""
-        owners = {table: own.owners for table, own in rows.items()}
-        at = places(sibling_sets(self.blueprint.graph, owners, name))
-        earlier = np.where(at > 0, np.arange(len(at)) - 1, -1)
-        for tie in self.blueprint.fitted_tables[name].running:
-            for place in range(at.max(initial=-1) + 1):
-                own = frame[tie.column]
-                worked_out = tie.compute(frame, values_at(own, earlier), at == 0)
-                frame[tie.column] = own.replaced(at == place, worked_out)
 
     def _has_no_target(self, name: str, top: str, rows: Families) -> np.ndarray:
         """The rows that must point at a row of their own family, which has none."""
         lacks = np.zeros(len(rows[name].owners), bool)
-        for side in self.blueprint.fitted_tables[name].links:
+        for side in self.database.fitted_tables[name].links:
             if (
                 side.within
-                and side.within in self.blueprint.graph.tree(top)
+                and side.within in self.database.graph.tree(top)
                 and not side.is_nullable
             ):
                 own, theirs = (
-                    self.blueprint.lineage(n, side.within, rows) for n in (name, side.link.parent)
+                    self.database.lineage(n, side.within, rows) for n in (name, side.link.parent)
                 )
                 lacks |= rows[name].frame[link_key(side.link)].present & ~np.isin(own, theirs)
         return lacks
 
     def _kept(self, rows: Families, top: str, is_kept: np.ndarray) -> Families:
         masks, kept = {top: is_kept}, {top: _selected(rows[top], is_kept)}
-        for name in self.blueprint.graph.tree(top)[1:]:
-            above = masks[self.blueprint.graph.owner(name) or top]
+        for name in self.database.graph.tree(top)[1:]:
+            above = masks[self.database.graph.owner(name) or top]
             masks[name] = above[rows[name].owners]
             kept[name] = _selected(rows[name], masks[name])
             kept[name].owners = (np.cumsum(above) - 1)[kept[name].owners]
         return kept
 
     def _joined(self, name: str, parts: Sequence[Families]) -> Rows:
-        owner, owners, start = self.blueprint.graph.owner(name), [], 0
+        owner, owners, start = self.database.graph.owner(name), [], 0
         for part in parts:
             count = len(part[owner].owners) if owner and owner in part else 0
             if name in part:
@@ -221,4 +211,4 @@ class FamilyDraw:
 def _selected(rows: Rows, chosen: np.ndarray) -> Rows:
     at = np.flatnonzero(chosen)
     frame = {key: values[at] for key, values in rows.frame.items()}
-    return Rows(rows.owners[at], frame, {key: cue.at(at) for key, cue in rows.cues.items()})
+    return Rows(rows.owners[at], frame, {key: token.at(at) for key, token in rows.tokens.items()})

@@ -6,15 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
-from synth.columns.values import Allowed, Frame, Values, row_hashes
-from synth.constraints.ties import Running
+from synth.columns.values import Allowed, Frame, State, Values, row_hashes
 from synth.constraints.unique import TakenCombinations
 from synth.context.joined import Rows
-from synth.context.steps import Step
+from synth.context.keys import previous_key
 from synth.errors import TrainingError
 from synth.fitted.database import FittedDatabase
 from synth.fitted.sequence import RowBatch, TokenSequence
-from synth.fitted.table import link_key
+from synth.fitted.table import Stage, link_key
 from synth.models.autoregressive.ancestral import pick
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.transform.tokens import TokenEncoder
@@ -25,7 +24,7 @@ MAX_TRIED_ROWS = 32_768
 
 
 @dataclass
-class _SamplingHand(RowBatch):
+class _DrawnBatch(RowBatch):
     network: Conditionals | None = None
     generator: torch.Generator = field(default_factory=torch.Generator)
 
@@ -41,12 +40,14 @@ class _SamplingHand(RowBatch):
         return encoder.decode(codes, None, self.rng), codes
 
     def _chances(self, encoder: TokenEncoder, rows: np.ndarray) -> torch.Tensor:
-        if not (self.network and self.network.draws(len(self.cues))):  # No real row was this free.
+        if not (
+            self.network and self.network.draws(len(self.tokens))
+        ):  # No real row was this free.
             return torch.from_numpy(encoder.counts).expand(len(rows), -1)
-        earlier = np.array([cue.codes for cue in self.cues.values()], np.int64)
-        earlier = earlier.reshape(len(self.cues), len(self.at)).T[rows]
+        earlier = np.array([token.codes for token in self.tokens.values()], np.int64)
+        earlier = earlier.reshape(len(self.tokens), len(self.at)).T[rows]
         codes = torch.from_numpy(np.ascontiguousarray(earlier))
-        chances = self.network.chances(codes, len(self.cues))[:, : len(encoder.counts)]
+        chances = self.network.chances(codes, len(self.tokens))[:, : len(encoder.counts)]
         if not chances.isfinite().all():
             raise TrainingError("The model gives values that are not finite. Train it again.")
         return chances
@@ -57,7 +58,7 @@ class TableDraw:
     """`rows` has the tables before this one, and this one's owners. A row that does not meet the
     `conditions` is left out, and not drawn again."""
 
-    blueprint: FittedDatabase
+    database: FittedDatabase
     name: str
     rows: Mapping[str, Rows]
     network: Conditionals | None
@@ -66,17 +67,17 @@ class TableDraw:
     conditions: Mapping[str, Allowed] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._walk = TokenSequence(self.blueprint, self.name, self.rows)
-        self._fitted, self._past = self._walk.fitted, self._walk.past
+        self._sequence = TokenSequence(self.database, self.name, self.rows)
+        self._fitted, self._previous = self._sequence.fitted, self._sequence.previous
         self._generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
         self._sibling_keys = np.zeros(0, np.uint64)
-        self._is_unwanted = np.zeros(len(self._past.places), bool)
+        self._is_unwanted = np.zeros(len(self._previous.places), bool)
 
     def fill(self) -> np.ndarray:
         """Returns which rows were made. A row that cannot be made ends its history."""
-        is_made = np.zeros(len(self._past.places), bool)
-        for at in self._past.steps():
-            at = at[(self._past.places[at] == 0) | is_made[at - 1]]
+        is_made = np.zeros(len(self._previous.places), bool)
+        for at in self._previous.steps():
+            at = at[(self._previous.places[at] == 0) | is_made[at - 1]]
             for tries in TRIES:
                 if len(at := at[~(is_made | self._is_unwanted)[at]]):
                     copies = min(tries, max(MAX_TRIED_ROWS // len(at), 1))
@@ -84,50 +85,49 @@ class TableDraw:
         return is_made
 
     def _try(self, at: np.ndarray, is_last: bool) -> np.ndarray:
-        hand = _SamplingHand(at, self.rng, network=self.network, generator=self._generator)
-        self._walk.visit(hand)
-        hand.frame, is_valid = self._completed(hand.frame, at)
+        batch = _DrawnBatch(at, self.rng, network=self.network, generator=self._generator)
+        self._sequence.visit(batch)
+        batch.frame, is_valid = self._completed(batch.frame)
         # A pair that the source never has is still better than a history cut short.
         if not is_last:
-            is_valid &= self._fitted.transformer.plan.exclusions.holds(hand.frame)
-        keys = self._keys(hand.frame, at)
+            is_valid &= self._fitted.transformer.plan.exclusions.holds(batch.frame)
+        keys = self._keys(batch.frame, at)
         if keys is not None:
             is_valid &= ~np.isin(keys, self._sibling_keys)
         valid = np.flatnonzero(is_valid)
         chosen = np.sort(valid[np.unique(at[valid], return_index=True)[1]])
         for column, allowed in self.conditions.items():
-            self._is_unwanted[at[chosen]] |= ~allowed.meets(hand.frame[column][chosen])
+            self._is_unwanted[at[chosen]] |= ~allowed.meets(batch.frame[column][chosen])
         chosen = chosen[~self._is_unwanted[at[chosen]]]
-        chosen = self.taken.admit(hand.frame, chosen, len(chosen))
+        chosen = self.taken.admit(batch.frame, chosen, len(chosen))
         if keys is not None:
             self._sibling_keys = np.concatenate([self._sibling_keys, keys[chosen]])
-        self._walk.keep(hand, chosen)
+        self._sequence.keep(batch, chosen)
         return at[chosen]
 
-    def _completed(self, drawn: Frame, at: np.ndarray) -> tuple[dict[str, Values], np.ndarray]:
-        """Every column, and which rows keep all relations, rules and limits."""
-        fitted, before = self._fitted, self._past.before(at)
+    def _completed(self, drawn: Frame) -> tuple[dict[str, Values], np.ndarray]:
+        """Every column, and which rows keep all constraints and limits."""
+        fitted, formulas = self._fitted, self._fitted.stages[Stage.AFTER_ROW]
         frame, is_valid = fitted.transformer.plan.join(drawn)
-        for tie in fitted.running:
-            frame[tie.column] = tie.compute(
-                frame, self._past.values(tie.column, before), before < 0
-            )
-        if fitted.running:
+        for formula in formulas:
+            frame[formula.column] = formula.applied(frame)
+        if formulas:
             frame, is_valid = fitted.plan_after.join(frame)
         frame = fitted.transformer.columns.rounded(frame)
-        checks = [*fitted.plan_after.passes(frame), *(one.holds(frame) for one in fitted.bounds)]
-        limited: list[Step | Running] = [*fitted.steps, *fitted.running]
-        checks += [fitted.is_within(t.column, frame[t.column]) for t in limited]
-        if fitted.order:
-            own, last = frame[fitted.order], self._past.values(fitted.order, before)
-            checks.append(
-                ~own.present | (before < 0) | (last.present & (own.numbers >= last.numbers))
-            )
+        checks = fitted.plan_after.passes(frame)
+        checks += [one.holds(frame) for one in fitted.stages[Stage.TEST]]
+        checks += [
+            fitted.is_within(one.column, frame[one.column]) for one in (*fitted.steps, *formulas)
+        ]
+        if fitted.order:  # It never falls, and nulls come last.
+            own, last = frame[fitted.order], frame[previous_key(fitted.order)]
+            is_later = last.present & (own.numbers >= last.numbers)
+            checks.append(~own.present | (last.states == State.UNUSED) | is_later)
         return frame, np.logical_and.reduce([is_valid, *checks])
 
     def _keys(self, frame: Frame, at: np.ndarray) -> np.ndarray | None:
         """For a key that holds the owner's, a hash that no two rows may share."""
-        graph = self.blueprint.graph
+        graph = self.database.graph
         key = set(graph.tables[self.name].key)
         links = [link for link in graph.side_links(self.name) if key.issuperset(link.columns)]
         is_wired_later = any(link.parent not in graph.public for link in links)
@@ -135,7 +135,7 @@ class TableDraw:
         if not graph.key_holds_owner(self.name) or is_wired_later or is_made_up:
             return None
         parts = [*graph.own_key(self.name), *map(link_key, links)]
-        return row_hashes([Values.of(self._past.groups[at]), *(frame[part] for part in parts)])
+        return row_hashes([Values.of(self._previous.groups[at]), *(frame[part] for part in parts)])
 
 
 def _lowest(encoder: TokenEncoder) -> np.ndarray:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.columns import arrow
+from synth.context.joined import JoinedRows
 from synth.errors import InputError, TrainingError
 from synth.fitted.database import FittedDatabase
 from synth.fitted.table import lag_key
@@ -20,7 +21,7 @@ from synth.sampling.related.wiring import wired
 from synth.sampling.request import Stratum
 from synth.sampling.sampler import Sampler
 from synth.seeds import derive_rng, derive_seed
-from synth.tables.related.database import sibling_sets, taken_rows
+from synth.tables.related.database import taken_rows
 from synth.tables.related.graph import Link
 
 MOST_BLOCK_ROOTS = 16_384
@@ -35,19 +36,19 @@ ATTEMPTS = 20
 class DatabaseSampler:
     """`schemas` are the real private tables' own, unfolded, and give foreign keys their types."""
 
-    blueprint: FittedDatabase
+    fitted_database: FittedDatabase
     networks: Mapping[str, Conditionals]
     schemas: Mapping[str, pa.Schema]
 
     @property
     def block_size(self) -> int:
-        fitted_tables = self.blueprint.fitted_tables.values()
+        fitted_tables = self.fitted_database.fitted_tables.values()
         cells = sum(fitted.size * (len(fitted.encoders) + 1) for fitted in fitted_tables)
         return int(np.clip(MOST_BLOCK_CELLS / cells, 1, MOST_BLOCK_ROOTS))
 
     def check(self, stratum: Stratum) -> None:
         """Raise if its conditions plainly cannot be met."""
-        root = self.blueprint.fitted_tables[self.blueprint.graph.root]
+        root = self.fitted_database.fitted_tables[self.fitted_database.graph.root]
         own = {n: one for n, one in stratum.conditions.items() if n not in root.worked_out}
         Sampler(root.transformer, None, "cpu").check(replace(stratum, conditions=own))
 
@@ -55,7 +56,7 @@ class DatabaseSampler:
         """The private tables."""
         most = math.ceil(planned.total / planned.count)
         block, blocks, seed = planned.index, planned.count, planned.seed
-        fitted_tables, root = self.blueprint.fitted_tables, self.blueprint.graph.root
+        fitted_tables, root = self.fitted_database.fitted_tables, self.fitted_database.graph.root
         room = {
             n: math.ceil(KEY_ROOM * r.size * most) + LEAST_KEY_ROOM
             for n, r in fitted_tables.items()
@@ -67,7 +68,7 @@ class DatabaseSampler:
                 n: r.transformer.plan.taken_combinations(block, blocks)
                 for n, r in fitted_tables.items()
             }
-            rows = FamilyDraw(self.blueprint, self.networks, taken, rng).block(planned.quotas)
+            rows = FamilyDraw(self.fitted_database, self.networks, taken, rng).block(planned.quotas)
             sizes = {name: len(own.owners) for name, own in rows.items()}
             if blocks == 1 or all(sizes[name] <= room[name] for name in sizes):
                 room = sizes if blocks == 1 else room
@@ -78,22 +79,22 @@ class DatabaseSampler:
                     for name, own in rows.items()
                 }
                 tables = {name: self._recurring(name, own, rows) for name, own in tables.items()}
-                return self._linked(tables, rows, wired(self.blueprint, rows, rng))
+                return self._linked(tables, rows, wired(self.fitted_database, rows, rng))
         raise TrainingError("The model draws far more children than the source has. Fit it again.")
 
     def _recurring(self, name: str, table: pa.Table, rows: Families) -> pa.Table:
-        sets = sibling_sets(self.blueprint.graph, {n: own.owners for n, own in rows.items()}, name)
-        for column in self.blueprint.fitted_tables[name].recurring:
+        sets = JoinedRows(self.fitted_database.graph, name, rows).sibling_sets
+        for column in self.fitted_database.fitted_tables[name].recurring:
             values = recurring(table[column], rows[name].frame[lag_key(column)].numbers, sets)
-            table = table.set_column(table.column_names.index(column), table.field(column), values)
+            table = _with_column(table, column, values)
         return table
 
     def _linked(
         self, tables: dict[str, pa.Table], rows: Families, parents: Mapping[Link, np.ndarray]
     ) -> dict[str, pa.Table]:
         """The tables with their foreign keys, and with the columns that copy another table's."""
-        graph, blueprint = self.blueprint.graph, self.blueprint
-        tables |= {name: catalog.table for name, catalog in blueprint.catalogs.items()}
+        graph, fitted_database = self.fitted_database.graph, self.fitted_database
+        tables |= {name: catalog.table for name, catalog in fitted_database.catalogs.items()}
         for name in (name for name in graph.parents_first if name in rows):
             if (order := graph.tables[name].order) and order == graph.fresh_column(name):
                 tables[name] = _rising(tables[name], order)
@@ -104,26 +105,19 @@ class DatabaseSampler:
                     field = self.schemas[name].field(column)
                     tables[name] = tables[name].append_column(field, _cast(values, field, link))
         for name in rows:
-            for copy in blueprint.fitted_tables[name].copies:
-                at = parents[copy.link] if copy.link else blueprint.lineage(name, copy.table, rows)
-                source = taken_rows(tables[copy.table][copy.source], at)
-                tables[name] = _replaced(tables[name], copy.column, at >= 0, source)
+            joined = JoinedRows(graph, name, rows, parents, tables)
+            for copy in fitted_database.fitted_tables[name].copies:
+                tables[name] = _with_column(tables[name], copy.column, copy.written(joined))
         return {name: tables[name] for name in rows}
 
 
 def _rising(table: pa.Table, order: str) -> pa.Table:
     """A made-up key that is also the table's order must rise from row to row."""
-    rising = table[order].take(pc.sort_indices(arrow.plain(table[order])))
-    return table.set_column(table.column_names.index(order), table.field(order), rising)
+    return _with_column(table, order, table[order].take(pc.sort_indices(arrow.plain(table[order]))))
 
 
-def _replaced(table: pa.Table, name: str, where: np.ndarray, values: pa.ChunkedArray) -> pa.Table:
-    own, field = table[name], table.field(name)
-    both = pa.chunked_array([arrow.plain(own), arrow.plain(values)])
-    chosen = both.take(np.arange(len(own)) + where * len(own)).combine_chunks()
-    return table.set_column(
-        table.column_names.index(name), field, arrow.dressed(chosen, field.type)
-    )
+def _with_column(table: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:
+    return table.set_column(table.column_names.index(name), table.field(name), values)
 
 
 def _cast(keys: pa.ChunkedArray, field: pa.Field, link: Link) -> pa.Array:

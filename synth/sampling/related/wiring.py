@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from synth.columns.values import Values, row_hashes
-from synth.constraints.ties import SideLink
 from synth.context.joined import Rows
+from synth.context.keys import Join, split_key
 from synth.errors import TrainingError
 from synth.fitted.database import FittedDatabase
-from synth.fitted.table import count_key, link_key
+from synth.fitted.table import FittedTable, SideLink, Stage, count_key, link_key
 from synth.tables.related.database import looked_up
 from synth.tables.related.graph import Link
 from synth.tables.related.keys import repeats
@@ -21,10 +21,10 @@ LAST_RESORT = 1e-3
 
 
 def wired(
-    blueprint: FittedDatabase, rows: Mapping[str, Rows], rng: np.random.Generator
+    database: FittedDatabase, rows: Mapping[str, Rows], rng: np.random.Generator
 ) -> dict[Link, np.ndarray]:
     """For each link of a private table, the parent's row numbers; -1 for null."""
-    graph, parents = blueprint.graph, {}
+    graph, parents = database.graph, {}
     for name, link in graph.owning.items():
         if link and link.child == name:
             parents[link] = rows[name].owners
@@ -32,15 +32,15 @@ def wired(
             owned = np.flatnonzero(rows[name].owners >= 0)
             parents[link] = np.full(len(rows[link.child].owners), -1)
             parents[link][rows[name].owners[owned]] = owned
-    for name, fitted in blueprint.fitted_tables.items():
+    for name, fitted in database.fitted_tables.items():
         for side in fitted.links:
-            parents[side.link] = _targets(blueprint, side, rows, rng)
-        _make_keys_differ(blueprint, name, rows, parents, rng)
+            parents[side.link] = _targets(database, side, rows, rng)
+        _make_keys_differ(database, name, rows, parents, rng)
     return parents
 
 
 def _targets(
-    blueprint: FittedDatabase,
+    database: FittedDatabase,
     side: SideLink,
     rows: Mapping[str, Rows],
     rng: np.random.Generator,
@@ -48,15 +48,15 @@ def _targets(
 ) -> np.ndarray:
     """A private parent is chosen in proportion to how many links it was drawn to have."""
     link, drawn = side.link, rows[side.link.child].frame[link_key(side.link)]
-    if catalog := blueprint.catalogs.get(link.parent):
+    if catalog := database.catalogs.get(link.parent):
         return looked_up(catalog.rows, np.where(drawn.present, drawn.numbers, -1), -1)
     own, theirs = (
-        blueprint.lineage(name, side.within, rows)
+        database.lineage(name, side.within, rows)
         if side.within
         else np.zeros(len(rows[name].owners))
         for name in (link.child, link.parent)
     )
-    latest, since = _time_ranks(side, rows)
+    latest, since = _time_ranks(database.fitted_tables[link.child], link, rows)
     span = len(own) + len(theirs)
     order = np.argsort(places := theirs * span + since, kind="stable")
     first, last, in_time = (
@@ -76,27 +76,30 @@ def _targets(
     return np.where(drawn.present, looked_up(order, np.where(last > first, chosen, -1), none), -1)
 
 
-def _time_ranks(side: SideLink, rows: Mapping[str, Rows]) -> list[np.ndarray]:
+def _time_ranks(fitted: FittedTable, link: Link, rows: Mapping[str, Rows]) -> list[np.ndarray]:
     """Of the children and of the parents. A child may point at a parent of no higher rank."""
-    child, parent = rows[side.link.child], rows[side.link.parent]
-    if not (bound := side.bound):
+    child, parent = rows[link.child], rows[link.parent]
+    bounds = (
+        one for one in fitted.stages[Stage.LINKING] if split_key(one.lower)[0] == Join.along(link)
+    )
+    if not (bound := next(bounds, None)):
         return [np.zeros(len(own.owners), int) for own in (child, parent)]
-    own, theirs = child.frame[bound.column], parent.frame[bound.above.column]
-    times = comparable(own.numbers, bound.scale, theirs.numbers, bound.above.scale)
+    own, theirs = child.frame[bound.upper], parent.frame[split_key(bound.lower)[1]]
+    times = comparable(own.numbers, bound.upper_scale, theirs.numbers, bound.lower_scale)
     levels, ranks = np.unique(np.concatenate(times), return_inverse=True)
     latest, since = np.split(ranks, [len(own)])
     return [np.where(own.present, latest, len(levels) - 1), np.where(theirs.present, since, 0)]
 
 
 def _make_keys_differ(
-    blueprint: FittedDatabase,
+    database: FittedDatabase,
     name: str,
     rows: Mapping[str, Rows],
     parents: dict[Link, np.ndarray],
     rng: np.random.Generator,
 ) -> None:
     """Where foreign keys make up the key, choose again for the rows that repeat one."""
-    graph, fitted = blueprint.graph, blueprint.fitted_tables[name]
+    graph, fitted = database.graph, database.fitted_tables[name]
     key = set(graph.tables[name].key)
     if not key or key.intersection(fitted.fresh_columns):
         return
@@ -109,7 +112,7 @@ def _make_keys_differ(
         if not again.any():
             return
         for side in (side for side in fitted.links if side.link in links):
-            chosen = _targets(blueprint, side, rows, rng, evenness=turn + LAST_RESORT)
+            chosen = _targets(database, side, rows, rng, evenness=turn + LAST_RESORT)
             parents[side.link] = np.where(again, chosen, parents[side.link])
     raise TrainingError(
         f"The key of {name} cannot be kept unique: its parents have too few rows. Ask for more "

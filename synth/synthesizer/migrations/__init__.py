@@ -6,6 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from synth.spec.models import MODELS
+from synth.synthesizer.migrations.constraints import with_one_list_of_constraints
 from synth.synthesizer.migrations.names import with_varied_names
 from synth.synthesizer.migrations.networks import network_of_database_1
 from synth.tables.related.folding import ROWS
@@ -14,7 +15,7 @@ Json = dict[str, Any]
 
 DATABASE_DESCRIPTION = "database.json"
 """Where version 1 of a database kept what model.json holds today."""
-TABLE_STEPS: list[Callable[[Json], Json]] = [with_varied_names]
+TABLE_STEPS: list[Callable[[Json], Json]] = [with_varied_names, with_one_list_of_constraints]
 """Each converts one table's entry, which has its `decisions` and its `encoding`."""
 BEFORE_THE_OPTION = {"target_share": 0.0}
 """How a model that was saved before an option existed behaves, where that is not the default."""

@@ -27,12 +27,14 @@ def sampler():
 
 
 def drawn(**conditions):
-    blueprint, networks = sampler().blueprint, sampler().networks
+    fitted_database, networks = sampler().fitted_database, sampler().networks
     taken = {
         name: fitted.transformer.plan.taken_combinations(0, 1)
-        for name, fitted in blueprint.fitted_tables.items()
+        for name, fitted in fitted_database.fitted_tables.items()
     }
-    return FamilyDraw(blueprint, networks, taken, np.random.default_rng(0), conditions).block(300)
+    return FamilyDraw(fitted_database, networks, taken, np.random.default_rng(0), conditions).block(
+        300
+    )
 
 
 def test_roots_meet_a_condition_and_have_the_children_of_such_roots():

@@ -1,0 +1,70 @@
+"""What the search across rows looks at: a real table's rows, joined to their context."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from synth.constraints.base import Formula, Rewrite, depends, is_free
+from synth.context.joined import JoinedRows
+from synth.context.keys import Join, To
+from synth.context.steps import ContextTime
+from synth.transform.columns import Columns
+from synth.transform.histogram import Histogram
+from synth.transform.scale import Scale, scales_of
+
+MAX_NUMBERS = 30
+# A constraint across rows counts if this many families show it.
+MIN_FAMILIES = 20
+
+
+@dataclass(eq=False, kw_only=True)
+class JoinedSearch(JoinedRows):
+    """`columns` has every private table. `rewrites` and `supports` are this one's, by column."""
+
+    columns: Mapping[str, Columns]
+    rewrites: Mapping[str, Rewrite]
+    supports: Mapping[str, Histogram]
+    families: np.ndarray
+    min_rows: int
+
+    @cached_property
+    def scales(self) -> dict[str, Scale]:
+        return scales_of(self.columns[self.name])
+
+    @cached_property
+    def numbers(self) -> list[str]:
+        """The columns that may be added up."""
+        plain = (name for name, scale in self.scales.items() if scale.measures == "number")
+        return [name for name in plain if self.frame[name].numbers.dtype != object][:MAX_NUMBERS]
+
+    @property
+    def ancestors(self) -> list[Join]:
+        return [Join(To.ANCESTOR, table) for table in self.graph.ancestors(self.name)]
+
+    def times_of(self, joins: list[Join]) -> list[ContextTime]:
+        return [
+            ContextTime(key=join.key(column), scale=scale)
+            for join in joins
+            for column, scale in scales_of(self.columns[join.table]).items()
+            if scale.is_instant
+        ]
+
+    def are_many(self, rows: np.ndarray, least: int = 0) -> bool:
+        """Whether enough families hold the masked rows for something to be said of them."""
+        return len(np.unique(self.families[rows])) >= max(self.min_rows, least)
+
+    def is_free(self, column: str) -> bool:
+        return is_free(self.rewrites, self.columns[self.name], column)
+
+    def can_set(self, column: str, *inputs: str) -> bool:
+        """Not if a formula gives the column, or if one of the `inputs` is rebuilt from it."""
+        is_circular = any(depends(self.rewrites, key, column) for key in inputs)
+        return not (is_circular or isinstance(self.rewrites.get(column), Formula))
+
+
+def rounding_slack(numbers: np.ndarray) -> float:
+    """How far rounding may move a sum: one tick, unless the numbers are very small."""
+    size = float(np.median(np.abs(numbers))) if len(numbers) else 0.0
+    return 1e-6 * size if numbers.dtype.kind == "f" else float(size >= 100)
