@@ -11,7 +11,7 @@ from synth.errors import InputError
 from synth.fitting.headers import check_headers
 from synth.spec.base import suggestion
 from synth.spec.columns import ColumnSpec, Fake, Role
-from synth.tables.intake import check_names
+from synth.tables.source import check_names
 
 
 def check_columns(schema: pa.Schema, columns: Mapping[str, ColumnSpec]) -> None:

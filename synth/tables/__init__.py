@@ -1,7 +1,7 @@
 """Sources in, Parquet out, content digests, bounded subsets and the holdout split."""
 
 from synth.tables.digest import ContentDigest
-from synth.tables.opening import absolute_source, check_source, is_sql, open_source, read_table
+from synth.tables.opening import check_source, is_sql, open_source, read_table
 from synth.tables.parquet import ParquetSource
 from synth.tables.schema import plain_schema, synthetic_schema
 from synth.tables.source import SourceChangedError, check_limits
@@ -13,7 +13,6 @@ __all__ = [
     "ContentDigest",
     "ParquetSource",
     "SourceChangedError",
-    "absolute_source",
     "bounded_subset",
     "check_limits",
     "check_source",

@@ -17,7 +17,7 @@ from synth.storage.location import Location
 from synth.tables.csv_header import named_blocks
 from synth.tables.listing import Listing
 from synth.tables.source import Source
-from synth.tables.spool import Spool, SpooledSource
+from synth.tables.spool import Spool
 from synth.tables.text_types import TextTypes
 
 _BLOCK_ROWS = 65_536
@@ -52,10 +52,10 @@ def open_csv(
     every_name = list(dict.fromkeys(itertools.chain(*(schema.names for schema in spool.schemas))))
     if not infer_types:
         files.check_alike(names)
-        return SpooledSource(spool, pa.schema(dict.fromkeys(every_name, pa.string())))
+        return spool.typed(pa.schema(dict.fromkeys(every_name, pa.string())))
     specs = {name: columns.get(name, ColumnSpec()) for name in every_name}
-    types = TextTypes(spool.blocks(every_name), specs)
-    return SpooledSource(spool, types.schema, types.convert)
+    types = TextTypes(spool.raw_blocks(every_name), specs)
+    return spool.typed(types.schema, types.convert)
 
 
 def _text_blocks(

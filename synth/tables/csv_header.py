@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 
 from synth.columns.written.texts import is_blank
 from synth.errors import InputError
-from synth.tables.source import check_distinct
+from synth.tables.source import check_names
 
 log = logging.getLogger(__name__)
-_MOST_TITLE_ROWS = 20
+_MAX_TITLE_ROWS = 20
 _LIKE_A_CELL = re.compile(r"[\W_]*\d[\d\W_T]*Z?|\S+@\S+\.\S+")
 _SETTLE = (
     "say in the spec how it is read: csv.separator, and csv.skip_lines for the number of lines "
@@ -41,7 +41,7 @@ def named_blocks(
         _check_is_only_header(body, label)
     named = [index for index, name in enumerate(header) if name]
     names = [header[index] for index in named]
-    check_distinct(label, names)
+    check_names(names, label)
     if not header[0] and body.column(0).null_count < len(body):
         log.warning("The first column of %s has no name. It is left out, as row numbers.", label)
     for block in itertools.chain([body], blocks):
@@ -54,8 +54,7 @@ def _title_rows(cells: pa.Table) -> int:
     half of them, as a header does, and then the row below it must prove to be the header."""
     used = _in_use(cells)
     fills = [
-        [column[row].is_valid for column in used]
-        for row in range(min(len(cells), _MOST_TITLE_ROWS))
+        [column[row].is_valid for column in used] for row in range(min(len(cells), _MAX_TITLE_ROWS))
     ]
     whole = next((row for row, filled in enumerate(fills) if filled[-1]), None)
     if whole and _starts_with_names(cells.slice(whole)):
@@ -81,7 +80,7 @@ def _reads_like_value(name: str, below: pa.ChunkedArray) -> bool:
 
 
 def _are_numbers(cells: pa.ChunkedArray) -> bool:
-    tried = cells.drop_null()[:_MOST_TITLE_ROWS].to_pylist()
+    tried = cells.drop_null()[:_MAX_TITLE_ROWS].to_pylist()
     return len(tried) > 1 and all(map(_LIKE_A_CELL.fullmatch, tried))
 
 

@@ -6,7 +6,7 @@ from synth.errors import InputError
 from synth.storage.location import Location
 from synth.tables.schema import plain_schema
 from synth.tables.source import Source
-from synth.tables.spool import Spool, SpooledSource
+from synth.tables.spool import Spool
 
 
 def is_delta(location: Location) -> bool:
@@ -34,5 +34,5 @@ def open_delta(location: Location) -> Source:
             f"{location} cannot be read as a Delta table ({type(error).__name__}). Check that "
             "its log and files are whole, and that deltalake supports its features."
         ) from None
-    schema = plain_schema(pa.schema(table.schema().to_arrow()))
-    return SpooledSource(spool, schema, version=table.version())
+    spool.version = table.version()
+    return spool.typed(plain_schema(pa.schema(table.schema().to_arrow())))

@@ -11,44 +11,24 @@ class ContentDigest:
 
     def __init__(self, schema: pa.Schema) -> None:
         self._fields = repr([(field.name, str(field.type), field.nullable) for field in schema])
-        self._columns = [_Cells(field.type) for field in schema]
+        # A hash for each part, so that it is no matter where a block ends.
+        self._hashes = [[hashlib.sha256() for _ in _parts(pa.nulls(0, t))] for t in schema.types]
 
     def update(self, block: pa.Table) -> pa.Table:
         """Add `block`, and hand it back for the next step of a stream."""
-        for cells, column in zip(self._columns, block.columns, strict=True):
+        for hashes, column in zip(self._hashes, block.columns, strict=True):
             for chunk in column.chunks:
-                cells.update(chunk)
+                for running, part in zip(hashes, _parts(chunk), strict=True):
+                    running.update(part)
         return block
 
     def hexdigest(self) -> str:
-        parts = [cells.digest() for cells in self._columns]
+        parts = (running.digest() for hashes in self._hashes for running in hashes)
         return hashlib.sha256(self._fields.encode() + b"".join(parts)).hexdigest()
 
 
-class _Cells:
-    """The running hashes of a column, and of each field or item within it."""
-
-    def __init__(self, kind: pa.DataType) -> None:
-        # One hash each for nulls, lengths and bytes, so that it is no matter where a block ends.
-        self._hashes = [hashlib.sha256() for _ in range(3)]
-        _, inner = _parts(pa.nulls(0, kind))
-        self._inner = [_Cells(values.type) for values in inner]
-
-    def update(self, values: pa.Array) -> None:
-        own, inner = _parts(values)
-        for running, part in zip(self._hashes, own, strict=False):
-            running.update(part)
-        for cells, within in zip(self._inner, inner, strict=True):
-            cells.update(within)
-
-    def digest(self) -> bytes:
-        return b"".join(
-            [one.digest() for one in self._hashes] + [one.digest() for one in self._inner]
-        )
-
-
-def _parts(values: pa.Array) -> tuple[list[pa.Buffer | bytes], list[pa.Array]]:
-    """The array's own bytes, and the arrays that its cells are made of."""
+def _parts(values: pa.Array) -> list[pa.Buffer | bytes]:
+    """Its nulls, its fixed-width values or lengths, and its text; then each field's or item's."""
     if pa.types.is_dictionary(values.type):
         return _parts(values.dictionary_decode())
     if isinstance(values, pa.ExtensionArray):
@@ -58,18 +38,17 @@ def _parts(values: pa.Array) -> tuple[list[pa.Buffer | bytes], list[pa.Array]]:
     nulls = _fixed_width_bytes(values.is_null())
     # `flatten` leaves out whatever the buffers still hold under a null.
     if pa.types.is_struct(values.type):
-        return [nulls], values.flatten()
+        return [nulls, b"", b"", *(part for field in values.flatten() for part in _parts(field))]
     if pa.types.is_nested(values.type):
         lengths = pc.list_value_length(values).drop_null()
-        return [nulls, _fixed_width_bytes(lengths)], [values.flatten()]
+        return [nulls, _fixed_width_bytes(lengths), b"", *_parts(values.flatten())]
     if values.null_count == len(values):
-        return [nulls], []
+        return [nulls, b"", b""]
     if pa.types.is_primitive(values.type) or pa.types.is_decimal(values.type):
-        return [nulls, _fixed_width_bytes(values.drop_null())], []
+        return [nulls, _fixed_width_bytes(values.drop_null()), b""]
     strings = pa.concat_arrays([values.cast(pa.large_binary()).drop_null()])
     lengths = pc.binary_length(strings)
-    content = strings.buffers()[2][: pc.sum(lengths).as_py()]
-    return [nulls, _fixed_width_bytes(lengths), content], []
+    return [nulls, _fixed_width_bytes(lengths), strings.buffers()[2][: pc.sum(lengths).as_py()]]
 
 
 def _fixed_width_bytes(values: pa.Array) -> pa.Buffer | bytes:

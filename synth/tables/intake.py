@@ -14,9 +14,8 @@ from synth.columns import arrow
 from synth.errors import InputError
 from synth.tables.opening import read_table
 from synth.tables.schema import with_plain_levels
+from synth.tables.source import MAX_COLUMNS, check_names
 from synth.tables.spelling import as_texts
-
-MOST_COLUMNS = 1000
 
 log = logging.getLogger(__name__)
 
@@ -61,8 +60,7 @@ def typed_alike(readers: Sequence[Callable[..., pa.Table]]) -> list[pa.Table]:
 
 
 def _from_pandas(table: pd.DataFrame, infer_types: bool) -> pa.Table:
-    if table.columns.has_duplicates:
-        raise InputError(f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}.")
+    check_names(list(table.columns))
     if not infer_types:
         table = _without_objects(table)
     try:
@@ -103,13 +101,7 @@ def check_table(table: pa.Table) -> None:
     check_names(table.column_names)
     if not table.num_rows:
         raise InputError("The table has no rows, so there is nothing to learn from.")
-    if table.num_columns > MOST_COLUMNS:
+    if table.num_columns > MAX_COLUMNS:
         raise InputError(
-            f"The table has {table.num_columns:,} columns, and the limit is {MOST_COLUMNS:,}."
+            f"The table has {table.num_columns:,} columns, and the limit is {MAX_COLUMNS:,}."
         )
-
-
-def check_names(names: list[str]) -> None:
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"Two columns are named {twice!r}. Rename one in the source.")

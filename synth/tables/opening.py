@@ -1,7 +1,6 @@
 """Which kind of source a path or a URL is."""
 
 import re
-from collections.abc import Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import fsspec
 import pyarrow as pa
 
 from synth.errors import InputError
-from synth.spec.columns import ColumnSpec
 from synth.spec.source import SourceOptions
 from synth.storage.location import Location
 from synth.tables.delta import is_delta, open_delta
@@ -50,8 +48,7 @@ def open_source(
         from synth.tables.csv import open_csv
 
         # A table's spec is also its SourceOptions, and says how its columns are written.
-        columns: Mapping[str, ColumnSpec] = getattr(options, "columns", {})
-        return open_csv(files, options.csv, columns, infer_types)
+        return open_csv(files, options.csv, getattr(options, "columns", {}), infer_types)
     return ParquetSource(location, infer_types)
 
 
@@ -78,13 +75,6 @@ def is_sql(where: Where) -> bool:
     if "+" in scheme or scheme in _DIALECTS:
         return True
     return bool(entry_points(group="sqlalchemy.dialects", name=scheme))
-
-
-def absolute_source(where: str) -> str:
-    """The same source, from whatever folder a run starts in."""
-    if not is_sql(where):
-        return str(Location(where))
-    return re.sub(r"^(sqlite[+\w]*:///)(?!/)", lambda match: f"{match[1]}{Path.cwd()}/", where)
 
 
 def _is_csv(files: Listing) -> bool:

@@ -12,7 +12,7 @@ from synth.errors import InputError
 from synth.storage.location import Location
 from synth.tables.listing import Listing
 from synth.tables.schema import plain_schema, public_schema
-from synth.tables.source import Source, block_rows, check_distinct
+from synth.tables.source import Source, block_rows, check_names
 
 
 class ParquetSource(Source):
@@ -110,7 +110,7 @@ class ParquetSource(Source):
 
     def _common_schema(self, schemas: list[pa.Schema]) -> pa.Schema:
         for schema in schemas:
-            check_distinct(str(self._files.location), schema.names)
+            check_names(schema.names, str(self._files.location))
         try:
             common = pa.unify_schemas(schemas, promote_options="permissive")
         except pa.ArrowException as error:

@@ -35,11 +35,6 @@ def plain_schema(schema: pa.Schema) -> pa.Schema:
     return with_dtype_hints(pa.schema(fields), hints)
 
 
-def bare_field(field: pa.Field) -> pa.Field:
-    """With no metadata, at any depth."""
-    return _rebuilt(field, lambda kind: kind)
-
-
 def public_schema(schema: pa.Schema) -> pa.Schema:
     """`plain_schema`, without what tells how many levels a dictionary has, which one person can
     change: pandas notes their number, and it and Polars pick the narrowest index for them."""
@@ -55,7 +50,7 @@ def public_schema(schema: pa.Schema) -> pa.Schema:
         else hint
         for hint in dtype_hints(schema)
     ]
-    return with_dtype_hints(pa.schema(_rebuilt(field, widened) for field in schema), hints)
+    return with_dtype_hints(pa.schema(bare_field(field, widened) for field in schema), hints)
 
 
 def with_plain_levels(table: pa.Table) -> pa.Table:
@@ -65,16 +60,18 @@ def with_plain_levels(table: pa.Table) -> pa.Table:
         values = pa.large_string() if kind.value_type == pa.string_view() else kind.value_type
         return pa.dictionary(kind.index_type, values, kind.ordered)
 
-    schema = pa.schema([_rebuilt(field, plain) for field in table.schema], table.schema.metadata)
+    schema = pa.schema([bare_field(field, plain) for field in table.schema], table.schema.metadata)
     return table if schema == table.schema else table.cast(schema)
 
 
-def _rebuilt(field: pa.Field, recoded: Callable[[pa.DictionaryType], pa.DataType]) -> pa.Field:
-    """Made anew from names, types and nullability alone, with each dictionary's type `recoded`."""
+def bare_field(
+    field: pa.Field, recoded: Callable[[pa.DictionaryType], pa.DataType] = lambda kind: kind
+) -> pa.Field:
+    """With no metadata at any depth, and with each dictionary's type `recoded`."""
     kind = field.type
-    inner = [_rebuilt(kind.field(at), recoded) for at in range(kind.num_fields)]
+    inner = [bare_field(kind.field(at), recoded) for at in range(kind.num_fields)]
     if pa.types.is_dictionary(kind):
-        values = _rebuilt(pa.field("", kind.value_type), recoded).type
+        values = bare_field(pa.field("", kind.value_type), recoded).type
         kind = recoded(pa.dictionary(kind.index_type, values, kind.ordered))
     elif pa.types.is_struct(kind):
         kind = pa.struct(inner)

@@ -57,6 +57,6 @@ def check_limits(subject: str, rows: int, columns: int, remedy: str) -> None:
         )
 
 
-def check_distinct(label: str, names: Sequence[str]) -> None:
+def check_names(names: Sequence[str], label: str = "The table") -> None:
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{label} has two columns {twice[0]!r}. Rename one.")

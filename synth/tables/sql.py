@@ -16,8 +16,8 @@ from synth.errors import InputError, OutageError
 from synth.spec.base import suggestion
 from synth.spec.database import RelatedTable
 from synth.spec.source import SourceOptions
-from synth.tables.source import Source, check_distinct
-from synth.tables.spool import Spool, SpooledSource
+from synth.tables.source import Source, check_names
+from synth.tables.spool import Spool
 from synth.tables.sql_types import as_array, as_declared, column_type, declared_type
 
 PASSWORD_VARIABLE = "SYNTH_SOURCE_PASSWORD"
@@ -72,14 +72,14 @@ def read_sql(connection: sa.Connection, options: SourceOptions, infer_types: boo
         result = connection.execute(_all_rows(table), execution_options=streamed)
     with result:
         names = list(result.keys())
-        check_distinct(label, names)
+        check_names(names, label)
         batches = _batches(result, connection.dialect.name)
         if not infer_types:
             schema = pa.schema((name, declared.get(name) or pa.string()) for name in names)
-            return SpooledSource(Spool(label, _declared_blocks(batches, schema, label)), schema)
+            return Spool(label, _declared_blocks(batches, schema, label)).typed(schema)
         spool = Spool(label, (pa.table(list(map(as_array, one)), names) for one in batches))
     types = [column_type(spool, name, declared.get(name)) for name in names]
-    return SpooledSource(spool, pa.schema(zip(names, types, strict=True)))
+    return spool.typed(pa.schema(zip(names, types, strict=True)))
 
 
 def declared_tables(connection: sa.Connection) -> dict[str, RelatedTable]:

@@ -14,9 +14,9 @@ from synth.tables.spelling import as_texts, spelt
 from synth.tables.spool import Spool
 
 _SCALARS = (bool, int, float, Decimal, str, bytes, dt.date, dt.time, dt.timedelta)
-_MOST_DIGITS = 38
+_MAX_DIGITS = 38
 # More decimals than this come from a division, not from an amount.
-_MOST_DECIMALS = 9
+_MAX_DECIMALS = 9
 # A subclass comes before its base.
 _DECLARED: list[tuple[type | tuple[type, ...], pa.DataType]] = [
     (sa.Boolean, pa.bool_()),
@@ -76,7 +76,7 @@ def declared_type(kind: sa.types.TypeEngine, dialect: str) -> pa.DataType | None
             return arrow_type
     if isinstance(kind, sa.Numeric):
         # SQLite accepts a precision, and stores floats.
-        if dialect != "sqlite" and kind.precision and kind.precision <= _MOST_DIGITS:
+        if dialect != "sqlite" and kind.precision and kind.precision <= _MAX_DIGITS:
             return pa.decimal128(kind.precision, kind.scale or 0)
         return pa.float64() if kind.scale else None
     return None
@@ -91,7 +91,7 @@ def column_type(spool: Spool, name: str, declared: pa.DataType | None) -> pa.Dat
     if pa.types.is_temporal(declared) and (pa.types.is_integer(found) or found == pa.float64()):
         return found
     try:
-        for block in spool.blocks([name]):
+        for block in spool.raw_blocks([name]):
             block[name].cast(declared)
     except pa.ArrowException:
         return found
@@ -110,5 +110,5 @@ def _shared_type(types: set[pa.DataType]) -> pa.DataType:
     if not pa.types.is_decimal(shared):
         return pa.string() if shared == pa.null() else shared
     # The precision that Arrow found is the length of the largest value, which is not to be told.
-    is_exact = shared.scale <= _MOST_DECIMALS and shared.precision <= _MOST_DIGITS
-    return pa.decimal128(_MOST_DIGITS, max(shared.scale, 0)) if is_exact else pa.float64()
+    is_exact = shared.scale <= _MAX_DECIMALS and shared.precision <= _MAX_DIGITS
+    return pa.decimal128(_MAX_DIGITS, max(shared.scale, 0)) if is_exact else pa.float64()

@@ -13,57 +13,52 @@ from synth.tables.split import chosen_rows, chosen_values
 
 MOST_ROWS = 1_000_000
 MOST_CELLS = 25_000_000
-MOST_CLASSES = 1_000
+MAX_CLASSES = 1_000
 # A rare class is topped up to this many times protection's count, so that it outlasts the split.
 FLOOR_FACTOR = 4
 # Topping up overstates those classes, so it adds at most this share to the sample.
-MOST_ADDED = 0.02
+MAX_ADDED = 0.02
 
 
 def is_bounded(rows: int, columns: int) -> bool:
     """Whether a table of this size is used whole."""
-    return rows <= _uniform_rows(columns) * (1 + MOST_ADDED)
+    return rows <= _uniform_rows(columns) * (1 + MAX_ADDED)
 
 
 def bounded_subset(table: Source | pa.Table, seed: int, min_rows: int) -> pa.Table:
     """Uniformly drawn rows, in the source's order, and more of each class that too few hold.
 
     A class is a value that `min_rows` or more rows hold, in a text, whole-number or boolean
-    column of at most MOST_CLASSES values. A source within the bounds is returned whole.
+    column of at most MAX_CLASSES values. A source within the bounds is returned whole.
     """
     source = table if isinstance(table, Source) else _InMemory(table)
     if is_bounded(source.rows, len(source.schema)):
-        return source.read()
+        return source.read() if source is table else table
     size, rng = _uniform_rows(len(source.schema)), derive_rng(seed, "bounded sample")
     chosen = np.arange(source.rows) < size
     rng.shuffle(chosen)
     classes = (_class_codes(source, field) for field in source.schema)
     wanted = [_top_up(codes, chosen, min_rows, rng) for codes in classes if codes is not None]
-    room = MOST_ADDED * size
+    room = MAX_ADDED * size
     for rows in sorted(wanted, key=len):
         if (room := room - len(rows)) >= 0:
             chosen[rows] = True
     return _gather(source, chosen)
 
 
-class _InMemory:
-    """A table, read the way a Source is."""
-
+class _InMemory(Source):
     def __init__(self, table: pa.Table) -> None:
         self._table, self.rows, self.schema = table, table.num_rows, table.schema
 
-    def read(self, columns: Sequence[str] | None = None) -> pa.Table:
-        return self._table if columns is None else self._table.select(columns).unify_dictionaries()
-
-    def blocks(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        yield self._table.select(columns)
+    def blocks(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        yield self._table.select(self._chosen(columns).names)
 
 
 def _uniform_rows(columns: int) -> int:
     return min(MOST_ROWS, MOST_CELLS // max(columns, 1))
 
 
-def _class_codes(source: Source | _InMemory, field: pa.Field) -> np.ndarray | None:
+def _class_codes(source: Source, field: pa.Field) -> np.ndarray | None:
     """Each row's class, with null as one; None if the column does not hold classes."""
     kind = arrow.plain_type(field.type)
     if not (arrow.is_text(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
@@ -72,7 +67,7 @@ def _class_codes(source: Source | _InMemory, field: pa.Field) -> np.ndarray | No
     for block in source.blocks([field.name]):
         values = arrow.plain(block[field.name])
         classes = pc.unique(pa.chunked_array([classes, values]))
-        if len(classes) > MOST_CLASSES:
+        if len(classes) > MAX_CLASSES:
             return None
         codes.append(pc.index_in(values, classes).to_numpy().astype(np.int16))
     return np.concatenate(codes)
@@ -91,7 +86,7 @@ def _top_up(
     return rows[rank < short[codes[rows]]]
 
 
-def _gather(source: Source | _InMemory, chosen: np.ndarray) -> pa.Table:
+def _gather(source: Source, chosen: np.ndarray) -> pa.Table:
     # A dictionary is read whole: no one block tells which of its levels other rows hold.
     coded = [field.name for field in source.schema if pa.types.is_dictionary(field.type)]
     columns = {name: chosen_values(source.read([name])[name], chosen) for name in coded}

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.columns.written.epochs import TICKS_A_SECOND
 from synth.columns.written.patterns import (
     DAY,
     FIELD_OF,
@@ -18,8 +19,6 @@ from synth.columns.written.patterns import (
 )
 from synth.columns.written.texts import trimmed
 from synth.storage.stored import Stored
-
-_NANOS_A_TICK = {"us": 1000, "ns": 1}
 
 
 class Dates(Stored):
@@ -76,8 +75,8 @@ class Dates(Stored):
             return seconds // DAY
         if zone := getattr(kind, "tz", None):
             seconds = seconds - moments.offsets if has_offsets else _in_utc(seconds, zone)
-        nanos = _NANOS_A_TICK[self.unit]
-        return seconds * (10**9 // nanos) + moments.nanos // nanos
+        rate = TICKS_A_SECOND[self.unit]
+        return seconds * rate + moments.nanos // (10**9 // rate)
 
 
 def moments_of(values: pa.Array) -> Moments:
@@ -85,11 +84,11 @@ def moments_of(values: pa.Array) -> Moments:
     zeros = np.zeros(len(values), np.int64)
     if pa.types.is_date(values.type):
         return Moments(values.view(pa.int32()).to_numpy().astype(np.int64) * DAY, zeros, zeros)
-    nanos = _NANOS_A_TICK[values.type.unit]
-    seconds, ticks = np.divmod(values.view(pa.int64()).to_numpy(), 10**9 // nanos)
+    rate = TICKS_A_SECOND[values.type.unit]
+    seconds, ticks = np.divmod(values.view(pa.int64()).to_numpy(), rate)
     zone = getattr(values.type, "tz", None)
     offsets = offsets_in(zone, seconds) if zone else zeros
-    return Moments(seconds + offsets, ticks * nanos, offsets)
+    return Moments(seconds + offsets, ticks * (10**9 // rate), offsets)
 
 
 def offsets_in(zone: str, utc_seconds: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ GROUP_MARKS = ",.'’ \u00a0\u202f"
 # Zone names are carried as plain text, since several of them stand for more than one offset.
 ZONE_NAMES = ("EST", "EDT", "CST", "CDT", "MST", "MDT", "PST", "PDT", "CET", "CEST", "BST", "IST")
 
-# Babel's 331 languages take 0.7 s to load, and 66 of their names in plain letters stand for two
+# Babel's 331 languages take 0.7 s to load, and 65 of their names in plain letters stand for two
 # different months, as `listopada` does for November in Polish and October in Croatian.
 _LOCALES = ("en", "en_GB", "de", "fr", "es_MX", "es", "it", "pt", "nl")
 # Currencies in letters are not Babel's, whose codes and symbols would make amounts of TOP 10,

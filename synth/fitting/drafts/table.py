@@ -7,7 +7,7 @@ from synth.columns.roles import Treatment
 from synth.fitting.decisions import decide
 from synth.fitting.drafts.schema import guessed_order
 from synth.fitting.drafts.text import commented, head, quoted
-from synth.fitting.forms import unwrapped
+from synth.fitting.forms import unwrap
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.whole import Spec
 from synth.tables import bounded_subset, open_source
@@ -32,7 +32,7 @@ def draft_table(spec: Spec, password: str | None) -> str:
     table = bounded_subset(whole, spec.seed, spec.protection.min_rows)
     lists = list_columns(table.schema, spec.columns)
     table = table.drop_columns(lists)  # A release learns their items as rows of their own.
-    plain = unwrapped(table, spec.columns)
+    _, plain = unwrap(table, spec.columns)
     unfit = [field.name for field in plain.schema if not arrow.is_supported(field.type)]
     columns = dict.fromkeys(unfit, ColumnSpec(role=Role.DROP)) | spec.columns
     decisions = decide(table, spec.model_copy(update={"columns": columns}))

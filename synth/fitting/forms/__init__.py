@@ -6,8 +6,8 @@ from synth.fitting.forms.finding import (
     kept_as_written,
     recounted_forms,
     typed_specs,
-    unwrapped,
 )
+from synth.fitting.forms.wrappers import unwrap
 
 __all__ = [
     "declared_forms",
@@ -15,5 +15,5 @@ __all__ = [
     "kept_as_written",
     "recounted_forms",
     "typed_specs",
-    "unwrapped",
+    "unwrap",
 ]

@@ -78,11 +78,6 @@ def recounted_forms(forms: Forms, table: pa.Table, min_rows: int, people: People
     return forms.model_copy(update={"steps": steps})
 
 
-def unwrapped(table: pa.Table, columns: Specs) -> pa.Table:
-    """With structs, bytes and pandas' types made plain, and no date or amount looked for."""
-    return unwrap(table, columns)[1]
-
-
 def typed_specs(forms: Forms, columns: Specs) -> dict[str, ColumnSpec]:
     """What the spec says of a struct goes for each field of which it says nothing."""
     specs, structs = dict(columns), [step for step in forms.steps if isinstance(step, Struct)]

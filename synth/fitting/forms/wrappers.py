@@ -10,7 +10,7 @@ from synth.columns.written.declared import NONE, UTF8, UUID
 from synth.columns.written.texts import matches
 from synth.errors import InputError
 from synth.spec.columns import ColumnSpec, Role
-from synth.tables.intake import check_names
+from synth.tables.source import check_names
 from synth.transform.forms.binary import UUID_BYTES, Binary
 from synth.transform.forms.levels import Levels
 from synth.transform.forms.periods import Periods

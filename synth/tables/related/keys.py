@@ -9,8 +9,8 @@ import pyarrow as pa
 from synth.columns import arrow
 from synth.errors import InputError, SourceInvalidError
 from synth.spec.base import suggestion
-from synth.tables.intake import check_names
 from synth.tables.related.graph import Graph, Link
+from synth.tables.source import check_names
 
 Tables = Mapping[str, pa.Table]
 NULL = -1

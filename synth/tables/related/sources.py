@@ -12,10 +12,10 @@ from synth.spec.database import DatabaseSpec
 from synth.spec.source import SourceOptions
 from synth.spec.table import TableSpec
 from synth.storage.location import Location
-from synth.tables.intake import MOST_COLUMNS, as_table
+from synth.tables.intake import as_table
 from synth.tables.opening import is_sql, open_source
 from synth.tables.related.folding import ROWS, list_columns
-from synth.tables.source import Source
+from synth.tables.source import MAX_COLUMNS, Source
 
 MOST_CELLS = 200_000_000
 """Related tables are held in memory together."""
@@ -88,8 +88,8 @@ def is_related(spec: DatabaseSpec, schemas: Mapping[str, pa.Schema]) -> bool:
 
 def check_size(shapes: Mapping[str, tuple[int, int]]) -> None:
     for name, (_, columns) in shapes.items():
-        if columns > MOST_COLUMNS:
-            raise InputError(f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
+        if columns > MAX_COLUMNS:
+            raise InputError(f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
     if (cells := sum(rows * columns for rows, columns in shapes.values())) > MOST_CELLS:
         raise InputError(
             f"The tables have {cells:,} cells in all, and the limit for related tables is "

@@ -8,10 +8,8 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from synth.columns import arrow
-from synth.columns.written.amounts import Amounts
 from synth.columns.written.dates import Dates
 from synth.columns.written.declared import Writing
-from synth.columns.written.epochs import Epochs
 from synth.columns.written.texts import by_distinct, mask
 from synth.storage.stored import Stored
 from synth.transform.forms.step import Column, Step
@@ -28,7 +26,7 @@ class Written(Step):
     """Any cell that `writing` cannot read becomes null, and a null is written as a blank."""
 
     kind: Literal["written"] = "written"
-    writing: Annotated[Dates | Amounts | Epochs, Field(discriminator="kind")]
+    writing: Annotated[Writing, Field(discriminator="kind")]
     blanks: list[Blank] = []
 
     def describe(self) -> str:

@@ -87,7 +87,7 @@ def test_nested_and_binary_columns_are_refused_by_name_until_dropped(values, kin
     ("table", "message"),
     [
         (pa.table({"n": pa.array([], pa.int8())}), "has no rows"),
-        (pa.table([[1], [2]], names=["n", "n"]), "Two columns are named 'n'"),
+        (pa.table([[1], [2]], names=["n", "n"]), "has two columns 'n'"),
         (pa.table({f"c{at}": [1] for at in range(1001)}), "1,001 columns, and the limit is 1,000"),
         (pd.DataFrame({"mixed": [1, "Zq7marker"]}), r"^[^Z]*column mixed[^Z]*$"),
         ([1, 2], "Expected a pandas or Polars DataFrame"),

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from synth.errors import InputError, OutageError
 from synth.spec.source import SourceOptions
 from synth.spec.table import TableSpec
-from synth.tables import absolute_source, open_source
+from synth.tables import open_source
 from synth.tables.sql import PASSWORD_VARIABLE, connect, declared_tables
 from tests.postgres import PASSWORD, postgres_server
 
@@ -120,7 +120,6 @@ def test_sqlite_columns_may_hold_what_they_were_not_declared_for(sqlite):
 
 def test_a_missing_sqlite_file_is_not_created(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert absolute_source("sqlite:///shop.db") == f"sqlite:///{tmp_path}/shop.db"
     with pytest.raises(InputError, match="does not exist"):
         read("sqlite:///shop.db", table="t")
     assert not list(tmp_path.iterdir())
