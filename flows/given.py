@@ -15,7 +15,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 # A Prefect server refuses a run whose parameters pass 512 KiB, and its owner may set less.
-_MOST_STORED_BYTES = 64 * 1024
+_MAX_STORED_BYTES = 64 * 1024
 
 GivenSpec = Spec | dict[str, Any] | str | Path
 """A Spec, a dict of its keys, or the path of a YAML spec or of the source itself."""
@@ -48,7 +48,7 @@ class _SpecFlow(Flow[P, R]):
 
 
 def _shortened(value: Any) -> Any:
-    is_long = len(json.dumps(value)) > _MOST_STORED_BYTES
+    is_long = len(json.dumps(value)) > _MAX_STORED_BYTES
     return "(too long to show)" if is_long else value
 
 

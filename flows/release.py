@@ -6,21 +6,17 @@ from prefect.runtime import flow_run
 
 from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.flows.learning import learn
-from prefect_synth.tasks.runtime.events import refusals_emitted
 from prefect_synth.tasks.runtime.results import Published
-from prefect_synth.tasks.stages.announce import announce
-from prefect_synth.tasks.stages.audit import audit_model
-from prefect_synth.tasks.stages.check_ledger import check_ledger
+from prefect_synth.tasks.stages.announce import announce, refusals_announced
 from prefect_synth.tasks.stages.claim import claimed
 from prefect_synth.tasks.stages.compare import compare_with_last, compare_with_live
-from prefect_synth.tasks.stages.find_release import find_release
+from prefect_synth.tasks.stages.fit_privately import check_ledger
 from prefect_synth.tasks.stages.gate import Evidence, gate
 from prefect_synth.tasks.stages.load import load
-from prefect_synth.tasks.stages.open_record import recorded
-from prefect_synth.tasks.stages.promote import promote
-from prefect_synth.tasks.stages.publish import publish
+from prefect_synth.tasks.stages.open_record import find_release, recorded
+from prefect_synth.tasks.stages.publish import promote, publish
 from prefect_synth.tasks.stages.sample import sample
-from prefect_synth.tasks.stages.score import score
+from prefect_synth.tasks.stages.score import audit_model, score
 from prefect_synth.tasks.stages.validate_output import validate_output
 from prefect_synth.tasks.stages.write_report import write_report
 
@@ -40,23 +36,23 @@ def release(
     spec = as_spec(spec)
     as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
     spec.check_date(as_of)
-    with refusals_emitted(spec.name), claimed(spec) as workspace:
+    with refusals_announced(spec.name), claimed(spec) as workspace:
         check_ledger(spec)
         source = load(spec, as_of, workspace)
         if existing := find_release(spec, source, workspace):
             compare_with_live(spec, as_of, source, existing, accept_changes)
             was_live = promote(spec, as_of, existing)
             return announce(spec, existing, scores=None, was_live=was_live)
-        with recorded(spec, as_of, source, workspace) as record:
-            changes = compare_with_last(spec, as_of, source, record, accept_changes)
-            method, rows, holdout, model, fitted = learn(spec, source, record, workspace, hand_off)
-            output = sample(method, model, workspace)
-            validate_output(method, model, rows, output, record)
-            scores = score(method, rows, holdout, output, record)
-            audit = audit_model(method, record) if spec.audit else None
-            evidence = Evidence(method, changes, fitted, scores, audit)
-            release_id = write_report(evidence, as_of, rows, output, record)
-            approved = gate(evidence, output, record)
-            made = publish(approved, output, evidence, release_id, as_of, record, workspace)
+        with recorded(spec, as_of, source, workspace) as run:
+            changes = compare_with_last(run, accept_changes)
+            real, model = learn(run, hand_off)
+            output = sample(run, model)
+            validate_output(run, model, real.train, output)
+            scores = score(run, model, real, output)
+            audit = audit_model(run, model) if spec.audit else None
+            evidence = Evidence(run, changes, model, scores, audit)
+            release_id = write_report(evidence, real.train, output)
+            approved = gate(evidence, output)
+            made = publish(approved, output, evidence, release_id)
         promote(spec, as_of, made)
         return announce(spec, made, scores, was_live=False)

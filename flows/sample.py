@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from prefect_synth.flows import subflows
 from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.flows.forms import form_flow
-from prefect_synth.flows.sampling import more_rows
 from prefect_synth.tasks.runtime.workspace import delete_rows
 
 
@@ -21,8 +21,9 @@ def sample(
 
     Args:
         table: The table, whose spec is the Synth Table Spec block of this name.
-        rows: How many rows to sample.
+        rows: How many rows to sample, or people of a history, or families of a database.
         where: Conditions that every row meets, such as country=DE, age>=30 or closed_at=null.
+            For a history they are on its fixed columns, and for a database on its root table.
         seed: The same seed gives the same rows. Leave empty for new rows each time.
     """
-    return more_rows(SpecBlock.spec_of(table), rows, where, seed).location
+    return subflows.sample.fn(SpecBlock.spec_of(table), rows, where, seed).location

@@ -8,12 +8,18 @@ from pydantic import Field
 
 from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.flows.learning import learn
-from prefect_synth.flows.sampling import more_rows
 from prefect_synth.tasks.runtime.results import Sampled, Trained
-from prefect_synth.tasks.stages.check_ledger import check_ledger
 from prefect_synth.tasks.stages.claim import claimed
+from prefect_synth.tasks.stages.decide import split
+from prefect_synth.tasks.stages.fetch_champion import Request, fetch_champion, recall_run
+from prefect_synth.tasks.stages.fit_privately import check_ledger
+from prefect_synth.tasks.stages.gate import gate_sample
 from prefect_synth.tasks.stages.load import load
 from prefect_synth.tasks.stages.open_record import close_trained, recorded
+from prefect_synth.tasks.stages.publish import publish_sample
+from prefect_synth.tasks.stages.sample import sample_more
+from prefect_synth.tasks.stages.score_sample import score_sample
+from prefect_synth.tasks.stages.validate_output import validate_sample
 
 
 @spec_flow
@@ -24,12 +30,11 @@ def train(spec: GivenSpec, as_of: dt.date | None = None) -> Trained:
     with claimed(spec) as workspace:
         check_ledger(spec)
         source = load(spec, as_of, workspace)
-        with recorded(spec, as_of, source, workspace) as record:
-            learned = learn(spec, source, record, workspace)
-        close_trained(record)
-    return Trained(
-        location=learned.model.location, rows=learned.train.rows, mlflow_run_id=record.run_id
-    )
+        with recorded(spec, as_of, source, workspace) as run:
+            real, model = learn(run)
+        close_trained(run.record)
+    location, rows = model.folder.location, real.train.rows
+    return Trained(location=location, rows=rows, mlflow_run_id=run.record.run_id)
 
 
 @spec_flow
@@ -40,4 +45,20 @@ def sample(
     seed: Annotated[int | None, Field(ge=0)] = None,
 ) -> Sampled:
     """Sample more rows from the live release's model, and publish them if they show no leak."""
-    return more_rows(as_spec(spec), rows, where, seed)
+    spec, request = as_spec(spec), Request(rows, where, seed)
+    with claimed(spec) as workspace:
+        champion = fetch_champion(spec, request, workspace)
+        source = load(champion.spec, champion.as_of, workspace)
+        run, model = recall_run(champion, source, workspace)
+        output = sample_more(run, model, request)
+        if model.claim:
+            # The guarantee covers these rows. If a check of real rows could refuse them, each
+            # request would put a question to the source that no budget had paid for.
+            validate_sample(run, model, source, output)
+            scores = []
+        else:
+            real = split(run, model.decisions)
+            validate_sample(run, model, real.train, output)
+            scores = score_sample(run, model, request, real, output)
+        approved = gate_sample(run, request, scores, output)
+        return publish_sample(approved, output, run)

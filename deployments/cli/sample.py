@@ -1,5 +1,6 @@
 """`synth sample`: rows from a model folder, with no server."""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
@@ -26,29 +27,25 @@ def sample(
 ) -> None:
     """Sample rows from a fitted model."""
     shares = _parse_shares(share) if share else None
-    preload("synth.synthesizer.opening")
-    from prefect_synth.tasks.runtime.references import part_path
-    from prefect_synth.tasks.runtime.writing import is_database, write_sample
-    from synth.release.store import check_outside_stores
-    from synth.synthesizer.opening import load_model
+    preload("synth.synthesizer.engine")
+    from synth.synthesizer.engine import Engine
 
-    model, target = load_model(model_dir), Location(out)
+    from prefect_synth.tasks.runtime.references import part_path
+    from prefect_synth.tasks.runtime.writing import write_sample
+    from synth.release.store import check_outside_stores
+
+    engine, target = Engine.load(model_dir), Location(out)
+    is_database = bool(engine.spec.tables)
     check_outside_stores(target)
-    if is_database(model) and (target.children() or out.endswith(".parquet")):
+    if is_database and (target.children() or out.endswith(".parquet")):
         raise InputError(f"A database needs a new or empty folder to be written in, not {out}.")
-    if not is_database(model) and target.files.isdir(target.path):
+    if not is_database and target.files.isdir(target.path):
         raise InputError(f"{out} is a folder. Give the name of a Parquet file to write.")
+    files = {n: target / part_path(n, True) if is_database else target for n in engine.schemas}
     with progress_bars() as show:
-        written = write_sample(
-            model,
-            rows,
-            lambda table: target / part_path(table, True) if is_database(model) else target,
-            seed=seed,
-            on_progress=lambda fraction: show("sample rows", fraction),
-            where=where or [],
-            shares=shares,
-        )
-    tables = f" of {len(written)} tables" if is_database(model) else ""
+        request = {"seed": seed, "where": where or [], "shares": shares}
+        written = write_sample(engine, rows, files, partial(show, "sample rows"), **request)
+    tables = f" of {len(written)} tables" if is_database else ""
     console.print(f"Wrote {sum(written.values()):,} rows{tables} to {out}")
 
 

@@ -18,7 +18,7 @@ from synth.errors import OutageError, SynthError
 _OUTAGES = {"ConnectionError", "TimeoutError", "Timeout", "TransportError", "HTTPClientError"}
 _OUTAGES |= {"ClientConnectionError", "ClientPayloadError", "RetryError", "OperationalError"}
 _OUTAGE_NUMBERS = {errno.EBUSY, errno.EIO, errno.ENETUNREACH, errno.EHOSTUNREACH}
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 _DISK_FULL = "The disk is full, and the last release is still live. Free some space and run again."
 
 
@@ -82,8 +82,8 @@ def _is_server_fault(response: object) -> bool:
 
 
 def listed(heading: str, items: Sequence[str], remedy: str) -> str:
-    more = [f"and {len(items) - _MOST_LISTED} more"] if len(items) > _MOST_LISTED else []
-    return "\n  ".join([f"{heading}:", *items[:_MOST_LISTED], *more]) + f"\n{remedy}"
+    more = [f"and {len(items) - _MAX_LISTED} more"] if len(items) > _MAX_LISTED else []
+    return "\n  ".join([f"{heading}:", *items[:_MAX_LISTED], *more]) + f"\n{remedy}"
 
 
 def drop_expected_tracebacks() -> None:

@@ -8,6 +8,7 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict
+from synth.synthesizer.engine import Engine
 
 from synth.errors import SynthError
 from synth.release.manifest import DataFile
@@ -93,12 +94,15 @@ class BoundedRef(TableRef):
     """What training and scoring read: the same rows, or a bounded subset of very many."""
 
 
-def bounded(whole: TableRef, seed: int, min_rows: int) -> TableRef:
-    source = whole.open()
-    if is_bounded(source.rows, len(source.schema)):
-        return whole
-    rows = bounded_subset(source, seed, min_rows)
-    return TableRef.write({ROWS: rows}, Location(f"{whole.location}-subset"))
+def bounded(whole: TableRef, is_related: bool, seed: int, min_rows: int) -> BoundedRef:
+    subset = whole
+    if is_related:  # The first shard holds whole families, and the public tables.
+        first = [file for file in whole.files if file.path.endswith(part_path(ROWS, False))]
+        subset = TableRef(location=whole.location, files=first)
+    elif not is_bounded(whole.rows, len(whole.arrow_schema())):
+        rows = bounded_subset(whole.open(), seed, min_rows)
+        subset = TableRef.write({ROWS: rows}, Location(f"{whole.location}-subset"))
+    return BoundedRef(**dict(whole), subset=subset)
 
 
 class Snapshot(BoundedRef):
@@ -116,6 +120,12 @@ class ModelRef(Reference):
     """A model folder. It counts as whole once its digest has been written beside it."""
 
     sha256: str
+
+    @classmethod
+    def save(cls, engine: Engine, folder: Location) -> Self:
+        folder.remove()
+        engine.save(str(folder))
+        return cls.seal(folder)
 
     @classmethod
     def seal(cls, folder: Location) -> Self:

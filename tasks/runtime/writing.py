@@ -1,58 +1,50 @@
-"""Sampled rows as Parquet files, from a model of either kind."""
+"""Sampled rows as Parquet files."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from prefect_synth.tasks.runtime.references import Tables
-from synth import DatabaseSynthesizer, Synthesizer
-from synth.errors import InputError
+from synth.synthesizer.engine import Engine
+
+from prefect_synth.tasks.runtime.references import Tables, part_path
+from synth.release.manifest import DataFile
 from synth.storage.location import Location
-from synth.tables.related.folding import ROWS
 from synth.tables.related.writing import write_tables
-
-AnyModel = Synthesizer | DatabaseSynthesizer
-_FLAT_ONLY = "Conditions are for one flat table. Sample more, and filter the rows."
-
-
-def is_database(model: AnyModel) -> bool:
-    return isinstance(model, DatabaseSynthesizer) and bool(model.spec.tables)
-
-
-def check_conditions(model: AnyModel, where: Sequence[str]) -> None:
-    if isinstance(model, Synthesizer):
-        model.sample_blocks(0, where=where)  # It reads the conditions before it draws a row.
-    elif where:
-        raise InputError(_FLAT_ONLY)
 
 
 def write_sample(
-    model: AnyModel,
+    engine: Engine,
     count: int,
-    file_of: Callable[[str], Location],
-    *,
-    seed: int | None,
-    shard: tuple[int, int] = (0, 1),
+    files: Mapping[str, Location],
     on_progress: Callable[[float], None] = lambda fraction: None,
-    **conditions: Any,
+    **request: Any,
 ) -> dict[str, int]:
-    """Stream `count` rows, or families, into a file for each table, and count each one's rows."""
-    if isinstance(model, Synthesizer):
-        rows = model.sample_blocks(count, seed=seed, shard=shard, **conditions)
-        blocks: Iterable[Tables] = ({ROWS: block} for block in rows)
-        schemas, public, expected = {ROWS: model.schema}, [], float(count)
-    elif any(conditions.values()):
-        raise InputError(_FLAT_ONLY)
-    else:
-        blocks = model.sample_blocks(count, seed=seed, shard=shard)
-        schemas, public, expected = model.schemas, model.spec.public, count * model.rows_per_root
+    """Stream `count` roots into a file for each table, and count each one's rows.
+
+    `request` holds the other arguments of `Engine.sample_blocks`.
+    """
+    blocks = engine.sample_blocks(count, **request)
 
     def metered() -> Iterator[Tables]:
         done = 0
         for block in blocks:
             yield block
-            done += sum(len(table) for name, table in block.items() if name not in public)
-            on_progress(min(done / expected, 0.99))
+            done += sum(len(block[name]) for name in engine.decisions.private)
+            on_progress(min(done / (count * engine.rows_per_root), 0.99))
 
-    written = write_tables(metered(), schemas, {name: file_of(name) for name in schemas})
+    written = write_tables(metered(), engine.schemas, files)
     on_progress(1.0)
     return written
+
+
+def write_shard(
+    engine: Engine, count: int, folder: Location, shard: tuple[int, int] = (0, 1), **request: Any
+) -> list[DataFile]:
+    """A part of each table. An empty one, such as a public table's second, is not kept."""
+    paths = {name: part_path(name, bool(engine.spec.tables), shard[0]) for name in engine.schemas}
+    files, kept = {name: folder / path for name, path in paths.items()}, []
+    for name, rows in write_sample(engine, count, files, shard=shard, **request).items():
+        if rows or shard[0] == 0:
+            kept.append(DataFile(path=paths[name], sha256=files[name].sha256(), rows=rows))
+        else:
+            files[name].remove()
+    return kept

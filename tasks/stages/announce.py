@@ -1,9 +1,15 @@
 """Say how a release ended: as a Prefect event, and to the flow's caller."""
 
-from prefect_synth.tasks.runtime import events
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from prefect.events import emit_event
+
 from prefect_synth.tasks.runtime.results import Published
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.tracking.record import Record
+from synth.errors import GateRefusedError, SourceInvalidError
 from synth.metrics.scorecard import Scorecard
 from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
@@ -27,5 +33,25 @@ def announce(spec: Spec, release: Manifest, scores: Scorecard | None, was_live: 
     payload = published.model_dump(include={"location", "rows", "mlflow_run_id"})
     payload |= release.model_dump(mode="json", include={"release_id", "as_of"})
     is_news = published.is_new or (published.is_live and not was_live)
-    events.emit("published" if is_news else "unchanged", spec.name, payload, published.is_live)
+    _emit("published" if is_news else "unchanged", spec.name, payload, published.is_live)
     return published
+
+
+@contextmanager
+def refusals_announced(table: str) -> Iterator[None]:
+    try:
+        yield
+    except (GateRefusedError, SourceInvalidError) as error:
+        what = "source" if isinstance(error, SourceInvalidError) else "output"
+        _emit("refused", table, {"refused": what, "reason": str(error)})
+        raise
+
+
+def _emit(outcome: str, table: str, payload: Mapping[str, Any], is_live: bool = False) -> None:
+    """A user's automations match on a resource's labels only, so `synth.live` is one."""
+    resource = {
+        "prefect.resource.id": f"synth.table.{table}",
+        "prefect.resource.name": table,
+        "synth.live": str(is_live).lower(),
+    }
+    emit_event(f"synth.release.{outcome}", resource, payload=dict(payload))

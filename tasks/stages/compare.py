@@ -10,8 +10,10 @@ from pydantic import BaseModel
 from prefect_synth.tasks.runtime.failures import listed
 from prefect_synth.tasks.runtime.references import Snapshot
 from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.stages.run import Run
 from prefect_synth.tasks.tracking.record import SCORECARD, Record, profile_path
 from synth.errors import SourceInvalidError
+from synth.metrics.scorecard import Scorecard, read_scorecard
 from synth.release import changes
 from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
@@ -26,19 +28,16 @@ class SourceReport(BaseModel):
     accepted_changes: list[str] = []
     drift: dict[str, float] = {}
     last_release_id: str | None = None
-    last_scores: str | None = None
-    """As that release's run logged them."""
+    last_scores: Scorecard | None = None
     is_like_live: bool = False
     """Whether those are the live release's, of a like source, as well protected."""
 
 
 @stage("compare with the last release")
-def compare_with_last(
-    spec: Spec, as_of: dt.date, source: Snapshot, record: Record, accept_changes: bool
-) -> SourceReport:
-    report = _compare(spec, as_of, source, accept_changes)
+def compare_with_last(run: Run, accept_changes: bool) -> SourceReport:
+    report = _compare(run.spec, run.as_of, run.source, accept_changes)
     shifts = report.drift.values()
-    record.log_metrics({"drift/columns": len(shifts), "drift/most": max(shifts, default=0)})
+    run.record.log_metrics({"drift/columns": len(shifts), "drift/most": max(shifts, default=0)})
     return report
 
 
@@ -74,7 +73,7 @@ def _compare(spec: Spec, as_of: dt.date, source: Snapshot, accept: bool) -> Sour
         accepted_changes=diff,
         drift=drift,
         last_release_id=last.release_id,
-        last_scores=scores,
+        last_scores=read_scorecard(scores) if scores else None,
         is_like_live=is_live and not (drift or accept or last.has_older_protection),
     )
 

@@ -2,20 +2,19 @@
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import NamedTuple
 
-from prefect_synth.tasks.methods.method import Method
-from prefect_synth.tasks.methods.private import PrivateMethod
+from synth.synthesizer.engine import Engine
+
 from prefect_synth.tasks.runtime.job import device_here
 from prefect_synth.tasks.runtime.references import ModelRef, Snapshot
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
-from prefect_synth.tasks.runtime.writing import AnyModel, check_conditions
-from prefect_synth.tasks.stages.decide import decide_method
+from prefect_synth.tasks.stages.decide import decide
+from prefect_synth.tasks.stages.run import Model, Run
 from prefect_synth.tasks.tracking.record import SPEC, Record
 from prefect_synth.tasks.tracking.registry import download_model
-from synth import Synthesizer
 from synth.errors import InputError, SourceInvalidError
 from synth.release.ledger import Ledger
 from synth.release.manifest import Manifest
@@ -23,7 +22,6 @@ from synth.release.store import ReleaseFolder
 from synth.spec.database import DatabaseSpec
 from synth.spec.reading import parse_spec
 from synth.spec.whole import Spec
-from synth.synthesizer.opening import load_model
 from synth.tables import check_limits
 
 _RELEASE_FIRST = "Make a new release, and then sample."
@@ -38,25 +36,12 @@ class Request(NamedTuple):
     seed: int | None
 
 
-@dataclass(frozen=True)
-class Champion:
-    """A request for rows, with the model that is to answer it."""
-
-    request: Request
-    run_id: str
-    """The sample's own Prefect run, which names it."""
+class Champion(NamedTuple):
     spec: Spec
     """Today's source, gate and expectations, with the keys that the model was fitted under."""
-    release: Manifest
     as_of: dt.date
-    content: str
-    """The digest of the source that the model learned from."""
-    folder: ModelRef
-    model: AnyModel
-
-    @property
-    def record(self) -> Record:
-        return Record(run_id=self.release.mlflow_run_id)
+    release: Manifest
+    model: Model
 
 
 @stage("fetch the live model")
@@ -73,33 +58,24 @@ def fetch_champion(spec: Spec, request: Request, workspace: Workspace) -> Champi
     if not live.privacy:
         Ledger(releases).check(spec.protection)
     folder = ModelRef.seal(download_model(record, workspace.rows / "model"))
-    model = load_model(folder.location, device=device_here(spec))
-    _check_request(request, model)
+    engine = Engine.load(folder.location, device=device_here(spec))
+    _check_request(request, engine)
     keys = {key: getattr(fitted, key) for key in _FITTING} | {"rows": request.rows}
-    return Champion(
-        request=request,
-        run_id=workspace.run_id,
-        spec=spec.model_copy(update=keys),
-        release=live,
-        as_of=pointer.as_of,
-        content=record.source_digest(),
-        folder=folder,
-        model=model,
-    )
+    model = Model(folder, engine, engine.decisions, live.privacy)
+    return Champion(spec.model_copy(update=keys), pointer.as_of, live, model)
 
 
 @stage("compare with the model's source")
-def recall_method(champion: Champion, source: Snapshot) -> Method:
-    """The release's own decisions. A source that has changed may have had a person erased."""
-    if source.content != champion.content:
+def recall_run(champion: Champion, source: Snapshot, workspace: Workspace) -> tuple[Run, Model]:
+    """The release's run and its decisions. A changed source may have had a person erased."""
+    spec, as_of, release, model = champion
+    run = Run(spec, as_of, source, workspace, Record(run_id=release.mlflow_run_id))
+    if source.content != run.record.source_digest():
         raise SourceInvalidError(
-            f"The source has changed since release {champion.release.release_id}, so its model may "
+            f"The source has changed since release {release.release_id}, so its model may "
             f"hold what was since corrected or erased. {_RELEASE_FIRST}"
         )
-    if claim := champion.release.privacy:
-        assert isinstance(champion.model, Synthesizer)
-        return PrivateMethod(champion.spec, source, champion.model, claim)
-    return decide_method.fn(champion.spec, source)
+    return run, model if model.claim else replace(model, decisions=decide.fn(run))
 
 
 def _fitted_under(release: Manifest, record: Record) -> Spec:
@@ -128,10 +104,7 @@ def _changes(spec: Spec, fitted: Spec) -> Iterator[str]:
     yield from (key for key in now if now[key] != then[key])
 
 
-def _check_request(request: Request, model: AnyModel) -> None:
-    check_conditions(model, request.where)
-    if isinstance(model, Synthesizer):
-        rows, width = request.rows, len(model.schema)
-    else:
-        rows, width = round(request.rows * model.rows_per_root), 1
+def _check_request(request: Request, engine: Engine) -> None:
+    engine.sample_blocks(0, where=request.where)  # It reads the conditions before it draws a row.
+    rows, width = round(request.rows * engine.rows_per_root), min(map(len, engine.schemas.values()))
     check_limits("The sample", rows, width, "Ask for fewer rows.")

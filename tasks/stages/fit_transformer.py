@@ -1,20 +1,22 @@
 """Fit the transformer, unless an earlier run left the same one."""
 
-from prefect_synth.tasks.methods.method import Method
-from prefect_synth.tasks.runtime.identity import training_key
+from synth.synthesizer.engine import Engine
+
 from prefect_synth.tasks.runtime.job import TrainingJob
 from prefect_synth.tasks.runtime.references import ModelRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.runtime.workspace import Workspace
+from prefect_synth.tasks.stages.run import Run
+from synth.fitting.related.decisions import DatabaseDecisions
 
 
 @stage("fit the transformer")
-def fit_transformer(method: Method, rows: TableRef, workspace: Workspace) -> TrainingJob:
-    spec = method.spec
-    folder = workspace.training(training_key(spec, method.source.content))
+def fit_transformer(run: Run, decisions: DatabaseDecisions, rows: TableRef) -> TrainingJob:
+    spec, folder = run.spec, run.training_folder()
     if not (transformer := ModelRef.find(folder / "transformer")):
-        method.fit_transformer(rows.read_all()).save(str(folder / "transformer"))
-        transformer = ModelRef.seal(folder / "transformer")
+        whole = {name: table.open() for name, table in run.source.tables().items()}
+        engine = Engine(spec.overridden(device="cpu"))
+        engine.fit_transformer(rows.read_all(), decisions=decisions, whole=whole)
+        transformer = ModelRef.save(engine, folder / "transformer")
     return TrainingJob(
         rows=rows,
         transformer=transformer,

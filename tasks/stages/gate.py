@@ -1,18 +1,19 @@
 """Judge the scores. Only a pass gives the approval that publishing takes."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.compare import SourceReport
-from prefect_synth.tasks.stages.record_model import ModelReport
-from prefect_synth.tasks.tracking.record import REPORT, VERDICT, Record
+from prefect_synth.tasks.stages.fetch_champion import Request
+from prefect_synth.tasks.stages.run import Model, Run
+from prefect_synth.tasks.tracking.record import REPORT, VERDICT
 from synth.errors import GateRefusedError
-from synth.gate import Approved, Verdict, approve, judge
-from synth.metrics.scorecard import Scorecard, read_scorecard
+from synth.gate import Approved, Verdict, approve, approve_sample, judge, judge_sample
+from synth.metrics.scorecard import Scorecard
 from synth.release.audit import Audit
 
 log = logging.getLogger("synth.release")
@@ -22,39 +23,44 @@ log = logging.getLogger("synth.release")
 class Evidence:
     """All that a run has found out by the time that it is judged."""
 
-    method: Method
+    run: Run
     changes: SourceReport
-    model: ModelReport
+    model: Model
     scores: Scorecard
     audit: Audit | None
 
     def verdict(self) -> Verdict:
-        return judge(self.scores, **self._terms())
+        return judge(self.scores, **self.terms())
 
-    def approval(self, output: TableRef) -> Approved:
-        return approve(self.scores, files=output.files, **self._terms())
-
-    def last_scores(self) -> Scorecard | None:
-        text = self.changes.last_scores
-        return read_scorecard(text) if text else None
-
-    def _terms(self) -> dict[str, Any]:
+    def terms(self) -> dict[str, Any]:
         return {
-            "policy": self.method.spec.gate,
-            "made_by": self.method.spec,
-            "live": self.last_scores() if self.changes.is_like_live else None,
+            "policy": self.run.spec.gate,
+            "made_by": self.run.spec,
+            "live": self.changes.last_scores if self.changes.is_like_live else None,
             "audit": self.audit and self.audit.rows.figure(),
         }
 
 
 @stage("apply the gate")
-def gate(evidence: Evidence, output: TableRef, record: Record) -> Approved:
-    record.log_text(VERDICT, evidence.verdict().model_dump_json(indent=2))
-    try:
-        approved = evidence.approval(output)
-    except GateRefusedError as refusal:
-        message = f"{refusal}\nThe report: {record.address(REPORT)}"
-        raise GateRefusedError(message, refusal.verdict) from None
-    if approved.verdict.warnings or approved.verdict.loosened:
-        log.warning("%s", approved.verdict.explain())
-    return approved
+def gate(evidence: Evidence, output: TableRef) -> Approved:
+    run = evidence.run
+    _enforce(run, evidence.verdict(), VERDICT, f"The report: {run.record.address(REPORT)}")
+    return approve(evidence.scores, files=output.files, **evidence.terms())
+
+
+@stage("apply the gate to the sample")
+def gate_sample(
+    run: Run, request: Request, scores: Sequence[Scorecard], output: TableRef
+) -> Approved:
+    spec, path = run.spec, f"samples/{run.workspace.run_id}/{VERDICT}"
+    advice = "No sample was published." + " Wider conditions may pass." * bool(request.where)
+    _enforce(run, judge_sample(scores, spec.gate, spec), path, advice)
+    return approve_sample(scores, spec.gate, output.files, spec)
+
+
+def _enforce(run: Run, verdict: Verdict, path: str, advice: str) -> None:
+    run.record.log_text(path, verdict.model_dump_json(indent=2))
+    if not verdict.passed:
+        raise GateRefusedError(f"{verdict.explain()}\n{advice}", verdict)
+    if verdict.warnings or verdict.loosened:
+        log.warning("%s", verdict.explain())

@@ -35,8 +35,7 @@ def load(spec: Spec, as_of: dt.date, workspace: Workspace) -> Snapshot:
     related = is_related(spec, {name: source.schema for name, source in sources.items()})
     seed = private_seed(spec.seed, content)
     return Snapshot(
-        **dict(whole),
-        subset=whole if related else bounded(whole, seed, spec.protection.min_rows),
+        **dict(bounded(whole, related, seed, spec.protection.min_rows)),
         content=content,
         # The manifest shows it, and one more person can be one more version.
         version=None if spec.tables or spec.protection.epsilon else sources[ROWS].version,

@@ -1,87 +1,99 @@
-"""Copy approved files into the store: a release with its card and manifest, or a sample."""
+"""Copy approved files into the store, as a release or a sample, and make a release the live one."""
 
 import datetime as dt
+import logging
 
 from prefect_synth.tasks.runtime.page import show_link
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.results import Sampled
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.runtime.workspace import Workspace
-from prefect_synth.tasks.stages.fetch_champion import Champion
 from prefect_synth.tasks.stages.gate import Evidence
-from prefect_synth.tasks.tracking.record import Record
+from prefect_synth.tasks.stages.run import Run
+from prefect_synth.tasks.tracking.champion import set_champion
+from prefect_synth.tasks.tracking.record import Record, client
 from synth.fitting.decisions import PROTECTION_VERSION
 from synth.gate import Approved
 from synth.release.manifest import Column, Manifest, Table
+from synth.release.reports.card import render_card
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 from synth.tables.related.folding import ROWS
 
+log = logging.getLogger("synth.release")
+
 
 @stage("publish the release")
-def publish(
-    approved: Approved,
-    output: TableRef,
-    evidence: Evidence,
-    release_id: str,
-    as_of: dt.date,
-    record: Record,
-    workspace: Workspace,
-) -> Manifest:
-    method, spec = evidence.method, evidence.method.spec
-    folder = ReleaseFolder(spec.out, spec.name)
+def publish(approved: Approved, output: TableRef, evidence: Evidence, release_id: str) -> Manifest:
+    model, folder = evidence.model, evidence.run.store
     with folder.changing():
         for release in folder.releases():
-            if release.mlflow_run_id == record.run_id:  # A first try got this far.
+            if release.mlflow_run_id == evidence.run.record.run_id:  # A first try got this far.
                 return release
-        now, tables = dt.datetime.now(dt.UTC), _described(output, spec)
-        release = Manifest(
-            name=spec.name,
-            release_id=release_id,
-            created_at=now,
-            as_of=as_of,
-            model=spec.model,
-            rows=output.rows,
-            columns=tables[spec.root or ROWS].columns,
-            files=[file.model_copy(update={"path": f"data/{file.path}"}) for file in output.files],
-            mlflow_run_id=record.run_id,
-            prefect_run_id=workspace.run_id,
-            protection_version=PROTECTION_VERSION,
-            root=spec.root,
-            tables=tables if spec.tables else None,
-            **method.manifest_keys(),
+        release, verdict = _manifest(output, evidence, release_id), approved.verdict
+        relations = model.engine.relations
+        card = render_card(
+            release, model.decisions, evidence.scores, verdict, relations, model.charges
         )
-        card = method.card(release, evidence.scores, approved.verdict, evidence.model.relations)
         folder.add(approved, release, Location(output.location), card)
     return release
 
 
-@stage("publish the sample")
-def publish_sample(approved: Approved, output: TableRef, champion: Champion) -> Sampled:
-    folder = ReleaseFolder(champion.spec.out, champion.spec.name)
+@stage("move latest and champion")
+def promote(spec: Spec, as_of: dt.date, release: Manifest) -> bool:
+    """Offer the release to readers, and say whether it was live before. Safe to repeat."""
+    folder, record = ReleaseFolder(spec.out, spec.name), Record(run_id=release.mlflow_run_id)
     with folder.changing():
-        target = folder.add_sample(
-            approved, champion.run_id, output.files, Location(output.location)
-        )
-    show_link(champion.spec, "Sample", target)
+        was_live = folder.live() == release
+        if client().get_run(record.run_id).info.lifecycle_stage == "active":
+            record.end("FINISHED", outcome="published", release_id=release.release_id)
+        folder.offer(release, as_of)
+        live = folder.live()
+        if live and not set_champion(folder, live):
+            log.warning("This MLflow has no model for the live release, %s.", live.release_id)
+        if spec.keep:
+            folder.retain(spec.keep)
+    show_link(spec, "Release", folder.location / release.release_id)
+    return was_live
+
+
+@stage("publish the sample")
+def publish_sample(approved: Approved, output: TableRef, run: Run) -> Sampled:
+    folder, name = run.store, run.workspace.run_id
+    with folder.changing():
+        target = folder.add_sample(approved, name, output.files, Location(output.location))
+    show_link(run.spec, "Sample", target)
     return Sampled(
         location=str(target),
         rows=output.rows,
-        mlflow_run_id=champion.release.mlflow_run_id,
+        mlflow_run_id=run.record.run_id,
         verdict=approved.verdict,
     )
 
 
-def _described(output: TableRef, spec: Spec) -> dict[str, Table]:
-    return {
-        name: Table(
-            rows=table.rows,
-            is_public=name in spec.public,
-            columns=[
-                Column(name=one.name, type=str(one.type), nullable=one.nullable)
-                for one in table.arrow_schema()
-            ],
-        )
-        for name, table in output.tables().items()
-    }
+def _manifest(output: TableRef, evidence: Evidence, release_id: str) -> Manifest:
+    run, spec = evidence.run, evidence.run.spec
+    tables = {name: _described(own, name in spec.public) for name, own in output.tables().items()}
+    return Manifest(
+        name=spec.name,
+        release_id=release_id,
+        created_at=dt.datetime.now(dt.UTC),
+        as_of=run.as_of,
+        model=spec.model,
+        rows=output.rows,
+        columns=tables[spec.root or ROWS].columns,
+        files=[file.model_copy(update={"path": f"data/{file.path}"}) for file in output.files],
+        mlflow_run_id=run.record.run_id,
+        prefect_run_id=run.workspace.run_id,
+        protection_version=PROTECTION_VERSION,
+        root=spec.root,
+        tables=tables if spec.tables else None,
+        source_version=run.source.version,
+        privacy=evidence.model.claim,
+    )
+
+
+def _described(table: TableRef, is_public: bool) -> Table:
+    fields = table.arrow_schema()
+    columns = [Column(name=one.name, type=str(one.type), nullable=one.nullable) for one in fields]
+    return Table(rows=table.rows, is_public=is_public, columns=columns)

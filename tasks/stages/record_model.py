@@ -1,55 +1,52 @@
 """Log the trained model to MLflow, with its curves and what it found."""
 
 from pydantic import BaseModel
+from synth.synthesizer.engine import Engine
 
 from prefect_synth.tasks.runtime.job import device_here
-from prefect_synth.tasks.runtime.journal import Journal
-from prefect_synth.tasks.runtime.references import ModelRef, TableRef
+from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.tracking.record import MODEL_REPORT, Record
+from prefect_synth.tasks.stages.run import Model, Run
+from prefect_synth.tasks.tracking.record import MODEL_REPORT
 from prefect_synth.tasks.tracking.registry import register
-from synth import Synthesizer
 from synth.columns.roles import Treatment
-from synth.release.store import ReleaseFolder
-from synth.spec.whole import Spec
+from synth.fitting.related.decisions import DatabaseDecisions
+from synth.privacy.spending import Claim
 from synth.storage.location import Location
-from synth.synthesizer.opening import load_model
 from synth.tables import split_holdout
 
-_MOST_LOG_PROB_ROWS = 20_000
+MAX_LOG_PROB_ROWS = 20_000
 
 
 class ModelReport(BaseModel):
     device: str
     treatments: list[Treatment]
     relations: list[str]
-    losses: list[tuple[int, dict[str, float]]] = []
 
 
 @stage("record the model")
-def record_model(spec: Spec, model: ModelRef, holdout: TableRef, record: Record) -> ModelReport:
-    trained = load_model(model.checked(), device=device_here(spec))
-    journal = Journal.read(Location(model.location).parent)
+def record_model(
+    run: Run,
+    folder: ModelRef,
+    decisions: DatabaseDecisions,
+    holdout: BoundedRef,
+    claim: Claim | None,
+) -> Model:
+    engine, record = Engine.load(folder.checked(), device=device_here(run.spec)), run.record
+    model = Model(folder, engine, engine.decisions if claim else decisions, claim)
+    journal = model.journal()
     record.log_curves(
         (step, {f"train/{name}": loss for name, loss in losses.items()})
         for step, losses in journal.losses
     )
-    if isinstance(trained, Synthesizer) and trained.has_log_prob:
-        rows = holdout.read()
-        if rows.num_rows > _MOST_LOG_PROB_ROWS:
-            rows = split_holdout(rows, _MOST_LOG_PROB_ROWS / rows.num_rows, spec.seed)[1]
-        record.log_metrics({"likelihood/holdout_log_prob": float(trained.log_prob(rows).mean())})
+    if engine.has_log_prob:
+        share = min(MAX_LOG_PROB_ROWS / holdout.subset.rows, 1)
+        tables = holdout.subset.read_all().items()
+        rows = {name: split_holdout(table, share, run.spec.seed)[1] for name, table in tables}
+        record.log_metrics({"likelihood/holdout_log_prob": float(engine.log_prob(rows).mean())})
     report = ModelReport(
-        device=journal.device,
-        treatments=trained.treatments,
-        relations=trained.relations,
-        losses=journal.losses,
+        device=journal.device, treatments=engine.treatments, relations=engine.relations
     )
-    record.log_text(MODEL_REPORT, report.model_dump_json(indent=2, exclude={"losses"}))
-    register(
-        ReleaseFolder(spec.out, spec.name),
-        Location(model.location),
-        record,
-        isinstance(trained, Synthesizer),
-    )
-    return report
+    record.log_text(MODEL_REPORT, report.model_dump_json(indent=2))
+    register(run.store, Location(folder.location), record)
+    return model

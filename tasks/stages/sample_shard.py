@@ -3,15 +3,13 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from pydantic import BaseModel
+from synth.synthesizer.engine import Engine
 
 from prefect_synth.tasks.runtime.failures import plain_failures
-from prefect_synth.tasks.runtime.references import ModelRef, part_path
-from prefect_synth.tasks.runtime.writing import is_database, write_sample
+from prefect_synth.tasks.runtime.references import ModelRef
+from prefect_synth.tasks.runtime.writing import write_shard
 from synth.release.manifest import DataFile
 from synth.storage.location import Location
-from synth.synthesizer.opening import load_model
-
-SAMPLE = "sample rows"
 
 
 class Sampling(BaseModel):
@@ -19,7 +17,7 @@ class Sampling(BaseModel):
 
     model: ModelRef
     device: str
-    rows: int
+    roots: int
     seed: int
     shards: int
     folder: str
@@ -29,24 +27,5 @@ class Sampling(BaseModel):
 def sample_shard(job: Sampling, index: int) -> list[DataFile]:
     """The same files whoever writes them, and however often."""
     with plain_failures("sample a shard"):
-        model, folder = load_model(job.model.checked(), device=job.device), Location(job.folder)
-
-        def path(table: str) -> str:
-            return part_path(table, is_database(model), index)
-
-        written = write_sample(
-            model,
-            job.rows,
-            lambda table: folder / path(table),
-            seed=job.seed,
-            shard=(index, job.shards),
-        )
-        files = []
-        for table, rows in written.items():
-            if rows or index == 0:
-                files.append(
-                    DataFile(path=path(table), sha256=(folder / path(table)).sha256(), rows=rows)
-                )
-            else:  # such as a public table, which the first shard holds whole
-                (folder / path(table)).remove()
-        return files
+        engine, shard = Engine.load(job.model.checked(), device=job.device), (index, job.shards)
+        return write_shard(engine, job.roots, Location(job.folder), shard, seed=job.seed)

@@ -2,16 +2,15 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any
+
+from synth.synthesizer.engine import Engine
 
 from prefect_synth.tasks.runtime.job import TrainingJob
 from prefect_synth.tasks.runtime.journal import TRAIN, Reporter
 from prefect_synth.tasks.runtime.references import ModelRef
 from prefect_synth.tasks.runtime.stage import stage
-from synth import Synthesizer
 from synth.storage.location import Location
 from synth.storage.lock import locked
-from synth.synthesizer.opening import load_model
 
 log = logging.getLogger("synth.release")
 
@@ -25,24 +24,21 @@ def train(job: TrainingJob, check_wanted: Callable[[], None] = lambda: None) -> 
         if trained := job.model():
             log.info("This model is already trained.")
             return trained
-        model = load_model(job.transformer.checked(), device=job.device)
+        model = Engine.load(job.transformer.checked(), device=job.device)
         if job.device == "auto" and model.device == "cpu":
             log.info("There is no CUDA device here, so training runs on the CPU.")
         checkpoint = folder / "checkpoint.safetensors"
         if _checkpoints(folder):
             log.info("Training resumes from its last checkpoint.")
         reporter = Reporter(folder, model.device, check_wanted)
-        rows: Any = job.rows.read() if isinstance(model, Synthesizer) else job.rows.read_all()
         model.train(
-            rows,
+            job.rows.read_all(),
             on_progress=reporter.report,
             checkpoint=str(checkpoint),
             checkpoint_seconds=job.checkpoint_seconds,
         )
         reporter.flush(1.0)
-        (folder / "model").remove()
-        model.save(str(folder / "model"))
-        trained = ModelRef.seal(folder / "model")
+        trained = ModelRef.save(model, folder / "model")
         for file in _checkpoints(folder):
             file.remove()
         return trained

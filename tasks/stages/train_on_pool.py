@@ -23,7 +23,7 @@ from synth.errors import OutageError, SynthError
 from synth.spec.whole import Spec
 
 log = logging.getLogger("synth.release")
-LEAST_START_MINUTES = 10
+MIN_START_MINUTES = 10
 
 
 class AbandonedError(SynthError):
@@ -75,7 +75,7 @@ def _wait(client: SyncPrefectClient, child: FlowRun, job: TrainingJob, minutes: 
             return state
         if not state.is_pending():
             pending_since = time.monotonic()
-        elif time.monotonic() - pending_since > 60 * max(minutes, LEAST_START_MINUTES):
+        elif time.monotonic() - pending_since > 60 * max(minutes, MIN_START_MINUTES):
             raise OutageError(f"A {pool!r} worker took the training run, and never started it.")
         if not state.is_scheduled() or _has_live_worker(client, pool):
             worker_seen = time.monotonic()

@@ -1,49 +1,90 @@
 """Stop before any training if the source or the spec cannot give a release."""
 
-from prefect_synth.tasks.expectations.running import build
+from collections.abc import Mapping, Sequence
+
+from prefect_synth.tasks.expectations.keys import key_suites
+from prefect_synth.tasks.expectations.planned import Planned
+from prefect_synth.tasks.expectations.running import build, validate
 from prefect_synth.tasks.expectations.suites import own_expectations, released_schema, source_suite
-from prefect_synth.tasks.methods.method import Method
 from prefect_synth.tasks.runtime.failures import listed
+from prefect_synth.tasks.runtime.references import TableRef, Tables
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.stages.validating import failures_of
-from prefect_synth.tasks.tracking.record import Record, profile_path
+from prefect_synth.tasks.stages.run import Run
+from prefect_synth.tasks.tracking.record import profile_path
 from synth.errors import GateRefusedError, SourceInvalidError
+from synth.fitting.decisions import check_enough_people
+from synth.fitting.related.decisions import DatabaseDecisions
 from synth.gate import Verdict
 from synth.gate.checks import source_rows
 from synth.gate.terms import Terms
+from synth.metrics.scorecard import check_target
 from synth.release import changes
 from synth.tables import check_limits
+from synth.transform.decisions import Decisions
+from synth.transform.forms import Forms
+
+
+@stage("validate the keys")
+def validate_keys(run: Run) -> None:
+    """Stop a database whose keys do not join, before anything is decided from them."""
+    suites = key_suites(run.spec, run.source, run.spec.max_orphans)
+    if failures := failures_of(run, "keys", run.source, suites, {}):
+        remedy = "Mend the source, or the spec's keys, parents and max_orphans."
+        raise SourceInvalidError(listed("The source failed validation", failures, remedy))
 
 
 @stage("validate the source")
-def validate_source(method: Method, record: Record) -> None:
-    spec, source = method.spec, method.source
-    tables, suites = source.subset.read_all(), {}
+def validate_source(run: Run, decisions: DatabaseDecisions) -> None:
+    spec, tables, suites = run.spec, run.source.subset.read_all(), {}
+    decided = {name: decisions.of_source(name) for name in decisions.private}
     for name, table in tables.items():
         schema, suites[name] = table.schema, own_expectations(spec, "source", name)
-        if decisions := method.tables.get(name):
-            suites[name][:0] = source_suite(spec, name, schema, decisions)
-            schema = released_schema(schema, decisions)
+        if own := decided.get(name):
+            suites[name][:0] = source_suite(spec, name, schema, own)
+            schema = released_schema(schema, own)
         build(own_expectations(spec, "output", name), schema.names)  # A typo must not wait.
-    if failures := failures_of("source", spec, source, suites, method.tables, record):
+    if failures := failures_of(run, "source", run.source, suites, decided):
         remedy = "Mend the source, or the spec's expectations, rules and keys."
         raise SourceInvalidError(listed("The source failed validation", failures, remedy))
-    _check_enough(method)
-    method.check(tables)
-    for name, decisions in method.tables.items():
-        rows = source.tables()[name].rows
-        asked = round(rows * method.count / method.real_count)
-        check_limits("The release", asked, len(decisions.released), "Ask for fewer rows.")
-        profile = changes.profile(tables[name], rows, decisions)
-        record.log_text(profile_path(name, bool(spec.tables)), profile.model_dump_json())
+    _check_enough(run, decisions, tables)
+    check_target(tables, spec.target, decisions)
+    growth = spec.rows / run.source_roots(decisions) if spec.rows else 1
+    for name, own in decided.items():
+        rows = run.source.tables()[name].rows
+        check_limits("The release", round(rows * growth), len(own.released), "Ask for fewer rows.")
+        profile = changes.profile(tables[name], rows, own)
+        run.record.log_text(profile_path(name, bool(spec.tables)), profile.model_dump_json())
 
 
-def _check_enough(method: Method) -> None:
-    count, policy = method.real_count, method.spec.gate
+def failures_of(
+    run: Run,
+    side: str,
+    rows: TableRef,
+    suites: Mapping[str, Sequence[Planned]],
+    decided: Mapping[str, Decisions],
+) -> list[str]:
+    """Run each table's suite, and keep its Data Docs with the MLflow run."""
+    spec, failures, tables = run.spec, [], rows.tables()
+    for name, suite in suites.items():
+        if not suite or not tables[name].rows:  # The gate judges a table that came out empty.
+            continue
+        forms = decided[name].forms if name in decided else Forms()
+        title = f"{name if spec.tables else spec.name} {side}"
+        validation = validate(title, tables[name].open(), suite, forms)
+        folder = f"{side}/{name}" if spec.tables else side
+        run.record.log_text(f"data_docs/{folder}/index.html", validation.page)
+        failures += [f"{name}: {one}" if spec.tables else one for one in validation.failures]
+    return failures
+
+
+def _check_enough(run: Run, decisions: DatabaseDecisions, tables: Tables) -> None:
+    count, policy, root = run.source_roots(decisions), run.spec.gate, decisions.graph.root
     if (check := source_rows(count, Terms(policy))).has_failed:
-        unit = "families" if method.source.is_related else "rows"
+        unit = "rows" if decisions.is_flat else "families"
         raise GateRefusedError(
             f"The source has {count:,} {unit}, too few to protect: gate.min_rows is "
             f"{policy.min_rows:,}. Release a larger table.",
             Verdict(results=[check]),
         )
+    own, roots = decisions.tables[root], decisions.database(tables).tables[root]
+    check_enough_people(own.typed(roots), own, run.spec.holdout)

@@ -2,47 +2,93 @@
 
 import datetime as dt
 import hashlib
+from collections.abc import Iterable
 
+from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
-from prefect_synth.tasks.runtime.page import show_link
+from prefect_synth.tasks.runtime.page import artifact_key, markdown_text, show_link
 from prefect_synth.tasks.runtime.references import BoundedRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.gate import Evidence
-from prefect_synth.tasks.stages.summary import show_summary
-from prefect_synth.tasks.tracking.record import REPORT, Record
+from prefect_synth.tasks.tracking.record import REPORT
+from synth.gate import Verdict
 from synth.release.manifest import new_release_id
-from synth.release.reports.internal import RunFacts
+from synth.release.reports.internal import RunFacts, render_report
 from synth.spec.reading import dump_spec
 
 
 @stage("write the report")
-def write_report(
-    evidence: Evidence, as_of: dt.date, train: BoundedRef, output: BoundedRef, record: Record
-) -> str:
+def write_report(evidence: Evidence, train: BoundedRef, output: BoundedRef) -> str:
     """Returns the id that the report gives the release, for publishing to use."""
+    run, verdict = evidence.run, evidence.verdict()
     release_id = new_release_id(dt.datetime.now(dt.UTC))
-    method, spec, verdict = evidence.method, evidence.method.spec, evidence.verdict()
-    last, audit = evidence.last_scores(), evidence.audit
-    spec_digest = hashlib.sha256(dump_spec(spec).encode()).hexdigest()
-    facts = RunFacts(
-        spec=spec,
-        as_of=as_of,
-        device=evidence.model.device,
-        digests={"Source content": method.source.content, "Spec": spec_digest},
-        relations=evidence.model.relations,
-        losses=evidence.model.losses,
-        accepted_changes=evidence.changes.accepted_changes,
-        drift=evidence.changes.drift,
-        last_release_id=evidence.changes.last_release_id,
-        last_headline=last.headline() if last else (),
+    facts, rows = _facts(evidence, release_id), (train.subset.read_all(), output.subset.read_all())
+    report = render_report(facts, evidence.model.decisions, evidence.scores, verdict, *rows)
+    run.record.log_text(REPORT, report)
+    show_link(run.spec, "Report", run.record.address(REPORT))
+    summary = _summary(evidence, verdict, facts.device)
+    run.record.log_text("summary.md", summary)
+    create_markdown_artifact(summary, artifact_key(run.spec, "scorecard"), "Scorecard")
+    return release_id
+
+
+def _facts(evidence: Evidence, release_id: str) -> RunFacts:
+    run, model, changes, audit = evidence.run, evidence.model, evidence.changes, evidence.audit
+    journal, spec_digest = model.journal(), hashlib.sha256(dump_spec(run.spec).encode()).hexdigest()
+    return RunFacts(
+        spec=run.spec,
+        as_of=run.as_of,
+        device=journal.device,
+        digests={"Source content": run.source.content, "Spec": spec_digest},
+        relations=model.engine.relations,
+        losses=journal.losses,
+        accepted_changes=changes.accepted_changes,
+        drift=changes.drift,
+        last_release_id=changes.last_release_id,
+        last_headline=changes.last_scores.headline() if changes.last_scores else (),
         release_id=release_id,
-        run_id=record.run_id,
+        run_id=run.record.run_id,
         flow_run=flow_run.name,
         model_audit=audit.model.figure() if audit and audit.model else None,
+        claim=model.claim,
+        charges=model.charges,
     )
-    rows = train.subset.read_all(), output.subset.read_all()
-    record.log_text(REPORT, method.report(facts, evidence.scores, verdict, *rows))
-    show_link(spec, "Report", record.address(REPORT))
-    show_summary(evidence, verdict, record)
-    return release_id
+
+
+def _summary(evidence: Evidence, verdict: Verdict, device: str) -> str:
+    """The scorecard for the run's Prefect page, as Markdown."""
+    spec, changes, model = evidence.run.spec, evidence.changes, evidence.model
+    heading, *findings = verdict.explain().splitlines()
+    drift = (f"{name}: {shift:.0%} of rows moved" for name, shift in changes.drift.items())
+    lines = [
+        f"## {markdown_text(spec.name)}",
+        f"\n**{markdown_text(heading)}**",
+        f"The {spec.model} model was trained on {markdown_text(device)}.",
+        *_section("Findings", (finding.removeprefix("- ") for finding in findings)),
+        "\n| Score | Synthetic | Baseline | From |\n|---|--:|--:|---|",
+        *(
+            f"| {s.name} | {_figure(s.value)} | {_figure(s.real)} | {s.baseline} |"
+            for s in evidence.scores.headline()
+        ),
+        *_section("Guesses and losses to review", model.decisions.notices),
+        *_section("Membership audit", evidence.audit.describe() if evidence.audit else []),
+        *_section("Relations kept", model.engine.relations),
+        *_section("Accepted changes", changes.accepted_changes),
+        *_section("Drift since the last release", drift),
+        "\n| Column | Treated as | Why |\n|---|---|---|",
+        *(
+            f"| {markdown_text(t.name)} | {t.word} | {markdown_text(t.reason)} |"
+            for t in model.engine.treatments
+        ),
+    ]
+    return "\n".join(lines)
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _section(title: str, items: Iterable[str]) -> list[str]:
+    bullets = [f"- {markdown_text(item)}" for item in items]
+    return [f"\n### {title}\n", *bullets] if bullets else []

@@ -17,7 +17,7 @@ from synth.storage.location import Location
 _FOLDER = "synthesizer"
 
 
-def register(folder: ReleaseFolder, model: Location, record: Record, is_flat: bool) -> None:
+def register(folder: ReleaseFolder, model: Location, record: Record) -> None:
     """Log the model as a pyfunc, and register it with no alias."""
     store = client()
     # MLflow warns that there is no input example, which would be real rows.
@@ -31,9 +31,7 @@ def register(folder: ReleaseFolder, model: Location, record: Record, is_flat: bo
         ]
         mlflow.pyfunc.save_model(
             f"{scratch}/model",
-            python_model=str(
-                Path(__file__).with_name("pyfunc.py" if is_flat else "pyfunc_related.py")
-            ),
+            python_model=str(Path(__file__).with_name("pyfunc.py")),
             artifacts={_FOLDER: f"{scratch}/{_FOLDER}"},
             signature=ModelSignature(params=ParamSchema(parameters)),
             pip_requirements=[f"prefect-synth=={version('prefect-synth')}"],

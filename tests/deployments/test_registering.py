@@ -73,7 +73,7 @@ def test_a_training_that_never_starts_is_given_up_after_the_specs_wait(synth, pr
         return taken[-1]
 
     monkeypatch.setattr(train_on_pool, "run_deployment", taken_by_a_worker)
-    monkeypatch.setattr(train_on_pool, "LEAST_START_MINUTES", 0)
+    monkeypatch.setattr(train_on_pool, "MIN_START_MINUTES", 0)
     project.configure(pools={"wait_minutes": 0.001})
     assert synth("deploy", project.spec).status == 0
     with pytest.raises(OutageError, match="never started it"):

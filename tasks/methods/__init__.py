@@ -1,1 +1,0 @@
-"""All that differs between kinds of release, so that every kind runs through the same stages."""

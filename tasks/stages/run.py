@@ -1,0 +1,83 @@
+"""What the stages of one run share. None of it holds a private row."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from synth.synthesizer.engine import Engine
+
+from prefect_synth.tasks.runtime.identity import private_seed, training_key
+from prefect_synth.tasks.runtime.journal import Journal
+from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot, TableRef, bounded
+from prefect_synth.tasks.runtime.workspace import Workspace
+from prefect_synth.tasks.tracking.record import Record
+from synth.fitting.related.decisions import DatabaseDecisions
+from synth.privacy.spending import Charge, Claim
+from synth.release.store import ReleaseFolder
+from synth.spec.whole import Spec
+from synth.storage.location import Location
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run that has its snapshot and its MLflow record. A sample's record is its release's."""
+
+    spec: Spec
+    as_of: dt.date
+    source: Snapshot
+    workspace: Workspace
+    record: Record
+
+    @property
+    def store(self) -> ReleaseFolder:
+        return ReleaseFolder(self.spec.out, self.spec.name)
+
+    @property
+    def private_seed(self) -> int:
+        return private_seed(self.spec.seed, self.source.content)
+
+    def training_folder(self) -> Location:
+        return self.workspace.training(training_key(self.spec, self.source.content))
+
+    def source_roots(self, decisions: DatabaseDecisions) -> int:
+        """How many rows, people or families the source has. The decisions saw only its subset."""
+        return round(decisions.roots * self.source.rows / self.source.subset.rows)
+
+    def bounded(self, whole: TableRef) -> BoundedRef:
+        return bounded(whole, self.source.is_related, self.spec.seed, self.spec.protection.min_rows)
+
+
+class Split(NamedTuple):
+    train: BoundedRef
+    holdout: BoundedRef
+
+
+@dataclass(frozen=True)
+class Model:
+    """A trained model, and the decisions by which its rows are checked.
+
+    Under epsilon, whatever reaches a consumer follows from the spec, the schema and the model
+    alone: the number of rows, the seed that draws them, the manifest and the card. So these are
+    then the model's own decisions, and otherwise the ones that the run made of its source.
+    """
+
+    folder: ModelRef
+    engine: Engine
+    decisions: DatabaseDecisions
+    claim: Claim | None
+    """Its privacy guarantee, if it was fitted under epsilon."""
+
+    @property
+    def charges(self) -> Sequence[Charge]:
+        return self.engine.spending.charges if self.engine.spending else ()
+
+    def journal(self) -> Journal:
+        return Journal.read(Location(self.folder.location).parent)
+
+    def roots_to_draw(self, run: Run) -> int:
+        if run.spec.rows:
+            return run.spec.rows
+        if spending := self.engine.spending:
+            return round(spending.rows / (1 - run.spec.holdout))
+        return run.source_roots(self.decisions)
