@@ -1,7 +1,9 @@
 """Databases and histories go through the same flow as one table."""
 
+import datetime as dt
 import json
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import duckdb
@@ -9,8 +11,11 @@ import mlflow.pyfunc
 import pyarrow.parquet as pq
 
 from prefect_synth.tasks.tracking.record import REPORT, Record, client
+from prefect_synth.tasks.tracking.registry import download_model
+from synth.gate import Question
+from synth.storage.location import Location
 from tests.harness import whole_release
-from tests.shop import SCHEMA, shop, statements
+from tests.shop import QUICK, SCHEMA, shop, statements
 
 
 def configure(project, **keys):
@@ -43,8 +48,10 @@ def test_a_database_is_released_whole_joins_and_rolls_back(synth, project, tmp_p
     assert ('class="schema"' in report, "Some synthetic histories" in report) == (True, True)
     assert not any(key in pages for key in real["customers"]["customer_id"].to_pylist())
     folder = client().download_artifacts(first.mlflow_run_id, "model", str(tmp_path))
-    drawn = mlflow.pyfunc.load_model(folder).predict(None, params={"rows": 7})
-    assert (set(drawn), len(drawn["customers"])) == (set(real), 7)
+    drawn = mlflow.pyfunc.load_model(folder).predict(
+        None, params={"rows": 7, "where": ["tier=gold"]}
+    )
+    assert (set(drawn), list(drawn["customers"].tier)) == (set(real), ["gold"] * 7)
 
     assert "Unchanged" in synth("release", project.spec).out
     assert synth("release", project.spec, "--rows", 500).status == 0
@@ -78,6 +85,21 @@ def test_a_history_is_released_as_one_table(synth, project):
         assert "Wrong totals, shapes and links: with a loosened limit" in page
 
 
+def test_a_history_is_released_at_the_best_quality_and_audited(synth, project, tmp_path):
+    project.write(statements())
+    configure(project, history={"of": "account", "order": "day"}, **QUICK)
+    assert synth("fit", project.spec, "default").status == 0
+    project.configure(quality="best", audit=True)
+    outcome = synth("release", project.spec)
+    assert outcome.status == 0, outcome.error
+    record = Record(run_id=project.folder.live().mlflow_run_id)
+    assert json.loads(record.read_text("audit.json"))["members"] == 400 // 5
+    assert Question.AUDIT in {one.question for one in record.verdict().results if one.is_judged}
+    download_model(record, Location(tmp_path / "best"))
+    default, best = (tmp_path / name / "weights.safetensors" for name in ("default", "best"))
+    assert best.stat().st_size > 2 * default.stat().st_size
+
+
 def test_a_column_that_a_table_no_longer_learns_is_not_drawn_from_the_old_model(
     synth, project, tmp_path
 ):
@@ -102,8 +124,11 @@ def test_a_database_is_fitted_and_sampled_with_no_server(synth, tmp_path):
         pq.write_table(table, tmp_path / "shop" / f"{name}.parquet")
     (tmp_path / "shop.yaml").write_text(json.dumps(SCHEMA | {"source": "shop", "epochs": 1}))
     assert synth("fit", "shop.yaml", "model").status == 0
-    assert synth("sample", "model", "drawn", "--rows", 30).status == 0
-    assert len(pq.read_table(tmp_path / "drawn" / "customers")) == 30
+    asked = ["--where", "joined>=2022-06-01", "--share", "tier=gold:0.8"]
+    assert synth("sample", "model", "drawn", "--rows", 30, *asked).status == 0
+    customers = pq.read_table(tmp_path / "drawn" / "customers").to_pydict()
+    assert Counter(customers["tier"]) == {"gold": 24, "plain": 6}
+    assert min(customers["joined"]) >= dt.date(2022, 6, 1)
     assert {folder.name for folder in (tmp_path / "drawn").iterdir()} == set(SCHEMA["tables"])
 
 

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 from prefect_synth import GateRefusedError, SourceInvalidError, release, sample
 from prefect_synth.tasks.tracking.record import Record
-from synth import DatabaseSynthesizer, InputError, Synthesizer
+from synth import InputError
 from synth.gate import Question, State
 from synth.release.ledger import BudgetError, Ledger
 from synth.spec.columns import Protection
+from synth.synthesizer.engine import Engine
 from tests.harness import Project, small_table
 from tests.shop import SCHEMA, shop, statements
 
@@ -53,22 +55,30 @@ def live(prefect_server, tmp_path_factory):
 
 
 @pytest.fixture
-def memorising(monkeypatch):
-    """Has the live model give back the rows that it learned from, under its own made-up keys."""
-    learned, train, blocks = {}, Synthesizer.train, Synthesizer.sample_blocks
+def learned(monkeypatch):
+    """The tables that the last model was trained on."""
+    seen, train = {}, Engine.train
 
-    def training(self, table, **options):
-        learned["rows"] = table
-        return train(self, table, **options)
+    def training(self, tables, **options):
+        seen.update(tables)
+        return train(self, tables, **options)
+
+    monkeypatch.setattr(Engine, "train", training)
+    return seen
+
+
+@pytest.fixture
+def memorising(monkeypatch, learned):
+    """Has the live model give back the rows that it learned from, under its own made-up keys."""
+    blocks = Engine.sample_blocks
 
     def copies(self, rows, *, where=(), **options):
-        real = learned["rows"].filter(self.meets(learned["rows"], where))
-        for block in blocks(self, rows, where=where, **options):
+        real = learned["rows"].filter(self.meets(learned, where))
+        for block in (tables["rows"] for tables in blocks(self, rows, where=where, **options)):
             copied = real.take(np.arange(len(block)) % len(real))
-            yield copied.set_column(0, block.field(0), block[0]).cast(block.schema)
+            yield {"rows": copied.set_column(0, block.field(0), block[0]).cast(block.schema)}
 
-    monkeypatch.setattr(Synthesizer, "train", training)
-    return lambda: monkeypatch.setattr(Synthesizer, "sample_blocks", copies)
+    return lambda: monkeypatch.setattr(Engine, "sample_blocks", copies)
 
 
 @pytest.mark.parametrize(
@@ -172,34 +182,28 @@ def test_under_epsilon_no_real_row_decides_whether_a_sample_appears(project):
     refused(project, SourceInvalidError, 20)
 
 
-def test_a_history_is_checked_as_families(project, monkeypatch):
+def test_a_history_is_checked_as_families(project, monkeypatch, learned):
     project.write(real := statements())
     project.configure(model="autoregressive", gate={}, history={"of": "account", "order": "day"})
     release(project.spec)
-    for people in (1, 20):
-        more = sample(project.spec, people, seed=1)
-        assert len(pq.read_table(more.location)["account"].unique()) == people
+    for people, where in ((1, []), (20, ["region=east"])):
+        more = sample(project.spec, people, where, seed=1)
+        rows = pq.read_table(more.location)
+        assert len(rows["account"].unique()) == people
         assert Question.COPIED_FAMILIES in judged(more.verdict)
-    refused(project, InputError, 5, "mood=1", match="for one flat table")
+    assert rows["region"].unique().to_pylist() == ["east"]
+    refused(project, InputError, 5, "mood=calm", match="'mood'")
 
-    learned, train = {}, DatabaseSynthesizer.train
-    monkeypatch.setattr(
-        DatabaseSynthesizer,
-        "train",
-        lambda self, tables, **options: learned.update(tables) or train(self, tables, **options),
-    )
-    project.configure(seed=1)
-    release(project.spec)
-
-    def copies(self, roots, **options):
-        rows = learned["rows"]
+    def copies(self, roots, *, where=(), **options):
+        rows = learned["rows"].filter(pc.field("region") == "east") if where else learned["rows"]
         accounts = rows["account"].to_numpy()
         renamed = rows.set_column(0, real.field(0), pa.array(accounts + 10**6))
         yield {"rows": renamed.filter(np.isin(accounts, np.unique(accounts)[:roots]))}
 
-    monkeypatch.setattr(DatabaseSynthesizer, "sample_blocks", copies)
-    failures = refused(project, GateRefusedError, 1).verdict.failures
-    assert Question.COPIED_FAMILIES in {check.question for check in failures}
+    monkeypatch.setattr(Engine, "sample_blocks", copies)
+    for where in ([], ["region=east"]):
+        failures = refused(project, GateRefusedError, 1, where).verdict.failures
+        assert Question.COPIED_FAMILIES in {check.question for check in failures}
 
 
 def test_a_database_is_sampled_into_a_folder_whose_keys_join(project, tmp_path):
@@ -208,13 +212,14 @@ def test_a_database_is_sampled_into_a_folder_whose_keys_join(project, tmp_path):
         pq.write_table(table, tmp_path / "shop" / f"{name}.parquet")
     project.configure(model="autoregressive", gate={}, source=str(tmp_path / "shop"), **SCHEMA)
     release(project.spec)
-    for count in (1, 12):
-        more = sample(project.spec, count, seed=2)
+    for count, where in ((1, []), (12, ["tier=gold"])):
+        more = sample(project.spec, count, where, seed=2)
         tables = {one.name: pq.read_table(one) for one in Path(more.location).iterdir()}
         assert (set(tables), len(tables["customers"])) == (set(SCHEMA["tables"]), count)
         buyers = set(tables["orders"]["customer_id"].drop_null().to_pylist())
         assert buyers <= set(tables["customers"]["customer_id"].to_pylist())
         assert Question.COPIED_FAMILIES in judged(more.verdict)
+    assert tables["customers"]["tier"].to_pylist() == ["gold"] * 12
 
 
 def test_the_commands_that_check_nothing_write_nowhere_in_a_store(synth, live):

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pytest
 
 from synth.tables import read_table, subset
+from synth.tables.source import Source
 from tests.harness import small_table, whole_release
 
 ROWS = 140_000
@@ -66,9 +67,18 @@ def test_a_source_past_the_bounds_is_sampled_and_released_at_its_size(synth, pro
     table = small_table(rows=60_000)
     kinds = [*table["merchant_kind"].to_pylist()[:-25], *["rare"] * 25]
     project.write(table.set_column(1, "merchant_kind", [kinds]))
+    cells, read = [], Source.read
+
+    def counted(self, columns=None):
+        found = read(self, columns)
+        cells.append(found.num_rows * found.num_columns)
+        return found
+
+    monkeypatch.setattr(Source, "read", counted)
 
     assert synth("release", project.spec).status == 0
 
+    assert max(cells) == 60_000  # One column of every row, and never the whole table.
     rows = read_table(project.folder.data(whole_release(project.folder)))
     assert len(rows) == 60_000
     assert "rare" in rows["merchant_kind"].to_pylist()
