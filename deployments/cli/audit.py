@@ -10,7 +10,7 @@ from prefect_synth.deployments.cli.options import (
     Seed,
     Source,
 )
-from prefect_synth.deployments.cli.reading import todays_tables
+from prefect_synth.deployments.cli.reading import tables_to_learn
 from prefect_synth.deployments.cli.terminal import notices, progress_bars
 from prefect_synth.deployments.imports import preload
 from synth.progress import Progress
@@ -30,16 +30,7 @@ def audit(
     """Test how well an attacker tells who is in SOURCE, from synthetic rows or the model."""
     budget = {"epochs": epochs, "max_minutes": max_minutes, "device": device}
     spec = load_spec(source, model=model, person=person, seed=seed, **budget)
-    from synth.tables import bounded_subset
-    from synth.tables.related.sources import is_related
-
-    sources = todays_tables(spec)
-    # A subset of rows would tear families apart, so the audit bounds those itself.
-    is_whole = is_related(spec, {name: one.schema for name, one in sources.items()})
-    tables = {
-        name: one.read() if is_whole else bounded_subset(one, spec.seed, spec.protection.min_rows)
-        for name, one in sources.items()
-    }
+    tables = tables_to_learn(spec)
     preload("synth.release.audit")
     from synth.release.audit import audit as run_audit
 

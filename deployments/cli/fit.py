@@ -14,7 +14,7 @@ from prefect_synth.deployments.cli.options import (
     Seed,
     Source,
 )
-from prefect_synth.deployments.cli.reading import password_of
+from prefect_synth.deployments.cli.reading import tables_to_learn
 from prefect_synth.deployments.cli.terminal import console, print_decisions, progress_bars
 from prefect_synth.deployments.imports import preload
 from synth.errors import InputError
@@ -44,27 +44,17 @@ def fit(
         max_minutes=max_minutes,
         device=device,
     )
-    from synth.tables.related.sources import is_related, open_tables
-
-    sources, target = open_tables(spec, spec.today(), password_of(spec)), Location(model_dir)
+    target = Location(model_dir)
     if target.files.isfile(target.path):  # Saving would fail, after all the training.
         raise InputError(f"{model_dir} is a file. Give a folder to save the model in.")
+    tables = tables_to_learn(spec)
     preload("synth.synthesizer.engine")
+    from synth.release.store import check_outside_stores
     from synth.synthesizer.engine import Engine
 
-    from synth.fitting.noisy.people import check_size
-    from synth.release.store import check_outside_stores
-    from synth.tables import bounded_subset
-
     check_outside_stores(target)
-    related, tables = is_related(spec, {name: one.schema for name, one in sources.items()}), {}
     with progress_bars() as show:
         show("fit the model", 0)
-        for name, one in sources.items():
-            if spec.protection.epsilon:  # A subset's size would follow from the private row count.
-                check_size(one.rows, len(one.schema))
-            is_whole, min_rows = related or spec.protection.epsilon, spec.protection.min_rows
-            tables[name] = one.read() if is_whole else bounded_subset(one, spec.seed, min_rows)
         engine = Engine(spec).fit(tables, on_progress=lambda p: show("fit the model", p.fraction))
         show("fit the model", 1)
     engine.save(model_dir)

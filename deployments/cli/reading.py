@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from synth.spec.whole import Spec
 
 if TYPE_CHECKING:
+    from synth.tables.related.keys import Tables
     from synth.tables.source import Source
 
 
@@ -31,3 +32,20 @@ def todays_tables(spec: Spec) -> "dict[str, Source]":
     from synth.tables.related.sources import open_tables
 
     return open_tables(spec, spec.today(), password_of(spec))
+
+
+def tables_to_learn(spec: Spec) -> "Tables":
+    """Today's source, or a bounded subset of a large flat one."""
+    from synth.fitting.noisy.people import check_size
+    from synth.tables import bounded_subset
+    from synth.tables.related.folding import ROWS
+    from synth.tables.related.sources import is_related
+
+    sources = todays_tables(spec)
+    if is_related(spec, {name: one.schema for name, one in sources.items()}):
+        return {name: one.read() for name, one in sources.items()}
+    source = sources[ROWS]
+    if spec.protection.epsilon:  # A subset's size would follow from the private number of rows.
+        check_size(source.rows, len(source.schema))
+        return {ROWS: source.read()}
+    return {ROWS: bounded_subset(source, spec.seed, spec.protection.min_rows)}

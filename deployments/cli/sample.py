@@ -28,11 +28,10 @@ def sample(
     """Sample rows from a fitted model."""
     shares = _parse_shares(share) if share else None
     preload("synth.synthesizer.engine")
-    from synth.synthesizer.engine import Engine
-
     from prefect_synth.tasks.runtime.references import part_path
     from prefect_synth.tasks.runtime.writing import write_sample
     from synth.release.store import check_outside_stores
+    from synth.synthesizer.engine import Engine
 
     engine, target = Engine.load(model_dir), Location(out)
     is_database = bool(engine.spec.tables)
