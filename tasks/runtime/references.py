@@ -8,11 +8,11 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict
-from synth.synthesizer.engine import Engine
 
 from synth.errors import SynthError
 from synth.release.manifest import DataFile
 from synth.storage.location import Location
+from synth.synthesizer.engine import Engine
 from synth.tables import ParquetSource, bounded_subset, is_bounded, plain_schema, write_blocks
 from synth.tables.related.folding import ROWS
 
@@ -99,8 +99,8 @@ def bounded(whole: TableRef, is_related: bool, seed: int, min_rows: int) -> Boun
     if is_related:  # The first shard holds whole families, and the public tables.
         first = [file for file in whole.files if file.path.endswith(part_path(ROWS, False))]
         subset = TableRef(location=whole.location, files=first)
-    elif not is_bounded(whole.rows, len(whole.arrow_schema())):
-        rows = bounded_subset(whole.open(), seed, min_rows)
+    elif not is_bounded((source := whole.open()).rows, len(source.schema)):
+        rows = bounded_subset(source, seed, min_rows)
         subset = TableRef.write({ROWS: rows}, Location(f"{whole.location}-subset"))
     return BoundedRef(**dict(whole), subset=subset)
 

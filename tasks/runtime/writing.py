@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from synth.synthesizer.engine import Engine
-
 from prefect_synth.tasks.runtime.references import Tables, part_path
 from synth.release.manifest import DataFile
 from synth.storage.location import Location
+from synth.synthesizer.engine import Engine
 from synth.tables.related.writing import write_tables
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from synth.synthesizer.engine import Engine
-
 from prefect_synth.tasks.runtime.job import device_here
 from prefect_synth.tasks.runtime.references import ModelRef, Snapshot
 from prefect_synth.tasks.runtime.stage import stage
@@ -22,6 +20,7 @@ from synth.release.store import ReleaseFolder
 from synth.spec.database import DatabaseSpec
 from synth.spec.reading import parse_spec
 from synth.spec.whole import Spec
+from synth.synthesizer.engine import Engine
 from synth.tables import check_limits
 
 _RELEASE_FIRST = "Make a new release, and then sample."

@@ -2,8 +2,6 @@
 
 import logging
 
-from synth.synthesizer.engine import Engine
-
 from prefect_synth.tasks.runtime.job import device_here
 from prefect_synth.tasks.runtime.journal import TRAIN, Reporter
 from prefect_synth.tasks.runtime.references import ModelRef, TableRef
@@ -16,6 +14,7 @@ from synth.release.reports.guarantee import spending_metrics
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
+from synth.synthesizer.engine import Engine
 
 log = logging.getLogger("synth.release")
 _ENTRY = "ledger-entry"

@@ -1,12 +1,11 @@
 """Fit the transformer, unless an earlier run left the same one."""
 
-from synth.synthesizer.engine import Engine
-
 from prefect_synth.tasks.runtime.job import TrainingJob
 from prefect_synth.tasks.runtime.references import ModelRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Run
 from synth.fitting.related.decisions import DatabaseDecisions
+from synth.synthesizer.engine import Engine
 
 
 @stage("fit the transformer")

@@ -1,7 +1,6 @@
 """Log the trained model to MLflow, with its curves and what it found."""
 
 from pydantic import BaseModel
-from synth.synthesizer.engine import Engine
 
 from prefect_synth.tasks.runtime.job import device_here
 from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef
@@ -13,6 +12,7 @@ from synth.columns.roles import Treatment
 from synth.fitting.related.decisions import DatabaseDecisions
 from synth.privacy.spending import Claim
 from synth.storage.location import Location
+from synth.synthesizer.engine import Engine
 from synth.tables import split_holdout
 
 MAX_LOG_PROB_ROWS = 20_000

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from synth.synthesizer.engine import Engine
-
 from prefect_synth.tasks.runtime.identity import private_seed, training_key
 from prefect_synth.tasks.runtime.journal import Journal
 from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot, TableRef, bounded
@@ -17,6 +15,7 @@ from synth.privacy.spending import Charge, Claim
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
+from synth.synthesizer.engine import Engine
 
 
 @dataclass(frozen=True)

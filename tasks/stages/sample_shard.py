@@ -3,13 +3,13 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from pydantic import BaseModel
-from synth.synthesizer.engine import Engine
 
 from prefect_synth.tasks.runtime.failures import plain_failures
 from prefect_synth.tasks.runtime.references import ModelRef
 from prefect_synth.tasks.runtime.writing import write_shard
 from synth.release.manifest import DataFile
 from synth.storage.location import Location
+from synth.synthesizer.engine import Engine
 
 
 class Sampling(BaseModel):

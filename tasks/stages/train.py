@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Callable
 
-from synth.synthesizer.engine import Engine
-
 from prefect_synth.tasks.runtime.job import TrainingJob
 from prefect_synth.tasks.runtime.journal import TRAIN, Reporter
 from prefect_synth.tasks.runtime.references import ModelRef
 from prefect_synth.tasks.runtime.stage import stage
 from synth.storage.location import Location
 from synth.storage.lock import locked
+from synth.synthesizer.engine import Engine
 
 log = logging.getLogger("synth.release")
 
