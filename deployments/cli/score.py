@@ -58,8 +58,10 @@ def _read(spec: Spec, holdout: str, synthetic: str) -> "Sides":
         return read_sides([train, holdout, synthetic], spec)
     # The other two are files, saved as the source is.
     of_files = spec.model_copy(update={"table": None, "query": None})
-    readers = [
-        lambda infer_types: todays_source(spec, infer_types=infer_types).read(),
-        *(partial(read_table, file, of_files) for file in (holdout, synthetic)),
-    ]
-    return read_sides(typed_alike(readers), spec)
+    tables = typed_alike(
+        [
+            lambda infer_types: todays_source(spec, infer_types=infer_types).read(),
+            *(partial(read_table, file, of_files) for file in (holdout, synthetic)),
+        ]
+    )
+    return read_sides(tables, spec)

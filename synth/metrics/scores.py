@@ -163,14 +163,13 @@ class Scorecard(Record):
 def read_scorecard(text: str) -> Scorecard | None:
     """The `scorecard.json` that any release logged; None if it is damaged, or of a later one."""
     try:
-        match json.loads(text):
-            case {"cards": {**cards}, "families": families, "links": links} if cards:
-                # Related tables once had a format of their own.
-                whole = families or {"rows": next(iter(cards.values())).get("rows")}
-                return Scorecard.model_validate(whole | {"tables": cards, "links": links})
-            case stored:
-                return Scorecard.model_validate(stored)
-    except ValueError:
+        stored = json.loads(text)
+        if isinstance(stored, dict) and (cards := stored.get("cards")):
+            # Related tables once had a format of their own.
+            whole = stored["families"] or {"rows": next(iter(cards.values()))["rows"]}
+            stored = whole | {"tables": cards, "links": stored["links"]}
+        return Scorecard.model_validate(stored)
+    except (ValueError, KeyError):
         return None
 
 

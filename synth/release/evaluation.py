@@ -73,9 +73,9 @@ def evaluate(
             "Give holdout=: real rows that the model never saw. Without them, a leak cannot be "
             "told from what is true of everyone."
         )
-    keys = {"columns": columns, "protection": protection, "seed": seed, "history": history}
-    keys |= {"root": root, "tables": tables, "public": public}
-    spec = DatabaseSpec.parse({key: value for key, value in keys.items() if value is not None})
+    keys = {"columns": columns or {}, "protection": protection or {}, "seed": seed}
+    shape = {"history": history, "root": root, "tables": tables or {}, "public": public}
+    spec = DatabaseSpec.parse({**keys, **shape})
     policy = GatePolicy.parse(gate or {})
     real, held, made = read_sides([train, holdout, synthetic], spec)
     decisions = decide_for_scoring(real, held, made, spec)

@@ -11,6 +11,7 @@ import pytest
 
 from synth.spec.reading import load_spec
 from tests.harness import small_table
+from tests.shop import QUICK, SCHEMA, shop, statements
 
 HEAVY = {"torch", "prefect", "mlflow", "great_expectations", "pandas", "pyarrow", "sklearn"}
 
@@ -49,6 +50,24 @@ def test_fit_sample_and_score(synth):
     assert (good.status, json.loads(good.out)["verdict"]["failures"]) == (0, [])
     copy = synth("score", "train.parquet", "train.parquet", "--holdout", "holdout.parquet")
     assert (copy.status, "copies" in copy.error) == (4, True)
+
+
+def test_a_database_is_scored_from_folders(synth):
+    for seed, folder in enumerate(["train", "holdout"]):
+        Path(folder).mkdir()
+        for name, table in shop(120, seed).items():
+            pq.write_table(table, f"{folder}/{name}.parquet")
+    Path("shop.yaml").write_text(json.dumps({"source": "train"} | SCHEMA))
+    copy = synth("score", "shop.yaml", "train", "--holdout", "holdout", "--json")
+    assert (copy.status, "copied rows" in copy.error) == (4, True)
+    assert json.loads(copy.out)["metrics"]["families/privacy/exact_copies"] == 1
+
+
+def test_a_history_is_audited_by_its_people(synth):
+    pq.write_table(statements(250).select(["account", "day", "mood"]), "days.parquet")
+    keys = {"source": "days.parquet", "history": {"of": "account", "order": "day"}} | QUICK
+    Path("days.yaml").write_text(json.dumps(keys))
+    assert json.loads(synth("audit", "days.yaml", "--json").out)["members"] == 50
 
 
 def test_init_drafts_a_spec_that_loads_whatever_the_names(synth):

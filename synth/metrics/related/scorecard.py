@@ -111,7 +111,7 @@ def _fixed_scores(
     holdout: Tables, synthetic: Tables, decisions: DatabaseDecisions
 ) -> Iterator[LinkScore]:
     """A history's fixed columns are scored by each person's first row, so the rest must agree."""
-    if not (history := decisions.folding.history) or not len(synthetic[ROWS]):
+    if not (history := decisions.folding.history) or not (synthetic[ROWS] and holdout[ROWS]):
         return
 
     def changes(tables: Tables, column: str) -> np.ndarray:

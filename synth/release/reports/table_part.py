@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.fitting.clipping import clipped
+from synth.fitting.related.decisions import FAMILY
 from synth.gate import Check
 from synth.metrics.figures import ColumnScore
 from synth.metrics.scores import Scorecard
@@ -44,6 +45,7 @@ def table_part(
 
     return {
         "decisions": decisions,
+        "treatments": [one for one in decisions.treatments if one.name != FAMILY],
         "scores": scores,
         "plots": [(one, plot(one), faults(one)) for one in scores.columns if one.role.is_modelled],
         "least_people": least,

@@ -70,6 +70,10 @@ def test_a_holdout_of_the_same_peoples_rows_is_no_baseline():
     assert result.scores.rows.holdout == 100
 
 
+def test_a_history_with_an_empty_holdout_is_refused_as_unscored():
+    assert "each need 10" in repr(synth.evaluate(UNSEEN, UNSEEN, holdout=PAST[:0], **HISTORY))
+
+
 def test_a_database_is_read_from_a_folder_and_a_copied_table_is_named(tmp_path):
     real, fresh = shop(200), shop(200, seed=2)
     for name, table in real.items():
