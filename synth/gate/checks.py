@@ -12,7 +12,7 @@ from synth.metrics.scores import Scorecard
 from synth.spec.gate import Key
 
 NOISE = "Noise hides this. Raise epsilon, or declare the values, the range or the rule."
-MOST_WITHHELD = 0.5
+MAX_WITHHELD = 0.5
 # The usual tolerances across rows, which are not those within one.
 SHAPE_ERROR = 0.1
 DEPENDENCE_LOSS = 0.5
@@ -149,7 +149,7 @@ def _column_faults(column: ColumnScore, terms: Terms) -> Iterator[Check]:
     tolerance = terms.setting(Key.EMPTIED).value or 0.0
     if (emptied := column.emptied) and emptied.excess <= tolerance < 1:
         withheld = emptied.model_copy(update={"chance": emptied.real})
-        yield terms.at_most(Question.WITHHELD, withheld, [column.name], usual=MOST_WITHHELD)
+        yield terms.at_most(Question.WITHHELD, withheld, [column.name], usual=MAX_WITHHELD)
 
 
 def _of_column(

@@ -10,7 +10,7 @@ from synth.gate.questions import Question
 from synth.metrics.figures import Figure
 from synth.spec.gate import Setting
 
-MOST_EXPLAINED = 10
+MAX_EXPLAINED = 10
 
 
 class Verdict(BaseModel):
@@ -88,7 +88,7 @@ def _stored(failure: Mapping[str, Any], refuses: bool) -> Check:
 
 
 def _listed(checks: list[Check], label: str) -> list[str]:
-    lines = [f"- {label}{check}" for check in checks[:MOST_EXPLAINED]]
-    if len(checks) > MOST_EXPLAINED:
-        lines.append(f"- {label}and {len(checks) - MOST_EXPLAINED} more.")
+    lines = [f"- {label}{check}" for check in checks[:MAX_EXPLAINED]]
+    if len(checks) > MAX_EXPLAINED:
+        lines.append(f"- {label}and {len(checks) - MAX_EXPLAINED} more.")
     return lines

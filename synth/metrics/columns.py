@@ -14,9 +14,9 @@ from synth.metrics.inputs import Inputs
 from synth.metrics.noise import FALSE_ALARM, design_effect, design_effects, fewest_by_chance, sigmas
 from synth.spec.columns import Role
 
-LEAST_SHARE = 0.001
+MIN_SHARE = 0.001
 """Categories and nulls under this share of the rows may be lost."""
-MOST_NUMERIC_LEVELS = 20
+MAX_NUMERIC_LEVELS = 20
 """A number with this few distinct values is also checked for lost ones."""
 
 
@@ -39,7 +39,7 @@ def score_column(feature: Feature, role: Role, inputs: Inputs) -> ColumnScore:
         shape = _kolmogorov_smirnov(counts, min_rows, width, effect)
         inside = _without_extremes(holders[:-1], min_rows)
         unprotected = values[0] * inside // holders[:-1].clip(1)
-        kept = (inside >= min_rows) & (np.count_nonzero(values[0]) <= MOST_NUMERIC_LEVELS)
+        kept = (inside >= min_rows) & (np.count_nonzero(values[0]) <= MAX_NUMERIC_LEVELS)
     noise = inputs.noise(feature.reader.name)
     unprotected = (unprotected - int(noise * rows[0])).clip(0)
     levels, of_mode = np.vstack([unprotected, values[1:]]), effects[counts[0].argmax()]
@@ -121,7 +121,7 @@ def _shortfall(
 
     A kind that few people hold comes and goes with them, so each count has a design effect.
     """
-    is_common = counts[0] >= max(1, LEAST_SHARE * rows[0])
+    is_common = counts[0] >= max(1, MIN_SHARE * rows[0])
     counts, effects = counts[:, is_common], np.broadcast_to(effects, is_common.shape)[is_common]
     if not counts.size:
         return None

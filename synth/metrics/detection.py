@@ -12,9 +12,9 @@ from synth.metrics.figures import Figure
 from synth.metrics.individuals import Owned
 from synth.metrics.noise import auc
 
-MOST_ROWS = 10_000
-MOST_CELLS = 500_000
-MOST_TREE_LEVELS = 250
+MAX_ROWS = 10_000
+MAX_CELLS = 500_000
+MAX_TREE_LEVELS = 250
 
 
 def for_trees(features: Sequence[Feature], matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,12 +22,12 @@ def for_trees(features: Sequence[Feature], matrix: np.ndarray) -> tuple[np.ndarr
     nominal = np.array([isinstance(feature, Category) for feature in features])
     # Trees fail on a column that is all NaN, so a gap becomes a value below all others.
     filled = np.nan_to_num(matrix, nan=-1e300)
-    return np.where(nominal, np.minimum(filled, MOST_TREE_LEVELS), filled), nominal
+    return np.where(nominal, np.minimum(filled, MAX_TREE_LEVELS), filled), nominal
 
 
 def detection(features: Sequence[Feature], matrices: Matrices, owned: Owned, seed: int) -> Figure:
     """`owned` tells whose the rows of the real matrices are."""
-    rows = min(MOST_ROWS, MOST_CELLS // len(features), *map(len, matrices))
+    rows = min(MAX_ROWS, MAX_CELLS // len(features), *map(len, matrices))
     holdout = _Side.of(matrices.holdout[:rows], owned.holdout)
     synthetic, real = (
         _separation(features, _Side.of(matrix[:rows], people), holdout, seed)

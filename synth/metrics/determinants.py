@@ -12,7 +12,7 @@ import numpy as np
 
 from synth.columns.people import People
 
-LEAST_ROWS, MOST_ROWS = 1000, 4000
+MIN_ROWS, MAX_ROWS = 1000, 4000
 SORT_COST = 40
 """Sorting a row costs about as much as comparing this many of its cells."""
 
@@ -29,7 +29,7 @@ def best_keys(
     compare about `work` cells. Where that is not enough for all, neighbouring columns go first.
     """
     count, row_cost = keys.shape[1], targets.shape[1] + SORT_COST
-    rows = int(np.clip(work // (row_cost * count**3 // 6 + 1), LEAST_ROWS, MOST_ROWS))
+    rows = int(np.clip(work // (row_cost * count**3 // 6 + 1), MIN_ROWS, MAX_ROWS))
     search = _Search(keys[:rows], owners, targets[:rows], None if people is None else people[:rows])
     most_sets = work // (row_cost * rows)
     search.try_sets((key,) for key in range(count))

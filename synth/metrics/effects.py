@@ -12,12 +12,12 @@ from synth.metrics.figures import Effect, Effects, Fate, Figure
 from synth.metrics.inputs import Inputs
 from synth.metrics.regression import Fit, independent, regress
 from synth.metrics.target import Target
-from synth.metrics.terms import LEAST_PEOPLE, Crowd, Levels, Slope, Term, places
+from synth.metrics.terms import MIN_PEOPLE, Crowd, Levels, Slope, Term, places
 
 CLEAR, SIGNIFICANT = 4.0, 1.96
-MOST_TERMS = 150
+MAX_TERMS = 150
 ROWS_A_TERM = 10
-MOST_CLASSES = 4
+MAX_CLASSES = 4
 
 
 class _Outcome(NamedTuple):
@@ -58,7 +58,7 @@ def effects(target: Target, features: Sequence[Feature], inputs: Inputs) -> Effe
 
 
 def _crowd(name: str, inputs: Inputs) -> Crowd:
-    own, least = inputs.thresholds[name].people, max(LEAST_PEOPLE, inputs.decisions.min_rows)
+    own, least = inputs.thresholds[name].people, max(MIN_PEOPLE, inputs.decisions.min_rows)
     return Crowd(inputs.subsets.train if own is None else own, least)
 
 
@@ -81,7 +81,7 @@ def _outcomes(target: Target, inputs: Inputs) -> Iterator[_Outcome]:
     known = set(target.classes.to_pylist())
     classes = [level for level in levels.common if levels.values[level].as_py() in known]
     codes = [places(reader, levels.values, table) for table in tables]
-    for level in classes[1:MOST_CLASSES]:
+    for level in classes[1:MAX_CLASSES]:
         values = [np.select([own == level, own == classes[0]], [1, 0], np.nan) for own in codes]
         yield _Outcome(values, level, classes[0])
 
@@ -127,7 +127,7 @@ def _chosen(columns: Sequence[Slope | Levels], train: pa.Table, outcome: np.ndar
         for term, values in column.terms(train)
         if (deviation := values[rows].std())
     }
-    most = min(MOST_TERMS, len(centred) // ROWS_A_TERM)
+    most = min(MAX_TERMS, len(centred) // ROWS_A_TERM)
     strongest = set(sorted(strengths, key=lambda term: -strengths[term])[:most])
     terms = [term for term in strengths if term in strongest]
     return [terms[j] for j in independent(_design(columns, terms, train, rows))]

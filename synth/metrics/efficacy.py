@@ -18,10 +18,10 @@ from synth.metrics.target import Target
 from synth.seeds import derive_rng
 from synth.tables.related.database import reordered
 
-MOST_ROWS = 6_000
-MOST_TEST_ROWS = 10_000
-MOST_CELLS = 400_000
-MOST_LEVELS = 30
+MAX_ROWS = 6_000
+MAX_TEST_ROWS = 10_000
+MAX_CELLS = 400_000
+MAX_LEVELS = 30
 SILHOUETTE_ROWS = 1_000
 PAPER_MODELS = {
     "f1": predictors.binary_models,
@@ -43,10 +43,10 @@ def efficacy(
 ) -> Efficacy | None:
     """None if one of the tables has no row with a usable target."""
     inputs = [feature for feature in features if feature.reader.name != target.reader.name]
-    most = min(MOST_ROWS, MOST_CELLS // len(inputs))
+    most = min(MAX_ROWS, MAX_CELLS // len(inputs))
     train, test, synthetic = (
         _examples(target, inputs, table, rows, seed)
-        for table, rows in zip(tables, (most, MOST_TEST_ROWS, most), strict=True)
+        for table, rows in zip(tables, (most, MAX_TEST_ROWS, most), strict=True)
     )
     if train is None or test is None or synthetic is None:
         return None
@@ -74,7 +74,7 @@ def _examples(
     strata = np.zeros(len(usable)) if target.classes is None else labels[usable]
     chosen, weights = keep_rare_classes(strata.astype(int), most, derive_rng(seed, "efficacy"))
     matrix = encode(inputs, reordered(table, usable[chosen]))
-    prepared = predictors.prepare(inputs, matrix, MOST_LEVELS)
+    prepared = predictors.prepare(inputs, matrix, MAX_LEVELS)
     return _Examples(prepared, *for_trees(inputs, matrix), labels[usable[chosen]], weights)
 
 

@@ -19,7 +19,7 @@ from synth.metrics.parsing import unparsed
 from synth.metrics.values import Reader
 from synth.spec.columns import Fake, Role
 
-LEAST_GROUPS = 10
+MIN_GROUPS = 10
 
 
 def score_made_up(treatment: Treatment, inputs: Inputs) -> ColumnScore:
@@ -88,7 +88,7 @@ def _grouping(
 ) -> Figure | None:
     """1 less the ratio of the typical number of rows that share a value to the real number."""
     logs = [np.log(_occurrences(_distinct(own), own)) for own in (train, holdout, synthetic)]
-    if len(logs[0]) < LEAST_GROUPS or not len(holdout) or not len(synthetic):
+    if len(logs[0]) < MIN_GROUPS or not len(holdout) or not len(synthetic):
         return None
 
     def error(own: np.ndarray, rows: int) -> float:

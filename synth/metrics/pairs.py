@@ -11,10 +11,10 @@ from synth.metrics.features import Feature, Matrices, to_bins
 from synth.metrics.figures import Figure, PairScore
 from synth.metrics.noise import lost_share
 
-MOST_COLUMNS = 64
+MAX_COLUMNS = 64
 """A wider table is cut into groups of neighbouring columns, and pairs are taken within each."""
-MOST_ROWS = 20_000
-MOST_CELLS = 1_500_000
+MAX_ROWS = 20_000
+MAX_CELLS = 1_500_000
 STRONG = 0.4
 """A column is judged on its own if Cramer's V with some other column reaches this."""
 
@@ -65,10 +65,10 @@ def dependence(features: Sequence[Feature], matrices: Matrices, people: People) 
     found, width = Dependence(), len(features)
     if width < 2:
         return found
-    rows = min(MOST_ROWS, MOST_CELLS // width)
+    rows = min(MAX_ROWS, MAX_CELLS // width)
     people = None if people is None else people[:rows]
     real_errors, agreements = [], []
-    for group in np.array_split(np.arange(width), -(-width // MOST_COLUMNS)):
+    for group in np.array_split(np.arange(width), -(-width // MAX_COLUMNS)):
         own = [features[j] for j in group]
         names = [feature.reader.name for feature in own]
         train, holdout, synthetic = (_Joint(own, matrix[:rows, group]) for matrix in matrices)

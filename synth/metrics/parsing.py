@@ -17,11 +17,11 @@ from synth.metrics.subsets import Tables
 from synth.spec.columns import Fake
 from synth.transform.invented.checksums import iban_completed, luhn_completed
 
-MOST_VALUES = 1000
-MOST_LENGTH = 200
+MAX_VALUES = 1000
+MAX_LENGTH = 200
 USUAL = 0.8
 """A form is the column's if this share of its real values have it."""
-LEAST_SHAPE_SHARE = 0.02
+MIN_SHAPE_SHARE = 0.02
 
 Parser = Callable[[str], object]
 
@@ -44,7 +44,7 @@ def unparsed(name: str, fake: Fake, subsets: Tables, width: int) -> Figure | Non
 def _texts(column: pa.ChunkedArray) -> list[str]:
     """Distinct ones, so that neither a placeholder nor one person's id weighs much."""
     values = arrow.plain(arrow.as_integers(column)).filter(~is_empty(column)).unique().drop_null()
-    return [str(value).strip()[:MOST_LENGTH] for value in values[:MOST_VALUES].to_pylist()]
+    return [str(value).strip()[:MAX_LENGTH] for value in values[:MAX_VALUES].to_pylist()]
 
 
 def _failures(parser: Parser, texts: list[str]) -> np.ndarray:
@@ -67,7 +67,7 @@ def _parsers(fake: Fake, train: list[str]) -> Iterator[Parser]:
 def _has_usual_shape(train: list[str], shape: Callable[[str], str]) -> Parser:
     counts = Counter(map(shape, train))
     # With many shapes, as hexadecimal codes have, none is usual and the form does not apply.
-    usual = sum(count for count in counts.values() if count >= LEAST_SHAPE_SHARE * len(train))
+    usual = sum(count for count in counts.values() if count >= MIN_SHAPE_SHARE * len(train))
     return lambda text: usual >= USUAL * len(train) and shape(text) in counts
 
 

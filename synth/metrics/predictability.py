@@ -9,18 +9,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from synth.metrics.determinants import MOST_ROWS as MOST_SEARCHED_ROWS
+from synth.metrics.determinants import MAX_ROWS as MAX_SEARCHED_ROWS
 from synth.metrics.determinants import best_keys
 from synth.metrics.features import BINS, Category, Feature, Matrices
 from synth.metrics.figures import Figure
 from synth.metrics.individuals import Owned
 from synth.metrics.noise import lost_share
 
-MOST_COLUMNS = 128
+MAX_COLUMNS = 128
 """A wider table is cut into groups of neighbouring columns, which share the work."""
-MOST_WORK = 1_000_000_000
-MOST_ROWS = 20_000
-MOST_LEVELS = 128
+MAX_WORK = 1_000_000_000
+MAX_ROWS = 20_000
+MAX_LEVELS = 128
 ROWS_A_CELL = 8
 """Numbers get so many bins that each combination of three holds about this many rows."""
 DECIDED = 0.75
@@ -33,16 +33,16 @@ def lost_predictability(
 ) -> list[Figure | None]:
     """For each feature, the share of the skill that is gone. `owned` tells whose the rows are."""
     width, figures = len(features), []
-    train, holdout = (None if p is None else p[:MOST_ROWS] for p in (owned.train, owned.holdout))
-    ends = np.cumsum([len(matrix[:MOST_ROWS]) for matrix in matrices[:2]])
-    groups = np.array_split(np.arange(width), -(-width // MOST_COLUMNS))
+    train, holdout = (None if p is None else p[:MAX_ROWS] for p in (owned.train, owned.holdout))
+    ends = np.cumsum([len(matrix[:MAX_ROWS]) for matrix in matrices[:2]])
+    groups = np.array_split(np.arange(width), -(-width // MAX_COLUMNS))
     for group in groups:
-        columns = (np.concatenate([matrix[:MOST_ROWS, j] for matrix in matrices]) for j in group)
+        columns = (np.concatenate([matrix[:MAX_ROWS, j] for matrix in matrices]) for j in group)
         views = [_views(features[j], own, ends[0]) for j, own in zip(group, columns, strict=True)]
         keys = np.stack([view for own in views for view in own], 1)
         owners = np.repeat(np.arange(len(views)), [len(own) for own in views])
         targets = np.stack([own[0] for own in views], 1)
-        work = MOST_WORK // len(groups)
+        work = MAX_WORK // len(groups)
         found = best_keys(keys[: ends[0]], owners, targets[: ends[0]], train, work)
         for j, best, target in zip(group, found, targets.T, strict=True):
             likeness = _likeness(features[j], int(target.max()) + 1)
@@ -55,14 +55,14 @@ def _views(feature: Feature, values: np.ndarray, train_rows: int) -> list[np.nda
     """A column as small codes, given train's values first. A number comes in bins, and also value
     by value if it has few, since bins hide what depends on an hour or on a remainder."""
     if isinstance(feature, Category):
-        return [np.minimum(values, MOST_LEVELS).astype(np.uint8)]
+        return [np.minimum(values, MAX_LEVELS).astype(np.uint8)]
     train = values[:train_rows]
     known = np.sort(train[~np.isnan(train)])
     levels, edges = np.unique(known), []
     if len(levels) > BINS:
-        bins = max(3, round((min(train_rows, MOST_SEARCHED_ROWS) / ROWS_A_CELL) ** (1 / 3)))
+        bins = max(3, round((min(train_rows, MAX_SEARCHED_ROWS) / ROWS_A_CELL) ** (1 / 3)))
         edges.append(np.unique(known[np.arange(1, bins) * len(known) // bins]))
-    if len(levels) <= MOST_LEVELS:
+    if len(levels) <= MAX_LEVELS:
         edges.append(levels[:-1])
     return [(np.searchsorted(own, values) + np.isnan(values)).astype(np.uint8) for own in edges]
 

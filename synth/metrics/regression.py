@@ -11,9 +11,9 @@ from synth.metrics.predictors import quiet_fits
 
 PRIOR_VARIANCE = 2.5**2
 """Of a coefficient. It keeps a term finite that separates the classes or never varies."""
-LEAST_NOISE = 0.01**2
+MIN_NOISE = 0.01**2
 """Of a linear outcome's variance. Where it is a formula, rounding would otherwise be an effect."""
-LEAST_OWN_SHARE = 0.01
+MIN_OWN_SHARE = 0.01
 
 
 class Fit(NamedTuple):
@@ -49,7 +49,7 @@ def independent(terms: np.ndarray) -> list[int]:
     left = centred.T @ centred
     whole, kept = left.diagonal().copy(), []
     for j in range(len(left)):
-        if left[j, j] > LEAST_OWN_SHARE * whole[j] and np.ptp(terms[:, j]):
+        if left[j, j] > MIN_OWN_SHARE * whole[j] and np.ptp(terms[:, j]):
             left = left - np.outer(left[j], left[j]) / left[j, j]
             kept.append(j)
     return kept
@@ -67,10 +67,10 @@ def _logistic(design: np.ndarray, outcome: np.ndarray) -> tuple[np.ndarray, ...]
 
 def _linear(design: np.ndarray, outcome: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, ...]:
     products = design.T @ design
-    coefficients = np.linalg.solve(products + LEAST_NOISE * prior, design.T @ outcome)
+    coefficients = np.linalg.solve(products + MIN_NOISE * prior, design.T @ outcome)
     residuals = outcome - design @ coefficients
     freedom = len(design) - design.shape[1]
-    noise = max(LEAST_NOISE, residuals @ residuals / freedom) if freedom > 0 else len(design)
+    noise = max(MIN_NOISE, residuals @ residuals / freedom) if freedom > 0 else len(design)
     return coefficients, products / noise, residuals / noise
 
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 from synth.seeds import derive_rng
 from synth.tables.related.database import reordered
 
-MOST_ROWS = 50_000
-MOST_CELLS = 5_000_000
+MAX_ROWS = 50_000
+MAX_CELLS = 5_000_000
 
 
 class Tables(NamedTuple):
@@ -24,7 +24,7 @@ def shuffled_subsets(tables: Tables, seed: int) -> Tables:
 
 def shuffled_subset(table: pa.Table, rng: np.random.Generator) -> pa.Table:
     """A uniform subset in random order, so that its first rows are a uniform subset too."""
-    most = min(MOST_ROWS, MOST_CELLS // max(1, table.num_columns))
+    most = min(MAX_ROWS, MAX_CELLS // max(1, table.num_columns))
     return reordered(table, rng.choice(len(table), min(most, len(table)), replace=False))
 
 

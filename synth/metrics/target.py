@@ -13,8 +13,8 @@ from synth.spec.base import suggestion
 from synth.spec.columns import Role
 from synth.transform.decisions import Decisions
 
-MOST_CLASSES = 100
-MOST_NUMERIC_CLASSES = 10
+MAX_CLASSES = 100
+MAX_NUMERIC_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,14 @@ def find_target(table: pa.Table, name: str, decisions: Decisions) -> Target:
     if reader.is_numeric:
         values = values.filter(pc.is_finite(values))
     distinct, counts = values.value_counts().flatten()
-    if reader.is_numeric and roles[name] != Role.CATEGORY and len(distinct) > MOST_NUMERIC_CLASSES:
+    if reader.is_numeric and roles[name] != Role.CATEGORY and len(distinct) > MAX_NUMERIC_CLASSES:
         return Target(reader, None)
     counts = counts.to_numpy()
     order = np.argsort(-counts, kind="stable")
     classes = distinct.take(order[counts[order] >= min_rows])
-    if not 2 <= len(classes) <= MOST_CLASSES:
+    if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(
             f"target: {name!r} has {len(classes)} classes of at least {min_rows} rows, and needs "
-            f"2 to {MOST_CLASSES}. Name another column, or leave the target out."
+            f"2 to {MAX_CLASSES}. Name another column, or leave the target out."
         )
     return Target(reader, classes)

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from synth.columns.people import People, count_holders
 from synth.metrics.values import Reader
 
-LEAST_PEOPLE = 20
+MIN_PEOPLE = 20
 """Fewer give no effect to trust, and a report would point at them."""
-MOST_LEVELS = 20
+MAX_LEVELS = 20
 CLIPPED = 0.005
-OTHER = MOST_LEVELS
+OTHER = MAX_LEVELS
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def commonest(reader: Reader, table: pa.Table) -> pa.Array:
     """In an order that does not depend on the rows' order."""
     counts = pa.Table.from_struct_array(reader.read(table).value_counts())
     ordered = counts.sort_by([("counts", "descending"), ("values", "ascending")])
-    return ordered["values"].combine_chunks()[:MOST_LEVELS]
+    return ordered["values"].combine_chunks()[:MAX_LEVELS]
 
 
 def places(reader: Reader, values: pa.Array, table: pa.Table) -> np.ndarray:

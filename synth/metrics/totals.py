@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from synth.columns.people import People
 from synth.fitting.weights import row_weights
-from synth.metrics.extremes import LEAST_EXTREMES, reaches
+from synth.metrics.extremes import MIN_EXTREMES, reaches
 from synth.metrics.figures import Figure
 from synth.metrics.inputs import Inputs
 from synth.metrics.noise import design_effect, fewest_by_chance, most_by_chance, sigmas
@@ -16,7 +16,7 @@ from synth.metrics.values import Reader
 
 TAILS = (0.05, 0.01, 0.002, 0.0)
 """The shares of train that lie beyond each cut. The last cut is train's own extreme."""
-LEAST_TAIL = 0.001
+MIN_TAIL = 0.001
 """A surplus in a tail is measured against at least this share of the rows."""
 
 
@@ -35,7 +35,7 @@ class Totals:
         self._weights = None if owned.train is None else row_weights(owned.train, min_rows)[rows]
         self._min_rows, self._tests = min_rows, inputs.width
         # Protection clips a few people at each end, and a stored range may blur as many again.
-        self._ends = _inner_ends(self._train, self._people, max(2 * min_rows, LEAST_EXTREMES))
+        self._ends = _inner_ends(self._train, self._people, max(2 * min_rows, MIN_EXTREMES))
 
     def mean(self) -> Figure | None:
         """gap / (gap + the mean deviation), with the extremes of all tables drawn in."""
@@ -78,7 +78,7 @@ class Totals:
         real_rows, rows = len(self._train) / effect, len(self._synthetic) / effect
         ratio, tests = rows / real_rows, self._tests * 4 * len(TAILS)
         most = most_by_chance(more * real_rows, ratio, tests) / rows
-        yield _figure([max(0, s - more) / (s + LEAST_TAIL) for s in (*shares, most)])
+        yield _figure([max(0, s - more) / (s + MIN_TAIL) for s in (*shares, most)])
         fewer -= self._min_rows / len(self._train)
         if fewer > 0 and cut < side * self._ends[side > 0]:
             fewest = fewest_by_chance(np.array(fewer * real_rows), ratio, tests) / rows

@@ -15,7 +15,7 @@ from synth.metrics.leaks.neighbours import nearest
 
 NEIGHBOURS = 2
 CATEGORY_AXES = 16
-LEAST_DISTANCE = 1e-3
+MIN_DISTANCE = 1e-3
 
 
 class _Pooled(NamedTuple):
@@ -44,7 +44,7 @@ def nearness(samples: Sequence[pa.Table], rows: pa.Table) -> np.ndarray:
     rng, size = np.random.default_rng(0), len(samples[0])
     points = np.hstack([_points(column, rng) for column in _pooled(samples, rows)])
     *pools, own = np.split(points, [size, 2 * size])
-    ours, theirs = (nearest(own, pool)[0][:, 0] + LEAST_DISTANCE for pool in pools)
+    ours, theirs = (nearest(own, pool)[0][:, 0] + MIN_DISTANCE for pool in pools)
     return np.log(theirs / ours)
 
 

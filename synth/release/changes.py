@@ -16,7 +16,7 @@ from synth.tables.split import chosen_rows
 from synth.transform.decisions import Decisions
 from synth.transform.forms import Forms
 
-LEAST_DRIFT = 0.1
+MIN_DRIFT = 0.1
 _GROUPS = 20
 
 
@@ -83,7 +83,7 @@ def drift(before: Profile, table: pa.Table) -> dict[str, float]:
     chance = 1.63 * math.sqrt(1 / before.rows + 1 / table.num_rows)  # Kolmogorov's 1% point
     names = [name for name in before.columns if name in table.column_names]
     shifts = {name: _shift(before.columns[name], table[name]) for name in names}
-    return {name: shift for name, shift in shifts.items() if shift > max(LEAST_DRIFT, chance)}
+    return {name: shift for name, shift in shifts.items() if shift > max(MIN_DRIFT, chance)}
 
 
 def _profile(

@@ -16,7 +16,7 @@ from synth.release.store import ReleaseFolder
 from synth.spec.privacy import Guarantee
 
 LEDGER = "ledger.json"
-MOST_FITS = 100_000
+MAX_FITS = 100_000
 
 log = logging.getLogger(__name__)
 
@@ -155,7 +155,7 @@ def total_of(entries: Sequence[Entry], delta: float | None = None) -> Total:
 
 def fits_left(entries: Sequence[Entry], budget: Budget, lifetime: Lifetime) -> int:
     """How many more fits at `budget` the lifetime covers."""
-    counts = range(1, MOST_FITS + 1)
+    counts = range(1, MAX_FITS + 1)
     return bisect_left(counts, True, key=lambda more: not _fits(entries, budget, more, lifetime))
 
 

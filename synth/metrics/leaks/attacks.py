@@ -15,13 +15,13 @@ from synth.metrics.leaks.records import repeated_records
 from synth.metrics.leaks.regions import in_same_regions
 from synth.metrics.leaks.singling_out import singling_out
 from synth.metrics.noise import share_beside, wilson
-from synth.metrics.subsets import MOST_ROWS, Tables, shuffled_subsets
+from synth.metrics.subsets import MAX_ROWS, Tables, shuffled_subsets
 from synth.seeds import derive_rng
 from synth.spec.columns import Role
 
-MOST_QUERIES = 2_000
-MOST_POOL_CELLS = 2_000_000
-MOST_REFERENCE_ROWS = 10_000
+MAX_QUERIES = 2_000
+MAX_POOL_CELLS = 2_000_000
+MAX_REFERENCE_ROWS = 10_000
 NEAR = 1 / 3
 
 
@@ -44,13 +44,13 @@ class Attacks:
         near_copies = share_beside(_is_near(synthetic, train), _is_near(holdout, train))
         if self._people is not self._rows:
             train, holdout, synthetic = self._points(inputs.victims, self._people)
-        by_distance, by_density = membership(train[:MOST_QUERIES], holdout, synthetic)
+        by_distance, by_density = membership(train[:MAX_QUERIES], holdout, synthetic)
         rng = derive_rng(inputs.seed, "singling out")
         return Privacy(
             exact_copies=found.exact,
             unique_copies=found.unique,
             near_copies=near_copies,
-            closer_to_train=_closer_to_train(synthetic[:MOST_QUERIES], train, holdout),
+            closer_to_train=_closer_to_train(synthetic[:MAX_QUERIES], train, holdout),
             membership_distance=by_distance,
             membership_density=by_density,
             singling_out=singling_out(self._features, self._people, rng),
@@ -66,15 +66,15 @@ class Attacks:
 
     def _points(self, tables: Tables, subsets: Matrices) -> list[np.ndarray]:
         features, rng = self._features, derive_rng(self._inputs.seed, "regions")
-        most = min(MOST_ROWS, MOST_POOL_CELLS // len(features))
+        most = min(MAX_ROWS, MAX_POOL_CELLS // len(features))
         pools = in_same_regions(features, tables, most, rng) if len(tables.train) > most else None
-        pairs = zip(pools or subsets, (most, min(most, MOST_REFERENCE_ROWS), most), strict=True)
+        pairs = zip(pools or subsets, (most, min(most, MAX_REFERENCE_ROWS), most), strict=True)
         return [to_points(features, pool[:size]) for pool, size in pairs]
 
 
 def _is_near(rows: np.ndarray, train: np.ndarray) -> np.ndarray:
     """A row beside a natural duplicate has two nearest rows, and so points at no one."""
-    distances, _ = nearest(rows[:MOST_QUERIES], train, 2)
+    distances, _ = nearest(rows[:MAX_QUERIES], train, 2)
     return distances[:, 0] < NEAR * distances[:, 1]
 
 

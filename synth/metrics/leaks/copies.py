@@ -10,7 +10,7 @@ from synth.metrics.individuals import Owned, firsts
 from synth.metrics.noise import most_by_chance, wilson
 from synth.metrics.values import Reader, row_hashes
 
-MOST_OVERLAP = 0.1
+MAX_OVERLAP = 0.1
 
 
 class Copies(NamedTuple):
@@ -46,7 +46,7 @@ def copies(kinds: Kinds) -> Copies:
     exact = Figure(value=share, real=repeats / holdout_rows, interval=wilson(share, rows))
     # A fresh row repeats a training row as often as a training row repeats another.
     twins = most_by_chance(train[train > 1].sum(), holdout_rows / train_rows)
-    shares_rows = bool(repeats > twins + MOST_OVERLAP * max(0, holdout_rows - twins))
+    shares_rows = bool(repeats > twins + MAX_OVERLAP * max(0, holdout_rows - twins))
     return Copies(exact, _unique_copies(kinds.holders[0], kinds.holders[1], synthetic), shares_rows)
 
 

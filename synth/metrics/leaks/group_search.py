@@ -7,11 +7,11 @@ So a group is grown from each column, by whichever further column makes that sig
 
 import numpy as np
 
-MOST_COLUMNS = 6
+MAX_COLUMNS = 6
 CELLS_A_STEP = 250_000
 """Each step reads this many cells however wide the table, so the cost grows as the width does."""
-LEAST_ROWS = 500
-LEAST_SIGN = 3.5
+MIN_ROWS = 500
+MIN_SIGN = 3.5
 """In standard deviations. A group with a weaker sign is not grown further."""
 COUNT_BITS = 20
 TRAIN, HOLDOUT, SYNTHETIC = range(3)
@@ -21,7 +21,7 @@ def suspect_groups(
     codes: np.ndarray, sides: np.ndarray, rng: np.random.Generator
 ) -> set[tuple[int, ...]]:
     """`codes` are (columns, rows) of all three tables, and `sides` tell each row's table."""
-    most = max(LEAST_ROWS, CELLS_A_STEP // len(codes))
+    most = max(MIN_ROWS, CELLS_A_STEP // len(codes))
     share = np.count_nonzero(sides == TRAIN) / np.count_nonzero(sides != SYNTHETIC)
     groups = set()
     for first in range(len(codes) if len(codes) > 1 else 0):
@@ -45,11 +45,11 @@ def _rows_by_value(
 def _grown(first: int, codes: np.ndarray, sides: np.ndarray, share: float) -> tuple[int, ...]:
     group, cells, strongest = [first], np.unique(codes[first], return_inverse=True)[1], 0.0
     width = codes.max() + 1
-    while len(group) < MOST_COLUMNS:
+    while len(group) < MAX_COLUMNS:
         signs, sizes = _signs(cells * width + codes, sides, share)
         signs[sizes == cells.max() + 1] = 0  # A column that parts no rows adds nothing.
         best = int(signs.argmax())
-        if signs[best] < max(LEAST_SIGN, 0.97 * strongest):
+        if signs[best] < max(MIN_SIGN, 0.97 * strongest):
             break
         group.append(best)
         cells = np.unique(cells * width + codes[best], return_inverse=True)[1]

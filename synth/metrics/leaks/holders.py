@@ -17,15 +17,15 @@ from synth.columns import arrow
 from synth.columns.people import joint_codes
 from synth.columns.public_lists import are_periods, are_places
 
-LEAST_VALUES, LEAST_IDS = 50, 5
-MOST_PAIRS, MOST_PAIRS_A_VALUE = 2000, 20
+MIN_VALUES, MIN_IDS = 50, 5
+MAX_PAIRS, MAX_PAIRS_A_VALUE = 2000, 20
 # Rows with one value must agree in a trait this share of the way from chance to always, and
 # more often than luck gives at these odds.
 FIXED, ODDS = 0.9, 1e-8
 # The traits of a short number must tell this many apart. A survey weight fixes only sex and race.
-LEAST_TOLD_APART = 64
+MIN_TOLD_APART = 64
 # Unlike a weight's, nearly all of this many values recur if they are ids.
-LEAST_RECURRING = 150
+MIN_RECURRING = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +57,9 @@ class Cells:
     def is_varied(self) -> bool:
         """Many values, over which the rows spread once the commonest is left out."""
         rest = np.sort(self.counts)[:-1].astype(float)
-        is_spread = rest.sum() ** 2 >= LEAST_VALUES / 2 * np.square(rest).sum()
-        is_long_list = self.numbers is None and len(rest) >= 2 * LEAST_VALUES
-        return len(self.counts) >= LEAST_VALUES and bool(is_spread or is_long_list)
+        is_spread = rest.sum() ** 2 >= MIN_VALUES / 2 * np.square(rest).sum()
+        is_long_list = self.numbers is None and len(rest) >= 2 * MIN_VALUES
+        return len(self.counts) >= MIN_VALUES and bool(is_spread or is_long_list)
 
     @cached_property
     def step(self) -> float:
@@ -84,7 +84,7 @@ class Cells:
     @cached_property
     def is_id(self) -> bool:
         """Whether its values are codes or numbers too long to be met by chance."""
-        if len(self.counts) < LEAST_IDS:
+        if len(self.counts) < MIN_IDS:
             return False
         if (numbers := self.numbers) is not None:
             is_long = self.is_whole and self.is_varied and np.median(numbers) >= 10**6
@@ -152,7 +152,7 @@ class HolderSearch:
         traits = [one for one in traits if not _follows(one, key)]
         if not traits or _is_formula(key, traits):
             return False
-        is_recurring = len(key.counts) >= LEAST_RECURRING and np.mean(key.counts > 1) > FIXED
+        is_recurring = len(key.counts) >= MIN_RECURRING and np.mean(key.counts > 1) > FIXED
         is_numbered = key.is_whole and (key.is_dense or is_recurring)
         return bool(is_numbered) or _tell_many_apart(traits)
 
@@ -170,8 +170,8 @@ class HolderSearch:
         rows = self._rng.permutation(np.flatnonzero(codes >= 0))
         rows = rows[np.argsort(codes[rows], kind="stable")]
         turns = np.arange(len(rows)) - np.searchsorted(codes[rows], codes[rows])
-        seconds = np.flatnonzero((turns > 0) & (turns <= MOST_PAIRS_A_VALUE))
-        seconds = seconds[np.lexsort([self._rng.random(len(seconds)), turns[seconds]])][:MOST_PAIRS]
+        seconds = np.flatnonzero((turns > 0) & (turns <= MAX_PAIRS_A_VALUE))
+        seconds = seconds[np.lexsort([self._rng.random(len(seconds)), turns[seconds]])][:MAX_PAIRS]
         return rows[seconds - 1], rows[seconds]
 
 
@@ -208,7 +208,7 @@ def _is_formula(key: Cells, traits: list[Cells]) -> bool:
 
 def _tell_many_apart(traits: list[Cells]) -> bool:
     codes = [one.codes for one in traits]
-    return bool(codes) and _coincidence(joint_codes(codes)) < 1 / LEAST_TOLD_APART
+    return bool(codes) and _coincidence(joint_codes(codes)) < 1 / MIN_TOLD_APART
 
 
 def _coincidence(codes: np.ndarray) -> float:

@@ -15,8 +15,8 @@ from synth.metrics.subsets import Tables
 from synth.metrics.values import MIXER, Reader
 from synth.seeds import derive_rng
 
-LEAST_PEOPLE = 5
-MOST_KEPT = 5
+MIN_PEOPLE = 5
+MAX_KEPT = 5
 
 
 class Identifiers:
@@ -35,7 +35,7 @@ class Identifiers:
     def in_groups(self) -> list[GroupScore]:
         """The worst few of the groups that the search suspects."""
         found = [group for victims in self._all for group in victims.in_groups()]
-        return sorted(found, key=lambda group: -group.figure.excess)[:MOST_KEPT]
+        return sorted(found, key=lambda group: -group.figure.excess)[:MAX_KEPT]
 
 
 class _Victims:
@@ -71,7 +71,7 @@ class _Victims:
             rows = rows[~self._is_kept_by_own_row(j, rows)]
         is_hit = synthetic[cells[rows]] > 0
         train, holdout = (is_hit[self._sides[rows] == side] for side in (TRAIN, HOLDOUT))
-        if min(len(train), len(holdout)) < LEAST_PEOPLE:
+        if min(len(train), len(holdout)) < MIN_PEOPLE:
             return None
         # The search may have looked at any group of this size.
         return share_beside(train, holdout, math.comb(len(self._names), len(group)), LEARNED_ODDS)
@@ -83,7 +83,7 @@ class _Victims:
         others = np.bincount(codes, self._sides == TRAIN)[codes[rows]]
         others -= self._sides[rows] == TRAIN
         threshold = self._thresholds[j]
-        return (others >= threshold - 1) & (others < max(threshold, LEAST_PEOPLE))
+        return (others >= threshold - 1) & (others < max(threshold, MIN_PEOPLE))
 
 
 def _codes(name: str, tables: Tables) -> np.ndarray:

@@ -9,8 +9,8 @@ from synth.metrics.figures import Figure
 from synth.metrics.leaks.neighbours import nearest
 from synth.metrics.noise import share_beside
 
-MOST_VICTIMS = 1_000
-MOST_POOL_CELLS = 2_000_000
+MAX_VICTIMS = 1_000
+MAX_POOL_CELLS = 2_000_000
 TOLERANCE = 0.05
 """A number counts as guessed within this share of its value; a time, of the column's range."""
 
@@ -23,7 +23,7 @@ def inference(
     What holds for the holdout too is knowledge of the population. Only the excess is a leak.
     """
     feature, known = features[secret], [f for j, f in enumerate(features) if j != secret]
-    synthetic = matrices.synthetic[: MOST_POOL_CELLS // len(features)]
+    synthetic = matrices.synthetic[: MAX_POOL_CELLS // len(features)]
     pool = to_points(known, np.delete(synthetic, secret, 1))
 
     def guessed(victims: np.ndarray) -> np.ndarray:
@@ -35,5 +35,5 @@ def inference(
         return (np.abs(guess - truth) <= TOLERANCE * scale) | (np.isnan(guess) & np.isnan(truth))
 
     return share_beside(
-        guessed(matrices.train[:MOST_VICTIMS]), guessed(matrices.holdout[:MOST_VICTIMS])
+        guessed(matrices.train[:MAX_VICTIMS]), guessed(matrices.holdout[:MAX_VICTIMS])
     )

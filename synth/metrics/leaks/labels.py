@@ -10,7 +10,7 @@ from synth.columns import arrow
 from synth.columns.bands import rare_extremes
 from synth.metrics.figures import Figure
 
-MOST_LABELS = 200
+MAX_LABELS = 200
 
 
 def extremes_in_labels(labels: pa.ChunkedArray, train: pa.Table, min_rows: int) -> Figure | None:
@@ -35,10 +35,10 @@ def _whole_parts(number: str) -> set[int]:
 
 def _labels(column: pa.ChunkedArray) -> list[str]:
     if arrow.is_text(column.type):
-        labels = pc.unique(arrow.plain(column)).drop_null()[: MOST_LABELS + 1].to_pylist()
+        labels = pc.unique(arrow.plain(column)).drop_null()[: MAX_LABELS + 1].to_pylist()
     elif arrow.is_interval(getattr(column.type, "value_type", column.type)):
         chunks = (getattr(chunk, "dictionary", chunk) for chunk in column.chunks)
         labels = list({str(one) for chunk in chunks for one in chunk[:10_000].to_pandas()})
     else:
         return []
-    return labels if len(labels) <= MOST_LABELS else []
+    return labels if len(labels) <= MAX_LABELS else []

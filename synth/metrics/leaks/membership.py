@@ -10,7 +10,7 @@ from synth.metrics.noise import auc, wilson
 
 LOW_FALSE_POSITIVES = 0.01
 OUTLIER_SHARE = 0.2
-LEAST_DISTANCE = 1e-3
+MIN_DISTANCE = 1e-3
 
 
 def membership(
@@ -29,7 +29,7 @@ def membership(
     )
     is_member = np.arange(len(to_real)) < len(members)
     is_outlier = np.concatenate([_farthest(to_real[is_member]), _farthest(to_real[~is_member])])
-    ratio = (to_real + LEAST_DISTANCE) / (to_synthetic + LEAST_DISTANCE)
+    ratio = (to_real + MIN_DISTANCE) / (to_synthetic + MIN_DISTANCE)
     return _attack(-to_synthetic, is_member, is_outlier), _attack(ratio, is_member, is_outlier)
 
 

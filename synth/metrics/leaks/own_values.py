@@ -19,11 +19,11 @@ from synth.seeds import derive_rng
 from synth.spec.columns import Fake
 
 # A column parts train from the holdout if at most this share of the holdout's rows meet train's.
-MOST_MET = 0.05
-LEAST_BASELINE = 10
-LEAST_SHARED = 0.8
+MAX_MET = 0.05
+MIN_BASELINE = 10
+MIN_SHARED = 0.8
 # The rule of three bounds a share of which no case was seen.
-UNSEEN_MEETINGS, MOST_UNSEEN_SHARE = 3, 0.2
+UNSEEN_MEETINGS, MAX_UNSEEN_SHARE = 3, 0.2
 _PERSONAL = (Fake.EMAIL, Fake.PHONE, Fake.CARD, Fake.IBAN, Fake.NAME)
 
 
@@ -77,7 +77,7 @@ class OwnValues:
         if people and not any(key in one.traits for one in people):
             return True
         shares = (shared_rows(key.codes, one, decisions.min_rows) for one in self._sure_people())
-        return any(share >= LEAST_SHARED for share in shares)
+        return any(share >= MIN_SHARED for share in shares)
 
     def _sure_people(self) -> Iterator[np.ndarray]:
         """Those whom the spec names, and those whom a column of personal data tells apart."""
@@ -86,14 +86,14 @@ class OwnValues:
             yield person.number(pa.concat_tables(real, promote_options="permissive"))
         for one in (one for one in self._columns if differ_between_people(one.values)):
             # An address that repeats and fixes nothing is of somebody else, such as a recipient.
-            is_own = len(one.counts) >= LEAST_SHARED * one.counts.sum() or self._search.traits(one)
+            is_own = len(one.counts) >= MIN_SHARED * one.counts.sum() or self._search.traits(one)
             if is_own or arrow.is_time(one.column.type):
                 yield one.codes
 
     def _parts_the_tables(self, key: Cells) -> bool:
         held = key.codes[~self._is_train]
         met = self._in_train(key)[held[held >= 0]]
-        return len(met) >= LEAST_BASELINE and bool(met.mean() <= MOST_MET)
+        return len(met) >= MIN_BASELINE and bool(met.mean() <= MAX_MET)
 
     def _in_train(self, key: Cells) -> np.ndarray:
         return np.bincount(key.codes[self._is_train] + 1, minlength=len(key.counts) + 1)[1:] > 0
@@ -109,7 +109,7 @@ class OwnValues:
             if holder.is_certain or figure.chance or not strangers:
                 return figure
             # That none of a few of the holdout's comes out does not show that none could.
-            return figure.allowing(min(UNSEEN_MEETINGS / strangers, MOST_UNSEEN_SHARE))
+            return figure.allowing(min(UNSEEN_MEETINGS / strangers, MAX_UNSEEN_SHARE))
         figures = [
             self._beside(self._records_out(holder, 0), in_train, self._records_out(holder, 1))
         ]

@@ -13,10 +13,10 @@ from synth.metrics.features import Category, Feature, Matrices, encode
 from synth.metrics.subsets import Tables
 from synth.tables.related.database import reordered
 
-MOST_CUTS = 20
+MAX_CUTS = 20
 SPARE_CUTS = 8
-LEAST_CELLS = 10
-LEAST_ROWS = 200
+MIN_CELLS = 10
+MIN_ROWS = 200
 CUT = 0.51
 """Just off the median, where a spike would be split by the slightest noise."""
 
@@ -26,16 +26,16 @@ def in_same_regions(
 ) -> Matrices | None:
     """At most `most` rows of each table. None if the cells that are small enough hold too few."""
     # Each cut parts a few copies from their originals, so there are no more than needed.
-    count = min(MOST_CUTS, (len(tables.train) // most).bit_length() + SPARE_CUTS)
+    count = min(MAX_CUTS, (len(tables.train) // most).bit_length() + SPARE_CUTS)
     varied = sorted(rng.permutation(len(features)), key=lambda j: features[j].bin_count <= 3)
     cuts = [features[j] for j in varied[:count]]
     cells = [_cells(cuts, table) for table in tables]
     sizes = np.max([np.bincount(own, minlength=2 ** len(cuts)) for own in cells], axis=0)
-    order = rng.permutation(np.flatnonzero(sizes <= most // LEAST_CELLS))
+    order = rng.permutation(np.flatnonzero(sizes <= most // MIN_CELLS))
     is_kept = np.zeros(len(sizes), dtype=bool)
     is_kept[order] = sizes[order].cumsum() <= most
     rows = [rng.permutation(np.flatnonzero(is_kept[own])) for own in cells]
-    if min(map(len, rows)) < LEAST_ROWS:
+    if min(map(len, rows)) < MIN_ROWS:
         return None
     return Matrices(*(encode(features, reordered(t, r)) for t, r in zip(tables, rows, strict=True)))
 

@@ -10,9 +10,9 @@ from synth.metrics.figures import Figure
 from synth.metrics.noise import share_beside
 
 COLUMNS = 4
-MOST_DESCRIPTIONS = 500
-MOST_TRIES = 10_000
-LEAST_DESCRIPTIONS = 10
+MAX_DESCRIPTIONS = 500
+MAX_TRIES = 10_000
+MIN_DESCRIPTIONS = 10
 
 
 def singling_out(
@@ -24,19 +24,19 @@ def singling_out(
     least as far from the median (Giomi et al.'s multivariate attack). Success depends on a table's
     size, so each side is scored as a random part of it, as large as the smaller, would be.
     """
-    low, high = _bounds(features, matrices.synthetic[:MOST_TRIES])
+    low, high = _bounds(features, matrices.synthetic[:MAX_TRIES])
     train, holdout, synthetic = (_filled(matrix).T.copy() for matrix in matrices)
     fits, seen = [], set()
-    for attempt in range(min(MOST_TRIES, 20 * len(low))):
+    for attempt in range(min(MAX_TRIES, 20 * len(low))):
         row = attempt % len(low)
         columns = np.sort(rng.permutation(len(features))[:COLUMNS])
         description = tuple(zip(columns, low[row, columns], high[row, columns], strict=True))
         if description not in seen and _is_unique(synthetic, description):
             fits.append((_count(train, description), _count(holdout, description)))
         seen.add(description)
-        if len(fits) == MOST_DESCRIPTIONS:
+        if len(fits) == MAX_DESCRIPTIONS:
             break
-    if len(fits) < LEAST_DESCRIPTIONS:
+    if len(fits) < MIN_DESCRIPTIONS:
         return None
     sizes = train.shape[1], holdout.shape[1]
     ours, real = (

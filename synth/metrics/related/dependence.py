@@ -11,10 +11,10 @@ from synth.metrics.figures import Figure
 from synth.tables.related.database import looked_up
 
 BINS = 8
-MOST_COLUMNS = 20
+MAX_COLUMNS = 20
 # Pairs count from this squared Cramer's V on, and only with enough families to show it.
-LEAST_STRENGTH = 0.03
-LEAST_FAMILIES = 50
+MIN_STRENGTH = 0.03
+MIN_FAMILIES = 50
 
 Pairs = list[tuple[np.ndarray, np.ndarray]]
 
@@ -42,7 +42,7 @@ def _binned(rows: RealRows, name: str) -> list[np.ndarray]:
     """Each learned column in at most BINS + 1 bins, which the training rows have set."""
     fitted, found = rows.fitted_tables[name], []
     columns = fitted.transformer.columns
-    for column in [c for c in columns.formats if c not in columns.inventors][:MOST_COLUMNS]:
+    for column in [c for c in columns.formats if c not in columns.inventors][:MAX_COLUMNS]:
         own, support = rows.frames[name][column], fitted.support(column)
         if column in fitted.scales:
             found.append(level_token(own, support).codes * BINS // LEVELS)
@@ -55,11 +55,11 @@ def _binned(rows: RealRows, name: str) -> list[np.ndarray]:
 def _lost(pairs: list[Pairs], families: list[np.ndarray]) -> Figure | None:
     """Of the pairs that are strong among the training and the held-out rows alike."""
     counts = [len(np.unique(own)) for own in families]
-    if counts[0] < LEAST_FAMILIES or not counts[1] or not pairs[0]:
+    if counts[0] < MIN_FAMILIES or not counts[1] or not pairs[0]:
         return None
     train, holdout, synthetic = (np.array([_strength(*pair) for pair in own]) for own in pairs)
     # A family's rows rise and fall together, which makes unrelated columns seem related.
-    strong = np.minimum(train, holdout) >= LEAST_STRENGTH + BINS / counts[0]
+    strong = np.minimum(train, holdout) >= MIN_STRENGTH + BINS / counts[0]
     if not strong.any():
         return None
     value, real = (

@@ -11,13 +11,13 @@ from synth.fitting.related.real_rows import RealRows
 from synth.spec.columns import Protection, Role
 from synth.transform.decisions import Decisions
 
-MOST_COLUMNS = 48
+MAX_COLUMNS = 48
 
 
 def family_table(rows: Mapping[str, RealRows]) -> pa.Table:
     """The root's learned columns; of each table below it the count, and each column's mean.
 
-    Past MOST_COLUMNS, each table gives its first few.
+    Past MAX_COLUMNS, each table gives its first few.
     """
     graph = next(iter(rows.values())).database.graph
     roots, tree = len(rows[graph.root].owners), graph.tree(graph.root)
@@ -28,7 +28,7 @@ def family_table(rows: Mapping[str, RealRows]) -> pa.Table:
             columns[f"rows of {name}"] = np.bincount(line[line >= 0], minlength=roots).astype(float)
         own = real.fitted.transformer.columns
         learned = [column for column in own.formats if column not in own.inventors]
-        for column in learned[: max(MOST_COLUMNS // len(tree), 1)]:
+        for column in learned[: max(MAX_COLUMNS // len(tree), 1)]:
             values = real.frame[column]
             known = values.present & (line >= 0)
             sums = np.bincount(line[known], values.numbers[known].astype(float), roots)

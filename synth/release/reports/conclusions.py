@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.metrics.figures import Effect, Effects, Fate
-from synth.metrics.terms import LEAST_PEOPLE, Crowd, commonest, places
+from synth.metrics.terms import MIN_PEOPLE, Crowd, commonest, places
 from synth.metrics.values import Reader
 from synth.transform.decisions import Decisions
 
-MOST_LINES = 15
+MAX_LINES = 15
 UNNAMED = "a rare value"
 
 
@@ -37,7 +37,7 @@ def conclusions(found: Effects, decisions: Decisions, train: pa.Table) -> list[C
         is_held = places(reader, commonest(reader, train), train) == level
         own = decisions.threshold(train, column).people
         people = decisions.people(train) if own is None else own
-        if not Crowd(people, max(LEAST_PEOPLE, decisions.min_rows)).holds(is_held):
+        if not Crowd(people, max(MIN_PEOPLE, decisions.min_rows)).holds(is_held):
             return UNNAMED
         value = arrow.plain(train[column])[int(is_held.argmax())].as_py()
         return "null" if value is None else f"“{value}”"
@@ -53,7 +53,7 @@ def conclusions(found: Effects, decisions: Decisions, train: pa.Table) -> list[C
         real, synthetic = (_size(one, bool(outcome)) for one in (effect.real, effect.value))
         return Conclusion(effect.column, change, outcome, real, synthetic, effect.fate)
 
-    shown = sorted(found.effects, key=lambda effect: effect.fate == "kept")[:MOST_LINES]
+    shown = sorted(found.effects, key=lambda effect: effect.fate == "kept")[:MAX_LINES]
     return [conclusion(effect) for effect in shown]
 
 

@@ -12,9 +12,9 @@ from synth.columns.people import first_holdings
 from synth.release.reports import axes
 from synth.spec.columns import Role
 
-LEAST_PEOPLE = 5
+MIN_PEOPLE = 5
 """A page is passed around, so this holds even where a spec lowers protection."""
-MOST_CATEGORIES = 6
+MAX_CATEGORIES = 6
 TRIMMED = 0.005
 
 
@@ -65,7 +65,7 @@ def distribution(
     columns = arrow.plain(real), arrow.plain(synthetic)
     if pa.types.is_null(real.type):
         return Distribution([], Bar("null", 1, 1))
-    is_count = pa.types.is_integer(real.type) and len(real.unique()) > MOST_CATEGORIES
+    is_count = pa.types.is_integer(real.type) and len(real.unique()) > MAX_CATEGORIES
     return (_categories if role == Role.CATEGORY and not is_count else _histogram)(*columns, crowd)
 
 
@@ -75,7 +75,7 @@ def _categories(real: pa.Array, synthetic: pa.Array, crowd: Crowd) -> Distributi
     coded = real.dictionary_encode()
     size = len(coded.dictionary)
     shares = crowd.shares(coded.indices.fill_null(size).to_numpy(), size + 1)[:size]
-    order = np.argsort(-shares, kind="stable")[:MOST_CATEGORIES]
+    order = np.argsort(-shares, kind="stable")[:MAX_CATEGORIES]
     shown = coded.dictionary.take(order[shares[order] > 0])
     labels = [*shown.cast(pa.string()).to_pylist(), "all others"]
     bins = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from synth.metrics.figures import PairScore
 
-MOST_COLUMNS = 24
+MAX_COLUMNS = 24
 """More would leave no room for their names."""
 
 
@@ -24,7 +24,7 @@ def heat_maps(pairs: Sequence[PairScore]) -> HeatMaps:
     for pair in pairs:
         for name in (pair.left, pair.right):
             weights[name] = weights.get(name, 0) + max(pair.real_association, pair.association) ** 2
-    strongest = sorted(weights, key=lambda name: -weights[name])[:MOST_COLUMNS]
+    strongest = sorted(weights, key=lambda name: -weights[name])[:MAX_COLUMNS]
     names = [name for name in weights if name in strongest]
     place = {name: index for index, name in enumerate(names)}
     shown = (pair for pair in pairs if pair.left in place and pair.right in place)

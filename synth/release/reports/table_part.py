@@ -12,7 +12,7 @@ from synth.metrics.figures import ColumnScore
 from synth.metrics.scores import Scorecard
 from synth.metrics.subsets import shuffled_subset
 from synth.release.reports.conclusions import conclusions
-from synth.release.reports.distributions import LEAST_PEOPLE, Crowd, Distribution, distribution
+from synth.release.reports.distributions import MIN_PEOPLE, Crowd, Distribution, distribution
 from synth.release.reports.heat_maps import heat_maps
 from synth.seeds import derive_rng
 from synth.transform.decisions import Decisions
@@ -30,7 +30,7 @@ def table_part(
     cuts = None if decisions.noise else clipped(train, decisions)
     concluded = scores.effects and conclusions(scores.effects, decisions, train)
     train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (train, synthetic))
-    least, thresholds = max(LEAST_PEOPLE, decisions.min_rows), decisions.thresholds(train)
+    least, thresholds = max(MIN_PEOPLE, decisions.min_rows), decisions.thresholds(train)
     usual = decisions.people(train)
 
     def plot(column: ColumnScore) -> Distribution:

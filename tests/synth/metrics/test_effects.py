@@ -4,7 +4,7 @@ import pytest
 from scipy import special, stats
 
 from synth.fitting.decisions import decide
-from synth.metrics.effects import MOST_TERMS, effects
+from synth.metrics.effects import MAX_TERMS, effects
 from synth.metrics.inputs import Inputs
 from synth.metrics.learned import Learned
 from synth.metrics.regression import independent, regress
@@ -149,13 +149,13 @@ def test_each_class_is_set_against_the_commonest():
 
 def test_a_wide_table_keeps_its_strongest_terms_and_noise_has_no_effect():
     def wide(seed):
-        noise = np.random.default_rng(seed + 10).normal(size=(MOST_TERMS + 10, 1600))
+        noise = np.random.default_rng(seed + 10).normal(size=(MAX_TERMS + 10, 1600))
         return pa.table(
             {f"n{j}": one for j, one in enumerate(noise)} | patients(1600, seed).to_pydict()
         )
 
     train = wide(0)
     result = found(train, wide(1))
-    assert result.terms <= MOST_TERMS
+    assert result.terms <= MAX_TERMS
     assert fates(result) == dict.fromkeys(PLANTED, "kept")
     assert found(*[patients(500, seed).select(["noise", "y"]) for seed in (0, 1)]).kept is None
