@@ -70,7 +70,7 @@ def test_privacy_of_a_copy_and_of_fresh_rows(rng):
 
 
 def test_noisy_copies_are_found_in_a_table_far_larger_than_the_sample(rng, monkeypatch):
-    monkeypatch.setattr("synth.metrics.leaks.privacy.MOST_ROWS", 1500)
+    monkeypatch.setattr("synth.metrics.leaks.attacks.MAX_ROWS", 1500)
     train, holdout, fresh = (rng.normal(size=(10, rows)) for rows in (40_000, 10_000, 40_000))
 
     def privacy(rows):
