@@ -12,7 +12,7 @@ from synth.metrics.figures import Effect, Effects, Fate, Figure
 from synth.metrics.inputs import Inputs
 from synth.metrics.regression import Fit, independent, regress
 from synth.metrics.target import Target
-from synth.metrics.terms import MIN_PEOPLE, Crowd, Levels, Slope, Term, places
+from synth.metrics.terms import Crowd, Levels, Slope, Term, places
 
 CLEAR, SIGNIFICANT = 4.0, 1.96
 MAX_TERMS = 150
@@ -58,8 +58,7 @@ def effects(target: Target, features: Sequence[Feature], inputs: Inputs) -> Effe
 
 
 def _crowd(name: str, inputs: Inputs) -> Crowd:
-    own, least = inputs.thresholds[name].people, max(MIN_PEOPLE, inputs.decisions.min_rows)
-    return Crowd(inputs.subsets.train if own is None else own, least)
+    return Crowd.of(inputs.thresholds[name].people, inputs.subsets.train, inputs.decisions.min_rows)
 
 
 def _column(feature: Feature, inputs: Inputs) -> Slope | Levels:

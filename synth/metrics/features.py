@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.metrics.values import Reader
+from synth.metrics.values import Reader, frequent_values
 from synth.seeds import derive_rng
 
 BINS = 10
@@ -33,10 +33,7 @@ class Category:
 
     @classmethod
     def fit(cls, reader: Reader, train: pa.Table, min_rows: int) -> Self:
-        values, counts = reader.read(train).value_counts().flatten()
-        counts = counts.to_numpy()
-        order = np.argsort(-counts, kind="stable")
-        return cls(reader, values.take(order[counts[order] >= min_rows]))
+        return cls(reader, frequent_values(reader.read(train), min_rows))
 
     @property
     def size(self) -> int:
@@ -74,7 +71,7 @@ class Number:
 
     @classmethod
     def fit(cls, reader: Reader, train: pa.Table) -> Self:
-        values = reader.read(train).to_numpy(zero_copy_only=False)
+        values = reader.numbers(train)
         finite = values[np.isfinite(values)]
         known = np.sort(finite) if len(finite) else np.zeros(1)
 
@@ -94,8 +91,7 @@ class Number:
         return len(self.edges) + 2
 
     def encode(self, table: pa.Table) -> np.ndarray:
-        values = self.reader.read(table).to_numpy(zero_copy_only=False)
-        return np.where(np.isfinite(values), values, np.nan)
+        return self.reader.numbers(table)
 
     def bins(self, values: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.edges, values, side="right") + np.isnan(values)

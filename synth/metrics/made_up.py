@@ -24,12 +24,7 @@ MIN_GROUPS = 10
 
 def score_made_up(treatment: Treatment, inputs: Inputs) -> ColumnScore:
     """Repeats and replays are counted over every row, since a subset would miss them."""
-    owned, apart, subsets, decisions = (
-        inputs.whole,
-        inputs.apart,
-        inputs.subsets.tables,
-        inputs.decisions,
-    )
+    owned, apart, decisions = inputs.whole, inputs.apart, inputs.decisions
     name, fake, width = treatment.name, treatment.fake or Fake.CODE, inputs.width
     reader = Reader.of(name, owned.tables.train[name])
     train, holdout, synthetic = (_hashes(reader, table, None) for table in owned.tables)
@@ -45,7 +40,7 @@ def score_made_up(treatment: Treatment, inputs: Inputs) -> ColumnScore:
         shape=_null_gap(owned, name).allowing(inputs.noise(name)),
         lost_nulls=lost_nulls(inputs, name),
         emptied=emptied(treatment, inputs),
-        unparsed=unparsed(name, fake, subsets, width),
+        unparsed=unparsed(name, fake, inputs.subsets.tables, width),
         grouping=grouping,
         repeated=repeated if treatment.role == Role.KEY else None,
         replayed=_replayed(train, holdout, synthetic, decisions.min_rows, fake),

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from synth.errors import InputError
 from synth.metrics.predictors import Metric
-from synth.metrics.values import Reader
+from synth.metrics.values import Reader, frequent_values
 from synth.spec.base import suggestion
 from synth.spec.columns import Role
 from synth.transform.decisions import Decisions
@@ -32,11 +32,10 @@ class Target:
 
     def labels(self, table: pa.Table) -> np.ndarray:
         """One float a row, NaN where the row cannot be used."""
-        values = self.reader.read(table)
-        if self.classes is not None:
-            values = pc.index_in(values, value_set=self.classes).cast(pa.float64())
-        labels = values.to_numpy(zero_copy_only=False)
-        return np.where(np.isfinite(labels), labels, np.nan)
+        if self.classes is None:
+            return self.reader.numbers(table)
+        codes = pc.index_in(self.reader.read(table), value_set=self.classes)
+        return np.asarray(codes.cast(pa.float64()).to_numpy(zero_copy_only=False))
 
 
 def find_target(table: pa.Table, name: str, decisions: Decisions) -> Target:
@@ -56,12 +55,10 @@ def find_target(table: pa.Table, name: str, decisions: Decisions) -> Target:
     values = reader.read(table).drop_null()
     if reader.is_numeric:
         values = values.filter(pc.is_finite(values))
-    distinct, counts = values.value_counts().flatten()
-    if reader.is_numeric and roles[name] != Role.CATEGORY and len(distinct) > MAX_NUMERIC_CLASSES:
+    is_number = reader.is_numeric and roles[name] != Role.CATEGORY
+    if is_number and len(values.unique()) > MAX_NUMERIC_CLASSES:
         return Target(reader, None)
-    counts = counts.to_numpy()
-    order = np.argsort(-counts, kind="stable")
-    classes = distinct.take(order[counts[order] >= min_rows])
+    classes = frequent_values(values, min_rows)
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(
             f"target: {name!r} has {len(classes)} classes of at least {min_rows} rows, and needs "

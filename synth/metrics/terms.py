@@ -25,6 +25,11 @@ class Crowd:
     people: People
     least: int
 
+    @classmethod
+    def of(cls, own: People, usual: People, min_rows: int) -> Self:
+        """A public column has no holders of its `own`, but its rows are still real people's."""
+        return cls(usual if own is None else own, max(MIN_PEOPLE, min_rows))
+
     def holds(self, is_held: np.ndarray) -> bool:
         return count_holders(is_held.astype(int), self.people)[1:].sum() >= self.least
 
@@ -113,5 +118,4 @@ def places(reader: Reader, values: pa.Array, table: pa.Table) -> np.ndarray:
 
 def _numbers(reader: Reader, table: pa.Table) -> np.ndarray:
     """Halved, so that no difference of two overflows."""
-    values = reader.read(table).to_numpy(zero_copy_only=False)
-    return np.where(np.isfinite(values), values / 2, np.nan)
+    return reader.numbers(table) / 2

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
 
 from synth.columns.people import People
 from synth.fitting.weights import row_weights
@@ -25,7 +24,8 @@ class Totals:
 
     def __init__(self, reader: Reader, inputs: Inputs) -> None:
         owned, min_rows = inputs.whole, inputs.decisions.min_rows
-        columns = [_numbers(reader, table) for table in owned.tables]
+        # Drawn in far enough that their squares can be summed.
+        columns = [reader.numbers(table).clip(-1e100, 1e100) for table in owned.tables]
         rows = np.flatnonzero(np.isfinite(columns[0]))
         rows = rows[np.argsort(columns[0][rows])]
         self._train = columns[0][rows]
@@ -98,12 +98,6 @@ class Totals:
 
 def _figure(figures: list[float]) -> Figure:
     return Figure(value=figures[0], real=figures[1], chance=figures[2])
-
-
-def _numbers(reader: Reader, table: pa.Table) -> np.ndarray:
-    """Drawn in far enough that their squares can be summed."""
-    values = reader.read(table).to_numpy(zero_copy_only=False)
-    return np.where(np.isfinite(values), values.clip(-1e100, 1e100), np.nan)
 
 
 def _inner_ends(ascending: np.ndarray, people: People, count: int) -> tuple[float, float] | None:

@@ -33,7 +33,7 @@ class Reader:
         column = arrow.plain(column)
         if not (pa.types.is_integer(column.type) or pa.types.is_temporal(column.type)):
             return cls(name, column.type)
-        low, high = (end.as_py() or 0 for end in pc.min_max(_ticks(column)).values())
+        low, high = (end.as_py() or 0 for end in pc.min_max(ticks(column)).values())
         return cls(name, column.type, low if max(-low, high) > EXACT_IN_FLOAT else 0)
 
     @property
@@ -47,7 +47,7 @@ class Reader:
             if not self.is_numeric:
                 return column.cast(pa.large_binary())
             if pa.types.is_temporal(self.type):
-                column = _ticks(column.cast(self.type, safe=False))
+                column = ticks(column.cast(self.type, safe=False))
             return self._floats(column)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             # Arrow's own message quotes the value that it could not convert.
@@ -55,6 +55,11 @@ class Reader:
                 f"Column {self.name!r} is {self.type} in the training table but {column.type} "
                 "in another. Cast them to one type."
             ) from None
+
+    def numbers(self, table: pa.Table) -> np.ndarray:
+        """With NaN for all that is not finite."""
+        values = self.read(table).to_numpy(zero_copy_only=False)
+        return np.where(np.isfinite(values), values, np.nan)
 
     def hashes(self, table: pa.Table) -> np.ndarray:
         """One uint64 a row, equal where the values are."""
@@ -76,6 +81,13 @@ class Reader:
         return pc.add(column.cast(pa.float64(), safe=False), float(-self.origin))
 
 
+def frequent_values(values: pa.Array, min_rows: int) -> pa.Array:
+    """Those that so many rows hold, the commonest first."""
+    distinct, counts = values.value_counts().flatten()
+    order = np.argsort(-counts.to_numpy(), kind="stable")
+    return distinct.take(order[counts.to_numpy()[order] >= min_rows])
+
+
 def row_hashes(readers: Sequence[Reader], table: pa.Table) -> np.ndarray:
     hashes = np.zeros(len(table), dtype=np.uint64)
     for reader in readers:
@@ -87,7 +99,8 @@ def _as_decimal(number: int) -> pa.Scalar:
     return pa.scalar(number, pa.decimal128(20))
 
 
-def _ticks(column: pa.Array) -> pa.Array:
+def ticks(column: pa.Array) -> pa.Array:
+    """A time as a count of its unit. Any other column stays as it is."""
     if not pa.types.is_temporal(column.type):
         return column
     return column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from synth.columns import arrow
+from synth.metrics.values import ticks
 from synth.spec.columns import Role
 from synth.tables.split import chosen_rows
 from synth.transform.decisions import Decisions
@@ -134,10 +135,7 @@ def _shares(column: pa.ChunkedArray) -> dict[str, float]:
 def _sorted_numbers(column: pa.ChunkedArray) -> np.ndarray:
     if not (arrow.is_number(column.type) or arrow.is_time(column.type)):
         return np.empty(0)
-    values = arrow.plain(column).drop_null()
-    if pa.types.is_temporal(values.type):
-        values = values.cast(pa.int32() if values.type.bit_width == 32 else pa.int64())
-    numbers = values.cast(pa.float64(), safe=False).to_numpy()
+    numbers = ticks(arrow.plain(column).drop_null()).cast(pa.float64(), safe=False).to_numpy()
     return np.sort(numbers[np.isfinite(numbers)])
 
 

@@ -131,7 +131,7 @@ class OwnValues:
         """Whether the number after each real one comes out, which shows what chance does."""
         assert key.numbers is not None
         reader = Reader.of(key.name, self._tables.train[key.name])
-        drawn = reader.read(self._tables.synthetic).to_numpy(zero_copy_only=False)
+        drawn = reader.numbers(self._tables.synthetic)
         return np.isin(key.numbers - reader.origin + key.step, drawn)
 
     def _beside(

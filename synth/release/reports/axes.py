@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns import arrow
+from synth.metrics.values import ticks
 
 BINS = 20
 DAY = 86_400
@@ -21,7 +22,7 @@ def as_floats(values: pa.Array) -> np.ndarray:
         if pa.types.is_date(values.type):
             values = values.cast(pa.timestamp("s"), safe=False)
         scale, most = _SECONDS[values.type.unit], 1e13
-        values = values.cast(pa.int32() if values.type.bit_width == 32 else pa.int64())
+        values = ticks(values)
     floats = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) * scale
     return np.where(np.isinf(floats), floats, floats.clip(-most, most))
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from synth.columns import arrow
 from synth.metrics.figures import Effect, Effects, Fate
-from synth.metrics.terms import MIN_PEOPLE, Crowd, commonest, places
+from synth.metrics.terms import Crowd, commonest, places
 from synth.metrics.values import Reader
 from synth.transform.decisions import Decisions
 
@@ -36,8 +36,7 @@ def conclusions(found: Effects, decisions: Decisions, train: pa.Table) -> list[C
         reader = Reader.of(column, train[column])
         is_held = places(reader, commonest(reader, train), train) == level
         own = decisions.threshold(train, column).people
-        people = decisions.people(train) if own is None else own
-        if not Crowd(people, max(MIN_PEOPLE, decisions.min_rows)).holds(is_held):
+        if not Crowd.of(own, decisions.people(train), decisions.min_rows).holds(is_held):
             return UNNAMED
         value = arrow.plain(train[column])[int(is_held.argmax())].as_py()
         return "null" if value is None else f"“{value}”"
