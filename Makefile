@@ -5,7 +5,7 @@ LOWEST := scratch/lowest
 # pip would spend minutes compiling every module, so those in use are compiled on first import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-lowest lint
+.PHONY: demo test test-slow test-lowest lint docs
 
 demo: .venv/installed
 	$(BIN)/synth demo
@@ -26,9 +26,12 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed
+	$(BIN)/mkdocs build --strict
+
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev,$(EXTRAS)]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev,docs,$(EXTRAS)]"
 	touch $@
 
 # The oldest version of each dependency that pyproject.toml allows, and then today's test tools.

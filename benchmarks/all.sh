@@ -3,7 +3,7 @@
 #
 #     benchmarks/all.sh DATA OUT PEERS_PYTHON
 #
-# docs/quality.md describes the arguments.
+# docs/reference/measurements/method.md describes the arguments.
 set -euo pipefail
 data=$1 out=$2 peers=$3
 here=$(dirname "$0")

@@ -40,7 +40,7 @@ def step_cost(folder: Path) -> None:
 
 
 def rare_condition(folder: Path) -> None:
-    model = Synthesizer.load(folder / "autoregressive-0")
+    model = Synthesizer.load(folder / "default-0")
     for rows, where in ((100_000, []), (10_000, ["Class=1"])):
         started = time.process_time()
         drawn = model.sample(rows, seed=0, where=where)

@@ -1,4 +1,4 @@
-"""The speeds, the solver's error and the interpolation of docs/gans.md, on one thread.
+"""The GANs' speeds, solver error and interpolation in docs/reference/measurements, on one thread.
 
     OMP_NUM_THREADS=1 python benchmarks/gans.py DATA_DIR [PART ...] [--peer PYTHON]
 

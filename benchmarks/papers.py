@@ -1,4 +1,4 @@
-"""Runs the cells of docs/benchmark.md and of the claims in docs/gans.md, and prints their tables.
+"""Runs the cells of docs/reference/measurements/papers.md, and prints its tables.
 
     OMP_NUM_THREADS=1 python benchmarks/papers.py DATA OUT [PART ...] [--no-run]
 

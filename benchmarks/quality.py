@@ -53,6 +53,7 @@ def measure(model: Synthesizer, seed: int, run: Path) -> dict[str, float]:
     train = pq.read_table(folder / "train.parquet")
     rows, seconds = runs.fit_and_sample(model, train, len(train), seed)
     pq.write_table(rows, rows_file)
+    model.save(run)
     return seconds | referee.score(folder, rows_file, TARGETS.get(folder.name))
 
 

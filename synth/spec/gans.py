@@ -1,4 +1,4 @@
-"""The settings of CTGAN, OCT-GAN and TVAE. docs/gans.md measures the defaults."""
+"""The settings of CTGAN, OCT-GAN and TVAE. docs/reference/models.md describes them."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args

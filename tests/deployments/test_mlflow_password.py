@@ -15,7 +15,7 @@ from prefect_synth.deployments.servers import tether
 from prefect_synth.deployments.servers.service import HOST, free_port
 from tests.harness import wait_until, whole_release
 
-MANUAL = Path(__file__).parents[2] / "docs" / "operating.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "how-to" / "machines.md"
 PASSWORD = uuid.uuid4().hex
 
 

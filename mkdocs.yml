@@ -1,0 +1,97 @@
+site_name: prefect-synth
+site_description: Scheduled, checked releases of synthetic tables from private ones.
+site_dir: build/site
+use_directory_urls: false # So that the pages can be opened from disk.
+exclude_docs: examples/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false # Its fonts would come from the network.
+  features: [navigation.tabs, navigation.sections, navigation.footer, content.code.copy]
+
+markdown_extensions:
+  - def_list
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - pymdownx.snippets: {check_paths: true}
+  - toc: {permalink: true, toc_depth: 3}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., src]
+          options:
+            heading_level: 3
+            inherited_members: true
+            merge_init_into_class: true
+            members_order: source
+            filters: ["!^_", "!^model_config$", "!^exit_code$"]
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_labels: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - Home: index.md
+  - Tutorial: tutorial/first-release.md
+  - How-to guides:
+      - Prepare:
+          - how-to/columns.md
+          - how-to/rules.md
+          - how-to/databases.md
+          - how-to/differential-privacy.md
+      - Operate:
+          - how-to/releases.md
+          - how-to/schedule.md
+          - how-to/machines.md
+          - how-to/prefect.md
+      - Use and check:
+          - how-to/python.md
+          - how-to/sample.md
+          - how-to/score.md
+          - how-to/audit.md
+          - how-to/compare-models.md
+      - The project:
+          - how-to/contribute.md
+  - Reference:
+      - reference/spec.md
+      - reference/cli.md
+      - reference/api.md
+      - reference/sources.md
+      - reference/columns.md
+      - reference/types.md
+      - reference/models.md
+      - reference/scores.md
+      - reference/gate.md
+      - reference/files.md
+      - reference/limits.md
+      - reference/glossary.md
+      - Measurements:
+          - reference/measurements/method.md
+          - reference/measurements/quality.md
+          - reference/measurements/privacy.md
+          - reference/measurements/gate.md
+          - reference/measurements/speed.md
+          - reference/measurements/faults.md
+          - reference/measurements/papers.md
+  - Explanation:
+      - explanation/pipeline.md
+      - explanation/protection.md
+      - explanation/people.md
+      - explanation/privacy.md
+      - explanation/differential-privacy.md
+      - explanation/relations.md
+      - explanation/default-model.md
+      - explanation/other-models.md
+      - explanation/architecture.md
+  - Changelog: changelog.md
