@@ -63,6 +63,16 @@ class Values:
 Frame = Mapping[str, Values]
 
 
+def concatenated(frames: Sequence[Frame]) -> dict[str, Values]:
+    return {
+        key: Values(
+            np.concatenate([frame[key].numbers for frame in frames]),
+            np.concatenate([frame[key].states for frame in frames]),
+        )
+        for key in frames[0]
+    }
+
+
 def dense_codes(values: Values) -> np.ndarray:
     """A small whole number for each distinct value or state; values keep their order."""
     ranks = np.unique(values.numbers, return_inverse=True)[1]

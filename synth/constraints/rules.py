@@ -1,7 +1,6 @@
 """A spec's rules as constraints on drawn rows, in the terms of given columns."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -22,11 +21,9 @@ from synth.spec.rules import AnyRule, CombinationRule, NullRule, OrderRule, Rang
 from synth.storage.stored import as_numbers
 from synth.transform.categories import CategoryFormat
 from synth.transform.columns import Columns
-from synth.transform.conditions import condition
+from synth.transform.conditions import condition, split_condition
 from synth.transform.numbers import NumberFormat
 from synth.transform.scale import Scale
-
-_COMPARISON = re.compile(r"\s*(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
 
 
 def rule_error(rule: AnyRule, cause: object) -> InputError:
@@ -35,14 +32,19 @@ def rule_error(rule: AnyRule, cause: object) -> InputError:
 
 def named_columns(rule: AnyRule, names: list[str]) -> list[str]:
     """Every column that the rule reads, each of which must be among `names`."""
-    for name in rule.columns:
+    named = [rule.null_in, _when(rule, names)[0]] if isinstance(rule, NullRule) else rule.columns
+    for name in named:
         if name not in names:
             raise rule_error(rule, f"there is no column {name!r}; {suggestion(name, names)}")
-    if not isinstance(rule, NullRule):
-        return rule.columns
-    if (source := _split_condition(rule, names)[0]) == rule.null_in:
+    if isinstance(rule, NullRule) and named[0] == named[1]:
         raise rule_error(rule, "the condition must be on another column.")
-    return [rule.null_in, source]
+    return named
+
+
+def _when(rule: NullRule, names: Collection[str]) -> tuple[str, str, str]:
+    if not (parts := split_condition(rule.when.strip(), names)):
+        raise rule_error(rule, "write when as COLUMN=VALUE, or the like with < <= > >= or !=.")
+    return parts
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,7 @@ class RuleReader:
         return allowed.low if allowed.has_numbers else None
 
     def _null_when(self, rule: NullRule) -> NullWhen:
-        source, operator, typed = _split_condition(rule, list(self.columns.formats))
+        source, operator, typed = _when(rule, self.columns.formats)
         when = Cells.of(self._condition(source, operator, typed))
         return NullWhen(column=rule.null_in, source=source, when=when, is_exact=rule.exactly)
 
@@ -168,14 +170,3 @@ class RuleReader:
         if not isinstance(form, NumberFormat):
             raise InputError(f"{name!r} holds neither numbers nor times.")
         return Scale.of(self.columns.plain_type(name), form)
-
-
-def _split_condition(rule: NullRule, names: list[str]) -> tuple[str, str, str]:
-    text = rule.when.strip()
-    for name in sorted(names, key=len, reverse=True):
-        if text.startswith(name) and (match := _COMPARISON.fullmatch(text[len(name) :])):
-            return name, match[1].replace("==", "="), match[2]
-    if match := _COMPARISON.search(text):
-        name = text[: match.start()]
-        raise rule_error(rule, f"there is no column {name!r}; {suggestion(name, names)}")
-    raise rule_error(rule, "write when as COLUMN=VALUE, or the like with < <= > >= or !=.")

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from synth.columns.values import Frame, State, Values
-from synth.context.joined import JoinedRows, values_at
+from synth.context.joined import JoinedRows
 from synth.context.tokens import ContextToken, count_token, mean_token, measures
 
 MAX_REMEMBERED = 32
@@ -45,9 +45,6 @@ class PreviousRows:
 
     def before(self, at: np.ndarray, steps: int = 1) -> np.ndarray:
         return np.where(self.places[at] >= steps, at - steps, -1)
-
-    def values(self, key: str, rows: np.ndarray) -> Values:
-        return values_at(self.rows.frame[key], rows)
 
     def last_alike(self, at: np.ndarray, kinds: list[ContextToken]) -> np.ndarray:
         return self._memory(kinds)[self.groups[at], _joint(kinds)]

@@ -51,7 +51,7 @@ class FittedDatabase:
             for earlier in siblings[: siblings.index(name)]:
                 summary = self._summary(earlier, rows[earlier], len(rows[owner].owners))
                 tokens |= {
-                    f"{earlier} {k}": token.at(rows[name].owners) for k, token in summary.items()
+                    f"{earlier} {k}": one.at(rows[name].owners) for k, one in summary.items()
                 }
         return tokens
 

@@ -72,14 +72,9 @@ class TokenSequence:
                 pinned |= self._pins(formula.column, self._computed(formula, batch))
             self._draw_or_repeat(batch, key, pinned.get(key), last_alike)
             self._tell_traits(batch, key)
-            if (
-                last_alike is None
-                and fitted.kinds
-                and all(kind in batch.own for kind in fitted.kinds)
-            ):
-                last_alike = self.previous.last_alike(
-                    at, [batch.own[kind] for kind in fitted.kinds]
-                )
+            if last_alike is None and fitted.kinds and batch.own.keys() >= set(fitted.kinds):
+                kinds = [batch.own[kind] for kind in fitted.kinds]
+                last_alike = self.previous.last_alike(at, kinds)
 
     def keep(self, batch: RowBatch, chosen: np.ndarray) -> None:
         """Settle the `chosen` rows of a batch whose frame is complete."""
@@ -126,7 +121,7 @@ class TokenSequence:
                 [before, before if last_alike is None else last_alike],
                 -1,
             )
-            pinned = self.previous.values(key, rows)
+            pinned = values_at(self._joined[key], rows)
             pinned = pinned.marked(~pinned.present, State.UNKNOWN)
         self._draw(batch, key, pinned=pinned)
 
@@ -149,18 +144,15 @@ class TokenSequence:
             codes[is_pinned] = encoder.encode(pinned[is_pinned], batch.rng)[0]
         batch.frame[key] = values.marked(~is_used, State.UNUSED)
         if (size := len(encoder.counts)) > 1:
-            batch.own[key] = batch.tokens[key] = ContextToken.of(
-                np.where(is_used, codes, size), encoder
-            )
+            token = ContextToken.of(np.where(is_used, codes, size), encoder)
+            batch.own[key] = batch.tokens[key] = token
         return batch.frame[key]
 
     def _tell_traits(self, batch: RowBatch, key: str) -> None:
         for link in (side.link for side in self.fitted.links if link_key(side.link) == key):
             if catalog := self.database.catalogs.get(link.parent):
                 ranks = np.where(batch.frame[key].present, batch.frame[key].numbers, -1)
-                batch.tokens |= {
-                    f"{link} {n}": token.at(ranks) for n, token in catalog.traits.items()
-                }
+                batch.tokens |= {f"{link} {n}": one.at(ranks) for n, one in catalog.traits.items()}
 
     def _pins(self, column: str, values: Values) -> dict[str, Values]:
         is_open = (values.states == State.UNKNOWN) | (values.states == State.UNUSED)
@@ -208,9 +200,8 @@ class TokenSequence:
         gaps = [step.key("gap") for step in fitted.steps]
         drawn = [key for key in (*gaps, *self._keys) if len(fitted.encoders[key].counts) > 1]
         levels = self._levels(frame)
-        return frame, levels | {
-            key: ContextToken.of(none, fitted.encoders[key]) for key in drawn
-        } | levels
+        tokens = {key: ContextToken.of(none, fitted.encoders[key]) for key in drawn}
+        return frame, levels | tokens | levels  # Levels come first, and also win over a token.
 
 
 def drawing_order(fitted: FittedTable) -> list[str]:

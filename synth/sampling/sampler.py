@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from synth.columns.values import Allowed, Frame, Values
+from synth.columns.values import Allowed, Frame, Values, concatenated
 from synth.constraints.base import Formula
 from synth.constraints.group_ranges import GroupRange
 from synth.constraints.orderings import Gap
@@ -109,13 +109,7 @@ class Sampler:
 
 def _shuffled(parts: Sequence[Frame], rng: np.random.Generator) -> Frame:
     order = rng.permutation(sum(len(next(iter(part.values()))) for part in parts))
-    return {
-        name: Values(
-            np.concatenate([part[name].numbers for part in parts])[order],
-            np.concatenate([part[name].states for part in parts])[order],
-        )
-        for name in parts[0]
-    }
+    return {name: values[order] for name, values in concatenated(parts).items()}
 
 
 def _quoted(stratum: Stratum) -> str:

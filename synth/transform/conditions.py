@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from datetime import UTC, date, datetime, time, timedelta
 from fractions import Fraction
 
@@ -32,16 +33,25 @@ _EXAMPLES = {
 
 
 def parse_condition(text: str, columns: Columns) -> tuple[str, Allowed]:
-    """Names and values may hold operators (`income=<=50K`), so the longest known name wins."""
-    for name in sorted(columns.formats, key=len, reverse=True):
-        for typed in (text, text.lstrip()):
-            if typed.startswith(name) and (match := _OPERATOR.fullmatch(typed[len(name) :])):
-                return name, condition(name, match[1].replace("==", "="), match[2], columns)
-    if match := _OPERATOR.search(text):
-        name = text[: match.start()].strip()
+    if not (parts := split_condition(text, columns.formats)):
+        raise InputError(
+            f"Condition {text!r} is not COLUMN=VALUE, or the like with < <= > >= or !=."
+        )
+    if (name := parts[0]) not in columns.formats:
         hint = suggestion(name, columns.formats)
         raise UnknownColumnError(f"Condition {text!r}: the model has no column {name!r}; {hint}")
-    raise InputError(f"Condition {text!r} is not COLUMN=VALUE, or the like with < <= > >= or !=.")
+    return name, condition(*parts, columns)
+
+
+def split_condition(text: str, names: Collection[str]) -> tuple[str, str, str] | None:
+    """A name, perhaps an unknown one, with its operator and value. Names and values may hold
+    operators (`income=<=50K`), so the longest known name wins."""
+    for name in sorted(names, key=len, reverse=True):
+        for typed in (text, text.lstrip()):
+            if typed.startswith(name) and (match := _OPERATOR.fullmatch(typed[len(name) :])):
+                return name, match[1].replace("==", "="), match[2]
+    match = _OPERATOR.search(text)
+    return (text[: match.start()].strip(), match[1], match[2]) if match else None
 
 
 def condition(name: str, operator: str, value: str, columns: Columns) -> Allowed:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from synth.columns.values import Allowed, State
+from synth.constraints.base import depends
 from synth.constraints.cells import Cells
 from synth.constraints.finding import declared_plan
 from synth.constraints.limits import Within
@@ -24,7 +25,8 @@ def public_plan(columns: Columns, rules: Sequence[AnyRule]) -> Plan:
     sums: dict[str, Sum] = {}
     for rule in rules:
         for solved in reader.solved_sums(rule) if isinstance(rule, SumRule) else ():
-            if solved.column not in sums and not _feeds(solved.column, solved.sources, sums):
+            is_circular = any(depends(sums, source, solved.column) for source in solved.sources)
+            if solved.column not in sums and not is_circular:
                 sums[solved.column] = solved.model_copy(update={"has_blanks": False})
                 break
     required = [*plan.required, *(_within_type(name, columns) for name in sums)]
@@ -37,12 +39,6 @@ def declared_bounds(plan: Plan, name: str) -> Allowed:
         if isinstance(constraint, Within) and constraint.column == name:
             bounds &= constraint.cells.allowed
     return bounds
-
-
-def _feeds(name: str, sources: Sequence[str], sums: dict[str, Sum]) -> bool:
-    return any(
-        one == name or (one in sums and _feeds(name, sums[one].sources, sums)) for one in sources
-    )
 
 
 def _within_type(name: str, columns: Columns) -> Within:

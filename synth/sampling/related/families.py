@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from synth.columns.values import Allowed, Values
+from synth.columns.values import Allowed, concatenated
 from synth.constraints.unique import TakenCombinations
 from synth.context.joined import JoinedRows, Rows
 from synth.errors import InputError, SynthError, TrainingError
@@ -47,9 +47,8 @@ class FamilyDraw:
         for stratum, count in quotas:
             parts += replace(self, conditions=stratum.conditions)._trees(graph.root, count)
         for name in graph.drawing_order[1:]:
-            count = int(
-                self.database.fitted_tables[name].loose * roots + self.rng.uniform(1e-6, 1 - 1e-6)
-            )
+            expected = self.database.fitted_tables[name].loose * roots
+            count = int(expected + self.rng.uniform(1e-6, 1 - 1e-6))
             parts += self._trees(name, max(count, graph.owner(name) is None))
         return {name: self._joined(name, parts) for name in graph.drawing_order}
 
@@ -85,7 +84,7 @@ class FamilyDraw:
                 continue
             counts = rows[owner].frame[key := count_key(link)].numbers
             rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
-            rows[name] = _selected(rows[name], self._fill(name, rows))
+            rows[name] = _selected(rows[name], self._fill(name, rows, {}))
             made = np.bincount(rows[name].owners, minlength=len(counts))
             least = max(self.database.fitted_tables[owner].ends(key)[0], 1)
             lacking.append((owner, (made < counts) & (made < least)))
@@ -134,16 +133,12 @@ class FamilyDraw:
         graph, rows = self.database.graph, {}
         for name in graph.drawing_order[: graph.drawing_order.index(top)] * bool(graph.owner(top)):
             rows[name] = Rows(np.zeros(0, int))
-            self._fill(name, rows)
+            self._fill(name, rows, {})
         return rows
 
-    def _fill(
-        self, name: str, rows: Families, conditions: Mapping[str, Allowed] | None = None
-    ) -> np.ndarray:
+    def _fill(self, name: str, rows: Families, conditions: Mapping[str, Allowed]) -> np.ndarray:
         network, taken = self.networks.get(name), self.taken[name]
-        return TableDraw(
-            self.database, name, rows, network, taken, self.rng, conditions or {}
-        ).fill()
+        return TableDraw(self.database, name, rows, network, taken, self.rng, conditions).fill()
 
     def _add_up(self, name: str, rows: Families) -> np.ndarray:
         """Work out the table's totals, and tell which of its rows are still valid."""
@@ -168,15 +163,11 @@ class FamilyDraw:
 
     def _has_no_target(self, name: str, top: str, rows: Families) -> np.ndarray:
         """The rows that must point at a row of their own family, which has none."""
-        lacks = np.zeros(len(rows[name].owners), bool)
+        lacks, drawn = np.zeros(len(rows[name].owners), bool), self.database.graph.tree(top)
         for side in self.database.fitted_tables[name].links:
-            if (
-                side.within
-                and side.within in self.database.graph.tree(top)
-                and not side.is_nullable
-            ):
+            if (within := side.within) and within in drawn and not side.is_nullable:
                 own, theirs = (
-                    self.database.lineage(n, side.within, rows) for n in (name, side.link.parent)
+                    self.database.lineage(n, within, rows) for n in (name, side.link.parent)
                 )
                 lacks |= rows[name].frame[link_key(side.link)].present & ~np.isin(own, theirs)
         return lacks
@@ -198,14 +189,7 @@ class FamilyDraw:
                 owners.append(looked_up(np.arange(count) + start, part[name].owners, -1))
             start += count
         frames = [part[name].frame for part in parts if name in part]
-        frame = {
-            key: Values(
-                np.concatenate([one[key].numbers for one in frames]),
-                np.concatenate([one[key].states for one in frames]),
-            )
-            for key in frames[0]
-        }
-        return Rows(np.concatenate(owners), frame)
+        return Rows(np.concatenate(owners), concatenated(frames))
 
 
 def _selected(rows: Rows, chosen: np.ndarray) -> Rows:

@@ -64,7 +64,7 @@ class TableDraw:
     network: Conditionals | None
     taken: TakenCombinations
     rng: np.random.Generator
-    conditions: Mapping[str, Allowed] = field(default_factory=dict)
+    conditions: Mapping[str, Allowed]
 
     def __post_init__(self) -> None:
         self._sequence = TokenSequence(self.database, self.name, self.rows)
