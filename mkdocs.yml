@@ -1,7 +1,7 @@
 site_name: prefect-synth
 site_description: Scheduled, checked releases of synthetic tables from private ones.
 site_dir: build/site
-use_directory_urls: false # So that the pages can be opened from disk.
+use_directory_urls: false # So that the pages open from disk. Only search needs a server.
 exclude_docs: examples/
 
 validation:
@@ -13,7 +13,9 @@ validation:
 theme:
   name: material
   font: false # Its fonts would come from the network.
-  features: [navigation.tabs, navigation.sections, navigation.footer, content.code.copy]
+  features: [navigation.tabs, navigation.sections, navigation.footer]
+
+extra_css: [style.css]
 
 markdown_extensions:
   - def_list
@@ -29,6 +31,7 @@ plugins:
         python:
           paths: [., src]
           options:
+            group_by_category: false
             heading_level: 3
             inherited_members: true
             merge_init_into_class: true
