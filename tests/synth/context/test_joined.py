@@ -8,9 +8,11 @@ import pyarrow as pa
 import pytest
 
 from synth.columns.values import State, Values
-from synth.constraints.orderings import Ordering
+from synth.constraints.orderings import Ordering, find_orderings
+from synth.constraints.search import Search
 from synth.context.joined import JoinedRows, Rows
 from synth.context.keys import PLACE, Join, To, children_key, previous_key, shown
+from synth.fitting.counted.histograms import fit_histogram
 from synth.spec.database import DatabaseSpec
 from synth.synthesizer.engine import Engine
 from synth.tables.related.database import Database
@@ -20,6 +22,7 @@ from synth.transform.scale import Scale
 from tests.shop import statements
 
 NO_ROW, NULL = "no row", None
+WHOLE = Scale(measures="number", unit=Fraction(1))
 ABOUT = {
     "makers": {"key": "id"},
     "products": {"key": "id", "parents": {"maker": "makers"}},
@@ -111,8 +114,7 @@ def test_an_ordering_with_the_row_before_is_enforced_with_no_code_of_its_own():
         {"history": {"of": "account", "order": "day"}, "options": {"steps": 1}}
     )
     fitted = Engine(spec).fit({ROWS: statements(100).drop_columns("balance")}).fitted
-    scale = Scale(measures="number", unit=Fraction(1))
-    scales = {"lower_scale": scale, "upper_scale": scale}
+    scales = {"lower_scale": WHOLE, "upper_scale": WHOLE}
     rising = Ordering(lower=previous_key("amount"), upper="amount", is_strict=False, **scales)
 
     def steps(constraints):
@@ -124,3 +126,18 @@ def test_an_ordering_with_the_row_before_is_enforced_with_no_code_of_its_own():
     kept = steps([rising])
     assert (len(kept) > 200, kept.min() >= 0) == (True, True)
     assert rising.describe() == ["'amount' of the row before <= 'amount'"]
+
+
+def test_the_search_within_a_row_finds_an_ordering_with_the_row_before():
+    rng, before = np.random.default_rng(0), previous_key("reading")
+    readings = rng.integers(0, 9000, (200, 1)) + rng.integers(1, 4000, (200, 4)).cumsum(1)
+    own = Rows(np.repeat(np.arange(200), 4), {"reading": Values.of(readings.ravel())})
+    rows = replace(joined("orders"), rows={"orders": own})
+    frame = {key: rows[key] for key in ("reading", before)}
+    counted = fit_histogram(frame["reading"], 5, None, is_continuous=True, nullable=False)
+    histograms, scales = dict.fromkeys(frame, counted), dict.fromkeys(frame, WHOLE)
+    search = Search(frame, histograms, scales, set(), 5, None, rng, given={before})
+    find_orderings(search)
+    assert [one.words() for one in search.constraints] == [
+        "'reading' of the row before < 'reading'"
+    ]
