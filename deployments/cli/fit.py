@@ -47,12 +47,13 @@ def fit(
     target = Location(model_dir)
     if target.files.isfile(target.path):  # Saving would fail, after all the training.
         raise InputError(f"{model_dir} is a file. Give a folder to save the model in.")
-    tables = tables_to_learn(spec)
-    preload("synth.synthesizer.engine")
     from synth.release.store import check_outside_stores
-    from synth.synthesizer.engine import Engine
 
     check_outside_stores(target)
+    tables = tables_to_learn(spec)
+    preload("synth.synthesizer.engine")
+    from synth.synthesizer.engine import Engine
+
     with progress_bars() as show:
         show("fit the model", 0)
         engine = Engine(spec).fit(tables, on_progress=lambda p: show("fit the model", p.fraction))

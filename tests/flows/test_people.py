@@ -48,7 +48,7 @@ def test_a_release_under_older_protection_is_made_again(synth, project, monkeypa
 def test_the_audit_runs_alone_and_in_a_release(synth, project):
     project.write(small_table(rows=500))
     alone = synth("audit", project.spec, "--json")
-    assert (json.loads(alone.out)["members"], "model 4 of 4" in alone.error) == (100, True)
+    assert (json.loads(alone.out)["members"], "Fitting model 4." in alone.error) == (100, True)
     project.configure(audit=True)
     assert synth("release", project.spec).status == 0
     logged = project.records()[0].data.metrics["privacy/audit_rows_auc"]
