@@ -25,6 +25,8 @@ from synth import Synthesizer
 from synth.benchmark.mixtures import MIXTURES, points_of
 from synth.fitting.transformer import fit_transformer
 from synth.models.adversarial.ode import solve
+from synth.models.layers import normal
+from synth.models.neural import Trainer
 from synth.models.training import Run
 from synth.spec.benchmark import BenchmarkSpec
 from synth.tables import split_holdout
@@ -67,9 +69,7 @@ def training_step(name, train, transformer):
     data = transformer.encode(transformer.read(train), np.random.default_rng(0))
     build = importlib.import_module(f"synth.models.{spec.model}").build
     model = build(transformer.spans(), spec.settings, 0)
-    if spec.model == "tvae":
-        return model.new_step(data, Run())[0]
-    return model.new_game(data, Run()).step
+    return Trainer(model, data, Run()).step
 
 
 def step_seconds(step, repeats):
@@ -113,8 +113,8 @@ def peer(options):
 
 def solver_errors(model):
     """A trained generator's ODE against a fine solve, and run back, over how far it carries."""
-    generator = model._engine.sampler.model.generator
-    flow, start = generator.flow, generator.draw_noise(1000, torch.Generator().manual_seed(0))
+    flow = model._engine.sampler.model.generator.flow
+    start = normal(1000, flow.settings.noise, torch.Generator().manual_seed(0))
 
     def solved(state, *times, **options):
         settings = flow.settings.model_copy(update=options)

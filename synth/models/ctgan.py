@@ -1,101 +1,154 @@
 """CTGAN (Xu et al., NeurIPS 2019, arXiv 1907.00503)."""
 
-from itertools import pairwise
+import logging
+from collections.abc import Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from synth.models.adversarial.critic import Critic, leaky_gate
-from synth.models.adversarial.model import AdversarialModel
-from synth.models.layers import Dense
-from synth.spec.gans import CtganSettings, GanSettings
+from synth.models.adversarial.conditions import Conditions, TrainingSampler
+from synth.models.adversarial.critic import Critic
+from synth.models.adversarial.generator import RowGenerator
+from synth.models.base import keep_wanted
+from synth.models.layers import normal, with_one_hot
+from synth.models.layout import Encoded, Span, Wanted
+from synth.models.neural import CHUNK_ROWS, NeuralModel, Trainer, descend
+from synth.models.training import Step
+from synth.models.vectors import RowVectors, cross_entropy
+from synth.spec.gans import GanSettings
+
+logger = logging.getLogger(__name__)
+
+DECAY = 1e-6
+NORM_ROWS = 4096
+"""The size of the batch whose statistics batch normalisation keeps for sampling."""
+MATCHING_ROUNDS = 50
+
+S = TypeVar("S", bound=GanSettings)
 
 
-class PackedCritic(Critic):
-    """Rounds of Linear, LeakyReLU and Dropout, then one output, differentiated in closed form.
+class Ctgan(NeuralModel[S]):
+    def __init__(self, spans: Sequence[Span], settings: S, seed: int) -> None:
+        super().__init__(settings, seed)
+        self.vectors = RowVectors(spans)
+        self.conditions = Conditions(self.vectors, settings.target_share)
+        rng, conditions = self.weights_rng("generator"), self.conditions.width
+        flow = self.new_flow(settings.noise + conditions, rng)
+        self.generator = RowGenerator(settings, conditions, self.vectors.width, rng, flow)
+        if settings.warm_start:
+            self.generator.start_at(self.vectors.marginal_logits(), self.conditions.slots, rng)
 
-    D is piecewise linear: layer k is h -> (h W_k + b_k) * m_k, where the gate m_k holds each
-    unit's slope and dropout factor. With the gates fixed, g = grad D is a chain of products, and
-    the gradient of a penalty P(g) with respect to the weights is that of D without its biases at
-    the input dP/dg. So one product a layer gives the gradient of the whole loss.
-    """
+    def new_critic(self, inputs: int, rng: torch.Generator) -> Critic:
+        return Critic(inputs, self.settings, rng)
 
-    def __init__(self, inputs: int, settings: GanSettings, rng: torch.Generator) -> None:
-        super().__init__()
-        self.settings = settings
-        widths = [inputs, *settings.critic_widths]
-        layers = [Dense([a], b, rng) for a, b in pairwise(widths)]
-        self.weights = nn.ParameterList(layer.weights[0] for layer in layers)
-        self.biases = nn.ParameterList(layer.bias for layer in layers)
-        # An output bias would cancel in every loss.
-        self.head = nn.Parameter(Dense(widths[-1:], 1, rng).weights[0].detach()[:, 0])
+    def new_flow(self, width: int, rng: torch.Generator) -> nn.Module | None:
+        """A map of the generator's input to itself, if this model has one."""
+        return None
 
-    def forward(self, packs: Tensor, rng: torch.Generator) -> Tensor:
-        """(packs,) scores."""
-        hidden, _ = self._layers(torch.addmm(self.biases[0], packs, self.weights[0]), rng)
-        return hidden[-1] @ self.head
+    def new_step(self, trainer: Trainer) -> Step:
+        settings, data, rng = self.settings, trainer.data, trainer.rng
+        size = self._whole_packs(trainer.batch_size)
+        sampler = TrainingSampler(self.conditions, data.codes, settings.training_by_sampling)
+        inputs = settings.pack * (self.vectors.width + self.conditions.width)
+        critic = trainer.add_network("critic", self.new_critic(inputs, self.weights_rng("critic")))
+        options = {"betas": settings.betas, "weight_decay": DECAY}
+        adam = trainer.add_adam("generator", self.parameters(), **options)
+        critic_adam = trainer.add_adam("critic", critic.parameter_groups(), **options)
+
+        def step() -> dict[str, Tensor]:
+            conditions, rows = sampler.draw(size, rng)
+            with torch.set_grad_enabled(settings.reuse_batch):
+                fake, disobedience = self._fake_packs(size, conditions, rng)
+            real = self._real_packs(data[rows], conditions, rng)
+            mix = torch.rand(len(real), 1, generator=rng, device=rng.device)
+            losses = critic.set_gradients(real, fake.detach(), mix, rng)
+            critic_adam.step()
+            critic.constrain()
+            if not settings.reuse_batch:
+                fake, disobedience = self._fake_packs(size, sampler.draw(size, rng)[0], rng)
+            loss = disobedience - critic(fake, rng, slope_only=True).mean()
+            return losses | {"generator": descend(loss, adam), "condition": disobedience}
+
+        return step
+
+    def finish(self, trainer: Trainer) -> None:
+        codes, rng = trainer.data.codes, trainer.rng
+        sampler = TrainingSampler(self.conditions, codes, self.settings.training_by_sampling)
+        self._output(NORM_ROWS, sampler.draw(NORM_ROWS, rng)[0], rng)
+        self.eval()
+        if self.settings.match_marginals:
+            self._match_marginals(codes, min(int(trainer.steps), MATCHING_ROUNDS), rng)
+
+    def draw(self, rows: int, rng: torch.Generator) -> Encoded:
+        conditions = self.conditions.for_generation(rows, rng)
+        return self.vectors.sample(self._output(rows, conditions, rng), rng)
+
+    def draw_wanted(self, rows: int, wanted: Wanted, rng: torch.Generator) -> Encoded:
+        """Ask the generator for the hardest part of the condition, and reject on the rest."""
+        asked = self.conditions.rarest_wanted(wanted)
+        if asked is None:
+            return super().draw_wanted(rows, wanted, rng)
+        conditions = self.conditions.meeting(asked, wanted[asked], rows, rng)
+        drawn = self.vectors.sample(self._output(rows, conditions, rng), rng)
+        obedient = drawn[drawn.codes[:, asked] == self.conditions.codes[conditions]]
+        # The conditions were drawn by their chances, so those do not count a second time.
+        return keep_wanted(obedient, {**wanted, asked: wanted[asked].sign()}, rng)
 
     @torch.no_grad()
-    def set_gradients(
-        self, real: Tensor, fake: Tensor, mix: Tensor, rng: torch.Generator
-    ) -> dict[str, Tensor]:
-        n = len(real)
-        weights, mixed = list(self.weights), slice(2 * n, None)
-        inputs = real.new_empty(3 * n, real.shape[1])
-        inputs[:n], inputs[n : 2 * n] = real, fake
-        first = torch.addmm(self.biases[0], inputs[: 2 * n], weights[0])
-        # The first layer is linear, so mixing its outputs spares a product with the mixed packs.
-        hidden, gates = self._layers(torch.cat([first, first[:n].lerp(first[n:], mix)]), rng)
-        signs = real.new_ones(3 * n, 1)
-        signs[:n], signs[n : 2 * n] = -1 / n, 1 / n
-        distance = -(signs[: 2 * n, 0] @ hidden[-1][: 2 * n] @ self.head)
-        deltas = self._deltas(signs, gates)
+    def interpolate(self, rows: int, generator: torch.Generator) -> Encoded:
+        """The likeliest row at even steps from one noise vector to another, under one condition."""
+        self.eval()
+        start, end = normal(2, self.settings.noise, generator)
+        path = start.lerp(end, torch.linspace(0, 1, rows, device=start.device)[:, None])
+        condition = self.conditions.for_generation(1, generator)
+        output = self.generator(path, None if condition is None else condition.expand(rows))
+        return self.vectors.likeliest(output, generator)
 
-        slopes = torch.mm(deltas[0][mixed], weights[0].T, out=inputs[mixed])
-        norms = slopes.norm(dim=1, keepdim=True).clamp_(min=1e-12)
-        excess = norms - self.settings.target_slope
-        penalty = self.settings.penalty * excess.square().mean()
-        slopes *= (2 * self.settings.penalty / n) * excess / norms
+    def _output(self, rows: int, conditions: Tensor | None, rng: torch.Generator) -> Tensor:
+        return self.generator(normal(rows, self.settings.noise, rng), conditions)
 
-        for weight, bias, output, gate, delta in zip(
-            weights, self.biases, hidden, gates, deltas, strict=True
-        ):
-            torch.mul(inputs[mixed] @ weight, gate[mixed], out=output[mixed])
-            weight.grad = torch.mm(inputs.T, delta, out=weight.grad)
-            bias.grad = delta[: 2 * n].sum(0)
-            inputs = output
-        self.head.grad = signs[:, 0] @ inputs
-        return {"critic": penalty - distance, "penalty": penalty}
+    def _whole_packs(self, rows: int) -> int:
+        pack, asked = self.settings.pack, self.settings.batch_size
+        rows = max(2, -(-rows // pack)) * pack
+        if asked not in (None, rows):
+            message = "batch_size %d is raised to %d, to hold whole packs of %d rows."
+            logger.warning(message, asked, rows, pack)
+        return rows
 
-    @torch.no_grad()
-    def score_and_slope(self, fake: Tensor, rng: torch.Generator) -> tuple[Tensor, Tensor]:
-        hidden, gates = self._layers(torch.addmm(self.biases[0], fake, self.weights[0]), rng)
-        deltas = self._deltas(1 / len(fake), gates)
-        return (hidden[-1] @ self.head).mean(), deltas[0] @ self.weights[0].T
+    def _fake_packs(
+        self, rows: int, conditions: Tensor | None, rng: torch.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """Generated packs, and the mean cross-entropy of the codes that the conditions name."""
+        output = self._output(rows, conditions, rng)
+        fake, chances = self.vectors.activate(output, self.settings.temperature, rng)
+        if conditions is None:
+            return self._packs(fake, None), fake.new_zeros(())
+        asked = self.conditions.slots.take(conditions)[:, None]
+        return self._packs(fake, conditions), cross_entropy(chances, asked) / rows
 
-    def _layers(self, linear: Tensor, rng: torch.Generator) -> tuple[list[Tensor], list[Tensor]]:
-        """Every layer's output and gate, from the first layer's linear part."""
-        hidden: list[Tensor] = []
-        gates = []
-        for weight, bias in zip(self.weights, self.biases, strict=True):
-            if hidden:
-                linear = torch.addmm(bias, hidden[-1], weight)
-            gate = leaky_gate(linear, self.settings.dropout, rng)
-            hidden.append(linear * gate)
-            gates.append(gate)
-        return hidden, gates
+    def _real_packs(self, rows: Encoded, conditions: Tensor | None, rng: torch.Generator) -> Tensor:
+        """Shuffled, so that the penalty mixes rows of different conditions."""
+        order = torch.rand(len(rows), generator=rng, device=rng.device).argsort()
+        shuffled = None if conditions is None else conditions.take(order)
+        return self._packs(self.vectors.expand(rows[order]), shuffled)
 
-    def _deltas(self, signs: Tensor | float, gates: list[Tensor]) -> list[Tensor]:
-        """The gradient of sum(signs * D) with respect to every layer's linear part."""
-        deltas = [signs * self.head * gates[-1]]
-        for k in range(len(gates) - 1, 0, -1):
-            deltas.insert(0, (deltas[0] @ self.weights[k].T).mul_(gates[k - 1]))
-        return deltas
+    def _packs(self, rows: Tensor, conditions: Tensor | None) -> Tensor:
+        rows = with_one_hot(rows, conditions, self.conditions.width)
+        return rows.reshape(len(rows) // self.settings.pack, -1)
 
+    def _match_marginals(self, codes: Tensor, rounds: int, rng: torch.Generator) -> None:
+        """Iterative proportional fitting of the output's biases, on a fresh batch each round.
 
-class Ctgan(AdversarialModel[CtganSettings]):
-    def build_critic(self, inputs: int, rng: torch.Generator) -> Critic:
-        return PackedCritic(inputs, self.settings, rng)
+        Training-by-sampling shows the generator rare categories mostly when it is asked for them,
+        so it makes too few of them unasked.
+        """
+        expected = self.vectors.count_slots(codes) * (CHUNK_ROWS / len(codes))
+        for done in range(rounds):
+            output = self._output(CHUNK_ROWS, self.conditions.for_generation(CHUNK_ROWS, rng), rng)
+            made = self.vectors.softmax(self.vectors.split(output)[0]).sum(1)
+            shift = ((expected - made) / (expected + 1)).clamp(min=-1)
+            self.generator.output.bias[: len(shift)] += (1 - done / rounds) * shift
 
 
 build = Ctgan

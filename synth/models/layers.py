@@ -1,11 +1,13 @@
 """Parts of the GANs and TVAE. They draw from a given random stream, never the global one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+LEAKY_SLOPE = 0.2
+"""Of every LeakyReLU, below zero."""
 
 
 class Dense(nn.Module):
@@ -46,16 +48,20 @@ def relu_layers(widths: Sequence[int], rng: torch.Generator) -> nn.Sequential:
     return nn.Sequential(*(layer for pair in rounds for layer in pair))
 
 
-def fused_adam(
-    groups: Iterable[dict[str, Any]],
-    rate: float,
-    betas: tuple[float, float],
-    decay: float,
-    device: torch.device,
-) -> torch.optim.Adam:
-    """Adam in one kernel, which a CUDA graph can capture."""
-    on_gpu = device.type == "cuda"
-    return torch.optim.Adam(groups, rate, betas, weight_decay=decay, fused=True, capturable=on_gpu)
+def perceptron(widths: Sequence[int], rng: torch.Generator) -> nn.Sequential:
+    """ReLU layers, and a last one that is linear."""
+    return relu_layers(widths[:-1], rng).append(Dense(widths[-2:-1], widths[-1], rng))
+
+
+def normal(rows: int, width: int, rng: torch.Generator) -> Tensor:
+    return torch.randn(rows, width, generator=rng, device=rng.device)
+
+
+def with_one_hot(rows: Tensor, codes: Tensor | None, size: int) -> Tensor:
+    """Each row joined to the one-hot vector of its code, if there are codes."""
+    if codes is None:
+        return rows
+    return torch.cat([rows, rows.new_zeros(len(rows), size).scatter_(1, codes[:, None], 1.0)], 1)
 
 
 def dropout_mask(like: Tensor, rate: float, rng: torch.Generator) -> Tensor:

@@ -7,14 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from synth.errors import InputError
-from synth.models.adversarial.critic import SLOPE, Critic
-from synth.models.adversarial.model import AdversarialModel
+from synth.models.adversarial.critic import Critic
 from synth.models.adversarial.ode import FIELD_STD, solve
 from synth.models.adversarial.trajectory import TrajectoryCritic
-from synth.models.layers import Dense
+from synth.models.ctgan import Ctgan
+from synth.models.layers import LEAKY_SLOPE, Dense
 from synth.spec.gans import OctganSettings
 
-MOST_CONDITIONS = 4000
+MAX_CONDITIONS = 4000
 """The weights of the generator's ODE grow with the square of the condition's width."""
 
 
@@ -33,7 +33,7 @@ class InputFlow(nn.Module):
         hidden = F.rms_norm(state, state.shape[1:], eps=1e-8)
         hidden = torch.cat([hidden, time.expand(len(state), 1)], dim=1)
         for layer in self.rounds:
-            hidden = F.leaky_relu_(layer(hidden), SLOPE)
+            hidden = F.leaky_relu_(layer(hidden), LEAKY_SLOPE)
         return self.last(hidden)
 
     def forward(self, state: Tensor, start: float = 0.0, end: float = 1.0) -> Tensor:
@@ -41,21 +41,21 @@ class InputFlow(nn.Module):
         return solve(self.field, state, times, self.settings, self.parameters())[-1]
 
 
-class Octgan(AdversarialModel[OctganSettings]):
+class Octgan(Ctgan[OctganSettings]):
     @property
     def has_fixed_step(self) -> bool:
         return self.settings.solver != "dopri5" and not self.settings.adjoint
 
-    def build_critic(self, inputs: int, rng: torch.Generator) -> Critic:
+    def new_critic(self, inputs: int, rng: torch.Generator) -> Critic:
         return TrajectoryCritic(inputs, self.settings, rng)
 
-    def build_flow(self, width: int, rng: torch.Generator) -> nn.Module | None:
+    def new_flow(self, width: int, rng: torch.Generator) -> nn.Module | None:
         if self.settings.ablation == "only_D":
             return None
-        if self.conditions.width > MOST_CONDITIONS:
+        if self.conditions.width > MAX_CONDITIONS:
             raise InputError(
                 f"The table's columns have {self.conditions.width:,} categories in all, and octgan "
-                f"takes {MOST_CONDITIONS:,}. Drop columns, or use its only_D preset or ctgan."
+                f"takes {MAX_CONDITIONS:,}. Drop columns, or use its only_D preset or ctgan."
             )
         return InputFlow(width, self.settings, rng)
 

@@ -1,6 +1,7 @@
 """Encoded rows as the vectors that the GANs and TVAE read and write: [one-hot slots | alphas]."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,10 +10,8 @@ from torch.nn import functional as F
 from synth.errors import InputError, TrainingError
 from synth.models.layout import Encoded, Span
 
-MOST_SLOTS = 20_000
-CHUNK_ROWS = 2048
-"""Rows generated at once: few enough to stay in a CPU's cache, and to bound memory."""
-LEAST_LOG = -40.0
+MAX_SLOTS = 20_000
+MIN_LOG = -40.0
 """Below this, exponentials and their gradients become denormal, which is slow on many CPUs."""
 
 
@@ -34,10 +33,10 @@ class RowVectors(nn.Module):
         super().__init__()
         self.spans = list(spans)
         self.slots = sum(span.size for span in spans)
-        if self.slots > MOST_SLOTS:
+        if self.slots > MAX_SLOTS:
             raise InputError(
                 f"The table's columns have {self.slots:,} categories and modes in all, and this "
-                f"model takes {MOST_SLOTS:,}. Drop columns, or use the autoregressive model."
+                f"model takes {MAX_SLOTS:,}. Drop columns, or use the autoregressive model."
             )
         self.width = self.slots + sum(span.has_alpha for span in spans)
         sizes = torch.tensor([span.size for span in spans])
@@ -57,11 +56,14 @@ class RowVectors(nn.Module):
         """(rows, spans) codes as slots."""
         return codes + self.first_slot
 
-    def expand(self, rows: Encoded, spare: int = 0) -> Tensor:
-        """(rows, width + spare) vectors, whose last `spare` columns are zero."""
-        vectors = rows.alphas.new_zeros(len(rows), self.width + spare)
-        vectors[:, self.slots : self.width] = rows.alphas
-        return vectors.scatter_(1, self.slots_of(rows.codes), 1.0)
+    def count_slots(self, codes: Tensor) -> Tensor:
+        """(slots,): how many of these rows hold each."""
+        columns = zip(codes.T, self.spans, strict=True)
+        return torch.cat([column.bincount(minlength=span.size) for column, span in columns])
+
+    def expand(self, rows: Encoded) -> Tensor:
+        """(rows, width) vectors."""
+        return F.pad(rows.alphas, (self.slots, 0)).scatter_(1, self.slots_of(rows.codes), 1.0)
 
     def split(self, output: Tensor) -> tuple[Tensor, Tensor]:
         """A network's (rows, width) output as (slots, rows) logits and (rows, alphas) alphas."""
@@ -76,22 +78,29 @@ class RowVectors(nn.Module):
         """(rows, alphas): 0 where the row's mode is one exact value, and 1 elsewhere."""
         return self.spread.take(slots.index_select(1, self.alpha_spans))
 
-    @torch.no_grad()
     def softmax(self, logits: Tensor) -> Tensor:
-        """Within every span at once, of (slots, rows) logits. Callers know its gradient."""
-        owner = self.span_of_slot
-        top = logits.new_full((len(self.spans), logits.shape[1]), -torch.inf)
-        top.scatter_reduce_(0, owner[:, None].expand_as(logits), logits, "amax")
-        odds = top.neg_().index_select(0, owner).add_(logits).clamp_(min=LEAST_LOG).exp_()
-        return odds.div_(self.span_sums(odds))
+        """Within every span at once, of (slots, rows) logits."""
+        return _Softmax.apply(logits, self)
 
-    def cross_entropy(self, logits: Tensor, slots: Tensor) -> Tensor:
-        """The sum of -log chance over (rows, spans) slots, differentiable in the logits."""
-        chances, slots = self.softmax(logits), slots.T
-        loss = -chances.gather(0, slots).log_().sum()
-        gradient = chances.scatter_add_(0, slots, chances.new_full(slots.shape, -1))
-        tangent = (gradient * logits).sum()
-        return loss + (tangent - tangent.detach())
+    def activate(
+        self, output: Tensor, temperature: float | None, rng: torch.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """A generator's output as the rows that a critic sees, and its (slots, rows) chances.
+
+        Each span is a Gumbel softmax at `temperature` or, without one, a hard draw through which
+        the gradient of its chances passes.
+        """
+        logits, alphas = self.split(output)
+        chances = self.softmax(logits)
+        if temperature:
+            uniform = torch.empty_like(logits).uniform_(1e-20, 1, generator=rng)
+            soft = self.softmax((logits - uniform.log_().neg_().log_()) / temperature)
+            return torch.cat([soft.T, alphas], 1), chances
+        slots = self.draw(chances.detach().T, rng)
+        rows = torch.cat([chances.T, alphas * self.has_spread(slots)], 1)
+        # Autograd does not see this, so the gradient stays that of the chances.
+        rows.detach()[:, : self.slots].zero_().scatter_(1, slots, 1.0)
+        return rows, chances
 
     def span_sums(self, scores: Tensor) -> Tensor:
         """(slots, rows) scores, each replaced by the sum over its span."""
@@ -127,6 +136,26 @@ class RowVectors(nn.Module):
         return self.sample(output, rng)
 
 
-def in_chunks(rows: int, try_rows: Callable[[int], Encoded]) -> Encoded:
-    parts = [try_rows(min(CHUNK_ROWS, rows - done)) for done in range(0, rows or 1, CHUNK_ROWS)]
-    return Encoded(torch.cat([p.codes for p in parts]), torch.cat([p.alphas for p in parts]))
+def cross_entropy(chances: Tensor, slots: Tensor) -> Tensor:
+    """The sum of -log chance, from (slots, rows) chances, over (rows, any number of) slots."""
+    return -chances.gather(0, slots.T).log().sum()
+
+
+class _Softmax(torch.autograd.Function):
+    """Its own gradient also reaches logits below MIN_LOG, where that of `clamp` would be zero."""
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, vectors: RowVectors) -> Tensor:
+        owner = vectors.span_of_slot
+        top = logits.new_full((len(vectors.spans), logits.shape[1]), -torch.inf)
+        top.scatter_reduce_(0, owner[:, None].expand_as(logits), logits, "amax")
+        odds = top.neg_().index_select(0, owner).add_(logits).clamp_(min=MIN_LOG).exp_()
+        ctx.vectors = vectors
+        ctx.save_for_backward(odds.div_(vectors.span_sums(odds)))
+        return odds
+
+    @staticmethod
+    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor, None]:
+        (chances,) = ctx.saved_tensors
+        weighted = chances * incoming.contiguous()
+        return weighted.addcmul_(chances, ctx.vectors.span_sums(weighted), value=-1), None

@@ -5,7 +5,7 @@ import pyarrow as pa
 import torch
 
 from synth.errors import InputError
-from synth.models.adversarial.model import AdversarialModel
+from synth.models.ctgan import Ctgan
 from synth.sampling.sampler import Sampler
 from synth.seeds import derive_rng, derive_seed
 
@@ -14,7 +14,7 @@ MOST_ROWS = 10_000
 
 def interpolate(sampler: object, rows: int, seed: int) -> pa.Table:
     """The likeliest row at each of `rows` even steps, less those that break a rule or relation."""
-    if not isinstance(sampler, Sampler) or not isinstance(sampler.model, AdversarialModel):
+    if not isinstance(sampler, Sampler) or not isinstance(sampler.model, Ctgan):
         raise InputError("Only ctgan and octgan have noise vectors to interpolate between.")
     if not isinstance(rows, int | np.integer) or not 2 <= rows <= MOST_ROWS:
         raise InputError(f"An interpolation has from 2 to {MOST_ROWS:,} rows, not {rows!r}.")

@@ -58,7 +58,7 @@ _PAPER_OCTGAN = _PAPER_CTGAN | {
 
 
 class NetworkSettings(ModeSettings):
-    """What the three models share."""
+    """What the GANs and TVAE share."""
 
     batch_size: int | None = Field(default=None, ge=2, le=100_000)
     """Rows a step. With null, 256 on a CPU and 2,048 on a GPU."""
@@ -70,6 +70,10 @@ class NetworkSettings(ModeSettings):
     """...and at most this many."""
     warm_start: bool = True
     """Start the output layer at each column's frequencies."""
+    steady_steps: PositiveInt | None = None
+    """After this many steps every step size falls as 1 / steps. With null, none does."""
+    average: float = Field(default=0.0, ge=0, le=1)
+    """Sample from the generator's weights averaged over about this last share of the steps."""
 
     def batch_on(self, device: str, epochs: int | None = None) -> int:
         """A GPU's larger batch makes steps less noisy; it does not make fewer of them enough.
@@ -106,7 +110,6 @@ class GanSettings(NetworkSettings):
     critic_learning_rate: Rate = 2e-3
     """Adam's step size for the critic."""
     steady_steps: PositiveInt | None = 1500
-    """After this many steps every step size falls as 1 / steps. With null, none does."""
     betas: tuple[Beta, Beta] = (0.0, 0.99)
     """Adam's, for both networks."""
     temperature: Rate | None = None
@@ -114,7 +117,6 @@ class GanSettings(NetworkSettings):
     reuse_batch: bool = True
     """Train both networks on one generated batch, where the paper generates two."""
     average: float = Field(default=0.1, ge=0, le=1)
-    """Sample from the generator's weights averaged over about this last share of the steps."""
     training_by_sampling: bool = True
     """Train on conditions at their log frequency. If false, at their true frequency."""
     target_share: float = Field(default=0.5, ge=0, le=0.9)

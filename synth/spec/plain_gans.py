@@ -27,12 +27,17 @@ class PlainGanSettings(NetworkSettings):
 
 
 class TableganSettings(PlainGanSettings):
+    presets: ClassVar[Presets] = {"default": {}, "paper": _PAPER | {"zero_padding": False}}
+
     learning_rate: float = Field(default=2e-4, gt=0, allow_inf_nan=False)
     """Adam's step size."""
     noise: PositiveInt = 100
     """How many normal values the generator starts from."""
     channels: int = Field(default=64, ge=1, le=256)
     """Of the largest map. Each smaller one has twice as many."""
+    zero_padding: bool = True
+    """Fill a generated square's unused cells with zeros. With false the generator must learn to,
+    as published, and the critic tells its rows by those cells rather than by the columns."""
 
 
 class VeeganSettings(PlainGanSettings):

@@ -1,12 +1,10 @@
 """The generator: noise and a condition, through residual blocks, to logits and alphas."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from synth.models.layers import Dense
+from synth.models.layers import Dense, with_one_hot
+from synth.spec.gans import GanSettings
 
 CONDITION_LOGIT = 15.0
 NOISE_LOGIT = 4.0
@@ -20,16 +18,15 @@ class RowGenerator(nn.Module):
 
     def __init__(
         self,
-        noise: int,
+        settings: GanSettings,
         conditions: int,
-        widths: Sequence[int],
         outputs: int,
         rng: torch.Generator,
-        flow: nn.Module | None = None,
+        flow: nn.Module | None,
     ) -> None:
         super().__init__()
-        self.noise, self.conditions, self.flow = noise, conditions, flow
-        inputs = [noise, conditions] if conditions else [noise]
+        self.conditions, self.flow, widths = conditions, flow, settings.generator_widths
+        self.inputs = inputs = [settings.noise, conditions] if conditions else [settings.noise]
         self.blocks = nn.ModuleList(
             Dense([*inputs, *widths[:i]], width, rng) for i, width in enumerate(widths)
         )
@@ -37,18 +34,12 @@ class RowGenerator(nn.Module):
         self.norms = nn.ModuleList(nn.BatchNorm1d(width, momentum=1.0) for width in widths)
         self.output = Dense([*inputs, *widths], outputs, rng)
 
-    def draw_noise(self, rows: int, rng: torch.Generator) -> Tensor:
-        return torch.randn(rows, self.noise, generator=rng, device=rng.device)
-
     def forward(self, noise: Tensor, conditions: Tensor | None) -> Tensor:
         """(rows, outputs), from (rows, noise) and (rows,) conditions."""
         parts = [noise] if conditions is None else [noise, conditions]
         if self.flow is not None:
-            start = F.pad(noise, (0, self.conditions))
-            if conditions is not None:
-                start[:, self.noise :].scatter_(1, conditions[:, None], 1.0)
-            state = self.flow(start)
-            parts = list(state.split([self.noise, self.conditions], dim=1)[: len(parts)])
+            state = self.flow(with_one_hot(noise, conditions, self.conditions))
+            parts = list(state.split(self.inputs, dim=1))
         for block, norm in zip(self.blocks, self.norms, strict=True):
             parts.append(norm(block(*parts)).relu_())
         return self.output(*parts)

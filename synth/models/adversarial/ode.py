@@ -4,23 +4,26 @@ An adaptive solve that diverges raises at once. A fixed-step one never reads its
 divergence is caught where the losses are reported and where rows are drawn.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor
-from torchdiffeq import odeint_adjoint
+from torchdiffeq import odeint, odeint_adjoint
 
 from synth.errors import TrainingError
-from synth.models.adversarial.dopri5 import dopri5
-from synth.models.adversarial.relu_field import ReluField
-from synth.models.adversarial.runge_kutta import TABLEAUS, Field, step
 from synth.spec.gans import OctganSettings
+
+Field = Callable[[Tensor, Tensor], Tensor]
+"""dh/dt = field(t, h)."""
 
 FIELD_STD = 0.1
 """Both fields start at normal weights of this deviation."""
-
-DIVERGED = "The ODE solver diverged. Fit again with a lower learning_rate or critic_learning_rate."
+TABLEAUS: dict[str, Sequence[Sequence[float]]] = {
+    "euler": [[1]],
+    "midpoint": [[1 / 2], [0, 1]],
+    "rk4": [[1 / 3], [-1 / 3, 1], [1, -1, 1], [1 / 8, 3 / 8, 3 / 8, 1 / 8]],
+}
+"""For each stage after the first, and then for the step's end, its weights on earlier slopes."""
 
 
 def solve(
@@ -38,30 +41,37 @@ def solve(
     Where first derivatives are enough, `adjoint_of` names the field's parameters that need them,
     and the `adjoint` setting then applies.
     """
-    adaptive = settings.solver == "dopri5"
-    every = 1 if adaptive else settings.solver_steps
-    grid, watched, tolerance = (
-        _subdivided(times, every),
-        _Watched(field, settings),
-        settings.tolerance,
-    )
-    states: Sequence[Tensor]
+    is_adaptive = settings.solver not in TABLEAUS
+    every = 1 if is_adaptive else settings.solver_steps
+    grid = _subdivided(times, every)
+    field = _Watched(field, settings.max_solver_steps) if is_adaptive else field
+    options = {"method": settings.solver, "rtol": settings.tolerance, "atol": settings.tolerance}
     if settings.adjoint and adjoint_of is not None:
-        options = {"method": settings.solver, "rtol": tolerance, "atol": tolerance}
-        problem = (watched if adaptive else field, start, grid)
-        states = odeint_adjoint(*problem, **options, adjoint_params=tuple(adjoint_of)).unbind()
-    elif adaptive:
-        states = dopri5(field, start, grid, tolerance, watched.before_step)
+        states = odeint_adjoint(field, start, grid, **options, adjoint_params=tuple(adjoint_of))
+    elif is_adaptive:
+        states = odeint(field, start, grid, **options)
     else:
-        states = _march(field, start, grid, settings.solver)
-    return states[::every]
+        states = _fixed_steps(field, start, grid, TABLEAUS[settings.solver])
+    return list(states)[::every]
 
 
-def _march(field: Field, start: Tensor, grid: Tensor, solver: str) -> Sequence[Tensor]:
-    own_step = field.step if isinstance(field, ReluField) else None
-    advance, states = own_step or partial(step, field, TABLEAUS[solver]), [start]
+def _fixed_steps(
+    field: Field, start: Tensor, grid: Tensor, tableau: Sequence[Sequence[float]]
+) -> list[Tensor]:
+    """The steps of torchdiffeq's solvers of the same names.
+
+    Those read the time points on the host, 56 times in one default step of OCT-GAN, and a CUDA
+    graph allows no read. On a CPU they make that step only a fifth slower.
+    """
+    states = [start]
     for time, length in zip(grid[:-1], grid.diff(), strict=True):
-        states.append(advance(time, length, states[-1]))
+        state, offset, moves = states[-1], 0.0, []
+        for weights in tableau:
+            moves.append(length * field(time + offset * length, state))
+            state, offset = states[-1], sum(weights)
+            for weight, move in zip(weights, moves, strict=True):
+                state = state.add(move, alpha=weight)
+        states.append(state)
     return states
 
 
@@ -73,27 +83,27 @@ def _subdivided(times: Tensor, parts: int) -> Tensor:
 
 
 class _Watched:
-    """A field that is told of each adaptive step. The callbacks' names are torchdiffeq's."""
+    """A field that torchdiffeq tells of each adaptive step, before its own assertions, whose
+    messages would print the state."""
 
-    def __init__(self, field: Field, settings: OctganSettings) -> None:
-        self._field, self._limit = field, settings.max_solver_steps
-        self._steps = 0
+    def __init__(self, field: Field, max_steps: int) -> None:
+        self._field, self._max_steps, self._steps = field, max_steps, 0
 
     def __call__(self, time: Tensor, state: Tensor) -> Tensor:
         return self._field(time, state)
 
-    def before_step(self, time: float, length: float) -> None:
-        # After a state that is not finite, the solver proposes a step of zero.
-        if time + length == time:
-            raise TrainingError(DIVERGED)
-        self._steps += 1
-        if self._steps > self._limit:
+    def callback_step(self, time: Tensor, state: Tensor | Sequence[Tensor], length: Tensor) -> None:
+        parts = [state] if isinstance(state, Tensor) else state
+        if time + length == time or not all(part.isfinite().all() for part in parts):
             raise TrainingError(
-                f"The ODE solver ran past its limit of {self._limit} steps. Raise the "
+                "The ODE solver diverged. Fit again with a lower learning_rate or "
+                "critic_learning_rate."
+            )
+        self._steps += 1
+        if self._steps > self._max_steps:
+            raise TrainingError(
+                f"The ODE solver ran past its limit of {self._max_steps} steps. Raise the "
                 "max_solver_steps or the tolerance option, or use a fixed-step solver."
             )
-
-    def callback_step(self, time: Tensor, state: object, length: Tensor) -> None:
-        self.before_step(time.item(), length.item())
 
     callback_step_adjoint = callback_step

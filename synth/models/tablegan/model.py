@@ -6,74 +6,74 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from synth.models.checkpoint import Stateful
-from synth.models.device import graphed
-from synth.models.layers import fused_adam
+from synth.models.layers import normal
 from synth.models.layout import Encoded, Span
-from synth.models.plain_gan import BETAS, MATCHING_ROWS, PlainGan, descend, logistic_loss
-from synth.models.tablegan.networks import SquareGenerator, new_judge
+from synth.models.neural import CHUNK_ROWS, NeuralModel, Trainer, descend
+from synth.models.plain_gan import BETAS, MATCHING_ROWS, logistic_loss
+from synth.models.tablegan.networks import SquareGenerator, new_discriminator
 from synth.models.tablegan.squares import Squares
-from synth.models.training import Run, Step
-from synth.models.vectors import CHUNK_ROWS
-from synth.seeds import derive_seed
+from synth.models.training import Step
 from synth.spec.plain_gans import TableganSettings
 
-ADAM_EPSILON = 1e-3
-DECAY = 1e-5
-MOST_START = 0.99
+ADAM = {"betas": BETAS, "eps": 1e-3, "weight_decay": 1e-5}
+MAX_START = 0.99
 
 
-class Tablegan(PlainGan):
-    settings: TableganSettings
-
+class Tablegan(NeuralModel[TableganSettings]):
     def __init__(self, spans: Sequence[Span], settings: TableganSettings, seed: int) -> None:
-        super().__init__()
-        self.settings, self.seed = settings, seed
-        self.squares = Squares(spans)
-        rng = torch.Generator().manual_seed(derive_seed(seed, "generator"))
+        super().__init__(settings, seed)
+        self.squares, rng = Squares(spans), self.weights_rng("generator")
         self.generator = SquareGenerator(settings.noise, self.squares.side, settings.channels, rng)
 
-    def new_step(self, data: Encoded, run: Run) -> tuple[Step, dict[str, Stateful]]:
-        rng, size = run.generator("batches"), self.settings.batch_on(run.device, run.epochs)
-        cells, label = self.squares.cells(data), self._label_cell()
+    def new_step(self, trainer: Trainer) -> Step:
+        size, rng = trainer.batch_size, trainer.rng
+        cells, label = self.squares.cells(trainer.data), self._label_cell()
         if self.settings.warm_start:
-            self.generator.start.copy_(cells.mean(0).clamp(-MOST_START, MOST_START).atanh())
-        names = ["critic"] if label is None else ["critic", "classifier"]
-        networks = {name: self._new_judge(name).to(run.device) for name in names}
-        networks["generator"] = self.generator.train()
-        adams = {name: self._new_adam(network, rng.device) for name, network in networks.items()}
+            self.generator.start.copy_(cells.mean(0).clamp(-MAX_START, MAX_START).atanh())
+        learned = self.squares.used if self.settings.zero_padding else cells.shape[1]
+        networks: dict[str, nn.Module] = {"generator": self.generator}
+        for name in ["critic"] if label is None else ["critic", "classifier"]:
+            shape = self.squares.side, self.settings.channels
+            network = new_discriminator(*shape, self.weights_rng(name))
+            networks[name] = trainer.add_network(name, network)
+        adams = {
+            name: trainer.add_adam(name, n.parameters(), **ADAM) for name, n in networks.items()
+        }
+
+        def fake_cells() -> Tensor:
+            return F.pad(self._scores(size, rng)[:, :learned].tanh(), (0, cells.shape[1] - learned))
 
         def step() -> dict[str, Tensor]:
-            real = cells[torch.randint(len(cells), [size], generator=rng, device=rng.device)]
-            fake, critic = self._scores(size, rng).tanh(), networks["critic"]
+            real = cells[trainer.random_rows()]
+            fake, critic = fake_cells(), networks["critic"]
             loss = logistic_loss(critic(real), critic(fake.detach()))
             losses = {"critic": descend(loss, adams["critic"])}
-            loss = F.softplus(-critic(fake)).mean() + moment_gaps(real, fake)
+            gaps = moment_gaps(real[:, :learned], fake[:, :learned])
+            loss = F.softplus(-critic(fake)).mean() + gaps
             losses["generator"] = descend(loss, adams["generator"])
             if label is not None:
-                fake, classifier = self._scores(size, rng).tanh(), networks["classifier"]
+                fake, classifier = fake_cells(), networks["classifier"]
                 losses["label"] = descend(label_loss(classifier, fake, label), adams["generator"])
                 loss = label_loss(classifier, real, label)
                 losses["classifier"] = descend(loss, adams["classifier"])
             return losses
 
-        optimisers = {f"{name}_adam": adam for name, adam in adams.items()}
-        return graphed(step, [rng]), {**networks, **optimisers, "rng": rng}
+        return step
 
-    def finish(self, data: Encoded, rng: torch.Generator) -> None:
+    def finish(self, trainer: Trainer) -> None:
+        rng = trainer.rng
         self._scores(CHUNK_ROWS, rng)  # Batch normalisation keeps this batch's statistics.
         self.eval()
         if self.settings.match_marginals:
             scores = [self._scores(CHUNK_ROWS, rng) for _ in range(MATCHING_ROWS // CHUNK_ROWS)]
-            self.squares.match(torch.cat(scores), data)
+            self.squares.match(torch.cat(scores), trainer.data)
 
     def draw(self, rows: int, rng: torch.Generator) -> Encoded:
         # A map of no rows has no shape to infer.
         return self.squares.rows(self._scores(max(rows, 1), rng)[:rows])
 
     def _scores(self, rows: int, rng: torch.Generator) -> Tensor:
-        noise = torch.randn(rows, self.settings.noise, generator=rng, device=rng.device)
-        return self.generator(noise)
+        return self.generator(normal(rows, self.settings.noise, rng))
 
     def _label_cell(self) -> int | None:
         """The cell of a target that has two values."""
@@ -81,15 +81,6 @@ class Tablegan(PlainGan):
             if span.is_target and span.size == 2 and not span.has_alpha:
                 return self.squares.code_cells[at]
         return None
-
-    def _new_judge(self, name: str) -> nn.Module:
-        rng = torch.Generator().manual_seed(derive_seed(self.seed, name))
-        return new_judge(self.squares.side, self.settings.channels, rng)
-
-    def _new_adam(self, network: nn.Module, device: torch.device) -> torch.optim.Adam:
-        weights = [weight for weight in network.parameters() if weight.requires_grad]
-        groups = [{"params": weights, "eps": ADAM_EPSILON}]
-        return fused_adam(groups, self.settings.learning_rate, BETAS, DECAY, device)
 
 
 def moment_gaps(real: Tensor, fake: Tensor) -> Tensor:

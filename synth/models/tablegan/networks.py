@@ -10,13 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from synth.models.layers import Dense
+from synth.models.layers import LEAKY_SLOPE, Dense
 
 KERNEL, STRIDE, PADDING = 4, 2, 1
 START_DEVIATION = 0.02
-SLOPE = 0.2
-MOST_BLOCKS = 3
-MOST_PRODUCT_SIDE = 8
+MAX_BLOCKS = 3
+MAX_PRODUCT_SIDE = 8
 """Up to this side, two small matrix products beat a library's convolution of one channel."""
 
 
@@ -37,7 +36,7 @@ class Halving(nn.Module):
         kernel = torch.empty(coarse, KERNEL, KERNEL, fine)
         self.kernel = nn.Parameter(kernel.normal_(0, START_DEVIATION, generator=rng))
         patches = None
-        if fine == 1 and side <= MOST_PRODUCT_SIDE:
+        if fine == 1 and side <= MAX_PRODUCT_SIDE:
             each_cell = torch.eye(side**2).view(-1, 1, side, side)
             patches = F.unfold(each_cell, KERNEL, 1, PADDING, STRIDE).mT.flatten(1)
         self.register_buffer("patches", patches, persistent=False)
@@ -93,19 +92,19 @@ class SquareGenerator(nn.Module):
         return self.layers(noise) + (self.bias + self.start)
 
 
-def new_judge(side: int, channels: int, rng: torch.Generator) -> nn.Sequential:
+def new_discriminator(side: int, channels: int, rng: torch.Generator) -> nn.Sequential:
     """(rows, side^2) cells to (rows, 1) logits: the critic, and the classifier."""
     shapes, layers = map_shapes(side, channels), nn.Sequential()
     for (fine_side, fine), (_, coarse) in pairwise(shapes):
         layers.append(Halving(fine_side, fine, coarse, False, rng))
-        layers.append(Activated(coarse, SLOPE, rng))
+        layers.append(Activated(coarse, LEAKY_SLOPE, rng))
     return layers.append(Dense([_size(shapes[-1])], 1, rng, START_DEVIATION))
 
 
 def map_shapes(side: int, channels: int) -> list[tuple[int, int]]:
     """The side and the channels of each map, from the square down."""
     shapes = [(side, 1)]
-    while shapes[-1][0] >= KERNEL and len(shapes) <= MOST_BLOCKS:
+    while shapes[-1][0] >= KERNEL and len(shapes) <= MAX_BLOCKS:
         shapes.append((shapes[-1][0] // STRIDE, channels * 2 ** (len(shapes) - 1)))
     return shapes
 

@@ -39,6 +39,7 @@ class Squares(nn.Module):
                 f"The table's columns need {used:,} cells, and tablegan's largest square has "
                 f"{SIDES[-1] ** 2:,}. Drop columns, or use the autoregressive model."
             )
+        self.used = used
         self.side = next(side for side in SIDES if side**2 >= used)
         halfway = [_scaled(torch.arange(size - 1) + 0.5, size).atanh() for size in self.sizes]
         exact = torch.cat([torch.zeros(s.size) if s.exact is None else s.exact for s in spans])

@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from synth.errors import InputError
 from synth.models.checkpoint import Checkpoint
 from synth.models.layout import Span
-from synth.models.tablegan import Tablegan
+from synth.models.neural import Trainer
 from synth.models.training import Run
 from synth.spec.gans import CtganSettings
 from synth.spec.models import MODELS
@@ -28,20 +28,25 @@ OPTIONS = {
 NAMES = list(OPTIONS)
 
 
-def new_model(name, preset="default", spans=SPANS, **options):
+def new_model(name, preset="default", spans=SPANS, seed=0, **options):
     settings = MODELS[name](**{**MODELS[name].presets[preset], **OPTIONS[name], **options})
-    return importlib.import_module(f"synth.models.{name}").build(spans, settings, 0)
+    return importlib.import_module(f"synth.models.{name}").build(spans, settings, seed)
 
 
-def quick_rate(name):
-    """VEEGAN collapses above its published rate."""
-    return 1e-3 if name == "veegan" else 5e-3
+def quick_model(name, seed=0):
+    """With settings at which 30 epochs are enough. VEEGAN collapses above its published rate."""
+    options = {"batch_size": 100, "learning_rate": 1e-3 if name == "veegan" else 5e-3}
+    if name in CONDITIONAL:
+        options |= {"batch_size": 200, "critic_learning_rate": 1e-2, "average": 0.3}
+    if name == "tvae":
+        options |= {"average": 0.1}
+    return new_model(name, seed=seed, **options)
 
 
 @pytest.fixture(scope="module", params=NAMES)
-def trained(request):
-    model = new_model(request.param, batch_size=100, learning_rate=quick_rate(request.param))
-    model.fit(ROWS, Run(epochs=20))
+def trained(request, seed):
+    model = quick_model(request.param, seed)
+    model.fit(ROWS, Run(seed, epochs=30))
     return model
 
 
@@ -56,21 +61,10 @@ def test_shares_dependence_and_alphas_are_learnt(trained):
     assert rows.alphas[mode > 0].mean() == pytest.approx(0.3, abs=0.1)
 
 
-def weighed_shares(model, chances):
-    """Of the category, in rows that are drawn freely and then weighed by their chances."""
-    category, mode, _ = model.sample(40_000, stream(1), {}).codes.T
-    weights = chances[0][category] * chances[1][mode]
-    return (category.bincount(weights, 3) / weights.sum()).tolist()
-
-
 def test_a_condition_weighs_each_code_by_its_chance(trained):
     wanted = {0: torch.tensor([0.1, 1.0, 0.0]), 1: torch.tensor([0.0, 1.0, 1.0])}
     category, mode, flag = trained.sample(40_000, stream(), wanted).codes.T
-    if isinstance(trained, Tablegan):
-        # So short a training links the category to the mode, and differently on each processor.
-        assert shares(category, 3) == pytest.approx(weighed_shares(trained, wanted), abs=0.04)
-    else:
-        assert shares(category, 3) == pytest.approx([0.5, 0.5, 0], abs=0.12)
+    assert shares(category, 3) == pytest.approx([0.5, 0.5, 0], abs=0.12)
     assert (category < 2).all()
     assert (mode > 0).all()
     assert flag.float().mean() > 0.85
@@ -89,19 +83,19 @@ def test_the_state_dict_is_all_that_sampling_needs(trained):
     assert len(fresh.sample(1, stream(), {})) == 1
 
 
-def test_the_condition_vector_makes_a_rare_category_cheap():
-    model = new_model("ctgan")
-    model.fit(ROWS, Run(epochs=1))
+def test_the_condition_vector_makes_a_rare_category_cheap(seed):
+    model = new_model("ctgan", seed=seed)
+    model.fit(ROWS, Run(seed, epochs=1))
     rows = model.sample(1000, stream(), {0: torch.tensor([0.0, 0.0, 1.0])})
     assert len(rows) > 900
     assert (rows.codes[:, 0] == 2).all()
 
 
-def test_the_papers_losses_teach_the_generator_to_obey_the_condition():
-    model = new_model("ctgan", "paper", learning_rate=5e-3)
+def test_the_papers_losses_teach_the_generator_to_obey_the_condition(seed):
+    model = new_model("ctgan", "paper", seed=seed, learning_rate=5e-3)
     rare = {0: torch.tensor([0.0, 0.0, 1.0])}
     assert len(model.sample(1000, stream(), rare)) < 600
-    model.fit(ROWS, Run(epochs=5))
+    model.fit(ROWS, Run(seed, epochs=5))
     assert len(model.sample(1000, stream(), rare)) > 900
 
 
@@ -125,10 +119,11 @@ def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(name, preset, tmp
 
 
 def test_a_batch_is_raised_to_whole_packs(caplog):
-    game = new_model("ctgan", batch_size=64, pack=10).new_game(ROWS, Run())
-    assert game.batch_size == 70
+    model, sizes = new_model("ctgan", batch_size=64, pack=10), []
+    model.generator.register_forward_hook(lambda module, inputs, rows: sizes.append(len(rows)))
+    assert Trainer(model, ROWS, Run()).step()["critic"].isfinite()
+    assert sizes == [70]
     assert "batch_size 64 is raised to 70" in caplog.text
-    assert game.step()["critic"].isfinite()
 
 
 @pytest.mark.parametrize(
@@ -145,8 +140,7 @@ def test_every_step_runs_the_same_operations_and_none_reads_from_the_device(name
             steps[-1].append((operator.overloadpacket.__name__, shapes, numbers))
             return operator(*args, **(kwargs or {}))
 
-    model, run = new_model(name, preset, AIMED), Run()
-    step = model.new_game(ROWS, run).step if name in CONDITIONAL else model.new_step(ROWS, run)[0]
+    step = Trainer(new_model(name, preset, AIMED), ROWS, Run()).step
     step()
     steps = []
     for _ in range(2):
@@ -160,28 +154,28 @@ def test_every_step_runs_the_same_operations_and_none_reads_from_the_device(name
 
 
 def test_step_sizes_hold_steady_and_then_fall():
-    game, rates = new_model("ctgan", steady_steps=2, learning_rate=0.6).new_game(ROWS, Run()), []
+    trainer, rates = Trainer(new_model("ctgan", steady_steps=2, learning_rate=0.6), ROWS, Run()), []
     for _ in range(5):
-        game.step()
-        rates.append(game.generator_adam.param_groups[0]["lr"].item())
+        trainer.step()
+        rates.append(trainer.state["generator_adam"].param_groups[0]["lr"].item())
     assert rates == pytest.approx([0.6, 0.6, 0.6, 0.4, 0.3])
 
 
 def test_sampling_uses_the_average_of_the_generators_weights():
     model = new_model("ctgan", average=1.0, match_marginals=False)
-    game, history = model.new_game(ROWS, Run()), []
+    trainer, history = Trainer(model, ROWS, Run()), []
     for _ in range(5):
-        game.step()
+        trainer.step()
         history.append(model.generator.output.bias.detach().clone())
-    game.finish()
+    trainer.finish()
     torch.testing.assert_close(model.generator.output.bias.data, torch.stack(history).mean(0))
 
 
 @pytest.mark.parametrize("name", ["ctgan", "octgan"])
-def test_interpolation_moves_in_small_steps_between_the_same_two_ends(name):
+def test_interpolation_moves_in_small_steps_between_the_same_two_ends(name, seed):
     spans = [replace(span, exact=None) for span in SPANS]
-    model = new_model(name, spans=spans)
-    model.fit(ROWS[:200], Run(epochs=1))
+    model = new_model(name, spans=spans, seed=seed)
+    model.fit(ROWS[:200], Run(seed, epochs=1))
     ends, path = model.interpolate(2, stream(3)), model.interpolate(201, stream(3))
     assert torch.equal(path.codes[[0, -1]], ends.codes)
     torch.testing.assert_close(path.alphas[[0, -1]], ends.alphas)
@@ -216,8 +210,8 @@ def test_a_model_trained_on_a_gpu_samples_on_a_cpu(name):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 @pytest.mark.parametrize("name", NAMES)
 def test_a_replayed_cuda_graph_learns(name):
-    model = new_model(name, batch_size=100, learning_rate=quick_rate(name)).to("cuda")
-    model.fit(ROWS.to("cuda"), Run(device="cuda", epochs=20))
+    model = quick_model(name).to("cuda")
+    model.fit(ROWS.to("cuda"), Run(device="cuda", epochs=30))
     _, mode, flag = model.cpu().sample(20_000, stream(), {}).codes.T
     assert ((mode == 0) == (flag == 0)).float().mean() > 0.9
 

@@ -18,9 +18,9 @@ def new_critic(**options):
     return TrajectoryCritic(5, OctganSettings(critic_widths=(6, 4), **options), stream()).double()
 
 
-def fitted(**options):
-    model, reports = Octgan(SPANS, OctganSettings(**SMALL, **options), 0), []
-    model.fit(ROWS, Run(epochs=1, on_progress=reports.append))
+def fitted(seed=0, **options):
+    model, reports = Octgan(SPANS, OctganSettings(**SMALL, **options), seed), []
+    model.fit(ROWS, Run(seed, epochs=1, on_progress=reports.append))
     return model, {k: v for k, v in reports[-1].losses.items() if k.startswith("time")}
 
 
@@ -48,7 +48,7 @@ def test_time_gradients_equal_the_adjoint_formula(options):
     critic = new_critic(**options)
     path = critic.trajectory(REAL[:, :4])
     adjoints, gradient = torch.autograd.grad(
-        critic.score(path, stream()).sum(), (path, critic.inner_times)
+        critic.output(critic.head(path, stream())).sum(), (path, critic.inner_times)
     )
     states, adjoints = path.chunk(4, dim=1), adjoints.chunk(4, dim=1)
     times = enumerate(critic.inner_times, start=1)
@@ -77,8 +77,8 @@ def test_the_generators_ode_run_backwards_recovers_its_input():
     torch.testing.assert_close(flow(end, 1.0, 0.0), start, atol=2e-3, rtol=0)
 
 
-def test_time_points_are_trained_and_reported():
-    _, times = fitted()
+def test_time_points_are_trained_and_reported(seed):
+    _, times = fitted(seed)
     assert list(times) == ["time_1", "time_2"]
     for time, start in zip(times.values(), [1 / 3, 2 / 3], strict=True):
         assert 1e-5 < abs(time - start) < 0.01
@@ -105,7 +105,8 @@ def test_the_adjoint_gives_the_same_first_derivatives():
         flow = InputFlow(5, OctganSettings(**options), stream()).double()
         weights = torch.autograd.grad(flow(REAL).square().sum(), list(flow.parameters()))
         # Over fine steps the critic's two slopes differ by rounding alone.
-        slope = new_critic(**options | {"solver_steps": 2}).score_and_slope(FAKE, stream())[1]
+        critic, fake = new_critic(**options | {"solver_steps": 2}), FAKE.clone().requires_grad_()
+        (slope,) = torch.autograd.grad(critic(fake, stream(), slope_only=True).mean(), fake)
         return torch.cat([weight.flatten() for weight in weights]), slope
 
     for direct, adjoint in zip(derivatives(False), derivatives(True), strict=True):

@@ -12,6 +12,7 @@ from synth.benchmark.datasets import Dataset
 from synth.benchmark.trials import plan_trials
 from synth.errors import InputError
 from synth.models.layout import Encoded, Span
+from synth.models.neural import Trainer
 from synth.models.tablegan.model import Tablegan, label_loss, moment_gaps
 from synth.models.tablegan.networks import Halving, map_shapes
 from synth.models.tablegan.squares import Squares
@@ -89,10 +90,10 @@ def test_the_benchmark_hands_over_the_papers_target():
     assert [trial.fit.target for trial in trials if trial.fit] == ["income", None]
 
 
-def test_the_classifier_learns_the_target_and_the_generator_keeps_it():
+def test_the_classifier_learns_the_target_and_the_generator_keeps_it(seed):
     spans = [*SPANS[:2], replace(SPANS[2], is_target=True)]
-    model = Tablegan(spans, TableganSettings(batch_size=64, channels=16, learning_rate=3e-3), 0)
-    step, _ = model.new_step(ROWS, Run())
+    settings = TableganSettings(batch_size=64, channels=16, learning_rate=3e-3)
+    step = Trainer(Tablegan(spans, settings, seed), ROWS, Run(seed)).step
     first, *_, last = (step() for _ in range(200))
     assert min(first["classifier"], first["label"]) > 0.6
     assert max(last["classifier"], last["label"]) < 0.2
@@ -112,14 +113,14 @@ def test_veegans_soft_rows_have_the_plain_softmaxs_values_and_gradients():
 @pytest.mark.parametrize(
     ("build", "kind"), [(Tablegan, TableganSettings), (Veegan, VeeganSettings)]
 )
-def test_matching_gives_the_true_marginals_even_to_an_untrained_generator(build, kind):
+def test_matching_gives_the_true_marginals_even_to_an_untrained_generator(build, kind, seed):
     def marginals(rows):
         scores = rows.alphas[rows.codes[:, 1] > 0].atanh()
         return [*shares(rows.codes[:, 0], 3), scores.mean().item(), scores.std().item()]
 
     def made(match):
-        model = build(SPANS, kind(warm_start=False, match_marginals=match), 0)
-        model.fit(ROWS, Run(epochs=1))
+        model = build(SPANS, kind(warm_start=False, match_marginals=match), seed)
+        model.fit(ROWS, Run(seed, epochs=1))
         return marginals(model.sample(20_000, stream(), {}))
 
     assert made(True) == pytest.approx(marginals(ROWS), abs=0.015)

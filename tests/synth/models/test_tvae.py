@@ -3,6 +3,7 @@ import math
 import torch
 from torch.distributions import Categorical, Normal, kl_divergence
 
+from synth.models.layers import perceptron
 from synth.models.training import Run
 from synth.models.tvae import Tvae
 from synth.spec.gans import TvaeSettings
@@ -13,7 +14,7 @@ SPANS, ROWS = example_rows(200)
 
 def test_the_losses_are_the_two_terms_of_the_evidence_bound():
     model = Tvae(SPANS, TvaeSettings(latent=4), 0)
-    encoder = model.new_encoder()
+    encoder = perceptron([9, 16, 8], stream(1))
     mean, log_variance = encoder(model.vectors.expand(ROWS)).chunk(2, dim=1)
     posterior = Normal(mean, (log_variance / 2).exp())
     latent = mean + posterior.scale * torch.randn(200, 4, generator=stream())
@@ -27,8 +28,8 @@ def test_the_losses_are_the_two_terms_of_the_evidence_bound():
     torch.testing.assert_close(model.losses(encoder, ROWS, stream()), (reconstruction, divergence))
 
 
-def test_the_deviation_is_learnt_within_its_bounds():
-    model = Tvae(SPANS, TvaeSettings(), 0)
+def test_the_deviation_is_learnt_within_its_bounds(seed):
+    model = Tvae(SPANS, TvaeSettings(), seed)
     model.deviations.data.fill_(3.0)
-    model.fit(ROWS, Run(epochs=5))
+    model.fit(ROWS, Run(seed, epochs=5))
     assert 0.99 < model.deviations.item() < 1

@@ -5,7 +5,7 @@ from torch.nn import functional as F
 from synth.errors import TrainingError
 from synth.models.layers import Dense, dropout_mask
 from synth.models.layout import Span
-from synth.models.vectors import RowVectors
+from synth.models.vectors import RowVectors, cross_entropy
 from tests.synth.models.rows import example_rows, shares, stream
 
 SIZES = [3, 1, 7, 2]
@@ -23,11 +23,18 @@ def test_cross_entropy_and_its_gradient_equal_torchs_own():
     vectors = RowVectors([Span(torch.ones(size)) for size in SIZES])
     logits = torch.randn(13, 50, generator=stream()).requires_grad_()
     codes = torch.stack([torch.randint(size, [50], generator=stream(1)) for size in SIZES], dim=1)
-    ours = vectors.cross_entropy(logits, vectors.slots_of(codes))
+    ours = cross_entropy(vectors.softmax(logits), vectors.slots_of(codes))
     spans = zip(logits.split(SIZES), codes.T, strict=True)
     plain = sum(F.cross_entropy(part.T, column, reduction="sum") for part, column in spans)
     torch.testing.assert_close(ours, plain)
     torch.testing.assert_close(*(torch.autograd.grad(loss, logits) for loss in (ours, plain)))
+
+
+def test_a_logit_far_below_the_rest_still_gets_its_gradient():
+    logits = torch.tensor([[0.0], [-500.0]], requires_grad=True)
+    chances = RowVectors([Span(torch.ones(2))]).softmax(logits)
+    cross_entropy(chances, torch.tensor([[1]])).backward()
+    assert logits.grad[:, 0].tolist() == pytest.approx([1, -1])
 
 
 def test_draws_follow_the_softmax_and_skip_codes_that_no_row_held():

@@ -4,7 +4,6 @@ import pytest
 import torch
 from torch.nn import functional as F
 from torchdiffeq import odeint
-from torchdiffeq._impl import rk_common
 
 from synth.models.adversarial.trajectory import TrajectoryCritic
 from synth.spec.gans import OctganSettings
@@ -12,19 +11,17 @@ from tests.synth.models.rows import stream
 
 REAL, FAKE = torch.randn(2, 24, 5, generator=stream(1), dtype=torch.float64)
 MIX = torch.rand(24, 1, generator=stream(2), dtype=torch.float64)
-SHIFTS = torch.randn(3, 12, generator=stream(3), dtype=torch.float64)
 
 
 def plain_field(field, time, state):
-    if not hasattr(field, "before"):
-        return field(time, state)
+    def activated(values, norm):
+        if isinstance(norm, torch.nn.BatchNorm1d):
+            values = F.batch_norm(values, None, None, norm.weight, norm.bias, training=True)
+        return values.relu()
 
-    def norm_relu(values, norm):
-        return F.batch_norm(values, None, None, norm.scale, norm.shift, training=True).relu()
-
-    # The paper's field has biases and a weight on t, whatever their values.
-    hidden = norm_relu(state, field.before) @ field.first + SHIFTS[0] + time * SHIFTS[1]
-    return norm_relu(norm_relu(hidden, field.between) @ field.second + SHIFTS[2, :6], field.after)
+    hidden = torch.cat([activated(state, field.before), time.expand(len(state), 1)], 1)
+    hidden = hidden @ torch.cat(list(field.first.weights)) + field.first.bias
+    return activated(field.second(activated(hidden, field.between)), field.after)
 
 
 def plain_score(critic, rows):
@@ -34,7 +31,7 @@ def plain_score(critic, rows):
     for piece in [times] if critic.settings.one_solve else times.unfold(0, 2, 1):
         problem = lambda t, h: plain_field(critic.field, t, h), states[-1], piece
         states += odeint(*problem, method=critic.settings.solver, rtol=1e-3, atol=1e-3)[1:]
-    first, second, last = critic.head
+    first, second, last = *critic.head, critic.output
     return last(F.leaky_relu(second(F.leaky_relu(first(torch.cat(states, 1)), 0.2)), 0.2))
 
 
@@ -49,10 +46,7 @@ def plain_loss(critic):
 
 @pytest.mark.parametrize("like_paper", [True, False])
 @pytest.mark.parametrize("solver", ["euler", "midpoint", "rk4", "dopri5"])
-def test_losses_and_gradients_equal_the_plain_ones(solver, like_paper, monkeypatch):
-    # torchdiffeq also differentiates its guess at a first step size, which is no part of the ODE.
-    guess = torch.no_grad()(rk_common._select_initial_step)
-    monkeypatch.setattr(rk_common, "_select_initial_step", guess)
+def test_losses_and_gradients_equal_the_plain_ones(solver, like_paper):
     options = {"one_solve": not like_paper, "field_batch_norm": like_paper, "solver": solver}
     settings = OctganSettings(critic_widths=(7, 6), penalty=10, target_slope=1, **options)
     critic = TrajectoryCritic(5, settings, stream()).double()
@@ -62,10 +56,16 @@ def test_losses_and_gradients_equal_the_plain_ones(solver, like_paper, monkeypat
     loss, weights = plain_loss(critic), list(critic.parameters())
     expected = torch.autograd.grad(loss, weights)
     torch.testing.assert_close(critic.set_gradients(REAL, FAKE, MIX, stream())["critic"], loss)
+    # BatchNorm takes away whatever is added to all rows alike.
+    cancelled = critic.field.first.weights[1], critic.field.first.bias, critic.field.second.bias
     for weight, gradient in zip(weights, expected, strict=True):
-        assert (weight.grad - gradient).norm() <= 1e-8 * gradient.norm() + 1e-12
+        if like_paper and any(weight is one for one in cancelled):
+            assert weight.grad.norm() < 1e-9
+        else:
+            assert (weight.grad - gradient).norm() <= 1e-8 * gradient.norm() + 1e-12
     assert critic.inner_times.grad.abs().min() > 1e-5
 
     fake = FAKE.clone().requires_grad_()
     (slope,) = torch.autograd.grad(plain_score(critic, fake).mean(), fake)
-    torch.testing.assert_close(critic.score_and_slope(FAKE, stream())[1], slope)
+    ours = torch.autograd.grad(critic(fake, stream(), slope_only=True).mean(), fake)[0]
+    torch.testing.assert_close(ours, slope)

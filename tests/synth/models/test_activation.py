@@ -2,8 +2,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from synth.models.adversarial.activation import Activation
-from synth.models.vectors import RowVectors
+from synth.models.vectors import RowVectors, cross_entropy
 from tests.synth.models.rows import example_rows, shares, stream
 
 VECTORS = RowVectors(example_rows()[0]).double()
@@ -16,30 +15,30 @@ def per_span(function, logits):
 
 @pytest.mark.parametrize("temperature", [None, 0.2])
 @pytest.mark.parametrize("asked", [None, torch.tensor([0, 2, 6, 7, 1] * 4)])
-def test_closed_form_gradient_equals_autograd(temperature, asked):
+def test_rows_and_their_gradient_equal_the_plain_ones(temperature, asked):
     output, slope = torch.randn(2, 20, 9, generator=stream(1), dtype=torch.float64)
-    activation = Activation(VECTORS, output, asked, temperature, 0, stream(2))
+    made, chances = VECTORS.activate(output.requires_grad_(), temperature, stream(2))
+    disobedience = 0.0 if asked is None else cross_entropy(chances, asked[:, None]) / 20
 
-    logits, alphas = output.requires_grad_().split([8, 1], dim=1)
+    logits, alphas = output.split([8, 1], dim=1)
     if temperature:
         uniform = torch.rand(8, 20, generator=stream(2), dtype=torch.float64).T
         soft = per_span(F.softmax, (logits - (-uniform.log()).log()) / temperature)
         rows = torch.cat([soft, alphas.tanh()], dim=1)
-        torch.testing.assert_close(activation.rows, rows)
+        torch.testing.assert_close(made, rows)
     else:
-        has_spread = 1 - activation.rows[:, 3:4]
+        has_spread = 1 - made.detach()[:, 3:4]
         rows = torch.cat([per_span(F.softmax, logits), alphas.tanh() * has_spread], dim=1)
     entropy = 0.0 if asked is None else F.nll_loss(per_span(F.log_softmax, logits), asked)
-    (expected,) = torch.autograd.grad(entropy - (slope * rows).sum(), output)
-    torch.testing.assert_close(activation.gradient(slope), expected)
-    assert activation.disobedience().item() == pytest.approx(torch.as_tensor(entropy).item())
+    expected = torch.autograd.grad(entropy - (slope * rows).sum(), output)
+    gradient = torch.autograd.grad(disobedience - (slope * made).sum(), output)
+    torch.testing.assert_close((gradient, disobedience), (expected, entropy))
 
 
 @pytest.mark.parametrize("temperature", [None, 0.2])
 def test_each_span_picks_a_code_by_its_softmax(temperature):
     chances = torch.tensor([0.7, 0.2, 0.1, 0.2, 0.3, 0.5, 0.9, 0.1, 1], dtype=torch.float64)
-    rows = Activation(VECTORS, chances.log().repeat(20_000, 1), None, temperature, 2, stream()).rows
+    rows, _ = VECTORS.activate(chances.log().repeat(20_000, 1), temperature, stream())
     for part, expected in zip(rows[:, :8].split(SIZES, 1), chances[:8].split(SIZES), strict=True):
         assert shares(part.argmax(1), len(expected)) == pytest.approx(expected.tolist(), abs=0.012)
         torch.testing.assert_close(part.sum(1), torch.ones(20_000, dtype=torch.float64))
-    assert not rows[:, 9:].any()
