@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import xlogy
 
 ROOT = -1
-MOST_CELL_READS = 200_000_000
+MAX_CELL_READS = 200_000_000
 """Every pair of columns reads every row, so a wide table's tree is chosen from fewer rows."""
 
 
@@ -31,7 +31,7 @@ def mutual_information(codes: np.ndarray) -> np.ndarray:
 def chow_liu_edges(codes: np.ndarray) -> list[tuple[int, int]]:
     """(column, its parent) for every column, parents first. The first column's parent is ROOT."""
     rows, width = codes.shape
-    stride = max(1, rows * width**2 // (2 * MOST_CELL_READS))
+    stride = max(1, rows * width**2 // (2 * MAX_CELL_READS))
     information = mutual_information(codes[::stride])
     # Prim's algorithm, which adds each column after its parent.
     best, parents = np.zeros(width), np.full(width, ROOT)

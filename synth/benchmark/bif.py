@@ -10,7 +10,7 @@ from synth.benchmark.networks import Network, Node
 from synth.errors import InputError
 from synth.storage.location import Location
 
-MOST_TABLE_CELLS = 10_000_000
+MAX_TABLE_CELLS = 10_000_000
 ROUNDING = 0.02
 """How far from 1 a row of rounded probabilities may sum."""
 
@@ -63,8 +63,8 @@ def _words(text: str) -> tuple[str, ...]:
 
 def _table(name: str, parents: list[str], body: str, states: States) -> np.ndarray:
     shape = [len(states[variable]) for variable in (*parents, name)]
-    if math.prod(shape) > MOST_TABLE_CELLS:
-        raise ValueError(f"there are more than {MOST_TABLE_CELLS:,}")
+    if math.prod(shape) > MAX_TABLE_CELLS:
+        raise ValueError(f"there are more than {MAX_TABLE_CELLS:,}")
     table = np.full(shape, np.nan)
     for statement in filter(str.strip, body.split(";")):
         if not (entry := _ENTRY.match(statement)):

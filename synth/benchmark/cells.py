@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from synth.benchmark.datasets import Kind
 from synth.benchmark.mixtures import points_of
-from synth.benchmark.paper_efficacy import MOST_ROWS, paper_efficacy
+from synth.benchmark.paper_efficacy import MAX_ROWS, paper_efficacy
 from synth.benchmark.protocols import PROTOCOLS
 from synth.benchmark.trials import Trial
 from synth.columns.people import people_of
@@ -70,7 +70,7 @@ def run_trial(trial: Trial, on_progress: OnProgress | None = None) -> Cell:
         started, cpu_started = time.monotonic(), time.process_time()
         model = Synthesizer.from_spec(trial.fit).fit(train, on_progress=note)
         seconds, cpu_seconds = time.monotonic() - started, time.process_time() - cpu_started
-        rows = model.sample(min(len(train), MOST_ROWS), seed=trial.seed)
+        rows = model.sample(min(len(train), MAX_ROWS), seed=trial.seed)
     is_plotted = trial.dataset.kind == "mixture"
     return Cell(
         key=trial.key,

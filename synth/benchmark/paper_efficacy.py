@@ -12,10 +12,10 @@ from synth.metrics.predictors import fit_predict, measure, prepare
 from synth.metrics.values import Reader
 from synth.seeds import derive_rng
 
-MOST_ROWS = 50_000
+MAX_ROWS = 50_000
 CLUSTERED_ROWS = 10_000
 SILHOUETTE_ROWS = 3_000
-MOST_LEVELS = 1_000
+MAX_LEVELS = 1_000
 
 
 def paper_efficacy(
@@ -28,12 +28,12 @@ def paper_efficacy(
 
     def examples(table: pa.Table, most: int) -> tuple[np.ndarray, np.ndarray]:
         table = table.take(derive_rng(seed, "cut").permutation(len(table))[:most])
-        inputs = prepare(features, encode(features, table), MOST_LEVELS)
+        inputs = prepare(features, encode(features, table), MAX_LEVELS)
         if protocol.metric == "r2":
             return inputs, log_shares(table[protocol.target].to_numpy())
         return inputs, classes.encode(table)
 
-    (inputs, labels), (test_inputs, truth) = examples(rows, MOST_ROWS), examples(test, MOST_ROWS)
+    (inputs, labels), (test_inputs, truth) = examples(rows, MAX_ROWS), examples(test, MAX_ROWS)
     scores = {
         f"models/{name}": measure(
             protocol.metric, truth, fit_predict(model, inputs, labels, test_inputs)

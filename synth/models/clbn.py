@@ -7,11 +7,12 @@ from torch import Tensor
 
 from synth.chow_liu import ROOT, chow_liu_edges
 from synth.models.base import Model
+from synth.models.draws import draw_codes
 from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.spec.baselines import ClbnSettings
 
-MOST_CONTEXTS = 128
+MAX_CONTEXTS = 128
 """As a parent, a column's rarer codes share one context, which bounds the size of the tables."""
 
 
@@ -29,7 +30,7 @@ class ChowLiuNetwork(Model):
     def __init__(self, spans: Sequence[Span], settings: ClbnSettings, seed: int) -> None:
         super().__init__()
         self._sizes = [span.size for span in spans]
-        height = min(max(self._sizes), MOST_CONTEXTS)
+        height = min(max(self._sizes), MAX_CONTEXTS)
         ranks = [span.counts.argsort(descending=True, stable=True).argsort() for span in spans]
         self.register_buffer("edges", torch.zeros(len(spans), 2, dtype=torch.int64))
         self.register_buffer("contexts", torch.cat(ranks).clamp(max=height - 1))
@@ -61,7 +62,7 @@ class ChowLiuNetwork(Model):
         for column, parent in edges:
             given = codes.new_zeros(rows) if parent == ROOT else contexts[parent][codes[:, parent]]
             codes[:, column] = draw_codes(weights[column], given, generator)
-        return Encoded(codes, self.tables.new_zeros(rows, 0))
+        return Encoded.of_codes(codes)
 
     def _weights_given(self, wanted: Wanted) -> list[Tensor]:
         """Each table times the chance that the condition holds below it: one pass to the root."""
@@ -73,15 +74,6 @@ class ChowLiuNetwork(Model):
         for column, parent in reversed(self.edges.tolist()[1:]):
             weights[parent] *= weights[column].sum(1)[contexts[parent]]
         return weights
-
-
-def draw_codes(weights: Tensor, given: Tensor, generator: torch.Generator) -> Tensor:
-    """One code from row `given[i]` of `weights` for each i, by one search of the stacked CDFs."""
-    cumulative = weights.cumsum(1)
-    cumulative = (cumulative / cumulative[:, -1:]).nan_to_num()
-    cumulative += torch.arange(len(weights), device=weights.device)[:, None]
-    uniform = torch.rand(len(given), generator=generator, device=weights.device).double()
-    return torch.searchsorted(cumulative.flatten(), given + uniform, right=True) % weights.shape[1]
 
 
 build = ChowLiuNetwork

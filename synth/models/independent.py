@@ -30,10 +30,9 @@ class Independent(Model):
             counts * wanted.get(j, 1.0) for j, counts in enumerate(self.counts.split(self._sizes))
         ]
         if not rows or not all(column.any() for column in weights):
-            nothing = self.counts.new_zeros(0, len(weights))
-            return Encoded(nothing.long(), nothing[:, :0])
+            return Encoded.of_codes(self.counts.new_zeros(0, len(weights)).long())
         codes = [column.multinomial(rows, True, generator=generator) for column in weights]
-        return Encoded(torch.stack(codes, 1), self.counts.new_zeros(rows, 0))
+        return Encoded.of_codes(torch.stack(codes, 1))
 
 
 build = Independent

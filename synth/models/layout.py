@@ -42,6 +42,11 @@ class Span:
     def size(self) -> int:
         return len(self.counts)
 
+    @property
+    def spread(self) -> Tensor:
+        """(size,) 0 for a mode that is one exact value, and 1 for any other code."""
+        return self.counts.new_ones(self.size) if self.exact is None else 1 - self.exact.float()
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -49,6 +54,10 @@ class Encoded:
 
     codes: Tensor
     alphas: Tensor
+
+    @classmethod
+    def of_codes(cls, codes: Tensor) -> "Encoded":
+        return cls(codes, codes.new_zeros(len(codes), 0).float())
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -40,14 +40,13 @@ class RowVectors(nn.Module):
             )
         self.width = self.slots + sum(span.has_alpha for span in spans)
         sizes = torch.tensor([span.size for span in spans])
-        exact = torch.cat([torch.zeros(s.size) if s.exact is None else s.exact for s in spans])
         tables = {
             "counts": torch.cat([span.counts for span in spans]),
             "span_of_slot": torch.repeat_interleave(sizes),
             "first_slot": sizes.cumsum(0) - sizes,
             "last_slot": sizes.cumsum(0) - 1,
             "alpha_spans": torch.tensor([span.has_alpha for span in spans]).nonzero()[:, 0],
-            "spread": 1 - exact.float(),
+            "spread": torch.cat([span.spread for span in spans]),
         }
         for name, table in tables.items():
             self.register_buffer(name, table, persistent=False)
@@ -121,8 +120,7 @@ class RowVectors(nn.Module):
 
         A code that no training row held is never drawn.
         """
-        if not output.isfinite().all():
-            raise TrainingError("The model diverged. Fit again with a lower learning_rate option.")
+        check_finite(output)
         logits, alphas = self.split(output)
         is_held = self.counts[:, None] > 0
         chances = self.softmax(logits.masked_fill(~is_held, -torch.inf)) * is_held
@@ -134,6 +132,11 @@ class RowVectors(nn.Module):
         """Sharpened this much, a draw is each span's likeliest slot. `output` is overwritten."""
         output[:, : self.slots] *= 1e6
         return self.sample(output, rng)
+
+
+def check_finite(output: Tensor) -> None:
+    if not output.isfinite().all():
+        raise TrainingError("The model diverged. Fit again with a lower learning_rate option.")
 
 
 def cross_entropy(chances: Tensor, slots: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from synth.spec.settings import TokenSettings
 
-ROWS_A_CELL = 5
+ROWS_PER_CELL = 5
 
 
 class IndependentSettings(TokenSettings):
@@ -23,7 +23,7 @@ class ClbnSettings(TokenSettings):
 
     def token_budget(self, rows: int, is_ordered: bool) -> tuple[int, int]:
         """A table of one column by another recites its rows if it has more cells than rows."""
-        bins = min(self.bins, max(2, math.isqrt(rows // ROWS_A_CELL)))
+        bins = min(self.bins, max(2, math.isqrt(rows // ROWS_PER_CELL)))
         return bins, bins * 3 // 2 if is_ordered else super().token_budget(rows, is_ordered)[1]
 
 

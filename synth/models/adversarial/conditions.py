@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from synth.models.draws import draw_indices
 from synth.models.layout import Wanted
 from synth.models.vectors import RowVectors
 
@@ -92,9 +93,3 @@ class TrainingSampler:
         draws = torch.randint(2**62, (rows,), generator=rng, device=rng.device)
         places = self._starts.take(conditions) + draws % self._counts.take(conditions)
         return conditions, self._by_condition.take(places)
-
-
-def draw_indices(edges: Tensor, count: int, rng: torch.Generator) -> Tensor:
-    """Inverse-CDF draws from cumulative weights. Unlike `multinomial`, it never waits for a GPU."""
-    uniform = torch.rand(count, generator=rng, device=edges.device, dtype=edges.dtype)
-    return torch.searchsorted(edges, (1 - uniform) * edges[-1])

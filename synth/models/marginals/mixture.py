@@ -1,7 +1,7 @@
 """Fit a mixture to noisy marginals.
 
     loss = sum over measured cells of (rows * p(cell) - count)^2 / (2 deviation^2)
-           + plainness * sum over columns of I(component; column)
+           + independence * sum over columns of I(component; column)
 
 The second term keeps columns independent wherever the counts do not say otherwise, and so keeps
 the mixture from learning the noise.
@@ -20,7 +20,7 @@ from synth.privacy.marginals import Clique
 LEARNING_RATE = 0.1
 FIRST_SPREAD = 0.5
 # Smaller chances make denormal floats, which are very slow.
-LEAST_LOG = -25.0
+MIN_LOG = -25.0
 
 
 class Mixture:
@@ -31,9 +31,9 @@ class Mixture:
     """
 
     def __init__(
-        self, model: Marginals, rows: int, plainness: float, generator: torch.Generator
+        self, model: Marginals, rows: int, independence: float, generator: torch.Generator
     ) -> None:
-        self._sizes, self._rows, self._plainness = [*model.sizes, 1], rows, plainness
+        self._sizes, self._rows, self._independence = [*model.sizes, 1], rows, independence
         tables = [*model.chances.split(model.sizes), torch.ones_like(model.chances[:1])]
         start = pad_sequence(tables, batch_first=True)
         self._is_code = pad_sequence([torch.ones_like(t[:, :1]) for t in tables], batch_first=True)
@@ -67,7 +67,7 @@ class Mixture:
             error, shares = self._error(chances), chances.mean(2)
             information = (chances * logs).mean(2).sum() - (shares * shares.log()).sum()
             self._optimizer.zero_grad()
-            (error / 2 + self._plainness * information).backward()
+            (error / 2 + self._independence * information).backward()
             self._optimizer.step()
         return error.detach() / self._precisions.count_nonzero()
 
@@ -78,7 +78,7 @@ class Mixture:
 
     def _logs(self) -> Tensor:
         shared, own = self._logits
-        return (shared + own).log_softmax(1).clamp(min=LEAST_LOG)
+        return (shared + own).log_softmax(1).clamp(min=MIN_LOG)
 
     def _error(self, chances: Tensor) -> Tensor:
         first, second, third, code = self._slabs.T

@@ -9,6 +9,7 @@ from torch.quasirandom import SobolEngine
 
 from synth.errors import InputError
 from synth.models.base import LikelihoodModel
+from synth.models.draws import codes_at
 from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.spec.marginals import MarginalsSettings
@@ -37,12 +38,11 @@ class Marginals(LikelihoodModel):
         ]
         log_weights = torch.stack([table.sum(0).log() for table in tables]).sum(0)
         if not rows or log_weights.max() == -math.inf:
-            nothing = self.chances.new_zeros(0, len(tables))
-            return Encoded(nothing.long(), nothing[:, :0])
-        spots = _even_spots(rows, len(tables) + 1, generator)
-        components = _quantiles(log_weights.softmax(0)[None], spots[:, 0])
-        codes = [_quantiles(table.T[components], spots[:, 1 + j]) for j, table in enumerate(tables)]
-        return Encoded(torch.stack(codes, 1), self.chances.new_zeros(rows, 0))
+            return Encoded.of_codes(self.chances.new_zeros(0, len(tables)).long())
+        first, *points = _even_points(rows, len(tables) + 1, generator).T
+        components = codes_at(log_weights.softmax(0)[None], first.new_zeros(rows), first)
+        codes = [codes_at(t.T, components, at) for t, at in zip(tables, points, strict=True)]
+        return Encoded.of_codes(torch.stack(codes, 1))
 
     def log_prob(self, codes: Tensor) -> Tensor:
         tables = self.chances.log().split(self.sizes)
@@ -56,7 +56,7 @@ class Marginals(LikelihoodModel):
         return torch.cat([of_block(block) for block in codes.split(BLOCK_ROWS)])
 
 
-def _even_spots(rows: int, dimensions: int, generator: torch.Generator) -> Tensor:
+def _even_points(rows: int, dimensions: int, generator: torch.Generator) -> Tensor:
     """Each row is uniform in the unit cube, and together they fill it more evenly than chance.
 
     The counts that the model was fitted to are noisy already, and this adds little more.
@@ -64,9 +64,3 @@ def _even_spots(rows: int, dimensions: int, generator: torch.Generator) -> Tenso
     seed = int(torch.randint(2**62, (), generator=generator, device=generator.device))
     engine = SobolEngine(dimensions, scramble=True, seed=seed)
     return engine.draw(rows, dtype=torch.float64).to(generator.device)
-
-
-def _quantiles(weights: Tensor, spots: Tensor) -> Tensor:
-    """For each spot in [0, 1), the code at that quantile of its row of weights."""
-    cumulative = weights.cumsum(1)
-    return (cumulative[:, :-1] <= spots[:, None] * cumulative[:, -1:]).sum(1)

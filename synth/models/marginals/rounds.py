@@ -20,10 +20,10 @@ from synth.seeds import derive_rng
 SINGLES_SHARE = 0.07
 CHOOSING_SHARE = 0.1
 TARGET_WEIGHT = 3
-PLAINNESS = 0.3
-MOST_ROUNDS = 120
-MOST_CANDIDATES = 2000
-MOST_TRIPLE_CELLS = 1000
+INDEPENDENCE = 0.3
+MAX_ROUNDS = 120
+MAX_CANDIDATES = 2000
+MAX_TRIPLE_CELLS = 1000
 LAST_FIT_ROUNDS = 6
 
 
@@ -34,8 +34,8 @@ def learn(
     sizes, curator, steps = model.sizes, private.curator, model.settings.steps
     rounds = _rounds(model, rows / curator.deviation(curator.rho_left))
     # What a measurement may be wrong by, and so how much a link must show to be believed.
-    plainness = PLAINNESS * rows / curator.deviation(curator.rho_left / max(rounds, 1))
-    mixture = Mixture(model, rows, plainness, run.generator("mixture"))
+    independence = INDEPENDENCE * rows / curator.deviation(curator.rho_left / max(rounds, 1))
+    mixture = Mixture(model, rows, independence, run.generator("mixture"))
     rho = curator.rho_left * (SINGLES_SHARE if rounds else 1) / len(sizes)
     for column in range(len(sizes)):
         mixture.add((column,), private.measure((column,), rho))
@@ -62,7 +62,7 @@ def _rounds(model: Marginals, signal: float) -> int:
     columns = len(model.sizes)
     if columns < 2:
         return 0
-    most = min(math.comb(columns, 2) + math.comb(columns, 3), 4 * columns, MOST_ROUNDS)
+    most = min(math.comb(columns, 2) + math.comb(columns, 3), 4 * columns, MAX_ROUNDS)
     return model.settings.rounds or min(max(round(math.sqrt(signal * columns) / 9), 1), most)
 
 
@@ -75,7 +75,7 @@ def _candidates(
     triples = [
         clique
         for clique in sorted(grown)
-        if len(clique) == 3 and math.prod(sizes[at] for at in clique) <= MOST_TRIPLE_CELLS
+        if len(clique) == 3 and math.prod(sizes[at] for at in clique) <= MAX_TRIPLE_CELLS
     ]
     pairs = list(combinations(columns, 2))
     aimed = [pair for pair in pairs if target in pair]
@@ -83,7 +83,7 @@ def _candidates(
 
 
 def _some(cliques: Sequence[Clique], rng: np.random.Generator) -> list[Clique]:
-    count = min(len(cliques), MOST_CANDIDATES // 2)
+    count = min(len(cliques), MAX_CANDIDATES // 2)
     return [cliques[at] for at in rng.choice(len(cliques), count, replace=False)]
 
 

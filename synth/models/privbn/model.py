@@ -10,7 +10,7 @@ from torch import Tensor
 
 from synth.errors import InputError
 from synth.models.base import Model, keep_wanted
-from synth.models.clbn import draw_codes
+from synth.models.draws import draw_codes
 from synth.models.layout import Encoded, Span, Wanted
 from synth.models.privbn.parents import Candidates
 from synth.models.training import Run
@@ -22,9 +22,9 @@ from synth.spec.baselines import PrivbnSettings
 log = logging.getLogger(__name__)
 
 PUBLISHED_ROWS = 50_000
-MOST_COLUMNS = 200
-MOST_CELLS = 4096
-MOST_SCORED = 30_000
+MAX_COLUMNS = 200
+MAX_CELLS = 4096
+MAX_SCORED = 30_000
 """Parent sets in a whole search; fewer past PUBLISHED_ROWS, but one for each pair of columns."""
 MATCHING_ROWS = 20_000
 MATCHING_ROUNDS = 50
@@ -48,7 +48,7 @@ class PrivBayes(Model):
         self.settings, self.groups = settings, [coarsenings(span) for span in spans]
         self._sizes = [[int(groups.max()) + 1 for groups in levels] for levels in self.groups]
         self._shares = [span.counts.double() / span.counts.sum() for span in spans]
-        cells = max(MOST_CELLS, *(span.size for span in spans))
+        cells = max(MAX_CELLS, *(span.size for span in spans))
         self.register_buffer("order", torch.arange(len(spans)))
         self.register_buffer("levels", torch.full([len(spans)] * 2, NO_PARENT))
         self.register_buffer("tables", torch.zeros(len(spans), cells))
@@ -81,15 +81,15 @@ class PrivBayes(Model):
         for child in self.order.tolist():
             given = self._contexts(child, codes)
             codes[:, child] = draw_codes(self._table(child).double(), given, generator)
-        return keep_wanted(Encoded(codes, self.tables.new_zeros(rows, 0)), wanted, generator)
+        return keep_wanted(Encoded.of_codes(codes), wanted, generator)
 
     def _network(self, private: PrivateFamilies, rows: int, run: Run) -> list[Family]:
         """A random root, then one column at a time, with the parents that tell most about it."""
         columns, rng = len(self.groups), derive_rng(run.seed, "network")
         useful_cells = int(rows / (self.settings.theta * private.noise.scale))
-        scored = MOST_SCORED * PUBLISHED_ROWS // max(rows, PUBLISHED_ROWS)
-        most_new = max(scored // max(math.comb(columns, 2), 1), 1)
-        candidates = Candidates(self._sizes, min(useful_cells, MOST_CELLS), most_new, rng)
+        scored = MAX_SCORED * PUBLISHED_ROWS // max(rows, PUBLISHED_ROWS)
+        max_new = max(scored // max(math.comb(columns, 2), 1), 1)
+        candidates = Candidates(self._sizes, min(useful_cells, MAX_CELLS), max_new, rng)
         network = [Family(int(rng.integers(columns)), ())]
         while len(network) < columns:
             candidates.join(network[-1].child)
@@ -126,9 +126,9 @@ class PrivBayes(Model):
 
 
 def check_width(columns: int) -> None:
-    if columns > MOST_COLUMNS:
+    if columns > MAX_COLUMNS:
         raise InputError(
-            f"The table has {columns:,} columns to learn, and privbn takes {MOST_COLUMNS}. "
+            f"The table has {columns:,} columns to learn, and privbn takes {MAX_COLUMNS}. "
             "Drop columns, or use another model."
         )
 

@@ -8,27 +8,27 @@ import numpy as np
 
 from synth.privacy.families import Family, Parents
 
-LISTED_A_KEPT = 10
+LISTED_PER_KEPT = 10
 """Sets that fit are listed in full if they are at most this many times those that may be kept."""
 
 
 class Candidates:
     """For each column outside the network, parents inside it that cannot grow: no column can be
-    added, nor a parent made finer, without the table passing `most_cells`.
+    added, nor a parent made finer, without the table passing `max_cells`.
 
     `sizes[column][level]` is a column's number of groups. As each column joins, each one outside
-    gains the sets that hold it: all of them, or if they are over `most_new`, that many at random.
+    gains the sets that hold it: all of them, or if they are over `max_new`, that many at random.
     """
 
     def __init__(
         self,
         sizes: Sequence[Sequence[int]],
-        most_cells: int,
-        most_new: int,
+        max_cells: int,
+        max_new: int,
         rng: np.random.Generator,
     ) -> None:
-        self._sizes, self._most_new, self._rng = sizes, most_new, rng
-        self._rooms = [most_cells // levels[0] for levels in sizes]
+        self._sizes, self._max_new, self._rng = sizes, max_new, rng
+        self._rooms = [max_cells // levels[0] for levels in sizes]
         self._inside: list[int] = []
         self._sets: dict[int, list[Parents]] = {child: [()] for child in range(len(sizes))}
 
@@ -50,11 +50,11 @@ class Candidates:
             for level in self._levels(column, room)
             for others in self._fitting(0, room // self._sizes[column][level])
         )
-        listed = list(islice(fitting, LISTED_A_KEPT * self._most_new + 1))
-        if len(listed) > LISTED_A_KEPT * self._most_new:
-            return sorted({self._random(column, room) for _ in range(self._most_new)})
+        listed = list(islice(fitting, LISTED_PER_KEPT * self._max_new + 1))
+        if len(listed) > LISTED_PER_KEPT * self._max_new:
+            return sorted({self._random(column, room) for _ in range(self._max_new)})
         maximal = [one for one in listed if self._is_maximal(one, room)]
-        return [maximal[at] for at in self._rng.permutation(len(maximal))[: self._most_new]]
+        return [maximal[at] for at in self._rng.permutation(len(maximal))[: self._max_new]]
 
     def _fitting(self, start: int, room: int) -> Iterator[Parents]:
         """Every set of the columns inside, from the `start`th on, that fits in `room`."""

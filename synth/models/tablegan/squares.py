@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from synth.errors import InputError, TrainingError
+from synth.errors import InputError
 from synth.models.layout import Encoded, Span
 from synth.models.plain_gan import matching_line
+from synth.models.vectors import check_finite
 
 SIDES = (4, 8, 16, 24, 32)
 
@@ -42,10 +43,9 @@ class Squares(nn.Module):
         self.used = used
         self.side = next(side for side in SIDES if side**2 >= used)
         halfway = [_scaled(torch.arange(size - 1) + 0.5, size).atanh() for size in self.sizes]
-        exact = torch.cat([torch.zeros(s.size) if s.exact is None else s.exact for s in spans])
         self.register_buffer("cuts", torch.cat(halfway))
         self.register_buffer("line", torch.tensor([[1.0], [0]]).repeat(1, len(self.alpha_cells)))
-        self.register_buffer("spread", 1 - exact.float(), persistent=False)
+        self.register_buffer("spread", torch.cat([s.spread for s in spans]), persistent=False)
 
     def cells(self, rows: Encoded) -> Tensor:
         """(rows, side^2), padded with zeros."""
@@ -56,8 +56,7 @@ class Squares(nn.Module):
         return cells
 
     def rows(self, scores: Tensor) -> Encoded:
-        if not scores.isfinite().all():
-            raise TrainingError("The model diverged. Fit again with a lower learning_rate option.")
+        check_finite(scores)
         cuts, spread = self._cuts_by_span(), self.spread.split(self.sizes)
         codes = scores.new_zeros(len(scores), len(self.sizes), dtype=torch.int64)
         for at, cell in self.code_cells.items():

@@ -54,7 +54,7 @@ def test_clbn_returns_no_row_for_a_pair_that_never_occurs(chain):
 def test_clbn_tables_stay_small_with_many_codes():
     codes = torch.arange(20_000).repeat(2, 1).T
     model = fitted(clbn.build, ClbnSettings(), codes)
-    assert model.tables.shape == (clbn.MOST_CONTEXTS, 40_000)
+    assert model.tables.shape == (clbn.MAX_CONTEXTS, 40_000)
     assert len(draw(model)[:, 1].unique()) > 15_000
 
 

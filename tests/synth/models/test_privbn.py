@@ -28,9 +28,9 @@ def chain(columns=5):
     return (torch.rand(ROWS, columns, generator=stream()) < 0.1).cumsum(1) % 2
 
 
-def learned(codes, noise, most_cells=None, **options):
-    if most_cells:
-        options["theta"] = len(codes) / noise.scale / (most_cells + 0.5)
+def learned(codes, noise, max_cells=None, **options):
+    if max_cells:
+        options["theta"] = len(codes) / noise.scale / (max_cells + 0.5)
     spans = [Span(column.bincount().float()) for column in codes.T]
     model = privbn.PrivBayes(spans, PrivbnSettings(**options), 0)
     model.learn(PrivateFamilies(codes.numpy(), model.groups, noise), len(codes), Run())
@@ -44,7 +44,7 @@ def distance(model, codes):
 
 
 def test_a_chain_is_recovered_at_a_large_epsilon():
-    model = learned(chain(), PaidNoise(curator(100), 5), most_cells=4)
+    model = learned(chain(), PaidNoise(curator(100), 5), max_cells=4)
     links = sorted(map(sorted, (model.levels != privbn.NO_PARENT).nonzero().tolist()))
     assert links == [[0, 1], [1, 2], [2, 3], [3, 4]]
     assert distance(model, chain()) < 0.02
@@ -70,7 +70,7 @@ def test_matching_undoes_what_cutting_noise_off_at_zero_adds_to_a_rare_code():
 
     def rare_share(match):
         noise = SeededNoise(2, np.random.default_rng(0), epsilon=2)
-        model = learned(codes, noise, most_cells=100, match_marginals=match)
+        model = learned(codes, noise, max_cells=100, match_marginals=match)
         assert model.order.tolist() == [0, 1]
         return model.sample(50_000, stream(), {}).codes[:, 1].float().mean()
 
@@ -92,17 +92,17 @@ def every_maximal_set(inside, room):
     }
 
 
-@pytest.mark.parametrize("most_cells", [1, 30, 100])
-@pytest.mark.parametrize("most_new", [1, 1000])
-def test_the_candidates_are_the_maximal_parent_sets_or_some_of_them(most_cells, most_new):
-    candidates, inside = Candidates(SIZES, most_cells, most_new, np.random.default_rng(0)), []
+@pytest.mark.parametrize("max_cells", [1, 30, 100])
+@pytest.mark.parametrize("max_new", [1, 1000])
+def test_the_candidates_are_the_maximal_parent_sets_or_some_of_them(max_cells, max_new):
+    candidates, inside = Candidates(SIZES, max_cells, max_new, np.random.default_rng(0)), []
     for column in (3, 0, 5, 2, 6):
         candidates.join(column)
         inside.append(column)
         for child in (1, 4):
             found = [one.parents for one in candidates.families() if one.child == child]
-            expected = every_maximal_set(inside, most_cells // SIZES[child][0])
-            if most_new == 1:
+            expected = every_maximal_set(inside, max_cells // SIZES[child][0])
+            if max_new == 1:
                 assert set(found) <= expected
                 assert 1 <= len(found) <= 1 + len(inside)
             else:
@@ -111,9 +111,9 @@ def test_the_candidates_are_the_maximal_parent_sets_or_some_of_them(most_cells, 
 
 def test_a_wide_tables_search_is_bounded(monkeypatch):
     scored = []
-    monkeypatch.setattr(privbn, "MOST_SCORED", 2000)
+    monkeypatch.setattr(privbn, "MAX_SCORED", 2000)
     monkeypatch.setattr("synth.privacy.families.dependence", lambda counts: scored.append(1) or 0)
-    learned(chain(40)[:500], SeededNoise(40, np.random.default_rng(0)), most_cells=1024)
+    learned(chain(40)[:500], SeededNoise(40, np.random.default_rng(0)), max_cells=1024)
     assert 1000 < len(scored) <= 2000
 
 
