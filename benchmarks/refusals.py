@@ -12,23 +12,24 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from synth import Synthesizer
-from synth.fitting.decisions import decide
+from synth.fitting.related.decisions import decide_database
+from synth.fitting.related.preparing import split_families
 from synth.gate import Verdict, judge
-from synth.metrics.scorecard import score
+from synth.metrics.scorecard import score_dataset
+from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
-from synth.tables import split_holdout
+from synth.synthesizer.engine import Engine
 
 SMALLEST = ["penguins", "titanic", "retail", "telco", "news", "shoppers", "magic", "diabetes"]
 
 
 def verdict_of(file: Path, seed: int) -> Verdict:
-    table, model = pq.read_table(file), Synthesizer(seed=seed)
-    decisions = decide(table, model.spec)
-    train, holdout = split_holdout(table, 0.2, seed, decisions.people(table))
-    model.fit_transformer(train, decisions=decisions, whole=table).train(train)
-    rows = model.sample(len(table), seed=seed)
-    scores = score(train, holdout, rows, seed=seed, decisions=decisions)
+    source, model = {"rows": pq.read_table(file)}, Engine(FitSpec(seed=seed))
+    decisions = decide_database(source, model.spec)
+    train, holdout = split_families(source, decisions, 0.2, seed)
+    model.fit_transformer(train, decisions=decisions, whole=source).train(train)
+    rows = model.sample(decisions.roots, seed=seed)
+    scores = score_dataset(train, holdout, rows, decisions, seed=seed)
     return judge(scores, GatePolicy(), made_by=model.spec)
 
 

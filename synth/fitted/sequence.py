@@ -204,6 +204,23 @@ class TokenSequence:
         return frame, levels | tokens | levels  # Levels come first, and also win over a token.
 
 
+class _NoRows(RowBatch):
+    def choose(
+        self, key: str, encoder: TokenEncoder, is_free: np.ndarray, most: np.ndarray | None
+    ) -> tuple[Values, np.ndarray]:
+        return encoder.decode(self.at, None, self.rng), self.at
+
+
+def with_token_names(database: FittedDatabase) -> dict[str, FittedTable]:
+    """The tables, each with the names of its tokens in the order in which they come."""
+    none, rows, named = np.zeros(0, np.int64), {}, {}
+    for name in database.graph.drawing_order:
+        rows[name] = Rows(none)
+        TokenSequence(database, name, rows).visit(batch := _NoRows(none, np.random.default_rng(0)))
+        named[name] = database.fitted_tables[name].changed(tokens=list(batch.tokens))
+    return {name: named[name] for name in database.fitted_tables}
+
+
 def drawing_order(fitted: FittedTable) -> list[str]:
     """Times, kinds, links, the other columns with the fewest tokens first, and last the counts."""
     own = sorted(fitted.transformer.encoders, key=lambda key: len(fitted.encoders[key].counts))

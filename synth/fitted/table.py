@@ -79,6 +79,9 @@ class FittedTable(Stored):
     """Made-up columns whose values come back within a parent, as a payee's account does."""
     loose: float = 0.0
     size: float = 1.0
+    tokens: list[str] = []
+    """The names of a network's tokens, in the order of its weights. A flat table has no need of
+    them: its tokens are its encoders, by name and in order."""
 
     @cached_property
     def encoders(self) -> dict[str, TokenEncoder]:

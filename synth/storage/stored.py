@@ -19,8 +19,16 @@ def as_numbers(numbers: Sequence[Any] | np.ndarray) -> np.ndarray:
     return array.astype(object if is_wide else np.int64, copy=False)
 
 
-Numbers = Annotated[np.ndarray, PlainValidator(as_numbers), PlainSerializer(np.ndarray.tolist)]
+Numbers = Annotated[
+    np.ndarray,
+    PlainValidator(as_numbers, json_schema_input_type=list[float]),
+    PlainSerializer(np.ndarray.tolist),
+]
 
 
 class Stored(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    """model.schema.json fixes the stored names, so a field that is renamed needs an alias."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True
+    )

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from synth.columns.roles import Treatment
 from synth.errors import InputError, NotFittedError, UnknownColumnError
-from synth.fitted.database import FittedDatabase
 from synth.fitting.noisy.checks import check_source
 from synth.fitting.related.decisions import DatabaseDecisions, decide_database, own_columns
 from synth.models.autoregressive.committee import Committee
@@ -164,7 +163,7 @@ class Engine:
 
     @property
     def spending(self) -> Spending | None:
-        return self._fitted and self._fitted.spending
+        return self._fitted.spending if self._fitted else None
 
     @property
     def device(self) -> str:
@@ -243,8 +242,7 @@ class Engine:
             return Sampler(transformer, model, self.device)
         # Rows with a context are drawn in many small steps, so always on the CPU.
         networks = {n: Conditionals(Committee.from_tensors(w)) for n, w in fitted.weights.items()}
-        fitted_database = FittedDatabase.of(decided.graph, fitted.tables, fitted.public)
-        return DatabaseSampler(fitted_database, networks, decided.unfolded_schemas())
+        return DatabaseSampler(fitted.linked, networks, decided.unfolded_schemas())
 
     def _strata(self, where: Where, shares: Shares | None) -> list[Stratum]:
         root = self.decisions.graph.root

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +11,8 @@ import safetensors.torch
 from torch import Tensor
 
 from synth.errors import InputError
+from synth.fitted.database import FittedDatabase
+from synth.fitted.sequence import with_token_names
 from synth.fitted.table import FittedTable
 from synth.fitting.related.decisions import DatabaseDecisions
 from synth.privacy.spending import Spending
@@ -44,8 +46,9 @@ class Layout(Stored):
 
 
 class Description(Stored):
-    """model.json. `spec.options` lists every setting, so a new default cannot alter the model.
+    """model.json, as model.schema.json defines it.
 
+    `spec.options` lists every setting, so that a new default cannot alter the model.
     `files` has the SHA-256 of every other file. There are no weights until the model is trained.
     A flat table has no `layout`: under epsilon, its size and its source's schema are not public.
     """
@@ -67,6 +70,15 @@ class FittedModel:
     public: dict[str, pa.Table] = field(default_factory=dict)
     weights: dict[str, Weights] | None = None
     spending: Spending | None = None
+
+    @property
+    def linked(self) -> FittedDatabase:
+        return FittedDatabase.of(self.decisions.graph, self.tables, self.public)
+
+    def with_token_names(self) -> Self:
+        return (
+            self if self.decisions.is_flat else replace(self, tables=with_token_names(self.linked))
+        )
 
     def save(self, folder: str | Path) -> None:
         location, public = Location(folder), self.decisions.graph.public
@@ -96,7 +108,9 @@ class FittedModel:
         }
         tables = {name: entry.encoding for name, entry in stored.tables.items()}
         weights = _read_weights(location, stored) if WEIGHTS in stored.files else None
-        return cls(decisions, tables, public, weights, stored.spending)
+        model = cls(decisions, tables, public, weights, stored.spending)
+        # Earlier formats knew tokens by their position alone.
+        return model.with_token_names() if stored.format_version < FORMAT_VERSION else model
 
     def _description(self, files: dict[str, str]) -> Description:
         decided, spec = self.decisions, self.decisions.spec

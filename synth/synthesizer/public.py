@@ -21,7 +21,6 @@ from synth.synthesizer.engine import Engine, Where
 from synth.tables.intake import as_table
 from synth.tables.related.folding import ROWS
 from synth.tables.related.sources import named_tables
-from synth.tables.source import Source
 from synth.transform.decisions import Decisions
 
 Table: TypeAlias = pa.Table | pd.DataFrame
@@ -46,27 +45,18 @@ class _Synthesizer:
         """Write the model, with a copy of any public table, to a path or a URI."""
         self._engine.save(folder)
 
-    def fit(self, table: Data, *, on_progress: OnProgress | None = None, **run: Any) -> Self:
+    def fit(self, table: Data, *, on_progress: OnProgress | None = None) -> Self:
         """Learn the data. A bad device, key, column or rule raises before any training.
 
         With epsilon, each call spends it anew.
         """
-        named = named_tables(table, self.spec)
-        self._engine.fit(named, on_progress=on_progress, **self._of_run(named, run))
+        self._engine.fit(named_tables(table, self.spec), on_progress=on_progress)
         return self
 
-    def fit_transformer(self, table: Data, **run: Any) -> Self:
+    def fit_transformer(self, table: Data) -> Self:
         """The first half of `fit`: roles, protection, constraints and encoders."""
-        named = named_tables(table, self.spec)
-        self._engine.fit_transformer(named, **self._of_run(named, run))
+        self._engine.fit_transformer(named_tables(table, self.spec))
         return self
-
-    def _of_run(self, named: dict[str, pa.Table], run: dict[str, Any]) -> dict[str, Any]:
-        if isinstance(own := run.get("decisions"), Decisions):
-            run["decisions"] = DatabaseDecisions.of_table(self.spec, named[ROWS].schema, own, 0)
-        if isinstance(whole := run.get("whole"), pa.Table | Source):
-            run["whole"] = {ROWS: whole}
-        return run
 
     def train(
         self,
@@ -177,9 +167,6 @@ class Synthesizer(_Synthesizer):
         )
         return (block[ROWS] for block in blocks if len(block[ROWS]))
 
-    def meets(self, table: pa.Table, where: Where) -> np.ndarray:
-        return self._engine.meets({ROWS: table}, where)
-
     def interpolate(self, rows: int, *, seed: int = 0) -> pa.Table:
         """For a GAN, the likeliest rows at even steps from one noise vector to another."""
         return interpolate(self._engine.sampler, rows, seed)
@@ -264,10 +251,3 @@ class DatabaseSynthesizer(_Synthesizer):
     def decisions(self) -> DatabaseDecisions:
         """Each table's treatments and people, and the notices of fitting."""
         return self._engine.decisions
-
-    def derived_columns(self, table: str) -> set[str]:
-        return self._engine.derived_columns(table)
-
-    @property
-    def rows_per_root(self) -> float:
-        return self._engine.rows_per_root

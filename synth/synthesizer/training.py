@@ -10,7 +10,6 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from synth.fitted.database import FittedDatabase
 from synth.fitted.table import FittedTable
 from synth.fitted.transformer import Transformer
 from synth.fitting.noisy.fit import fit_privately
@@ -60,7 +59,7 @@ class Training:
     def trained(self, fitted: FittedModel, real: Database) -> FittedModel:
         if fitted.decisions.is_flat:
             return self._without_context(fitted, real.tables[ROWS])
-        return replace(fitted, weights=self._in_context(fitted, real))
+        return replace(fitted.with_token_names(), weights=self._in_context(fitted, real))
 
     def private_fit(self, table: pa.Table) -> FittedModel:
         """The encoders and the model together, from one budget. All of it may be published."""
@@ -85,11 +84,10 @@ class Training:
 
     def _in_context(self, fitted: FittedModel, real: Database) -> dict[str, Weights]:
         """Each table is checkpointed in a file of its own, named after `checkpoint`."""
-        fitted_database = FittedDatabase.of(fitted.decisions.graph, fitted.tables, fitted.public)
         efforts = {n: math.sqrt(own.size) * len(own.encoders) for n, own in fitted.tables.items()}
         files = [self.checkpoint and f"{self.checkpoint}.{at}" for at in range(len(efforts))]
         weights, seed = {}, self.spec.seed
-        sets = training_sets(real, fitted.decisions, fitted_database)
+        sets = training_sets(real, fitted.decisions, fitted.linked)
         for at, (name, data, families) in enumerate(sets):
             share = efforts[name] / sum(efforts.values())
             run = self._run(derive_seed(seed, at), share, files[at])

@@ -15,7 +15,6 @@ from synth.release.ledger import LEDGER, Ledger
 from synth.release.store import ReleaseFolder
 from synth.spec.columns import Protection
 from synth.synthesizer.folder import FORMAT_VERSION
-from synth.synthesizer.opening import load_model
 from tests.shop import SCHEMA, shop, statements
 from tests.synth.fitted import fit
 from tests.synth.fitting.noisy.tables import clinic, private
@@ -64,7 +63,9 @@ def save_fraud(folder):
 
 def figures(folder):
     """What only trained weights can know."""
-    private, bank, history = (load_model(folder / name) for name in ("private", "shop", "history"))
+    private, bank, history = (
+        DatabaseSynthesizer.load(folder / name) for name in ("private", "shop", "history")
+    )
     wards, tables = private.sample(4000, seed=0).to_pandas(), bank.sample(1500, seed=0)
     buyers = tables["orders"].to_pandas().merge(tables["customers"].to_pandas())
     steps = history.sample(600, seed=0).to_pandas()

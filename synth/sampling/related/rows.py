@@ -1,6 +1,6 @@
 """Draw one table's rows for parents that are already drawn, one step of every history at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,6 +26,7 @@ MAX_TRIED_ROWS = 32_768
 @dataclass
 class _DrawnBatch(RowBatch):
     network: Conditionals | None = None
+    names: Sequence[str] = ()
     generator: torch.Generator = field(default_factory=torch.Generator)
 
     def choose(
@@ -33,21 +34,19 @@ class _DrawnBatch(RowBatch):
     ) -> tuple[Values, np.ndarray]:
         codes, rows = np.zeros(len(self.at), np.int64), np.flatnonzero(is_free)
         if len(encoder.counts) > 1 and len(rows):
-            chances = self._chances(encoder, rows)
+            chances = self._chances(key, encoder, rows)
             if most is not None:
                 chances = chances * torch.from_numpy(~(_lowest(encoder) > most[rows, None]))
             codes[rows] = pick(chances, self.generator).numpy()
         return encoder.decode(codes, None, self.rng), codes
 
-    def _chances(self, encoder: TokenEncoder, rows: np.ndarray) -> torch.Tensor:
-        if not (
-            self.network and self.network.draws(len(self.tokens))
-        ):  # No real row was this free.
+    def _chances(self, key: str, encoder: TokenEncoder, rows: np.ndarray) -> torch.Tensor:
+        if not (self.network and self.network.draws(place := self.names.index(key))):
+            # In no real row was it free to be drawn.
             return torch.from_numpy(encoder.counts).expand(len(rows), -1)
-        earlier = np.array([token.codes for token in self.tokens.values()], np.int64)
-        earlier = earlier.reshape(len(self.tokens), len(self.at)).T[rows]
-        codes = torch.from_numpy(np.ascontiguousarray(earlier))
-        chances = self.network.chances(codes, len(self.tokens))[:, : len(encoder.counts)]
+        earlier = np.array([self.tokens[name].codes for name in self.names[:place]], np.int64)
+        codes = torch.from_numpy(np.ascontiguousarray(earlier.reshape(place, len(self.at)).T[rows]))
+        chances = self.network.chances(codes, place)[:, : len(encoder.counts)]
         if not chances.isfinite().all():
             raise TrainingError("The model gives values that are not finite. Train it again.")
         return chances
@@ -85,7 +84,9 @@ class TableDraw:
         return is_made
 
     def _try(self, at: np.ndarray, is_last: bool) -> np.ndarray:
-        batch = _DrawnBatch(at, self.rng, network=self.network, generator=self._generator)
+        batch = _DrawnBatch(
+            at, self.rng, network=self.network, names=self._fitted.tokens, generator=self._generator
+        )
         self._sequence.visit(batch)
         batch.frame, is_valid = self._completed(batch.frame)
         # A pair that the source never has is still better than a history cut short.

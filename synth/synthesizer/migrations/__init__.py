@@ -32,7 +32,7 @@ def converted_weights(tensors: Mapping[str, Tensor], *, is_flat: bool) -> dict[s
     """Each under the name TABLE/TENSOR."""
     if is_flat:
         return {f"{ROWS}/{name}": tensor for name, tensor in tensors.items()}
-    converted = {}
+    converted: dict[str, Tensor] = {}
     for table in {key.rpartition("/")[0] for key in tensors}:
         own = {k.rpartition("/")[2]: t for k, t in tensors.items() if k.rpartition("/")[0] == table}
         network = network_of_database_1(own)

@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from synth import Synthesizer
 from synth.sampling import sampler
 from tests.synth.fitted import fit, present, stored_text
 from tests.synth.fitting.persons.tables import IDS, faked
+from tests.synth.parts import sample_of_part
 
 
 @pytest.fixture
@@ -46,8 +46,7 @@ def test_one_groups_size_is_not_stored(tmp_path):
 @pytest.mark.parametrize("layout", [int, "C{:05}".format, "u{}@example.com".format])
 def test_no_made_up_id_equals_one_of_the_holdout(layout, rng):
     whole = pa.table({"user_id": [layout(n) for n in 10_000 + rng.choice(90_000, 9000, False)]})
-    model = Synthesizer("independent").fit_transformer(whole[:3000], whole=whole)
-    made = model.train(whole[:3000]).sample(3000, seed=0)
+    made = sample_of_part(whole, 3000)
     assert not set(present(made, "user_id")) & set(present(whole, "user_id"))
 
 

@@ -12,6 +12,7 @@ import pytest
 from synth import Synthesizer
 from synth.errors import InputError
 from tests.synth.fitted import EVERY_MODEL
+from tests.synth.parts import sample_of_part
 
 ROWS = 600
 STAMP = "%m/%d/%y %I:%M:%S %p"
@@ -157,6 +158,5 @@ def test_opaque_bytes_are_refused_by_name():
 
 def test_a_made_up_id_in_a_struct_avoids_those_of_the_holdout():
     whole = pa.table({"who": [{"customer_id": n, "age": n % 9} for n in range(1, 2001)]})
-    model = Synthesizer("independent").fit_transformer(whole[:500], whole=whole).train(whole[:500])
-    made = {row["customer_id"] for row in model.sample(500, seed=1)["who"].to_pylist()}
+    made = {row["customer_id"] for row in sample_of_part(whole, 500)["who"].to_pylist()}
     assert len(made - set(range(1, 2001))) == 500
