@@ -16,7 +16,7 @@ from gans import step_seconds
 
 from synth import Synthesizer
 from synth.fitting.transformer import fit_transformer
-from synth.models.autoregressive.budget import Budget
+from synth.models.autoregressive.hyperparameters import Budget
 from synth.models.autoregressive.learner import Learner
 from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.autoregressive.training_set import TrainingSet

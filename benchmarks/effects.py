@@ -12,11 +12,11 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from synth import Synthesizer
-from synth.fitting.decisions import decide
+from synth.dataset.split import split_holdout
+from synth.inference.decisions import decide
 from synth.metrics.scorecard import score
 from synth.release.reports.conclusions import conclusions
 from synth.spec.fitting import FitSpec
-from synth.tables import split_holdout
 
 TARGETS = {"diabetes": "readmitted", "telco": "Churn", "adult": "income"}
 
@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
-    header = "Seed | Clear | Kept | Reversed | Invented | Share kept | Expected | Holdout | Size"
+    header = "Seed | Clear | Kept | Reversed | Made-up | Share kept | Expected | Holdout | Size"
     print(f"| Table | {header} |\n|---|{'--:|' * 9}")
     wrong = []
     for name in arguments.tables or TARGETS:

@@ -23,13 +23,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from synth import Synthesizer
 from synth.benchmark.mixtures import MIXTURES, points_of
+from synth.dataset.split import split_holdout
 from synth.fitting.transformer import fit_transformer
 from synth.models.adversarial.ode import solve
 from synth.models.layers import normal
 from synth.models.neural import Trainer
 from synth.models.training import Run
 from synth.spec.benchmark import BenchmarkSpec
-from synth.tables import split_holdout
 
 HERE = Path(__file__).parent
 JUMP = 0.2

@@ -22,14 +22,14 @@ import pyarrow as pa
 from refusals import SMALLEST, print_refusals
 
 from prefect_synth.deployments.cli import main as synth
-from synth.fitting.persons.finding import find_people
-from synth.fitting.roles import assign_roles
+from synth.inference.people.finding import find_people
+from synth.inference.roles import assign_roles
 from synth.spec.columns import Role
 from synth.spec.fitting import FitSpec
 
 TABLES = ["adult", "beijing", "default", "flights", "intrusion", "magic", "shoppers", "telco"]
 TABLES += ["diabetes", "retail", "titanic", "penguins"]
-LEAST_SHARE = 0.02
+MIN_SHARE = 0.02
 """The least share of rows that a lost category, lost nulls or a collapse touches."""
 NOISE = 0.01
 REFUSED = 4
@@ -65,14 +65,14 @@ class Faults:
         return pd.DataFrame({n: c.sample(frac=1, random_state=self._rng).array for n, c in columns})
 
     def collapsed_column(self):
-        varied = [name for name in self._roles if self._shares(name)[1:].sum() >= LEAST_SHARE]
+        varied = [name for name in self._roles if self._shares(name)[1:].sum() >= MIN_SHARE]
         name = self._rng.choice(varied)
         return self._fresh.assign(**{name: self._shares(name).index[0]})
 
     def lost_category(self):
         """The rarest category with 2% of the rows, in a random column. None if there is none."""
         shares = {name: self._shares(name) for name in self._named(Role.CATEGORY)}
-        levels = {name: share[share >= LEAST_SHARE].index for name, share in shares.items()}
+        levels = {name: share[share >= MIN_SHARE].index for name, share in shares.items()}
         if not (able := [name for name in levels if len(levels[name]) > 1]):
             return None
         name = self._rng.choice(able)
@@ -101,7 +101,7 @@ FAULTS = [name for name in vars(Faults) if not name.startswith("_")]
 def split(table, most, rng, with_nulls=False):
     """With `with_nulls`, a table that has few gets 3% in its last column."""
     rows = table.sample(min(most, len(table)), random_state=rng).reset_index(drop=True)
-    if with_nulls and rows.isna().mean().max() < LEAST_SHARE:
+    if with_nulls and rows.isna().mean().max() < MIN_SHARE:
         last = rows.columns[-1]
         rows[last] = rows[last].convert_dtypes().mask(rng.random(len(rows)) < 0.03)
     whose = people_in(rows, rng)

@@ -28,10 +28,10 @@ from prefect_synth.flows.release import release
 from prefect_synth.tasks.runtime.progress import watcher
 from prefect_synth.tasks.tracking.record import client
 from synth.release.store import ReleaseFolder
+from synth.sources.example import example_table
 from synth.spec.reading import load_spec
 from synth.spec.whole import Spec
 from synth.storage.location import UNFINISHED
-from synth.tables.example import example_table
 
 ROWS, COLUMNS = 300, ["payment_id", "merchant_kind", "amount"]
 # The quickest model, and a gate that does not judge its quality.

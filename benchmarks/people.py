@@ -15,14 +15,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from synth import Synthesizer
-from synth.fitting.decisions import decide
-from synth.fitting.persons import find_people
+from synth.dataset.split import split_holdout
+from synth.inference.decisions import decide
+from synth.inference.people import find_people
 from synth.metrics.inputs import Inputs
 from synth.metrics.leaks.identifiers import Identifiers
 from synth.metrics.leaks.own_values import OwnValues
 from synth.metrics.relations import broken_relations
 from synth.metrics.subsets import Tables
-from synth.tables import split_holdout
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from synth import InputError, Synthesizer
-from synth.tables import read_table
+from synth.sources.opening import read_table
 
 TABLES = ("shoppers", "magic", "adult", "default", "news", "covertype", "flights", "census")
 

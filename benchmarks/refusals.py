@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from synth.fitting.related.decisions import decide_database
-from synth.fitting.related.preparing import split_families
+from synth.fitting.decisions import decide_dataset
+from synth.fitting.preparing import split_families
 from synth.gate import Verdict, judge
 from synth.metrics.scorecard import score_dataset
 from synth.spec.fitting import FitSpec
@@ -25,7 +25,7 @@ SMALLEST = ["penguins", "titanic", "retail", "telco", "news", "shoppers", "magic
 
 def verdict_of(file: Path, seed: int) -> Verdict:
     source, model = {"rows": pq.read_table(file)}, Engine(FitSpec(seed=seed))
-    decisions = decide_database(source, model.spec)
+    decisions = decide_dataset(source, model.spec)
     train, holdout = split_families(source, decisions, 0.2, seed)
     model.fit_transformer(train, decisions=decisions, whole=source).train(train)
     rows = model.sample(decisions.roots, seed=seed)

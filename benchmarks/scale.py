@@ -26,7 +26,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.tables import write_blocks
+from synth.sources.writing import write_blocks
 
 SYNTH = str(Path(sys.executable).with_name("synth"))
 GROUP_ROWS = 250_000

@@ -30,11 +30,11 @@ from synth.gate import approve
 from synth.metrics.scorecard import Scorecard, score
 from synth.release.manifest import DataFile, Manifest, new_release_id
 from synth.release.store import ReleaseFolder
+from synth.sources.example import example_table
 from synth.spec.gate import GatePolicy
 from synth.storage.location import UNFINISHED, Location
-from synth.tables.example import example_table
 
-TABLES, ROWS, KEEP, MOST_BYTES = ("customers", "orders"), 2_000, 3, 100_000_000
+TABLES, ROWS, KEEP, MAX_BYTES = ("customers", "orders"), 2_000, 3, 100_000_000
 CHANGES = ("open", "os.rename", "os.symlink", "os.mkdir", "os.remove", "os.rmdir")
 Change = Callable[[], None]
 
@@ -161,7 +161,7 @@ def main() -> None:
     parser.add_argument("--full-disks", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    if shutil.disk_usage(arguments.disk).total > MOST_BYTES or any(arguments.disk.iterdir()):
+    if shutil.disk_usage(arguments.disk).total > MAX_BYTES or any(arguments.disk.iterdir()):
         parser.error("give an empty file system of at most 100 MB, since it will be filled")
     wanted = {"kill": arguments.kills, "full disk": arguments.full_disks}
     with tempfile.TemporaryDirectory() as scratch:

@@ -8,7 +8,7 @@ from prefect import flow
 from prefect_synth.tasks.runtime.home import artifacts
 from prefect_synth.tasks.stages.benchmark import record_cell, run_cell, write_leaderboard
 from synth.benchmark.cells import Cell, CellStore
-from synth.benchmark.datasets import Dataset
+from synth.benchmark.datasets import BenchmarkSet
 from synth.benchmark.trials import Trial, plan_trials
 from synth.errors import SynthError
 from synth.spec.benchmark import BenchmarkSpec
@@ -24,7 +24,7 @@ class Benchmarked(NamedTuple):
 
 @flow(name="benchmark", persist_result=False, retries=0)
 def benchmark(
-    spec: BenchmarkSpec, datasets: list[Dataset], in_parallel: bool = False
+    spec: BenchmarkSpec, datasets: list[BenchmarkSet], in_parallel: bool = False
 ) -> Benchmarked:
     """A finished cell is not run again. One that fails does not stop the others.
 

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from synth.release.store import ReleaseFolder
+from synth.sources.example import example_table
 from synth.spec.reading import load_spec
-from synth.tables.example import example_table
 
 COLUMNS = ["payment_id", "merchant_kind", "online", "amount", "customer_age"]
 PRELOADED = [

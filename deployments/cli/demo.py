@@ -10,8 +10,8 @@ from synth.storage.location import Location
 
 def demo(out: Out = None) -> None:
     """Release a built-in table of made-up card payments."""
-    from synth.tables import write_blocks
-    from synth.tables.example import TARGET, example_table
+    from synth.sources.example import TARGET, example_table
+    from synth.sources.writing import write_blocks
 
     table, source = example_table(), Location(home()) / "example" / "payments.parquet"
     write_blocks([table], table.schema, source)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from synth.spec.whole import Spec
 
 if TYPE_CHECKING:
-    from synth.tables.related.keys import Tables
-    from synth.tables.source import Source
+    from synth.dataset.keys import Tables
+    from synth.sources.source import Source
 
 
 def password_of(spec: Spec) -> str | None:
@@ -22,24 +22,24 @@ def password_of(spec: Spec) -> str | None:
 
 
 def todays_source(spec: Spec, *, infer_types: bool = True) -> "Source":
-    from synth.tables import open_source
+    from synth.sources.opening import open_source
 
     where = spec.source_on(spec.today())
     return open_source(where, spec, password=password_of(spec), infer_types=infer_types)
 
 
 def todays_tables(spec: Spec) -> "dict[str, Source]":
-    from synth.tables.related.sources import open_tables
+    from synth.dataset.opening import open_tables
 
     return open_tables(spec, spec.today(), password_of(spec))
 
 
 def tables_to_learn(spec: Spec) -> "Tables":
     """Today's source, or a bounded subset of a large flat one."""
+    from synth.dataset.folding import ROWS
+    from synth.dataset.opening import is_related
+    from synth.dataset.subset import bounded_subset
     from synth.fitting.noisy.people import check_size
-    from synth.tables import bounded_subset
-    from synth.tables.related.folding import ROWS
-    from synth.tables.related.sources import is_related
 
     sources = todays_tables(spec)
     if is_related(spec, {name: one.schema for name, one in sources.items()}):

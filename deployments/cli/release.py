@@ -78,12 +78,12 @@ def release(
 def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool = False) -> None:
     from prefect_synth.deployments.servers.connection import prefect_api
     from prefect_synth.tasks.runtime.failures import plain_failures
-    from synth import tables
+    from synth.sources.opening import check_source
 
     # A bad date or file need not wait for the servers.
     spec.check_date(as_of or spec.today())
     if "://" not in spec.source and not spec.tables:
-        tables.check_source(spec.source_on(as_of or spec.today()))
+        check_source(spec.source_on(as_of or spec.today()))
     with plain_failures("run the release"), progress_bars() as show:
         show("start Prefect", 0)
         with prefect_api(meanwhile="prefect_synth.flows.release", then=_open_mlflow) as page:

@@ -50,8 +50,8 @@ def score(
 
 def _read(spec: Spec, holdout: str, synthetic: str) -> "Sides":
     from synth.release.evaluation import read_sides
-    from synth.tables import read_table
-    from synth.tables.intake import typed_alike
+    from synth.sources.intake import typed_alike
+    from synth.sources.opening import read_table
 
     if spec.tables:
         train = {name: source.read() for name, source in todays_tables(spec).items()}

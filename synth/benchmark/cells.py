@@ -13,16 +13,19 @@ from synth.benchmark.paper_efficacy import MAX_ROWS, paper_efficacy
 from synth.benchmark.protocols import PROTOCOLS
 from synth.benchmark.trials import Trial
 from synth.columns.people import people_of
+from synth.dataset.split import split_holdout
+from synth.dataset.subset import bounded_subset
 from synth.errors import InputError
 from synth.gate import judge
 from synth.metrics.scorecard import score
 from synth.progress import OnProgress, Progress
 from synth.seeds import derive_rng, derive_seed
+from synth.sources.opening import read_table
+from synth.sources.parquet import ParquetSource
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 from synth.storage.stored import Stored
 from synth.synthesizer import Synthesizer
-from synth.tables import ParquetSource, bounded_subset, read_table, split_holdout
 
 ORACLE_ROWS = 10_000
 PLOTTED_ROWS = 2_000

@@ -10,20 +10,23 @@ from synth.benchmark.mixtures import MIXTURES, Mixture
 from synth.benchmark.networks import Network
 from synth.benchmark.protocols import PROTOCOLS
 from synth.benchmark.published import PAPER_SETS
+from synth.dataset.digest import ContentDigest
+from synth.dataset.subset import bounded_subset
 from synth.errors import InputError
-from synth.fitting.decisions import decide
+from synth.inference.decisions import decide
 from synth.metrics.target import find_target
+from synth.sources.opening import read_table
+from synth.sources.parquet import ParquetSource
 from synth.spec.base import suggestion
 from synth.spec.reading import load_spec
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 from synth.storage.stored import Stored
-from synth.tables import ContentDigest, ParquetSource, bounded_subset, read_table
 
 Kind = Literal["mixture", "network", "paper", "own"]
 
 
-class Dataset(Stored):
+class BenchmarkSet(Stored):
     """`digest` changes with the content. `spec` is there for a user's own table."""
 
     name: str
@@ -36,7 +39,7 @@ class Dataset(Stored):
         return MIXTURES[self.name] if self.kind == "mixture" else read_bif(self.location)
 
 
-def find_datasets(names: Sequence[str], data: str | None, target: str | None) -> list[Dataset]:
+def find_datasets(names: Sequence[str], data: str | None, target: str | None) -> list[BenchmarkSet]:
     """With no names: the three Gaussian sets, and each of the papers' other ten that `data` has."""
     if data is not None and not Location(data).exists():
         raise InputError(f"--data: there is no folder {data}.")
@@ -59,11 +62,11 @@ def _files_in(data: str | None) -> dict[str, Location]:
     return {p.stem.lower(): file for p, file in paths.items() if p.suffix in (".parquet", ".bif")}
 
 
-def _find(name: str, files: dict[str, Location], target: str | None) -> Dataset:
+def _find(name: str, files: dict[str, Location], target: str | None) -> BenchmarkSet:
     """A known name stands for the papers' set, and a path for the user's own file."""
     known = name.lower()
     if known in MIXTURES:
-        return Dataset(name=known, kind="mixture")
+        return BenchmarkSet(name=known, kind="mixture")
     file = files.get(known) or Location(name)
     if known not in files and not file.exists():
         if known in PAPER_SETS:
@@ -76,14 +79,14 @@ def _find(name: str, files: dict[str, Location], target: str | None) -> Dataset:
     if file.name.lower().endswith(".bif"):
         read_bif(str(file))
         name = file.name[: -len(".bif")]
-        return Dataset(name=name, kind="network", location=str(file), digest=file.sha256())
+        return BenchmarkSet(name=name, kind="network", location=str(file), digest=file.sha256())
     if known in PROTOCOLS and known in files:
         PROTOCOLS[known].split(known, read_table(str(file)), 0)
-        return Dataset(name=known, kind="paper", location=str(file), digest=file.sha256())
+        return BenchmarkSet(name=known, kind="paper", location=str(file), digest=file.sha256())
     return _own(load_spec(str(file), target=target))
 
 
-def _own(spec: Spec) -> Dataset:
+def _own(spec: Spec) -> BenchmarkSet:
     source = spec.source_on(spec.today())
     table = bounded_subset(ParquetSource(source), 0, spec.protection.min_rows)
     if spec.target is not None:
@@ -92,4 +95,4 @@ def _own(spec: Spec) -> Dataset:
     content.update(table)
     scoring = spec.model_dump_json(exclude={"source", "out"}, exclude_defaults=True)
     digest = hashlib.sha256((content.hexdigest() + scoring).encode()).hexdigest()
-    return Dataset(name=spec.name, kind="own", location=source, digest=digest, spec=spec)
+    return BenchmarkSet(name=spec.name, kind="own", location=source, digest=digest, spec=spec)

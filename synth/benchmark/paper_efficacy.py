@@ -5,11 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.benchmark.protocols import Protocol, log_shares
-from synth.columns import arrow
 from synth.metrics.clustering import clustering
 from synth.metrics.features import Category, Feature, Number, encode
 from synth.metrics.predictors import fit_predict, measure, prepare
 from synth.metrics.values import Reader
+from synth.parsing import arrow
 from synth.seeds import derive_rng
 
 MAX_ROWS = 50_000

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from synth.benchmark.datasets import Dataset
+from synth.benchmark.datasets import BenchmarkSet
 from synth.benchmark.protocols import PROTOCOLS
 from synth.spec.benchmark import REAL, BenchmarkSpec
 from synth.spec.fitting import FitSpec
@@ -28,7 +28,7 @@ SHARED_KEYS = {"columns", "protection", "relations", "rules", "locale", "target"
 class Trial(Stored):
     """`fit` is None for real rows."""
 
-    dataset: Dataset
+    dataset: BenchmarkSet
     model: str
     seed: int
     fit: FitSpec | None
@@ -49,7 +49,7 @@ class Trial(Stored):
         return f"{self.dataset.name} {self.model} seed {self.seed}"
 
 
-def plan_trials(spec: BenchmarkSpec, datasets: Sequence[Dataset]) -> list[Trial]:
+def plan_trials(spec: BenchmarkSpec, datasets: Sequence[BenchmarkSet]) -> list[Trial]:
     return [
         Trial(dataset=dataset, model=model, seed=seed, fit=_fitting(spec, dataset, model, seed))
         for dataset in datasets
@@ -58,7 +58,7 @@ def plan_trials(spec: BenchmarkSpec, datasets: Sequence[Dataset]) -> list[Trial]
     ]
 
 
-def _fitting(spec: BenchmarkSpec, dataset: Dataset, model: str, seed: int) -> FitSpec | None:
+def _fitting(spec: BenchmarkSpec, dataset: BenchmarkSet, model: str, seed: int) -> FitSpec | None:
     if model == REAL:
         return None
     if dataset.spec:

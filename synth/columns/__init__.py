@@ -1,1 +1,1 @@
-"""Arrow types, roles, and a column's values as plain numbers."""
+"""A column's role, its values as plain numbers, and the people who hold them."""

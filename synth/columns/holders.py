@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from synth.columns import arrow
 from synth.columns.people import Person, Threshold, value_codes
 from synth.columns.roles import Treatment
+from synth.parsing import arrow
 
 
 class Holders:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
 from synth.errors import InputError
+from synth.parsing import arrow
 from synth.spec.base import suggestion
 from synth.spec.columns import Protection
 from synth.storage.stored import Stored
@@ -174,7 +174,7 @@ def rare_share(codes: np.ndarray, people: People, min_rows: int) -> float:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ValueCounts:
     """A column's distinct values other than null, and how many rows and people hold each."""
 
     values: pa.Array
@@ -195,5 +195,5 @@ class Tally:
 
 
 def common_values(column: pa.ChunkedArray, min_rows: int, people: People) -> pa.Array:
-    tally = Tally.of(column, people)
+    tally = ValueCounts.of(column, people)
     return tally.values.filter(tally.holders >= min_rows)

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
 from synth.columns.people import rare_share
+from synth.parsing import arrow
 
 _CONTACT = r"^[^@\s]+@[^@\s]+\.\w\w+$|^\+\d[\d ()-]{8,}$|^\d{3}-\d\d-\d{4}$"
 # Half of all births spread over this many years, and a quarter of them lie before that year.

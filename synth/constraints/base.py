@@ -2,7 +2,7 @@
 
 A `Rewrite` takes a column away from the model and rebuilds it from other columns and from parts
 of its own, so it holds by construction. Any other constraint is tested on each drawn row, and a
-row that fails is mended or drawn again.
+row that fails is repaired or drawn again.
 
 Constraints read a frame by key. A key may name a column of another row (see `context.keys`), so
 the same kinds serve within a row and across rows.
@@ -16,9 +16,9 @@ import numpy as np
 
 from synth.columns.values import Allowed, Frame, State, Values
 from synth.context.keys import column_of, part_of, reaches
+from synth.encoding.columns import Columns
+from synth.encoding.scale import Scale
 from synth.storage.stored import Numbers, Stored
-from synth.transform.columns import Columns
-from synth.transform.scale import Scale
 
 
 class Label(NamedTuple):
@@ -232,4 +232,4 @@ def depends(rewrites: Mapping[str, Rewrite], key: str, on: str) -> bool:
 def is_free(rewrites: Mapping[str, Rewrite], columns: Columns, column: str) -> bool:
     """Whether the column is learned from nothing but its own parts, so that it can be set."""
     inputs = rewrites[column].inputs if column in rewrites else []
-    return column not in columns.inventors and all(column_of(key) == column for key in inputs)
+    return column not in columns.fakers and all(column_of(key) == column for key in inputs)

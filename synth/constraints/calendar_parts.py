@@ -10,8 +10,8 @@ from synth.columns.values import Frame, State, Values
 from synth.constraints.base import Formula
 from synth.constraints.search import MAX_TRIAL_EXCEPTIONS, Search
 from synth.context.keys import shown
+from synth.encoding.scale import Scale
 from synth.storage.stored import Numbers
-from synth.transform.scale import Scale
 
 MAX_LABELS = 31
 LABELLED_PARTS = ("weekday", "quarter", "month", "hour")

@@ -15,7 +15,7 @@ from synth.constraints.calendar_parts import (
 )
 from synth.constraints.search import Search, entropy, sentinels
 from synth.context.keys import part_of
-from synth.transform.histogram import Histogram
+from synth.encoding.histogram import Histogram
 
 # Enough for nearly every row of a week in which one day is possible.
 DAY_TRIES = 32

@@ -11,7 +11,7 @@ from synth.constraints.base import Formula
 from synth.constraints.calendar_parts import by_month
 from synth.constraints.search import MAX_TRIAL_EXCEPTIONS, Search
 from synth.context.keys import shown
-from synth.transform.scale import Scale
+from synth.encoding.scale import Scale
 
 MAX_INSTANTS = 12
 MIN_LEVELS = 4

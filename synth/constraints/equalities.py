@@ -5,13 +5,13 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from synth.columns import arrow
 from synth.columns.values import Frame, Values
 from synth.constraints.base import Formula
 from synth.constraints.joined_search import MIN_FAMILIES, JoinedSearch
 from synth.context.joined import JoinedRows
 from synth.context.keys import Join, shown, split_key
-from synth.tables.related.database import taken_rows
+from synth.dataset.tables import taken_rows
+from synth.parsing import arrow
 
 TRIAL_ROWS = 50
 

@@ -14,8 +14,8 @@ from synth.constraints.one_hots import OneHot
 from synth.constraints.orderings import Ordering
 from synth.constraints.search import MIN_CHANCE_BREAKS, Losses, Search
 from synth.context.keys import column_of, part_of, shown
+from synth.encoding.histogram import nearest
 from synth.storage.stored import Numbers, Stored
-from synth.transform.histogram import nearest
 
 MAX_NAMED_PAIRS = 5
 MAX_COLUMNS = 100

@@ -33,8 +33,8 @@ from synth.constraints.products import find_products
 from synth.constraints.rules import RuleReader, named_columns, rule_error
 from synth.constraints.search import Search
 from synth.constraints.sums import Sum, find_counters, find_sums
+from synth.encoding.columns import Columns
 from synth.spec.rules import AnyRule, CombinationRule, OrderRule, RangeRule, SumRule, UniqueRule
-from synth.transform.columns import Columns
 
 # With fewer rows, coincidences look like relations.
 MIN_ROWS = 50
@@ -106,7 +106,7 @@ def _required_plan(reader: RuleReader, rules: Sequence[AnyRule]) -> Plan:
     for rule in rules:
         names = named_columns(rule, list(reader.columns.formats))
         required += reader.constraints(rule)
-        if isinstance(rule, UniqueRule) and not reader.columns.inventors.keys() & set(names):
+        if isinstance(rule, UniqueRule) and not reader.columns.fakers.keys() & set(names):
             unique.append(names)
     return Plan(rules=[rule.describe() for rule in rules], required=required, unique=unique)
 

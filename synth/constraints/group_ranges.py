@@ -11,8 +11,8 @@ from synth.constraints.cells import WRITTEN_STATES
 from synth.constraints.lookups import has_listed_keys, rows_alike
 from synth.constraints.search import Search, sentinels
 from synth.context.keys import part_of, shown
+from synth.encoding.histogram import nearest
 from synth.storage.stored import Numbers
-from synth.transform.histogram import nearest
 
 # Rows of one group must be this much closer together than any two rows.
 MAX_SPREAD = 0.3

@@ -10,9 +10,9 @@ from synth.constraints.base import Formula, Rewrite, depends, is_free
 from synth.context.joined import JoinedRows
 from synth.context.keys import Join, To
 from synth.context.steps import ContextTime
-from synth.transform.columns import Columns
-from synth.transform.histogram import Histogram
-from synth.transform.scale import Scale, scales_of
+from synth.encoding.columns import Columns
+from synth.encoding.histogram import Histogram
+from synth.encoding.scale import Scale, scales_of
 
 MAX_NUMBERS = 30
 # A constraint across rows counts if this many families show it.

@@ -10,7 +10,7 @@ from synth.constraints.base import Formula, Rewrite
 from synth.constraints.cells import Cells
 from synth.constraints.search import MAX_EXCEPTIONS, Search
 from synth.context.keys import column_of, part_of, shown
-from synth.transform.histogram import Histogram
+from synth.encoding.histogram import Histogram
 
 # A filler is null, or one of a column's commonest values.
 MAX_FILLERS = 3

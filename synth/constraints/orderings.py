@@ -11,8 +11,8 @@ from synth.constraints.base import Constraint, Split
 from synth.constraints.joined_search import MIN_FAMILIES, JoinedSearch
 from synth.constraints.search import MIN_CHANCE_BREAKS, Losses, Search, sentinels
 from synth.context.keys import Join, part_of, reaches, shown
-from synth.tables.related.graph import Link
-from synth.transform.scale import Scale, comparable, times
+from synth.dataset.graph import Link
+from synth.encoding.scale import Scale, comparable, times
 
 MIN_LEVELS = 8
 # An ordering counts if unrelated columns would break it in this share of rows.

@@ -29,8 +29,8 @@ from synth.constraints.sums import Sum
 from synth.constraints.totals import Total
 from synth.constraints.unique import TakenCombinations
 from synth.context.keys import column_of
+from synth.encoding.histogram import Histogram
 from synth.storage.stored import Stored
-from synth.transform.histogram import Histogram
 
 AnyRewrite = Annotated[
     CalendarPart

@@ -11,8 +11,8 @@ from synth.columns.values import Frame, State, Values
 from synth.constraints.base import Formula
 from synth.constraints.search import MAX_EXCEPTIONS, Search
 from synth.context.keys import shown
+from synth.encoding.scale import Scale
 from synth.storage.stored import Stored
-from synth.transform.scale import Scale
 
 # How a column enters a product, by the words for it. In a rate, a blank counts as 0.
 SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {

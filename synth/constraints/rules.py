@@ -15,15 +15,15 @@ from synth.constraints.not_applicable import NullWhen
 from synth.constraints.orderings import Ordering
 from synth.constraints.plan import RuleConstraint
 from synth.constraints.sums import Sum
+from synth.encoding.categories import CategoryFormat
+from synth.encoding.columns import Columns
+from synth.encoding.conditions import condition, split_condition
+from synth.encoding.numbers import NumberFormat
+from synth.encoding.scale import Scale
 from synth.errors import InputError
 from synth.spec.base import suggestion
 from synth.spec.rules import AnyRule, CombinationRule, NullRule, OrderRule, RangeRule, SumRule
 from synth.storage.stored import as_numbers
-from synth.transform.categories import CategoryFormat
-from synth.transform.columns import Columns
-from synth.transform.conditions import condition, split_condition
-from synth.transform.numbers import NumberFormat
-from synth.transform.scale import Scale
 
 
 def rule_error(rule: AnyRule, cause: object) -> InputError:
@@ -159,7 +159,7 @@ class RuleReader:
         return Allowed.just() if operator == "=" else Allowed(states=frozenset({State.OTHER}))
 
     def _learned(self, name: str) -> str:
-        if name in self.columns.inventors:
+        if name in self.columns.fakers:
             raise InputError(
                 f"the values of {name!r} are made up. Give it the role number or category."
             )

@@ -10,9 +10,9 @@ from synth.columns.people import People, count_holders
 from synth.columns.values import State, Values, dense_codes
 from synth.constraints.base import Formula, Rewrite, Split, depends
 from synth.context.keys import column_of, is_part, part_of
+from synth.encoding.histogram import Histogram
+from synth.encoding.scale import Scale
 from synth.storage.stored import as_numbers
-from synth.transform.histogram import Histogram
-from synth.transform.scale import Scale
 
 TRIAL_ROWS = 2000
 # A relation counts if unrelated columns would break it in this many rows.

@@ -11,7 +11,7 @@ from synth.constraints.joined_search import JoinedSearch
 from synth.constraints.products import Product
 from synth.constraints.search import Search, entropy
 from synth.context.keys import PLACE, shown
-from synth.transform.scale import times
+from synth.encoding.scale import times
 
 MAX_CELLS = 4_000_000
 MAX_NULL_PATTERNS = 12

@@ -10,9 +10,9 @@ import pyarrow as pa
 from synth.columns.values import State, Values
 from synth.context.keys import Join, To, factors_of, split_key
 from synth.context.tokens import ContextToken
-from synth.tables.related.database import lineage, looked_up, places, sibling_sets, taken_rows
-from synth.tables.related.graph import Graph, Link
-from synth.tables.related.keys import Tables
+from synth.dataset.graph import Graph, Link
+from synth.dataset.keys import Tables
+from synth.dataset.tables import lineage, looked_up, places, sibling_sets, taken_rows
 
 
 @dataclass

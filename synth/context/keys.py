@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from synth.tables.related.graph import Link
+from synth.dataset.graph import Link
 
 # Control characters, which no column's name is expected to hold.
 _PART, _JOIN, _FACTOR = "\x1f\x1e", "\x1f\x1d", "\x1f\x1c"

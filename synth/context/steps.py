@@ -5,8 +5,8 @@ import numpy as np
 from synth.columns.values import Frame, State, Values
 from synth.context.keys import part_of, previous_key
 from synth.context.tokens import ContextToken
+from synth.encoding.scale import Scale, times
 from synth.storage.stored import Stored
-from synth.transform.scale import Scale, times
 
 MONTH_END = State.SENTINEL
 """The state of a gap that ends on the next last day of a month, as interest and wages do."""

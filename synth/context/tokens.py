@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from synth.columns.values import Values
-from synth.tables.related.database import looked_up
-from synth.transform.histogram import Histogram
-from synth.transform.tokens import TokenEncoder
+from synth.dataset.tables import looked_up
+from synth.encoding.histogram import Histogram
+from synth.encoding.tokens import TokenEncoder
 
 LEVELS = 200
 EXACT_COUNTS = 64

@@ -18,9 +18,9 @@ from synth.context.keys import To, column_of
 from synth.context.previous_rows import PreviousRows
 from synth.context.steps import Step
 from synth.context.tokens import ContextToken, count_token, level_token, share_token
-from synth.fitted.database import FittedDatabase
+from synth.encoding.tokens import TokenEncoder
+from synth.fitted.dataset import FittedDataset
 from synth.fitted.table import FittedTable, Stage, lag_key, link_key, repeat_key
-from synth.transform.tokens import TokenEncoder
 
 OWN, AS_BEFORE, AS_LAST_ALIKE = range(3)
 """Where a value that may repeat comes from."""
@@ -47,11 +47,11 @@ class RowBatch(ABC):
 
 
 class TokenSequence:
-    def __init__(self, database: FittedDatabase, name: str, rows: Mapping[str, Rows]) -> None:
+    def __init__(self, dataset: FittedDataset, name: str, rows: Mapping[str, Rows]) -> None:
         """`rows` has the tables before this one, and this one's owners."""
-        self.database, self.name, self.fitted = database, name, database.fitted_tables[name]
-        self._joined = JoinedRows(database.graph, name, rows)
-        self._inherited = database.inherited(name, rows)
+        self.dataset, self.name, self.fitted = dataset, name, dataset.fitted_tables[name]
+        self._joined = JoinedRows(dataset.graph, name, rows)
+        self._inherited = dataset.inherited(name, rows)
         known = filter(self._can_pin, self.fitted.stages[Stage.BEFORE_ROW])
         self._pinned = {formula.column: formula for formula in known}
         self._keys = drawing_order(self.fitted)
@@ -150,9 +150,11 @@ class TokenSequence:
 
     def _tell_traits(self, batch: RowBatch, key: str) -> None:
         for link in (side.link for side in self.fitted.links if link_key(side.link) == key):
-            if catalog := self.database.catalogs.get(link.parent):
+            if public_table := self.dataset.public_tables.get(link.parent):
                 ranks = np.where(batch.frame[key].present, batch.frame[key].numbers, -1)
-                batch.tokens |= {f"{link} {n}": one.at(ranks) for n, one in catalog.traits.items()}
+                batch.tokens |= {
+                    f"{link} {n}": one.at(ranks) for n, one in public_table.traits.items()
+                }
 
     def _pins(self, column: str, values: Values) -> dict[str, Values]:
         is_open = (values.states == State.UNKNOWN) | (values.states == State.UNUSED)
@@ -167,20 +169,25 @@ class TokenSequence:
         if column not in self.fitted.scales or not self.fitted.is_free(column):
             return False
         if join.to == To.ANCESTOR:
-            theirs = self.database.fitted_tables[join.table].scales.get(source)
+            theirs = self.dataset.fitted_tables[join.table].scales.get(source)
             return theirs == self.fitted.scales[column]
         own = self.fitted.transformer.columns.output_schema.field(column).type
-        catalog = self.database.catalogs.get(join.table)
-        return catalog is not None and bool(catalog.table[source].type == own)
+        public_table = self.dataset.public_tables.get(join.table)
+        return public_table is not None and bool(public_table.table[source].type == own)
 
     def _computed(self, formula: Formula, batch: RowBatch) -> Values:
         """A public row is not among the context, since its link has only just been drawn."""
         if not isinstance(formula, Equality) or formula.sources[0] in batch.frame:
             return formula.compute(batch.frame)
         join, source = formula.origin
-        catalog, ranks = self.database.catalogs[join.table], batch.frame[link_key(join.link)]
-        values = self.fitted.transformer.columns.formats[formula.column].read(catalog.table[source])
-        return values_at(values, np.where(ranks.present, catalog.rows[ranks.numbers], -1))
+        public_table, ranks = (
+            self.dataset.public_tables[join.table],
+            batch.frame[link_key(join.link)],
+        )
+        values = self.fitted.transformer.columns.formats[formula.column].read(
+            public_table.table[source]
+        )
+        return values_at(values, np.where(ranks.present, public_table.rows[ranks.numbers], -1))
 
     def _levels(self, frame: Mapping[str, Values]) -> dict[str, ContextToken]:
         """A column that is rebuilt or worked out has no token of its own, so it gets its rank."""
@@ -211,14 +218,14 @@ class _NoRows(RowBatch):
         return encoder.decode(self.at, None, self.rng), self.at
 
 
-def with_token_names(database: FittedDatabase) -> dict[str, FittedTable]:
+def with_token_names(dataset: FittedDataset) -> dict[str, FittedTable]:
     """The tables, each with the names of its tokens in the order in which they come."""
     none, rows, named = np.zeros(0, np.int64), {}, {}
-    for name in database.graph.drawing_order:
+    for name in dataset.graph.drawing_order:
         rows[name] = Rows(none)
-        TokenSequence(database, name, rows).visit(batch := _NoRows(none, np.random.default_rng(0)))
-        named[name] = database.fitted_tables[name].changed(tokens=list(batch.tokens))
-    return {name: named[name] for name in database.fitted_tables}
+        TokenSequence(dataset, name, rows).visit(batch := _NoRows(none, np.random.default_rng(0)))
+        named[name] = dataset.fitted_tables[name].changed(tokens=list(batch.tokens))
+    return {name: named[name] for name in dataset.fitted_tables}
 
 
 def drawing_order(fitted: FittedTable) -> list[str]:

@@ -13,13 +13,13 @@ from synth.constraints.equalities import Equality
 from synth.constraints.plan import AcrossRows, Plan
 from synth.context.keys import To, part_of, previous_key, reaches
 from synth.context.steps import Step
+from synth.dataset.graph import Link
+from synth.encoding.histogram import Histogram
+from synth.encoding.scale import Scale, scales_of
+from synth.encoding.tokens import TokenEncoder
 from synth.fitted.transformer import Transformer
 from synth.spec.columns import Role
 from synth.storage.stored import Stored
-from synth.tables.related.graph import Link
-from synth.transform.histogram import Histogram
-from synth.transform.scale import Scale, scales_of
-from synth.transform.tokens import TokenEncoder
 
 
 class Stage(Enum):

@@ -12,12 +12,12 @@ from pydantic import Field
 
 from synth.columns.values import ANY, Allowed, Frame, Values
 from synth.constraints.plan import Plan
+from synth.encoding.columns import Columns
+from synth.encoding.histogram import Histogram
+from synth.encoding.modes import ModeEncoder
+from synth.encoding.tokens import TokenEncoder
 from synth.models.layout import Encoded, Span, Switch
 from synth.storage.stored import Stored
-from synth.transform.columns import Columns
-from synth.transform.histogram import Histogram
-from synth.transform.modes import ModeEncoder
-from synth.transform.tokens import TokenEncoder
 
 Encoder = TokenEncoder | ModeEncoder
 

@@ -1,1 +1,1 @@
-"""All that reads real rows to decide something: roles, people, protection and relations."""
+"""Measure real rows, protected, and build encoders, fakers and constraints from the measures."""

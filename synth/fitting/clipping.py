@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from synth.columns import arrow
 from synth.columns.people import People
+from synth.encoding.numbers import NumberFormat
+from synth.fitted.decisions import Decisions
 from synth.fitting.counted.decimals import find_decimals
 from synth.fitting.counted.histograms import fit_histogram
+from synth.parsing import arrow
 from synth.spec.columns import Role
-from synth.transform.decisions import Decisions
-from synth.transform.numbers import NumberFormat
 
 
 class Clipped(NamedTuple):

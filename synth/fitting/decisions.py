@@ -1,92 +1,278 @@
-"""Decide, once a run, how each column is written and treated, and who the people are."""
+"""What is decided once a run about a dataset: its shape, and each table's columns."""
 
 import logging
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Self
 
+import numpy as np
 import pyarrow as pa
 
-from synth.columns import arrow
-from synth.columns.written.epochs import Epochs
-from synth.errors import SourceInvalidError
-from synth.fitting.column_checks import check_columns
-from synth.fitting.forms import find_forms, kept_as_written, recounted_forms, typed_specs
-from synth.fitting.id_shapes import are_round
-from synth.fitting.notices import loss_notices, people_notices
-from synth.fitting.persons import find_people
-from synth.fitting.roles import assign_roles, keyed_by_rules
+from synth.columns.people import declared_person
+from synth.columns.roles import Treatment
+from synth.dataset.folding import PEOPLE, ROWS, Folding
+from synth.dataset.graph import Graph, Link
+from synth.dataset.keys import (
+    ORPHAN,
+    KeyCheck,
+    Tables,
+    check_columns,
+    check_keys,
+    key_checks,
+)
+from synth.dataset.opening import is_related
+from synth.dataset.tables import Dataset, places
+from synth.errors import InputError
+from synth.fitted.decisions import Decisions
+from synth.fitting.noisy.checks import decide_for_checks
+from synth.inference.decisions import decide
+from synth.parsing import arrow
+from synth.parsing.schema import empty_table
+from synth.spec.columns import ColumnSpec, Fake, Role
+from synth.spec.database import DatabaseSpec, check_default_model
 from synth.spec.fitting import FitSpec
-from synth.transform.decisions import Decisions
-from synth.transform.forms import Forms
-from synth.transform.forms.written import Written
+from synth.spec.rules import AnyRule
+from synth.storage.stored import Stored
 
-PROTECTION_VERSION = 3
-"""Raised whenever protection grows so that what it released before should be made again."""
-
-# The attacks that the gate relies on need this many people on each side of the split.
-LEAST_HELD_PEOPLE = 10
+FAMILY = "(family)"
+"""A column that tells whose each row is, so that every threshold counts families."""
+FILLER = "(filler)"
+"""A constant column, for a table that has nothing else to release but foreign keys."""
 
 log = logging.getLogger(__name__)
 
 
-def decide(
-    source: pa.Table, spec: FitSpec, others: Sequence[str] = (), *, may_widen: bool = True
-) -> Decisions:
+class DatasetDecisions(Stored):
+    """`tables` has the private tables as they are learned: unfolded, and without foreign keys."""
+
+    spec: DatabaseSpec
+    folding: Folding
+    graph: Graph
+    tables: dict[str, Decisions]
+    roots: int
+    """How many rows of the root were decided on. For a large flat table, that is a subset's."""
+    notices: list[str]
+    is_flat: bool = False
+    """Whether it is one table whose rows have no context, and which any model can learn."""
+
+    @classmethod
+    def of_table(cls, spec: FitSpec, schema: pa.Schema, decided: Decisions, rows: int) -> Self:
+        spec = DatabaseSpec.taken_from(spec)
+        folding, graph = Folding.of(spec, {ROWS: empty_table(schema)})
+        return cls(
+            spec=spec,
+            folding=folding,
+            graph=graph,
+            tables={ROWS: decided},
+            roots=rows,
+            notices=decided.notices,
+            is_flat=True,
+        )
+
+    @property
+    def private(self) -> list[str]:
+        """The source's private tables."""
+        return [name for name in self.folding.schemas if name not in self.graph.public]
+
+    def rules(self, name: str) -> Sequence[AnyRule]:
+        return self.spec.tables[name].rules if self.spec.tables else self.spec.rules
+
+    def dataset(self, source: Tables) -> Dataset:
+        return Dataset(self.graph, self.folding.unfolded(source, self.graph))
+
+    def unfolded_schemas(self) -> dict[str, pa.Schema]:
+        """Of the private tables as they are learned, with their foreign keys."""
+        empty = {n: empty_table(self.folding.source_schema(n)) for n in self.folding.schemas}
+        tables = self.dataset(empty).tables
+        return {name: tables[name].schema for name in self.tables}
+
+    def families(self, dataset: Dataset) -> dict[str, np.ndarray]:
+        root = self.graph.root
+        return dataset.families(self.tables[root].people(dataset.tables[root]))
+
+    def of_source(self, name: str) -> Decisions:
+        """For a table in the source's own shape, where lists and foreign keys are not learned."""
+        if self.is_flat:
+            return self.tables[name]
+        decided, source = self.tables[name], self.folding.source_schema(name).names
+        own = [
+            *(self.tables[PEOPLE].treatments if self.folding.history else []),
+            *decided.treatments,
+        ]
+        # Who is pointed at cannot be told from one table.
+        found = {one.name: one.model_copy(update={"describes": []}) for one in own}
+        for column in self.graph.foreign_columns(name):
+            reason = "it is the key of a made-up row"
+            found[column] = Treatment(name=column, role=Role.TEXT, fake=Fake.CODE, reason=reason)
+        for column in (column for table, column in self.folding.lists.values() if table == name):
+            reason = "its items are learned as rows"
+            found[column] = Treatment(name=column, role=Role.TEXT, fake=Fake.BLANK, reason=reason)
+        typed = [one for one in found if any(one.startswith(f"{column}.") for column in source)]
+        treatments = [found[one] for one in dict.fromkeys([*source, *typed]) if one in found]
+        if name != self.graph.root:  # Here a row's family is known only by its owner's key.
+            link = self.graph.owning[name]
+            person = list(link.columns) if link and link.child == name else False
+            protection = decided.protection.model_copy(update={"person": person})
+            decided = decided.model_copy(update={"protection": protection, "found_person": None})
+        if self.folding.history:  # Its people may have households.
+            root = self.tables[PEOPLE]
+            wider = root.found_person or declared_person(root.protection)
+            decided = decided.model_copy(
+                update={"levels": [*decided.levels, *filter(None, [wider])]}
+            )
+        return decided.model_copy(update={"treatments": treatments})
+
+
+def source_key_checks(
+    tables: Tables, spec: DatabaseSpec, max_orphans: float | None = None
+) -> list[KeyCheck]:
+    """What the keys of a database must keep. One table has none."""
+    if not spec.root:
+        return []
+    graph = Graph(root=spec.root, public=spec.public, tables=spec.tables)
+    check_columns(graph, tables)
+    return list(key_checks(graph, tables, spec.max_orphans if max_orphans is None else max_orphans))
+
+
+def decide_dataset(tables: Tables, spec: FitSpec) -> DatasetDecisions:
     """Call it on the whole source, before the holdout is split off. It logs the notices.
 
-    `others` are columns that number the people at whom the rows point.
+    Under epsilon it decides only enough to validate the source by. The fit decides anew, and pays.
     """
-    min_rows = spec.protection.min_rows
-    forms = find_forms(source, spec.columns, min_rows, keep=kept_as_written(spec))
-    table = forms.read(source)
-    spec = spec.model_copy(update={"columns": typed_specs(forms, spec.columns)})
-    check_columns(table.schema, spec.columns)
-    found = find_people(_with_raw_epochs(table, source, forms), spec, others, may_widen=may_widen)
-    treatments = keyed_by_rules(
-        assign_roles(table, spec.columns, spec.protection, found), spec.rules
-    )
-    decided = Decisions(
-        treatments=treatments,
-        protection=spec.protection,
-        found_person=found.person,
-        levels=found.levels,
-    )
-    losses = loss_notices(table, decided.released, decided.thresholds(table))
-    notices = [*people_notices(found, decided.released), *losses]
+    spec = DatabaseSpec.taken_from(spec)
+    if not is_related(spec, {name: table.schema for name, table in tables.items()}):
+        table = tables[ROWS]
+        decided = (decide_for_checks if spec.protection.epsilon else decide)(table, spec)
+        return DatasetDecisions.of_table(spec, table.schema, decided, len(table))
+    return _decide_related(tables, spec)
+
+
+def _decide_related(tables: Tables, spec: DatabaseSpec) -> DatasetDecisions:
+    folding, graph = Folding.of(spec, tables)
+    _check_spec(spec, folding)
+    unfolded = folding.unfolded(tables, graph)
+    for child, (_, column) in folding.lists.items():
+        if len(unfolded[graph.root]) and not len(unfolded[child]):
+            raise InputError(f"The lists in {column!r} are all empty. Give it the role drop.")
+    check_keys(graph, unfolded, spec.max_orphans)
+    sole = Dataset(graph, unfolded).sole_links()
+    graph = Graph(root=graph.root, public=graph.public, tables=graph.tables, sole=sole)
+    whole = Dataset(graph, unfolded)
+    dataset = whole.without_orphans()
+    decided = {graph.root: _decide_table(dataset, graph.root, dataset.families(), spec)}
+    families = dataset.families(decided[graph.root].people(dataset.tables[graph.root]))
+    for name in list(graph.owning)[1:]:
+        decided[name] = _decide_table(dataset, name, families, spec)
+    notices = [*_orphan_notices(whole), *_cut_notices(dataset, spec.max_children)]
     for notice in notices:
         log.warning("%s", notice)
-    forms = recounted_forms(forms, source, min_rows, decided.people(table))
-    return decided.model_copy(update={"forms": forms, "notices": notices})
-
-
-def _with_raw_epochs(table: pa.Table, source: pa.Table, forms: Forms) -> pa.Table:
-    """A name such as `created` makes times of ten-digit numbers, which may be ids all the same."""
-    for step in forms.steps:
-        is_epoch = isinstance(step, Written) and isinstance(step.writing, Epochs)
-        if is_epoch and step.name in source.column_names:
-            ticks = arrow.plain(table[step.name]).drop_null().cast(pa.int64()).to_numpy()
-            if len(ticks) and not are_round(ticks):
-                at = table.column_names.index(step.name)
-                table = table.set_column(at, step.name, source[step.name])
-    return table
-
-
-def check_enough_people(table: pa.Table, decisions: Decisions, holdout_share: float) -> None:
-    """Refuse a release in which the rows are many, but the people too few to hide among."""
-    if (people := decisions.people(table)) is None:
-        return
-    smaller_share = min(holdout_share, 1 - holdout_share)
-    least = math.ceil((LEAST_HELD_PEOPLE - 0.49) / smaller_share)
-    if (count := int(people.max(initial=-1)) + 1) >= least:
-        return
-    names, remedy = ", ".join(map(repr, decisions.person)), "Release a table of more people."
-    if decisions.is_person_guessed:
-        remedy = (
-            f"This is a guess: {decisions.person_reason}. If these are not people, set "
-            f"columns: {{{decisions.person[0]!r}: {{public: true}}}} or protection: "
-            "{person: false}. If another column tells whose row it is, name it with --person."
-        )
-    raise SourceInvalidError(
-        f"By {names}, the source's {len(table):,} rows are those of {count:,} people. That is too "
-        f"few to protect: a release needs {least:,}. {remedy}"
+    notices += [f"{name}: {notice}" for name, own in decided.items() for notice in own.notices]
+    roots = len(dataset.tables[graph.root])
+    return DatasetDecisions(
+        spec=spec, folding=folding, graph=graph, tables=decided, roots=roots, notices=notices
     )
+
+
+def own_columns(dataset: Dataset, name: str, families: Mapping[str, np.ndarray] | None) -> pa.Table:
+    """The columns that a table's transformer sees. The root tells its people by itself."""
+    graph = dataset.graph
+    table = dataset.tables[name].drop_columns(graph.foreign_columns(name))
+    dropped = {c for c, own in graph.tables[name].columns.items() if own.role == Role.DROP}
+    if dropped.issuperset(table.column_names):
+        table = table.append_column(FILLER, pa.array(np.zeros(len(table), bool)))
+    if families is None:
+        return table
+    for column, link in pointing_columns(graph, name).items():
+        table = table.append_column(column, pa.array(dataset.pointed_at(name, link, families)))
+    return table if name == graph.root else table.append_column(FAMILY, pa.array(families[name]))
+
+
+def pointing_columns(graph: Graph, name: str) -> dict[str, Link]:
+    """Like FAMILY, for each other family that a row or one of its ancestors points at."""
+    links = [link for own in (name, *graph.ancestors(name)) for link in graph.side_links(own)]
+    return {f"({link})": link for link in links if link.parent not in graph.public}
+
+
+def table_spec(spec: DatabaseSpec, graph: Graph, name: str) -> FitSpec:
+    about, key = graph.tables[name], graph.own_key(name)
+    columns, protection = dict(about.columns), spec.protection
+    if made_up := graph.fresh_column(name):
+        columns[made_up] = columns.get(made_up, ColumnSpec()).model_copy(update={"role": Role.KEY})
+    for column in [*key, about.order]:
+        role = about.columns.get(column or "", ColumnSpec()).role
+        if role == Role.DROP or (column == made_up and role not in (None, Role.KEY)):
+            raise InputError(f"{name}: {column!r} is a key or an order, so it cannot be {role}.")
+    columns |= dict.fromkeys(pointing_columns(graph, name), ColumnSpec(role=Role.DROP))
+    if name != graph.root:
+        columns[FAMILY] = ColumnSpec(role=Role.DROP)
+        protection = protection.model_copy(update={"person": FAMILY})
+    elif spec.history and protection.person_columns == [spec.history.of]:
+        protection = protection.model_copy(update={"person": None})
+    given = {key: getattr(spec, key) for key in FitSpec.model_fields}
+    own = {"columns": columns, "rules": about.rules, "protection": protection}
+    return FitSpec(**given | own)
+
+
+def _decide_table(
+    dataset: Dataset, name: str, families: Mapping[str, np.ndarray], spec: DatabaseSpec
+) -> Decisions:
+    graph, table = dataset.graph, dataset.tables[name]
+    if not len(table):
+        raise InputError(f"{name} has no rows, so there is nothing to learn from. Leave it out.")
+    own, fitting = own_columns(dataset, name, families), table_spec(spec, graph, name)
+    # Only the root decides the split, so only its people can give way to their households.
+    decide_of = partial(
+        decide, others=list(pointing_columns(graph, name)), may_widen=name == graph.root
+    )
+    try:
+        decided = decide_of(own, fitting)
+        order = graph.tables[name].order
+        if order is None or order == graph.fresh_column(name) or _is_learned(decided, order):
+            return decided
+        # An order such as a ticket number looks like a key, but must be learned to be kept.
+        number = {order: ColumnSpec(role=Role.NUMBER)}
+        if not arrow.is_number(own[order].type):
+            raise InputError(f"the order {order!r} must be a number or a time.")
+        fitting = fitting.model_copy(update={"columns": fitting.columns | number})
+        return decide_of(own, fitting)
+    except InputError as error:
+        raise InputError(f"{name}: {error}" if name != ROWS else str(error)) from None
+
+
+def _is_learned(decided: Decisions, column: str) -> bool:
+    return any(one.name == column and one.role.is_modelled for one in decided.treatments)
+
+
+def _check_spec(spec: DatabaseSpec, folding: Folding) -> None:
+    lists = ", ".join(repr(column) for _, column in folding.lists.values())
+    try:
+        check_default_model(spec, f"list columns ({lists})" if lists else "related tables")
+    except ValueError as error:
+        raise InputError(f"{error}." + " Or give them the role drop." * bool(lists)) from None
+    if spec.history:
+        fixed = {spec.history.of, *folding.fixed}
+        if changing := [name for name in spec.protection.person_columns if name not in fixed]:
+            raise InputError(
+                f"protection.person: {changing[0]!r} must be a column with one value in all the "
+                f"rows of each {spec.history.of!r}. Give each history one, or leave the key out."
+            )
+
+
+def _orphan_notices(dataset: Dataset) -> list[str]:
+    owning = dataset.graph.owning.values()
+    return [
+        f"{count:,} rows of {link} point at no row of {link.parent}. "
+        + ("They are left out." if link in owning else "They are learned without that link.")
+        for link, rows in dataset.parents.items()
+        if (count := int((rows == ORPHAN).sum()))
+    ]
+
+
+def _cut_notices(dataset: Dataset, most: int) -> list[str]:
+    found = {name: places(owners) for name, owners in dataset.owners.items()}
+    return [
+        f"{(own == most).sum():,} parents have over {most:,} rows of {name}. Their last "
+        f"{(own >= most).sum():,} rows are cut; max_children sets that limit."
+        for name, own in found.items()
+        if (own >= most).any()
+    ]

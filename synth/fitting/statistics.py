@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from synth.columns.roles import Treatment
 from synth.constraints.plan import Plan
+from synth.encoding.columns import Columns
+from synth.encoding.histogram import Histogram
+from synth.fakers.kinds import Faker
 from synth.fitted.transformer import Transformer
 from synth.models.layout import Switch
-from synth.transform.columns import Columns
-from synth.transform.histogram import Histogram
-from synth.transform.invented.inventors import Inventor
 
 
 class FrequentValues(NamedTuple):
@@ -53,7 +53,7 @@ class Statistics(ABC):
         return []
 
     @abstractmethod
-    def inventor(self, treatment: Treatment) -> Inventor:
+    def faker(self, treatment: Treatment) -> Faker:
         """A maker of values that have the real ones' common shapes."""
 
     @abstractmethod

@@ -4,14 +4,14 @@ import logging
 
 import pyarrow as pa
 
+from synth.fitted.decisions import Decisions
 from synth.fitted.transformer import Transformer
 from synth.fitting.building.transformer import build_transformer
 from synth.fitting.counted.statistics import CountedStatistics
-from synth.fitting.decisions import decide
-from synth.fitting.notices import total_losses
+from synth.inference.decisions import decide
+from synth.inference.notices import total_losses
+from synth.sources.source import Source
 from synth.spec.fitting import FitSpec
-from synth.tables.source import Source
-from synth.transform.decisions import Decisions
 
 log = logging.getLogger(__name__)
 

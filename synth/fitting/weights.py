@@ -3,7 +3,7 @@
 import numpy as np
 
 from synth.columns.people import ranks_within
-from synth.fitting.cutoffs import MAX_TIMES_THE_MEAN
+from synth.inference.cutoffs import MAX_TIMES_THE_MEAN
 
 
 def row_weights(people: np.ndarray, min_rows: int) -> np.ndarray:

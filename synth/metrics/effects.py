@@ -12,7 +12,7 @@ from synth.metrics.figures import Effect, Effects, Fate, Figure
 from synth.metrics.inputs import Inputs
 from synth.metrics.regression import Fit, independent, regress
 from synth.metrics.target import Target
-from synth.metrics.terms import Crowd, Levels, Slope, Term, places
+from synth.metrics.terms import Holders, Levels, Slope, Term, places
 
 CLEAR, SIGNIFICANT = 4.0, 1.96
 MAX_TERMS = 150
@@ -57,8 +57,10 @@ def effects(target: Target, features: Sequence[Feature], inputs: Inputs) -> Effe
     return found.model_copy(update=figures)
 
 
-def _crowd(name: str, inputs: Inputs) -> Crowd:
-    return Crowd.of(inputs.thresholds[name].people, inputs.subsets.train, inputs.decisions.min_rows)
+def _crowd(name: str, inputs: Inputs) -> Holders:
+    return Holders.of(
+        inputs.thresholds[name].people, inputs.subsets.train, inputs.decisions.min_rows
+    )
 
 
 def _column(feature: Feature, inputs: Inputs) -> Slope | Levels:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import roc_auc_score
 
+from synth.dataset.tables import reordered
 from synth.metrics import predictors
 from synth.metrics.clustering import clustering
 from synth.metrics.detection import for_trees
@@ -16,7 +17,6 @@ from synth.metrics.figures import Efficacy, Figure
 from synth.metrics.subsets import Tables, keep_rare_classes
 from synth.metrics.target import Target
 from synth.seeds import derive_rng
-from synth.tables.related.database import reordered
 
 MAX_ROWS = 6_000
 MAX_TEST_ROWS = 10_000

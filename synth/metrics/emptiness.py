@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
 from synth.columns.people import count_holders
 from synth.columns.roles import Treatment
+from synth.encoding.categories import OTHER
 from synth.metrics.figures import Figure
 from synth.metrics.inputs import Inputs
 from synth.metrics.noise import design_effect, most_share
+from synth.parsing import arrow
 from synth.spec.columns import Fake, Role
-from synth.transform.categories import OTHER
 
 BLANKS = pa.array(["", "{}", OTHER], pa.large_string())
 THRESHOLDS_FOR_A_RANGE = 4

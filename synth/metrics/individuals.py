@@ -5,13 +5,13 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from synth.columns import arrow
 from synth.columns.people import People, first_holdings
+from synth.dataset.tables import reordered
 from synth.errors import InputError
+from synth.fitted.decisions import Decisions
 from synth.metrics.subsets import Tables
+from synth.parsing import arrow
 from synth.seeds import derive_rng
-from synth.tables.related.database import reordered
-from synth.transform.decisions import Decisions
 
 
 class Owned(NamedTuple):

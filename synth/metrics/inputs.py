@@ -5,9 +5,9 @@ from typing import Self
 
 from synth.columns.people import People, Threshold
 from synth.errors import InputError
+from synth.fitted.decisions import Decisions
 from synth.metrics.individuals import Owned
 from synth.metrics.subsets import Tables, shuffled_subsets
-from synth.transform.decisions import Decisions
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from synth.columns import arrow
+from synth.fakers.checksums import iban_completed, luhn_completed
 from synth.metrics.emptiness import is_empty
 from synth.metrics.figures import Figure
 from synth.metrics.noise import share_beside
 from synth.metrics.subsets import Tables
+from synth.parsing import arrow
 from synth.spec.columns import Fake
-from synth.transform.invented.checksums import iban_completed, luhn_completed
 
 MAX_VALUES = 1000
 MAX_LENGTH = 200

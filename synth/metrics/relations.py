@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 
 from synth.constraints.base import Label
+from synth.fitted.decisions import Decisions
 from synth.fitting.transformer import fit_transformer
 from synth.metrics.figures import Figure, GroupScore
 from synth.metrics.inputs import Inputs
 from synth.metrics.noise import design_effect, most_share
 from synth.spec.columns import Protection
 from synth.spec.fitting import FitSpec
-from synth.transform.decisions import Decisions
 
 MAX_KEPT = 100
 

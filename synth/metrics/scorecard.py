@@ -3,21 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
+from synth.dataset.folding import ROWS
+from synth.dataset.keys import Tables
 from synth.errors import InputError
-from synth.fitting.decisions import decide
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitted.decisions import Decisions
+from synth.fitting.decisions import DatasetDecisions
+from synth.inference.decisions import decide
 from synth.metrics import subsets
-from synth.metrics.related.scorecard import score_related
+from synth.metrics.families.scorecard import score_related
 from synth.metrics.scores import Scorecard, read_scorecard
 from synth.metrics.table import MIN_ROWS, score_table
 from synth.metrics.target import find_target
+from synth.sources.intake import as_tables
 from synth.spec.base import suggestion
 from synth.spec.columns import ColumnSpec, Protection
 from synth.spec.fitting import FitSpec
-from synth.tables.intake import as_tables
-from synth.tables.related.folding import ROWS
-from synth.tables.related.keys import Tables
-from synth.transform.decisions import Decisions
 
 __all__ = ["MIN_ROWS", "Scorecard", "check_target", "read_scorecard", "score", "score_dataset"]
 
@@ -49,7 +49,7 @@ def score_dataset(
     train: Tables,
     holdout: Tables,
     synthetic: Tables,
-    decisions: DatabaseDecisions,
+    decisions: DatasetDecisions,
     *,
     target: str | None = None,
     seed: int = 0,
@@ -61,13 +61,13 @@ def score_dataset(
     return score_related(train, holdout, synthetic, decisions, _located(target, decisions), seed)
 
 
-def check_target(tables: Tables, target: str | None, decisions: DatabaseDecisions) -> None:
+def check_target(tables: Tables, target: str | None, decisions: DatasetDecisions) -> None:
     """Raise an InputError, before any training, if `target` cannot be predicted."""
     for name, column in _located(target, decisions).items():
-        find_target(decisions.database(tables).tables[name], column, decisions.tables[name])
+        find_target(decisions.dataset(tables).tables[name], column, decisions.tables[name])
 
 
-def _located(target: str | None, decisions: DatabaseDecisions) -> dict[str, str]:
+def _located(target: str | None, decisions: DatasetDecisions) -> dict[str, str]:
     """The table and the column that `target` names, as COLUMN or as TABLE.COLUMN."""
     if target is None:
         return {}

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from synth.dataset.tables import reordered
 from synth.seeds import derive_rng
-from synth.tables.related.database import reordered
 
 MAX_ROWS = 50_000
 MAX_CELLS = 5_000_000

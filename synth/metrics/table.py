@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
+from synth.fitted.decisions import Decisions
 from synth.metrics.effects import effects
 from synth.metrics.efficacy import efficacy
 from synth.metrics.figures import ColumnScore, Rows
@@ -22,7 +23,6 @@ from synth.metrics.scores import Scorecard
 from synth.metrics.subsets import Tables
 from synth.metrics.target import Target, find_target
 from synth.spec.columns import ColumnSpec
-from synth.transform.decisions import Decisions
 
 MIN_ROWS = 10
 NO_TARGET = "a table has no rows with a target"

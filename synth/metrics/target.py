@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.errors import InputError
+from synth.fitted.decisions import Decisions
 from synth.metrics.predictors import Metric
 from synth.metrics.values import Reader, frequent_values
 from synth.spec.base import suggestion
 from synth.spec.columns import Role
-from synth.transform.decisions import Decisions
 
 MAX_CLASSES = 100
 MAX_NUMERIC_CLASSES = 10

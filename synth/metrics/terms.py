@@ -19,7 +19,7 @@ OTHER = MAX_LEVELS
 
 
 @dataclass(frozen=True)
-class Crowd:
+class Holders:
     """Who holds each training row's value, and how many must hold one."""
 
     people: People
@@ -52,7 +52,7 @@ class Levels:
     common: list[int]
 
     @classmethod
-    def fit(cls, reader: Reader, whole: pa.Table, train: pa.Table, crowd: Crowd) -> Self:
+    def fit(cls, reader: Reader, whole: pa.Table, train: pa.Table, crowd: Holders) -> Self:
         """Places are counted in the `whole` of train, where a report can look them up again."""
         values = commonest(reader, whole)
         holders = count_holders(places(reader, values, train), crowd.people)[: len(values)]
@@ -79,7 +79,7 @@ class Slope:
     has_nulls: bool = False
 
     @classmethod
-    def fit(cls, reader: Reader, train: pa.Table, crowd: Crowd) -> Self:
+    def fit(cls, reader: Reader, train: pa.Table, crowd: Holders) -> Self:
         values = _numbers(reader, train)
         known = np.sort(values[~np.isnan(values)])
         has_nulls = crowd.holds(np.isnan(values))

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
 from synth.errors import InputError
+from synth.parsing import arrow
 
 EXACT_IN_FLOAT = 2**53
 MIXER = np.uint64(0x100000001B3)

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
 from synth.metrics.leaks.neighbours import nearest
+from synth.parsing import arrow
 
 NEIGHBOURS = 2
 CATEGORY_AXES = 16

@@ -11,9 +11,12 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from synth.dataset.folding import ROWS
+from synth.dataset.keys import Tables
+from synth.dataset.tables import Dataset, places, taken_rows
 from synth.errors import InputError
-from synth.fitting.related.decisions import FILLER, DatabaseDecisions, decide_database
-from synth.fitting.related.preparing import as_released, prepared
+from synth.fitting.decisions import FILLER, DatasetDecisions, decide_dataset
+from synth.fitting.preparing import as_released, prepared
 from synth.metrics.figures import Figure
 from synth.metrics.leaks.membership import LOW_FALSE_POSITIVES, true_positives
 from synth.metrics.noise import auc
@@ -23,9 +26,6 @@ from synth.seeds import derive_rng, derive_seed
 from synth.spec.fitting import FitSpec
 from synth.storage.stored import Stored
 from synth.synthesizer.engine import Engine
-from synth.tables.related.database import Database, places, taken_rows
-from synth.tables.related.folding import ROWS
-from synth.tables.related.keys import Tables
 
 MAX_ROWS = 50_000
 MIN_PEOPLE = 250
@@ -89,14 +89,14 @@ def check_auditable(spec: FitSpec) -> None:
 def audit(
     tables: Tables,
     spec: FitSpec,
-    decisions: DatabaseDecisions | None = None,
+    decisions: DatasetDecisions | None = None,
     *,
     on_progress: OnProgress | None = None,
 ) -> Audit:
     """Costs two fits of the spec's model, each on two fifths of at most MAX_ROWS roots, and two of
     the default model for each table."""
     check_auditable(spec)
-    decisions = decisions or decide_database(tables, spec)
+    decisions = decisions or decide_dataset(tables, spec)
     real, root, learned = prepared(tables, decisions), decisions.graph.root, _learned(decisions)
     people = _shuffled(decisions.families(real), root, spec.seed)
     size = len(np.unique(np.sort(people[root])[:MAX_ROWS])) // 5
@@ -137,12 +137,12 @@ class _Fits:
     """The audit's fits, each with a seed of its own and its share of the progress."""
 
     def __init__(
-        self, spec: FitSpec, decisions: DatabaseDecisions, count: int, heard: OnProgress | None
+        self, spec: FitSpec, decisions: DatasetDecisions, count: int, heard: OnProgress | None
     ) -> None:
         self._spec, self.decisions, self._count, self._heard = spec, decisions, count, heard
         self._done = 0
 
-    def audited(self, half: Database) -> Engine:
+    def audited(self, half: Dataset) -> Engine:
         tables = self.decisions.folding.folded(half.tables, half.graph)
         return self._fitted(self._spec, tables, self.decisions)
 
@@ -153,7 +153,7 @@ class _Fits:
         keys = {"device": self._spec.device, "columns": columns, "protection": {"person": False}}
         return self._fitted(FitSpec.parse(keys), {ROWS: rows}, None)
 
-    def _fitted(self, spec: FitSpec, tables: Tables, decided: DatabaseDecisions | None) -> Engine:
+    def _fitted(self, spec: FitSpec, tables: Tables, decided: DatasetDecisions | None) -> Engine:
         seed = derive_seed(self._spec.seed, "audit", self._done)
         model = Engine(spec.model_copy(update={"seed": seed}))
         model.fit(tables, decisions=decided, on_progress=lambda now: self._report(now.fraction))
@@ -178,7 +178,7 @@ def _shuffled(families: dict[str, np.ndarray], root: str, seed: int) -> dict[str
     return {name: numbers[own] for name, own in families.items()}
 
 
-def _learned(decisions: DatabaseDecisions) -> dict[str, list[str]]:
+def _learned(decisions: DatasetDecisions) -> dict[str, list[str]]:
     """The learned columns of the root and of each table that it owns."""
     found = {
         name: [t.name for t in decisions.tables[name].released if not t.fake and t.name != FILLER]
@@ -190,7 +190,7 @@ def _learned(decisions: DatabaseDecisions) -> dict[str, list[str]]:
 
 
 def _row_scores(
-    name: str, samples: Sequence[Database], judged: Database, fits: _Fits
+    name: str, samples: Sequence[Dataset], judged: Dataset, fits: _Fits
 ) -> list[np.ndarray]:
     """The three attacks' scores for the judged rows of one table."""
     sides, size = (*samples, judged), min(len(one.tables[name]) for one in samples)
@@ -205,19 +205,19 @@ def _row_scores(
     ]
 
 
-def _columns(database: Database, name: str, decisions: DatabaseDecisions) -> pa.Table:
-    return decisions.tables[name].typed(database.tables[name]).select(_learned(decisions)[name])
+def _columns(dataset: Dataset, name: str, decisions: DatasetDecisions) -> pa.Table:
+    return decisions.tables[name].typed(dataset.tables[name]).select(_learned(decisions)[name])
 
 
-def _with_context(database: Database, name: str, decisions: DatabaseDecisions) -> pa.Table:
+def _with_context(dataset: Dataset, name: str, decisions: DatasetDecisions) -> pa.Table:
     """Each row beside the row before it and its parent, in which a copied family shows."""
-    own, owners = _columns(database, name, decisions), database.owners[name]
+    own, owners = _columns(dataset, name, decisions), dataset.owners[name]
     columns = own.columns
-    if owner := database.graph.owner(name):
+    if owner := dataset.graph.owner(name):
         before = np.where(places(owners) > 0, np.arange(len(own)) - 1, -1)
         columns += [taken_rows(column, before) for column in own.columns]
         if owner in _learned(decisions):
-            above = _columns(database, owner, decisions)
+            above = _columns(dataset, owner, decisions)
             columns += [taken_rows(column, owners) for column in above.columns]
     return pa.table(columns, names=list(map(str, range(len(columns)))))
 

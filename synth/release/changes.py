@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from synth.columns import arrow
+from synth.dataset.split import chosen_rows
+from synth.encoding.forms import Forms
+from synth.fitted.decisions import Decisions
 from synth.metrics.values import ticks
+from synth.parsing import arrow
 from synth.spec.columns import Role
-from synth.tables.split import chosen_rows
-from synth.transform.decisions import Decisions
-from synth.transform.forms import Forms
 
 MIN_DRIFT = 0.1
 _GROUPS = 20

@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from synth.dataset.folding import ROWS
+from synth.dataset.keys import Tables
+from synth.dataset.opening import tables_in
 from synth.errors import InputError
-from synth.fitting.decisions import decide
-from synth.fitting.related.decisions import DatabaseDecisions, decide_database
+from synth.fitting.decisions import DatasetDecisions, decide_dataset
 from synth.gate import Verdict, judge
+from synth.inference.decisions import decide
 from synth.metrics.scorecard import Scorecard, score_dataset
 from synth.release.reports.internal import render_report
+from synth.sources.intake import as_tables, check_table
 from synth.spec.base import suggestion
 from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
 from synth.storage.location import Location
-from synth.tables.intake import as_tables, check_table
-from synth.tables.related.folding import ROWS
-from synth.tables.related.keys import Tables
-from synth.tables.related.sources import tables_in
 
 SIDES = "train", "holdout", "synthetic"
 Sides = tuple[Tables, Tables, Tables]
@@ -86,12 +86,12 @@ def evaluate(
 
 def decide_for_scoring(
     train: Tables, holdout: Tables, synthetic: Tables, spec: DatabaseSpec
-) -> DatabaseDecisions:
+) -> DatasetDecisions:
     """For rows that no release made, and that may therefore lack anything."""
     if spec.protection.epsilon:  # Scores are outside the guarantee, so they may guess at people.
         table = train[ROWS]
-        return DatabaseDecisions.of_table(spec, table.schema, decide(table, spec), len(table))
-    decisions = decide_database(train, spec)
+        return DatasetDecisions.of_table(spec, table.schema, decide(table, spec), len(table))
+    decisions = decide_dataset(train, spec)
     for name in [] if decisions.is_flat else decisions.private:
         decided, source = decisions.of_source(name), train[name].column_names
         released = {decided.forms.source_name(one.name) for one in decided.released}

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from synth.errors import InputError
-from synth.fitting.decisions import PROTECTION_VERSION
+from synth.inference.decisions import PROTECTION_VERSION
 from synth.privacy.spending import Claim
 from synth.storage.location import Location
 

@@ -9,15 +9,15 @@ from synth.models.ctgan import Ctgan
 from synth.sampling.sampler import Sampler
 from synth.seeds import derive_rng, derive_seed
 
-MOST_ROWS = 10_000
+MAX_ROWS = 10_000
 
 
 def interpolate(sampler: object, rows: int, seed: int) -> pa.Table:
     """The likeliest row at each of `rows` even steps, less those that break a rule or relation."""
     if not isinstance(sampler, Sampler) or not isinstance(sampler.model, Ctgan):
         raise InputError("Only ctgan and octgan have noise vectors to interpolate between.")
-    if not isinstance(rows, int | np.integer) or not 2 <= rows <= MOST_ROWS:
-        raise InputError(f"An interpolation has from 2 to {MOST_ROWS:,} rows, not {rows!r}.")
+    if not isinstance(rows, int | np.integer) or not 2 <= rows <= MAX_ROWS:
+        raise InputError(f"An interpolation has from 2 to {MAX_ROWS:,} rows, not {rows!r}.")
     transformer = sampler.transformer
     generator = torch.Generator(sampler.device).manual_seed(derive_seed(seed, "ends"))
     path = sampler.model.interpolate(int(rows), generator)

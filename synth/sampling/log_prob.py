@@ -8,11 +8,11 @@ import torch
 
 from synth.columns.values import State
 from synth.constraints.plan import Plan
+from synth.encoding.tokens import TokenEncoder
 from synth.models.base import LikelihoodModel
 from synth.sampling.request import Stratum
 from synth.sampling.sampler import Sampler
 from synth.seeds import derive_rng
-from synth.transform.tokens import TokenEncoder
 
 # Charged for each value that cannot be drawn and each broken relation, in place of minus infinity.
 LOG_IMPOSSIBLE = math.log(1e-9)

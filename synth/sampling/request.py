@@ -8,10 +8,10 @@ from numbers import Integral, Real
 import numpy as np
 
 from synth.columns.values import Allowed, State
+from synth.encoding.columns import Columns
+from synth.encoding.conditions import condition, parse_condition
 from synth.errors import InputError, UnknownColumnError
 from synth.spec.base import suggestion
-from synth.transform.columns import Columns
-from synth.transform.conditions import condition, parse_condition
 
 Shares = Mapping[str, Mapping[object, float]]
 

@@ -13,23 +13,23 @@ from synth.constraints.group_ranges import GroupRange
 from synth.constraints.orderings import Gap
 from synth.constraints.plan import Plan
 from synth.constraints.unique import TakenCombinations
+from synth.dataset.folding import ROWS
 from synth.errors import InputError, SynthError, TrainingError
 from synth.fitted.transformer import Transformer
 from synth.models.base import Model
 from synth.models.device import working_on
 from synth.models.layout import Encoded, Wanted
 from synth.sampling.blocks import Block
-from synth.sampling.mending import mended
+from synth.sampling.repair import repaired
 from synth.sampling.request import Stratum
 from synth.seeds import derive_rng
-from synth.tables.related.folding import ROWS
 
-MOST_BLOCK_ROWS = 65_536
-MOST_BLOCK_CELLS = 4_000_000
-LEAST_TRIES = 256
-# A request is given up once PATIENCE tries have yielded less than LEAST_YIELD.
+MAX_BLOCK_ROWS = 65_536
+MAX_BLOCK_CELLS = 4_000_000
+MIN_TRIES = 256
+# A request is given up once PATIENCE tries have yielded less than MIN_YIELD.
 PATIENCE = 50_000
-LEAST_YIELD = 5e-4
+MIN_YIELD = 5e-4
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Sampler:
 
     @property
     def block_size(self) -> int:
-        return min(MOST_BLOCK_ROWS, MOST_BLOCK_CELLS // len(self.transformer.columns.formats))
+        return min(MAX_BLOCK_ROWS, MAX_BLOCK_CELLS // len(self.transformer.columns.formats))
 
     def check(self, stratum: Stratum) -> None:
         """Raise if its conditions plainly cannot be met."""
@@ -78,12 +78,12 @@ class Sampler:
     ) -> Iterator[Frame]:
         found = tried = 0
         while found < rows:
-            if tried >= PATIENCE and found < LEAST_YIELD * tried:
+            if tried >= PATIENCE and found < MIN_YIELD * tried:
                 raise _too_rare(stratum, self.transformer.plan, found, tried)
             needed = (rows - found) * (tried + 1) / (found + 1) * (1.1 if tried else 1)
-            tries = int(np.clip(needed, LEAST_TRIES, self.block_size))
+            tries = int(np.clip(needed, MIN_TRIES, self.block_size))
             frame, is_valid = self.propose(tries, stratum, rng)
-            frame, is_valid = mended(self.transformer, frame, is_valid, rng, stratum.conditions)
+            frame, is_valid = repaired(self.transformer, frame, is_valid, rng, stratum.conditions)
             kept = taken.admit(frame, np.flatnonzero(is_valid), rows - found)
             found, tried = found + len(kept), tried + tries
             yield {name: frame[name][kept] for name in self.transformer.columns.formats}

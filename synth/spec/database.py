@@ -12,7 +12,7 @@ from synth.spec.release import checked_name
 from synth.spec.rules import Rule
 
 DEFAULT_MODEL = FitSpec.model_fields["model"].default
-MOST_TABLES = 100
+MAX_TABLES = 100
 
 
 def _listed(names: Any) -> Any:
@@ -51,7 +51,7 @@ class DatabaseSpec(FitSpec):
     """The table with one row a person: the unit of protection and of the holdout."""
     public: Names = []
     """Tables that are no secret, and are copied as they are."""
-    tables: dict[str, RelatedTable] = Field(default={}, max_length=MOST_TABLES)
+    tables: dict[str, RelatedTable] = Field(default={}, max_length=MAX_TABLES)
     history: History | None = None
     max_children: int = Field(default=1000, ge=1, le=10_000)
     """The most rows of one table that are learned for one parent. Later ones are cut."""

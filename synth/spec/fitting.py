@@ -9,7 +9,7 @@ from synth.errors import InputError
 from synth.spec.autoregressive import BEST_QUALITY
 from synth.spec.base import Section, suggestion
 from synth.spec.columns import ColumnSpec, Protection
-from synth.spec.honouring import check_epsilon, with_private_model
+from synth.spec.epsilon import check_epsilon, with_private_model
 from synth.spec.models import MODELS
 from synth.spec.rules import Rule
 from synth.spec.settings import Settings

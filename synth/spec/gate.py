@@ -33,9 +33,9 @@ class Key(StrEnum):
     REGRESSION = "max_regression"
 
 
-LEAST_ROWS = 100
+MIN_ROWS = 100
 ANY_MODEL: dict[Key, float | None] = {
-    Key.MIN_ROWS: LEAST_ROWS,
+    Key.MIN_ROWS: MIN_ROWS,
     Key.COPIES: 0.005,
     Key.NEAR_COPIES: 0.02,
     Key.REPLAYED: 0.0,
@@ -102,7 +102,7 @@ class GatePolicy(Section):
     usual value, and one that is set refuses the rows of any model.
     """
 
-    min_rows: int = Field(default=LEAST_ROWS, ge=0)
+    min_rows: int = Field(default=MIN_ROWS, ge=0)
     """A source with fewer rows is refused, as too few to protect."""
 
     max_column_error: float | None = Field(default=None, ge=0, le=1)

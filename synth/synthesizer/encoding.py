@@ -4,29 +4,29 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
+from synth.dataset.folding import ROWS
+from synth.dataset.keys import Tables
+from synth.dataset.opening import check_size, is_related
+from synth.dataset.subset import bounded_subset
+from synth.dataset.tables import Dataset
 from synth.fitted.table import FittedTable
-from synth.fitting.related.decisions import DatabaseDecisions, decide_database
-from synth.fitting.related.preparing import prepared
-from synth.fitting.related.tables import fit_tables
-from synth.fitting.rules.broken import obedient_rows
+from synth.fitting.context.tables import fit_tables
+from synth.fitting.decisions import DatasetDecisions, decide_dataset
+from synth.fitting.preparing import prepared
+from synth.fitting.rules import obedient_rows
 from synth.fitting.transformer import fit_transformer
+from synth.sources.intake import check_table
+from synth.sources.source import Source
 from synth.spec.database import DatabaseSpec
 from synth.synthesizer.folder import FittedModel
-from synth.tables import bounded_subset
-from synth.tables.intake import check_table
-from synth.tables.related.database import Database
-from synth.tables.related.folding import ROWS
-from synth.tables.related.keys import Tables
-from synth.tables.related.sources import check_size, is_related
-from synth.tables.source import Source
 
 Whole = Mapping[str, pa.Table | Source]
 """A source of which the training rows are a part. Of a flat table, only the ids are read."""
 
 
 def fit_encoders(
-    tables: Tables, spec: DatabaseSpec, decisions: DatabaseDecisions | None, whole: Whole | None
-) -> tuple[FittedModel, Database]:
+    tables: Tables, spec: DatabaseSpec, decisions: DatasetDecisions | None, whole: Whole | None
+) -> tuple[FittedModel, Dataset]:
     """An untrained model, and the rows to train it on."""
     decisions = (decisions or _decided(tables, spec)).model_copy(update={"spec": spec})
     real = learned_rows(tables, decisions, warn=True)
@@ -38,11 +38,11 @@ def fit_encoders(
     read = {n: t.read() if isinstance(t, Source) else t for n, t in (whole or tables).items()}
     schemas = {name: decisions.folding.source_schema(name) for name in spec.public}
     public = {name: tables[name].select(own.names).cast(own) for name, own in schemas.items()}
-    fitted = fit_tables(real, decisions, decisions.database(read))
+    fitted = fit_tables(real, decisions, decisions.dataset(read))
     return FittedModel(decisions, fitted, public), real
 
 
-def learned_rows(tables: Tables, decisions: DatabaseDecisions, *, warn: bool = False) -> Database:
+def learned_rows(tables: Tables, decisions: DatasetDecisions, *, warn: bool = False) -> Dataset:
     """Those that keep the rules, and no more than the limits allow."""
     if not decisions.is_flat:
         return prepared(tables, decisions, warn=warn)
@@ -51,12 +51,12 @@ def learned_rows(tables: Tables, decisions: DatabaseDecisions, *, warn: bool = F
     if spec.rules:
         table = obedient_rows(spec.rules, own.typed(table), warn=warn)
     rows = own.typed(bounded_subset(table, spec.seed, spec.protection.min_rows))
-    return Database(decisions.graph, {ROWS: rows})
+    return Dataset(decisions.graph, {ROWS: rows})
 
 
-def _decided(tables: Tables, spec: DatabaseSpec) -> DatabaseDecisions:
+def _decided(tables: Tables, spec: DatabaseSpec) -> DatasetDecisions:
     if is_related(spec, {name: table.schema for name, table in tables.items()}):
         check_size({name: table.shape for name, table in tables.items()})
-        return decide_database(tables, spec)
+        return decide_dataset(tables, spec)
     check_table(table := tables[ROWS])
-    return decide_database({ROWS: bounded_subset(table, spec.seed, spec.protection.min_rows)}, spec)
+    return decide_dataset({ROWS: bounded_subset(table, spec.seed, spec.protection.min_rows)}, spec)

@@ -8,18 +8,23 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
+from synth.dataset.folding import ROWS
+from synth.dataset.keys import Tables
+from synth.dataset.opening import is_related
+from synth.dataset.tables import Dataset
 from synth.errors import InputError, NotFittedError, UnknownColumnError
+from synth.fitting.decisions import DatasetDecisions, decide_dataset, own_columns
 from synth.fitting.noisy.checks import check_source
-from synth.fitting.related.decisions import DatabaseDecisions, decide_database, own_columns
-from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.conditionals import Conditionals
+from synth.models.autoregressive.ensemble import Ensemble
 from synth.models.base import LikelihoodModel
 from synth.models.device import chosen_device, working_on
+from synth.parsing.schema import empty_table
 from synth.privacy.spending import Spending
 from synth.progress import OnProgress
 from synth.sampling.blocks import Block, blocks_of
+from synth.sampling.families.sampler import FamilySampler
 from synth.sampling.log_prob import log_prob
-from synth.sampling.related.sampler import DatabaseSampler
 from synth.sampling.request import Shares, Stratum, checked_seed, make_strata
 from synth.sampling.sampler import Sampler
 from synth.spec.database import DatabaseSpec
@@ -27,11 +32,6 @@ from synth.spec.fitting import FitSpec
 from synth.synthesizer.encoding import Whole, fit_encoders, learned_rows
 from synth.synthesizer.folder import FittedModel
 from synth.synthesizer.training import Training, build_model
-from synth.tables.related.database import Database
-from synth.tables.related.folding import ROWS
-from synth.tables.related.keys import Tables
-from synth.tables.related.sources import is_related
-from synth.tables.schema import empty_table
 
 Where = str | Sequence[str]
 
@@ -44,7 +44,7 @@ class Engine:
 
     def __init__(self, spec: FitSpec, fitted: FittedModel | None = None) -> None:
         self.spec, self._fitted = DatabaseSpec.taken_from(spec), fitted
-        self._sampler: Sampler | DatabaseSampler | None = None
+        self._sampler: Sampler | FamilySampler | None = None
 
     @classmethod
     def load(cls, folder: str | Path, *, device: str = "auto") -> Self:
@@ -59,14 +59,14 @@ class Engine:
         tables: Tables,
         *,
         on_progress: OnProgress | None = None,
-        decisions: DatabaseDecisions | None = None,
+        decisions: DatasetDecisions | None = None,
     ) -> Self:
         """Under epsilon, `decisions` only say that the source has been checked."""
         training = Training(self.spec, self.device, on_progress)
         if not self.spec.protection.epsilon:
             return self._train(training, self._fit_encoders(tables, decisions, None))
         if is_related(self.spec, {ROWS: tables[ROWS].schema}):
-            decide_database(tables, self.spec)  # It refuses list columns by name.
+            decide_dataset(tables, self.spec)  # It refuses list columns by name.
         if not decisions:
             check_source(tables[ROWS], self.spec)
         with working_on(self.device):
@@ -77,7 +77,7 @@ class Engine:
         self,
         tables: Tables,
         *,
-        decisions: DatabaseDecisions | None = None,
+        decisions: DatasetDecisions | None = None,
         whole: Whole | None = None,
     ) -> Self:
         """The first half of `fit`. A release passes the `decisions` that it has made of the `whole`
@@ -130,7 +130,7 @@ class Engine:
     def meets(self, tables: Tables, where: Where) -> np.ndarray:
         """Which roots meet the conditions, as `sample` reads them."""
         root, (asked,) = self.decisions.graph.root, self._strata(where, None)
-        table = own_columns(self.decisions.database(tables), root, None)
+        table = own_columns(self.decisions.dataset(tables), root, None)
         frame = self.fitted.tables[root].transformer.columns.read(table)
         met = (allowed.meets(frame[name]) for name, allowed in asked.conditions.items())
         return np.logical_and.reduce([np.ones(len(table), bool), *met])
@@ -153,12 +153,12 @@ class Engine:
         return self._fitted
 
     @property
-    def sampler(self) -> Sampler | DatabaseSampler:
+    def sampler(self) -> Sampler | FamilySampler:
         self._sampler = self._sampler or self._new_sampler()
         return self._sampler
 
     @property
-    def decisions(self) -> DatabaseDecisions:
+    def decisions(self) -> DatasetDecisions:
         return self.fitted.decisions
 
     @property
@@ -219,18 +219,18 @@ class Engine:
             raise InputError("With epsilon, a fit has one budget and so no halves. Call fit.")
 
     def _fit_encoders(
-        self, tables: Tables, decisions: DatabaseDecisions | None, whole: Whole | None
-    ) -> Database:
+        self, tables: Tables, decisions: DatasetDecisions | None, whole: Whole | None
+    ) -> Dataset:
         self._fitted, real = fit_encoders(tables, self.spec, decisions, whole)
         self._sampler = None
         return real
 
-    def _train(self, training: Training, real: Database) -> Self:
+    def _train(self, training: Training, real: Dataset) -> Self:
         with working_on(self.device):
             self._fitted, self._sampler = training.trained(self.fitted, real), None
         return self
 
-    def _new_sampler(self) -> Sampler | DatabaseSampler:
+    def _new_sampler(self) -> Sampler | FamilySampler:
         fitted, decided = self.fitted, self.decisions
         if fitted.weights is None:
             raise NotFittedError("This synthesizer is not trained. Call fit first.")
@@ -241,8 +241,8 @@ class Engine:
                 model.eval()
             return Sampler(transformer, model, self.device)
         # Rows with a context are drawn in many small steps, so always on the CPU.
-        networks = {n: Conditionals(Committee.from_tensors(w)) for n, w in fitted.weights.items()}
-        return DatabaseSampler(fitted.linked, networks, decided.unfolded_schemas())
+        networks = {n: Conditionals(Ensemble.from_tensors(w)) for n, w in fitted.weights.items()}
+        return FamilySampler(fitted.linked, networks, decided.unfolded_schemas())
 
     def _strata(self, where: Where, shares: Shares | None) -> list[Stratum]:
         root = self.decisions.graph.root

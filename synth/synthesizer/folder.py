@@ -10,19 +10,19 @@ import pyarrow as pa
 import safetensors.torch
 from torch import Tensor
 
+from synth.dataset.folding import ROWS, Folding
+from synth.dataset.graph import Graph
 from synth.errors import InputError
-from synth.fitted.database import FittedDatabase
+from synth.fitted.dataset import FittedDataset
+from synth.fitted.decisions import Decisions
 from synth.fitted.sequence import with_token_names
 from synth.fitted.table import FittedTable
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Spending
 from synth.spec.database import DatabaseSpec
 from synth.storage.location import Location
 from synth.storage.stored import Stored
 from synth.synthesizer import migrations
-from synth.tables.related.folding import ROWS, Folding
-from synth.tables.related.graph import Graph
-from synth.transform.decisions import Decisions
 
 FORMAT_VERSION = 3
 DESCRIPTION = "model.json"
@@ -65,15 +65,15 @@ class Description(Stored):
 class FittedModel:
     """All that fitting makes. A table that leaves nothing to learn has no weights."""
 
-    decisions: DatabaseDecisions
+    decisions: DatasetDecisions
     tables: dict[str, FittedTable]
     public: dict[str, pa.Table] = field(default_factory=dict)
     weights: dict[str, Weights] | None = None
     spending: Spending | None = None
 
     @property
-    def linked(self) -> FittedDatabase:
-        return FittedDatabase.of(self.decisions.graph, self.tables, self.public)
+    def linked(self) -> FittedDataset:
+        return FittedDataset.of(self.decisions.graph, self.tables, self.public)
 
     def with_token_names(self) -> Self:
         return (
@@ -128,12 +128,12 @@ class FittedModel:
         )
 
 
-def _decisions(stored: Description) -> DatabaseDecisions:
+def _decisions(stored: Description) -> DatasetDecisions:
     tables = {name: entry.decisions for name, entry in stored.tables.items()}
     if stored.layout:
-        return DatabaseDecisions(spec=stored.spec, tables=tables, **dict(stored.layout))
+        return DatasetDecisions(spec=stored.spec, tables=tables, **dict(stored.layout))
     schema = stored.tables[ROWS].encoding.transformer.columns.written_schema
-    return DatabaseDecisions.of_table(stored.spec, schema, tables[ROWS], rows=0)
+    return DatasetDecisions.of_table(stored.spec, schema, tables[ROWS], rows=0)
 
 
 def _read_description(folder: Location) -> Description:

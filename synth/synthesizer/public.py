@@ -9,19 +9,19 @@ import pandas as pd
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
+from synth.dataset.folding import ROWS
+from synth.dataset.opening import named_tables
 from synth.errors import InputError
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitted.decisions import Decisions
+from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Spending
 from synth.progress import OnProgress
 from synth.sampling.interpolation import interpolate
 from synth.sampling.request import Shares
+from synth.sources.intake import as_table
 from synth.spec.database import DatabaseSpec
 from synth.spec.fitting import FitSpec
 from synth.synthesizer.engine import Engine, Where
-from synth.tables.intake import as_table
-from synth.tables.related.folding import ROWS
-from synth.tables.related.sources import named_tables
-from synth.transform.decisions import Decisions
 
 Table: TypeAlias = pa.Table | pd.DataFrame
 Data: TypeAlias = Table | Mapping[str, Table]
@@ -248,6 +248,6 @@ class DatabaseSynthesizer(_Synthesizer):
         return self._engine.schemas
 
     @property
-    def decisions(self) -> DatabaseDecisions:
+    def decisions(self) -> DatasetDecisions:
         """Each table's treatments and people, and the notices of fitting."""
         return self._engine.decisions

@@ -10,11 +10,13 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
+from synth.dataset.folding import ROWS
+from synth.dataset.tables import Dataset
 from synth.fitted.table import FittedTable
 from synth.fitted.transformer import Transformer
+from synth.fitting.context.training_sets import training_sets
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.noisy.fit import fit_privately
-from synth.fitting.related.decisions import DatabaseDecisions
-from synth.fitting.related.reading import training_sets
 from synth.fitting.weights import limited_rows
 from synth.models.autoregressive.calibration import calibrate_in_context
 from synth.models.autoregressive.trainer import MIN_ROWS, train, untrained
@@ -23,15 +25,13 @@ from synth.models.base import Model
 from synth.models.checkpoint import Checkpoint
 from synth.models.training import Run
 from synth.progress import OnProgress, Progress
+from synth.sampling.feasibility import feasible_plan
 from synth.sampling.sampler import Sampler
-from synth.sampling.settling import settled_plan
 from synth.seeds import derive_rng, derive_seed
 from synth.spec.autoregressive import AutoregressiveSettings
 from synth.spec.fitting import FitSpec
 from synth.storage.location import Location
 from synth.synthesizer.folder import FittedModel, Weights
-from synth.tables.related.database import Database
-from synth.tables.related.folding import ROWS
 
 
 def build_model(transformer: Transformer, spec: FitSpec, device: str) -> Model | None:
@@ -56,7 +56,7 @@ class Training:
     _done: float = 0.0
     _steps: int = 0
 
-    def trained(self, fitted: FittedModel, real: Database) -> FittedModel:
+    def trained(self, fitted: FittedModel, real: Dataset) -> FittedModel:
         if fitted.decisions.is_flat:
             return self._without_context(fitted, real.tables[ROWS])
         return replace(fitted.with_token_names(), weights=self._in_context(fitted, real))
@@ -65,7 +65,7 @@ class Training:
         """The encoders and the model together, from one budget. All of it may be published."""
         fit = fit_privately(table, self.spec, self._run(self.spec.seed, 1.0, None))
         schema = fit.transformer.columns.written_schema
-        decisions = DatabaseDecisions.of_table(self.spec, schema, fit.decisions, fit.spending.rows)
+        decisions = DatasetDecisions.of_table(self.spec, schema, fit.decisions, fit.spending.rows)
         tables = {ROWS: FittedTable(transformer=fit.transformer)}
         return FittedModel(decisions, tables, weights=_weights(fit.model), spending=fit.spending)
 
@@ -78,11 +78,11 @@ class Training:
                 data = data[self._limit(run, people, derive_rng(seed, "limit"))]
             model.fit(data.to(self.device), run)
             model.eval()
-        plan = settled_plan(Sampler(transformer, model, self.device), derive_rng(seed, "trial"))
+        plan = feasible_plan(Sampler(transformer, model, self.device), derive_rng(seed, "trial"))
         settled = FittedTable(transformer=transformer.model_copy(update={"plan": plan}))
         return replace(fitted, tables={ROWS: settled}, weights=_weights(model))
 
-    def _in_context(self, fitted: FittedModel, real: Database) -> dict[str, Weights]:
+    def _in_context(self, fitted: FittedModel, real: Dataset) -> dict[str, Weights]:
         """Each table is checkpointed in a file of its own, named after `checkpoint`."""
         efforts = {n: math.sqrt(own.size) * len(own.encoders) for n, own in fitted.tables.items()}
         files = [self.checkpoint and f"{self.checkpoint}.{at}" for at in range(len(efforts))]
@@ -106,7 +106,7 @@ class Training:
         if len(data) < MIN_ROWS:
             trained = untrained(data, settings, run.seed, run)
         else:
-            trained = train(data, settings, run.seed, run).committee
+            trained = train(data, settings, run.seed, run).ensemble
         calibrate_in_context(trained, data)
         return {name: tensor.cpu() for name, tensor in trained.tensors().items()}
 

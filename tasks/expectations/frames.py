@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prefect_synth.tasks.expectations.planned import Planned
-from synth.columns import arrow
-from synth.tables.source import Source
+from synth.parsing import arrow
+from synth.sources.source import Source
 
 EXACT_IN_FLOAT = 2**53
 PIECE_CELLS = 20_000_000

@@ -10,7 +10,7 @@ import pyarrow as pa
 from prefect_synth.tasks.expectations.planned import Planned
 from prefect_synth.tasks.expectations.suites import holds
 from prefect_synth.tasks.runtime.references import TableRef
-from synth.fitting.related.decisions import source_key_checks
+from synth.fitting.decisions import source_key_checks
 from synth.spec.database import foreign_columns
 from synth.spec.whole import Spec
 

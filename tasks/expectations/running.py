@@ -23,10 +23,10 @@ from prefect_synth.tasks.expectations.frames import (
 )
 from prefect_synth.tasks.expectations.planned import COLUMN_KEYS, Planned
 from prefect_synth.tasks.expectations.typed import typed_source
+from synth.encoding.forms import Forms
 from synth.errors import InputError
+from synth.sources.source import Source
 from synth.spec.base import suggestion
-from synth.tables.source import Source
-from synth.transform.forms import Forms
 
 _NO_CELLS = {"result_format": "BASIC", "partial_unexpected_count": 0}
 _COLUMN_LIST_KEYS = ("column_list", "column_set")

@@ -12,17 +12,17 @@ import pyarrow.compute as pc
 from prefect_synth.tasks.expectations.frames import EXACT_IN_FLOAT, as_series
 from prefect_synth.tasks.expectations.planned import Planned
 from prefect_synth.tasks.expectations.typed import typed_source
-from synth.columns import arrow
 from synth.columns.people import Threshold, common_values
 from synth.columns.roles import Treatment
-from synth.fitting.rules.broken import broken_rows
+from synth.encoding.categories import OTHER
+from synth.fitted.decisions import Decisions
+from synth.fitting.rules import broken_rows
 from synth.metrics.emptiness import is_empty
+from synth.parsing import arrow
+from synth.sources.source import Source
 from synth.spec.columns import Role
 from synth.spec.rules import UniqueRule
 from synth.spec.whole import Spec
-from synth.tables.source import Source
-from synth.transform.categories import OTHER
-from synth.transform.decisions import Decisions
 
 _IN_SET = "expect_column_values_to_be_in_set"
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
-from synth.tables.source import Source
-from synth.transform.forms import Forms
+from synth.encoding.forms import Forms
+from synth.sources.source import Source
 
 
 def typed_source(source: Source, forms: Forms) -> Source:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Set
 from importlib.metadata import version
 
-from synth.fitting.decisions import PROTECTION_VERSION
+from synth.inference.decisions import PROTECTION_VERSION
 from synth.seeds import derive_seed
 from synth.spec.whole import Spec
 

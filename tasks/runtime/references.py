@@ -9,12 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict
 
+from synth.dataset.folding import ROWS
+from synth.dataset.subset import bounded_subset, is_bounded
 from synth.errors import SynthError
+from synth.parsing.schema import plain_schema
 from synth.release.manifest import DataFile
+from synth.sources.parquet import ParquetSource
+from synth.sources.writing import write_blocks
 from synth.storage.location import Location
 from synth.synthesizer.engine import Engine
-from synth.tables import ParquetSource, bounded_subset, is_bounded, plain_schema, write_blocks
-from synth.tables.related.folding import ROWS
 
 Tables = dict[str, pa.Table]
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from prefect_synth.tasks.runtime.references import Tables, part_path
+from synth.dataset.writing import write_tables
 from synth.release.manifest import DataFile
 from synth.storage.location import Location
 from synth.synthesizer.engine import Engine
-from synth.tables.related.writing import write_tables
 
 
 def write_sample(

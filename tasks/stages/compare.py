@@ -12,6 +12,7 @@ from prefect_synth.tasks.runtime.references import Snapshot
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Run
 from prefect_synth.tasks.tracking.record import SCORECARD, Record, profile_path
+from synth.dataset.folding import ROWS
 from synth.errors import SourceInvalidError
 from synth.metrics.scorecard import Scorecard, read_scorecard
 from synth.release import changes
@@ -19,7 +20,6 @@ from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.whole import Spec
-from synth.tables.related.folding import ROWS
 
 log = logging.getLogger("synth.release")
 

@@ -3,29 +3,29 @@
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Run, Split
+from synth.fitting.decisions import DatasetDecisions, decide_dataset
 from synth.fitting.noisy.checks import check_cap
 from synth.fitting.noisy.people import check_size
-from synth.fitting.related.decisions import DatabaseDecisions, decide_database
-from synth.fitting.related.preparing import split_families
+from synth.fitting.preparing import split_families
 from synth.release.audit import check_auditable
 
 
 @stage("decide the roles")
-def decide(run: Run) -> DatabaseDecisions:
+def decide(run: Run) -> DatasetDecisions:
     """Under epsilon, only enough to validate and split by. The fit decides anew, and pays."""
     spec, source, protection = run.spec, run.source, run.spec.protection
     if spec.audit:
         check_auditable(spec)
     if protection.epsilon:
         check_size(source.rows, len(source.arrow_schema()))
-    decisions = decide_database(source.subset.read_all(), spec)
+    decisions = decide_dataset(source.subset.read_all(), spec)
     if protection.epsilon and (names := protection.person_columns):
         check_cap(source.open().read(list(dict.fromkeys(names))), protection)
     return decisions
 
 
 @stage("split off the holdout")
-def split(run: Run, decisions: DatabaseDecisions) -> Split:
+def split(run: Run, decisions: DatasetDecisions) -> Split:
     """Nothing is fitted on the holdout."""
     spec = run.spec
     # Under epsilon, a subset's size would follow from the private number of rows.

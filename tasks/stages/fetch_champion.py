@@ -17,11 +17,11 @@ from synth.errors import InputError, SourceInvalidError
 from synth.release.ledger import Ledger
 from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
+from synth.sources.source import check_limits
 from synth.spec.database import DatabaseSpec
 from synth.spec.reading import parse_spec
 from synth.spec.whole import Spec
 from synth.synthesizer.engine import Engine
-from synth.tables import check_limits
 
 _RELEASE_FIRST = "Make a new release, and then sample."
 _PROTECTING = {"columns", "rules", "history", "root", "tables", "public", "max_children"}

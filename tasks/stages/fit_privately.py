@@ -7,7 +7,7 @@ from prefect_synth.tasks.runtime.journal import TRAIN, Reporter
 from prefect_synth.tasks.runtime.references import ModelRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Run
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Claim
 from synth.release.ledger import Ledger
 from synth.release.reports.guarantee import spending_metrics
@@ -29,7 +29,7 @@ def check_ledger(spec: Spec) -> None:
 
 
 @stage(TRAIN)
-def fit_privately(run: Run, decisions: DatabaseDecisions, rows: TableRef) -> tuple[ModelRef, Claim]:
+def fit_privately(run: Run, decisions: DatasetDecisions, rows: TableRef) -> tuple[ModelRef, Claim]:
     """It runs here and not on the GPU pool, and has no checkpoint: noise is never stored."""
     ledger, folder = Ledger(run.store), run.training_folder()
     if paid := _paid_fit(folder, ledger):
@@ -53,7 +53,7 @@ def _paid_fit(folder: Location, ledger: Ledger) -> tuple[ModelRef, Claim] | None
 
 
 def _fit(
-    run: Run, decisions: DatabaseDecisions, rows: TableRef, folder: Location, ledger: Ledger
+    run: Run, decisions: DatasetDecisions, rows: TableRef, folder: Location, ledger: Ledger
 ) -> None:
     spec, tables = run.spec, rows.read_all()
     engine = Engine(spec.overridden(device=device_here(spec)))

@@ -4,12 +4,12 @@ from prefect_synth.tasks.runtime.job import TrainingJob
 from prefect_synth.tasks.runtime.references import ModelRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Run
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitting.decisions import DatasetDecisions
 from synth.synthesizer.engine import Engine
 
 
 @stage("fit the transformer")
-def fit_transformer(run: Run, decisions: DatabaseDecisions, rows: TableRef) -> TrainingJob:
+def fit_transformer(run: Run, decisions: DatasetDecisions, rows: TableRef) -> TrainingJob:
     spec, folder = run.spec, run.training_folder()
     if not (transformer := ModelRef.find(folder / "transformer")):
         whole = {name: table.open() for name, table in run.source.tables().items()}

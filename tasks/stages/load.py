@@ -15,10 +15,10 @@ from prefect_synth.tasks.runtime.references import (
 )
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
+from synth.dataset.digest import ContentDigest
+from synth.dataset.folding import ROWS
+from synth.dataset.opening import is_related, open_tables
 from synth.spec.whole import Spec
-from synth.tables import ContentDigest
-from synth.tables.related.folding import ROWS
-from synth.tables.related.sources import is_related, open_tables
 
 
 @stage("load the source")

@@ -11,14 +11,14 @@ from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.stages.run import Run
 from prefect_synth.tasks.tracking.champion import set_champion
 from prefect_synth.tasks.tracking.record import Record, client
-from synth.fitting.decisions import PROTECTION_VERSION
+from synth.dataset.folding import ROWS
 from synth.gate import Approved
+from synth.inference.decisions import PROTECTION_VERSION
 from synth.release.manifest import Column, Manifest, Table
 from synth.release.reports.card import render_card
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
-from synth.tables.related.folding import ROWS
 
 log = logging.getLogger("synth.release")
 

@@ -9,11 +9,11 @@ from prefect_synth.tasks.stages.run import Model, Run
 from prefect_synth.tasks.tracking.record import MODEL_REPORT
 from prefect_synth.tasks.tracking.registry import register
 from synth.columns.roles import Treatment
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.dataset.split import split_holdout
+from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Claim
 from synth.storage.location import Location
 from synth.synthesizer.engine import Engine
-from synth.tables import split_holdout
 
 MAX_LOG_PROB_ROWS = 20_000
 
@@ -28,7 +28,7 @@ class ModelReport(BaseModel):
 def record_model(
     run: Run,
     folder: ModelRef,
-    decisions: DatabaseDecisions,
+    decisions: DatasetDecisions,
     holdout: BoundedRef,
     claim: Claim | None,
 ) -> Model:

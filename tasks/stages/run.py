@@ -10,7 +10,7 @@ from prefect_synth.tasks.runtime.journal import Journal
 from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot, TableRef, bounded
 from prefect_synth.tasks.runtime.workspace import Workspace
 from prefect_synth.tasks.tracking.record import Record
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Charge, Claim
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
@@ -39,7 +39,7 @@ class Run:
     def training_folder(self) -> Location:
         return self.workspace.training(training_key(self.spec, self.source.content))
 
-    def source_roots(self, decisions: DatabaseDecisions) -> int:
+    def source_roots(self, decisions: DatasetDecisions) -> int:
         """How many rows, people or families the source has. The decisions saw only its subset."""
         return round(decisions.roots * self.source.rows / self.source.subset.rows)
 
@@ -63,7 +63,7 @@ class Model:
 
     folder: ModelRef
     engine: Engine
-    decisions: DatabaseDecisions
+    decisions: DatasetDecisions
     claim: Claim | None
     """Its privacy guarantee, if it was fitted under epsilon."""
 

@@ -43,7 +43,7 @@ def _meeting(model: Model, tables: Tables, where: Sequence[str]) -> Tables | Non
     if not where or (is_met := model.engine.meets(tables, where)).sum() < MIN_ROWS:
         return None
     graph = model.decisions.graph
-    kept = model.decisions.database(tables).kept({graph.root: is_met})
+    kept = model.decisions.dataset(tables).kept({graph.root: is_met})
     return model.decisions.folding.folded(kept.tables, graph)
 
 

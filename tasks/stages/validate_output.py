@@ -18,12 +18,12 @@ from prefect_synth.tasks.runtime.references import BoundedRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Model, Run
 from prefect_synth.tasks.stages.validate_source import failures_of
+from synth.dataset.folding import ROWS
 from synth.errors import GateRefusedError
 from synth.gate import Question, Verdict
 from synth.gate.terms import Terms
 from synth.metrics.figures import Figure
 from synth.spec.whole import Spec
-from synth.tables.related.folding import ROWS
 
 
 @stage("validate the output")

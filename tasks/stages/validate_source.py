@@ -11,17 +11,17 @@ from prefect_synth.tasks.runtime.references import TableRef, Tables
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Run
 from prefect_synth.tasks.tracking.record import profile_path
+from synth.encoding.forms import Forms
 from synth.errors import GateRefusedError, SourceInvalidError
-from synth.fitting.decisions import check_enough_people
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitted.decisions import Decisions
+from synth.fitting.decisions import DatasetDecisions
 from synth.gate import Verdict
 from synth.gate.checks import source_rows
 from synth.gate.terms import Terms
+from synth.inference.decisions import check_enough_people
 from synth.metrics.scorecard import check_target
 from synth.release import changes
-from synth.tables import check_limits
-from synth.transform.decisions import Decisions
-from synth.transform.forms import Forms
+from synth.sources.source import check_limits
 
 
 @stage("validate the keys")
@@ -29,12 +29,12 @@ def validate_keys(run: Run) -> None:
     """Stop a database whose keys do not join, before anything is decided from them."""
     suites = key_suites(run.spec, run.source, run.spec.max_orphans)
     if failures := failures_of(run, "keys", run.source, suites, {}):
-        remedy = "Mend the source, or the spec's keys, parents and max_orphans."
+        remedy = "Repair the source, or the spec's keys, parents and max_orphans."
         raise SourceInvalidError(listed("The source failed validation", failures, remedy))
 
 
 @stage("validate the source")
-def validate_source(run: Run, decisions: DatabaseDecisions) -> None:
+def validate_source(run: Run, decisions: DatasetDecisions) -> None:
     spec, tables, suites = run.spec, run.source.subset.read_all(), {}
     decided = {name: decisions.of_source(name) for name in decisions.private}
     for name, table in tables.items():
@@ -44,7 +44,7 @@ def validate_source(run: Run, decisions: DatabaseDecisions) -> None:
             schema = released_schema(schema, own)
         build(own_expectations(spec, "output", name), schema.names)  # A typo must not wait.
     if failures := failures_of(run, "source", run.source, suites, decided):
-        remedy = "Mend the source, or the spec's expectations, rules and keys."
+        remedy = "Repair the source, or the spec's expectations, rules and keys."
         raise SourceInvalidError(listed("The source failed validation", failures, remedy))
     _check_enough(run, decisions, tables)
     check_target(tables, spec.target, decisions)
@@ -77,7 +77,7 @@ def failures_of(
     return failures
 
 
-def _check_enough(run: Run, decisions: DatabaseDecisions, tables: Tables) -> None:
+def _check_enough(run: Run, decisions: DatasetDecisions, tables: Tables) -> None:
     count, policy, root = run.source_roots(decisions), run.spec.gate, decisions.graph.root
     if (check := source_rows(count, Terms(policy))).has_failed:
         unit = "rows" if decisions.is_flat else "families"
@@ -86,5 +86,5 @@ def _check_enough(run: Run, decisions: DatabaseDecisions, tables: Tables) -> Non
             f"{policy.min_rows:,}. Release a larger table.",
             Verdict(results=[check]),
         )
-    own, roots = decisions.tables[root], decisions.database(tables).tables[root]
+    own, roots = decisions.tables[root], decisions.dataset(tables).tables[root]
     check_enough_people(own.typed(roots), own, run.spec.holdout)

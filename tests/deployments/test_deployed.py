@@ -7,8 +7,9 @@ import httpx
 import pyarrow.parquet as pq
 import pytest
 
+from synth.sources.opening import read_table
+from synth.sources.writing import write_blocks
 from synth.storage.location import Location
-from synth.tables import read_table, write_blocks
 from tests.harness import small_table, wait_until, whole_release
 
 NEVER_SOON = {"cron": "0 2 29 2 *", "timezone": "Asia/Tokyo"}

@@ -15,7 +15,7 @@ from prefect import get_client
 from prefect.client.schemas.filters import ArtifactFilter
 
 from prefect_synth.tasks.tracking.record import Record, client
-from synth.tables.example import example_table
+from synth.sources.example import example_table
 from tests.harness import small_table, whole_release
 
 MARKER, EXTREME = "zq-marker-7731", 918_273_645

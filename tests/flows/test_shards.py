@@ -9,8 +9,9 @@ import cloudpickle
 import pyarrow.compute as pc
 import pytest
 
-from synth.tables import read_table, subset
-from synth.tables.source import Source
+from synth.dataset import subset
+from synth.sources.opening import read_table
+from synth.sources.source import Source
 from tests.harness import small_table, whole_release
 
 ROWS = 140_000
@@ -62,7 +63,7 @@ def test_the_release_is_the_same_on_dask_although_a_worker_dies(synth, project, 
 
 
 def test_a_source_past_the_bounds_is_sampled_and_released_at_its_size(synth, project, monkeypatch):
-    monkeypatch.setattr(subset, "MOST_ROWS", 3000)
+    monkeypatch.setattr(subset, "MAX_ROWS", 3000)
     monkeypatch.setattr("prefect_synth.tasks.expectations.frames.PIECE_CELLS", 100_000)
     table = small_table(rows=60_000)
     kinds = [*table["merchant_kind"].to_pylist()[:-25], *["rare"] * 25]

@@ -16,8 +16,8 @@ from synth.release.store import ReleaseFolder
 from synth.spec.columns import Protection
 from synth.synthesizer.folder import FORMAT_VERSION
 from tests.shop import SCHEMA, shop, statements
-from tests.synth.fitted import fit
 from tests.synth.fitting.noisy.tables import clinic, private
+from tests.synth.quick_fits import fit
 
 NARROW = {"width": 8, "bins": 12}
 

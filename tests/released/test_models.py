@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from synth import InputError, NotFittedError, Synthesizer
-from synth.fitting.rules.broken import broken_rows
+from synth.fitting.rules import broken_rows
 from tests.released.v1_tables import figures, small, whole
 
 VERSION_1 = Path(__file__).parent / "v1" / "models"

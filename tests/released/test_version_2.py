@@ -37,7 +37,7 @@ def test_several_networks_and_a_rare_classes_own_are_all_read():
     folder = V2 / "fraud"
     model = Synthesizer.load(folder)
     assert (
-        model._engine.sampler.model.committee.tensors().keys() == load_file(folder / WEIGHTS).keys()
+        model._engine.sampler.model.ensemble.tensors().keys() == load_file(folder / WEIGHTS).keys()
     )
     frauds = model.sample(2000, seed=0, where="fraud=true").to_pandas()
     assert (frauds.filter(like="mark") == 0).to_numpy().mean() > 0.75

@@ -17,11 +17,11 @@ from prefect_synth.tasks.expectations.suites import (
     own_expectations,
     source_suite,
 )
+from synth.encoding.forms import Forms
 from synth.errors import InputError
-from synth.fitting.decisions import decide
+from synth.inference.decisions import decide
+from synth.sources.parquet import ParquetSource
 from synth.spec.whole import Spec
-from synth.tables import ParquetSource
-from synth.transform.forms import Forms
 
 ROWS = 1000
 

@@ -5,7 +5,7 @@ from prefect import flow, task
 
 from prefect_synth.tasks.runtime.stage import stage
 from synth.errors import GateRefusedError, SynthError
-from synth.tables import SourceChangedError
+from synth.sources.source import SourceChangedError
 from tests.harness import logged
 
 

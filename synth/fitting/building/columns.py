@@ -2,14 +2,14 @@
 
 import pyarrow as pa
 
-from synth.columns import arrow
+from synth.encoding.categories import OTHER, CategoryFormat
+from synth.encoding.columns import Columns, Format
+from synth.encoding.numbers import NumberFormat
 from synth.errors import InputError
+from synth.fitted.decisions import Decisions
 from synth.fitting.statistics import Statistics
-from synth.tables.schema import plain_schema, serialized
-from synth.transform.categories import OTHER, CategoryFormat
-from synth.transform.columns import Columns, Format
-from synth.transform.decisions import Decisions
-from synth.transform.numbers import NumberFormat
+from synth.parsing import arrow
+from synth.parsing.schema import plain_schema, serialized
 
 # Up to this share of rare rows is spread over the kept levels; more would distort them.
 MAX_FOLDED_SHARE = 0.01
@@ -32,7 +32,7 @@ def build_columns(statistics: Statistics, decisions: Decisions) -> Columns:
             one.name: _NULLS_ONLY if one.fake else build_format(statistics, one.name)
             for one in kept
         },
-        inventors={one.name: statistics.inventor(one) for one in kept if one.fake},
+        fakers={one.name: statistics.faker(one) for one in kept if one.fake},
     )
 
 

@@ -5,10 +5,10 @@ import warnings
 import numpy as np
 
 from synth.columns.values import ANY
+from synth.encoding.histogram import Histogram
+from synth.encoding.modes import DEVIATIONS, MAX_ALPHA, ModeEncoder, unit_scaled
 from synth.fitting.statistics import PartStatistics
 from synth.spec.settings import ModeSettings
-from synth.transform.histogram import Histogram
-from synth.transform.modes import DEVIATIONS, MAX_ALPHA, ModeEncoder, unit_scaled
 
 COMPONENTS = 10
 MIN_WEIGHT = 0.005

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from synth.transform.histogram import Histogram
-from synth.transform.tokens import TokenEncoder
+from synth.encoding.histogram import Histogram
+from synth.encoding.tokens import TokenEncoder
 
 
 def build_tokens(

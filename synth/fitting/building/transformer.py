@@ -1,12 +1,12 @@
 """A table's transformer: its columns, then its relations, then an encoder for each part."""
 
+from synth.fitted.decisions import Decisions
 from synth.fitted.transformer import Transformer
 from synth.fitting.building.columns import build_columns
 from synth.fitting.building.encoders import build_encoder
 from synth.fitting.statistics import Statistics
 from synth.seeds import derive_rng
 from synth.spec.fitting import FitSpec
-from synth.transform.decisions import Decisions
 
 
 def build_transformer(statistics: Statistics, decisions: Decisions, spec: FitSpec) -> Transformer:

@@ -8,9 +8,9 @@ from synth.constraints.plan import Plan
 from synth.constraints.products import Product
 from synth.constraints.sums import Sum
 from synth.context.keys import column_of
+from synth.encoding.avoidance import Avoidance
+from synth.encoding.histogram import Histogram
 from synth.fitting.counted.pools import free_classes
-from synth.transform.avoidance import Avoidance
-from synth.transform.histogram import Histogram
 
 # With fewer free numbers, a value would move too far to keep the distribution.
 MIN_FREE_SHARE, MIN_FREE = 0.04, 100

@@ -1,16 +1,21 @@
 """Fit a maker of codes: keys, references, and phone, card and account numbers."""
 
+import math
 import string
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.fakers.codes import Codes
+from synth.fakers.patterns import Pattern, code_points, counted_positions
+from synth.fitting.counted.pools import free_pools
 from synth.fitting.counted.real_column import RealColumn
-from synth.fitting.counted.shapes import common_shapes, fit_patterns
+from synth.inference.code_shapes import common_shapes, letters_of
 from synth.spec.columns import Fake
-from synth.transform.invented.codes import Codes
-from synth.transform.invented.patterns import Pattern
+
+MAX_SPELT = 200_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def fit_codes(column: RealColumn, fake: Fake) -> Codes:
         real = pc.replace_substring_regex(real, *kind.checked)
 
     def fitted(shape: list[str], extra: int) -> list[Pattern]:
-        return fit_patterns(_unchecked(shape + [string.digits] * extra, fake), real)
+        return _fit_patterns(_unchecked(shape + [string.digits] * extra, fake), real)
 
     if column.is_unique:
         patterns = [one for extra in (0, 1, 2, 4, 10) for one in fitted(shapes[0][0], extra)]
@@ -54,16 +59,25 @@ def fit_codes(column: RealColumn, fake: Fake) -> Codes:
     return Codes(name=column.name, fake=fake, patterns=roomiest, weights=weights)
 
 
-def are_codes(distinct: pa.Array, min_rows: int) -> bool:
-    """Whether most of the texts have one of a few shapes, and are not words."""
-    shapes = common_shapes(distinct, min_rows)
-    return sum(count for shape, count in shapes if not _has_words(shape)) > len(distinct) / 2
+def _fit_patterns(alphabets: list[str], real: pa.Array) -> list[Pattern]:
+    """A pattern for each pool that avoids the `real` texts."""
+    parts = (real[at : at + MAX_SPELT] for at in range(0, len(real) + 1, MAX_SPELT))
+    numbers = np.concatenate([_numbers(alphabets, part) for part in parts])
+    space = math.prod(len(alphabets[position]) for position in counted_positions(alphabets))
+    return [Pattern(alphabets=alphabets, pool=pool) for pool in free_pools(numbers, 0, space)]
 
 
-def _has_words(alphabets: list[str]) -> bool:
-    letters, spaces = "".join(alphabets), alphabets.count(" ")
-    has_lower_case, has_digits = any(map(str.islower, letters)), any(map(str.isdigit, letters))
-    return (has_lower_case and (spaces > 0 or not has_digits)) or (spaces > 2 and letters.isupper())
+def _numbers(alphabets: list[str], real: pa.Array) -> np.ndarray:
+    """The numbers that the texts spell, of those that fit the alphabets."""
+    letters = letters_of(real, len(alphabets))
+    numbers, fits = np.zeros(len(letters), np.int64), np.ones(len(letters), bool)
+    counted = counted_positions(alphabets)
+    for position in counted:
+        points = code_points(alphabets[position])
+        digits = np.searchsorted(points, letters[:, position]).clip(max=len(points) - 1)
+        fits &= points[digits] == letters[:, position]
+        numbers = numbers * len(points) + digits
+    return numbers[fits]
 
 
 def _capacity(pattern: Pattern) -> int:

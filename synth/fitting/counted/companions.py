@@ -3,7 +3,7 @@
 import numpy as np
 
 from synth.columns.values import Frame, Values
-from synth.transform.histogram import Histogram
+from synth.encoding.histogram import Histogram
 
 MAX_COMPANION_LEVELS = 150
 MAX_COMPANIONS = 40

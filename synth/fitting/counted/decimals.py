@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from synth.columns import arrow
-from synth.columns.people import People, Tally
+from synth.columns.people import People, ValueCounts
+from synth.parsing import arrow
 
 MAX_DECIMALS = 12
 # A few stray values do not make a column of prices count as unrounded.
@@ -25,7 +25,7 @@ def find_dusty(
     """The floats off the grid that enough people hold, each the commonest near its grid point."""
     if arrow.plain_type(column.type) != pa.float64():
         return []
-    tally = Tally.of(column, people)
+    tally = ValueCounts.of(column, people)
     floats = tally.values.to_numpy()
     common = np.flatnonzero((tally.holders >= min_rows) & np.isfinite(floats))
     floats = floats[common[np.argsort(-tally.rows[common], kind="stable")]]

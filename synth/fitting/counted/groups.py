@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from synth.fitting.cutoffs import MIN_REPEATED_SHARE
-from synth.transform.invented.groups import Grouping
+from synth.fakers.groups import Grouping
+from synth.inference.cutoffs import MIN_REPEATED_SHARE
 
 MIN_GROUPS = 5
 

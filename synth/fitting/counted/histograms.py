@@ -4,8 +4,8 @@ import numpy as np
 
 from synth.columns.people import People, first_holdings
 from synth.columns.values import State, Values, dense_codes
+from synth.encoding.histogram import Histogram
 from synth.fitting.counted.ranges import fit_ranges
-from synth.transform.histogram import Histogram
 
 
 def fit_histogram(

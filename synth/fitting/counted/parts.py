@@ -13,6 +13,9 @@ from synth.constraints.finding import find_plan
 from synth.constraints.rules import RuleReader
 from synth.constraints.search import Search
 from synth.context.keys import column_of, part_of
+from synth.encoding.categories import CategoryFormat
+from synth.encoding.columns import Columns, Format
+from synth.encoding.scale import Scale, scales_of
 from synth.fitted.transformer import Transformer
 from synth.fitting.counted.companions import MAX_COMPANION_LEVELS, companion_labels
 from synth.fitting.counted.histograms import fit_histogram, weighted
@@ -24,9 +27,6 @@ from synth.fitting.weights import row_weights
 from synth.models.layout import Switch
 from synth.spec.columns import Role
 from synth.spec.fitting import FitSpec
-from synth.transform.categories import CategoryFormat
-from synth.transform.columns import Columns, Format
-from synth.transform.scale import Scale, scales_of
 
 PEOPLE_A_SPIKE = 100
 

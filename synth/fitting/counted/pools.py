@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from synth.fitting.id_shapes import are_long_numbers
-from synth.transform.invented.pool import Pool
+from synth.fakers.pool import Pool
+from synth.inference.id_shapes import are_long_numbers
 
 MAX_RESIDUES = 20_000
 MIN_FOR_RANGE = 50

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from synth.transform.ranges import Ranges
+from synth.encoding.ranges import Ranges
 
 MAX_RANGES = 1000
 # A coarser grid is taken if it holds this share of the rare rows, judged on enough values.

@@ -1,4 +1,4 @@
-"""What an inventor is shown of the real column. None of it is stored."""
+"""What a faker is shown of the real column. None of it is stored."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
-from synth.columns.people import People, Tally
+from synth.columns.people import People, ValueCounts
+from synth.parsing import arrow
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class RealColumn:
         return self.column.type
 
     @cached_property
-    def tally(self) -> Tally:
-        return Tally.of(arrow.as_integers(self.column), self.people)
+    def tally(self) -> ValueCounts:
+        return ValueCounts.of(arrow.as_integers(self.column), self.people)
 
     @property
     def distinct(self) -> pa.Array:

@@ -6,10 +6,10 @@ import numpy as np
 
 from synth.columns.people import Threshold, count_holders
 from synth.columns.values import Values
+from synth.encoding.histogram import Histogram
 from synth.fitting.counted.pieces import Pieces, Points, best_edges
 from synth.fitting.counted.spikes import stand_out, tallest
 from synth.fitting.counted.steps import MAX_CUTS, SmoothRanges
-from synth.transform.histogram import Histogram
 
 # Fewer values are as cheap to store as a curve through them.
 MIN_RUN = 20

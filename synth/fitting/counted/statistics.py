@@ -6,24 +6,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
-from synth.columns.people import People, Tally, Threshold
+from synth.columns.people import People, Threshold, ValueCounts
 from synth.columns.roles import Treatment
+from synth.encoding.avoidance import Avoidance
+from synth.encoding.columns import Columns
+from synth.encoding.numbers import NumberFormat
+from synth.fakers.kinds import Faker
 from synth.fitted.transformer import Transformer
 from synth.fitting.counted.avoidance import computed_columns, fit_avoidance
 from synth.fitting.counted.decimals import find_decimals, find_dusty
-from synth.fitting.counted.inventors import fit_inventor, fit_joined
+from synth.fitting.counted.fakers import fit_faker, fit_joined
 from synth.fitting.counted.parts import CountedParts
 from synth.fitting.counted.real_column import RealColumn
 from synth.fitting.statistics import FrequentValues, PartStatistics, Statistics
+from synth.parsing import arrow
+from synth.sources.source import Source
 from synth.spec.columns import Fake, Role
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import OrderRule, RangeRule
-from synth.tables.source import Source
-from synth.transform.avoidance import Avoidance
-from synth.transform.columns import Columns
-from synth.transform.invented.inventors import Inventor
-from synth.transform.numbers import NumberFormat
 
 # These are made up with no regard to the real values.
 _OWING_NOTHING = (Fake.UUID, Fake.ADDRESS, Fake.SENTENCE, Fake.BLANK)
@@ -51,7 +51,7 @@ class CountedStatistics(Statistics):
 
     def frequent_values(self, name: str) -> FrequentValues:
         column, (min_rows, people) = self._table[name], self._thresholds[name]
-        tally = Tally.of(column, people)
+        tally = ValueCounts.of(column, people)
         is_rare = tally.holders < min_rows
         if pa.types.is_dictionary(column.type) and column.type.ordered and column.num_chunks:
             # The order is part of the type, and so is a level that no row holds.
@@ -73,7 +73,7 @@ class CountedStatistics(Statistics):
             return []
         return find_dusty(self._table[name], decimals, *self._thresholds[name])
 
-    def inventor(self, treatment: Treatment) -> Inventor:
+    def faker(self, treatment: Treatment) -> Faker:
         assert treatment.fake
         name, (min_rows, people) = treatment.name, self._thresholds[treatment.name]
         column, is_key = self._table[name], treatment.role == Role.KEY
@@ -81,7 +81,7 @@ class CountedStatistics(Statistics):
         real = RealColumn(name, column, people, is_key, min_rows, self._spec.locale, others)
         if treatment.parts:
             return fit_joined(real, treatment.parts, treatment.separator)
-        return fit_inventor(real, treatment.fake)
+        return fit_faker(real, treatment.fake)
 
     def of_parts(self, columns: Columns, rng: np.random.Generator) -> PartStatistics:
         return CountedParts(self._table, columns, self._spec, self._people, rng, self._thresholds)

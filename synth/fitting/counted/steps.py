@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from synth.columns.values import Allowed
+from synth.encoding.ranges import Ranges
 from synth.fitting.counted.pieces import Pieces, Points, best_edges
 from synth.storage.stored import as_numbers
-from synth.transform.ranges import Ranges
 
 MAX_CUTS = 400
 MAX_STEPS = 500

@@ -5,8 +5,8 @@ from synth.constraints.products import Product
 from synth.constraints.search import Search
 from synth.constraints.sums import Sum
 from synth.context.keys import is_part
+from synth.encoding.histogram import Histogram
 from synth.fitting.counted.histograms import histogram_of_rows
-from synth.transform.histogram import Histogram
 
 
 def fit_supports(search: Search) -> dict[str, Histogram]:

@@ -5,29 +5,29 @@ import logging
 import numpy as np
 import pyarrow as pa
 
-from synth.columns import arrow
 from synth.columns.people import people_of
+from synth.dataset.subset import bounded_subset
+from synth.encoding.columns import Columns
+from synth.encoding.numbers import NumberFormat
 from synth.errors import InputError
-from synth.fitting.column_checks import check_columns, suits
-from synth.fitting.forms import declared_forms, find_forms, kept_as_written, typed_specs
+from synth.fitted.decisions import Decisions
 from synth.fitting.noisy.losses import NOTABLE_SHARE
 from synth.fitting.noisy.people import check_size, id_codes
 from synth.fitting.noisy.roles import public_treatment
 from synth.fitting.noisy.statistics import declared_ticks
-from synth.fitting.persons import find_people
-from synth.fitting.roles import keyed_by_rules
-from synth.fitting.rules.broken import obedient_rows
+from synth.fitting.rules import obedient_rows
+from synth.inference.column_checks import check_columns, suits
+from synth.inference.forms import declared_forms, find_forms, kept_as_written, typed_specs
+from synth.inference.people import find_people
+from synth.inference.roles import keyed_by_rules
 from synth.models.privbn.model import check_width
+from synth.parsing import arrow
+from synth.parsing.schema import serialized
 from synth.privacy.spending import Budget
+from synth.sources.intake import check_table
 from synth.spec.base import suggestion
 from synth.spec.columns import Protection, Role
 from synth.spec.fitting import FitSpec
-from synth.tables import bounded_subset
-from synth.tables.intake import check_table
-from synth.tables.schema import serialized
-from synth.transform.columns import Columns
-from synth.transform.decisions import Decisions
-from synth.transform.numbers import NumberFormat
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +93,7 @@ def _check_values(schema: pa.Schema, spec: FitSpec) -> None:
         values = field.name in spec.columns and spec.columns[field.name].values
         if values and (arrow.is_number(field.type) or arrow.is_time(field.type)):
             stored, formats = serialized(pa.schema([field])), {field.name: NumberFormat()}
-            columns = Columns(arrow_schema=stored, treatments=[], formats=formats, inventors={})
+            columns = Columns(arrow_schema=stored, treatments=[], formats=formats, fakers={})
             declared_ticks(field.name, values, columns)
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
 from synth.columns.values import Allowed, State, Values
+from synth.encoding.histogram import Histogram
+from synth.encoding.numbers import NumberFormat
 from synth.fitting.noisy.column_budget import ColumnBudget
 from synth.fitting.noisy.counts import (
     SECOND_LOOK_COST,
@@ -21,8 +22,7 @@ from synth.fitting.noisy.counts import (
 from synth.fitting.noisy.grids import noisy_decimals
 from synth.fitting.noisy.histograms import counts_histogram, number_histogram
 from synth.fitting.noisy.kinds import Kind, noisy_kind
-from synth.transform.histogram import Histogram
-from synth.transform.numbers import NumberFormat
+from synth.parsing import arrow
 
 DISTINCT_COST = 0.05
 # With more of its rows than this unaccounted for, a category gets a second look.

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
 from synth.columns.values import State, Values
 from synth.fitting.noisy.column_budget import ColumnBudget
+from synth.parsing import arrow
 
 COST = 0.25
 SECOND_LOOK_COST = 0.6

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from synth.encoding.tokens import TokenEncoder
+from synth.fitted.decisions import Decisions
 from synth.fitted.transformer import Transformer
 from synth.fitting.building.columns import build_columns
 from synth.fitting.building.tokens import equal_tokens
@@ -29,8 +31,6 @@ from synth.seeds import derive_rng
 from synth.spec.baselines import PrivbnSettings
 from synth.spec.fitting import FitSpec
 from synth.spec.marginals import MarginalsSettings
-from synth.transform.decisions import Decisions
-from synth.transform.tokens import TokenEncoder
 
 log = logging.getLogger(__name__)
 

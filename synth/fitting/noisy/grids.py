@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from synth.columns import arrow
+from synth.encoding.numbers import SECONDS_A_DAY, NumberFormat
 from synth.fitting.noisy.column_budget import ColumnBudget
 from synth.fitting.noisy.counts import SIGMAS
-from synth.transform.numbers import SECONDS_A_DAY, NumberFormat
+from synth.parsing import arrow
 
 COST = 0.05
 MAX_DECIMALS = 6

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.values import Allowed, State, Values
+from synth.encoding.histogram import Histogram
+from synth.encoding.numbers import SECONDS_A_DAY, NumberFormat
+from synth.encoding.ranges import Ranges
 from synth.fitting.noisy.column_budget import ColumnBudget
 from synth.fitting.noisy.counts import NoisyCounts
 from synth.fitting.noisy.grids import noisy_step, possible_steps
 from synth.fitting.noisy.intervals import Interval, Number, noisy_intervals
 from synth.storage.stored import as_numbers
-from synth.transform.histogram import Histogram
-from synth.transform.numbers import SECONDS_A_DAY, NumberFormat
-from synth.transform.ranges import Ranges
 
 # Ranges leave no gaps, so one between two intervals gets a count that is next to never drawn.
 GAP_ROWS = 1e-6

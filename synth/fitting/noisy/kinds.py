@@ -4,12 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
-from synth.columns.written.amounts import Amounts
-from synth.columns.written.dates import Dates
-from synth.columns.written.texts import is_blank, mask, matches, trimmed
 from synth.fitting.noisy.column_budget import ColumnBudget
-from synth.fitting.personal_data import UUID
+from synth.inference.personal_data import UUID
+from synth.parsing import arrow
+from synth.parsing.amounts import Amounts
+from synth.parsing.dates import Dates
+from synth.parsing.texts import is_blank, mask, matches, trimmed
 from synth.spec.columns import Fake
 
 Kind = Amounts | Dates | Fake

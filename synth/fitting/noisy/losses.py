@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 import pyarrow as pa
 
 from synth.columns.values import State
+from synth.encoding.histogram import Histogram
 from synth.fitting.noisy.counts import COST
 from synth.fitting.noisy.survey import Survey
 from synth.fitting.statistics import Part
-from synth.transform.histogram import Histogram
 
 # Noise excuses no more than this, or a table that is too small for its epsilon would pass the gate.
 MAX_EXCUSED = 0.15

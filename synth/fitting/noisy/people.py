@@ -5,14 +5,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
 from synth.columns.people import joint_codes, ranks_within
 from synth.columns.values import Values, row_hashes
+from synth.dataset.split import chosen_rows
+from synth.encoding.numbers import NumberFormat
 from synth.errors import InputError
+from synth.parsing import arrow
 from synth.seeds import derive_seed
 from synth.spec.columns import Protection
-from synth.tables.split import chosen_rows
-from synth.transform.numbers import NumberFormat
 
 # No subset is taken, since its size would have to follow from the private number of rows.
 MAX_CELLS = 200_000_000

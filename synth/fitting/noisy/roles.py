@@ -2,20 +2,20 @@
 
 import pyarrow as pa
 
-from synth.columns import arrow
 from synth.columns.roles import Treatment
 from synth.constraints.rules import named_columns
-from synth.fitting.column_checks import suits
-from synth.fitting.column_names import (
-    Says,
+from synth.fitting.noisy.column import NoisyColumn
+from synth.inference.column_checks import suits
+from synth.inference.column_names import (
+    NameHint,
     ends_in_key,
     is_named_like_id,
     is_named_like_subject,
     mentions_email,
-    name_says,
+    name_hint,
     named_as,
 )
-from synth.fitting.noisy.column import NoisyColumn
+from synth.parsing import arrow
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import UniqueRule
@@ -85,7 +85,7 @@ def _is_named_id(field: pa.Field) -> bool:
     name = field.name
     if not arrow.whole_limit(field.type):
         return False
-    if named_as(name) in (Fake.PHONE, Fake.CODE) and name_says(name) != Says.MEASURE:
+    if named_as(name) in (Fake.PHONE, Fake.CODE) and name_hint(name) != NameHint.MEASURE:
         return True
     if pa.types.is_floating(field.type):  # It need not be whole, as a `reynolds_number` is not.
         return ends_in_key(name)

@@ -10,11 +10,11 @@ from synth.constraints.limits import Within
 from synth.constraints.plan import Plan
 from synth.constraints.rules import RuleReader
 from synth.constraints.sums import Sum
+from synth.encoding.columns import Columns
+from synth.encoding.numbers import NumberFormat
 from synth.fitting.noisy.histograms import type_limits
+from synth.parsing.schema import empty_table
 from synth.spec.rules import AnyRule, SumRule
-from synth.tables.schema import empty_table
-from synth.transform.columns import Columns
-from synth.transform.numbers import NumberFormat
 
 
 def public_plan(columns: Columns, rules: Sequence[AnyRule]) -> Plan:

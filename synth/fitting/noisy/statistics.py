@@ -5,11 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from synth.columns import arrow
 from synth.columns.roles import Treatment
 from synth.columns.values import State
+from synth.encoding.categories import CategoryFormat
+from synth.encoding.columns import Columns
+from synth.encoding.conditions import condition
+from synth.encoding.histogram import Histogram
 from synth.errors import InputError
-from synth.fitting.counted.inventors import fit_inventor
+from synth.fakers.kinds import Faker, WholeNumbers
+from synth.fitting.counted.fakers import fit_faker
 from synth.fitting.counted.pools import free_pools
 from synth.fitting.counted.real_column import RealColumn
 from synth.fitting.noisy.column import NoisyColumn
@@ -17,14 +21,10 @@ from synth.fitting.noisy.counts import NoisyCounts
 from synth.fitting.noisy.histograms import counts_histogram
 from synth.fitting.noisy.rules import declared_bounds, public_plan
 from synth.fitting.statistics import FrequentValues, Part, PartStatistics, Statistics
+from synth.parsing import arrow
 from synth.spec.columns import Fake, Role
 from synth.spec.fitting import FitSpec
 from synth.storage.stored import as_numbers
-from synth.transform.categories import CategoryFormat
-from synth.transform.columns import Columns
-from synth.transform.conditions import condition
-from synth.transform.histogram import Histogram
-from synth.transform.invented.inventors import Inventor, WholeNumbers
 
 # Made-up numbers cannot avoid the real ones, so they are long, where real ids seldom are.
 MAX_ID_DIGITS = 13
@@ -43,7 +43,7 @@ class NoisyStatistics(Statistics):
     def decimals(self, name: str) -> int | None:
         return self._columns[name].decimals
 
-    def inventor(self, treatment: Treatment) -> Inventor:
+    def faker(self, treatment: Treatment) -> Faker:
         """Shapes are left out: each kind of value is made up as for a column with no rows."""
         assert treatment.fake
         name, is_key = treatment.name, treatment.role == Role.KEY
@@ -53,7 +53,7 @@ class NoisyStatistics(Statistics):
             pools = [pool for low in (top // 10, 0) for pool in free_pools(none, low, top)]
             return WholeNumbers(name=name, is_unique=is_key, pools=pools)
         empty = pa.chunked_array([pa.nulls(0, kind)])
-        return fit_inventor(
+        return fit_faker(
             RealColumn(name, empty, None, is_key, 1, self._spec.locale), treatment.fake
         )
 

@@ -5,24 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from synth.columns import arrow
-from synth.columns.written.declared import NONE
+from synth.encoding.forms import Forms
+from synth.encoding.forms.step import stored_field
+from synth.encoding.forms.written import Written
 from synth.errors import InputError
-from synth.fitting.column_checks import check_columns
-from synth.fitting.forms import declared_forms, typed_specs
+from synth.fitted.decisions import Decisions
 from synth.fitting.noisy.column import NoisyColumn
 from synth.fitting.noisy.column_budget import MAX_THRESHOLDS, ColumnBudget
 from synth.fitting.noisy.roles import paid_treatment, public_treatment, ruled_columns
 from synth.fitting.noisy.statistics import NoisyStatistics
-from synth.fitting.roles import keyed_by_rules
+from synth.inference.column_checks import check_columns
+from synth.inference.forms import declared_forms, typed_specs
+from synth.inference.roles import keyed_by_rules
+from synth.parsing import arrow
+from synth.parsing.declared import NONE
+from synth.parsing.schema import public_schema
 from synth.privacy.curator import Curator, Noisy
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.fitting import FitSpec
-from synth.tables.schema import public_schema
-from synth.transform.decisions import Decisions
-from synth.transform.forms import Forms
-from synth.transform.forms.step import stored_field
-from synth.transform.forms.written import Written
 
 ROWS_SHARE = 0.005
 # The most that the columns' own values may take. Most take half of theirs, and leave the rest.

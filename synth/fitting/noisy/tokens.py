@@ -3,8 +3,8 @@
 import numpy as np
 
 from synth.columns.values import Values
-from synth.transform.histogram import Histogram
-from synth.transform.tokens import TokenEncoder
+from synth.encoding.histogram import Histogram
+from synth.encoding.tokens import TokenEncoder
 
 MAX_BINS = 24
 

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import stats
 
-from synth.columns import arrow
 from synth.columns.people import joint_codes
 from synth.columns.public_lists import are_periods, are_places
+from synth.parsing import arrow
 
 MIN_VALUES, MIN_IDS = 50, 5
 MAX_PAIRS, MAX_PAIRS_A_VALUE = 2000, 20

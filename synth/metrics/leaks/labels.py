@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
-from synth.columns.bands import rare_extremes
 from synth.metrics.figures import Figure
+from synth.parsing import arrow
+from synth.parsing.bands import rare_extremes
 
 MAX_LABELS = 200
 

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
 from synth.columns.people import declared_person, joint_codes
 from synth.columns.sharing import differ_between_people, shared_rows
 from synth.metrics.emptiness import is_empty
@@ -15,6 +14,7 @@ from synth.metrics.inputs import Inputs
 from synth.metrics.leaks.holders import Cells, Holder, HolderSearch
 from synth.metrics.noise import LEARNED_ODDS, most_share, wilson
 from synth.metrics.values import Reader
+from synth.parsing import arrow
 from synth.seeds import derive_rng
 from synth.spec.columns import Fake
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from synth.dataset.tables import reordered
 from synth.metrics.features import Category, Feature, Matrices, encode
 from synth.metrics.subsets import Tables
-from synth.tables.related.database import reordered
 
 MAX_CUTS = 20
 SPARE_CUTS = 8

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.conditionals import Conditionals
+from synth.models.autoregressive.ensemble import Ensemble
 from synth.models.layout import Span, Wanted
 
 BLOCK_ROWS = 4096
@@ -17,21 +17,21 @@ GPU_BLOCK_ROWS = 65_536
 class AncestralSampler:
     """Draws (rows, spans) codes whose columns are in the order of drawing."""
 
-    def __init__(self, committee: Committee, spans: Sequence[Span]) -> None:
-        first = committee.members[0]
+    def __init__(self, ensemble: Ensemble, spans: Sequence[Span]) -> None:
+        first = ensemble.members[0]
         self.drawn_spans: list[int] = first.spans[first.order].tolist()
         self.spans = [spans[at] for at in self.drawn_spans]
-        self._shared = Conditionals(committee, [span.size for span in self.spans])
+        self._shared = Conditionals(ensemble, [span.size for span in self.spans])
         self._device = first.order.device
         self._experts = {
-            code: AncestralSampler(expert, spans) for code, expert in committee.experts.items()
+            code: AncestralSampler(expert, spans) for code, expert in ensemble.experts.items()
         }
 
     def blank(self, rows: int) -> Tensor:
         return torch.zeros(rows, len(self.spans), dtype=torch.long, device=self._device)
 
     def shift(self, place: int, logits: Tensor, only: int | None = None) -> None:
-        """Add to the committee's priors of a column, for all rows or `only` one leading class."""
+        """Add to the ensemble's priors of a column, for all rows or `only` one leading class."""
         classes = slice(None) if only is None else slice(only, only + 1)
         self._shared.shift(place, logits, classes)
         for code, expert in self._experts.items():

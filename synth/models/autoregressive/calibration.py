@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from synth.models.autoregressive.ancestral import AncestralSampler, pick, shifted
-from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.conditionals import Conditionals
+from synth.models.autoregressive.ensemble import Ensemble
 from synth.models.autoregressive.training_set import TrainingSet
 
 MIN_ROWS, MAX_ROWS, MAX_CHANCES = 8192, 65_536, 2**24
@@ -36,9 +36,9 @@ def calibrate(sampler: AncestralSampler, generator: torch.Generator) -> None:
 
 
 @torch.no_grad()
-def calibrate_in_context(committee: Committee, data: TrainingSet) -> None:
+def calibrate_in_context(ensemble: Ensemble, data: TrainingSet) -> None:
     """Rows with a context cannot be drawn here, so each column is corrected on the real rows."""
-    conditionals = Conditionals(committee, [data.spans[at].size for at in data.order])
+    conditionals = Conditionals(ensemble, [data.spans[at].size for at in data.order])
     data = data.rows(torch.arange(0, len(data), len(data) // MIN_ROWS + 1))
     assert data.is_free is not None
     codes = data.codes[list(data.order)].T.long()

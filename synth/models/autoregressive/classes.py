@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from synth.models.autoregressive.ancestral import AncestralSampler, pick, shifted
-from synth.models.autoregressive.committee import Committee
+from synth.models.autoregressive.ensemble import Ensemble
 from synth.models.autoregressive.evidence import (
     FIRST_PEOPLE,
     believed,
@@ -56,9 +56,9 @@ def shown_rows(classes: Tensor, people: Tensor, run: Run) -> Tensor:
 
 @torch.no_grad()
 def with_class_priors(
-    committee: Committee, spans: Sequence[Span], classes: Iterable[Class], run: Run
-) -> Committee:
-    corrected = committee.with_priors_for(spans[committee.lead].size)
+    ensemble: Ensemble, spans: Sequence[Span], classes: Iterable[Class], run: Run
+) -> Ensemble:
+    corrected = ensemble.with_priors_for(spans[ensemble.lead].size)
     sampler, generator = AncestralSampler(corrected, spans), run.generator("classes")
     for one in classes:
         _correct(sampler, one, generator)

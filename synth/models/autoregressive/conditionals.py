@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from synth.models.autoregressive.committee import Committee, averaged
+from synth.models.autoregressive.ensemble import Ensemble, averaged
 from synth.models.autoregressive.network import Network
 
 
@@ -16,15 +16,15 @@ class Conditionals:
     `sizes` has the number of codes at each place. Without it, the padding's chances of 0 follow.
     """
 
-    def __init__(self, committee: Committee, sizes: Sequence[int] | None = None) -> None:
-        self._members = [_Columns(member, sizes) for member in committee.members]
+    def __init__(self, ensemble: Ensemble, sizes: Sequence[int] | None = None) -> None:
+        self._members = [_Columns(member, sizes) for member in ensemble.members]
 
     def draws(self, place: int) -> bool:
         """False for a column that was given in every training row."""
         return place in self._members[0].priors
 
     def shift(self, place: int, logits: Tensor, classes: slice = slice(None)) -> None:
-        """Add to a column's priors, in the committee's own tensors."""
+        """Add to a column's priors, in the ensemble's own tensors."""
         for member in self._members:
             member.priors[place][:, classes] += logits[:, None]
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from synth.models.autoregressive.ancestral import AncestralSampler
 from synth.models.autoregressive.classes import Class, is_misdrawn
-from synth.models.autoregressive.committee import Committee
+from synth.models.autoregressive.ensemble import Ensemble
 from synth.models.autoregressive.evidence import believed, common_share
 from synth.models.autoregressive.trainer import train
 from synth.models.autoregressive.training_set import TrainingSet
@@ -28,12 +28,12 @@ ALLOWANCE = 0.25
 
 def expert_for(
     real: Class,
-    shared: Committee,
+    shared: Ensemble,
     spans: Sequence[Span],
     settings: AutoregressiveSettings,
     run: Run,
     seconds: float,
-) -> Committee | None:
+) -> Ensemble | None:
     """It has its own validation rows and limit on the gap. None if `shared` is good enough."""
     if not is_misdrawn(AncestralSampler(shared, spans), real, run.generator("misdrawn")):
         return None
@@ -54,7 +54,7 @@ def _span_of(real: Class, at: int, span: Span, common: float) -> Span:
 
 
 @torch.no_grad()
-def _loss(committee: Committee, codes: Tensor) -> float:
+def _loss(ensemble: Ensemble, codes: Tensor) -> float:
     """Of the columns after the lead."""
-    first = committee.members[0]
-    return -float(committee.log_prob(codes.T[first.spans])[first.order[1:]].sum(0).mean())
+    first = ensemble.members[0]
+    return -float(ensemble.log_prob(codes.T[first.spans])[first.order[1:]].sum(0).mean())

@@ -16,7 +16,7 @@ from synth.models.autoregressive.classes import (
     shown_rows,
     with_class_priors,
 )
-from synth.models.autoregressive.committee import Committee
+from synth.models.autoregressive.ensemble import Ensemble
 from synth.models.autoregressive.experts import expert_for
 from synth.models.autoregressive.order import MIN_RARE_ROWS, distant_classes, leading_span
 from synth.models.autoregressive.trainer import train
@@ -32,31 +32,31 @@ CLASSES_SHARE = 0.15
 log = logging.getLogger(__name__)
 
 
-def fit_committee(
+def fit_ensemble(
     spans: Sequence[Span], codes: Tensor, settings: AutoregressiveSettings, seed: int, run: Run
-) -> Committee:
+) -> Ensemble:
     data = TrainingSet.flat(spans, codes.T, lead := leading_span(spans, codes.T))
     if lead is None:
-        return train(data, settings, seed, run).committee
+        return train(data, settings, seed, run).ensemble
     shortened = replace(run, max_seconds=(1 - CLASSES_SHARE) * run.max_seconds)
     shared, _, kept, stopper = train(data, settings, seed, shortened)
     people = run.people_of(kept)
     people = torch.arange(len(kept), device=codes.device) if people is None else people
-    committee = _with_classes(shared, spans, codes[kept], people, settings, run)
-    if stopper.allows(committee):
-        return committee
+    ensemble = _with_classes(shared, spans, codes[kept], people, settings, run)
+    if stopper.allows(ensemble):
+        return ensemble
     log.warning("The classes got no care of their own, as that would pass the limit on the gap.")
     return shared
 
 
 def _with_classes(
-    shared: Committee,
+    shared: Ensemble,
     spans: Sequence[Span],
     codes: Tensor,
     people: Tensor,
     settings: AutoregressiveSettings,
     run: Run,
-) -> Committee:
+) -> Ensemble:
     lead, seconds = shared.lead, CLASSES_SHARE * run.max_seconds
     deadline, experts = time.monotonic() + seconds, {}
     distant = classes_of(codes, people, lead, distant_classes(spans, codes.T, lead), MIN_RARE_ROWS)
@@ -65,8 +65,8 @@ def _with_classes(
             experts[one.code] = expert
     is_shown, order = shown_rows(codes[:, lead], people, run), spans[lead].counts.argsort().tolist()
     rarest_first = classes_of(codes[is_shown], people[is_shown], lead, order, MIN_PEOPLE)
-    committee = replace(shared, experts=experts)
-    return with_class_priors(committee, spans, _until(deadline, rarest_first), run)
+    ensemble = replace(shared, experts=experts)
+    return with_class_priors(ensemble, spans, _until(deadline, rarest_first), run)
 
 
 def _until(deadline: float, classes: Iterable[Class]) -> Iterator[Class]:

@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import Tensor
 
-from synth.models.autoregressive.budget import Budget
+from synth.models.autoregressive.hyperparameters import Hyperparameters
 from synth.models.autoregressive.muon import Muon
 from synth.models.autoregressive.network import Network
 from synth.models.autoregressive.trainable import TrainableNetwork
@@ -25,26 +25,26 @@ class Learner:
         trainable: TrainableNetwork,
         codes: Tensor,
         is_scored: Tensor,
-        budget: Budget,
+        hyperparameters: Hyperparameters,
         generator: torch.Generator,
     ) -> None:
         self.average = copy.deepcopy(trainable).requires_grad_(False)
         self._trainable, self._codes, self._budget, self._generator = (
             trainable,
             codes,
-            budget,
+            hyperparameters,
             generator,
         )
         self._dtype = fast_dtype(codes.device)
         self._is_scored = None if is_scored.all() else is_scored
-        self._rows = codes.new_zeros(budget.batch, dtype=torch.long)
+        self._rows = codes.new_zeros(hyperparameters.batch, dtype=torch.long)
         self._rate = torch.tensor(ADAM_RATE, device=codes.device)
         self._muon = Muon(trainable.layers, self._dtype)
         self._adam = torch.optim.AdamW(
             [each for each in trainable.parameters() if each is not trainable.layers],
             lr=self._rate,
             betas=(0.9, 0.99),
-            weight_decay=budget.decay,
+            weight_decay=hyperparameters.decay,
             fused=True,
             capturable=codes.is_cuda,
         )
@@ -90,9 +90,9 @@ class Learner:
 
     def _dropout(self) -> Tensor | None:
         """One mask for all columns: drawing one each would cost more than the products."""
-        budget = self._budget
-        if not budget.dropout:
+        hyperparameters = self._budget
+        if not hyperparameters.dropout:
             return None
-        shape, device = (budget.batch, budget.width), self._codes.device
-        kept = torch.rand(shape, generator=self._generator, device=device) > budget.dropout
-        return kept.to(self._dtype) / (1 - budget.dropout)
+        shape, device = (hyperparameters.batch, hyperparameters.width), self._codes.device
+        kept = torch.rand(shape, generator=self._generator, device=device) > hyperparameters.dropout
+        return kept.to(self._dtype) / (1 - hyperparameters.dropout)

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from synth.models.autoregressive.ancestral import AncestralSampler
 from synth.models.autoregressive.calibration import calibrate
-from synth.models.autoregressive.committee import Committee
-from synth.models.autoregressive.fitting import fit_committee
+from synth.models.autoregressive.ensemble import Ensemble
+from synth.models.autoregressive.fitting import fit_ensemble
 from synth.models.autoregressive.trainer import MIN_ROWS, untrained
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.base import LikelihoodModel
@@ -27,7 +27,7 @@ MIN_EXPECTED_ROWS = 5
 
 
 class Autoregressive(LikelihoodModel):
-    """Its buffers are the tensors of a Committee, whose shapes are known only after training."""
+    """Its buffers are the tensors of an Ensemble, whose shapes are known only after training."""
 
     spans: Tensor
 
@@ -37,17 +37,17 @@ class Autoregressive(LikelihoodModel):
         self.register_buffer("spans", torch.arange(len(spans)))
 
     @property
-    def committee(self) -> Committee:
-        return Committee.from_tensors(dict(self.named_buffers()))
+    def ensemble(self) -> Ensemble:
+        return Ensemble.from_tensors(dict(self.named_buffers()))
 
     def fit(self, data: Encoded, run: Run) -> None:
         if len(data) < MIN_ROWS:
             rows = TrainingSet.flat(self._spans, data.codes.T)
             trained = untrained(rows, self._settings, self._seed, run)
         else:
-            trained = fit_committee(self._spans, data.codes, self._settings, self._seed, run)
+            trained = fit_ensemble(self._spans, data.codes, self._settings, self._seed, run)
         self.load_state_dict(trained.tensors())
-        calibrate(AncestralSampler(self.committee, self._spans), run.generator("calibration"))
+        calibrate(AncestralSampler(self.ensemble, self._spans), run.generator("calibration"))
 
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
@@ -58,12 +58,12 @@ class Autoregressive(LikelihoodModel):
         return super().load_state_dict(state_dict, strict, assign)
 
     def log_prob(self, codes: Tensor) -> Tensor:
-        return self.committee.log_prob(codes.T[self.spans]).sum(0)
+        return self.ensemble.log_prob(codes.T[self.spans]).sum(0)
 
     def sample(self, rows: int, generator: torch.Generator, wanted: Wanted) -> Encoded:
         """Columns up to the last conditioned one are drawn among their wanted codes. Keeping each
         such start in proportion to its weight makes it a draw from the true conditional."""
-        sampler = AncestralSampler(self.committee, self._spans)
+        sampler = AncestralSampler(self.ensemble, self._spans)
         cut = max((sampler.drawn_spans.index(at) + 1 for at in wanted), default=0)
         codes = sampler.blank(max(rows, MIN_TRIES) if wanted else rows)
         if wanted:

@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from synth.models.autoregressive.committee import Committee, TrainableCommittee
+from synth.models.autoregressive.ensemble import Ensemble, TrainableEnsemble
 from synth.models.device import fast_dtype
 
 PATIENCE = 5
@@ -28,7 +28,7 @@ MIN_LOSS = 3.0
 FIRST_GAP, FIRST_PRICE = 0.35, 0.9
 
 
-class Judged(NamedTuple):
+class WeightedRows(NamedTuple):
     """(slots, rows) codes, and each row's or drawn cell's weight in their mean loss."""
 
     codes: Tensor
@@ -45,7 +45,7 @@ class Judged(NamedTuple):
         return cls(codes.long(), weights if is_free is None else weights * is_free)
 
 
-class Stopper(nn.Module):
+class EarlyStopping(nn.Module):
     """Keeps in `best` the weights with the least loss and priced gap, of those within the limit."""
 
     least_loss: Tensor
@@ -56,9 +56,9 @@ class Stopper(nn.Module):
 
     def __init__(
         self,
-        start: TrainableCommittee,
-        validation: Judged,
-        probes: Judged,
+        start: TrainableEnsemble,
+        validation: WeightedRows,
+        probes: WeightedRows,
         max_gap: float,
         is_unsteady: bool = False,
     ) -> None:
@@ -80,8 +80,8 @@ class Stopper(nn.Module):
     @torch.no_grad()
     def judge(
         self,
-        trainable: TrainableCommittee,
-        twin: TrainableCommittee | None = None,
+        trainable: TrainableEnsemble,
+        twin: TrainableEnsemble | None = None,
         *,
         saw_probes: bool,
     ) -> dict[str, float]:
@@ -104,25 +104,25 @@ class Stopper(nn.Module):
         return {"validation_loss": validation, "training_loss": validation - gap}
 
     @torch.no_grad()
-    def allows(self, committee: Committee) -> bool:
+    def allows(self, ensemble: Ensemble) -> bool:
         """Whether weights that were changed after training are still within the limit."""
         self.chance_gap.copy_(self.kept_chance_gap)
-        validation, gap = self._measure(committee)
+        validation, gap = self._measure(ensemble)
         return gap <= self._limit(validation)
 
     def _limit(self, validation: float) -> float:
         return self._max_gap * max(validation, MIN_LOSS)
 
-    def _measure(self, committee: Committee) -> tuple[float, float]:
+    def _measure(self, ensemble: Ensemble) -> tuple[float, float]:
         """The validation loss, and the gap."""
-        committee = committee.computing_in(fast_dtype(self._probes.codes.device))
+        ensemble = ensemble.computing_in(fast_dtype(self._probes.codes.device))
         validation, training = (
-            -float((committee.log_prob(codes) * weights).sum())
+            -float((ensemble.log_prob(codes) * weights).sum())
             for codes, weights in (self._validation, self._probes)
         )
         return validation, validation - training - float(self.chance_gap)
 
-    def _offer(self, trainable: TrainableCommittee, validation: float, gap: float) -> bool:
+    def _offer(self, trainable: TrainableEnsemble, validation: float, gap: float) -> bool:
         """Keep the weights if they are the best yet. False if they are past the limit."""
         if gap > (limit := self._limit(validation)):
             return False
@@ -134,7 +134,7 @@ class Stopper(nn.Module):
             self.best.load_state_dict(trainable.state_dict())
         return True
 
-    def _step_back(self, trainable: TrainableCommittee) -> None:
+    def _step_back(self, trainable: TrainableEnsemble) -> None:
         """A small table can pass the limit between two checks, so try the weights in between."""
         between = copy.deepcopy(trainable)
         for parts in range(STEPS_BACK + 1, 1, -1):

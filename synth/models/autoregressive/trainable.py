@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from synth.models.autoregressive.budget import Budget
 from synth.models.autoregressive.features import FEATURES, feature_scales, smooth_features
+from synth.models.autoregressive.hyperparameters import Hyperparameters
 from synth.models.autoregressive.network import NEVER, Network, size_groups
 from synth.models.autoregressive.order import mutual_information
 from synth.models.autoregressive.training_set import TrainingSet
@@ -27,9 +27,11 @@ class Tokens(nn.Module):
     smooth_scale: Tensor
     log_shares: Tensor
 
-    def __init__(self, spans: Sequence[Span], budget: Budget, generator: torch.Generator) -> None:
+    def __init__(
+        self, spans: Sequence[Span], hyperparameters: Hyperparameters, generator: torch.Generator
+    ) -> None:
         super().__init__()
-        width, relative_rows = budget.width, min(budget.relative_rows, 1)
+        width, relative_rows = hyperparameters.width, min(hyperparameters.relative_rows, 1)
         count, size = len(spans), max(span.size for span in spans)
         features, shares = torch.zeros(count, size, FEATURES), torch.zeros(count, size, 1)
         for at, span in enumerate(spans):
@@ -41,7 +43,7 @@ class Tokens(nn.Module):
         # A token may stray from its neighbours only as far as it has the rows to show it.
         evidence = torch.where(features.any(2, keepdim=True), shares * relative_rows, shares.sqrt())
         free_scale = (MIN_FREEDOM + 10 * evidence).clamp(max=1)
-        inward, outward = (feature_scales(d + budget.smoothing) for d in DECAYS)
+        inward, outward = (feature_scales(d + hyperparameters.smoothing) for d in DECAYS)
         smooth_scale = torch.cat([inward.expand(-1, width), outward.expand(-1, width + 1)], 1)
         # A logit sums `width` output weights, so each moves less in a wider network.
         side = torch.ones(2 * width + 1)
@@ -70,7 +72,9 @@ class TrainableNetwork(nn.Module):
     base_mix: Tensor
     link_costs: Tensor
 
-    def __init__(self, data: TrainingSet, drawn: list[int], budget: Budget, seed: int) -> None:
+    def __init__(
+        self, data: TrainingSet, drawn: list[int], hyperparameters: Hyperparameters, seed: int
+    ) -> None:
         """`drawn` are the spans that get a tower."""
         super().__init__()
         generator, spans, count = torch.Generator().manual_seed(seed), data.spans, len(drawn)
@@ -94,10 +98,10 @@ class TrainableNetwork(nn.Module):
         self.register_buffer("unused", unused[slots[:count]])
         self.register_buffer("base_mix", CONTEXT_NORM * nn.functional.normalize(mix))
         self.groups = nn.ModuleList(
-            Tokens([spans[at] for at in group], budget, generator) for group in groups
+            Tokens([spans[at] for at in group], hyperparameters, generator) for group in groups
         )
         self.gates = nn.Parameter(torch.zeros(count, len(slots)))
-        depth, width = budget.depth, budget.width
+        depth, width = hyperparameters.depth, hyperparameters.width
         shape = (depth, count, width, width)
         self.layers = nn.Parameter(torch.randn(shape, generator=generator) / width**0.5)
         self.biases = nn.Parameter(torch.zeros(depth, count, 1, width))

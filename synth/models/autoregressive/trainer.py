@@ -13,12 +13,12 @@ from synth.models.autoregressive.batches import (
     swapped_probes,
     validation_split,
 )
-from synth.models.autoregressive.budget import Budget
-from synth.models.autoregressive.committee import Committee, TrainableCommittee
+from synth.models.autoregressive.ensemble import Ensemble, TrainableEnsemble
+from synth.models.autoregressive.hyperparameters import Hyperparameters
 from synth.models.autoregressive.learner import Learner
 from synth.models.autoregressive.replay import replays
 from synth.models.autoregressive.schedule import WARM_UP_STEPS, Schedule
-from synth.models.autoregressive.stopping import Judged, Stopper
+from synth.models.autoregressive.stopping import EarlyStopping, WeightedRows
 from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.autoregressive.traits import fresh_cells
@@ -34,44 +34,42 @@ MIN_ROWS = 20
 class Trained(NamedTuple):
     """`held` and `kept` number the validation and the training rows."""
 
-    committee: Committee
+    ensemble: Ensemble
     held: Tensor
     kept: Tensor
-    stopper: Stopper
+    stopper: EarlyStopping
 
 
 class _Job(NamedTuple):
-    """The members of one committee in training, and the order in which they see their rows."""
+    """The members of one ensemble in training, and the order in which they see their rows."""
 
     learners: list[Learner]
     batches: Batches
 
     @property
-    def averages(self) -> TrainableCommittee:
-        return TrainableCommittee(learner.average for learner in self.learners)
+    def averages(self) -> TrainableEnsemble:
+        return TrainableEnsemble(learner.average for learner in self.learners)
 
 
-def untrained(
-    data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: Run
-) -> Committee:
+def untrained(data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: Run) -> Ensemble:
     """The independent model, for rows too few to validate on."""
-    budget = Budget.of(len(data), data.spans, settings, run)
-    start = TrainableNetwork(data, data.drawn, budget, seed).requires_grad_(False)
-    return Committee([start.to(run.device)()])
+    hyperparameters = Hyperparameters.of(len(data), data.spans, settings, run)
+    start = TrainableNetwork(data, data.drawn, hyperparameters, seed).requires_grad_(False)
+    return Ensemble([start.to(run.device)()])
 
 
 def train(data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: Run) -> Trained:
     """All members see the same rows, so that the gap can be measured of them together."""
     held, kept = validation_split(len(data), run)
-    budget = Budget.of(len(kept), data.spans, settings, run)
+    hyperparameters = Hyperparameters.of(len(kept), data.spans, settings, run)
 
     def job(rows: Tensor, probes: int) -> _Job:
         own = data.rows(rows)
         members = [
-            TrainableNetwork(own, data.drawn, budget, seed + at).to(run.device)
+            TrainableNetwork(own, data.drawn, hyperparameters, seed + at).to(run.device)
             for at in range(settings.members)
         ]
-        return _job(own, members, run.people_of(rows), probes, budget, run)
+        return _job(own, members, run.people_of(rows), probes, hyperparameters, run)
 
     swapped = swapped_probes(held, kept, run)
     probes = swapped or min(max(len(held), 512), len(kept) // 2)
@@ -80,12 +78,12 @@ def train(data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: R
         jobs.append(job(torch.cat([kept[:-swapped], held]), len(held)))
     network = jobs[0].learners[0].average
     validation, probed = (
-        Judged.of(*_by_slot(data.rows(rows), network), run.people_of(rows))
+        WeightedRows.of(*_by_slot(data.rows(rows), network), run.people_of(rows))
         for rows in (held, kept[-probes:])
     )
     is_unsteady = count_people(held, run) < ENOUGH_PEOPLE
-    stopper = Stopper(jobs[0].averages, validation, probed, settings.max_gap, is_unsteady)
-    _descend(jobs, stopper, budget, run)
+    stopper = EarlyStopping(jobs[0].averages, validation, probed, settings.max_gap, is_unsteady)
+    _descend(jobs, stopper, hyperparameters, run)
     with torch.no_grad():
         return Trained(stopper.best.forward(), held, kept, stopper)
 
@@ -101,7 +99,7 @@ def _job(
     members: Sequence[TrainableNetwork],
     people: Tensor | None,
     probes: int,
-    budget: Budget,
+    hyperparameters: Hyperparameters,
     run: Run,
 ) -> _Job:
     """The last `probes` rows are the last to be seen."""
@@ -112,13 +110,13 @@ def _job(
         if people is not None:
             is_scored &= fresh_cells(codes, people)
         codes, is_scored = _with_replays(
-            data.spans, members[0], codes, is_scored, probes, budget, run
+            data.spans, members[0], codes, is_scored, probes, hyperparameters, run
         )
     learners = [
-        Learner(member, codes, is_scored, budget, run.generator(f"dropout{at or ''}"))
+        Learner(member, codes, is_scored, hyperparameters, run.generator(f"dropout{at or ''}"))
         for at, member in enumerate(members)
     ]
-    return _Job(learners, Batches(codes.shape[1], budget.batch, probes, run))
+    return _Job(learners, Batches(codes.shape[1], hyperparameters.batch, probes, run))
 
 
 def _with_replays(
@@ -127,11 +125,11 @@ def _with_replays(
     codes: Tensor,
     is_scored: Tensor,
     probes: int,
-    budget: Budget,
+    hyperparameters: Hyperparameters,
     run: Run,
 ) -> tuple[Tensor, Tensor]:
     """(slots, rows) codes with the replayed rows in front, and which cells the loss counts."""
-    passes = budget.max_steps * budget.batch / codes.shape[1]
+    passes = hyperparameters.max_steps * hyperparameters.batch / codes.shape[1]
     slots = [spans[at] for at in trainable.spans.tolist()]
     again, after = replays(slots, trainable.order, codes[:, :-probes], passes, run)
     codes, is_scored = (torch.cat([own[:, again], own], 1) for own in (codes, is_scored))
@@ -139,13 +137,18 @@ def _with_replays(
     return codes, is_scored
 
 
-def _descend(jobs: Sequence[_Job], stopper: Stopper, budget: Budget, run: Run) -> None:
+def _descend(
+    jobs: Sequence[_Job], stopper: EarlyStopping, hyperparameters: Hyperparameters, run: Run
+) -> None:
     """The rate warms up, holds, and falls to zero over the second half of the schedule.
 
     A second job is the first one's twin, which only helps to measure the gap.
     """
     steps_before_probes = min(job.batches.steps_before_probes for job in jobs)
-    schedule, averages = Schedule(budget, steps_before_probes), [one.averages for one in jobs]
+    schedule, averages = (
+        Schedule(hyperparameters, steps_before_probes),
+        [one.averages for one in jobs],
+    )
     state: dict[str, Stateful] = {"stopper": stopper, "schedule": schedule}
     for at, learner in enumerate(one for job in jobs for one in job.learners):
         state |= {f"{name} {at}": part for name, part in learner.state().items()}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitting.decisions import DatasetDecisions
 from synth.gate import Check, State, Topic, Verdict
 
 TOPICS = {
@@ -38,7 +38,7 @@ class Answers(NamedTuple):
     person: str
 
 
-def answers(verdict: Verdict, decisions: DatabaseDecisions, is_guaranteed: bool = False) -> Answers:
+def answers(verdict: Verdict, decisions: DatasetDecisions, is_guaranteed: bool = False) -> Answers:
     checked, unchecked = [], []
     for topic, words in TOPICS.items():
         own = [check for check in verdict.results if check.question.topic is topic]
@@ -61,7 +61,7 @@ def _outcome(checks: Sequence[Check]) -> Outcome:
     return Outcome.PASSED
 
 
-def _person(decisions: DatabaseDecisions) -> str:
+def _person(decisions: DatasetDecisions) -> str:
     root, history = decisions.graph.root, decisions.folding.history
     if history:
         return f"All rows of one {history.of} count as one person."

@@ -6,8 +6,8 @@ import math
 import numpy as np
 import pyarrow as pa
 
-from synth.columns import arrow
 from synth.metrics.values import ticks
+from synth.parsing import arrow
 
 BINS = 20
 DAY = 86_400

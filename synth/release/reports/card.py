@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.dataset.folding import ROWS
+from synth.fitting.decisions import DatasetDecisions
 from synth.gate import Verdict
 from synth.metrics.figures import ColumnScore, Figure, PairScore
 from synth.metrics.scores import Scorecard
@@ -13,7 +14,6 @@ from synth.release.reports.guarantee import spending
 from synth.release.reports.pages import render
 from synth.release.reports.schema_map import schema_map
 from synth.spec.columns import Fake
-from synth.tables.related.folding import ROWS
 
 WEAK_SHAPE = 0.03
 """A column is named as weak if its error is this far past sampling noise."""
@@ -26,7 +26,7 @@ DETECTABLE = 0.7
 
 def render_card(
     release: Manifest,
-    decisions: DatabaseDecisions,
+    decisions: DatasetDecisions,
     scores: Scorecard,
     verdict: Verdict,
     relations: Sequence[str],
@@ -53,7 +53,7 @@ def render_card(
 
 
 def _treated(
-    table: str, columns: Sequence[Column], decisions: DatabaseDecisions
+    table: str, columns: Sequence[Column], decisions: DatasetDecisions
 ) -> Iterator[tuple[Column, str]]:
     """What became of each source column in a word, or of each field if it is a struct."""
     if table in decisions.graph.public:
@@ -77,7 +77,7 @@ def _treated(
 
 
 def _findings(
-    decisions: DatabaseDecisions, scores: Scorecard, verdict: Verdict
+    decisions: DatasetDecisions, scores: Scorecard, verdict: Verdict
 ) -> dict[str, object]:
     """What the rows are good for and weak at. Of several tables, the worst one's figure stands."""
 

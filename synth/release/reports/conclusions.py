@@ -6,11 +6,11 @@ from functools import cache
 
 import pyarrow as pa
 
-from synth.columns import arrow
+from synth.fitted.decisions import Decisions
 from synth.metrics.figures import Effect, Effects, Fate
-from synth.metrics.terms import Crowd, commonest, places
+from synth.metrics.terms import Holders, commonest, places
 from synth.metrics.values import Reader
-from synth.transform.decisions import Decisions
+from synth.parsing import arrow
 
 MAX_LINES = 15
 UNNAMED = "a rare value"
@@ -36,7 +36,7 @@ def conclusions(found: Effects, decisions: Decisions, train: pa.Table) -> list[C
         reader = Reader.of(column, train[column])
         is_held = places(reader, commonest(reader, train), train) == level
         own = decisions.threshold(train, column).people
-        if not Crowd.of(own, decisions.people(train), decisions.min_rows).holds(is_held):
+        if not Holders.of(own, decisions.people(train), decisions.min_rows).holds(is_held):
             return UNNAMED
         value = arrow.plain(train[column])[int(is_held.argmax())].as_py()
         return "null" if value is None else f"“{value}”"

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synth.columns import arrow
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.dataset.tables import Dataset
+from synth.fitting.decisions import DatasetDecisions
+from synth.parsing import arrow
 from synth.release.reports.axes import as_floats
 from synth.spec.columns import Role
-from synth.tables.related.database import Database
 
 MAX_TABLES, MAX_HISTORIES, MIN_STEPS, MAX_STEPS = 3, 4, 4, 200
 
@@ -40,7 +40,7 @@ def curves(losses: Losses) -> Iterator[Curve]:
             yield Curve(name, f"ends at {values[-1]:.4g}", _points(steps, values), *ends)
 
 
-def histories(synthetic: Database, decisions: DatabaseDecisions) -> Iterator[Curve]:
+def histories(synthetic: Dataset, decisions: DatasetDecisions) -> Iterator[Curve]:
     """No real history is ever drawn, since each would be one person's.
 
     Each owner's rows are together in `synthetic`, as they are once it is ready for scoring.

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.columns import arrow
 from synth.columns.people import first_holdings
+from synth.parsing import arrow
 from synth.release.reports import axes
 from synth.spec.columns import Role
 
@@ -40,7 +40,7 @@ class Distribution:
 
 
 @dataclass(frozen=True)
-class Crowd:
+class Holders:
     """`people` numbers the person behind each real row. Fewer than `least` are not shown."""
 
     people: np.ndarray
@@ -60,7 +60,7 @@ class Crowd:
 
 
 def distribution(
-    real: pa.ChunkedArray, synthetic: pa.ChunkedArray, role: Role, crowd: Crowd
+    real: pa.ChunkedArray, synthetic: pa.ChunkedArray, role: Role, crowd: Holders
 ) -> Distribution:
     columns = arrow.plain(real), arrow.plain(synthetic)
     if pa.types.is_null(real.type):
@@ -69,7 +69,7 @@ def distribution(
     return (_categories if role == Role.CATEGORY and not is_count else _histogram)(*columns, crowd)
 
 
-def _categories(real: pa.Array, synthetic: pa.Array, crowd: Crowd) -> Distribution:
+def _categories(real: pa.Array, synthetic: pa.Array, crowd: Holders) -> Distribution:
     if pa.types.is_floating(real.type):
         real, synthetic = real.cast(pa.float64()), synthetic.cast(pa.float64())
     coded = real.dictionary_encode()
@@ -86,7 +86,7 @@ def _categories(real: pa.Array, synthetic: pa.Array, crowd: Crowd) -> Distributi
     return Distribution([bar for bar in bars if bar.real or bar.synthetic], nulls)
 
 
-def _histogram(real: pa.Array, synthetic: pa.Array, crowd: Crowd) -> Distribution:
+def _histogram(real: pa.Array, synthetic: pa.Array, crowd: Holders) -> Distribution:
     """The first and last bins take in all beyond them, and NaN counts as null."""
     kind, columns = real.type, [axes.as_floats(real), axes.as_floats(synthetic)]
     if not len(middle := crowd.middle(columns[0])):
@@ -102,7 +102,9 @@ def _histogram(real: pa.Array, synthetic: pa.Array, crowd: Crowd) -> Distributio
     return Distribution(*_bars(labels, bins, crowd), (marks[0], marks[-1]), is_skewed)
 
 
-def _bars(labels: list[str], bins: list[np.ndarray], crowd: Crowd) -> tuple[list[Bar], Bar | None]:
+def _bars(
+    labels: list[str], bins: list[np.ndarray], crowd: Holders
+) -> tuple[list[Bar], Bar | None]:
     """The bin after the last label is that of nulls."""
     size = len(labels) + 1
     real = crowd.shares(bins[0], size)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from synth.fitting.related.decisions import DatabaseDecisions
+from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Charge, Claim
 from synth.release.ledger_file import Unit
 from synth.release.reports.pages import percent
@@ -19,7 +19,7 @@ class Spending(NamedTuple):
     header: Sequence[str] = CHARGES_HEADER
 
 
-def spending(claim: Claim, decisions: DatabaseDecisions, charges: Sequence[Charge]) -> Spending:
+def spending(claim: Claim, decisions: DatasetDecisions, charges: Sequence[Charge]) -> Spending:
     """The ledger makes a claim only if all its fits have this one's unit."""
     budget, total = claim.budget, claim.total
     unit = Unit.of(decisions.tables[decisions.graph.root].protection)

@@ -4,8 +4,9 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from synth.fitting.related.decisions import DatabaseDecisions, own_columns
-from synth.fitting.related.preparing import as_released, prepared
+from synth.dataset.keys import Tables
+from synth.fitting.decisions import DatasetDecisions, own_columns
+from synth.fitting.preparing import as_released, prepared
 from synth.gate import Check, Question, State, Verdict
 from synth.gate.checks import ACROSS_ROWS
 from synth.metrics.figures import Figure, Score
@@ -19,7 +20,6 @@ from synth.release.reports.questions import explained
 from synth.release.reports.schema_map import schema_map
 from synth.release.reports.table_part import table_part
 from synth.spec.whole import Spec
-from synth.tables.related.keys import Tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +51,7 @@ class RunFacts:
 
 def render_report(
     facts: RunFacts | None,
-    decisions: DatabaseDecisions,
+    decisions: DatasetDecisions,
     scores: Scorecard,
     verdict: Verdict,
     train: Tables,
@@ -65,7 +65,7 @@ def render_report(
     sides = [(real, decisions.families(real)), (made, made.families())]
     root, tables = decisions.graph.root, {}
     for name, card in scores.by_table.items():
-        rows = (own_columns(database, name or root, whose) for database, whose in sides)
+        rows = (own_columns(dataset, name or root, whose) for dataset, whose in sides)
         own = _of_table(verdict, name)
         tables[name] = table_part(decisions.tables[name or root], card, own, *rows)
     budget = facts and facts.claim and spending(facts.claim, decisions, facts.charges)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from synth.tables.related.graph import Graph
+from synth.dataset.graph import Graph
 
 HEIGHT, GAP, LETTER = 26, 44, 7.5
 

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from synth.fitted.decisions import Decisions
 from synth.fitting.clipping import clipped
-from synth.fitting.related.decisions import FAMILY
+from synth.fitting.decisions import FAMILY
 from synth.gate import Check
 from synth.metrics.figures import ColumnScore
 from synth.metrics.scores import Scorecard
 from synth.metrics.subsets import shuffled_subset
 from synth.release.reports.conclusions import conclusions
-from synth.release.reports.distributions import MIN_PEOPLE, Crowd, Distribution, distribution
+from synth.release.reports.distributions import MIN_PEOPLE, Distribution, Holders, distribution
 from synth.release.reports.heat_maps import heat_maps
 from synth.seeds import derive_rng
-from synth.transform.decisions import Decisions
 
 
 def table_part(
@@ -37,7 +37,7 @@ def table_part(
         # A public column has no holders of its own, but its bars still count real people.
         own = thresholds[column.name].people
         people = next(one for one in (own, usual, np.arange(len(train))) if one is not None)
-        crowd = Crowd(people.astype(np.int64), least)
+        crowd = Holders(people.astype(np.int64), least)
         return distribution(train[column.name], synthetic[column.name], column.role, crowd)
 
     def faults(column: ColumnScore) -> list[str]:

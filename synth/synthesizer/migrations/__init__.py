@@ -5,11 +5,11 @@ from typing import Any
 
 from torch import Tensor
 
+from synth.dataset.folding import ROWS
 from synth.spec.models import MODELS
 from synth.synthesizer.migrations.constraints import with_one_list_of_constraints
 from synth.synthesizer.migrations.names import with_varied_names
 from synth.synthesizer.migrations.networks import network_of_database_1
-from synth.tables.related.folding import ROWS
 
 Json = dict[str, Any]
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from synth.context.keys import PLACE, Join, To, children_key, previous_key
-from synth.tables.related.graph import Link
+from synth.dataset.graph import Link
 
 Json = dict[str, Any]
 

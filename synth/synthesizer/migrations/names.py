@@ -9,6 +9,9 @@ _VARIED = {"kind": "varied names", "variety": 100, "is_hashed_whole": True}
 
 def with_varied_names(entry: Json) -> Json:
     """The stored hashes stay as they are, so the real names are still never made up."""
-    makers = entry["encoding"]["transformer"]["columns"]["inventors"]
-    makers |= {name: own | _VARIED for name, own in makers.items() if own["kind"] == "names"}
+    columns = entry["encoding"]["transformer"]["columns"]
+    columns["fakers"] = {
+        name: own | _VARIED if own["kind"] == "names" else own
+        for name, own in columns.pop("inventors").items()
+    }
     return entry

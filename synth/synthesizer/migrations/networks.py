@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from synth.models.autoregressive.committee import Committee
+from synth.models.autoregressive.ensemble import Ensemble
 from synth.models.autoregressive.network import Network
 
 
-def network_of_database_1(tensors: Mapping[str, Tensor]) -> Committee:
+def network_of_database_1(tensors: Mapping[str, Tensor]) -> Ensemble:
     """Version 1 of a database laid all spans' weights end to end. Each becomes a group of one."""
     sizes, drawn = tensors["sizes"], tensors["drawn"]
     slots = torch.tensor([*drawn.tolist(), *sorted(set(range(len(sizes))) - set(drawn.tolist()))])
@@ -26,4 +26,4 @@ def network_of_database_1(tensors: Mapping[str, Tensor]) -> Committee:
         outputs=[own[None] for own in outputs],
         priors=[own[None, None] for own in priors],
     )
-    return Committee([network])
+    return Ensemble([network])

@@ -9,11 +9,11 @@ import pytest
 
 from synth import SourceInvalidError
 from synth.constraints.base import Constraint, Rewrite
-from synth.fitting.related.preparing import as_released
-from synth.fitting.related.tables import real_rows
+from synth.dataset.folding import ROWS
+from synth.fitting.context.tables import real_rows
+from synth.fitting.preparing import as_released
 from synth.spec.database import DatabaseSpec
 from synth.synthesizer.engine import Engine
-from synth.tables.related.folding import ROWS
 from tests.synth.constraints.cases import ACROSS_ROWS, CASES, FAMILIES, families, rows
 
 each_case = pytest.mark.parametrize("name", CASES)
@@ -69,8 +69,8 @@ def frame_of(name, tables):
     engine, table = fitted(name), CASES[name].table
     if not table:
         return engine.fitted.tables[ROWS].transformer.read(pa.table(tables[ROWS]))
-    database = as_released(in_arrow(tables), engine.decisions)
-    return real_rows(database, engine.decisions, engine.fitted.tables)[table]
+    dataset = as_released(in_arrow(tables), engine.decisions)
+    return real_rows(dataset, engine.decisions, engine.fitted.tables)[table]
 
 
 def judged(name, tables):

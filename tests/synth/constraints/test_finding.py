@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from tests.synth.fitted import EVERY_MODEL, fit, present, stored_text
+from tests.synth.quick_fits import EVERY_MODEL, fit, present, stored_text
 
 ROWS = 2000
 NEW_YORK = ZoneInfo("America/New_York")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.synth.fitted import EVERY_MODEL, fit, stored_text
+from tests.synth.quick_fits import EVERY_MODEL, fit, stored_text
 
 ROWS = 2000
 

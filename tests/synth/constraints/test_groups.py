@@ -7,10 +7,10 @@ import pytest
 
 from synth import InputError, Synthesizer
 from synth.constraints.absence import absent_cells
-from synth.fitting.decisions import decide
+from synth.inference.decisions import decide
 from synth.metrics.relations import violations
 from synth.spec.fitting import FitSpec
-from tests.synth.fitted import EVERY_MODEL, fit
+from tests.synth.quick_fits import EVERY_MODEL, fit
 
 
 def subscriptions(filler="not offered", values=("on", "off"), slips=0):

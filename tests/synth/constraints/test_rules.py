@@ -8,10 +8,10 @@ import pytest
 
 from synth import InputError, Synthesizer
 from synth.errors import SourceInvalidError
-from synth.fitting.rules.broken import broken_rows
+from synth.fitting.rules import broken_rows
 from synth.sampling import sampler
 from synth.spec.fitting import FitSpec
-from tests.synth.fitted import EVERY_MODEL, fit, stored_text
+from tests.synth.quick_fits import EVERY_MODEL, fit, stored_text
 
 CLOCK_CHANGE = int(dt.datetime(2024, 10, 27, 1, tzinfo=dt.UTC).timestamp())
 CITIES = [("TX", "Austin"), ("TX", "Paris"), ("OH", "Akron"), ("OH", "Paris"), ("UT", "Provo")]
@@ -163,7 +163,7 @@ def test_a_float32_sum_holds_to_its_precision():
 
 
 def test_unique_values_stay_unique_across_shards(monkeypatch):
-    monkeypatch.setattr(sampler, "MOST_BLOCK_ROWS", 100)
+    monkeypatch.setattr(sampler, "MAX_BLOCK_ROWS", 100)
     table = {"shop": np.arange(2000) % 40, "day": np.arange(2000) // 40, "id": np.arange(2000)}
     fitted = fit(table, rules=[{"unique": ["shop", "day"]}])
     shards = [

@@ -12,13 +12,13 @@ from synth.constraints.orderings import Ordering, find_orderings
 from synth.constraints.search import Search
 from synth.context.joined import JoinedRows, Rows
 from synth.context.keys import PLACE, Join, To, children_key, previous_key, shown
+from synth.dataset.folding import ROWS
+from synth.dataset.graph import Graph, Link
+from synth.dataset.tables import Dataset
+from synth.encoding.scale import Scale
 from synth.fitting.counted.histograms import fit_histogram
 from synth.spec.database import DatabaseSpec
 from synth.synthesizer.engine import Engine
-from synth.tables.related.database import Database
-from synth.tables.related.folding import ROWS
-from synth.tables.related.graph import Graph, Link
-from synth.transform.scale import Scale
 from tests.shop import statements
 
 NO_ROW, NULL = "no row", None
@@ -53,12 +53,12 @@ PAYEE = Join.along(Link("orders", ("payee",), "people"))
 
 def joined(name):
     graph = Graph(root="people", public=["makers", "products"], tables=ABOUT)
-    database = Database(graph, {table: pa.table(own) for table, own in TABLES.items()})
+    dataset = Dataset(graph, {table: pa.table(own) for table, own in TABLES.items()})
     rows = {
         table: Rows(owners, {key: values(own) for key, own in TABLES[table].items()})
-        for table, owners in database.owners.items()
+        for table, owners in dataset.owners.items()
     }
-    return JoinedRows(graph, name, rows, database.parents, database.tables)
+    return JoinedRows(graph, name, rows, dataset.parents, dataset.tables)
 
 
 def values(cells):

@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.fitting.clipping import Clipped, clipped
-from synth.fitting.decisions import decide
+from synth.inference.decisions import decide
 from synth.spec.fitting import FitSpec
 
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 
 from synth.sampling import sampler
-from tests.synth.fitted import fit, present, stored_text
-from tests.synth.fitting.persons.tables import IDS, faked
+from tests.synth.inference.people.tables import IDS, faked
 from tests.synth.parts import sample_of_part
+from tests.synth.quick_fits import fit, present, stored_text
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_a_few_groups_stay_as_few(rows, rng):
 @pytest.mark.parametrize("kind", ["random integers", "UUIDs", "codes", "Cyrillic names"])
 @pytest.mark.parametrize("times", [1, 2.5])
 def test_many_groups_keep_their_sizes_across_shards(kind, times, rng, monkeypatch):
-    monkeypatch.setattr(sampler, "MOST_BLOCK_ROWS", 700)
+    monkeypatch.setattr(sampler, "MAX_BLOCK_ROWS", 700)
     real = np.repeat(IDS[kind](rng, 600), [1] * 400 + [8] * 200)
     fitted, rows = fit({"customer_id": real}), int(2000 * times)
     blocks = [b for at in range(2) for b in fitted.sample_blocks(rows, seed=1, shard=(at, 2))]

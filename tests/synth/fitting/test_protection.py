@@ -11,7 +11,7 @@ from synth.columns.people import common_values, people_of
 from synth.columns.values import Values
 from synth.fitting.counted.histograms import fit_histogram
 from synth.spec.columns import Protection
-from tests.synth.fitted import EVERY_MODEL, fit, present, stored_text
+from tests.synth.quick_fits import EVERY_MODEL, fit, present, stored_text
 
 MARKER = "Zq7marker"
 RICH = [987_654_321, 876_543_219, 765_432_198, 654_321_987, 543_219_876]

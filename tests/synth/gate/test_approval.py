@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from synth.errors import GateRefusedError, SynthError
-from synth.fitting.decisions import decide
 from synth.gate import Approved, approve, judge
+from synth.inference.decisions import decide
 from synth.metrics.scorecard import Scorecard, score
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy

@@ -7,12 +7,12 @@ import pytest
 
 from synth import Synthesizer
 from synth.columns.roles import Treatment
+from synth.fitted.decisions import Decisions
 from synth.gate import judge
 from synth.metrics.scorecard import score
 from synth.spec.columns import Protection, Role
 from synth.spec.gate import GatePolicy
-from synth.transform.decisions import Decisions
-from tests.synth.fitting.persons.tables import IDS, days, faked
+from tests.synth.inference.people.tables import IDS, days, faked
 
 
 def blind(frame, public=(), **protection):

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from synth.fitting.decisions import decide
+from synth.inference.decisions import decide
 from synth.metrics.inputs import Inputs
 from synth.metrics.learned import Learned
 from synth.metrics.noise import design_effect, design_effects

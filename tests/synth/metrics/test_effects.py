@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 from scipy import special, stats
 
-from synth.fitting.decisions import decide
+from synth.inference.decisions import decide
 from synth.metrics.effects import MAX_TERMS, effects
 from synth.metrics.inputs import Inputs
 from synth.metrics.learned import Learned

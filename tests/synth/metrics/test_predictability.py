@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import synth
-from synth.fitting.decisions import decide
+from synth.inference.decisions import decide
 from synth.metrics import determinants
 from synth.metrics.inputs import Inputs
 from synth.metrics.learned import Learned

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from synth.errors import InputError
-from synth.fitting.related.decisions import decide_database
+from synth.fitting.decisions import decide_dataset
 from synth.gate import judge
 from synth.metrics.scorecard import Scorecard, check_target, read_scorecard, score
 from synth.spec.columns import ColumnSpec
@@ -163,7 +163,7 @@ def test_the_seed_alone_decides_the_scores():
 def test_a_bad_target_is_refused(target, message):
     tables = {"rows": every_type(100, 0)}
     with pytest.raises(InputError, match=message):
-        check_target(tables, target, decide_database(tables, FitSpec()))
+        check_target(tables, target, decide_dataset(tables, FitSpec()))
 
 
 def test_other_columns_or_types_are_refused_without_a_value():

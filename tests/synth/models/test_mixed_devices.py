@@ -8,8 +8,8 @@ import torch
 from synth import DatabaseSynthesizer, Synthesizer
 from synth.models import tvae
 from synth.spec.models import MODELS
-from tests.synth.fitted import EVERY_MODEL, QUICK, fit
 from tests.synth.models.pretend_cuda import MixedDevicesError, pretend_cuda
+from tests.synth.quick_fits import EVERY_MODEL, QUICK, fit
 
 FINE_SOLVE = {"solver": "dopri5", "adjoint": True}
 

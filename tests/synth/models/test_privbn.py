@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from synth import InputError, Synthesizer
+from synth.encoding.histogram import Histogram
 from synth.fitting.building.tokens import equal_tokens
 from synth.models.layout import Encoded, Span
 from synth.models.privbn import model as privbn
@@ -15,7 +16,6 @@ from synth.models.training import Run
 from synth.privacy.families import PrivateFamilies
 from synth.privacy.noise import PaidNoise, SeededNoise
 from synth.spec.baselines import PrivbnSettings
-from synth.transform.histogram import Histogram
 from tests.synth.models.rows import stream
 from tests.synth.privacy.test_curator import curator
 

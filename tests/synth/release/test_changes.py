@@ -3,11 +3,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from synth.fitting.decisions import decide
+from synth.inference.decisions import decide
 from synth.release import changes
+from synth.sources.example import example_table
 from synth.spec.columns import Protection
 from synth.spec.fitting import FitSpec
-from synth.tables.example import example_table
 
 FORMAT_1 = """{"format_version": 1, "rows": 1000, "columns": {
     "n": {"null_share": 0.0, "below": [[4.5, 0.5]], "shares": {}},

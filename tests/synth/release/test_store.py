@@ -22,13 +22,14 @@ import pytest
 from synth.errors import InputError, SynthError
 from synth.gate import approve, approve_sample
 from synth.metrics.scorecard import Scorecard
+from synth.parsing.schema import synthetic_schema
 from synth.release.manifest import DataFile, Manifest, new_release_id
 from synth.release.store import ReleaseFolder, check_outside_stores
+from synth.sources.example import example_table
+from synth.sources.writing import write_blocks
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
 from synth.storage.location import UNFINISHED, Location
-from synth.tables import synthetic_schema, write_blocks
-from synth.tables.example import example_table
 from tests.harness import run_process, start_process, whole_release
 
 ROWS = 200

@@ -3,7 +3,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from tests.synth.fitted import fit
+from tests.synth.quick_fits import fit
 
 
 def shares(days):

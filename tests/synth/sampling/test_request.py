@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from synth import InputError
-from tests.synth.fitted import fit
+from tests.synth.quick_fits import fit
 
 
 @cache

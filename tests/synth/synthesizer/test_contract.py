@@ -13,8 +13,8 @@ import pytest
 import torch
 
 from synth import InputError, Synthesizer
-from synth.columns import arrow
-from tests.synth.fitted import EVERY_MODEL, LAST_DAY, every_type, fit, present, share
+from synth.parsing import arrow
+from tests.synth.quick_fits import EVERY_MODEL, LAST_DAY, every_type, fit, present, share
 
 pytestmark = pytest.mark.parametrize("model", EVERY_MODEL)
 TYPES = every_type()

@@ -84,7 +84,7 @@ def test_links_across_tables_hold_in_every_row(made):
 
 
 def test_a_saved_model_and_its_shards_give_the_same_families(tmp_path, monkeypatch):
-    monkeypatch.setattr("synth.sampling.related.sampler.MOST_BLOCK_ROOTS", 50)
+    monkeypatch.setattr("synth.sampling.families.sampler.MAX_BLOCK_ROOTS", 50)
     fitted().save(tmp_path)
     loaded, whole = DatabaseSynthesizer.load(tmp_path), fitted().sample(200, seed=3)
     shards = [list(loaded.sample_blocks(200, seed=3, shard=(at, 2))) for at in range(2)]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from synth import DatabaseSynthesizer, InputError
-from synth.models.autoregressive.committee import Committee
+from synth.models.autoregressive.ensemble import Ensemble
 from tests.shop import QUICK
 
 PEOPLE = 300
@@ -148,6 +148,6 @@ def test_best_quality_averages_several_networks_for_each_table(tmp_path):
     loaded = DatabaseSynthesizer.load(tmp_path)
     assert {
         len(one.members)
-        for one in map(Committee.from_tensors, loaded._engine.fitted.weights.values())
+        for one in map(Ensemble.from_tensors, loaded._engine.fitted.weights.values())
     } == {4}
     assert loaded.sample(50, seed=1) == model.sample(50, seed=1)

@@ -11,8 +11,8 @@ import pytest
 
 from synth import Synthesizer
 from synth.errors import InputError
-from tests.synth.fitted import EVERY_MODEL
 from tests.synth.parts import sample_of_part
+from tests.synth.quick_fits import EVERY_MODEL
 
 ROWS = 600
 STAMP = "%m/%d/%y %I:%M:%S %p"

@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from synth import InputError, NotFittedError, Synthesizer
-from tests.synth.fitted import fit, present
+from tests.synth.quick_fits import fit, present
 
 SAMPLING = """
 import sys
 import pyarrow.parquet as pq
-from tests.synth.fitted import fit
+from tests.synth.quick_fits import fit
 for model in ("autoregressive", "ctgan"):
     rows = fit(pq.read_table(sys.argv[1] + "/real"), model).sample(50, seed=1)
     pq.write_table(rows, f"{sys.argv[1]}/{model}")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from synth.fakers.pool import Slot
 from synth.fitting.counted.pools import free_classes, free_pools
-from synth.transform.invented.pool import Slot
 
 
 @pytest.mark.parametrize("seed", range(30))

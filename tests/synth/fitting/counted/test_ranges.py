@@ -4,7 +4,7 @@ import pytest
 
 from synth.columns.values import Allowed
 from synth.fitting.counted.ranges import fit_ranges
-from tests.synth.fitted import fit
+from tests.synth.quick_fits import fit
 
 
 def ranges_of(numbers):

@@ -12,7 +12,7 @@ from synth.fitting.counted.pieces import Pieces, Points, best_edges
 from synth.fitting.counted.smoothing import smoothed
 from synth.fitting.weights import row_weights
 from synth.storage.stored import as_numbers
-from tests.synth.fitted import fit
+from tests.synth.quick_fits import fit
 
 SHAPES = {
     "normal": lambda rng, n: rng.normal(size=n),

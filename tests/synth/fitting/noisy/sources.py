@@ -19,8 +19,8 @@ import pyarrow.parquet as pq
 import pytest
 import sqlalchemy as sa
 
+from synth.sources.opening import read_table
 from synth.spec.source import SourceOptions
-from synth.tables import read_table
 from tests.postgres import PASSWORD
 
 LONE = "Zanzibar"

@@ -12,7 +12,6 @@ from synth.fitting.noisy import histograms
 from synth.fitting.noisy.people import capped, split_by_person
 from synth.spec.columns import Protection
 from tests.replay import Tape
-from tests.synth.fitted import stored_text
 from tests.synth.fitting.noisy.tables import (
     LONE_NUMBER,
     LONE_TEXT,
@@ -21,6 +20,7 @@ from tests.synth.fitting.noisy.tables import (
     stranger,
     with_first,
 )
+from tests.synth.quick_fits import stored_text
 
 BY_PATIENT = {"person": "patient_id", "rows_per_person": 3}
 PRIVBN = {"model": "privbn", "options": {"theta": 2}}

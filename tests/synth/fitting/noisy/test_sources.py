@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from synth.tables.sql import PASSWORD_VARIABLE
+from synth.sources.sql import PASSWORD_VARIABLE
 from tests.postgres import PASSWORD, postgres_server
 from tests.replay import Tape
-from tests.synth.fitted import stored_text
 from tests.synth.fitting.noisy.sources import LONE, SOURCES, Place, visits, with_odd_person
 from tests.synth.fitting.noisy.tables import private
+from tests.synth.quick_fits import stored_text
 
 BY_PERSON = {"person": "who", "rows_per_person": 2}
 QUICKEST = {"components": 4, "steps": 2, "rounds": 2}
@@ -39,7 +39,7 @@ def published(source, folder):
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kind", SOURCES)
 def test_an_odd_person_changes_nothing_but_the_answers(kind, seed, tmp_path, request, monkeypatch):
-    monkeypatch.setattr("synth.tables.sql._BATCH_CELLS", 600)
+    monkeypatch.setattr("synth.sources.sql._BATCH_CELLS", 600)
     (write, oddities), rng = SOURCES[kind], np.random.default_rng([seed, *kind.encode()])
     rows, tape, got = visits(rng), Tape(), []
     neighbour = with_odd_person(rows, oddities, rng)

@@ -12,7 +12,7 @@ from synth.models.autoregressive.classes import Class
 from synth.models.autoregressive.evidence import believed, common_share, effective_people
 from synth.models.autoregressive.experts import expert_for
 from synth.models.autoregressive.order import leading_span
-from synth.models.autoregressive.stopping import Stopper
+from synth.models.autoregressive.stopping import EarlyStopping
 from synth.models.layout import Encoded, Span, Switch
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
@@ -55,7 +55,7 @@ def model():
 
 
 def test_a_rare_distant_class_is_drawn_from_its_own_network(model):
-    assert list(model.committee.experts) == [1]
+    assert list(model.ensemble.experts) == [1]
     assert (frauds(model)[:, :6] < 3).float().mean() > 0.9
     assert model.sample(40_000, stream(), {}).codes[:, 6].sum() == pytest.approx(400, abs=20)
 
@@ -78,7 +78,7 @@ def test_its_tensors_alone_restore_the_expert_and_the_priors(model):
 def test_a_class_needs_enough_people_for_a_network_however_many_rows(culprits, experts):
     rows = torch.arange(ROWS)
     people = torch.where(with_fraud()[:, 6] == 1, ROWS + rows // 100 % culprits, rows)
-    assert list(fitted(with_fraud(), run=Run(people=people), steps=5).committee.experts) == experts
+    assert list(fitted(with_fraud(), run=Run(people=people), steps=5).ensemble.experts) == experts
 
 
 @pytest.mark.parametrize(("steps", "is_kept"), [(1, False), (300, True)])
@@ -86,7 +86,7 @@ def test_a_class_keeps_its_network_only_if_that_knows_the_links_too(steps, is_ke
     """The shared network knows that the numbers are equal, but not that this class's are low."""
     codes = with_fraud()
     codes[:, :6] = torch.randint(BINS, (ROWS, 1), generator=stream())
-    shared = fitted(codes, target=6, steps=100).committee
+    shared = fitted(codes, target=6, steps=100).ensemble
     own = codes[codes[:, 6] == 1]
     own[:, :6] %= 4
     real, settings = Class(1, own, torch.arange(len(own))), AutoregressiveSettings(steps=steps)
@@ -124,14 +124,14 @@ def test_a_weak_link_with_the_target_is_kept_where_training_has_not_found_it():
 
 
 def test_the_classes_get_nothing_of_their_own_where_the_gap_has_no_room(monkeypatch, caplog):
-    monkeypatch.setattr(Stopper, "allows", lambda self, committee: False)
+    monkeypatch.setattr(EarlyStopping, "allows", lambda self, ensemble: False)
     assert rate_at_zero(fitted(weakly_linked(), target=1, steps=1)) < 0.4
     assert "limit on the gap" in caplog.text
 
 
 def test_the_classes_stop_when_time_is_up_and_say_so(caplog):
     model = fitted(with_fraud(), run=Run(max_seconds=1e-9))
-    assert not model.committee.experts
+    assert not model.ensemble.experts
     assert "Raise max_minutes" in caplog.text
 
 

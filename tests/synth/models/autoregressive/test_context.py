@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from synth.models.autoregressive.calibration import calibrate_in_context
-from synth.models.autoregressive.committee import Committee
 from synth.models.autoregressive.conditionals import Conditionals
+from synth.models.autoregressive.ensemble import Ensemble
 from synth.models.autoregressive.trainer import train, untrained
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
@@ -34,8 +34,8 @@ def rows_in_context():
 @pytest.mark.parametrize("members", [1, 2])
 def test_free_cells_are_learned_from_given_ones_and_given_cells_are_not(members):
     data, settings = rows_in_context(), AutoregressiveSettings(steps=120, members=members)
-    stored = train(data, settings, 0, Run()).committee.tensors()
-    conditionals = Conditionals(Committee.from_tensors(stored))
+    stored = train(data, settings, 0, Run()).ensemble.tensors()
+    conditionals = Conditionals(Ensemble.from_tensors(stored))
     assert [conditionals.draws(place) for place in range(4)] == [False, True, False, True]
     rows = data.codes.T.long()
     assert conditionals.chances(rows, 1).gather(1, rows[:, :1] + 1).min() > 0.9
@@ -44,12 +44,12 @@ def test_free_cells_are_learned_from_given_ones_and_given_cells_are_not(members)
 
 def test_calibration_brings_the_chances_back_to_the_free_cells_shares():
     data = rows_in_context()
-    committee = untrained(data, AutoregressiveSettings(), 0, Run())
-    Conditionals(committee, [4, 30, 4, 4]).shift(3, torch.tensor([0.7, 0, 0, 0]))
+    ensemble = untrained(data, AutoregressiveSettings(), 0, Run())
+    Conditionals(ensemble, [4, 30, 4, 4]).shift(3, torch.tensor([0.7, 0, 0, 0]))
 
     def first_share():
-        return float(Conditionals(committee).chances(data.codes.T.long(), 3)[:, 0].mean())
+        return float(Conditionals(ensemble).chances(data.codes.T.long(), 3)[:, 0].mean())
 
     assert first_share() > 0.35
-    calibrate_in_context(committee, data)
+    calibrate_in_context(ensemble, data)
     assert first_share() == pytest.approx(0.25, abs=0.03)

@@ -5,7 +5,7 @@ import torch
 
 from synth import Synthesizer
 from synth.errors import InputError
-from synth.models.autoregressive.budget import Budget
+from synth.models.autoregressive.hyperparameters import Hyperparameters
 from synth.models.autoregressive.schedule import Schedule
 from synth.models.checkpoint import Checkpoint
 from synth.models.layout import Span
@@ -16,12 +16,12 @@ from synth.spec.autoregressive import AutoregressiveSettings
 def budget_of(rows=40_000, columns=10, measures=0, epochs=None, **options):
     label, measure = Span(torch.ones(100)), Span(torch.ones(100), positions=torch.arange(100.0))
     spans = [measure] * measures + [label] * (columns - measures)
-    return Budget.of(rows, spans, AutoregressiveSettings(**options), Run(epochs=epochs))
+    return Hyperparameters.of(rows, spans, AutoregressiveSettings(**options), Run(epochs=epochs))
 
 
-def fractions(budget, gain, run=None, until=math.inf):
+def fractions(hyperparameters, gain, run=None, until=math.inf):
     """The progress at each step, where each doubling of the steps lowers the loss by `gain`."""
-    run, schedule, seen = run or Run(), Schedule(budget, 10_000), {}
+    run, schedule, seen = run or Run(), Schedule(hyperparameters, 10_000), {}
     for step in run.steps(schedule.steps, {"schedule": schedule}):
         if step == until:
             break
@@ -54,9 +54,9 @@ def test_a_resumed_run_keeps_its_longer_schedule(tmp_path):
     def run():
         return Run(checkpoint=Checkpoint(str(tmp_path / "state"), 0))
 
-    budget = Budget(32, 1, 32, 48, 0.0, 1.0, max_steps=192)
-    fractions(budget, 0.02, run(), until=60)
-    resumed = fractions(budget, 0.0, run())
+    hyperparameters = Hyperparameters(32, 1, 32, 48, 0.0, 1.0, max_steps=192)
+    fractions(hyperparameters, 0.02, run(), until=60)
+    resumed = fractions(hyperparameters, 0.0, run())
     assert (min(resumed), max(resumed)) == (60, 191)
 
 

@@ -2,17 +2,17 @@ import pytest
 import torch
 
 from synth.models.autoregressive.batches import swapped_probes, validation_split
-from synth.models.autoregressive.committee import TrainableCommittee
-from synth.models.autoregressive.stopping import PATIENCE, Stopper
+from synth.models.autoregressive.ensemble import TrainableEnsemble
+from synth.models.autoregressive.stopping import PATIENCE, EarlyStopping
 from synth.models.training import Run
 
 
 def checks_until_done(losses):
     """`losses` are the validation and training loss of each check. None if it never stops."""
-    left, network = iter([(36.0, 36.0), *losses]), TrainableCommittee()
+    left, network = iter([(36.0, 36.0), *losses]), TrainableEnsemble()
 
-    class Scripted(Stopper):
-        def _measure(self, committee):
+    class Scripted(EarlyStopping):
+        def _measure(self, ensemble):
             validation, training = next(left)
             return validation, validation - training
 
@@ -36,11 +36,11 @@ def test_a_loss_that_wobbles_at_a_high_rate_waits_for_the_rate_to_fall():
 
 @pytest.mark.parametrize(("gap", "is_allowed"), [(0.9, True), (1.1, False)])
 def test_weights_that_changed_after_training_are_held_to_the_same_limit(gap, is_allowed):
-    class Scripted(Stopper):
-        def _measure(self, committee):
+    class Scripted(EarlyStopping):
+        def _measure(self, ensemble):
             return 25.0, gap
 
-    assert Scripted(TrainableCommittee(), None, None, max_gap=0.04).allows(None) == is_allowed
+    assert Scripted(TrainableEnsemble(), None, None, max_gap=0.04).allows(None) == is_allowed
 
 
 @pytest.mark.parametrize("luck", [-3.0, 3.0])
@@ -56,7 +56,7 @@ def test_a_twin_takes_the_luck_out_of_the_gap(luck, gap, is_kept):
         def forward(self):
             return self.figures.tolist()
 
-    class Scripted(Stopper):
+    class Scripted(EarlyStopping):
         def _measure(self, figures):
             return figures[0], figures[1] - float(self.chance_gap)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 
 import synth
-from synth.fitting.decisions import decide
+from synth.inference.decisions import decide
 from synth.release.reports.conclusions import UNNAMED, conclusions
 from synth.spec.fitting import FitSpec
 

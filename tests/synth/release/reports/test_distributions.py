@@ -2,13 +2,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from synth.release.reports.distributions import Crowd, distribution
+from synth.release.reports.distributions import Holders, distribution
 from synth.spec.columns import Role
 
 
 def plot(real, synthetic=None, role=Role.NUMBER):
     columns = (pa.chunked_array([v]) for v in (real, real if synthetic is None else synthetic))
-    return distribution(*columns, role, Crowd(np.arange(len(real)), 5))
+    return distribution(*columns, role, Holders(np.arange(len(real)), 5))
 
 
 def test_a_histogram_has_round_edges_and_true_shares():

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from synth.fitting.related.decisions import decide_database
+from synth.fitting.decisions import decide_dataset
 from synth.gate import judge
 from synth.metrics.figures import Figure
 from synth.metrics.scorecard import score
@@ -56,7 +56,7 @@ SPEC = Spec.parse(
         "columns": {"balance": {"sensitive": True}, "retired": {"public": True}},
     }
 )
-DECISIONS = decide_database({"rows": TRAIN}, SPEC)
+DECISIONS = decide_dataset({"rows": TRAIN}, SPEC)
 
 
 class Page(HTMLParser):

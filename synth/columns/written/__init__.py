@@ -1,1 +1,0 @@
-"""Dates, times and amounts as people write them: read, written back, and told apart."""

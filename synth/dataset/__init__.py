@@ -1,0 +1,1 @@
+"""Tables and the links between them: keys, families, splits, subsets and digests."""

@@ -1,0 +1,178 @@
+"""A history and list columns are related tables in disguise: unfold them, and fold them back."""
+
+import base64
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.dataset.graph import Graph
+from synth.dataset.keys import Tables, check_columns, check_plain_column, parent_rows
+from synth.dataset.tables import taken_rows
+from synth.errors import InputError
+from synth.parsing import arrow
+from synth.parsing.schema import plain_schema
+from synth.spec.columns import ColumnSpec, Role
+from synth.spec.database import DatabaseSpec, History, RelatedTable
+from synth.storage.stored import Stored
+
+ROWS = "rows"
+"""The name of a source's only table."""
+PEOPLE = "people"
+"""The name of the root that holds a history's fixed columns."""
+_ROW = "(row)"
+
+
+class Folding(Stored):
+    """`fixed` are the columns of a history that never change within a person. `lists` has the
+    table and the column that each table of list items came from. `schemas` are the source's."""
+
+    history: History | None
+    fixed: list[str]
+    lists: dict[str, tuple[str, str]]
+    schemas: dict[str, str]
+
+    @classmethod
+    def of(cls, spec: DatabaseSpec, source: Tables) -> tuple[Self, Graph]:
+        """How the source unfolds, and the graph of the tables that it becomes."""
+        about = dict(spec.tables) or {ROWS: RelatedTable(columns=spec.columns, rules=spec.rules)}
+        graph = Graph(root=spec.root or ROWS, public=spec.public, tables=about)
+        check_columns(graph, source)
+        schemas = {name: plain_schema(source[name].schema) for name in about}
+        fixed = _fixed_columns(source[ROWS], spec.history) if spec.history else []
+        if spec.history:
+            about = _history_tables(about[ROWS], spec.history, fixed)
+        lists: dict[str, tuple[str, str]] = {}
+        for name, schema in schemas.items():
+            if name not in spec.public:
+                _add_lists(about, lists, name, schema)
+        written = {n: base64.b64encode(s.serialize()).decode() for n, s in schemas.items()}
+        graph = Graph(root=PEOPLE if spec.history else graph.root, public=spec.public, tables=about)
+        return cls(history=spec.history, fixed=fixed, lists=lists, schemas=written), graph
+
+    def source_schema(self, name: str) -> pa.Schema:
+        return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.schemas[name])))
+
+    def unfolded(self, source: Tables, graph: Graph) -> dict[str, pa.Table]:
+        tables = {name: source[name].unify_dictionaries() for name in self.schemas}
+        if self.history:
+            whole, of = tables[ROWS], self.history.of
+            codes, firsts = np.unique(arrow.codes(whole[of]), return_index=True)
+            rows = np.sort(firsts[codes >= 0])
+            fixed = [column for column in self.fixed if column in whole.column_names]
+            tables[PEOPLE] = pa.table({c: taken_rows(whole[c], rows) for c in [of, *fixed]})
+            tables[ROWS] = whole.drop_columns(fixed)
+        for child, (name, column) in self.lists.items():
+            table, key = tables[name], graph.tables[name].key
+            if key == [_row_key(name)] and key[0] not in table.column_names:
+                table = table.append_column(key[0], pa.array(np.arange(len(table))))
+            lists = table[column].combine_chunks()
+            sizes = pc.list_value_length(lists).fill_null(0).to_numpy()
+            rows = np.repeat(np.arange(len(table)), sizes)
+            keys = {part: taken_rows(table[part], rows) for part in key}
+            tables[child] = pa.table(keys | {column: lists.flatten()})
+            is_null = lists.is_null()
+            tables[name] = table.drop_columns(column).append_column(_null_flag(column), is_null)
+        return tables
+
+    def folded(self, unfolded: Tables, graph: Graph) -> dict[str, pa.Table]:
+        """The tables as the source has them, less any dropped column."""
+        tables = dict(unfolded)
+        for child, (name, column) in reversed(self.lists.items()):
+            link = graph.owning[child]
+            assert link
+            is_null = tables[name][_null_flag(column)].fill_null(False).to_numpy()
+            lists = _gathered(tables[child][column], parent_rows(graph, tables, link), is_null)
+            tables[name] = tables[name].append_column(column, lists)
+        if self.history:
+            link = graph.owning[ROWS]
+            assert link
+            rows = parent_rows(graph, tables, link)
+            for column in set(self.fixed).intersection(tables[PEOPLE].column_names):
+                values = taken_rows(tables[PEOPLE][column], rows)
+                tables[ROWS] = tables[ROWS].append_column(column, values)
+        return {n: _as_in(tables[n], self.source_schema(n)) for n in self.schemas if n in tables}
+
+
+def list_columns(schema: pa.Schema, columns: Mapping[str, ColumnSpec]) -> list[str]:
+    """Those that are to be released."""
+    tests = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
+    lists = [field.name for field in schema if any(test(field.type) for test in tests)]
+    return [name for name in lists if columns.get(name, ColumnSpec()).role != Role.DROP]
+
+
+def _fixed_columns(table: pa.Table, history: History) -> list[str]:
+    check_plain_column(table, history.of, "history.of")
+    check_plain_column(table, history.order, "history.order")
+    if nulls := table[history.of].null_count:
+        raise InputError(
+            f"history.of: {history.of!r} is null in {nulls:,} rows, which are in nobody's "
+            "history. Leave them out of the source, or give each an id."
+        )
+    people = arrow.codes(table[history.of])
+    first = np.unique(people, return_index=True)[1][people]
+    others = [f for f in table.schema if f.name not in (history.of, history.order)]
+    codes = {f.name: arrow.codes(table[f.name]) for f in others if arrow.is_supported(f.type)}
+    return [name for name, own in codes.items() if (own == own[first]).all()]
+
+
+def _history_tables(
+    whole: RelatedTable, history: History, fixed: list[str]
+) -> dict[str, RelatedTable]:
+    personal = {history.of, *fixed}
+    for rule in whole.rules:
+        if history.of in rule.columns or len({c in personal for c in rule.columns}) > 1:
+            raise InputError(
+                f"rules: {rule.describe()}: in a history, a rule cannot name {history.of!r}, nor "
+                "join a column that is fixed for each person with one that changes."
+            )
+
+    def part(is_personal: bool) -> RelatedTable:
+        columns = {c: own for c, own in whole.columns.items() if (c in personal) == is_personal}
+        rules = [rule for rule in whole.rules if (rule.columns[0] in personal) == is_personal]
+        return RelatedTable().model_copy(update={"columns": columns, "rules": rules})
+
+    return {
+        PEOPLE: part(True).model_copy(update={"key": [history.of]}),
+        ROWS: part(False).model_copy(
+            update={"parents": {history.of: PEOPLE}, "order": history.order}
+        ),
+    }
+
+
+def _add_lists(
+    about: dict[str, RelatedTable], lists: dict[str, tuple[str, str]], name: str, schema: pa.Schema
+) -> None:
+    for column in list_columns(schema, about[name].columns):
+        child, key = f"{name}.{column}", about[name].key or [_row_key(name)]
+        others = dict(about[name].columns)
+        own = {column: others.pop(column)} if column in others else {}
+        about[name] = about[name].model_copy(update={"key": key, "columns": others})
+        about[child] = RelatedTable(parents={", ".join(key): name}, columns=own)
+        lists[child] = name, column
+        _add_lists(about, lists, child, pa.schema({column: schema.field(column).type.value_type}))
+
+
+def _gathered(items: pa.ChunkedArray, owners: np.ndarray, is_null: np.ndarray) -> pa.Array:
+    rows = np.argsort(owners, kind="stable")
+    rows = rows[owners[rows] >= 0]
+    rows = rows[~is_null[owners[rows]]]
+    offsets = np.searchsorted(owners[rows], np.arange(len(is_null) + 1))
+    values = taken_rows(items, rows).combine_chunks()
+    return pa.LargeListArray.from_arrays(offsets, values, mask=pa.array(is_null))
+
+
+def _as_in(table: pa.Table, source: pa.Schema) -> pa.Table:
+    fields = [field for field in source if field.name in table.column_names]
+    schema = plain_schema(pa.schema(fields, source.metadata))
+    return pa.table([table[field.name].cast(field.type) for field in schema], schema=schema)
+
+
+def _row_key(table: str) -> str:
+    return f"{table} {_ROW}"
+
+
+def _null_flag(column: str) -> str:
+    return f"{column} (is null)"

@@ -1,0 +1,1 @@
+"""Values to tokens and back. Nothing here has seen a real cell."""

@@ -1,0 +1,87 @@
+"""Every maker of values for a key or text column, and the simplest of them."""
+
+import uuid
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from synth.fakers.codes import Codes
+from synth.fakers.groups import Grouping
+from synth.fakers.names import Joined, VariedNames
+from synth.fakers.network import Ips
+from synth.fakers.pool import PoolDraws, Slot
+from synth.fakers.words import Emails, Lines
+from synth.storage.stored import Stored
+
+
+class WholeNumbers(PoolDraws):
+    """As many digits as the real ones while fresh ones last, and else more."""
+
+    kind: Literal["whole numbers"] = "whole numbers"
+
+    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
+        return pa.array(self.numbers(slot, rng))
+
+
+class Uuids(Stored):
+    kind: Literal["uuids"] = "uuids"
+    form: Literal["lower", "upper", "bytes"]
+
+    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
+        noise = rng.bytes(16 * slot.count)
+        made = [uuid.UUID(bytes=noise[at : at + 16], version=4) for at in range(0, len(noise), 16)]
+        if self.form == "bytes":
+            return pa.array([value.bytes for value in made], pa.binary(16))
+        texts = pa.array(map(str, made), pa.string())
+        return pc.utf8_upper(texts) if self.form == "upper" else texts
+
+
+class Blanks(Stored):
+    """Free text becomes the empty string, and a JSON document an empty one."""
+
+    kind: Literal["blanks"] = "blanks"
+    blank: str
+
+    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
+        return pa.repeat(self.blank, slot.count)
+
+
+class Grouped(Stored):
+    """Ids that repeat as the real ones do."""
+
+    kind: Literal["grouped"] = "grouped"
+    values: Annotated[
+        Codes | Emails | Ips | Uuids | VariedNames | WholeNumbers, Field(discriminator="kind")
+    ]
+    grouping: Grouping
+
+    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
+        rows, end = self.grouping.window_rows(slot.total), slot.start + slot.count
+        windows = range(slot.start // rows, max(end - 1, slot.start) // rows + 1)
+        parts = [self._window(window, slot) for window in windows]
+        return pa.concat_arrays(parts).slice(slot.start % rows, slot.count)
+
+    def _window(self, window: int, slot: Slot) -> pa.Array:
+        """The last one is remembered, as a window can span many blocks."""
+        key, last = (window, slot.total, slot.salt), self._last
+        if (made := last.get(key)) is None:
+            own = self.grouping.values_of(window, slot)
+            values = self.values.make(own, np.random.default_rng([slot.salt, own.start, 1]))
+            made = values.take(self.grouping.groups_of(window, slot))
+            last.clear()
+            last[key] = made
+        return made
+
+    @cached_property
+    def _last(self) -> dict[tuple[int, int, int], pa.Array]:
+        return {}
+
+
+Faker = Annotated[
+    Blanks | Codes | Emails | Grouped | Ips | Joined | Lines | Uuids | VariedNames | WholeNumbers,
+    Field(discriminator="kind"),
+]

@@ -1,0 +1,200 @@
+"""Fit each private table: its transformer, then all that it takes from other rows."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from synth.columns.values import State, Values
+from synth.constraints.balances import Balance
+from synth.constraints.finding import find_across_rows
+from synth.constraints.totals import Total, find_totals
+from synth.context.joined import JoinedRows, Rows
+from synth.context.keys import column_of
+from synth.context.public_table import PublicTable
+from synth.dataset.graph import Link
+from synth.dataset.tables import Dataset, looked_up, places, sibling_sets
+from synth.encoding.tokens import TokenEncoder
+from synth.errors import InputError
+from synth.fitted.table import FittedTable, SideLink, count_key, link_key
+from synth.fitting.building.tokens import build_tokens
+from synth.fitting.context.parts import alike_rows, counted_links, extra_parts, repeat_parts
+from synth.fitting.context.real_rows import RealRows
+from synth.fitting.context.recurring import find_recurring
+from synth.fitting.context.repeats import MAX_KIND_TOKENS, find_kinds, is_repeated
+from synth.fitting.context.seasons import find_seasons
+from synth.fitting.context.steps import find_steps
+from synth.fitting.counted.histograms import fit_histogram
+from synth.fitting.decisions import DatasetDecisions, own_columns, table_spec
+from synth.fitting.transformer import fit_transformer
+from synth.seeds import derive_rng
+from synth.spec.settings import TokenSettings
+
+
+def fit_tables(
+    dataset: Dataset, decisions: DatasetDecisions, whole: Dataset | None = None
+) -> dict[str, FittedTable]:
+    """No made-up key equals one in `whole`, the source of which `dataset` is a part."""
+    families, spec = decisions.families(dataset), decisions.spec
+    plain = {name: _plain(dataset, decisions, name, families, whole) for name in families}
+    reals = real_rows(dataset, decisions, plain)
+    totals = {name: _totals(reals, name) if spec.relations else {} for name in reals}
+    # A formula within the row may have taken a total, as a net from a gross. Forbid that and refit.
+    if misread := [n for n in reals if not all(map(reals[n].can_set, totals[n]))]:
+        for name in misread:
+            plain[name] = _plain(dataset, decisions, name, families, whole, totals[name])
+        reals = real_rows(dataset, decisions, plain)
+    settings, fitted_tables = spec.settings, {}
+    assert isinstance(settings, TokenSettings)
+    for name, real in reals.items():
+        fitted = _with_context(real, find_relations=spec.relations)
+        fitted = _with_tokens(real, fitted, settings, derive_rng(spec.seed, "tokens", name))
+        taken = {*fitted.worked_out, fitted.order}
+        kept = [total for total in totals[name].values() if total.column not in taken]
+        fitted = fitted.changed(constraints=[*fitted.constraints, *kept])
+        fitted_tables[name] = _with_exact_amounts(fitted)
+    return fitted_tables
+
+
+def _with_exact_amounts(fitted: FittedTable) -> FittedTable:
+    """A total or a balance is an amount, and would no longer add up if its value were moved."""
+    columns, exact = fitted.transformer.columns, fitted.worked_out
+    exact |= {one.sources[1] for one in fitted.constraints if isinstance(one, Balance)}
+    kept = {name: one for name, one in columns.avoidances.items() if name not in exact}
+    columns = columns.model_copy(update={"avoidances": kept})
+    return fitted.changed(transformer=fitted.transformer.model_copy(update={"columns": columns}))
+
+
+def real_rows(
+    dataset: Dataset,
+    decisions: DatasetDecisions,
+    fitted_tables: Mapping[str, FittedTable],
+    families: Mapping[str, np.ndarray] | None = None,
+) -> dict[str, RealRows]:
+    graph, families = decisions.graph, families or decisions.families(dataset)
+    rows = {
+        name: Rows(dataset.owners[name], fitted.transformer.read(own_columns(dataset, name, None)))
+        for name, fitted in fitted_tables.items()
+    }
+    public_tables = {
+        n: PublicTable.of(dataset.tables[n], graph.tables[n].key) for n in graph.public
+    }
+    columns = {name: fitted.transformer.columns for name, fitted in fitted_tables.items()}
+    return {
+        name: RealRows(
+            graph,
+            name,
+            rows,
+            dataset.parents,
+            dataset.tables,
+            columns=columns,
+            rewrites=fitted.transformer.plan.by_column,
+            supports={column: fitted.support(column) for column in columns[name].formats},
+            families=families[name],
+            min_rows=decisions.spec.protection.min_rows,
+            dataset=dataset,
+            fitted_tables=fitted_tables,
+            public_tables=public_tables,
+        )
+        for name, fitted in fitted_tables.items()
+    }
+
+
+def _plain(
+    dataset: Dataset,
+    decisions: DatasetDecisions,
+    name: str,
+    families: Mapping[str, np.ndarray],
+    whole: Dataset | None,
+    worked_out: Collection[str] = (),
+) -> FittedTable:
+    graph, table, owners = decisions.graph, dataset.tables[name], dataset.owners[name]
+    if not len(table):
+        raise InputError(f"{name} has no rows left to learn from. Leave it out.")
+    spec, own = table_spec(decisions.spec, graph, name), own_columns(dataset, name, families)
+    decided = decisions.tables[name]
+    marked = [
+        t.model_copy(update={"is_worked_out": t.name in worked_out}) for t in decided.treatments
+    ]
+    decided = decided.model_copy(update={"treatments": marked})
+    transformer = fit_transformer(own, spec, decided, whole and whole.tables[name])
+    order, fresh = graph.tables[name].order, graph.fresh_column(name)
+    roots, is_loose = len(dataset.tables[graph.root]), owners < 0
+    loose_families = len(set(families[name][is_loose]))
+    has_loose = graph.owner(name) is None or loose_families >= spec.protection.min_rows
+    fitted = FittedTable(
+        transformer=transformer,
+        order=None if order == fresh else order,
+        counts=[count_key(link) for link in counted_links(graph, name)],
+        has_siblings=bool(places(sibling_sets(graph, dataset.owners, name)).any()),
+        loose=is_loose.sum() * has_loose / roots,
+        size=len(table) / roots,
+    )
+    if fitted.order and fitted.order not in fitted.scales:
+        raise InputError(f"{name}: the order {order!r} must be a number or a time.")
+    return fitted
+
+
+def _totals(reals: Mapping[str, RealRows], name: str) -> dict[str, Total]:
+    owned = (reals[child] for child in reals[name].graph.owned(name))
+    return {one.column: one for children in owned for one in find_totals(reals[name], children)}
+
+
+def _with_context(real: RealRows, *, find_relations: bool) -> FittedTable:
+    found = find_across_rows(real, real.fitted.order) if find_relations else []
+    links = [_side_link(real, link) for link in real.graph.side_links(real.name)]
+    fitted = real.fitted.changed(constraints=found, links=links)
+    return fitted.changed(steps=find_steps(real, fitted), recurring=find_recurring(real, fitted))
+
+
+def _side_link(real: RealRows, link: Link) -> SideLink:
+    graph, rows, within = real.graph, real.parents[link], None
+    shared = [] if link.parent in graph.public else [link.parent, *graph.ancestors(link.parent)]
+    for top in reversed([top for top in graph.ancestors(real.name) if top in shared]):
+        own, theirs = real.lineage(top), JoinedRows(graph, link.parent, real.rows).lineage(top)
+        if ((own == looked_up(theirs, rows, -1)) & (own >= 0))[rows >= 0].all():
+            within = top
+    is_nullable = any(real.written(column).null_count for column in link.columns)
+    return SideLink(link=link, within=within, is_nullable=is_nullable)
+
+
+def _with_tokens(
+    real: RealRows, fitted: FittedTable, settings: TokenSettings, rng: np.random.Generator
+) -> FittedTable:
+    parts = extra_parts(real, fitted)
+    real.frame.update(parts)
+    fitted = fitted.changed(extra={k: _tokens(real, v, settings) for k, v in parts.items()})
+    if not fitted.has_siblings:
+        return fitted
+    stepped = {step.column for step in fitted.steps}
+    keys = [*fitted.transformer.encoders, *(link_key(side.link) for side in fitted.links)]
+    keys = [key for key in keys if column_of(key) not in fitted.worked_out]
+    sizes = {key: len(fitted.encoders[key].counts) for key in keys}
+    wide = [key for key in keys if sizes[key] > MAX_KIND_TOKENS and column_of(key) not in stepped]
+    narrow = [key for key in keys if sizes[key] <= MAX_KIND_TOKENS]
+    codes = {key: fitted.encoders[key].encode(real.frame[key], rng)[0] for key in wide + narrow}
+    ordered = {key: codes[key] for key in wide if fitted.encoders[key].is_ordered}
+    kinds, seasons = find_kinds(real, fitted, codes), find_seasons(real, ordered)
+    fitted = fitted.changed(kinds=kinds, seasons=seasons)
+    last_alike = alike_rows(real, fitted, rng)
+    fitted = fitted.changed(repeats=[key for key in wide if is_repeated(real, key, last_alike)])
+    repeats = {
+        key: _tokens(real, values, settings, is_ordered=False)
+        for key, values in repeat_parts(real, fitted, rng).items()
+    }
+    return fitted.changed(extra=fitted.extra | repeats)
+
+
+def _tokens(
+    real: RealRows, values: Values, settings: TokenSettings, is_ordered: bool = True
+) -> TokenEncoder:
+    """As for a column, no cell stands for fewer than `min_rows` families."""
+    rows = (values.states != State.UNUSED) & (values.states != State.UNKNOWN)
+    histogram = fit_histogram(
+        values[rows] if rows.any() else Values.of(np.zeros(1, np.int64)),
+        real.min_rows,
+        real.families[rows] if rows.any() else None,
+        is_continuous=is_ordered,
+        nullable=False,
+    )
+    bins, most_own = settings.token_budget(int(rows.sum()), is_ordered)
+    return build_tokens(histogram, bins=bins, most_own=most_own, is_ordered=is_ordered)

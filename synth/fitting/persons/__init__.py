@@ -1,5 +1,0 @@
-"""Find out from a table's structure whether one person has many rows, and which rows those are."""
-
-from synth.fitting.persons.finding import Found, find_people
-
-__all__ = ["Found", "find_people"]

@@ -1,0 +1,118 @@
+"""Real families, made ready to learn from or to score against."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.dataset.folding import ROWS
+from synth.dataset.keys import Tables
+from synth.dataset.split import split_holdout
+from synth.dataset.subset import MAX_CELLS
+from synth.dataset.tables import Dataset, places, reordered
+from synth.fitting.decisions import DatasetDecisions
+from synth.fitting.noisy.people import split_by_person
+from synth.fitting.rules import broken_rows, obedient_rows
+from synth.parsing import arrow
+from synth.seeds import derive_rng
+
+Families = Mapping[str, np.ndarray]
+
+
+def prepared(source: Tables, decisions: DatasetDecisions, *, warn: bool = False) -> Dataset:
+    """Unfolded, with no orphan and no row that breaks a rule, in order, and within the limits.
+
+    A flat table comes bounded already, and is scored with the rows that break its rules.
+    """
+    dataset = decisions.dataset(source)
+    if decisions.is_flat:
+        return dataset
+    obedient = {name: _obedient(dataset, name, warn) for name in decisions.graph.owning}
+    dataset = _sorted(dataset.kept(obedient).without_orphans(), partial(_sort_keys, decisions))
+    most = decisions.spec.max_children
+    dataset = dataset.kept({name: places(own) < most for name, own in dataset.owners.items()})
+    return _bounded(dataset, decisions.families(dataset), decisions.spec.seed)
+
+
+def as_released(synthetic: Tables, decisions: DatasetDecisions) -> Dataset:
+    """Synthetic rows to be scored: each owner's together, and otherwise as they were written."""
+    dataset = _sorted(decisions.dataset(synthetic), lambda name, table: [])
+    return _bounded(dataset, dataset.families(), decisions.spec.seed)
+
+
+def _bounded(dataset: Dataset, families: Families, seed: int) -> Dataset:
+    """Whole families, of which so many that the cells are at most about MAX_CELLS."""
+    private = [dataset.tables[name] for name in families]
+    cells = sum(table.num_rows * table.num_columns for table in private)
+    if cells <= 1.1 * MAX_CELLS:
+        return dataset
+    rng = derive_rng(seed, "bounded families")
+    return dataset.kept(_chosen(families, MAX_CELLS / cells, rng))
+
+
+def split_families(
+    source: Tables, decisions: DatasetDecisions, share: float, seed: int
+) -> tuple[dict[str, pa.Table], dict[str, pa.Table]]:
+    """The training families and a random `share` of the families, both in the source's shape."""
+    if decisions.is_flat:
+        train_rows, held_rows = _split_rows(source[ROWS], decisions, share, seed)
+        return {ROWS: train_rows}, {ROWS: held_rows}
+    dataset = prepared(source, decisions, warn=True)
+    held = _chosen(decisions.families(dataset), share, derive_rng(seed, "holdout"))
+    train, holdout = dataset.kept({n: ~rows for n, rows in held.items()}), dataset.kept(held)
+    folding, graph = decisions.folding, decisions.graph
+    return folding.folded(train.tables, graph), folding.folded(holdout.tables, graph)
+
+
+def _split_rows(
+    table: pa.Table, decisions: DatasetDecisions, share: float, seed: int
+) -> tuple[pa.Table, pa.Table]:
+    """Under epsilon the spec's own seed is used, since `seed` may follow from the rows."""
+    spec = decisions.spec
+    if spec.protection.epsilon:
+        return split_by_person(table, share, spec.seed, spec.protection)
+    return split_holdout(table, share, seed, decisions.tables[ROWS].people(table))
+
+
+def _sorted(dataset: Dataset, keys: Callable[[str, pa.Table], list[np.ndarray]]) -> Dataset:
+    """Each owner's rows together, by their `keys` and then as they came."""
+    for name in dataset.graph.owning:
+        table = dataset.tables[name]
+        rows = np.lexsort([*keys(name, table), dataset.owners[name]])
+        if (rows != np.arange(len(rows))).any():
+            dataset = Dataset(dataset.graph, {**dataset.tables, name: reordered(table, rows)})
+    return dataset
+
+
+def _ranks(column: pa.ChunkedArray) -> np.ndarray:
+    """Equal values have one rank, and null the last."""
+    return pc.rank(arrow.plain(column), tiebreaker="dense").to_numpy().astype(np.int64)
+
+
+def _sort_keys(decisions: DatasetDecisions, name: str, table: pa.Table) -> list[np.ndarray]:
+    """With no order, rows go by the part of the key that tells siblings apart, if there is one."""
+    graph = decisions.graph
+    if order := graph.tables[name].order:
+        return [_ranks(decisions.tables[name].typed(table)[order])]
+    return [] if graph.fresh_column(name) else [_ranks(table[c]) for c in graph.own_key(name)]
+
+
+def _obedient(dataset: Dataset, name: str, warn: bool) -> np.ndarray:
+    table, rules = dataset.tables[name], dataset.graph.tables[name].rules
+    obedient_rows(rules, table, warn=warn)  # Raises if too many rows break one.
+    return ~np.logical_or.reduce(
+        [np.zeros(len(table), bool), *(broken_rows(r, table) for r in rules)]
+    )
+
+
+def _chosen(families: Families, share: float, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """The rows of a `share` of the roots' families, and of that share of each table's others."""
+    size = max(int(own.max(initial=-1)) for own in families.values()) + 1
+    is_settled, is_chosen = np.zeros(size, bool), np.zeros(size, bool)
+    for own in families.values():
+        new = np.unique(own[~is_settled[own]])
+        is_chosen[rng.permutation(new)[: round(share * len(new))]] = True
+        is_settled[new] = True
+    return {name: is_chosen[own] for name, own in families.items()}

@@ -1,1 +1,0 @@
-"""All that reads related real rows to decide something."""

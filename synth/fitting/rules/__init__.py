@@ -1,1 +1,0 @@
-"""The rules that a spec declares, read against real rows."""

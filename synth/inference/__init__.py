@@ -1,0 +1,1 @@
+"""Guesses about a source: its forms, roles, people and keys."""

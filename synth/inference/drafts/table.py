@@ -1,0 +1,83 @@
+"""A first spec for one table."""
+
+import pyarrow as pa
+
+from synth.columns.roles import Treatment
+from synth.dataset.folding import list_columns
+from synth.dataset.subset import bounded_subset
+from synth.fitted.decisions import Decisions
+from synth.inference.decisions import decide
+from synth.inference.drafts.schema import guessed_order
+from synth.inference.drafts.text import commented, head, quoted
+from synth.inference.forms import unwrap
+from synth.parsing import arrow
+from synth.sources.opening import open_source
+from synth.spec.columns import ColumnSpec, Role
+from synth.spec.whole import Spec
+
+_BODY = """\
+# rows: {rows:<19} # as many as the source has
+# target: COLUMN            # also score how well synthetic rows train a model to predict it
+
+{people}
+
+# category, number and time are learned, and drop is left out. The rest are made up: key, text,
+# or a kind such as email, name or blank. {{public: true}} keeps every value, however rare.
+columns:
+"""
+_UNFIT = "its type cannot be synthesized"
+
+
+def draft_table(spec: Spec, password: str | None) -> str:
+    whole = open_source(spec.source_on(spec.today()), spec, password=password)
+    table = bounded_subset(whole, spec.seed, spec.protection.min_rows)
+    lists = list_columns(table.schema, spec.columns)
+    table = table.drop_columns(lists)  # A release learns their items as rows of their own.
+    _, plain = unwrap(table, spec.columns)
+    unfit = [field.name for field in plain.schema if not arrow.is_supported(field.type)]
+    columns = dict.fromkeys(unfit, ColumnSpec(role=Role.DROP)) | spec.columns
+    decisions = decide(table, spec.model_copy(update={"columns": columns}))
+    people = _people(decisions) + _history(table, decisions)
+    top = head(spec) + _BODY.format(rows=whole.rows, people=people)
+    entries = [f"  {quoted(one.name)}: {_entry(one)}" for one in decisions.treatments]
+    reasons = [_UNFIT if one.name in unfit else one.reason for one in decisions.treatments]
+    forms = decisions.forms.describe()
+    reasons = [
+        f"{forms[one.name]}; {reason}" if one.name in forms else reason
+        for one, reason in zip(decisions.treatments, reasons, strict=True)
+    ]
+    notes = [(f"  # {quoted(name)}", "a list, whose items are learned as rows") for name in lists]
+    return top + commented([*zip(entries, reasons, strict=True), *notes])
+
+
+def _people(decisions: Decisions) -> str:
+    """A guess stays a comment, so that each run looks again, and finds second people too."""
+    names = ", ".join(map(quoted, decisions.person))
+    person = f"[{names}]" if len(decisions.person) > 1 else names or "false"
+    if decisions.protection.person is not None:
+        return f"protection: {{person: {person}}}"
+    if not decisions.person:
+        return (
+            f"# Each row is taken for a person of its own: {decisions.person_reason}.\n"
+            "# protection: {person: COLUMN}   # if one person can have many rows"
+        )
+    return (
+        f"# People are told by {names}: {decisions.person_reason}.\n"
+        f"# protection: {{person: {person}}}   # or another column; false if no person has two rows"
+    )
+
+
+def _history(table: pa.Table, decisions: Decisions) -> str:
+    if len(decisions.person) != 1 or (of := decisions.person[0]) not in table.column_names:
+        return ""
+    typed = decisions.typed(table)
+    if typed[of].null_count or not (order := guessed_order(typed, arrow.codes(typed[of]))):
+        return ""
+    return (
+        "\n# A guess: each person's rows are steps in time. To keep them together and in order:"
+        f"\n# history: {{of: {quoted(of)}, order: {quoted(order)}}}"
+    )
+
+
+def _entry(treatment: Treatment) -> str:
+    return "{public: true}" if treatment.is_public else treatment.word

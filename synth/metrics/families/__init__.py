@@ -1,0 +1,1 @@
+"""Scores across rows and tables."""

@@ -1,0 +1,93 @@
+"""Figures that reach beyond one row: children, steps in time, and constraints across rows."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from synth.columns.values import State, Values
+from synth.fitted.table import count_key, link_key
+from synth.fitting.context.parts import counted_links, extra_parts
+from synth.fitting.context.real_rows import RealRows
+from synth.metrics.families.dependence import lost_across, lost_in_time
+from synth.metrics.figures import Figure, Kind, LinkScore
+from synth.metrics.noise import FALSE_ALARM, share_beside
+
+# About how many such figures a database has, each of which may stray by chance.
+TESTS = 20
+
+
+class Sides(NamedTuple):
+    """The same tables three times, all read as the training rows were fitted."""
+
+    train: Mapping[str, RealRows]
+    holdout: Mapping[str, RealRows]
+    synthetic: Mapping[str, RealRows]
+
+
+def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
+    real = sides.train[name]
+    fitted, graph = real.fitted, real.dataset.graph
+    three = [side[name] for side in sides]
+    parts = [extra_parts(one, fitted) for one in three]
+
+    def scored(
+        kind: Kind, what: str, figure: Figure | None, *columns: str, words: str = ""
+    ) -> list[LinkScore]:
+        known = {"kind": kind, "name": what, "table": name, "columns": columns, "words": words}
+        return [LinkScore.model_validate(known | {"figure": figure})] if figure else []
+
+    for link in counted_links(graph, name):
+        figure = _distance([own[count_key(link)] for own in parts], three)
+        kind: Kind = "second parent" if link in graph.side_links(link.child) else "shape"
+        yield from scored(kind, "children for each parent", figure, str(link))
+    for link in (side.link for side in fitted.links if side.link.parent in graph.public):
+        figure = _distance([own[link_key(link)] for own in parts], three)
+        yield from scored("shape", "popularity of public rows", figure, *link.columns)
+    if order := fitted.order:
+        falls = _share(three, lambda one: _falls(one, order))
+        yield from scored("backward steps", "backward steps", falls, order)
+        yield from scored(
+            "shape", "gaps in time", _distance([_gaps(o, order) for o in three], three), order
+        )
+    for constraint in fitted.constraints:
+        real_breaks = constraint.violations(sides.holdout[name])
+        for label, synthetic in constraint.violations(sides.synthetic[name]).items():
+            holdout, column = real_breaks[label], label.columns[0]
+            figure = share_beside(synthetic, holdout) if len(synthetic) and len(holdout) else None
+            yield from scored("broken link", "broken link", figure, column, words=label.words)
+    yield from scored("lost dependence", "lost dependence on the row before", lost_in_time(three))
+    yield from scored("lost dependence", "lost dependence on the parent", lost_across(three))
+
+
+def _falls(rows: RealRows, order: str) -> np.ndarray:
+    own, before = rows.frame[order], rows.before(order)
+    return (own.present & before.present & (own.numbers < before.numbers))[rows.places > 0]
+
+
+def _gaps(rows: RealRows, order: str) -> Values:
+    own, before = rows.frame[order], rows.before(order)
+    gaps = Values.of(own.numbers - before.numbers)
+    return gaps.marked(~(own.present & before.present), State.NULL)
+
+
+def _share(three: list[RealRows], hits: Callable[[RealRows], np.ndarray]) -> Figure | None:
+    found = hits(three[2])
+    return Figure(value=float(found.mean()), real=0.0, chance=0.0) if len(found) else None
+
+
+def _distance(values: list[Values], three: list[RealRows]) -> Figure | None:
+    """Kolmogorov-Smirnov. Its noise is that of as many rows as there are families."""
+    train, holdout, synthetic = (own.numbers[own.present].astype(float) for own in values)
+    counts = [
+        len(np.unique(one.families[own.present])) for own, one in zip(values, three, strict=True)
+    ]
+    if min(counts[:2]) < 2 * three[0].min_rows:
+        return None
+    if not len(synthetic):
+        return Figure(value=1.0, chance=0.0)
+    noise = stats.kstwobign.isf(FALSE_ALARM / TESTS) * math.sqrt(1 / counts[0] + 1 / counts[2])
+    value, real = (stats.ks_2samp(train, o, method="asymp").statistic for o in (synthetic, holdout))
+    return Figure(value=value, real=real, chance=min(noise + three[0].min_rows / counts[0], 1.0))

@@ -1,0 +1,132 @@
+"""The scores of related tables: each table's, the families', and those of the links."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from synth.dataset.folding import ROWS
+from synth.dataset.keys import Tables, key_checks
+from synth.dataset.tables import Dataset
+from synth.errors import InputError
+from synth.fitting.context.tables import fit_tables, real_rows
+from synth.fitting.decisions import DatasetDecisions, own_columns
+from synth.fitting.preparing import Families, as_released, prepared
+from synth.metrics import subsets
+from synth.metrics.families.links import Sides, link_scores
+from synth.metrics.families.summary import family_decisions, family_table
+from synth.metrics.figures import Figure, LinkScore
+from synth.metrics.noise import share_beside
+from synth.metrics.scores import Scorecard
+from synth.metrics.table import MIN_ROWS, score_table
+from synth.metrics.values import Reader, row_hashes
+from synth.parsing import arrow
+
+
+def score_related(
+    train: Tables,
+    holdout: Tables,
+    synthetic: Tables,
+    decisions: DatasetDecisions,
+    targets: Mapping[str, str],
+    seed: int,
+) -> Scorecard:
+    """`targets` has the column to predict under its table's name."""
+    graph = decisions.graph
+    real, held = (prepared(tables, decisions) for tables in (train, holdout))
+    is_shared = _shared_roots(real, held, decisions)
+    held = held.kept({graph.root: ~is_shared})
+    sides = _sides(real, held, as_released(synthetic, decisions), decisions)
+    cards = {}
+    for name in graph.drawing_order:
+        own = (
+            own_columns(side[name].dataset, name, {n: r.families for n, r in side.items()})
+            for side in sides
+        )
+        about = decisions.tables[name], graph.tables[name].columns
+        cards[name] = score_table(subsets.Tables(*own), *about, targets.get(name), seed)
+    if is_shared.any():
+        share = float(is_shared.mean())
+        cards[graph.root] = cards[graph.root].model_copy(update={"shared_holdout": share})
+    whole = Scorecard(rows=cards[graph.root].rows)
+    if graph.owned(graph.root):
+        summaries = subsets.Tables(*map(family_table, sides))
+        known = family_decisions(summaries.train, decisions.spec.protection.min_rows)
+        whole = score_table(summaries, known, {}, None, seed)
+    links = [*_key_scores(synthetic, decisions), *_fixed_scores(holdout, synthetic, decisions)]
+    links += [link for name in graph.drawing_order for link in link_scores(sides, name)]
+    return whole.model_copy(update={"tables": cards, "links": links})
+
+
+def _shared_roots(train: Dataset, holdout: Dataset, decisions: DatasetDecisions) -> np.ndarray:
+    """Which of the holdout's roots are in train too, under the same key and with the same values.
+
+    They are no strangers to the model, and so are no baseline.
+    """
+    root, spec, decided = train.graph.root, decisions.spec, decisions.tables[train.graph.root]
+    if not (spec.history or (spec.tables and spec.tables[root].key)):
+        return np.zeros(len(holdout.tables[root]), bool)
+    learned = [one.name for one in decided.released if one.role.is_modelled]
+    real, held = (decided.typed(side.tables[root]) for side in (train, holdout))
+    readers = [Reader.of(name, real[name]) for name in (*train.graph.tables[root].key, *learned)]
+    is_shared = np.isin(row_hashes(readers, held), row_hashes(readers, real))
+    if is_shared.any() and np.count_nonzero(~is_shared) < MIN_ROWS:
+        raise InputError(
+            "The holdout's people are in train too, so a leak cannot be told from what is true of "
+            "everyone. Split the rows by person, with all of a person's rows on one side."
+        )
+    return is_shared
+
+
+def _sides(
+    train: Dataset, holdout: Dataset, synthetic: Dataset, decisions: DatasetDecisions
+) -> Sides:
+    """The relations across tables are sought afresh in train, and not taken on a model's word."""
+    seeking = decisions.spec.model_copy(update={"relations": True})
+    fitted_tables = fit_tables(train, decisions.model_copy(update={"spec": seeking}))
+    held = _numbered_after(decisions.families(train), decisions.families(holdout))
+    return Sides(
+        real_rows(train, decisions, fitted_tables),
+        real_rows(holdout, decisions, fitted_tables, held),
+        real_rows(synthetic, decisions, fitted_tables, synthetic.families()),
+    )
+
+
+def _numbered_after(first: Families, second: Families) -> Families:
+    """Each side numbers its families from 0, but no family is on both sides."""
+    taken = 1 + max(int(own.max(initial=-1)) for own in first.values())
+    return {name: own + taken for name, own in second.items()}
+
+
+def _key_scores(synthetic: Tables, decisions: DatasetDecisions) -> Iterator[LinkScore]:
+    tables = decisions.dataset(synthetic).tables
+    for table, words, is_broken, _ in key_checks(decisions.graph, tables, 0.0):
+        if table not in decisions.graph.public:
+            figure = Figure(value=float(np.mean(is_broken)) if len(is_broken) else 0.0, chance=0.0)
+            yield LinkScore(
+                kind="broken keys", name="broken keys", table=table, words=words, figure=figure
+            )
+
+
+def _fixed_scores(
+    holdout: Tables, synthetic: Tables, decisions: DatasetDecisions
+) -> Iterator[LinkScore]:
+    """A history's fixed columns are scored by each person's first row, so the rest must agree."""
+    if not (history := decisions.folding.history) or not (synthetic[ROWS] and holdout[ROWS]):
+        return
+
+    def changes(tables: Tables, column: str) -> np.ndarray:
+        people, values = (arrow.codes(tables[ROWS][name]) for name in (history.of, column))
+        _, first, own = np.unique(people, return_index=True, return_inverse=True)
+        return values != values[first[own]]
+
+    for column in (
+        name for name in decisions.folding.fixed if name in synthetic[ROWS].schema.names
+    ):
+        yield LinkScore(
+            kind="broken link",
+            name="broken link",
+            table=ROWS,
+            columns=[column],
+            words=f"{column} is the same in all rows of one {history.of}",
+            figure=share_beside(changes(synthetic, column), changes(holdout, column)),
+        )

@@ -1,0 +1,1 @@
+"""Arrow types, and dates, times and amounts as people write them."""

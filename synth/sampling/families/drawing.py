@@ -1,0 +1,198 @@
+"""Draw whole families: each table after its owner, and again those that could not be completed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from synth.columns.values import Allowed, concatenated
+from synth.constraints.unique import TakenCombinations
+from synth.context.joined import JoinedRows, Rows
+from synth.dataset.tables import looked_up
+from synth.errors import InputError, SynthError, TrainingError
+from synth.fitted.dataset import FittedDataset
+from synth.fitted.table import Stage, count_key, link_key
+from synth.models.autoregressive.conditionals import Conditionals
+from synth.sampling.families.rows import TableDraw
+from synth.sampling.request import Stratum
+
+Families = dict[str, Rows]
+MIN_TRIES = 16
+# Drawing is given up once PATIENCE families have yielded less than MIN_YIELD.
+PATIENCE = 1000
+MIN_YIELD = 0.02
+# A root that misses a condition costs no children, so far more of them may be tried.
+MAX_ROOT_TRIES = 50_000
+MIN_ROOT_YIELD = 5e-4
+
+
+@dataclass(frozen=True)
+class FamilyDraw:
+    """Every root meets the `conditions`, which are on the root's columns."""
+
+    dataset: FittedDataset
+    networks: Mapping[str, Conditionals]
+    taken: Mapping[str, TakenCombinations]
+    rng: np.random.Generator
+    conditions: Mapping[str, Allowed] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for copy in self.dataset.fitted_tables[self.dataset.graph.root].copies:
+            if copy.column in self.conditions:
+                raise InputError(f"{copy.words()}, so it can take no condition.")
+
+    def block(self, quotas: Sequence[tuple[Stratum, int]]) -> Families:
+        """So many families of each stratum, with their share of the rows that no root owns."""
+        graph, parts, roots = self.dataset.graph, [], sum(count for _, count in quotas)
+        for stratum, count in quotas:
+            parts += replace(self, conditions=stratum.conditions)._trees(graph.root, count)
+        for name in graph.drawing_order[1:]:
+            expected = self.dataset.fitted_tables[name].loose * roots
+            count = int(expected + self.rng.uniform(1e-6, 1 - 1e-6))
+            parts += self._trees(name, max(count, graph.owner(name) is None))
+        return {name: self._joined(name, parts) for name in graph.drawing_order}
+
+    def _trees(self, top: str, count: int) -> list[Families]:
+        parts: list[Families] = []
+        found = tried = 0
+        while found < count:
+            if tried >= PATIENCE and found < MIN_YIELD * tried:
+                if top == self.dataset.graph.root and self.conditions:
+                    raise self._too_rare(found, tried)
+                raise TrainingError(
+                    f"Only {found} of {tried:,} drawn rows of {top} got children that keep the "
+                    "keys, rules and relations. If there are few families, protection may have "
+                    "left no values that can. Else set relations: false, or loosen the rules."
+                )
+            needed = (count - found) * (tried + 1) / (found + 1) * 1.2 if tried else count
+            tries = int(np.clip(needed, MIN_TRIES, max(count, PATIENCE)))
+            rows, is_whole = self._attempt(top, tries)
+            is_whole &= np.cumsum(is_whole) <= count - found
+            parts.append(self._kept(rows, top, is_whole))
+            # A rare condition may give fewer roots than asked for, which is no lack of children.
+            found += int(is_whole.sum())
+            tried += len(is_whole) if self.conditions and len(is_whole) else tries
+        return parts
+
+    def _attempt(self, top: str, count: int) -> tuple[Families, np.ndarray]:
+        """The rows under `count` new rows of `top`, and which of those have all that they need."""
+        graph, rows, lacking = self.dataset.graph, self._none_before(top), []
+        for name in graph.tree(top):
+            link, owner = graph.owning[name], graph.owner(name)
+            if name == top or not link or not owner:
+                rows[name] = self._tops(name, count, rows)
+                continue
+            counts = rows[owner].frame[key := count_key(link)].numbers
+            rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
+            rows[name] = _selected(rows[name], self._fill(name, rows, {}))
+            made = np.bincount(rows[name].owners, minlength=len(counts))
+            least = max(self.dataset.fitted_tables[owner].ends(key)[0], 1)
+            lacking.append((owner, (made < counts) & (made < least)))
+        for name in reversed(graph.tree(top)):
+            lacking += [
+                (name, ~self._add_up(name, rows)),
+                (name, self._has_no_target(name, top, rows)),
+            ]
+        is_whole = np.ones(len(rows[top].owners), bool)
+        for column, allowed in self.conditions.items() if top == graph.root else ():
+            is_whole &= allowed.meets(rows[top].frame[column])
+        for name, is_lacking in lacking:
+            is_whole[self.dataset.lineage(name, top, rows)[is_lacking]] = False
+        return rows, is_whole
+
+    def _tops(self, name: str, count: int, rows: Families) -> Rows:
+        """Up to `count` rows with no owner. Roots that miss a condition go before any child is
+        drawn, unless it is on a column that follows from the children."""
+        fitted, is_root = self.dataset.fitted_tables[name], name == self.dataset.graph.root
+        totals = [total.column for total in fitted.stages[Stage.AFTER_CHILDREN]]
+        conditions = {
+            column: allowed
+            for column, allowed in self.conditions.items()
+            if is_root and not any(fitted.transformer.plan.depends(column, on) for on in totals)
+        }
+        tries = count
+        while True:
+            rows[name] = Rows(np.full(tries, -1))
+            is_made = self._fill(name, rows, conditions)
+            found = int(is_made.sum())
+            if not conditions or found >= count or tries >= MAX_ROOT_TRIES:
+                break
+            tries = min(int(1.2 * tries * (count + 1) / (found + 1)), MAX_ROOT_TRIES)
+        if conditions and found < min(count, MIN_ROOT_YIELD * tries):
+            raise self._too_rare(found, tries)
+        return _selected(rows[name], is_made & (np.cumsum(is_made) <= count))
+
+    def _too_rare(self, found: int, tried: int) -> SynthError:
+        columns = " and ".join(map(repr, self.conditions))
+        return InputError(
+            f"Only {found} of {tried:,} drawn rows met the conditions on {columns}. Widen them."
+        )
+
+    def _none_before(self, top: str) -> Families:
+        """Rows with no owner still look to the tables before theirs, and find them empty."""
+        graph, rows = self.dataset.graph, {}
+        for name in graph.drawing_order[: graph.drawing_order.index(top)] * bool(graph.owner(top)):
+            rows[name] = Rows(np.zeros(0, int))
+            self._fill(name, rows, {})
+        return rows
+
+    def _fill(self, name: str, rows: Families, conditions: Mapping[str, Allowed]) -> np.ndarray:
+        network, taken = self.networks.get(name), self.taken[name]
+        return TableDraw(self.dataset, name, rows, network, taken, self.rng, conditions).fill()
+
+    def _add_up(self, name: str, rows: Families) -> np.ndarray:
+        """Work out the table's totals, and tell which of its rows are still valid."""
+        fitted, own = self.dataset.fitted_tables[name], rows[name]
+        totals, balances = fitted.stages[Stage.AFTER_CHILDREN], fitted.stages[Stage.AFTER_ROW]
+        if not totals:
+            return np.ones(len(own.owners), bool)
+        joined = JoinedRows(self.dataset.graph, name, rows)
+        own.frame |= {total.column: total.applied(joined) for total in totals}
+        own.frame, is_valid = fitted.plan_after.join(own.frame)
+        # A balance was worked out before its amounts were known to be what their lines add up to.
+        for one in balances:
+            for place in range(joined.places.max(initial=-1) + 1):
+                is_due = joined.places == place
+                own.frame[one.column] = own.frame[one.column].replaced(is_due, one.applied(joined))
+        if balances:
+            own.frame, is_valid = fitted.plan_after.join(own.frame)
+        frame = own.frame = fitted.transformer.columns.rounded(own.frame)
+        fits = [fitted.fits_type(one.column, frame[one.column]) for one in totals]
+        fits += [fitted.is_within(one.column, frame[one.column]) for one in balances]
+        return np.logical_and.reduce([is_valid, *fits, *fitted.plan_after.passes(frame)])
+
+    def _has_no_target(self, name: str, top: str, rows: Families) -> np.ndarray:
+        """The rows that must point at a row of their own family, which has none."""
+        lacks, drawn = np.zeros(len(rows[name].owners), bool), self.dataset.graph.tree(top)
+        for side in self.dataset.fitted_tables[name].links:
+            if (within := side.within) and within in drawn and not side.is_nullable:
+                own, theirs = (
+                    self.dataset.lineage(n, within, rows) for n in (name, side.link.parent)
+                )
+                lacks |= rows[name].frame[link_key(side.link)].present & ~np.isin(own, theirs)
+        return lacks
+
+    def _kept(self, rows: Families, top: str, is_kept: np.ndarray) -> Families:
+        masks, kept = {top: is_kept}, {top: _selected(rows[top], is_kept)}
+        for name in self.dataset.graph.tree(top)[1:]:
+            above = masks[self.dataset.graph.owner(name) or top]
+            masks[name] = above[rows[name].owners]
+            kept[name] = _selected(rows[name], masks[name])
+            kept[name].owners = (np.cumsum(above) - 1)[kept[name].owners]
+        return kept
+
+    def _joined(self, name: str, parts: Sequence[Families]) -> Rows:
+        owner, owners, start = self.dataset.graph.owner(name), [], 0
+        for part in parts:
+            count = len(part[owner].owners) if owner and owner in part else 0
+            if name in part:
+                owners.append(looked_up(np.arange(count) + start, part[name].owners, -1))
+            start += count
+        frames = [part[name].frame for part in parts if name in part]
+        return Rows(np.concatenate(owners), concatenated(frames))
+
+
+def _selected(rows: Rows, chosen: np.ndarray) -> Rows:
+    at = np.flatnonzero(chosen)
+    frame = {key: values[at] for key, values in rows.frame.items()}
+    return Rows(rows.owners[at], frame, {key: token.at(at) for key, token in rows.tokens.items()})

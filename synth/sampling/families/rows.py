@@ -1,0 +1,146 @@
+"""Draw one table's rows for parents that are already drawn, one step of every history at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from synth.columns.values import Allowed, Frame, State, Values, row_hashes
+from synth.constraints.unique import TakenCombinations
+from synth.context.joined import Rows
+from synth.context.keys import previous_key
+from synth.encoding.tokens import TokenEncoder
+from synth.errors import TrainingError
+from synth.fitted.dataset import FittedDataset
+from synth.fitted.sequence import RowBatch, TokenSequence
+from synth.fitted.table import Stage, link_key
+from synth.models.autoregressive.ancestral import pick
+from synth.models.autoregressive.conditionals import Conditionals
+
+# How many times each row that is still missing is drawn, round after round.
+TRIES = (1, 4, 16, 64)
+MAX_TRIED_ROWS = 32_768
+
+
+@dataclass
+class _DrawnBatch(RowBatch):
+    network: Conditionals | None = None
+    names: Sequence[str] = ()
+    generator: torch.Generator = field(default_factory=torch.Generator)
+
+    def choose(
+        self, key: str, encoder: TokenEncoder, is_free: np.ndarray, most: np.ndarray | None
+    ) -> tuple[Values, np.ndarray]:
+        codes, rows = np.zeros(len(self.at), np.int64), np.flatnonzero(is_free)
+        if len(encoder.counts) > 1 and len(rows):
+            chances = self._chances(key, encoder, rows)
+            if most is not None:
+                chances = chances * torch.from_numpy(~(_lowest(encoder) > most[rows, None]))
+            codes[rows] = pick(chances, self.generator).numpy()
+        return encoder.decode(codes, None, self.rng), codes
+
+    def _chances(self, key: str, encoder: TokenEncoder, rows: np.ndarray) -> torch.Tensor:
+        if not (self.network and self.network.draws(place := self.names.index(key))):
+            # In no real row was it free to be drawn.
+            return torch.from_numpy(encoder.counts).expand(len(rows), -1)
+        earlier = np.array([self.tokens[name].codes for name in self.names[:place]], np.int64)
+        codes = torch.from_numpy(np.ascontiguousarray(earlier.reshape(place, len(self.at)).T[rows]))
+        chances = self.network.chances(codes, place)[:, : len(encoder.counts)]
+        if not chances.isfinite().all():
+            raise TrainingError("The model gives values that are not finite. Train it again.")
+        return chances
+
+
+@dataclass
+class TableDraw:
+    """`rows` has the tables before this one, and this one's owners. A row that does not meet the
+    `conditions` is left out, and not drawn again."""
+
+    dataset: FittedDataset
+    name: str
+    rows: Mapping[str, Rows]
+    network: Conditionals | None
+    taken: TakenCombinations
+    rng: np.random.Generator
+    conditions: Mapping[str, Allowed]
+
+    def __post_init__(self) -> None:
+        self._sequence = TokenSequence(self.dataset, self.name, self.rows)
+        self._fitted, self._previous = self._sequence.fitted, self._sequence.previous
+        self._generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
+        self._sibling_keys = np.zeros(0, np.uint64)
+        self._is_unwanted = np.zeros(len(self._previous.places), bool)
+
+    def fill(self) -> np.ndarray:
+        """Returns which rows were made. A row that cannot be made ends its history."""
+        is_made = np.zeros(len(self._previous.places), bool)
+        for at in self._previous.steps():
+            at = at[(self._previous.places[at] == 0) | is_made[at - 1]]
+            for tries in TRIES:
+                if len(at := at[~(is_made | self._is_unwanted)[at]]):
+                    copies = min(tries, max(MAX_TRIED_ROWS // len(at), 1))
+                    is_made[self._try(np.tile(at, copies), is_last=tries == TRIES[-1])] = True
+        return is_made
+
+    def _try(self, at: np.ndarray, is_last: bool) -> np.ndarray:
+        batch = _DrawnBatch(
+            at, self.rng, network=self.network, names=self._fitted.tokens, generator=self._generator
+        )
+        self._sequence.visit(batch)
+        batch.frame, is_valid = self._completed(batch.frame)
+        # A pair that the source never has is still better than a history cut short.
+        if not is_last:
+            is_valid &= self._fitted.transformer.plan.exclusions.holds(batch.frame)
+        keys = self._keys(batch.frame, at)
+        if keys is not None:
+            is_valid &= ~np.isin(keys, self._sibling_keys)
+        valid = np.flatnonzero(is_valid)
+        chosen = np.sort(valid[np.unique(at[valid], return_index=True)[1]])
+        for column, allowed in self.conditions.items():
+            self._is_unwanted[at[chosen]] |= ~allowed.meets(batch.frame[column][chosen])
+        chosen = chosen[~self._is_unwanted[at[chosen]]]
+        chosen = self.taken.admit(batch.frame, chosen, len(chosen))
+        if keys is not None:
+            self._sibling_keys = np.concatenate([self._sibling_keys, keys[chosen]])
+        self._sequence.keep(batch, chosen)
+        return at[chosen]
+
+    def _completed(self, drawn: Frame) -> tuple[dict[str, Values], np.ndarray]:
+        """Every column, and which rows keep all constraints and limits."""
+        fitted, formulas = self._fitted, self._fitted.stages[Stage.AFTER_ROW]
+        frame, is_valid = fitted.transformer.plan.join(drawn)
+        for formula in formulas:
+            frame[formula.column] = formula.applied(frame)
+        if formulas:
+            frame, is_valid = fitted.plan_after.join(frame)
+        frame = fitted.transformer.columns.rounded(frame)
+        checks = fitted.plan_after.passes(frame)
+        checks += [one.holds(frame) for one in fitted.stages[Stage.TEST]]
+        checks += [
+            fitted.is_within(one.column, frame[one.column]) for one in (*fitted.steps, *formulas)
+        ]
+        if fitted.order:  # It never falls, and nulls come last.
+            own, last = frame[fitted.order], frame[previous_key(fitted.order)]
+            is_later = last.present & (own.numbers >= last.numbers)
+            checks.append(~own.present | (last.states == State.UNUSED) | is_later)
+        return frame, np.logical_and.reduce([is_valid, *checks])
+
+    def _keys(self, frame: Frame, at: np.ndarray) -> np.ndarray | None:
+        """For a key that holds the owner's, a hash that no two rows may share."""
+        graph = self.dataset.graph
+        key = set(graph.tables[self.name].key)
+        links = [link for link in graph.side_links(self.name) if key.issuperset(link.columns)]
+        is_linked_later = any(link.parent not in graph.public for link in links)
+        is_made_up = key.intersection(self._fitted.fresh_columns)
+        if not graph.key_holds_owner(self.name) or is_linked_later or is_made_up:
+            return None
+        parts = [*graph.own_key(self.name), *map(link_key, links)]
+        return row_hashes([Values.of(self._previous.groups[at]), *(frame[part] for part in parts)])
+
+
+def _lowest(encoder: TokenEncoder) -> np.ndarray:
+    """The centre of each token's lowest cell; NaN for a state."""
+    lowest = np.full(len(encoder.counts), np.nan)
+    np.fmin.at(lowest, encoder.tokens, encoder.histogram.centres)
+    return lowest

@@ -1,1 +1,0 @@
-"""What fitting decided, as frozen values that encode, decode and make up values."""

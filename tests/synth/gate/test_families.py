@@ -1,0 +1,72 @@
+"""Fresh real families pass, and each fault that only related tables can have is refused."""
+
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from synth.fitting.decisions import decide_dataset
+from synth.gate import judge
+from synth.metrics.scorecard import score_dataset
+from synth.spec.database import DatabaseSpec
+from synth.spec.gate import GatePolicy
+from tests.shop import SCHEMA, shop, statements
+
+SPEC = DatabaseSpec.parse({"history": {"of": "account", "order": "day"}})
+TRAIN, HOLDOUT, FRESH = statements(500), statements(200, seed=1), statements(500, seed=2)
+
+
+@cache
+def decided():
+    return decide_dataset({"rows": TRAIN}, SPEC)
+
+
+def failed(synthetic):
+    tables = ({"rows": table} for table in (TRAIN, HOLDOUT, synthetic))
+    scores, policy = score_dataset(*tables, decided()), GatePolicy()
+    verdict = judge(scores, policy, made_by=SPEC)
+    return {finding.check for finding in verdict.failures}
+
+
+def replaced(table, name, values):
+    return table.set_column(table.column_names.index(name), name, pa.array(values))
+
+
+def shuffled(table, name):
+    return replaced(table, name, np.random.default_rng(0).permutation(table[name].to_numpy()))
+
+
+def test_fresh_families_pass():
+    assert failed(FRESH) == set()
+
+
+def test_real_families_under_new_keys_are_refused():
+    assert "copied families" in failed(
+        replaced(TRAIN, "account", TRAIN["account"].to_numpy() + 10**6)
+    )
+
+
+@pytest.mark.parametrize(
+    ("check", "damage"),
+    [
+        ("backward steps", lambda rows: rows[::-1]),
+        ("broken link", lambda rows: shuffled(rows, "balance")),
+        ("broken link", lambda rows: shuffled(rows, "region")),
+        ("lost dependence on the row before", lambda rows: shuffled(rows, "mood")),
+        (
+            "children for each parent",
+            lambda rows: rows.filter(rows.to_pandas().groupby("account").cumcount().to_numpy() < 4),
+        ),
+    ],
+)
+def test_each_fault_is_refused_by_its_own_check(check, damage):
+    assert check in failed(damage(FRESH))
+
+
+def test_only_a_second_parent_is_offered_as_public():
+    real = shop()
+    decisions = decide_dataset(real, DatabaseSpec.parse(SCHEMA))
+    scores = score_dataset(real, shop(seed=1), shop(seed=2), decisions)
+    checks = judge(scores, GatePolicy()).results
+    assert {check.table for check in checks if "`public`" in check.remedy} == {"staff"}

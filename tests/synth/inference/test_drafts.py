@@ -1,0 +1,69 @@
+"""A drafted spec is valid, and finds how the tables hang together."""
+
+import sqlite3
+from contextlib import closing
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from synth.inference.drafts import draft_spec
+from synth.spec.database import History
+from synth.spec.reading import load_spec, parse_spec
+from tests.shop import shop, statements
+
+
+def folder_of(tables, folder):
+    for name, table in tables.items():
+        pq.write_table(table, folder / f"{name}.parquet")
+    return str(folder)
+
+
+def test_keys_links_and_the_root_are_guessed_from_a_folder(tmp_path):
+    text = draft_spec(load_spec(folder_of(shop(), tmp_path)))
+    spec = parse_spec(text)
+    assert (spec.root, spec.public, spec.tables["orders"].order) == ("customers", [], "placed")
+    assert {name: table.parents for name, table in spec.tables.items() if table.parents} == {
+        "cards": {"customer_id": "customers"},
+        "customers": {"staff_id": "staff"},
+        "lines": {"order_id": "orders", "product_id": "products"},
+        "orders": {"customer_id": "customers"},
+    }
+    assert "# public: [products]" in text
+    assert all("guess" in line for line in text.splitlines() if "parents:" in line)
+
+
+def test_a_link_is_found_by_its_values_but_small_numbers_are_no_sign(tmp_path):
+    codes = [f"k{n}x" for n in range(50)]
+    tables = {
+        "a": pa.table({"id": codes, "size": range(50)}),
+        "b": pa.table({"id": range(100), "whose": codes * 2, "count": [1, 2] * 50}),
+    }
+    spec = parse_spec(draft_spec(load_spec(folder_of(tables, tmp_path))))
+    assert (spec.root, spec.tables["b"].parents, spec.tables["a"].parents) == (
+        "a",
+        {"whose": "a"},
+        {},
+    )
+
+
+def test_declared_keys_are_taken_and_not_marked_as_guesses(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
+        connection.executescript("""
+            create table people (a int, b int, primary key (a, b));
+            create table "order" (n int primary key, y int, x int, up int references "order",
+                foreign key (y, x) references people (b, a));
+            insert into people values (1, 2); insert into "order" values (1, 2, 1, null);
+        """)
+    text = draft_spec(load_spec(f"sqlite:///{tmp_path}/shop.db"))
+    tables = parse_spec(text).tables
+    assert tables["order"].parents == {"x, y": "people", "up": "order"}
+    assert tables["people"].key == ["a", "b"]
+    assert not any("guess" in line for line in text.splitlines() if line.startswith("  "))
+
+
+def test_a_history_is_proposed_for_a_person_and_a_time(tmp_path):
+    pq.write_table(statements(), tmp_path / "rows.parquet")
+    text = draft_spec(load_spec(str(tmp_path / "rows.parquet")))
+    assert parse_spec(text).history is None
+    accepted = parse_spec(text.replace("# history:", "history:"))
+    assert accepted.history == History(of="account", order="day")

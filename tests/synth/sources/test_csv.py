@@ -1,0 +1,155 @@
+import datetime as dt
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from synth.errors import InputError
+from synth.sources.opening import open_source, read_table
+from synth.spec.source import SourceOptions
+from synth.storage.location import Location
+
+CLEAN = "id,city,amount,day\n1,Köln,1.5,2024-01-31\n2,Graz,,2024-02-01\n3,Bern,20.25,2024-02-02\n"
+EXPECTED = {
+    "id": [1, 2, 3],
+    "city": ["Köln", "Graz", "Bern"],
+    "amount": [1.5, None, 20.25],
+    "day": [dt.date(2024, 1, 31), dt.date(2024, 2, 1), dt.date(2024, 2, 2)],
+}
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+SAVED_AS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": GERMAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n  \n"),
+    "title": "Sales\nExported in 2024, by hand\n\n" + CLEAN,
+    "title with commas": "Sales by city, day, and hand\n" + CLEAN,
+    "spreadsheet title": "Sales;;;\n;;;\n" + GERMAN,
+    "empty last columns": CLEAN.replace("\n", ",,\n"),
+    "spaces": CLEAN.replace(",", ", "),
+    "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "row numbers": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
+}
+
+
+def read(folder, content, **csv):
+    file = folder / "t.csv"
+    file.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(file, SourceOptions.parse({"csv": csv})).to_pydict()
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_each_way_of_saving_gives_the_same_table(tmp_path, way):
+    assert read(tmp_path, SAVED_AS[way]) == EXPECTED
+
+
+def test_the_last_row_can_decide_a_type(tmp_path):
+    rows = "".join(f"{10000 + n % 50},{n}\n" for n in range(70_000))
+    table = read(tmp_path, f"zip,n\n{rows}00501,0.5\n")
+    assert (table["zip"][0], table["zip"][-1], table["n"][-1]) == ("10000", "00501", 0.5)
+
+
+def test_any_text_comes_back_as_it_was_written(tmp_path):
+    rng, letters = np.random.default_rng(0), list("ab,;\t\"'\\#|\né")
+    cells = [[f"x{''.join(rng.choice(letters, 6))}x" for _ in range(3)] for _ in range(200)]
+    frame = pd.DataFrame(cells, columns=["a", "A", 'say "b", %'])
+    assert read(tmp_path, frame.to_csv(index=False)) == frame.to_dict("list")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no rows"),
+        ("a,b\n", "no rows"),
+        ("a,a\n1,2\n", "two columns 'a'"),
+        ("MARKER,17\nx,18\n", "no row of column names"),
+        ("MARKER,female\nx,male\ny,female\n", "no row of column names"),
+        ("Report, MARKER\ncity,sum\nGraz,1\nBern,2\n", "two rows that read like column names"),
+        ("a,b,\nMARKER,N/A,x\nAnn,1,y\nBob,2,z\n", "column 3, which has no name"),
+        ("a,b\n1,2\n3,MARKER,5\n", "column 3, which has no name"),
+        ("a,b\n" + "1,2\n" * 30_000 + "3,MARKER,5\n", "line 30002"),
+        ("a,b\nMARKERé,1\n".encode("latin-1"), "csv.encoding"),
+        ("lat;lon\n1,5;2,5\n3,5;4,5\n", "csv.separator"),
+    ],
+    ids=range(11),
+)
+def test_a_file_that_cannot_be_read_safely_is_refused_without_a_cell(tmp_path, content, cause):
+    with pytest.raises(InputError, match=cause) as error:
+        read(tmp_path, content)
+    assert "MARKER" not in str(error.value)
+
+
+def test_the_spec_settles_what_is_ambiguous(tmp_path):
+    assert read(tmp_path, CLEAN.encode("latin-1"), encoding="latin-1") == EXPECTED
+    assert read(tmp_path, "town,2020\nGraz,7\n", skip_lines=0) == {"town": ["Graz"], "2020": [7]}
+    assert read(tmp_path, "a,b,c,d\n" + CLEAN, skip_lines=1) == EXPECTED
+    assert read(tmp_path, "price\n1,5\n2,25\n", separator=";") == {"price": [1.5, 2.25]}
+
+
+def test_a_folder_is_one_table_whatever_each_file_looks_like(storage):
+    folder = Location(storage) / "it's a[1]::*"
+    (folder / "zip=00501/1.csv").write(CLEAN)
+    with (folder / "zip=10001/2.TSV.gz").writer() as file:
+        file.write(gzip.compress(SAVED_AS["tabs"].encode()))
+    source = open_source(folder)
+    assert source.read(["zip", "id"]).to_pydict() == {
+        "zip": ["00501"] * 3 + ["10001"] * 3,
+        "id": [1, 2, 3] * 2,
+    }
+    (folder / "people.csv").write("name,age\nx,1\n")
+    with pytest.raises(InputError, match=r"different tables: people\.csv and zip=\*/1\.csv"):
+        open_source(folder)
+
+
+def test_without_inference_every_column_is_text(tmp_path):
+    (tmp_path / "t.csv").write_text(CLEAN)
+    assert open_source(tmp_path / "t.csv", infer_types=False).read()["id"][0].as_py() == "1"
+
+
+@pytest.mark.parametrize("kind", [kind for kind in SAVED_AS if "title" not in kind])
+def test_the_line_of_names_alone_gives_the_layout(tmp_path, kind):
+    (tmp_path / "t.csv").write_bytes(SAVED_AS[kind].encode())
+    table = read_table(tmp_path / "t.csv", infer_types=False)
+    assert (table.column_names, table["city"].to_pylist()) == (list(EXPECTED), EXPECTED["city"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "latin-1"])
+def test_without_inferring_a_title_must_be_declared(tmp_path, encoding):
+    file = tmp_path / "t.csv.gz"
+    file.write_bytes(gzip.compress(f"Sales;;;\n{GERMAN}".encode(encoding)))
+    with pytest.raises(InputError, match=r"csv\.skip_lines"):
+        read_table(file, SourceOptions(csv={"encoding": encoding}), infer_types=False)
+    told = SourceOptions(csv={"encoding": encoding, "skip_lines": 1})
+    assert read_table(file, told, infer_types=False)["city"].to_pylist() == EXPECTED["city"]
+
+
+def test_without_inferring_no_row_changes_the_separator(tmp_path):
+    (tmp_path / "t.csv").write_text("city,note\na;b;c;d,x\nGraz,y\n")
+    assert read_table(tmp_path / "t.csv", infer_types=False).column_names == ["city", "note"]
+
+
+def test_without_inferring_a_comma_in_a_name_is_not_taken_for_the_separator(tmp_path):
+    file, names = tmp_path / "t.csv", ["weight, kg", "height, cm"]
+    file.write_text("weight, kg\theight, cm\n70\t180\n")
+    assert read_table(file, infer_types=False).column_names == names
+    file.write_text("weight, kg;height, cm\n70;180\n")
+    with pytest.raises(InputError, match=r"both ',' and ';'.*csv\.separator"):
+        read_table(file, infer_types=False)
+    told = SourceOptions(csv={"separator": ";"})
+    assert read_table(file, told, infer_types=False).column_names == names
+
+
+def test_without_inferring_a_bare_title_is_refused_with_its_remedy(tmp_path):
+    (tmp_path / "t.csv").write_text(f"Sales\n{CLEAN}")
+    with pytest.raises(InputError, match=r"csv\.skip_lines"):
+        read_table(tmp_path / "t.csv", infer_types=False)
+
+
+def test_without_inferring_no_file_adds_a_column(tmp_path):
+    (tmp_path / "1.csv").write_text("city,n\nGraz,1\n")
+    (tmp_path / "2.csv").write_text("city,n,rare\nBern,2,x\n")
+    with pytest.raises(InputError, match="differ in their columns"):
+        read_table(tmp_path, infer_types=False)
