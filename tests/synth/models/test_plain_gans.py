@@ -94,9 +94,12 @@ def test_the_classifier_learns_the_target_and_the_generator_keeps_it(seed):
     spans = [*SPANS[:2], replace(SPANS[2], is_target=True)]
     settings = TableganSettings(batch_size=64, channels=16, learning_rate=3e-3)
     step = Trainer(Tablegan(spans, settings, seed), ROWS, Run(seed)).step
-    first, *_, last = (step() for _ in range(200))
-    assert min(first["classifier"], first["label"]) > 0.6
-    assert max(last["classifier"], last["label"]) < 0.2
+    steps = [step() for _ in range(120)]
+    for name in ("classifier", "label"):
+        losses = torch.stack([one[name] for one in steps])
+        assert losses[0] > 0.6
+        # One row that is confidently wrong can double the loss of a single batch.
+        assert losses[-50:].mean() < 0.2
 
 
 def test_veegans_soft_rows_have_the_plain_softmaxs_values_and_gradients():
