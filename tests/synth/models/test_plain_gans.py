@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional as F
 
 from synth import Synthesizer
-from synth.benchmark.datasets import Dataset
+from synth.benchmark.datasets import BenchmarkSet
 from synth.benchmark.trials import plan_trials
 from synth.errors import InputError
 from synth.models.layout import Encoded, Span
@@ -85,7 +85,7 @@ def test_only_a_binary_target_gets_a_classifier(target, has_classifier):
 
 
 def test_the_benchmark_hands_over_the_papers_target():
-    datasets = [Dataset(name="adult", kind="paper"), Dataset(name="grid", kind="mixture")]
+    datasets = [BenchmarkSet(name="adult", kind="paper"), BenchmarkSet(name="grid", kind="mixture")]
     trials = plan_trials(BenchmarkSpec(models=("tablegan",)), datasets)
     assert [trial.fit.target for trial in trials if trial.fit] == ["income", None]
 
