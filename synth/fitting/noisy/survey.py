@@ -16,9 +16,9 @@ from synth.fitting.noisy.roles import paid_treatment, public_treatment, ruled_co
 from synth.fitting.noisy.statistics import NoisyStatistics
 from synth.inference.column_checks import check_columns
 from synth.inference.forms import declared_forms, typed_specs
+from synth.inference.forms.finding import may_be_written
 from synth.inference.roles import keyed_by_rules
 from synth.parsing import arrow
-from synth.parsing.declared import NONE
 from synth.parsing.schema import public_schema
 from synth.privacy.curator import Curator, Noisy
 from synth.spec.columns import ColumnSpec, Fake, Role
@@ -94,9 +94,6 @@ def _budget(
 
 
 def _may_be_written(field: pa.Field, spec: FitSpec) -> bool:
-    own, kind = spec.columns.get(field.name, ColumnSpec()), field.type
-    if own.fake or own.values or own.form == NONE or own.role not in (None, Role.NUMBER, Role.TIME):
-        return False
-    is_plain = not (arrow.most_levels(kind) or getattr(kind, "ordered", False))
-    is_person = spec.protection.person_columns == [field.name]
-    return is_plain and arrow.is_text(kind) and not isinstance(kind, pa.JsonType) and not is_person
+    own = spec.columns.get(field.name, ColumnSpec())
+    is_open = not own.values and spec.protection.person_columns != [field.name]
+    return is_open and arrow.is_text(field.type) and may_be_written(field, own)
