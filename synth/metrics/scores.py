@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import Field
 
@@ -86,13 +86,6 @@ class Scorecard(Record):
     def has_families(self) -> bool:
         """Whether families were scored. They are not where the root owns no table."""
         return bool(self.tables and (self.columns or self.unscored))
-
-    def with_privacy_of(self, other: "Scorecard") -> Self:
-        """With the other's attacks on whole rows in place of these, wherever it has them."""
-        tables = {
-            name: own.with_privacy_of(other.tables[name]) for name, own in self.tables.items()
-        }
-        return self.model_copy(update={"privacy": other.privacy or self.privacy, "tables": tables})
 
     def metrics(self) -> dict[str, float]:
         """Every figure under a name that MLflow accepts, with NAME_real for real rows."""

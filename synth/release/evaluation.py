@@ -1,9 +1,12 @@
 """Scores, a verdict and a report for synthetic rows from any tool."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import pyarrow as pa
 
 from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
@@ -15,11 +18,13 @@ from synth.inference.decisions import decide
 from synth.metrics.scorecard import Scorecard, score_dataset
 from synth.release.reports.internal import render_report
 from synth.sources.intake import as_tables, check_table
+from synth.sources.source import check_names
 from synth.spec.base import suggestion
 from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
 from synth.storage.location import Location
 
+log = logging.getLogger(__name__)
 SIDES = "train", "holdout", "synthetic"
 Sides = tuple[Tables, Tables, Tables]
 
@@ -90,24 +95,41 @@ def decide_for_scoring(
     """For rows that no release made, and that may therefore lack anything."""
     if spec.protection.epsilon:  # Scores are outside the guarantee, so they may guess at people.
         table = train[ROWS]
-        return DatasetDecisions.of_table(spec, table.schema, decide(table, spec), len(table))
-    decisions = decide_dataset(train, spec)
-    for name in [] if decisions.is_flat else decisions.private:
-        decided, source = decisions.of_source(name), train[name].column_names
-        released = {decided.forms.source_name(one.name) for one in decided.released}
-        needed = {"holdout": (holdout, source), "synthetic": (synthetic, released & {*source})}
-        for side, (tables, columns) in needed.items():
-            if missing := sorted({*columns} - {*tables[name].column_names}):
-                raise InputError(
-                    f"The {side} table {name!r} needs the column {missing[0]!r}, as train has. "
-                    "Add it, or take it out of train."
-                )
+        decisions = DatasetDecisions.of_table(spec, table.schema, decide(table, spec), len(table))
+    else:
+        decisions = decide_dataset(train, spec)
+    for name in decisions.folding.schemas:
+        source = released = {*train[name].column_names}
+        if name in decisions.private:
+            decided = decisions.of_source(name)
+            released = source & {decided.forms.source_name(one.name) for one in decided.released}
+        if not decisions.is_flat:  # One table's scores name what it lacks.
+            _check_has("holdout", name, holdout[name], source)
+            _check_has("synthetic", name, synthetic[name], released)
+        further = {*synthetic[name].column_names} - released
+        _warn_unscored(f"columns of {name!r}" if spec.tables else "columns", further)
     return decisions
+
+
+def _check_has(side: str, name: str, table: pa.Table, columns: set[str]) -> None:
+    check_names(table.column_names)
+    if missing := sorted(columns - {*table.column_names}):
+        raise InputError(
+            f"The {side} table {name!r} needs the column {missing[0]!r}, as train has. "
+            "Add it, or take it out of train."
+        )
+
+
+def _warn_unscored(what: str, names: set[str]) -> None:
+    if names:
+        listed = ", ".join(map(repr, sorted(names)))
+        log.warning("These synthetic %s are not checked, and could hold anything: %s", what, listed)
 
 
 def read_sides(sources: Sequence[Any], spec: DatabaseSpec) -> Sides:
     """Train, the holdout and the synthetic rows, with each column of one type in all three."""
     named = [_named(side, source, spec) for side, source in zip(SIDES, sources, strict=True)]
+    _warn_unscored("tables", {*named[2]} - {*(spec.tables or [ROWS])})
     train, holdout, synthetic = {}, {}, {}
     for name in spec.tables or [ROWS]:
         tables = (one.get(name, named[0][name]) for one in named)

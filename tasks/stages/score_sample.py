@@ -11,6 +11,7 @@ from prefect_synth.tasks.stages.fetch_champion import Request
 from prefect_synth.tasks.stages.run import Model, Run, Split
 from prefect_synth.tasks.stages.sample import drawn
 from synth.errors import InputError
+from synth.metrics.conditioned import under_conditions
 from synth.metrics.scorecard import MIN_ROWS, Scorecard, score_dataset
 
 ENOUGH_ROOTS = 1000
@@ -21,11 +22,7 @@ ENOUGH_ROOTS = 1000
 def score_sample(
     run: Run, model: Model, request: Request, real: Split, output: BoundedRef
 ) -> list[Scorecard]:
-    """Real values may come from any row, but a copy only from one that meets the conditions.
-
-    So whole rows are set beside those, if they are enough: how often rows lie close by chance
-    differs from one part of a table to another.
-    """
+    """With conditions, also beside the real rows that meet them, if those are enough."""
     train, holdout = (side.subset.read_all() for side in real)
     alike = [_meeting(model, side, request.where) for side in (train, holdout)]
     found = []
@@ -33,7 +30,7 @@ def score_sample(
         scores = score_dataset(train, holdout, rows, model.decisions, seed=run.spec.seed)
         if alike[0] and alike[1]:
             beside = score_dataset(alike[0], alike[1], rows, model.decisions, seed=run.spec.seed)
-            scores = scores.with_privacy_of(beside)
+            scores = under_conditions(scores, beside)
         found.append(scores)
     return found
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+import pyarrow as pa
 
 from synth.dataset.folding import ROWS
-from synth.dataset.keys import Tables, key_checks
-from synth.dataset.tables import Dataset
+from synth.dataset.keys import Tables, key_checks, repeats
+from synth.dataset.tables import Dataset, reordered
 from synth.errors import InputError
 from synth.fitting.context.tables import fit_tables, real_rows
 from synth.fitting.decisions import DatasetDecisions, own_columns
@@ -38,10 +39,12 @@ def score_related(
     sides = _sides(real, held, as_released(synthetic, decisions), decisions)
     cards = {}
     for name in graph.drawing_order:
-        own = (
+        own = [
             own_columns(side[name].dataset, name, {n: r.families for n, r in side.items()})
             for side in sides
-        )
+        ]
+        if decisions.folding.history and name == graph.root:
+            own[2] = _with_strays(own[2], synthetic[ROWS], decisions.folding.history.of)
         about = decisions.tables[name], graph.tables[name].columns
         cards[name] = score_table(subsets.Tables(*own), *about, targets.get(name), seed)
     if is_shared.any():
@@ -55,6 +58,17 @@ def score_related(
     links = [*_key_scores(synthetic, decisions), *_fixed_scores(holdout, synthetic, decisions)]
     links += [link for name in graph.drawing_order for link in link_scores(sides, name)]
     return whole.model_copy(update={"tables": cards, "links": links})
+
+
+def _with_strays(people: pa.Table, rows: pa.Table, of: str) -> pa.Table:
+    """A history's people, and as further ones the rows that have no id, or fixed values other than
+    their person's first. Real values could otherwise stand there unseen."""
+    fixed = rows.select(people.column_names)
+    kinds = np.stack([arrow.codes(column) for column in fixed.columns], axis=1)
+    firsts = np.sort(np.unique(kinds, axis=0, return_index=True)[1])
+    ids = arrow.codes(rows[of])[firsts]
+    strays = reordered(fixed, firsts[(ids < 0) | repeats(ids)]).drop_columns(of)
+    return pa.concat_tables([people, strays], promote_options="default") if strays else people
 
 
 def _shared_roots(train: Dataset, holdout: Dataset, decisions: DatasetDecisions) -> np.ndarray:
@@ -110,7 +124,7 @@ def _key_scores(synthetic: Tables, decisions: DatasetDecisions) -> Iterator[Link
 def _fixed_scores(
     holdout: Tables, synthetic: Tables, decisions: DatasetDecisions
 ) -> Iterator[LinkScore]:
-    """A history's fixed columns are scored by each person's first row, so the rest must agree."""
+    """A history's fixed columns must agree in all of a person's rows."""
     if not (history := decisions.folding.history) or not (synthetic[ROWS] and holdout[ROWS]):
         return
 

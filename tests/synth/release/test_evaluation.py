@@ -70,19 +70,36 @@ def test_a_holdout_of_the_same_peoples_rows_is_no_baseline():
     assert result.scores.rows.holdout == 100
 
 
+@pytest.mark.parametrize("has_id", [True, False])
+def test_real_values_of_a_fixed_column_are_found_in_any_row(has_id):
+    train, holdout, made = (
+        table.to_pandas().assign(email=lambda rows: "p" + rows.account.astype(str) + "@mail.com")
+        for table in (PAST, UNSEEN, statements(300, seed=2))
+    )
+    last = made.index[~made.duplicated("account", keep="last")][:30]
+    made.loc[last, "email"] = train.email.unique()[:30]
+    made["account"] = made.account.astype("Int64").where(has_id | ~made.index.isin(last))
+    failures = synth.evaluate(train, made, holdout=holdout, **HISTORY).verdict.failures
+    assert ("replayed values", ["email"]) in [(one.check, one.columns) for one in failures]
+
+
 def test_a_history_with_an_empty_holdout_is_refused_as_unscored():
     assert "each need 10" in repr(synth.evaluate(UNSEEN, UNSEEN, holdout=PAST[:0], **HISTORY))
 
 
-def test_a_database_is_read_from_a_folder_and_a_copied_table_is_named(tmp_path):
+def test_a_database_is_read_from_a_folder_and_a_copied_table_is_named(tmp_path, caplog):
     real, fresh = shop(200), shop(200, seed=2)
     for name, table in real.items():
         pq.write_table(table, tmp_path / f"{name}.parquet")
     del fresh["products"]
     fresh |= {name: real[name] for name in ("customers", "cards", "orders", "lines")}
+    fresh["raw"] = real["customers"]
+    fresh["staff"] = fresh["staff"].append_column("seat", real["staff"]["desk"])
     result = synth.evaluate(tmp_path, fresh, holdout=shop(100, seed=1), **SCHEMA)
     assert "copied rows of table 'orders'" in {one.subject for one in result.verdict.failures}
     assert "The table lines" in result._repr_html_()
+    unchecked = [line.split(": ")[-1] for line in caplog.messages if "not checked" in line]
+    assert unchecked == ["'raw'", "'seat'"]
 
 
 @pytest.mark.parametrize(
@@ -92,6 +109,8 @@ def test_a_database_is_read_from_a_folder_and_a_copied_table_is_named(tmp_path):
         (lambda made: {"customers": made["customers"]}, "synthetic: there is no table 'staff'"),
         (lambda made: made | {"orders": made["orders"].drop(["total"])}, "column 'total'"),
         (lambda made: made | {"lines": made["lines"].drop(["order_id"])}, "column 'order_id'"),
+        (lambda made: made | {"products": made["products"].select([1])}, "column 'product_id'"),
+        (lambda made: made | {"cards": made["cards"].select([0, 1, 1])}, "'points'"),
     ],
 )
 def test_what_a_synthetic_database_lacks_is_named(damage, message):
