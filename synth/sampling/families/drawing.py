@@ -50,7 +50,8 @@ class FamilyDraw:
             expected = self.dataset.fitted_tables[name].loose * roots
             count = int(expected + self.rng.uniform(1e-6, 1 - 1e-6))
             parts += self._trees(name, max(count, graph.owner(name) is None))
-        return {name: self._joined(name, parts) for name in graph.drawing_order}
+        rows = {name: self._joined(name, parts) for name in graph.drawing_order}
+        return self._shuffled(rows) if len(quotas) > 1 else rows
 
     def _trees(self, top: str, count: int) -> list[Families]:
         parts: list[Families] = []
@@ -190,6 +191,20 @@ class FamilyDraw:
             start += count
         frames = [part[name].frame for part in parts if name in part]
         return Rows(np.concatenate(owners), concatenated(frames))
+
+    def _shuffled(self, rows: Families) -> Families:
+        """The families in random order, so that neither place nor key tells a root's stratum.
+        Children follow their owners and keep their own order. Rows with no owner stay last."""
+        graph, shuffled = self.dataset.graph, dict(rows)
+        orders = {graph.root: self.rng.permutation(len(rows[graph.root].owners))}
+        for name in graph.tree(graph.root):
+            owners = rows[name].owners
+            if owner := graph.owner(name):
+                owners = looked_up(np.argsort(orders[owner]), owners, -1)
+                orders[name] = np.lexsort((owners, owners < 0))
+            frame = {key: values[orders[name]] for key, values in rows[name].frame.items()}
+            shuffled[name] = Rows(owners[orders[name]], frame)
+        return shuffled
 
 
 def _selected(rows: Rows, chosen: np.ndarray) -> Rows:
