@@ -9,6 +9,7 @@ from synth.dataset.keys import Tables
 from synth.dataset.opening import check_size, is_related
 from synth.dataset.subset import bounded_subset
 from synth.dataset.tables import Dataset
+from synth.errors import InputError
 from synth.fitted.table import FittedTable
 from synth.fitting.context.tables import fit_tables
 from synth.fitting.decisions import DatasetDecisions, decide_dataset
@@ -17,6 +18,7 @@ from synth.fitting.rules import obedient_rows
 from synth.fitting.transformer import fit_transformer
 from synth.sources.intake import check_table
 from synth.sources.source import Source
+from synth.spec.columns import Role
 from synth.spec.database import DatabaseSpec
 from synth.synthesizer.folder import FittedModel
 
@@ -52,6 +54,22 @@ def learned_rows(tables: Tables, decisions: DatasetDecisions, *, warn: bool = Fa
         table = obedient_rows(spec.rules, own.typed(table), warn=warn)
     rows = own.typed(bounded_subset(table, spec.seed, spec.protection.min_rows))
     return Dataset(decisions.graph, {ROWS: rows})
+
+
+def check_same_shape(tables: Tables, decisions: DatasetDecisions) -> None:
+    """Related tables are unfolded and joined before any encoder can miss a column."""
+    if decisions.is_flat:
+        return
+    for name in decisions.folding.schemas:
+        if name not in tables:
+            raise InputError(f"The source lacks the table {name!r} that the model was fitted on.")
+        treatments = decisions.of_source(name).treatments if name in decisions.private else []
+        known = {*tables[name].column_names, *(t.name for t in treatments if t.role == Role.DROP)}
+        if lacking := [c for c in decisions.folding.source_schema(name).names if c not in known]:
+            whose = name if decisions.spec.tables else "The table"
+            raise InputError(
+                f"{whose} lacks the column {lacking[0]!r} that the model was fitted on."
+            )
 
 
 def _decided(tables: Tables, spec: DatabaseSpec) -> DatasetDecisions:

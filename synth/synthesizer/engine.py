@@ -29,7 +29,7 @@ from synth.sampling.request import Shares, Stratum, checked_seed, make_strata
 from synth.sampling.sampler import Sampler
 from synth.spec.database import DatabaseSpec
 from synth.spec.fitting import FitSpec
-from synth.synthesizer.encoding import Whole, fit_encoders, learned_rows
+from synth.synthesizer.encoding import Whole, check_same_shape, fit_encoders, learned_rows
 from synth.synthesizer.folder import FittedModel
 from synth.synthesizer.training import Training, build_model
 
@@ -95,6 +95,7 @@ class Engine:
         checkpoint_seconds: float = 30.0,
     ) -> Self:
         self._refuse_epsilon()
+        check_same_shape(tables, self.decisions)
         training = Training(self.spec, self.device, on_progress, checkpoint, checkpoint_seconds)
         return self._train(training, learned_rows(tables, self.decisions))
 
@@ -251,7 +252,9 @@ class Engine:
         except UnknownColumnError as error:
             if self.decisions.is_flat:
                 raise
-            scope = "that never change within a person" if self.spec.history else f"of {root}"
+            scope = "that never change within a person" if self.spec.history else "without lists"
+            if self.spec.tables:
+                scope = f"of {root}, other than its foreign keys and lists"
             raise InputError(f"{error} (Conditions are on the columns {scope}.)") from None
 
     def _no_rows(self) -> dict[str, pa.Table]:

@@ -105,6 +105,28 @@ def test_shares_of_the_root_are_exact():
     assert (customers["tier"].to_pandas() == "gold").sum() == 150
 
 
+def test_families_of_each_share_are_mixed_and_keep_their_own_children():
+    tables = fitted().sample(400, seed=0, shares={"tier": {"gold": 0.5}})
+    customers, orders, lines = (tables[n].to_pandas() for n in ("customers", "orders", "lines"))
+    assert (customers.tier[:200] == "gold").mean() == pytest.approx(0.5, abs=0.1)
+    buyers = customers.customer_id[customers.customer_id.isin(orders.customer_id)]
+    assert orders.customer_id.unique().tolist() == buyers.tolist()
+    orders = orders.merge(customers)
+    assert (orders.tier.value_counts() / 200).tolist() == pytest.approx([5, 1.2], rel=0.3)
+    assert (orders.placed >= orders.joined).all()
+    assert orders.groupby("customer_id").placed.is_monotonic_increasing.all()
+    assert (orders.order_id.map(lines.groupby("order_id").amount.sum()) == orders.total).all()
+    assert (lines.groupby("order_id").cumcount() + 1 == lines.line).all()
+
+
+def test_training_on_other_tables_than_were_fitted_names_what_is_missing():
+    real = shop()
+    with pytest.raises(InputError, match="lacks the table 'products'"):
+        fitted().train({"customers": real["customers"]})
+    with pytest.raises(InputError, match="orders lacks the column 'customer_id'"):
+        fitted().train(real | {"orders": real["orders"].drop_columns("customer_id")})
+
+
 @pytest.mark.parametrize(
     ("where", "message"),
     [("total>5", "on the columns of customers"), ("joined>2100-01-01", "No row can meet")],
