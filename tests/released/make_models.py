@@ -20,12 +20,15 @@ from tests.synth.fitting.noisy.tables import clinic, private
 from tests.synth.quick_fits import fit
 
 NARROW = {"width": 8, "bins": 12}
+# A full name may stand for a person, so with only a few of them no value would be kept.
+FIRST_NAMES = "Anna John Mary Paul Emma David Laura Peter"
+LAST_NAMES = "Smith Jones Brown Miller Davis Wilson Moore Taylor"
 
 
 def export():
     """Written forms, a person, joined names, a product, and a pair that never occurs."""
     rng, rows = np.random.default_rng(0), 900
-    first, last = (rng.choice(names, rows) for names in (["Anna", "John"], ["Smith", "Jones"]))
+    first, last = (rng.choice(names.split(), rows) for names in (FIRST_NAMES, LAST_NAMES))
     count, price, is_man = (
         rng.integers(1, 15, rows),
         rng.integers(1, 60, rows),
@@ -78,6 +81,7 @@ def figures(folder):
 
 if __name__ == "__main__":
     folder = Path(__file__).parent / f"v{FORMAT_VERSION}"
+    folder.mkdir()  # It raises for a version that has its fixtures already.
     fit(export(), "autoregressive", steps=100).save(folder / "export")
     save_fraud(folder / "fraud")
     options = {"components": 16, "rounds": 4}
@@ -93,4 +97,6 @@ if __name__ == "__main__":
         for run in ("first", "second"):
             Ledger(ReleaseFolder(out, "t")).charge(monthly, run)
         text = Path(out, "t", LEDGER).read_text()
-        (folder.parent / "ledgers" / f"v{json.loads(text)['format_version']}.json").write_text(text)
+        ledger = folder.parent / "ledgers" / f"v{json.loads(text)['format_version']}.json"
+        if not ledger.exists():
+            ledger.write_text(text)

@@ -14,6 +14,7 @@ from synth.release.changes import Profile, drift
 from synth.release.store import ReleaseFolder
 from synth.spec.gate import GatePolicy
 from tests.harness import COLUMNS, small_table, whole_release
+from tests.shop import statements
 
 V1 = Path(__file__).parent / "v1"
 
@@ -45,6 +46,15 @@ def test_a_logged_model_samples(tmp_path):
     rows = model.predict(None, params={"rows": 50, "seed": 1, "where": ["online=true"]})
     assert (len(rows), list(rows)) == (50, COLUMNS)
     assert rows.online.all()
+
+
+def test_a_logged_history_samples_by_the_code_that_was_stored_with_it(tmp_path):
+    import mlflow.pyfunc
+
+    folder = shutil.copytree(V1.parent / "v2/mlflow_history", tmp_path / "model")
+    shutil.copytree(V1.parent / "v2/history", folder / "artifacts/synthesizer")
+    rows = mlflow.pyfunc.load_model(folder).predict(None, params={"rows": 20, "seed": 1})
+    assert (rows.account.nunique(), list(rows)) == (20, statements().column_names)
 
 
 def test_the_next_run_reads_what_a_run_logged():

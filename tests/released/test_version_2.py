@@ -1,4 +1,4 @@
-"""Version 2 of a table's model folder, with version 1 of a database's."""
+"""Model folders from version 2 on, as make_models wrote them. `v2` has a database's version 1."""
 
 import json
 from pathlib import Path
@@ -12,17 +12,24 @@ from synth.synthesizer.folder import WEIGHTS
 from tests.released.make_models import export, figures
 
 V2 = Path(__file__).parent / "v2"
+each_version = pytest.mark.parametrize(
+    "version",
+    sorted(file.parent for file in V2.parent.glob("v*/figures.json")),
+    ids=lambda v: v.name,
+)
 
 
-def test_the_weights_still_mean_what_they_meant():
-    then = json.loads((V2 / "figures.json").read_text())
+@each_version
+def test_the_weights_still_mean_what_they_meant(version):
+    then = json.loads((version / "figures.json").read_text())
     untrained = {"urgent in the west": 0.26, "orders by gold": 0.3, "same mood": 0.43}
     assert all(then[name] > untrained[name] + 0.15 for name in untrained)
-    assert figures(V2) == pytest.approx(then, abs=0.05)
+    assert figures(version) == pytest.approx(then, abs=0.05)
 
 
-def test_forms_people_names_and_relations_still_hold():
-    model = Synthesizer.load(V2 / "export")
+@each_version
+def test_forms_people_names_and_relations_still_hold(version):
+    model = Synthesizer.load(version / "export")
     table = model.sample(900, seed=0)
     assert (table.schema, model.decisions.person) == (pa.table(export()).schema, ["customer_id"])
     rows = table.to_pandas()
