@@ -16,7 +16,7 @@ from gans import step_seconds
 
 from synth import Synthesizer
 from synth.fitting.transformer import fit_transformer
-from synth.models.autoregressive.hyperparameters import Budget
+from synth.models.autoregressive.hyperparameters import Hyperparameters
 from synth.models.autoregressive.learner import Learner
 from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.autoregressive.training_set import TrainingSet
@@ -28,14 +28,12 @@ def step_cost(folder: Path) -> None:
     train, spec, run = pq.read_table(folder / "train.parquet"), FitSpec(), Run()
     transformer = fit_transformer(train, spec)
     codes = transformer.encode(transformer.read(train), np.random.default_rng(0)).codes.T
-    budget = Budget.of(len(train), transformer.spans(), spec.settings, run)
+    sizes = Hyperparameters.of(len(train), transformer.spans(), spec.settings, run)
     data = TrainingSet.flat(transformer.spans(), codes)
-    trainable = TrainableNetwork(data, data.drawn, budget, 0)
+    trainable = TrainableNetwork(data, data.drawn, sizes, 0)
     is_scored = torch.ones_like(codes, dtype=torch.bool)
-    learner = Learner(
-        trainable, codes[trainable.spans], is_scored, budget, run.generator("dropout")
-    )
-    step, products = step_seconds(lambda: learner.step(101, torch.arange(budget.batch), 0.1), 40)
+    learner = Learner(trainable, codes[trainable.spans], is_scored, sizes, run.generator("dropout"))
+    step, products = step_seconds(lambda: learner.step(101, torch.arange(sizes.batch), 0.1), 40)
     print(f"{folder.name}: step {1e3 * step:.1f} ms, {step / products:.2f} times its products")
 
 
