@@ -20,6 +20,8 @@ from synth.metrics.values import Reader
 from synth.spec.columns import Fake, Role
 
 MIN_GROUPS = 10
+# There are so many values of these kinds that a made-up one does not meet a real one by luck.
+UNGUESSABLE = (Fake.EMAIL, Fake.UUID, Fake.IBAN, Fake.CARD)
 
 
 def score_made_up(treatment: Treatment, inputs: Inputs) -> ColumnScore:
@@ -104,7 +106,7 @@ def _grouping(
 def _replayed(
     train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray, min_rows: int, fake: Fake
 ) -> Figure:
-    rare = _replayed_rare(train, holdout, synthetic, min_rows)
+    rare = _replayed_rare(train, holdout, synthetic, min_rows, fake)
     if fake in (Fake.FIRST_NAME, Fake.LAST_NAME) or not len(train):
         return rare  # A name that many people share may come out again.
     values = _distinct(np.sort(np.concatenate([train, holdout, synthetic])))
@@ -114,7 +116,7 @@ def _replayed(
 
 
 def _replayed_rare(
-    train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray, min_rows: int
+    train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray, min_rows: int, fake: Fake
 ) -> Figure:
     """Made-up values also meet real ones by accident, but the holdout's as often as train's."""
     made_up = _distinct(synthetic)
@@ -130,9 +132,10 @@ def _replayed_rare(
     held = [_occurrences(*side).sum() for side in ((in_train, train), (in_holdout, holdout))]
     ratio = max(1, held[0]) / max(1, held[1])
     most = max(1, min(len(in_train), len(made_up)))
+    allowed = most_by_chance(accidents, ratio) if accidents or fake not in UNGUESSABLE else 0
     return Figure(
         value=hits / most,
         real=min(1.0, accidents * ratio / most),
-        chance=min(1.0, most_by_chance(accidents, ratio) / most),
+        chance=min(1.0, allowed / most),
         interval=wilson(hits / most, most),
     )

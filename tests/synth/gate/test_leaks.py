@@ -65,6 +65,17 @@ def test_real_values_in_a_learned_column_are_refused_unless_it_is_public():
     assert failures(train, holdout, leaking, columns=public) == []
 
 
+def test_one_real_email_is_too_many():
+    def customers(rows, seed):
+        mails = [f"p{seed}.{n}@mail.com" for n in range(rows)]
+        return patients(rows, seed).append_column("email", pa.array(mails))
+
+    train, holdout, fresh = customers(400, 0), customers(100, 1), customers(400, 2)
+    leaking = with_copies(fresh, train, ["email"], 1)
+    assert failures(train, holdout, leaking) == [("replayed values", ["email"])]
+    assert failures(train, holdout, fresh) == []
+
+
 def test_real_values_in_a_made_up_column_are_refused_however_often_they_repeat():
     def visits(people, seed):
         ids = np.random.default_rng(seed).integers(10**7, 10**8, people).repeat(12)
