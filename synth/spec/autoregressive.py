@@ -6,7 +6,7 @@ from pydantic import Field
 
 from synth.spec.settings import TokenSettings
 
-BEST_QUALITY = {"members": 4, "effort": 2}
+BEST_QUALITY = {"members": 4}
 """The options that `quality: best` stands for."""
 
 
