@@ -28,6 +28,7 @@ from synth.constraints.products import Product
 from synth.constraints.sums import Sum
 from synth.constraints.totals import Total
 from synth.constraints.unique import TakenCombinations
+from synth.constraints.unique_sets import UniqueSet
 from synth.context.keys import column_of
 from synth.encoding.histogram import Histogram
 from synth.storage.stored import Stored
@@ -73,6 +74,8 @@ class Plan(Stored):
     rules: list[str] = []
     required: list[RuleConstraint] = []
     unique: list[list[str]] = []
+    unique_sets: list[UniqueSet] = []
+    """Those that were found in a flat table."""
 
     def describe(self) -> list[str]:
         declared = set(map(_identity, self.required)) - {None}
@@ -80,7 +83,7 @@ class Plan(Stored):
             one for one in (*self.rewrites, *self.constraints) if _identity(one) not in declared
         ]
         told = [line for one in (*found, self.exclusions) for line in one.describe()]
-        return list(dict.fromkeys([*self.rules, *told]))
+        return list(dict.fromkeys([*self.rules, *told, *(one.words() for one in self.unique_sets)]))
 
     @property
     def listed_keys(self) -> set[str]:
@@ -133,9 +136,10 @@ class Plan(Stored):
     def orderings(self) -> list[Ordering]:
         return [one for one in (*self.constraints, *self.required) if isinstance(one, Ordering)]
 
-    def taken_combinations(self, block: int, blocks: int) -> TakenCombinations:
-        """What keeps the `unique` rules in block number `block` of a sample."""
-        return TakenCombinations(self.unique, block, blocks)
+    def taken_combinations(self, block: int, blocks: int, total: int = 0) -> TakenCombinations:
+        """What keeps learned columns unique in block number `block` of a sample of `total` rows."""
+        found = [one.columns for one in self.unique_sets if total <= (one.most_rows or -1)]
+        return TakenCombinations(self.unique, block, blocks, found)
 
     def breaches(self, frame: Frame) -> np.ndarray:
         """For each row of a split frame, how many constraints and supports it breaks."""

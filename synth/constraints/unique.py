@@ -4,6 +4,7 @@ Each combination of values belongs, by its hash, to one block. A block takes onl
 none twice, so blocks that are drawn on different machines cannot repeat each other.
 """
 
+import logging
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,24 +16,38 @@ from synth.errors import InputError
 MAX_BLOCKS = 32
 PATIENCE = 100_000
 MIN_YIELD = 1e-3
+# Groups that no rule asks for are given up sooner, and with no error.
+FOUND_PATIENCE = 5000
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
 class TakenCombinations:
-    """The combinations that one block has taken, for each group of columns that is unique."""
+    """The combinations that one block has taken, for each group of columns that is unique.
 
-    groups: list[list[str]]
+    Rules ask for the `required` groups. The `found` ones are kept while unused values last.
+    """
+
+    required: list[list[str]]
     block: int
     blocks: int
+    found: list[list[str]] = field(default_factory=list)
     _taken: dict[int, np.ndarray] = field(default_factory=dict)
     _offered: int = 0
     _admitted: int = 0
 
     def __post_init__(self) -> None:
-        if self.groups and self.blocks > MAX_BLOCKS:
+        if self.required and self.blocks > MAX_BLOCKS:
             raise self._refusal("cannot be kept unique in a sample this large")
-        if len(self.groups) > 1 and self.blocks ** len(self.groups) > MAX_BLOCKS:
+        if len(self.required) > 1 and self.blocks ** len(self.required) > MAX_BLOCKS:
             raise self._refusal("cannot be kept unique beside other such rules in so many rows")
+        while self.found and self.blocks ** len(self.groups) > MAX_BLOCKS:
+            self.found = self.found[:-1]
+
+    @property
+    def groups(self) -> list[list[str]]:
+        return self.required + self.found
 
     def admit(self, frame: Frame, rows: np.ndarray, most: int) -> np.ndarray:
         """The first `most` of `rows` that repeat nothing."""
@@ -41,7 +56,10 @@ class TakenCombinations:
         self._offered += len(rows)
         hashes = [row_hashes([frame[name] for name in group]) for group in self.groups]
         for at, group in enumerate(self.groups):
-            is_exempt = any_null([frame[name][rows] for name in group])
+            columns = [frame[name][rows] for name in group]
+            is_exempt = any_null(columns)
+            if group in self.found:
+                is_exempt = ~np.logical_and.reduce([column.present for column in columns])
             # Rows with a null are thinned like the rest, or their share would grow.
             is_lucky = rows % self.blocks == self.block
             rows = rows[np.where(is_exempt, is_lucky, self._is_new(at, hashes[at][rows]))]
@@ -60,13 +78,20 @@ class TakenCombinations:
 
     def _check_progress(self, admitted: int, is_done: bool) -> None:
         self._admitted += admitted
-        if self._offered >= PATIENCE:
+        if self._offered >= (FOUND_PATIENCE if self.found else PATIENCE):
             if self._admitted < MIN_YIELD * self._offered and not is_done:
-                raise self._refusal("ran out of unused values")
+                if not self.found:
+                    raise self._refusal("ran out of unused values")
+                log.warning("%s ran out of unused values, so some repeat.", _named(self.found))
+                self.found = []
             self._offered = self._admitted = 0
 
     def _refusal(self, cause: str) -> InputError:
-        names = "; ".join(" and ".join(map(repr, group)) for group in self.groups)
+        names = _named(self.required)
         return InputError(
             f"rules: {names} {cause}. Ask for fewer rows, or give one column the role key."
         )
+
+
+def _named(groups: list[list[str]]) -> str:
+    return "; ".join(" and ".join(map(repr, group)) for group in groups)

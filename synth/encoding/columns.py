@@ -1,6 +1,6 @@
 """The edge between Arrow and the library: each kept column's format, and its made-up values."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Annotated
 
@@ -16,7 +16,8 @@ from synth.encoding.categories import CategoryFormat
 from synth.encoding.forms import Forms
 from synth.encoding.numbers import NumberFormat
 from synth.errors import InputError
-from synth.fakers.kinds import Faker
+from synth.fakers.groups import Groups
+from synth.fakers.kinds import Faker, Grouped
 from synth.fakers.names import Joined
 from synth.fakers.pool import Slot, no_room
 from synth.parsing import arrow
@@ -69,15 +70,26 @@ class Columns(Stored):
 
     def read(self, table: pa.Table) -> dict[str, Values]:
         table = self.forms.read(table)
-        return {name: form.read(self._column(table, name)) for name, form in self.formats.items()}
+        return {name: self.read_column(table, name) for name in self.formats}
 
-    def write(self, frame: Frame, start: int, total: int, seed: int) -> pa.Table:
-        """The rows from `start` on of a sample of `total`."""
+    def read_column(self, typed: pa.Table, name: str) -> Values:
+        return self.formats[name].read(self._column(typed, name))
+
+    def write(
+        self,
+        frame: Frame,
+        start: int,
+        total: int,
+        seed: int,
+        groups: Mapping[str, Groups] | None = None,
+    ) -> pa.Table:
+        """The rows from `start` on of a sample of `total`. `groups` say which share some ids."""
         made: dict[str, pa.Array] = {}
         # Full names come last, since they are put together from other made-up columns.
         for name in sorted(self.fakers, key=lambda one: isinstance(self.fakers[one], Joined)):
             slot = Slot(start, len(frame[name]), total, salt=derive_seed(seed, "key", name))
-            values = self._fake(self.output_schema.field(name), slot, seed, made)
+            field, own = self.output_schema.field(name), (groups or {}).get(name)
+            values = self._fake(field, slot, seed, made, own)
             made[name] = _nulled(values, frame[name].states == State.NULL)
         arrays = [
             arrow.dressed(made[field.name], field.type)
@@ -88,9 +100,18 @@ class Columns(Stored):
         typed = pa.Table.from_arrays(arrays, schema=self.output_schema)
         return self.forms.write(typed, derive_rng(seed, "blanks", start))
 
-    def _fake(self, field: pa.Field, slot: Slot, seed: int, made: dict[str, pa.Array]) -> pa.Array:
+    def _fake(
+        self,
+        field: pa.Field,
+        slot: Slot,
+        seed: int,
+        made: dict[str, pa.Array],
+        groups: Groups | None,
+    ) -> pa.Array:
         name, most = field.name, arrow.most_levels(field.type)
         faker, rng = self.fakers[name], derive_rng(seed, "text", name, slot.start)
+        if groups and isinstance(faker, Grouped) and (most is None or groups.total <= most):
+            return faker.of_groups(groups, slot.salt, rng)
         if most is None or slot.total <= most:
             values = faker.make(slot, rng)
             if isinstance(faker, Joined):

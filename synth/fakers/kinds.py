@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from synth.fakers.codes import Codes
-from synth.fakers.groups import Grouping
+from synth.fakers.groups import Grouping, Groups
 from synth.fakers.names import Joined, VariedNames
 from synth.fakers.network import Ips
 from synth.fakers.pool import PoolDraws, Slot
@@ -64,6 +64,10 @@ class Grouped(Stored):
         windows = range(slot.start // rows, max(end - 1, slot.start) // rows + 1)
         parts = [self._window(window, slot) for window in windows]
         return pa.concat_arrays(parts).slice(slot.start % rows, slot.count)
+
+    def of_groups(self, groups: Groups, salt: int, rng: np.random.Generator) -> pa.Array:
+        slot = Slot(groups.start, int(groups.rows.max()) + 1, groups.total, salt)
+        return self.values.make(slot, rng).take(groups.rows)
 
     def _window(self, window: int, slot: Slot) -> pa.Array:
         """The last one is remembered, as a window can span many blocks."""

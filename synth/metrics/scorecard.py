@@ -42,7 +42,7 @@ def score(
     """
     tables, columns = subsets.Tables(*as_tables(train, holdout, synthetic)), dict(columns or {})
     decisions = decisions or decide(tables.train, FitSpec(columns=columns, protection=protection))
-    return score_table(tables, decisions, columns, target, seed)
+    return score_table(tables, decisions, columns, target, seed, is_flat=True)
 
 
 def score_dataset(
@@ -57,7 +57,9 @@ def score_dataset(
     """The same for a table, a history or a database. All three are in the source's shape."""
     if decisions.is_flat:
         tables = subsets.Tables(train[ROWS], holdout[ROWS], synthetic[ROWS])
-        return score_table(tables, decisions.tables[ROWS], decisions.spec.columns, target, seed)
+        return score_table(
+            tables, decisions.tables[ROWS], decisions.spec.columns, target, seed, is_flat=True
+        )
     return score_related(train, holdout, synthetic, decisions, _located(target, decisions), seed)
 
 

@@ -39,8 +39,10 @@ def score_table(
     columns: Mapping[str, ColumnSpec],
     target: str | None,
     seed: int,
+    *,
+    is_flat: bool = False,
 ) -> Scorecard:
-    """`columns` say which are sensitive."""
+    """`columns` say which are sensitive. `is_flat` is for a table that is the whole dataset."""
     rows = Rows(**dict(zip(tables._fields, map(len, tables), strict=True)))
     inputs = Inputs.of(tables, decisions, seed)
     if min(sizes := [len(table) for table in inputs.victims]) < MIN_ROWS:
@@ -56,19 +58,19 @@ def score_table(
     )
     if len(made_up) < len(decisions.released):
         sensitive = {name for name, column in columns.items() if column.sensitive}
-        card = _with_learned(card, inputs, sensitive, goal)
+        card = _with_learned(card, inputs, sensitive, goal, is_flat)
     return _with_identifiers(card, inputs, tables.synthetic) if card.columns else card
 
 
 def _with_learned(
-    card: Scorecard, inputs: Inputs, sensitive: set[str], goal: Target | None
+    card: Scorecard, inputs: Inputs, sensitive: set[str], goal: Target | None, is_flat: bool
 ) -> Scorecard:
     learned = Learned(inputs)
     attacks = Attacks(inputs, learned.features, learned.matrices)
     with second_thread() as beside:
         attacked = beside.submit(attacks.privacy)
         regressions = goal and beside.submit(effects, goal, learned.features, inputs)
-        broken = beside.submit(broken_relations, inputs)
+        broken = beside.submit(broken_relations, inputs, is_flat)
         columns = [
             one.model_copy(update={"inference": attacks.inference(one.name, one.role)})
             if one.name in sensitive

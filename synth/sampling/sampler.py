@@ -20,6 +20,7 @@ from synth.models.base import Model
 from synth.models.device import working_on
 from synth.models.layout import Encoded, Wanted
 from synth.sampling.blocks import Block
+from synth.sampling.grouping import unique_groups
 from synth.sampling.repair import repaired
 from synth.sampling.request import Stratum
 from synth.seeds import derive_rng
@@ -50,10 +51,14 @@ class Sampler:
 
     def draw(self, block: Block) -> dict[str, pa.Table]:
         rng = derive_rng(block.seed, "block", block.start)
-        taken = self.transformer.plan.taken_combinations(block.index, block.count)
+        taken = self.transformer.plan.taken_combinations(block.index, block.count, block.total)
         parts = [part for own, rows in block.quotas for part in self._draw(rows, own, taken, rng)]
         frame = _shuffled(parts, rng)
-        return {ROWS: self.transformer.columns.write(frame, block.start, block.total, block.seed)}
+        columns, groups = (
+            self.transformer.columns,
+            unique_groups(self.transformer, frame, block, rng),
+        )
+        return {ROWS: columns.write(frame, block.start, block.total, block.seed, groups)}
 
     def propose(
         self, tries: int, stratum: Stratum, rng: np.random.Generator

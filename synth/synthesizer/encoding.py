@@ -16,6 +16,7 @@ from synth.fitting.decisions import DatasetDecisions, decide_dataset
 from synth.fitting.preparing import prepared
 from synth.fitting.rules import obedient_rows
 from synth.fitting.transformer import fit_transformer
+from synth.fitting.unique_sets import with_unique_sets
 from synth.sources.intake import check_table
 from synth.sources.source import Source
 from synth.spec.columns import Role
@@ -36,6 +37,8 @@ def fit_encoders(
         rows, source = real.tables[ROWS], (whole or tables)[ROWS]
         ids = source if whole or len(rows) < len(tables[ROWS]) else None
         transformer = fit_transformer(rows, spec, decisions.tables[ROWS], ids)
+        if spec.relations:
+            transformer = with_unique_sets(transformer, rows, decisions.tables[ROWS])
         return FittedModel(decisions, {ROWS: FittedTable(transformer=transformer)}), real
     read = {n: t.read() if isinstance(t, Source) else t for n, t in (whole or tables).items()}
     schemas = {name: decisions.folding.source_schema(name) for name in spec.public}
