@@ -54,8 +54,33 @@ def absent_cells(
         is_absent |= _keeping_away(counts, held, min_rows, bar)
     if not is_wary and not are_numbers[1]:
         is_absent |= _keeping_away(counts.T, held.T, min_rows, bar).T
-    if not is_absent.any():
-        return is_absent
+    return _sparing(is_absent, held) if is_absent.any() else is_absent
+
+
+def absent_in_families(
+    held: np.ndarray, holders: tuple[np.ndarray, np.ndarray], min_rows: int, pairs: int
+) -> np.ndarray:
+    """`held` counts the families in each cell, and `holders` those in each row and each column.
+
+    One row of each family would leave out most steps of a history. So each value is judged by
+    itself, with one row of each family that holds it.
+    """
+    bar = np.log(pairs * held.size / FALSE_ALARMS)
+    down = _never_beside(held.T, holders[1], min_rows, bar).T
+    return _sparing(_never_beside(held, holders[0], min_rows, bar) | down, held)
+
+
+def _never_beside(held: np.ndarray, holders: np.ndarray, min_rows: int, bar: float) -> np.ndarray:
+    """Cells that are striking alone, or as all the empty ones of their row, as when a state has
+    just a few that can follow it."""
+    expected, is_empty = np.outer(holders, held.sum(0) / max(held.sum(), 1)), held < min_rows
+    seen, due = ((one * is_empty).sum(1) for one in (held, expected))
+    is_closed = _is_striking(seen, due, min_rows, bar + np.log(held.shape[1]))
+    return _is_striking(held, expected, min_rows, bar) | (is_empty & is_closed[:, None])
+
+
+def _sparing(is_absent: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """Without the cells of the values that would lose too many of their people."""
     for axis in (0, 1):
         lost, people = (one.sum(axis, keepdims=True) for one in (held * is_absent, held))
         is_absent &= lost <= np.maximum(MAX_LOST_SHARE * people, 1) * (lost < people)

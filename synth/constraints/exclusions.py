@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from synth.constraints.base import Constraint, Formula, Label
 from synth.constraints.one_hots import OneHot
 from synth.constraints.orderings import Ordering
 from synth.constraints.search import MIN_CHANCE_BREAKS, Losses, Search
-from synth.context.keys import column_of, part_of, shown
+from synth.context.keys import column_of, part_of, reaches, shown
 from synth.encoding.histogram import nearest
 from synth.storage.stored import Numbers, Stored
 
@@ -21,7 +21,7 @@ MAX_NAMED_PAIRS = 5
 MAX_COLUMNS = 100
 MAX_LOST_SHARE = 0.003
 MAX_TABLE_CELLS = 250_000
-# Rows times pairs of columns. PreviousRows it, the evidence is a subset of the people.
+# Rows times pairs of columns. Past it, the evidence is a subset of the people.
 MAX_WORK = 100_000_000
 # A number with more values than this, or with many rare ones, is told apart by its spikes only.
 MAX_COUNTED_VALUES = 150
@@ -66,6 +66,9 @@ class Exclusion(Stored):
     def words(self) -> str:
         return f"some values of {shown(self.first)} never occur with some of {shown(self.second)}"
 
+    def label(self) -> Label:
+        return Label(self.words(), tuple(k for k in (self.first, self.second) if not reaches(k)))
+
 
 class Side(NamedTuple):
     """An exclusion as one of its columns sees it: `table[own cell, other's cell]`."""
@@ -77,6 +80,7 @@ class Side(NamedTuple):
 class Exclusions(Constraint):
     """The columns in `fixed` are handed to the sampler, which may not change them."""
 
+    kind: Literal["exclusions"] = "exclusions"
     axes: dict[str, Axis] = {}
     pairs: list[Exclusion] = []
     fixed: list[str] = []
@@ -104,9 +108,7 @@ class Exclusions(Constraint):
         """For each pair of columns, the rows that hold an excluded combination."""
         cells = self.cells(frame)
         return {
-            Label(pair.words(), (pair.first, pair.second)): table[
-                cells[pair.first], cells[pair.second]
-            ]
+            pair.label(): table[cells[pair.first], cells[pair.second]]
             for pair, table in zip(self.pairs, self._tables, strict=True)
         }
 

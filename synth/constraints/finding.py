@@ -17,6 +17,7 @@ from synth.constraints.elapsed import find_elapsed
 from synth.constraints.equalities import Equality, find_equalities
 from synth.constraints.exclusions import find_exclusions
 from synth.constraints.group_ranges import find_group_ranges
+from synth.constraints.joined_exclusions import find_exclusions_across
 from synth.constraints.joined_search import JoinedSearch
 from synth.constraints.limits import Combinations
 from synth.constraints.lookups import find_lookups
@@ -33,6 +34,7 @@ from synth.constraints.products import find_products
 from synth.constraints.rules import RuleReader, named_columns, rule_error
 from synth.constraints.search import Search
 from synth.constraints.sums import Sum, find_counters, find_sums
+from synth.context.keys import Join, To
 from synth.encoding.columns import Columns
 from synth.spec.rules import AnyRule, CombinationRule, OrderRule, RangeRule, SumRule, UniqueRule
 
@@ -78,9 +80,13 @@ def find_plan(
     return declared.model_copy(update=found | {"exclusions": exclusions})
 
 
-def find_across_rows(real: JoinedSearch, order: str | None) -> list[AcrossRows]:
-    """With the row before, the ancestors and the second parents. `order` stays as it is drawn."""
-    set_first: list[Sum | Equality] = [*find_counters(real), *find_equalities(real)]
+def find_across_rows(
+    real: JoinedSearch, order: str | None, unsettled: set[str]
+) -> list[AcrossRows]:
+    """With the row before, the ancestors and the second parents. `order` stays as it is drawn, and
+    the `unsettled` keys may change once the row is."""
+    counters = find_counters(real)
+    set_first: list[Sum | Equality] = [*counters, *find_equalities(real)]
     fixed = {one.column for one in set_first}
     balances = find_balances(real, fixed | {order or ""})
     bounds = [
@@ -89,7 +95,13 @@ def find_across_rows(real: JoinedSearch, order: str | None) -> list[AcrossRows]:
     fixed |= {one.column for one in balances}
     for link in real.graph.side_links(real.name):
         bounds += find_link_bound(real, link, fixed)
-    return [*bounds, *set_first, *balances]
+    # Rows that fitting sorted by their key need not come in that order in a release.
+    is_sorted = real.graph.own_key(real.name) and not real.graph.fresh_column(real.name)
+    is_sequence = bool(real.places.any() and (order or counters or not is_sorted))
+    joins = [Join(To.PREVIOUS)] * is_sequence + real.ancestors
+    skipped = unsettled | real.dependents(fixed)
+    exclusions = find_exclusions_across(real, joins, skipped | {order or ""})
+    return [*bounds, *set_first, *balances, *exclusions]
 
 
 def declared_plan(columns: Columns, rules: Sequence[AnyRule]) -> Plan:

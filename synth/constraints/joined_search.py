@@ -1,6 +1,6 @@
 """What the search across rows looks at: a real table's rows, joined to their context."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,13 +21,17 @@ MIN_FAMILIES = 20
 
 @dataclass(eq=False, kw_only=True)
 class JoinedSearch(JoinedRows):
-    """`columns` has every private table. `rewrites` and `supports` are this one's, by column."""
+    """`columns` and `all_supports` have every private table. `rewrites` are this one's."""
 
     columns: Mapping[str, Columns]
     rewrites: Mapping[str, Rewrite]
-    supports: Mapping[str, Histogram]
+    all_supports: Mapping[str, Mapping[str, Histogram]]
     families: np.ndarray
     min_rows: int
+
+    @property
+    def supports(self) -> Mapping[str, Histogram]:
+        return self.all_supports[self.name]
 
     @cached_property
     def scales(self) -> dict[str, Scale]:
@@ -54,6 +58,10 @@ class JoinedSearch(JoinedRows):
     def are_many(self, rows: np.ndarray, least: int = 0) -> bool:
         """Whether enough families hold the masked rows for something to be said of them."""
         return len(np.unique(self.families[rows])) >= max(self.min_rows, least)
+
+    def dependents(self, columns: Collection[str]) -> set[str]:
+        """The columns, and those that are rebuilt from them."""
+        return {c for c in self.supports if any(depends(self.rewrites, c, on) for on in columns)}
 
     def is_free(self, column: str) -> bool:
         return is_free(self.rewrites, self.columns[self.name], column)

@@ -53,7 +53,9 @@ FoundConstraint = Annotated[Ordering | CalendarPart | Lookup | Sum, Field(discri
 RuleConstraint = Annotated[
     Combinations | NullWhen | Ordering | Sum | Within, Field(discriminator="kind")
 ]
-AcrossRows = Annotated[Balance | Equality | Ordering | Sum | Total, Field(discriminator="kind")]
+AcrossRows = Annotated[
+    Balance | Equality | Exclusions | Ordering | Sum | Total, Field(discriminator="kind")
+]
 
 
 class Plan(Stored):

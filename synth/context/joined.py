@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.values import State, Values
-from synth.context.keys import Join, To, factors_of, split_key
+from synth.context.keys import LEFT, Join, To, factors_of, split_key
 from synth.context.tokens import ContextToken
 from synth.dataset.graph import Graph, Link
 from synth.dataset.keys import Tables
@@ -57,6 +57,10 @@ class JoinedRows(Mapping[str, Values]):
     @cached_property
     def places(self) -> np.ndarray:
         return places(self.sibling_sets)
+
+    @cached_property
+    def left(self) -> np.ndarray:
+        return places(self.sibling_sets[::-1])[::-1]
 
     @cached_property
     def earlier(self) -> np.ndarray:
@@ -114,7 +118,7 @@ class JoinedRows(Mapping[str, Values]):
         if not join:
             return self.frame[key][rows]
         if join.to == To.PLACE:
-            return Values.of(self.places[rows])
+            return Values.of((self.left if key == LEFT else self.places)[rows])
         if join.to == To.CHILDREN:
             return self._summed(self._other(join), factors_of(rest))[rows]
         return values_at(self._other(join)[rest], self.row_numbers(join)[rows])

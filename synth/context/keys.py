@@ -40,6 +40,8 @@ class Join(NamedTuple):
 
 PLACE = Join(To.PLACE).key("")
 """How many earlier rows have the same parent."""
+LEFT = Join(To.PLACE).key("left")
+"""How many later rows have the same parent."""
 
 
 def previous_key(key: str) -> str:
@@ -96,6 +98,6 @@ def shown(key: str) -> str:
                 f"the sum of {terms} over its rows of {table}" if rest else f"its rows of {table}"
             )
         case Join(To.PLACE):
-            return "its place among its parent's rows"
+            return "its place among its parent's rows" + " from the end" * (key == LEFT)
     column, *parts = key.split(_PART)
     return f"the time of day of {column!r}" if parts[-1:] == ["clock"] else repr(column)

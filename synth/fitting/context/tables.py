@@ -46,7 +46,8 @@ def fit_tables(
     settings, fitted_tables = spec.settings, {}
     assert isinstance(settings, TokenSettings)
     for name, real in reals.items():
-        fitted = _with_context(real, find_relations=spec.relations)
+        unsettled = _unsettled(real, totals[name], fitted_tables)
+        fitted = _with_context(real, unsettled, find_relations=spec.relations)
         fitted = _with_tokens(real, fitted, settings, derive_rng(spec.seed, "tokens", name))
         taken = {*fitted.worked_out, fitted.order}
         kept = [total for total in totals[name].values() if total.column not in taken]
@@ -79,6 +80,7 @@ def real_rows(
         n: PublicTable.of(dataset.tables[n], graph.tables[n].key) for n in graph.public
     }
     columns = {name: fitted.transformer.columns for name, fitted in fitted_tables.items()}
+    supports = {n: {c: fitted_tables[n].support(c) for c in columns[n].formats} for n in columns}
     return {
         name: RealRows(
             graph,
@@ -88,7 +90,7 @@ def real_rows(
             dataset.tables,
             columns=columns,
             rewrites=fitted.transformer.plan.by_column,
-            supports={column: fitted.support(column) for column in columns[name].formats},
+            all_supports=supports,
             families=families[name],
             min_rows=decisions.spec.protection.min_rows,
             dataset=dataset,
@@ -139,8 +141,21 @@ def _totals(reals: Mapping[str, RealRows], name: str) -> dict[str, Total]:
     return {one.column: one for children in owned for one in find_totals(reals[name], children)}
 
 
-def _with_context(real: RealRows, *, find_relations: bool) -> FittedTable:
-    found = find_across_rows(real, real.fitted.order) if find_relations else []
+def _unsettled(
+    real: RealRows, totals: Collection[str], above: Mapping[str, FittedTable]
+) -> set[str]:
+    """The keys whose values may still change after the row is drawn."""
+    keys = real.dependents(totals)
+    for join in real.ancestors:
+        fitted = above[join.table]
+        plan, formats = fitted.transformer.plan, fitted.transformer.columns.formats
+        later = fitted.worked_out if fitted.derived_columns else set()
+        keys |= {join.key(c) for c in formats if any(plan.depends(c, on) for on in later)}
+    return keys
+
+
+def _with_context(real: RealRows, unsettled: set[str], *, find_relations: bool) -> FittedTable:
+    found = find_across_rows(real, real.fitted.order, unsettled) if find_relations else []
     links = [_side_link(real, link) for link in real.graph.side_links(real.name)]
     fitted = real.fitted.changed(constraints=found, links=links)
     return fitted.changed(steps=find_steps(real, fitted), recurring=find_recurring(real, fitted))

@@ -1,19 +1,21 @@
 """Figures that reach beyond one row: children, steps in time, and constraints across rows."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from synth.columns.values import State, Values
+from synth.constraints.base import Constraint, Label
 from synth.fitted.table import count_key, link_key
 from synth.fitting.context.parts import counted_links, extra_parts
 from synth.fitting.context.real_rows import RealRows
 from synth.metrics.families.dependence import lost_across, lost_in_time
 from synth.metrics.figures import Figure, Kind, LinkScore
-from synth.metrics.noise import FALSE_ALARM, share_beside
+from synth.metrics.noise import FALSE_ALARM, design_effect, most_share
+from synth.metrics.relations import MAX_KEPT
 
 # About how many such figures a database has, each of which may stray by chance.
 TESTS = 20
@@ -52,14 +54,30 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
         yield from scored(
             "shape", "gaps in time", _distance([_gaps(o, order) for o in three], three), order
         )
-    for constraint in fitted.constraints:
-        real_breaks = constraint.violations(sides.holdout[name])
-        for label, synthetic in constraint.violations(sides.synthetic[name]).items():
-            holdout, column = real_breaks[label], label.columns[0]
-            figure = share_beside(synthetic, holdout) if len(synthetic) and len(holdout) else None
-            yield from scored("broken link", "broken link", figure, column, words=label.words)
+    for label, figure in _broken(fitted.constraints, *three[1:]):
+        yield from scored(
+            "broken link", "broken link", figure, *label.columns[:1], words=label.words
+        )
     yield from scored("lost dependence", "lost dependence on the row before", lost_in_time(three))
     yield from scored("lost dependence", "lost dependence on the parent", lost_across(three))
+
+
+def _broken(
+    constraints: Sequence[Constraint], holdout: RealRows, synthetic: RealRows
+) -> list[tuple[Label, Figure]]:
+    """The share of rows that break each, beside the holdout's; the worst first."""
+    if not (len(holdout.owners) and len(synthetic.owners)):
+        return []
+    real, made = (
+        {label: rows for one in constraints for label, rows in one.violations(side).items()}
+        for side in (holdout, synthetic)
+    )
+    figures = []
+    for label, rows in made.items():
+        share, effect = real[label].mean(), design_effect(real[label], holdout.families)
+        chance = most_share(share, len(real[label]) / effect, len(rows), len(made))
+        figures.append((label, Figure(value=rows.mean(), real=share, chance=chance)))
+    return sorted(figures, key=lambda pair: -pair[1].excess)[:MAX_KEPT]
 
 
 def _falls(rows: RealRows, order: str) -> np.ndarray:

@@ -9,7 +9,7 @@ import torch
 from synth.columns.values import Allowed, Frame, State, Values, row_hashes
 from synth.constraints.unique import TakenCombinations
 from synth.context.joined import Rows
-from synth.context.keys import previous_key
+from synth.context.keys import LEFT, previous_key
 from synth.encoding.tokens import TokenEncoder
 from synth.errors import TrainingError
 from synth.fitted.dataset import FittedDataset
@@ -17,6 +17,7 @@ from synth.fitted.sequence import RowBatch, TokenSequence
 from synth.fitted.table import Stage, link_key
 from synth.models.autoregressive.ancestral import pick
 from synth.models.autoregressive.conditionals import Conditionals
+from synth.sampling.families.masks import TokenMask, token_masks
 
 # How many times each row that is still missing is drawn, round after round.
 TRIES = (1, 4, 16, 64)
@@ -28,6 +29,7 @@ class _DrawnBatch(RowBatch):
     network: Conditionals | None = None
     names: Sequence[str] = ()
     generator: torch.Generator = field(default_factory=torch.Generator)
+    masks: Sequence[TokenMask] = ()
 
     def choose(
         self, key: str, encoder: TokenEncoder, is_free: np.ndarray, most: np.ndarray | None
@@ -37,6 +39,9 @@ class _DrawnBatch(RowBatch):
             chances = self._chances(key, encoder, rows)
             if most is not None:
                 chances = chances * torch.from_numpy(~(_lowest(encoder) > most[rows, None]))
+            for mask in (mask for mask in self.masks if mask.key == key):
+                masked = chances * torch.from_numpy(mask.weights(self.frame, rows))
+                chances = masked.where(masked.sum(1, keepdim=True) > 0, chances.to(masked.dtype))
             codes[rows] = pick(chances, self.generator).numpy()
         return encoder.decode(codes, None, self.rng), codes
 
@@ -70,10 +75,12 @@ class TableDraw:
         self._fitted, self._previous = self._sequence.fitted, self._sequence.previous
         self._generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
         self._sibling_keys = np.zeros(0, np.uint64)
+        self._masks = token_masks(self._fitted, int(self._previous.left.max(initial=0)))
         self._is_unwanted = np.zeros(len(self._previous.places), bool)
 
     def fill(self) -> np.ndarray:
-        """Returns which rows were made. A row that cannot be made ends its history."""
+        """Returns which rows were made. A row that cannot be made ends its history, and
+        voids it if histories end only in certain ways."""
         is_made = np.zeros(len(self._previous.places), bool)
         for at in self._previous.steps():
             at = at[(self._previous.places[at] == 0) | is_made[at - 1]]
@@ -81,11 +88,18 @@ class TableDraw:
                 if len(at := at[~(is_made | self._is_unwanted)[at]]):
                     copies = min(tries, max(MAX_TRIED_ROWS // len(at), 1))
                     is_made[self._try(np.tile(at, copies), is_last=tries == TRIES[-1])] = True
+        if LEFT in self._fitted.context_keys:
+            is_made &= is_made[np.arange(len(is_made)) + self._previous.left]
         return is_made
 
     def _try(self, at: np.ndarray, is_last: bool) -> np.ndarray:
         batch = _DrawnBatch(
-            at, self.rng, network=self.network, names=self._fitted.tokens, generator=self._generator
+            at,
+            self.rng,
+            network=self.network,
+            names=self._fitted.tokens,
+            generator=self._generator,
+            masks=self._masks,
         )
         self._sequence.visit(batch)
         batch.frame, is_valid = self._completed(batch.frame)

@@ -1,0 +1,86 @@
+"""Find the values that never occur with some of another row's, or at an end of a history."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+import numpy as np
+
+from synth.columns.values import Values
+from synth.constraints.absence import absent_in_families
+from synth.constraints.exclusions import (
+    MAX_COUNTED_VALUES,
+    SPIKE_SHARE,
+    Axis,
+    Exclusion,
+    Exclusions,
+)
+from synth.constraints.joined_search import MIN_FAMILIES, JoinedSearch
+from synth.context.keys import LEFT, PLACE, Join, To
+from synth.encoding.histogram import Histogram
+from synth.encoding.scale import scales_of
+
+MAX_AXES = 30
+"""Of each row."""
+_END = Axis(exact=np.zeros(1, np.int64), states=[])
+
+
+def find_exclusions_across(
+    real: JoinedSearch, joins: list[Join], skipped: Collection[str]
+) -> list[Exclusions]:
+    """One, or none. The `joins` lead to private rows; the row before brings both ends of the
+    history with it. A column that is `skipped` is so in the row before too."""
+    own, others = dict(islice(_axes(real, None, skipped), MAX_AXES)), {}
+    for join in joins:
+        if join.to == To.PREVIOUS:
+            others |= {PLACE: _END, LEFT: _END} | {join.key(c): axis for c, axis in own.items()}
+        else:
+            others |= dict(islice(_axes(real, join, skipped), MAX_AXES))
+    axes, pairs = own | others, []
+    cells = {key: axis.cells(real[key]) for key, axis in axes.items()}
+    for column, other in ((column, other) for column in own for other in others):
+        shape = axes[column].size, axes[other].size
+        held, holders = _families(real.families, cells[column], cells[other], shape)
+        absent = absent_in_families(held, holders, real.min_rows, len(own) * len(others))
+        if absent.any():
+            pairs.append(Exclusion.of(column, other, np.pad(absent, (0, 1))))
+    return [Exclusions(axes=axes).only(pairs)] if pairs else []
+
+
+def _axes(
+    real: JoinedSearch, join: Join | None, skipped: Collection[str]
+) -> Iterator[tuple[str, Axis]]:
+    table = join.table if join else real.name
+    instants = {name for name, scale in scales_of(real.columns[table]).items() if scale.is_instant}
+    for column, support in real.all_supports[table].items():
+        if (key := join.key(column) if join else column) not in skipped:
+            exact = support.exact[:0] if column in instants else _told_apart(support, real[key])
+            axis = Axis(exact=exact, states=support.states)
+            cells = axis.cells(real[key])
+            if real.are_many(cells != np.bincount(cells).argmax(), MIN_FAMILIES):
+                yield key, axis
+
+
+def _told_apart(support: Histogram, values: Values) -> np.ndarray:
+    """All the values of a column that has few, and else its spikes."""
+    if not support.ranges and len(support.exact) <= MAX_COUNTED_VALUES:
+        return support.exact
+    counts = np.bincount(Axis(exact=support.exact, states=[]).cells(values))[: len(support.exact)]
+    return support.exact[np.flatnonzero(counts >= SPIKE_SHARE * len(values))]
+
+
+def _families(
+    families: np.ndarray, first: np.ndarray, second: np.ndarray, shape: tuple[int, int]
+) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
+    """How many hold each cell, row and column of the table, less each axis's unjudged last."""
+    height, width = shape[0] - 1, shape[1] - 1
+    codes = (families.astype(np.int64) * height + first) * width + second
+    codes = _distinct(codes[(first < height) & (second < width)])
+    held = np.bincount(codes % (height * width), minlength=height * width).reshape(height, width)
+    in_rows = _distinct(codes // width) % height
+    in_columns = _distinct(codes // (height * width) * width + codes % width) % width
+    return held, (np.bincount(in_rows, minlength=height), np.bincount(in_columns, minlength=width))
+
+
+def _distinct(codes: np.ndarray) -> np.ndarray:
+    codes = np.sort(codes)
+    return codes[np.diff(codes, prepend=-1) != 0]
