@@ -7,6 +7,7 @@ import numpy as np
 
 from synth.columns.values import Values
 from synth.constraints.absence import absent_in_families
+from synth.constraints.base import Formula
 from synth.constraints.exclusions import (
     MAX_COUNTED_VALUES,
     SPIKE_SHARE,
@@ -17,10 +18,11 @@ from synth.constraints.exclusions import (
 from synth.constraints.joined_search import MIN_FAMILIES, JoinedSearch
 from synth.context.keys import LEFT, PLACE, Join, To
 from synth.encoding.histogram import Histogram
-from synth.encoding.scale import scales_of
+from synth.spec.columns import Role
 
 MAX_AXES = 30
 """Of each row."""
+MAX_NUMBER_LEVELS = 20
 _END = Axis(exact=np.zeros(1, np.int64), states=[])
 
 
@@ -49,23 +51,33 @@ def find_exclusions_across(
 def _axes(
     real: JoinedSearch, join: Join | None, skipped: Collection[str]
 ) -> Iterator[tuple[str, Axis]]:
-    table = join.table if join else real.name
-    instants = {name for name, scale in scales_of(real.columns[table]).items() if scale.is_instant}
+    columns = real.columns[table := join.table if join else real.name]
+    roles = {one.name: one.role for one in columns.treatments}
     for column, support in real.all_supports[table].items():
-        if (key := join.key(column) if join else column) not in skipped:
-            exact = support.exact[:0] if column in instants else _told_apart(support, real[key])
+        rewrite = None if join else real.rewrites.get(column)
+        is_computed = isinstance(rewrite, Formula) and not rewrite.has_rest
+        if (key := join.key(column) if join else column) not in skipped and not is_computed:
+            exact = _told_apart(support, real[key], roles.get(column))
             axis = Axis(exact=exact, states=support.states)
             cells = axis.cells(real[key])
             if real.are_many(cells != np.bincount(cells).argmax(), MIN_FAMILIES):
                 yield key, axis
 
 
-def _told_apart(support: Histogram, values: Values) -> np.ndarray:
-    """All the values of a column that has few, and else its spikes."""
-    if not support.ranges and len(support.exact) <= MAX_COUNTED_VALUES:
-        return support.exact
-    counts = np.bincount(Axis(exact=support.exact, states=[]).cells(values))[: len(support.exact)]
-    return support.exact[np.flatnonzero(counts >= SPIKE_SHARE * len(values))]
+def _told_apart(support: Histogram, values: Values, role: Role | None) -> np.ndarray:
+    """All the values of a column that has few, and else its spikes. A quantity keeps only one,
+    such as zero: that its far ends never meet is no more than a correlation."""
+    exact, is_number = support.exact, role == Role.NUMBER
+    if role == Role.TIME:
+        return exact[:0]
+    if (
+        len(exact) <= (MAX_NUMBER_LEVELS if is_number else MAX_COUNTED_VALUES)
+        and not support.ranges
+    ):
+        return exact
+    counts = np.bincount(Axis(exact=exact, states=[]).cells(values))[: len(exact)]
+    least = max(SPIKE_SHARE * len(values), counts.max(initial=0) * is_number)
+    return exact[np.flatnonzero(counts >= least)]
 
 
 def _families(

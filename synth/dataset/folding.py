@@ -105,7 +105,8 @@ def list_columns(schema: pa.Schema, columns: Mapping[str, ColumnSpec]) -> list[s
 
 def _fixed_columns(table: pa.Table, history: History) -> list[str]:
     check_plain_column(table, history.of, "history.of")
-    check_plain_column(table, history.order, "history.order")
+    if history.order is not None:
+        check_plain_column(table, history.order, "history.order")
     if nulls := table[history.of].null_count:
         raise InputError(
             f"history.of: {history.of!r} is null in {nulls:,} rows, which are in nobody's "

@@ -36,8 +36,9 @@ class RelatedTable(Section):
 class History(Section):
     of: str
     """The column that tells whose row it is."""
-    order: str
-    """The number or time that never falls among one person's rows."""
+    order: str | None = None
+    """The number or time that never falls among one person's rows. Without it, the file's
+    order is theirs."""
 
     @model_validator(mode="after")
     def _two_columns(self) -> Self:

@@ -131,9 +131,21 @@ def _plain(
         loose=is_loose.sum() * has_loose / roots,
         size=len(table) / roots,
     )
+    if name == graph.root and fitted.counts:
+        _check_families(len(set(families[name])), spec.protection.min_rows)
     if fitted.order and fitted.order not in fitted.scales:
         raise InputError(f"{name}: the order {order!r} must be a number or a time.")
     return fitted
+
+
+def _check_families(count: int, min_rows: int) -> None:
+    if count < min_rows:
+        raise InputError(
+            f"The rows to learn from are those of {count} {'person' if count == 1 else 'people'}, "
+            f"and nothing is kept that fewer than {min_rows} hold (protection.min_rows), not even "
+            "how many rows a person has. Add people. If it is one long series that tells of "
+            "nobody, cut it into stretches, such as months, and make each a history."
+        )
 
 
 def _totals(reals: Mapping[str, RealRows], name: str) -> dict[str, Total]:
