@@ -4,7 +4,7 @@ import numpy as np
 
 from synth.columns.values import Frame, State, Values
 from synth.context.keys import part_of, previous_key
-from synth.context.tokens import ContextToken
+from synth.context.tokens import ContextToken, share_token
 from synth.encoding.scale import Scale, times
 from synth.storage.stored import Stored
 
@@ -31,6 +31,7 @@ class Step(Stored):
     """The base is the row before, for a `follows` column that has one, and else the `anchor`.
 
     An instant's gap is in days. Its time of day is a `wait` on the same day, and else a `clock`.
+    With `is_elapsed` the gap is in ticks instead, and is all there is to draw.
     A row with no base has its value drawn as any other column's is.
     """
 
@@ -40,6 +41,7 @@ class Step(Stored):
     anchor: ContextTime | None = None
     ceiling: ContextTime | None = None
     has_month_ends: bool = False
+    is_elapsed: bool = False
 
     def key(self, part: str) -> str:
         return part_of(self.column, f"step {part}")
@@ -55,19 +57,31 @@ class Step(Stored):
         anchor = self.anchor.in_ticks_of(self.scale, joined) if self.anchor else none
         return anchor.replaced(before.present & self.follows, before)
 
+    @property
+    def counts_days(self) -> bool:
+        return self.scale.is_instant and not self.is_elapsed
+
+    @property
+    def has_clock(self) -> bool:
+        return self.scale.measures == "timestamp" and not self.is_elapsed
+
     def position(self, numbers: np.ndarray) -> np.ndarray:
         """In the unit of a gap."""
-        return self.scale.to_local(numbers)[0] if self.scale.is_instant else numbers
+        return self.scale.to_local(numbers)[0] if self.counts_days else numbers
 
     def calendar_tokens(self, values: Values, label: str) -> dict[str, ContextToken]:
-        days = self.position(values.numbers)
+        days, clock = self.scale.to_local(values.numbers)
         weekday, to_month_end = (days + 3) % 7, next_month_end(days - 1) - days
-        return {
+        tokens = {
             self.key(f"{label} weekday"): ContextToken(np.where(values.present, weekday, 7), 7, 0),
             self.key(f"{label} day"): ContextToken(
                 np.where(values.present, to_month_end, 31), 31, 31
             ),
         }
+        if self.is_elapsed:
+            shares = np.where(values.present, clock / self.scale.ticks_a_day, np.nan)
+            tokens[self.key(f"{label} clock")] = share_token(shares)
+        return tokens
 
     def split(self, own: Values, base: Values) -> dict[str, Values]:
         """Each part, UNUSED in the rows that have no need of it."""
@@ -76,7 +90,7 @@ class Step(Stored):
         if self.has_month_ends:
             gap = gap.marked(end == next_month_end(start), MONTH_END)
         gap = gap.marked(~own.present, own.states).marked(~base.present, State.UNUSED)
-        if self.scale.measures != "timestamp":
+        if not self.has_clock:
             return {self.key("gap"): gap}
         waits, clocks = self.uses(gap)
         return {
@@ -98,11 +112,11 @@ class Step(Stored):
         numbers, is_month_end = start + gap.numbers, gap.states == MONTH_END
         if self.has_month_ends:
             numbers = np.where(is_month_end, next_month_end(start), numbers)
-        if self.scale.measures == "timestamp":
+        if self.has_clock:
             later = self.scale.from_local(numbers, parts[self.key("clock")].numbers)
             soon = base.numbers + parts[self.key("wait")].numbers
             numbers = np.where(self.uses(gap)[0], soon, later)
-        elif self.scale.is_instant:
+        elif self.counts_days:
             numbers = times(numbers, self.scale.ticks_a_day)
         own = Values.of(numbers).marked(~gap.present & ~is_month_end, gap.states)
         return own.marked(~base.present, State.UNKNOWN)

@@ -15,6 +15,7 @@ from synth.constraints.base import Formula
 from synth.constraints.equalities import Equality
 from synth.context.joined import JoinedRows, Rows, values_at
 from synth.context.keys import To, column_of
+from synth.context.number_steps import NumberStep
 from synth.context.previous_rows import PreviousRows
 from synth.context.steps import Step
 from synth.context.tokens import ContextToken, count_token, level_token, share_token
@@ -56,6 +57,8 @@ class TokenSequence:
         self._pinned = {formula.column: formula for formula in known}
         self._keys = drawing_order(self.fitted)
         self.previous = PreviousRows(self._joined, *self._blanks())
+        parents = self.previous.groups.max(initial=-1) + 1
+        self._bases = {step.column: np.full(parents, np.nan) for step in self.fitted.number_steps}
 
     def visit(self, batch: RowBatch) -> None:
         fitted, at = self.fitted, batch.at
@@ -66,8 +69,10 @@ class TokenSequence:
         pinned: dict[str, Values] = {}
         for step in fitted.steps:
             pinned |= self._pins(step.column, self._take(step, batch))
-        last_alike = None
+        last_alike, number_steps = None, {step.column: step for step in fitted.number_steps}
         for key in self._keys:
+            if one := number_steps.pop(column_of(key), None):
+                pinned |= self._pins(one.column, self._take_number(one, batch))
             if formula := self._pinned.get(column_of(key)):
                 pinned |= self._pins(formula.column, self._computed(formula, batch))
             self._draw_or_repeat(batch, key, pinned.get(key), last_alike)
@@ -81,6 +86,18 @@ class TokenSequence:
         frame = {key: batch.frame[key][chosen] for key in self.previous.rows.frame}
         tokens = {key: token.at(chosen) for key, token in batch.own.items()}
         self.previous.keep(batch.at[chosen], frame, tokens | self._levels(frame), self.fitted.kinds)
+        parents, places = (
+            of[batch.at[chosen]] for of in (self.previous.groups, self.previous.places)
+        )
+        for step in self.fitted.number_steps:
+            bases = self._bases[step.column]
+            bases[parents] = step.next_base(bases[parents], frame[step.column], places)
+
+    def _take_number(self, step: NumberStep, batch: RowBatch) -> Values:
+        base = self._bases[step.column][self.previous.groups[batch.at]]
+        known = Values.of(base).marked(np.isnan(base), State.NULL)
+        batch.tokens[f"base {step.key}"] = level_token(known, self.fitted.support(step.column))
+        return step.join(self._draw(batch, step.key, is_used=known.present), base)
 
     def _take(self, step: Step, batch: RowBatch) -> Values:
         at, support = batch.at, self.fitted.support(step.column)
@@ -94,12 +111,16 @@ class TokenSequence:
         batch.tokens[step.key("base")] = level_token(base, support)
         if step.follows:
             left = self.previous.left[at] + 1
-            batch.tokens[step.key("pace")] = share_token(np.log2(1 + room / left) / PACE_OCTAVES)
-            batch.tokens[step.key("slack")] = count_token(room - left)
+            days = room / step.scale.ticks_a_day if step.is_elapsed else room
+            batch.tokens[step.key("pace")] = share_token(np.log2(1 + days / left) / PACE_OCTAVES)
+            batch.tokens[step.key("slack")] = count_token(days - left)
+            # The rows to come need room too, or the history would be cut short.
+            least = max(self.fitted.ends(step.key("gap"))[0], 0)
+            room = np.maximum(room - (left - 1) * float(least), np.minimum(room, least))
         if step.scale.is_instant:
             batch.tokens |= step.calendar_tokens(base, "from")
         gap = self._draw(batch, step.key("gap"), is_used=base.present, most=room)
-        if step.scale.measures == "timestamp":
+        if step.has_clock:
             for part, is_used in zip(("wait", "clock"), step.uses(gap), strict=True):
                 self._draw(batch, step.key(part), is_used=is_used)
         own = step.join(batch.frame, base)
@@ -205,6 +226,7 @@ class TokenSequence:
         keys = [*fitted.transformer.columns.formats, *fitted.encoders]
         frame = {key: Values.of(none) for key in keys}
         gaps = [step.key("gap") for step in fitted.steps]
+        gaps += [step.key for step in fitted.number_steps]
         drawn = [key for key in (*gaps, *self._keys) if len(fitted.encoders[key].counts) > 1]
         levels = self._levels(frame)
         tokens = {key: ContextToken.of(none, fitted.encoders[key]) for key in drawn}

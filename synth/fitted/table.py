@@ -12,6 +12,7 @@ from synth.constraints.base import Constraint, Formula, is_free
 from synth.constraints.equalities import Equality
 from synth.constraints.plan import AcrossRows, Plan
 from synth.context.keys import To, part_of, previous_key, reaches
+from synth.context.number_steps import NumberStep
 from synth.context.steps import Step
 from synth.dataset.graph import Link
 from synth.encoding.histogram import Histogram
@@ -66,6 +67,7 @@ class FittedTable(Stored):
     order: str | None = None
     extra: dict[str, TokenEncoder] = {}
     steps: list[Step] = []
+    number_steps: list[NumberStep] = []
     constraints: list[AcrossRows] = []
     """Those that read other rows. What one reads decides when it is enforced: see `Stage`."""
     links: list[SideLink] = []

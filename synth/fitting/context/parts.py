@@ -28,6 +28,9 @@ def extra_parts(real: RealRows, fitted: FittedTable) -> dict[str, Values]:
     parts |= {lag_key(column): lags(real, column) for column in fitted.recurring}
     for step in fitted.steps:
         parts |= step.split(real.frame[step.column], step.base(real))
+    for one in fitted.number_steps:
+        own = real.frame[one.column]
+        parts[one.key] = one.split(own, one.bases(own, real.places))
     return parts
 
 

@@ -5,12 +5,15 @@ import numpy as np
 from synth.columns.values import State
 from synth.constraints.joined_search import MIN_FAMILIES
 from synth.constraints.orderings import Gap, Ordering
+from synth.context.keys import previous_key
 from synth.context.steps import MONTH_END, ContextTime, Step
 from synth.fitted.table import FittedTable
 from synth.fitting.context.real_rows import RealRows
 
 # A month has one last day in thirty, so this share of steps ending on one is no chance.
 MIN_MONTH_ENDS = 0.08
+# A distance from another row is learned if its spread is under this share of the values' own.
+MAX_SPREAD = 0.7
 
 
 def find_steps(real: RealRows, fitted: FittedTable) -> list[Step]:
@@ -24,14 +27,24 @@ def find_steps(real: RealRows, fitted: FittedTable) -> list[Step]:
         scale = fitted.scales[column]
         follows = fitted.has_siblings and (column == clock or _mostly_repeats(real, column))
         step = Step(column=column, scale=scale, follows=follows)
-        if scale.is_instant and not _has_sentinels(real, column):
+        if scale.is_instant and not has_sentinels(real, column):
             floors = [time for time in times if (time.key, column) in bounds]
             ceilings = [time for time in times if (column, time.key) in bounds]
             anchor = _anchor(real, step, floors + ceilings)
-            step = step.model_copy(update={"anchor": anchor, "ceiling": next(iter(ceilings), None)})
-        if step.follows or step.anchor:
+            follows |= keeps_direction(fitted, column) or (not anchor and _stays_near(real, step))
+            ceiling = next(iter(ceilings), None)
+            step = Step(column=column, scale=scale, follows=follows, anchor=anchor, ceiling=ceiling)
+        if _is_regular(real, step):
+            steps.append(step.model_copy(update={"is_elapsed": True}))
+        elif step.follows or step.anchor:
             steps.append(_with_month_ends(real, step))
     return steps
+
+
+def keeps_direction(fitted: FittedTable, column: str) -> bool:
+    """Whether it only rises, or only falls, from row to row."""
+    pairs = ({one.lower, one.upper} for one in fitted.constraints if isinstance(one, Ordering))
+    return {column, previous_key(column)} in pairs
 
 
 def _clock(real: RealRows) -> str | None:
@@ -51,12 +64,28 @@ def _mostly_repeats(real: RealRows, column: str) -> bool:
     later = own.present & (real.places > 0)
     is_same = later & own.equals(real.before(column))
     is_usual = is_same.sum() > later.sum() / 2 and real.are_many(is_same, MIN_FAMILIES)
-    return real.fitted.scales[column].is_instant and is_usual and not _has_sentinels(real, column)
+    return real.fitted.scales[column].is_instant and is_usual and not has_sentinels(real, column)
 
 
-def _has_sentinels(real: RealRows, column: str) -> bool:
-    parts = real.fitted.parts_of(column, real.frame[column])
-    return any((part.states >= State.SENTINEL).any() for part in parts.values())
+def _stays_near(real: RealRows, step: Step) -> bool:
+    """As the dates of birth of a couple do. In a history, the order tells more of a time."""
+    own, before = real.frame[step.column], real.before(step.column)
+    later = own.present & before.present
+    if real.fitted.order or not real.are_many(later, MIN_FAMILIES):
+        return False
+    days, days_before = (step.position(one.numbers[later]) for one in (own, before))
+    return spread(days - days_before) < MAX_SPREAD * spread(days)
+
+
+def has_sentinels(real: RealRows, column: str) -> bool:
+    """Frequent values far from the rest, such as 9999-12-31, to which a distance means nothing."""
+    own = real.frame[column]
+    parts = real.fitted.parts_of(column, own).values()
+    is_apart = np.logical_or.reduce([part.states >= State.SENTINEL for part in parts])
+    if not np.any(is_apart) or not (own.present & ~is_apart).any():
+        return bool(np.any(is_apart))
+    apart, rest = (own.numbers[rows].astype(float) for rows in (is_apart, own.present & ~is_apart))
+    return bool(np.ptp(np.append(rest, apart)) > 1.1 * np.ptp(rest))
 
 
 def _anchor(real: RealRows, step: Step, bounding: list[ContextTime]) -> ContextTime | None:
@@ -68,14 +97,27 @@ def _anchor(real: RealRows, step: Step, bounding: list[ContextTime]) -> ContextT
     for time in real.times_of(real.ancestors):
         theirs = real[time.key]
         if real.are_many(both := is_first & theirs.present, MIN_FAMILIES):
-            spread = _spread((days - time.scale.to_local(theirs.numbers)[0])[both])
-            if spread < _spread(days[both]) * (1.25 if time in bounding else 0.7):
-                spreads.append((spread, len(spreads), time))
+            left = spread((days - time.scale.to_local(theirs.numbers)[0])[both])
+            if left < spread(days[both]) * (1.25 if time in bounding else MAX_SPREAD):
+                spreads.append((left, len(spreads), time))
     return min(spreads)[-1] if spreads else None
 
 
-def _spread(days: np.ndarray) -> float:
-    return float(np.abs(days - np.median(days)).mean())
+def spread(numbers: np.ndarray) -> float:
+    return float(np.abs(numbers - np.median(numbers)).mean())
+
+
+def _is_regular(real: RealRows, step: Step) -> bool:
+    """Whether most steps take one length of time that is less than a day, as a sensor's do."""
+    own, before = real.frame[step.column], real.before(step.column)
+    later = own.present & before.present
+    if step.scale.measures != "timestamp" or not step.follows or not later.any():
+        return False
+    gaps = own.numbers - before.numbers
+    usual = np.sort(gaps[later])[later.sum() // 2]
+    is_usual = later & (gaps == usual)
+    is_most = is_usual.sum() > later.sum() / 2 and real.are_many(is_usual)
+    return bool(is_most and 0 < usual < step.scale.ticks_a_day)
 
 
 def _with_month_ends(real: RealRows, step: Step) -> Step:

@@ -17,6 +17,7 @@ from synth.encoding.tokens import TokenEncoder
 from synth.errors import InputError
 from synth.fitted.table import FittedTable, SideLink, count_key, link_key
 from synth.fitting.building.tokens import build_tokens
+from synth.fitting.context.number_steps import find_number_steps
 from synth.fitting.context.parts import alike_rows, counted_links, extra_parts, repeat_parts
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.recurring import find_recurring
@@ -170,7 +171,8 @@ def _with_context(real: RealRows, unsettled: set[str], *, find_relations: bool) 
     found = find_across_rows(real, real.fitted.order, unsettled) if find_relations else []
     links = [_side_link(real, link) for link in real.graph.side_links(real.name)]
     fitted = real.fitted.changed(constraints=found, links=links)
-    return fitted.changed(steps=find_steps(real, fitted), recurring=find_recurring(real, fitted))
+    fitted = fitted.changed(steps=find_steps(real, fitted), recurring=find_recurring(real, fitted))
+    return fitted.changed(number_steps=find_number_steps(real, fitted))
 
 
 def _side_link(real: RealRows, link: Link) -> SideLink:
@@ -192,7 +194,7 @@ def _with_tokens(
     fitted = fitted.changed(extra={k: _tokens(real, v, settings) for k, v in parts.items()})
     if not fitted.has_siblings:
         return fitted
-    stepped = {step.column for step in fitted.steps}
+    stepped = {step.column for step in (*fitted.steps, *fitted.number_steps)}
     keys = [*fitted.transformer.encoders, *(link_key(side.link) for side in fitted.links)]
     keys = [key for key in keys if column_of(key) not in fitted.worked_out]
     sizes = {key: len(fitted.encoders[key].counts) for key in keys}
@@ -200,6 +202,10 @@ def _with_tokens(
     narrow = [key for key in keys if sizes[key] <= MAX_KIND_TOKENS]
     codes = {key: fitted.encoders[key].encode(real.frame[key], rng)[0] for key in wide + narrow}
     ordered = {key: codes[key] for key in wide if fitted.encoders[key].is_ordered}
+    ordered |= {
+        one.key: fitted.encoders[one.key].encode(parts[one.key], rng)[0]
+        for one in fitted.number_steps
+    }
     kinds, seasons = find_kinds(real, fitted, codes), find_seasons(real, ordered)
     fitted = fitted.changed(kinds=kinds, seasons=seasons)
     last_alike = alike_rows(real, fitted, rng)

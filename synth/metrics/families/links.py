@@ -54,6 +54,10 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
         yield from scored(
             "shape", "gaps in time", _distance([_gaps(o, order) for o in three], three), order
         )
+    for column in (step.column for step in fitted.number_steps):
+        steps = [_gaps(one, column) for one in three]
+        sizes = [Values(np.abs(own.numbers), own.states) for own in steps]
+        yield from scored("shape", "size of steps", _distance(sizes, three), column)
     for label, figure in _broken(fitted.constraints, *three[1:]):
         yield from scored(
             "broken link", "broken link", figure, *label.columns[:1], words=label.words
@@ -85,8 +89,8 @@ def _falls(rows: RealRows, order: str) -> np.ndarray:
     return (own.present & before.present & (own.numbers < before.numbers))[rows.places > 0]
 
 
-def _gaps(rows: RealRows, order: str) -> Values:
-    own, before = rows.frame[order], rows.before(order)
+def _gaps(rows: RealRows, column: str) -> Values:
+    own, before = rows.frame[column], rows.before(column)
     gaps = Values.of(own.numbers - before.numbers)
     return gaps.marked(~(own.present & before.present), State.NULL)
 

@@ -38,7 +38,7 @@ class _DrawnBatch(RowBatch):
         if len(encoder.counts) > 1 and len(rows):
             chances = self._chances(key, encoder, rows)
             if most is not None:
-                chances = chances * torch.from_numpy(~(_lowest(encoder) > most[rows, None]))
+                chances = _at_most(chances, _lowest(encoder), most[rows])
             for mask in (mask for mask in self.masks if mask.key == key):
                 masked = chances * torch.from_numpy(mask.weights(self.frame, rows))
                 chances = masked.where(masked.sum(1, keepdim=True) > 0, chances.to(masked.dtype))
@@ -131,9 +131,8 @@ class TableDraw:
         frame = fitted.transformer.columns.rounded(frame)
         checks = fitted.plan_after.passes(frame)
         checks += [one.holds(frame) for one in fitted.stages[Stage.TEST]]
-        checks += [
-            fitted.is_within(one.column, frame[one.column]) for one in (*fitted.steps, *formulas)
-        ]
+        computed = (*fitted.steps, *fitted.number_steps, *formulas)
+        checks += [fitted.is_within(one.column, frame[one.column]) for one in computed]
         if fitted.order:  # It never falls, and nulls come last.
             own, last = frame[fitted.order], frame[previous_key(fitted.order)]
             is_later = last.present & (own.numbers >= last.numbers)
@@ -151,6 +150,15 @@ class TableDraw:
             return None
         parts = [*graph.own_key(self.name), *map(link_key, links)]
         return row_hashes([Values.of(self._previous.groups[at]), *(frame[part] for part in parts)])
+
+
+def _at_most(chances: torch.Tensor, lowest: np.ndarray, most: np.ndarray) -> torch.Tensor:
+    """States lose as much as the numbers do, or null would grow likelier as the room runs out."""
+    is_state = torch.from_numpy(np.isnan(lowest))
+    numbers = chances * ~is_state
+    kept = numbers * torch.from_numpy(~(lowest > most[:, None]))
+    share = kept.sum(1, keepdim=True) / numbers.sum(1, keepdim=True).clamp(min=1e-30)
+    return kept + chances * is_state * share.where(share > 0, 1)
 
 
 def _lowest(encoder: TokenEncoder) -> np.ndarray:
