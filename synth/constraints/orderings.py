@@ -154,7 +154,7 @@ def find_link_bound(real: JoinedSearch, link: Link, fixed: Collection[str]) -> l
         )
         return float(np.median(days[lower.present & upper.present]))
 
-    if link.parent in (real.name, *real.graph.public):
+    if link.parent in real.graph.public:
         return []
     found = find_time_bounds(real, [Join.along(link)])
     after = (one for one in found if reaches(one.lower) and one.upper not in fixed)

@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from synth.columns.values import Values
-from synth.dataset.graph import Link
+from synth.dataset.graph import Graph, Link
 from synth.dataset.keys import repeats
 from synth.storage.stored import Stored
 
@@ -42,6 +42,16 @@ class UniqueSet(Stored):
     def of(cls, members: Sequence[Member]) -> "UniqueSet":
         columns = [one for one in members if isinstance(one, str)]
         return cls(columns=columns, links=[one for one in members if isinstance(one, Link)])
+
+    @classmethod
+    def key_of(cls, graph: Graph, name: str) -> "UniqueSet":
+        """The table's key, as the spec gives it."""
+        key = set(graph.tables[name].key)
+        links = [k for k in graph.links if k.child == name and key.issuperset(k.columns)]
+        return cls(columns=graph.own_key(name), links=links)
+
+    def is_public(self, graph: Graph) -> bool:
+        return all(link.parent in graph.public for link in self.links)
 
     @property
     def members(self) -> list[Member]:

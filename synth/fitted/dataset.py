@@ -1,6 +1,6 @@
 """The fitted tables together, and what each is told of those that are drawn before it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Self
@@ -13,7 +13,7 @@ from synth.context.tokens import ContextToken, level_token, mean_token, measures
 from synth.dataset.graph import Graph
 from synth.dataset.keys import Tables
 from synth.dataset.tables import looked_up
-from synth.fitted.table import FittedTable
+from synth.fitted.table import FittedTable, link_key
 
 MAX_INHERITED = 40
 MAX_SIBLING_MEASURES = 8
@@ -30,12 +30,12 @@ class FittedDataset:
     @classmethod
     def of(cls, graph: Graph, fitted_tables: Mapping[str, FittedTable], tables: Tables) -> Self:
         """`tables` has at least the public ones."""
-        linked = {side.link.parent for fitted in fitted_tables.values() for side in fitted.links}
-        public = linked.intersection(graph.public)
+        sides = [side for fitted in fitted_tables.values() for side in fitted.links]
+        public = {s.link.parent: s.is_joined for s in sides if s.link.parent in graph.public}
         return cls(
             graph,
             fitted_tables,
-            {n: PublicTable.of(tables[n], graph.tables[n].key) for n in public},
+            {n: PublicTable.of(graph, tables, n, is_joined=public[n]) for n in public},
         )
 
     def lineage(self, name: str, top: str, rows: Mapping[str, Rows]) -> np.ndarray:
@@ -48,6 +48,7 @@ class FittedDataset:
             line = self.lineage(name, top, rows)
             nearest = islice(rows[top].tokens.items(), MAX_INHERITED - len(tokens))
             tokens |= {f"{top} {key}": token.at(line) for key, token in nearest}
+            tokens |= {key: token.at(line) for key, token in self._looked_up(top, rows[top])}
         if owner := self.graph.owner(name):
             siblings = self.graph.owned(owner)
             for earlier in siblings[: siblings.index(name)]:
@@ -56,6 +57,14 @@ class FittedDataset:
                     f"{earlier} {k}": one.at(rows[name].owners) for k, one in summary.items()
                 }
         return tokens
+
+    def _looked_up(self, name: str, rows: Rows) -> Iterator[tuple[str, ContextToken]]:
+        """The traits of the public rows at which a table's rows point."""
+        for link in (side.link for side in self.fitted_tables[name].links if side.is_joined):
+            drawn = rows.frame[link_key(link)]
+            ranks = np.where(drawn.present, drawn.numbers, -1)
+            for trait, token in self.public_tables[link.parent].traits.items():
+                yield f"{link} {trait}", token.at(ranks)
 
     def _summary(self, name: str, rows: Rows, owners: int) -> dict[str, ContextToken]:
         summary, fitted = {}, self.fitted_tables[name]

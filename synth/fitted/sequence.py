@@ -256,5 +256,8 @@ def drawing_order(fitted: FittedTable) -> list[str]:
     stepped = {step.column for step in fitted.steps}
     times = [key for key in own if column_of(key) in stepped]
     links = [link_key(side.link) for side in fitted.links]
+    parents = [key for side in fitted.links for key in side.parts]
     lags = map(lag_key, fitted.recurring)
-    return list(dict.fromkeys([*times, *fitted.kinds, *links, *own, *lags, *fitted.counts]))
+    return list(
+        dict.fromkeys([*times, *fitted.kinds, *links, *own, *parents, *lags, *fitted.counts])
+    )

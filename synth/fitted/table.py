@@ -11,7 +11,8 @@ from synth.columns.values import Values
 from synth.constraints.base import Constraint, Formula, is_free
 from synth.constraints.equalities import Equality
 from synth.constraints.plan import AcrossRows, Plan
-from synth.context.keys import To, part_of, previous_key, reaches
+from synth.constraints.unique_sets import UniqueSet
+from synth.context.keys import To, part_of, previous_key, reaches, shown
 from synth.context.number_steps import NumberStep
 from synth.context.steps import Step
 from synth.dataset.graph import Link
@@ -48,11 +49,24 @@ class Stage(Enum):
 
 
 class SideLink(Stored):
-    """A foreign key that owns nothing. Both its ends descend from one row of `within`, if any."""
+    """A foreign key that owns nothing. Both its ends descend from one row of `within`, if any.
+
+    A row draws the `traits` of a private parent, and in a tree its own level. A public parent
+    `is_joined` to the rows that it looks up, unless an earlier release fitted it.
+    """
 
     link: Link
     within: str | None
     is_nullable: bool
+    traits: list[str] = []
+    has_levels: bool = False
+    is_joined: bool = False
+
+    @property
+    def parts(self) -> list[str]:
+        """The keys that are drawn to choose the parent by."""
+        traits = [trait_key(self.link, name) for name in self.traits]
+        return [level_key(self.link)] * self.has_levels + traits
 
 
 class FittedTable(Stored):
@@ -71,6 +85,8 @@ class FittedTable(Stored):
     constraints: list[AcrossRows] = []
     """Those that read other rows. What one reads decides when it is enforced: see `Stage`."""
     links: list[SideLink] = []
+    unique_sets: list[UniqueSet] = []
+    """What the rows of one parent never share."""
     counts: list[str] = []
     has_siblings: bool = False
     kinds: list[str] = []
@@ -177,12 +193,25 @@ class FittedTable(Stored):
     def describe(self) -> list[str]:
         ordered = [f"{self.order!r} never falls within a parent"] if self.order else []
         across = [line for one in self.constraints for line in one.describe()]
-        return [*self.plan_after.describe(), *ordered, *across]
+        return [
+            *self.plan_after.describe(),
+            *ordered,
+            *across,
+            *(u.words() for u in self.unique_sets),
+        ]
 
 
 def link_key(link: Link | str) -> str:
     """The rank of a public row; of a private one, only whether there is one."""
     return part_of(str(link), "link")
+
+
+def level_key(link: Link) -> str:
+    return part_of(str(link), "level")
+
+
+def trait_key(link: Link, trait: str) -> str:
+    return part_of(str(link), f"trait {shown(trait)}")
 
 
 def count_key(link: Link) -> str:

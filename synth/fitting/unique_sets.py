@@ -35,11 +35,16 @@ def flat_unique_sets(built: Transformer, table: pa.Table, decisions: Decisions) 
     search = UniqueSearch(
         codes, np.arange(len(table)) if people is None else people, decisions.min_rows
     )
-    most = min(int(float(f"{MAX_GROWTH * len(table):.2g}")), MAX_ROWS)
+    most = most_rows(len(table))
     return [
         one if set(ids) & set(one.columns) else one.model_copy(update={"most_rows": most})
         for one in map(UniqueSet.of, search.sets(built.plan.unique))
     ]
+
+
+def most_rows(learned: int) -> int:
+    """Rounded, so that it does not count the real rows."""
+    return min(int(float(f"{MAX_GROWTH * learned:.2g}")), MAX_ROWS)
 
 
 def table_codes(columns: Columns, table: pa.Table, names: list[str]) -> dict[Member, np.ndarray]:

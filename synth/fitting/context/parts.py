@@ -10,6 +10,7 @@ from synth.fitted.table import FittedTable, count_key, lag_key, link_key, repeat
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.recurring import lags
 from synth.fitting.context.repeats import last_alike, repeat_sources
+from synth.fitting.context.second_parents import parent_parts
 
 
 def counted_links(graph: Graph, name: str) -> list[Link]:
@@ -25,6 +26,8 @@ def extra_parts(real: RealRows, fitted: FittedTable) -> dict[str, Values]:
         for link in counted_links(real.dataset.graph, real.name)
     }
     parts |= {link_key(side.link): _link(real, side.link) for side in fitted.links}
+    for side in fitted.links:
+        parts |= parent_parts(real, side)
     parts |= {lag_key(column): lags(real, column) for column in fitted.recurring}
     for step in fitted.steps:
         parts |= step.split(real.frame[step.column], step.base(real))

@@ -8,14 +8,13 @@ from synth.columns.values import State, Values
 from synth.constraints.balances import Balance
 from synth.constraints.finding import find_across_rows
 from synth.constraints.totals import Total, find_totals
-from synth.context.joined import JoinedRows, Rows
+from synth.context.joined import Rows
 from synth.context.keys import column_of
 from synth.context.public_table import PublicTable
-from synth.dataset.graph import Link
-from synth.dataset.tables import Dataset, looked_up, places, sibling_sets
+from synth.dataset.tables import Dataset, places, sibling_sets
 from synth.encoding.tokens import TokenEncoder
 from synth.errors import InputError
-from synth.fitted.table import FittedTable, SideLink, count_key, link_key
+from synth.fitted.table import FittedTable, count_key, link_key
 from synth.fitting.building.tokens import build_tokens
 from synth.fitting.context.number_steps import find_number_steps
 from synth.fitting.context.parts import alike_rows, counted_links, extra_parts, repeat_parts
@@ -23,7 +22,9 @@ from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.recurring import find_recurring
 from synth.fitting.context.repeats import MAX_KIND_TOKENS, find_kinds, is_repeated
 from synth.fitting.context.seasons import find_seasons
+from synth.fitting.context.second_parents import side_link
 from synth.fitting.context.steps import find_steps
+from synth.fitting.context.unique_sets import find_unique_sets
 from synth.fitting.counted.histograms import fit_histogram
 from synth.fitting.decisions import DatasetDecisions, own_columns, table_spec
 from synth.fitting.transformer import fit_transformer
@@ -53,6 +54,8 @@ def fit_tables(
         taken = {*fitted.worked_out, fitted.order}
         kept = [total for total in totals[name].values() if total.column not in taken]
         fitted = fitted.changed(constraints=[*fitted.constraints, *kept])
+        if spec.relations:
+            fitted = fitted.changed(unique_sets=find_unique_sets(real, fitted))
         fitted_tables[name] = _with_exact_amounts(fitted)
     return fitted_tables
 
@@ -77,9 +80,7 @@ def real_rows(
         name: Rows(dataset.owners[name], fitted.transformer.read(own_columns(dataset, name, None)))
         for name, fitted in fitted_tables.items()
     }
-    public_tables = {
-        n: PublicTable.of(dataset.tables[n], graph.tables[n].key) for n in graph.public
-    }
+    public_tables = {n: PublicTable.of(graph, dataset.tables, n) for n in graph.public}
     columns = {name: fitted.transformer.columns for name, fitted in fitted_tables.items()}
     supports = {n: {c: fitted_tables[n].support(c) for c in columns[n].formats} for n in columns}
     return {
@@ -169,21 +170,10 @@ def _unsettled(
 
 def _with_context(real: RealRows, unsettled: set[str], *, find_relations: bool) -> FittedTable:
     found = find_across_rows(real, real.fitted.order, unsettled) if find_relations else []
-    links = [_side_link(real, link) for link in real.graph.side_links(real.name)]
+    links = [side_link(real, link) for link in real.graph.side_links(real.name)]
     fitted = real.fitted.changed(constraints=found, links=links)
     fitted = fitted.changed(steps=find_steps(real, fitted), recurring=find_recurring(real, fitted))
     return fitted.changed(number_steps=find_number_steps(real, fitted))
-
-
-def _side_link(real: RealRows, link: Link) -> SideLink:
-    graph, rows, within = real.graph, real.parents[link], None
-    shared = [] if link.parent in graph.public else [link.parent, *graph.ancestors(link.parent)]
-    for top in reversed([top for top in graph.ancestors(real.name) if top in shared]):
-        own, theirs = real.lineage(top), JoinedRows(graph, link.parent, real.rows).lineage(top)
-        if ((own == looked_up(theirs, rows, -1)) & (own >= 0))[rows >= 0].all():
-            within = top
-    is_nullable = any(real.written(column).null_count for column in link.columns)
-    return SideLink(link=link, within=within, is_nullable=is_nullable)
 
 
 def _with_tokens(

@@ -1,12 +1,12 @@
 """Read real rows in the order of drawing, and note the tokens that a network is to learn from."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 
-from synth.columns.values import Values
+from synth.columns.values import State, Values
 from synth.context.joined import Rows
 from synth.context.tokens import ContextToken
 from synth.dataset.tables import Dataset
@@ -29,12 +29,21 @@ UNSEEN = 1e-3
 class _RealBatch(RowBatch):
     real: dict[str, Values] = field(default_factory=dict)
     free: dict[str, np.ndarray] = field(default_factory=dict)
+    optional: Collection[str] = ()
+    """The keys whose unknown values are left out, since imputed ones would blur what they teach."""
 
     def choose(
         self, key: str, encoder: TokenEncoder, is_free: np.ndarray, most: np.ndarray | None
     ) -> tuple[Values, np.ndarray]:
         self.free[key], values = is_free, self.real[key][self.at]
-        return values, encoder.encode(values, self.rng)[0]
+        codes = encoder.encode(values, self.rng)[0]
+        if key in self.optional:
+            is_known = values.states != State.UNKNOWN
+            self.free[key], codes = (
+                is_free & is_known,
+                np.where(is_known, codes, len(encoder.counts)),
+            )
+        return values, codes
 
 
 def training_sets(
@@ -55,8 +64,9 @@ def _training_set(
     sequence: TokenSequence, real: RealRows, rng: np.random.Generator
 ) -> tuple[TrainingSet, np.ndarray]:
     codes, is_scored = [], []
+    optional = {key for side in real.fitted.links for key in side.parts}
     for at in sequence.previous.steps():
-        batch = _RealBatch(at, rng, real=real.frame)
+        batch = _RealBatch(at, rng, real=real.frame, optional=optional)
         sequence.visit(batch)
         batch.frame |= {key: values[at] for key, values in real.frame.items()}
         sequence.keep(batch, np.arange(len(at)))

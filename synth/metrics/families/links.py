@@ -13,6 +13,7 @@ from synth.fitted.table import count_key, link_key
 from synth.fitting.context.parts import counted_links, extra_parts
 from synth.fitting.context.real_rows import RealRows
 from synth.metrics.families.dependence import lost_across, lost_in_time
+from synth.metrics.families.second_parents import second_parent_scores
 from synth.metrics.figures import Figure, Kind, LinkScore
 from synth.metrics.noise import FALSE_ALARM, design_effect, most_share
 from synth.metrics.relations import MAX_KEPT
@@ -62,6 +63,7 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
         yield from scored(
             "broken link", "broken link", figure, *label.columns[:1], words=label.words
         )
+    yield from second_parent_scores(three)
     yield from scored("lost dependence", "lost dependence on the row before", lost_in_time(three))
     yield from scored("lost dependence", "lost dependence on the parent", lost_across(three))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
-from synth.columns.values import Allowed, Frame, State, Values, row_hashes
+from synth.columns.values import Allowed, Frame, State, Values
 from synth.constraints.unique import TakenCombinations
 from synth.context.joined import Rows
 from synth.context.keys import LEFT, previous_key
@@ -14,10 +14,11 @@ from synth.encoding.tokens import TokenEncoder
 from synth.errors import TrainingError
 from synth.fitted.dataset import FittedDataset
 from synth.fitted.sequence import RowBatch, TokenSequence
-from synth.fitted.table import Stage, link_key
+from synth.fitted.table import Stage
 from synth.models.autoregressive.ancestral import pick
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.sampling.families.masks import TokenMask, token_masks
+from synth.sampling.families.taken import TakenBySiblings
 
 # How many times each row that is still missing is drawn, round after round.
 TRIES = (1, 4, 16, 64)
@@ -74,7 +75,7 @@ class TableDraw:
         self._sequence = TokenSequence(self.dataset, self.name, self.rows)
         self._fitted, self._previous = self._sequence.fitted, self._sequence.previous
         self._generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
-        self._sibling_keys = np.zeros(0, np.uint64)
+        self._siblings = TakenBySiblings(self.dataset.graph, self.name, self._fitted)
         self._masks = token_masks(self._fitted, int(self._previous.left.max(initial=0)))
         self._is_unwanted = np.zeros(len(self._previous.places), bool)
 
@@ -106,17 +107,14 @@ class TableDraw:
         # A pair that the source never has is still better than a history cut short.
         if not is_last:
             is_valid &= self._fitted.transformer.plan.exclusions.holds(batch.frame)
-        keys = self._keys(batch.frame, at)
-        if keys is not None:
-            is_valid &= ~np.isin(keys, self._sibling_keys)
-        valid = np.flatnonzero(is_valid)
+        keys = self._siblings.keys(batch.frame, self._previous.groups[at])
+        valid = self._siblings.unrepeated(keys, np.flatnonzero(is_valid), is_last)
         chosen = np.sort(valid[np.unique(at[valid], return_index=True)[1]])
         for column, allowed in self.conditions.items():
             self._is_unwanted[at[chosen]] |= ~allowed.meets(batch.frame[column][chosen])
         chosen = chosen[~self._is_unwanted[at[chosen]]]
         chosen = self.taken.admit(batch.frame, chosen, len(chosen))
-        if keys is not None:
-            self._sibling_keys = np.concatenate([self._sibling_keys, keys[chosen]])
+        self._siblings.add(keys, chosen)
         self._sequence.keep(batch, chosen)
         return at[chosen]
 
@@ -138,18 +136,6 @@ class TableDraw:
             is_later = last.present & (own.numbers >= last.numbers)
             checks.append(~own.present | (last.states == State.UNUSED) | is_later)
         return frame, np.logical_and.reduce([is_valid, *checks])
-
-    def _keys(self, frame: Frame, at: np.ndarray) -> np.ndarray | None:
-        """For a key that holds the owner's, a hash that no two rows may share."""
-        graph = self.dataset.graph
-        key = set(graph.tables[self.name].key)
-        links = [link for link in graph.side_links(self.name) if key.issuperset(link.columns)]
-        is_linked_later = any(link.parent not in graph.public for link in links)
-        is_made_up = key.intersection(self._fitted.fresh_columns)
-        if not graph.key_holds_owner(self.name) or is_linked_later or is_made_up:
-            return None
-        parts = [*graph.own_key(self.name), *map(link_key, links)]
-        return row_hashes([Values.of(self._previous.groups[at]), *(frame[part] for part in parts)])
 
 
 def _at_most(chances: torch.Tensor, lowest: np.ndarray, most: np.ndarray) -> torch.Tensor:

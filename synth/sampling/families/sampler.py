@@ -78,7 +78,9 @@ class FamilySampler:
                     for name, own in rows.items()
                 }
                 tables = {name: self._recurring(name, own, rows) for name, own in tables.items()}
-                return self._linked(tables, rows, linked_rows(self.fitted_dataset, rows, rng))
+                return self._linked(
+                    tables, rows, linked_rows(self.fitted_dataset, rows, planned, rng)
+                )
         raise TrainingError("The model draws far more children than the source has. Fit it again.")
 
     def _recurring(self, name: str, table: pa.Table, rows: Families) -> pa.Table:

@@ -1,0 +1,98 @@
+"""What a row must know of a private second parent: its traits, and in a tree its level."""
+
+import numpy as np
+
+from synth.columns.values import State, Values
+from synth.constraints.joined_search import MIN_FAMILIES
+from synth.constraints.unique_sets import joint
+from synth.dataset.graph import Link
+from synth.dataset.keys import NULL, ORPHAN
+from synth.dataset.tables import looked_up
+from synth.fitted.table import SideLink, level_key, trait_key
+from synth.fitted.traits import Traits, rows_of, strength, taken
+from synth.fitting.context.real_rows import RealRows
+
+MAX_TRAITS = 3
+MIN_STRENGTH = 0.02
+# With fewer parents that are alike in all traits, each could not get its number of children.
+MIN_ALIKE = 30
+MAX_ROWS = 20_000
+
+
+def side_link(real: RealRows, link: Link) -> SideLink:
+    graph, rows, within = real.graph, real.parents[link], None
+    is_nullable = any(real.written(column).null_count for column in link.columns)
+    if link.parent in graph.public:
+        return SideLink(link=link, within=None, is_nullable=is_nullable, is_joined=True)
+    shared = [link.parent, *graph.ancestors(link.parent)]
+    for top in reversed([top for top in graph.ancestors(real.name) if top in shared]):
+        own, theirs = real.lineage(top), rows_of(real, link.parent).lineage(top)
+        if ((own == looked_up(theirs, rows, -1)) & (own >= 0))[rows >= 0].all():
+            within = top
+    return SideLink(
+        link=link,
+        within=within,
+        is_nullable=is_nullable,
+        traits=_telling_traits(real, link),
+        has_levels=link.parent == link.child and real.are_many(levels(rows) > 0, MIN_FAMILIES),
+    )
+
+
+def parent_parts(real: RealRows, side: SideLink) -> dict[str, Values]:
+    """UNKNOWN where the parent is not among these rows, as after the holdout is split off."""
+    link, rows, parts = side.link, real.parents[side.link], {}
+    if side.has_levels:
+        found = levels(rows)
+        parts[level_key(link)] = Values.of(found).marked(found < 0, State.UNKNOWN)
+    traits = _traits(real).of_parents(real, link) if side.traits else {}
+    for name in side.traits:
+        codes = Values.of(traits[name]).marked(traits[name] < 0, State.NULL)
+        parts[trait_key(link, name)] = codes.marked(rows == ORPHAN, State.UNKNOWN)
+    return parts
+
+
+def levels(parents: np.ndarray) -> np.ndarray:
+    """How many links lie between each row and a top; -1 if they break off or go in a circle."""
+    own = np.arange(len(parents))
+    is_top = (parents == NULL) | (parents == own)
+    above, steps = np.where(parents < 0, own, parents), (~is_top).astype(np.int64)
+    for _ in range(len(parents).bit_length()):
+        above, steps = above[above], steps + steps[above]
+    return np.where(is_top[above], steps, -1)
+
+
+def _traits(real: RealRows) -> Traits:
+    return Traits(real.fitted_tables, real.public_tables)
+
+
+def _telling_traits(real: RealRows, link: Link) -> list[str]:
+    """The parent's that go with the row, its ancestors or its children, the strongest first."""
+    traits, rows = _traits(real), real.parents[link]
+    if len(np.unique(rows[rows >= 0])) < MIN_FAMILIES or not real.are_many(rows >= 0, MIN_FAMILIES):
+        return []
+    theirs = traits.of(rows_of(real, link.parent))
+    sides = [(traits.of(real), rows)]
+    for child in (rows_of(real, name) for name in real.graph.owned(real.name)):
+        sides.append((traits.own(child), looked_up(rows, child.owners, -1)))
+    gains = {name: max(_gain(codes, *side) for side in sides) for name, codes in theirs.items()}
+    kept: list[str] = []
+    for name in sorted(gains, key=lambda name: -gains[name]):
+        alike = joint([theirs[one] for one in (*kept, name)])
+        has_room = not kept or len(np.unique(alike)) * MIN_ALIKE <= len(alike)
+        if gains[name] >= MIN_STRENGTH and has_room and len(kept) < MAX_TRAITS:
+            kept.append(name)
+    return kept
+
+
+def _gain(trait: np.ndarray, own: dict[str, np.ndarray], parents: np.ndarray) -> float:
+    """A parent's rows are alike, so a trait that was dealt out at random seems to tell of them."""
+    rng, some = np.random.default_rng(0), np.arange(0, len(parents), len(parents) // MAX_ROWS + 1)
+    dealt = (trait, rng.permutation(trait), rng.permutation(trait))
+    actual, *by_chance = (looked_up(codes, parents[some], -1) for codes in dealt)
+    return max(
+        (
+            strength(codes, actual) - sum(strength(codes, other) for other in by_chance)
+            for codes in taken(own, some).values()
+        ),
+        default=0.0,
+    )
