@@ -25,6 +25,7 @@ from synth.constraints.not_applicable import NotApplicable, NullWhen
 from synth.constraints.one_hots import OneHot
 from synth.constraints.orderings import Gap, Ordering
 from synth.constraints.products import Product
+from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.sums import Sum
 from synth.constraints.totals import Total
 from synth.constraints.unique import TakenCombinations
@@ -54,7 +55,8 @@ RuleConstraint = Annotated[
     Combinations | NullWhen | Ordering | Sum | Within, Field(discriminator="kind")
 ]
 AcrossRows = Annotated[
-    Balance | Equality | Exclusions | Ordering | Sum | Total, Field(discriminator="kind")
+    Balance | Equality | Exclusions | Ordering | SiblingTotal | Sum | Total,
+    Field(discriminator="kind"),
 ]
 
 

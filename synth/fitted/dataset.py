@@ -13,7 +13,7 @@ from synth.context.tokens import ContextToken, level_token, mean_token, measures
 from synth.dataset.graph import Graph
 from synth.dataset.keys import Tables
 from synth.dataset.tables import looked_up
-from synth.fitted.table import FittedTable, link_key
+from synth.fitted.table import FittedTable, count_key, link_key
 
 MAX_INHERITED = 40
 MAX_SIBLING_MEASURES = 8
@@ -42,20 +42,46 @@ class FittedDataset:
         return JoinedRows(self.graph, name, rows).lineage(top)
 
     def inherited(self, name: str, rows: Mapping[str, Rows]) -> dict[str, ContextToken]:
-        """The ancestors' rows, nearest first, and a summary of each earlier sibling table."""
+        """The ancestors' rows, nearest first, and then what the earlier sibling tables tell."""
         tokens: dict[str, ContextToken] = {}
+        untold = self._untold_counts(name)
         for top in self.graph.ancestors(name):
             line = self.lineage(name, top, rows)
-            nearest = islice(rows[top].tokens.items(), MAX_INHERITED - len(tokens))
+            told = (pair for pair in rows[top].tokens.items() if pair[0] not in untold)
+            nearest = islice(told, MAX_INHERITED - len(tokens))
             tokens |= {f"{top} {key}": token.at(line) for key, token in nearest}
             tokens |= {key: token.at(line) for key, token in self._looked_up(top, rows[top])}
-        if owner := self.graph.owner(name):
-            siblings = self.graph.owned(owner)
-            for earlier in siblings[: siblings.index(name)]:
+        return tokens | self._of_siblings(name, rows)
+
+    def _untold_counts(self, name: str) -> set[str]:
+        """Of the tables that are unrelated to it or to an ancestor. A follower's own count is
+        untold too, since its leader's rows overrule it."""
+        graph, untold = self.graph, []
+        for own in (name, *graph.ancestors(name)):
+            fitted = self.fitted_tables[own]
+            if (owner := graph.owner(own)) and fitted.related is not None:
+                told = fitted.related if fitted.alignment(own) else [own, *fitted.related]
+                untold += [graph.owning[other] for other in graph.owned(owner) if other not in told]
+        return {count_key(link) for link in untold if link}
+
+    def _of_siblings(self, name: str, rows: Mapping[str, Rows]) -> dict[str, ContextToken]:
+        """The leader's row, a summary of each other table, and the totals to be shared."""
+        fitted, tokens = self.fitted_tables[name], {}
+        if not (owner := self.graph.owner(name)):
+            return {}
+        siblings, alignment = self.graph.owned(owner), fitted.alignment(name)
+        for earlier in siblings[: siblings.index(name)]:
+            if alignment and earlier == alignment.leader:
+                told = dict(islice(alignment.tokens(rows).items(), MAX_INHERITED))
+            elif fitted.related is None or earlier in fitted.related:
                 summary = self._summary(earlier, rows[earlier], len(rows[owner].owners))
-                tokens |= {
-                    f"{earlier} {k}": one.at(rows[name].owners) for k, one in summary.items()
-                }
+                told = {key: token.at(rows[name].owners) for key, token in summary.items()}
+            else:
+                continue
+            for one in (one for one in fitted.sibling_totals if one.sibling == earlier):
+                total = one.total(JoinedRows(self.graph, name, rows))
+                told[f"total of {one.column}"] = level_token(total, fitted.support(one.column))
+            tokens |= {f"{earlier} {key}": token for key, token in told.items()}
         return tokens
 
     def _looked_up(self, name: str, rows: Rows) -> Iterator[tuple[str, ContextToken]]:

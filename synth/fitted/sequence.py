@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from synth.columns.values import State, Values
+from synth.columns.values import Frame, State, Values
 from synth.constraints.base import Formula
 from synth.constraints.equalities import Equality
+from synth.context.alignment import SharedColumn
 from synth.context.joined import JoinedRows, Rows, values_at
 from synth.context.keys import To, column_of
 from synth.context.number_steps import NumberStep
@@ -56,6 +57,7 @@ class TokenSequence:
         known = filter(self._can_pin, self.fitted.stages[Stage.BEFORE_ROW])
         self._pinned = {formula.column: formula for formula in known}
         self._keys = drawing_order(self.fitted)
+        self._offers = self._leaders_values(rows)
         self.previous = PreviousRows(self._joined, *self._blanks())
         parents = self.previous.groups.max(initial=-1) + 1
         self._bases = {step.column: np.full(parents, np.nan) for step in self.fitted.number_steps}
@@ -67,12 +69,15 @@ class TokenSequence:
         if fitted.has_siblings:
             batch.tokens |= dict(self.previous.tokens(at, fitted.seasons))
         pinned: dict[str, Values] = {}
+        taken = self._take_from_leader(batch)
+        for column, values in taken.items():
+            pinned |= self._pins(column, values)
         for step in fitted.steps:
-            pinned |= self._pins(step.column, self._take(step, batch))
+            pinned |= self._pins(step.column, self._take(step, batch, taken))
         last_alike, number_steps = None, {step.column: step for step in fitted.number_steps}
         for key in self._keys:
             if one := number_steps.pop(column_of(key), None):
-                pinned |= self._pins(one.column, self._take_number(one, batch))
+                pinned |= self._pins(one.column, self._take_number(one, batch, taken))
             if formula := self._pinned.get(column_of(key)):
                 pinned |= self._pins(formula.column, self._computed(formula, batch))
             self._draw_or_repeat(batch, key, pinned.get(key), last_alike)
@@ -93,15 +98,40 @@ class TokenSequence:
             bases = self._bases[step.column]
             bases[parents] = step.next_base(bases[parents], frame[step.column], places)
 
-    def _take_number(self, step: NumberStep, batch: RowBatch) -> Values:
+    def _take_number(self, step: NumberStep, batch: RowBatch, taken: Frame) -> Values:
         base = self._bases[step.column][self.previous.groups[batch.at]]
         known = Values.of(base).marked(np.isnan(base), State.NULL)
         batch.tokens[f"base {step.key}"] = level_token(known, self.fitted.support(step.column))
-        return step.join(self._draw(batch, step.key, is_used=known.present), base)
+        given = taken.get(step.column, _unknown(len(base)))
+        change = self._draw(batch, step.key, is_used=known.present & ~given.present)
+        return step.join(change, base).replaced(given.present, given)
 
-    def _take(self, step: Step, batch: RowBatch) -> Values:
+    def _leaders_values(self, rows: Mapping[str, Rows]) -> list[tuple[SharedColumn, Values]]:
+        """UNKNOWN where the leader has none that the column's own protection allows."""
+        if not (alignment := self.fitted.alignment(self.name)):
+            return []
+        at, offers = alignment.assigned(rows), []
+        for one in alignment.columns:
+            values = one.offered(rows[alignment.leader], at)
+            is_allowed = self.fitted.support(one.column).supports(values)
+            if one is alignment.period:
+                is_allowed = self.fitted.is_within(one.column, values)
+            offers.append((one, values.marked(~is_allowed, State.UNKNOWN)))
+        return offers
+
+    def _take_from_leader(self, batch: RowBatch) -> dict[str, Values]:
+        """Each shared column; UNKNOWN in the rows that draw their own."""
+        taken = {}
+        for one, offer in self._offers:
+            values = offer[batch.at]
+            flags = self._draw(batch, one.key, is_used=values.present)
+            taken[one.column] = values.marked(flags.numbers == 0, State.UNKNOWN)
+        return taken
+
+    def _take(self, step: Step, batch: RowBatch, taken: Frame) -> Values:
         at, support = batch.at, self.fitted.support(step.column)
-        base = step.base(batch.frame)
+        given = taken.get(step.column, _unknown(len(at)))
+        base = step.base(batch.frame).marked(given.present, State.NULL)
         end = np.full(len(at), self.fitted.ends(step.column)[1])
         if step.ceiling:
             ceiling = step.ceiling.in_ticks_of(step.scale, batch.frame)
@@ -123,7 +153,7 @@ class TokenSequence:
         if step.has_clock:
             for part, is_used in zip(("wait", "clock"), step.uses(gap), strict=True):
                 self._draw(batch, step.key(part), is_used=is_used)
-        own = step.join(batch.frame, base)
+        own = step.join(batch.frame, base).replaced(given.present, given)
         batch.tokens[step.key("level")] = level_token(own, support)
         if step.scale.is_instant:
             batch.tokens |= step.calendar_tokens(own, "to")
@@ -136,14 +166,17 @@ class TokenSequence:
             batch.tokens[f"last alike {key}"] = self.previous.rows.tokens[key].at(last_alike)
         if key in self.fitted.repeats:
             before = self.previous.before(batch.at)
-            source = self._draw(batch, repeat_key(key), is_used=before >= 0).numbers
+            given = _unknown(len(before)) if pinned is None else pinned
+            source = self._draw(
+                batch, repeat_key(key), is_used=~given.present & (before >= 0)
+            ).numbers
             rows = np.select(
                 [source == AS_BEFORE, source == AS_LAST_ALIKE],
                 [before, before if last_alike is None else last_alike],
                 -1,
             )
             pinned = values_at(self._joined[key], rows)
-            pinned = pinned.marked(~pinned.present, State.UNKNOWN)
+            pinned = pinned.marked(~pinned.present, State.UNKNOWN).replaced(given.present, given)
         self._draw(batch, key, pinned=pinned)
 
     def _draw(
@@ -227,10 +260,15 @@ class TokenSequence:
         frame = {key: Values.of(none) for key in keys}
         gaps = [step.key("gap") for step in fitted.steps]
         gaps += [step.key for step in fitted.number_steps]
-        drawn = [key for key in (*gaps, *self._keys) if len(fitted.encoders[key].counts) > 1]
+        keys = [*(one.key for one, _ in self._offers), *gaps, *self._keys]
+        drawn = [key for key in keys if len(fitted.encoders[key].counts) > 1]
         levels = self._levels(frame)
         tokens = {key: ContextToken.of(none, fitted.encoders[key]) for key in drawn}
         return frame, levels | tokens | levels  # Levels come first, and also win over a token.
+
+
+def _unknown(count: int) -> Values:
+    return Values(np.zeros(count, np.int64), np.full(count, State.UNKNOWN, np.int8))
 
 
 class _NoRows(RowBatch):

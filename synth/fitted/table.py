@@ -11,7 +11,9 @@ from synth.columns.values import Values
 from synth.constraints.base import Constraint, Formula, is_free
 from synth.constraints.equalities import Equality
 from synth.constraints.plan import AcrossRows, Plan
+from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.unique_sets import UniqueSet
+from synth.context.alignment import Alignment
 from synth.context.keys import To, part_of, previous_key, reaches, shown
 from synth.context.number_steps import NumberStep
 from synth.context.steps import Step
@@ -34,7 +36,7 @@ class Stage(Enum):
     TEST = auto()
     """No formula: a row that breaks it is drawn again."""
     AFTER_CHILDREN = auto()
-    """A formula of the children."""
+    """A formula of the children, or of a sibling table's rows."""
     LINKING = auto()
     """No formula, and it reads a second parent: that parent is chosen to keep it."""
 
@@ -43,7 +45,7 @@ class Stage(Enum):
         if not isinstance(constraint, Formula):
             return cls.LINKING if To.LINK in map(reaches, constraint.subjects) else cls.TEST
         reached = set(map(reaches, constraint.sources))
-        if To.CHILDREN in reached:
+        if To.CHILDREN in reached or isinstance(constraint, SiblingTotal):
             return cls.AFTER_CHILDREN
         return cls.AFTER_ROW if None in reached else cls.BEFORE_ROW
 
@@ -95,6 +97,10 @@ class FittedTable(Stored):
     """For some keys, how many rows back further values are told, such as a week's."""
     recurring: list[str] = []
     """Made-up columns whose values come back within a parent, as a payee's account does."""
+    related: list[str] | None = None
+    """The sibling tables of which its rows are told. None for all."""
+    alignments: list[Alignment] = []
+    """Those in which it is the leader or the follower."""
     loose: float = 0.0
     size: float = 1.0
     tokens: list[str] = []
@@ -117,7 +123,8 @@ class FittedTable(Stored):
     @cached_property
     def context_keys(self) -> list[str]:
         """What a row reads of the rows that are drawn before it."""
-        keys = [key for one in self.constraints for key in one.subjects]
+        early = [one for one in self.constraints if Stage.of(one) != Stage.AFTER_CHILDREN]
+        keys = [key for one in early for key in one.subjects]
         keys += [key for step in self.steps for key in step.context_keys]
         keys += [previous_key(self.order)] if self.order else []
         known = (To.PLACE, To.PREVIOUS, To.ANCESTOR)
@@ -140,6 +147,10 @@ class FittedTable(Stored):
         return [one for one in self.constraints if isinstance(one, Equality)]
 
     @property
+    def sibling_totals(self) -> list[SiblingTotal]:
+        return [one for one in self.constraints if isinstance(one, SiblingTotal)]
+
+    @property
     def derived_columns(self) -> set[str]:
         """The totals and the copies, which keep to no values of their own."""
         return {one.column for one in (*self.stages[Stage.AFTER_CHILDREN], *self.copies)}
@@ -149,6 +160,10 @@ class FittedTable(Stored):
         """The made-up columns that differ in every row."""
         treatments = self.transformer.columns.treatments
         return [one.name for one in treatments if one.role == Role.KEY]
+
+    def alignment(self, name: str) -> Alignment | None:
+        """The one in which this table, `name`, is the follower."""
+        return next((one for one in self.alignments if one.follower == name), None)
 
     def changed(self, **fields: Any) -> "FittedTable":
         """Unlike `model_copy`, it carries over nothing that was cached."""

@@ -29,6 +29,8 @@ def extra_parts(real: RealRows, fitted: FittedTable) -> dict[str, Values]:
     for side in fitted.links:
         parts |= parent_parts(real, side)
     parts |= {lag_key(column): lags(real, column) for column in fitted.recurring}
+    for alignment in fitted.alignments:
+        parts |= alignment.parts(real.rows, real.name)
     for step in fitted.steps:
         parts |= step.split(real.frame[step.column], step.base(real))
     for one in fitted.number_steps:

@@ -7,7 +7,9 @@ import numpy as np
 from synth.columns.values import State, Values
 from synth.constraints.balances import Balance
 from synth.constraints.finding import find_across_rows
+from synth.constraints.sibling_totals import SiblingTotal, find_sibling_totals
 from synth.constraints.totals import Total, find_totals
+from synth.context.alignment import Alignment
 from synth.context.joined import Rows
 from synth.context.keys import column_of
 from synth.context.public_table import PublicTable
@@ -23,6 +25,7 @@ from synth.fitting.context.recurring import find_recurring
 from synth.fitting.context.repeats import MAX_KIND_TOKENS, find_kinds, is_repeated
 from synth.fitting.context.seasons import find_seasons
 from synth.fitting.context.second_parents import side_link
+from synth.fitting.context.siblings import find_alignments, related_siblings
 from synth.fitting.context.steps import find_steps
 from synth.fitting.context.unique_sets import find_unique_sets
 from synth.fitting.counted.histograms import fit_histogram
@@ -39,17 +42,20 @@ def fit_tables(
     families, spec = decisions.families(dataset), decisions.spec
     plain = {name: _plain(dataset, decisions, name, families, whole) for name in families}
     reals = real_rows(dataset, decisions, plain)
-    totals = {name: _totals(reals, name) if spec.relations else {} for name in reals}
+    related = related_siblings(reals)
+    totals = _totals(reals, related) if spec.relations else {name: {} for name in reals}
     # A formula within the row may have taken a total, as a net from a gross. Forbid that and refit.
     if misread := [n for n in reals if not all(map(reals[n].can_set, totals[n]))]:
         for name in misread:
             plain[name] = _plain(dataset, decisions, name, families, whole, totals[name])
         reals = real_rows(dataset, decisions, plain)
+    alignments = find_alignments(reals, related) if spec.relations else []
     settings, fitted_tables = spec.settings, {}
     assert isinstance(settings, TokenSettings)
     for name, real in reals.items():
         unsettled = _unsettled(real, totals[name], fitted_tables)
         fitted = _with_context(real, unsettled, find_relations=spec.relations)
+        fitted = _with_siblings(name, fitted, related[name], alignments)
         fitted = _with_tokens(real, fitted, settings, derive_rng(spec.seed, "tokens", name))
         taken = {*fitted.worked_out, fitted.order}
         kept = [total for total in totals[name].values() if total.column not in taken]
@@ -150,9 +156,32 @@ def _check_families(count: int, min_rows: int) -> None:
         )
 
 
-def _totals(reals: Mapping[str, RealRows], name: str) -> dict[str, Total]:
-    owned = (reals[child] for child in reals[name].graph.owned(name))
-    return {one.column: one for children in owned for one in find_totals(reals[name], children)}
+def _totals(
+    reals: Mapping[str, RealRows], related: Mapping[str, list[str]]
+) -> dict[str, dict[str, Total | SiblingTotal]]:
+    """By table and column. Of two siblings that could each share the other's total, the later."""
+    totals: dict[str, dict[str, Total | SiblingTotal]] = {}
+    for name, real in reals.items():
+        owned = (reals[child] for child in real.graph.owned(name))
+        totals[name] = {one.column: one for rows in owned for one in find_totals(real, rows)}
+    for name, owner in reals.items():
+        sharing: set[str] = set()
+        sources: set[str] = set()
+        for child in reversed(owner.graph.owned(name)):
+            for other in (o for o in related[child] if not (o in sharing or child in sources)):
+                for one in find_sibling_totals(reals[child], owner, reals[other], totals[name]):
+                    if totals[child].setdefault(one.column, one) is one:
+                        sharing.add(child)
+                        sources.add(other)
+    return totals
+
+
+def _with_siblings(
+    name: str, fitted: FittedTable, related: list[str], alignments: list[Alignment]
+) -> FittedTable:
+    own = [one for one in alignments if name in (one.leader, one.follower)]
+    counts = [*fitted.counts, *(one.count_key for one in own if one.leader == name)]
+    return fitted.changed(related=related, alignments=own, counts=counts)
 
 
 def _unsettled(

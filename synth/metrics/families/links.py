@@ -9,6 +9,7 @@ from scipy import stats
 
 from synth.columns.values import State, Values
 from synth.constraints.base import Constraint, Label
+from synth.context.keys import shown
 from synth.fitted.table import count_key, link_key
 from synth.fitting.context.parts import counted_links, extra_parts
 from synth.fitting.context.real_rows import RealRows
@@ -20,6 +21,7 @@ from synth.metrics.relations import MAX_KEPT
 
 # About how many such figures a database has, each of which may stray by chance.
 TESTS = 20
+MAX_OUT_OF_STEP = 0.01
 
 
 class Sides(NamedTuple):
@@ -64,6 +66,13 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
             "broken link", "broken link", figure, *label.columns[:1], words=label.words
         )
     yield from second_parent_scores(three)
+    if alignment := fitted.alignment(name):
+        for one in alignment.columns:
+            words = f"{shown(one.column)} is that of the same period's row of {alignment.leader}"
+            if one is alignment.period:
+                words = f"{shown(one.column)} is one of the parent's in {alignment.leader}"
+            kind, figure = _out_of_step([own[one.key] for own in parts], three)
+            yield from scored(kind, "out of step", figure, one.column, words=words)
     yield from scored("lost dependence", "lost dependence on the row before", lost_in_time(three))
     yield from scored("lost dependence", "lost dependence on the parent", lost_across(three))
 
@@ -78,12 +87,22 @@ def _broken(
         {label: rows for one in constraints for label, rows in one.violations(side).items()}
         for side in (holdout, synthetic)
     )
-    figures = []
-    for label, rows in made.items():
-        share, effect = real[label].mean(), design_effect(real[label], holdout.families)
-        chance = most_share(share, len(real[label]) / effect, len(rows), len(made))
-        figures.append((label, Figure(value=rows.mean(), real=share, chance=chance)))
+    figures = [(k, _beside(rows, real[k], holdout.families, len(made))) for k, rows in made.items()]
     return sorted(figures, key=lambda pair: -pair[1].excess)[:MAX_KEPT]
+
+
+def _out_of_step(flags: list[Values], three: list[RealRows]) -> tuple[Kind, Figure | None]:
+    """What nearly all real rows do is a relation, and anything less is a share to be kept."""
+    train, holdout, synthetic = ((own.numbers == 0)[own.present] for own in flags)
+    if train.mean() > MAX_OUT_OF_STEP or not (len(holdout) and len(synthetic)):
+        return "shape", _distance(flags, three)
+    return "broken link", _beside(synthetic, holdout, three[1].families[flags[1].present], TESTS)
+
+
+def _beside(made: np.ndarray, real: np.ndarray, families: np.ndarray, tests: int) -> Figure:
+    """The share of the `made` rows that are marked, beside that of the holdout's."""
+    chance = most_share(real.mean(), len(real) / design_effect(real, families), len(made), tests)
+    return Figure(value=made.mean(), real=real.mean(), chance=chance)
 
 
 def _falls(rows: RealRows, order: str) -> np.ndarray:

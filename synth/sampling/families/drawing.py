@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from synth.columns.values import Allowed, concatenated
+from synth.columns.values import Allowed, Values, concatenated
+from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.unique import TakenCombinations
+from synth.context.alignment import Alignment
 from synth.context.joined import JoinedRows, Rows
 from synth.dataset.tables import looked_up
 from synth.errors import InputError, SynthError, TrainingError
@@ -84,14 +86,16 @@ class FamilyDraw:
                 rows[name] = self._tops(name, count, rows)
                 continue
             counts = rows[owner].frame[key := count_key(link)].numbers
+            fewest, most = self.dataset.fitted_tables[owner].ends(key)
+            if alignment := self.dataset.fitted_tables[name].alignment(name):
+                counts = np.minimum(self._led_counts(alignment, rows, counts), most)
             rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
             rows[name] = _selected(rows[name], self._fill(name, rows, {}))
             made = np.bincount(rows[name].owners, minlength=len(counts))
-            least = max(self.dataset.fitted_tables[owner].ends(key)[0], 1)
-            lacking.append((owner, (made < counts) & (made < least)))
-        for name in reversed(graph.tree(top)):
+            lacking.append((owner, (made < fewest) | ((made == 0) & (counts > 0))))
+        for name in self._adding_order(top):
             lacking += [
-                (name, ~self._add_up(name, rows)),
+                (name, ~self._add_up(name, top, rows)),
                 (name, self._has_no_target(name, top, rows)),
             ]
         is_whole = np.ones(len(rows[top].owners), bool)
@@ -100,6 +104,14 @@ class FamilyDraw:
         for name, is_lacking in lacking:
             is_whole[self.dataset.lineage(name, top, rows)[is_lacking]] = False
         return rows, is_whole
+
+    def _led_counts(self, alignment: Alignment, rows: Families, drawn: np.ndarray) -> np.ndarray:
+        """No row goes with a leader's row whose period lies outside the follower's own."""
+        leader, period, key = rows[alignment.leader], alignment.period, alignment.count_key
+        follower = self.dataset.fitted_tables[alignment.follower]
+        is_within = follower.is_within(period.column, leader.frame[period.source])
+        leader.frame[key] = Values.of(leader.frame[key].numbers * is_within)
+        return alignment.counts(leader, drawn)
 
     def _tops(self, name: str, count: int, rows: Families) -> Rows:
         """Up to `count` rows with no owner. Roots that miss a condition go before any child is
@@ -141,10 +153,18 @@ class FamilyDraw:
         network, taken = self.networks.get(name), self.taken[name]
         return TableDraw(self.dataset, name, rows, network, taken, self.rng, conditions).fill()
 
-    def _add_up(self, name: str, rows: Families) -> np.ndarray:
+    def _adding_order(self, name: str) -> list[str]:
+        """Each table after those that it owns, and after the siblings whose total it shares."""
+        tables = self.dataset.fitted_tables
+        owned = sorted(self.dataset.graph.owned(name), key=lambda n: bool(tables[n].sibling_totals))
+        return [*(table for child in owned for table in self._adding_order(child)), name]
+
+    def _add_up(self, name: str, top: str, rows: Families) -> np.ndarray:
         """Work out the table's totals, and tell which of its rows are still valid."""
         fitted, own = self.dataset.fitted_tables[name], rows[name]
         totals, balances = fitted.stages[Stage.AFTER_CHILDREN], fitted.stages[Stage.AFTER_ROW]
+        if name == top:  # Its rows have no owner, and so no siblings.
+            totals = [one for one in totals if not isinstance(one, SiblingTotal)]
         if not totals:
             return np.ones(len(own.owners), bool)
         joined = JoinedRows(self.dataset.graph, name, rows)

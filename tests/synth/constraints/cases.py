@@ -21,6 +21,7 @@ from synth.constraints.not_applicable import NotApplicable, NullWhen
 from synth.constraints.one_hots import OneHot
 from synth.constraints.orderings import Gap, Ordering
 from synth.constraints.products import Product
+from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.sums import Sum
 from synth.constraints.totals import Total
 
@@ -33,6 +34,7 @@ FAMILIES = {
         "products": {"key": "product"},
         "orders": {"key": "order", "parents": {"buyer": "people", "payee": "people"}},
         "lines": {"parents": {"order": "orders", "product": "products"}},
+        "parcels": {"parents": {"order": "orders"}},
     },
 }
 
@@ -166,6 +168,10 @@ def families(people=120):
     orders["town"], orders["points"] = town[buyer], rng.integers(-50, 90, len(buyer))
     orders["balance"] = orders.groupby("buyer").points.cumsum()
     orders["total"] = (lines.price * lines.pieces).groupby(order).sum()
+    parcels = pd.DataFrame({"order": np.repeat(orders.order.to_numpy(), 2)})
+    pieces = lines.groupby("order").pieces.sum().to_numpy()
+    first = rng.integers(0, pieces + 1)
+    parcels["packed"] = np.column_stack([first, pieces - first]).ravel()
     return {
         "people": pd.DataFrame(
             {"id": range(people), "town": town, "joined": pd.to_datetime(joined, unit="D")}
@@ -173,6 +179,7 @@ def families(people=120):
         "products": pd.DataFrame({"product": range(20), "price": prices}),
         "orders": orders,
         "lines": lines,
+        "parcels": parcels,
     }
 
 
@@ -193,6 +200,12 @@ def _is_total(tables):
     return (orders.total - orders.order.map(sums)).abs() <= orders.order.map(
         lines.order.value_counts()
     )
+
+
+def _is_all_packed(tables):
+    lines, parcels = tables["lines"], tables["parcels"]
+    pieces = parcels.order.map(lines.groupby("order").pieces.sum())
+    return parcels.groupby("order").packed.transform("sum") == pieces
 
 
 def _across(kind, table, column, keeps):
@@ -223,5 +236,6 @@ ACROSS_ROWS = {
     ),
     "balance": _across(Balance, "orders", "balance", _adds_up),
     "total": _across(Total, "orders", "total", _is_total),
+    "sibling total": _across(SiblingTotal, "parcels", "packed", _is_all_packed),
 }
 CASES = WITHIN_A_ROW | ACROSS_ROWS

@@ -1,0 +1,132 @@
+"""Sibling tables keep step and share totals, and the gate refuses those that do not."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from synth.gate import judge
+from synth.metrics.scorecard import score_dataset
+from synth.spec.database import DatabaseSpec
+from synth.spec.gate import GatePolicy
+from synth.synthesizer.engine import Engine
+
+CHILD = {"parents": {"id": "people"}}
+
+
+def engine(tables, steps=1):
+    spec = {"root": "people", "tables": {"people": {"key": "id"}} | tables}
+    return Engine(DatabaseSpec.parse(spec | {"options": {"steps": steps}}))
+
+
+def in_arrow(tables):
+    return {name: pa.Table.from_pandas(own, preserve_index=False) for name, own in tables.items()}
+
+
+def drawn(model, count=400):
+    return {name: table.to_pandas() for name, table in model.sample(count, seed=1).items()}
+
+
+def careers(seed, people=300):
+    """Wages are paid in some of the seasons played, and mostly by that season's club."""
+    rng = np.random.default_rng(seed)
+    ids = np.repeat(np.arange(people), rng.integers(0, 7, people))
+    seasons = pd.DataFrame({"id": ids, "year": rng.integers(1, 4, len(ids))})
+    seasons["year"] = seasons.groupby("id").year.cumsum() + rng.integers(1990, 2000, people)[ids]
+    seasons["club"] = rng.choice(list("ABCDEFGH"), len(ids))
+    seasons["games"] = rng.integers(1, 60, len(ids))
+    paid = seasons.loc[seasons.index.repeat(rng.integers(0, 3, len(ids)))]
+    payer = np.where(rng.random(len(paid)) < 0.8, paid.club, "league")
+    wage = paid.games * 50 + rng.integers(0, 300, len(paid))
+    wages = pd.DataFrame({"id": paid.id, "season": paid.year, "payer": payer, "wage": wage})
+    roots = pd.DataFrame({"id": range(people), "age": rng.integers(18, 40, people)})
+    return {"people": roots, "seasons": seasons, "wages": wages.reset_index(drop=True)}
+
+
+def bills(seed, people=300):
+    """Payments add up to the lines and the parent's postage."""
+    rng = np.random.default_rng(seed)
+    ids = np.repeat(np.arange(people), rng.integers(1, 4, people))
+    lines = pd.DataFrame({"id": ids, "cents": rng.integers(100, 9000, len(ids))})
+    lines["pieces"] = rng.integers(1, 5, len(ids))
+    roots = pd.DataFrame({"id": range(people), "postage": rng.integers(100, 900, people)})
+    due = roots.postage + (lines.cents * lines.pieces).groupby(ids).sum()
+    deposit = (due * rng.uniform(0.1, 0.5, people)).astype(int) * (rng.random(people) < 0.5)
+    paid = pd.concat([deposit[deposit > 0], due - deposit]).sort_index(kind="stable")
+    payments = pd.DataFrame({"id": paid.index, "paid": paid.to_numpy()})
+    return {"people": roots, "lines": lines, "payments": payments}
+
+
+@cache
+def fitted_careers():
+    tables = {"seasons": CHILD | {"order": "year"}, "wages": CHILD | {"order": "season"}}
+    return engine(tables, steps=150).fit(in_arrow(careers(0)))
+
+
+@cache
+def fitted_bills(*order):
+    return engine(dict.fromkeys(order, CHILD)).fit(in_arrow(bills(0)))
+
+
+def refused(model, make, synthetic):
+    sides = map(in_arrow, (make(0), make(1), synthetic))
+    verdict = judge(score_dataset(*sides, model.decisions), GatePolicy(), made_by=model.spec)
+    return {finding.check for finding in verdict.failures}
+
+
+def test_a_history_takes_its_siblings_periods_and_sees_their_rows(tmp_path):
+    made = drawn(fitted_careers())
+    both = made["wages"].merge(made["seasons"], left_on=["id", "season"], right_on=["id", "year"])
+    assert len(both) == len(made["wages"]) == pytest.approx(len(made["seasons"]), rel=0.15)
+    assert (both.payer == both.club).mean() == pytest.approx(0.8, abs=0.06)
+    assert both.wage.corr(both.games) > 0.7
+    fitted_careers().save(tmp_path)
+    assert drawn(Engine.load(tmp_path))["wages"].equals(made["wages"])
+
+
+def test_the_gate_refuses_histories_that_are_out_of_step():
+    fresh = careers(2)
+    assert refused(fitted_careers(), careers, fresh) == set()
+    wages = fresh["wages"]
+    late = wages.assign(season=wages.season + (wages.id % 10 == 0))
+    strangers = wages.assign(payer=np.roll(wages.payer, 20))
+    for faulty in (late, strangers):
+        assert "out of step" in refused(fitted_careers(), careers, fresh | {"wages": faulty})
+
+
+def test_line_numbers_that_agree_by_chance_are_not_periods():
+    real = bills(0)
+    for name, column in {"lines": "line", "payments": "turn"}.items():
+        real[name][column] = real[name].groupby("id").cumcount() + 1
+    tables = {"lines": CHILD | {"order": "line"}, "payments": CHILD | {"order": "turn"}}
+    assert engine(tables).fit_transformer(in_arrow(real)).fitted.tables["lines"].alignments == []
+
+
+@pytest.mark.parametrize("order", [("lines", "payments"), ("payments", "lines")])
+def test_payments_add_up_to_their_lines_whichever_is_drawn_first(order):
+    made = drawn(fitted_bills(*order))
+    lines, postage = made["lines"], made["people"].set_index("id").postage
+    due = postage + (lines.cents * lines.pieces).groupby(lines.id).sum()
+    assert made["payments"].groupby("id").paid.sum().to_dict() == due.to_dict()
+    assert made["payments"].paid.min() > 0
+
+
+def test_the_gate_refuses_payments_that_do_not_add_up():
+    fresh, model = bills(2), fitted_bills("lines", "payments")
+    assert refused(model, bills, fresh) == set()
+    fresh["payments"].loc[::10, "paid"] += 25
+    assert refused(model, bills, fresh) == {"broken link"}
+
+
+def test_among_many_siblings_a_table_is_told_only_of_those_that_bear_on_it():
+    rng, people = np.random.default_rng(0), 200
+    real, trait = {"people": pd.DataFrame({"id": range(people)})}, rng.integers(0, 50, people)
+    for name in "abcdef":
+        ids = np.repeat(np.arange(people), rng.integers(1, 4, people))
+        real[name] = pd.DataFrame({"id": ids, "x": rng.integers(0, 20, len(ids))})
+        real[name]["x"] += trait[ids] * (name in "af")
+    tables = engine(dict.fromkeys("abcdef", CHILD)).fit(in_arrow(real)).fitted.tables
+    assert sum(token.endswith("count") for token in tables["e"].tokens) == 1
+    assert [name for name in "abcde" if f"{name} mean x" in tables["f"].tokens] == ["a"]
