@@ -1,5 +1,7 @@
 """A column that copies one of an ancestor's, or of the row that a link points at."""
 
+from collections.abc import Iterator
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -32,9 +34,10 @@ class Equality(Formula):
     def compute(self, frame: Frame) -> Values:
         return frame[self.sources[0]]
 
-    def written(self, rows: JoinedRows) -> pa.Array:
-        """The column, copied in every row that has such another row."""
+    def written(self, rows: JoinedRows, where: np.ndarray | bool = True) -> pa.Array:
+        """The column, copied in each of those rows that has such another row."""
         both, has_other = self._both(rows)
+        has_other &= where
         chosen = both.take(np.arange(len(has_other)) + has_other * len(has_other))
         return arrow.dressed(chosen.combine_chunks(), rows.written(self.column).type)
 
@@ -55,17 +58,29 @@ class Equality(Formula):
 
 
 def find_equalities(real: JoinedSearch) -> list[Equality]:
-    """A column that the spec blanks is never copied, nor the one that tells siblings apart."""
+    found: dict[str, Equality] = {}
+    joins = [*real.ancestors, *map(Join.along, real.graph.side_links(real.name))]
+    for column, join, source in copy_sources(real, joins):
+        if column not in found and _is_copy(real, column, join, source):
+            found[column] = Equality(column=column, sources=[join.key(source)])
+    return list(found.values())
+
+
+def copy_sources(real: JoinedSearch, joins: list[Join]) -> Iterator[tuple[str, Join, str]]:
+    """Each column with each other row's of its type. A column that the spec blanks is never copied,
+    nor the one that tells siblings apart."""
     blanked = [one.name for one in real.columns[real.name].treatments if one.must_be_blank]
     never = {*blanked, *real.graph.own_key(real.name)[-1:]}
-    found: dict[str, Equality] = {}
-    for join in (*real.ancestors, *map(Join.along, real.graph.side_links(real.name))):
-        for column in (name for name in _released(real, real.name) if name not in never):
-            for source in _released(real, join.table):
-                is_itself = (join.table, source) == (real.name, column)
-                if column not in found and not is_itself and _is_copy(real, column, join, source):
-                    found[column] = Equality(column=column, sources=[join.key(source)])
-    return list(found.values())
+    for join in joins:
+        for column, source in product(_released(real, real.name), _released(real, join.table)):
+            own, other = real.written(column).type, real.tables[join.table][source].type
+            is_itself = (join.table, source) == (real.name, column)
+            if (
+                column not in never
+                and not is_itself
+                and arrow.plain_type(own) == arrow.plain_type(other)
+            ):
+                yield column, join, source
 
 
 def _released(real: JoinedSearch, table: str) -> list[str]:
@@ -76,7 +91,7 @@ def _released(real: JoinedSearch, table: str) -> list[str]:
 
 def _is_copy(real: JoinedSearch, column: str, join: Join, source: str) -> bool:
     own, other, rows = real.written(column), real.tables[join.table][source], real.row_numbers(join)
-    if arrow.plain_type(own.type) != arrow.plain_type(other.type) or (rows < 0).all():
+    if (rows < 0).all():
         return False
     linked = np.flatnonzero(rows >= 0)
     for part in (linked[:TRIAL_ROWS], linked):

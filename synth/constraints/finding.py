@@ -18,6 +18,7 @@ from synth.constraints.equalities import Equality, find_equalities
 from synth.constraints.exclusions import find_exclusions
 from synth.constraints.group_ranges import find_group_ranges
 from synth.constraints.joined_exclusions import find_exclusions_across
+from synth.constraints.joined_orderings import find_continuations, find_number_bounds, find_trends
 from synth.constraints.joined_search import JoinedSearch
 from synth.constraints.limits import Combinations
 from synth.constraints.lookups import find_lookups
@@ -95,11 +96,14 @@ def find_across_rows(
     fixed |= {one.column for one in balances}
     for link in real.graph.side_links(real.name):
         bounds += find_link_bound(real, link, fixed)
-    # Rows that fitting sorted by their key need not come in that order in a release.
-    is_sorted = real.graph.own_key(real.name) and not real.graph.fresh_column(real.name)
-    is_sequence = bool(real.places.any() and (order or counters or not is_sorted))
-    joins = [Join(To.PREVIOUS)] * is_sequence + real.ancestors
-    skipped = unsettled | real.dependents(fixed)
+    skipped, joins = unsettled | real.dependents(fixed), real.ancestors
+    bounds += find_number_bounds(real, skipped)
+    if real.places.any() and (counters or not real.is_sorted):
+        continuations = find_continuations(real, skipped)
+        skipped |= {one.column for one in continuations}
+        set_first += continuations
+        bounds += find_trends(real, order, skipped)
+        joins = [Join(To.PREVIOUS), *joins]
     exclusions = find_exclusions_across(real, joins, skipped | {order or ""})
     return [*bounds, *set_first, *balances, *exclusions]
 

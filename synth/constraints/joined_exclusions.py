@@ -7,7 +7,6 @@ import numpy as np
 
 from synth.columns.values import Values
 from synth.constraints.absence import absent_in_families
-from synth.constraints.base import Formula
 from synth.constraints.exclusions import (
     MAX_COUNTED_VALUES,
     SPIKE_SHARE,
@@ -54,8 +53,7 @@ def _axes(
     columns = real.columns[table := join.table if join else real.name]
     roles = {one.name: one.role for one in columns.treatments}
     for column, support in real.all_supports[table].items():
-        rewrite = None if join else real.rewrites.get(column)
-        is_computed = isinstance(rewrite, Formula) and not rewrite.has_rest
+        is_computed = not join and real.is_computed(column)
         if (key := join.key(column) if join else column) not in skipped and not is_computed:
             exact = _told_apart(support, real[key], roles.get(column))
             axis = Axis(exact=exact, states=support.states)

@@ -17,6 +17,8 @@ from synth.encoding.scale import Scale, scales_of
 MAX_NUMBERS = 30
 # A constraint across rows counts if this many families show it.
 MIN_FAMILIES = 20
+# It may be broken in this share of the cases in which unrelated values would break it.
+MAX_BROKEN = 0.02
 
 
 @dataclass(eq=False, kw_only=True)
@@ -58,6 +60,25 @@ class JoinedSearch(JoinedRows):
     def are_many(self, rows: np.ndarray, least: int = 0) -> bool:
         """Whether enough families hold the masked rows for something to be said of them."""
         return len(np.unique(self.families[rows])) >= max(self.min_rows, least)
+
+    def shows(self, is_broken: np.ndarray, by_chance: np.ndarray) -> bool:
+        """Whether a constraint counts: many families would break it `by_chance`, and those that do
+        are too few to be shown. One alone never decides."""
+        broken, expected = (len(np.unique(self.families[rows])) for rows in (is_broken, by_chance))
+        is_rare = broken <= max(1, MAX_BROKEN * expected) and broken < self.min_rows
+        return is_rare and expected >= max(self.min_rows, MIN_FAMILIES)
+
+    @property
+    def is_sorted(self) -> bool:
+        """Whether fitting put siblings in the order of their key, which a release need not keep."""
+        graph, name = self.graph, self.name
+        return bool(graph.own_key(name)) and not (
+            graph.fresh_column(name) or graph.tables[name].order
+        )
+
+    def is_computed(self, column: str) -> bool:
+        rewrite = self.rewrites.get(column)
+        return isinstance(rewrite, Formula) and not rewrite.has_rest
 
     def dependents(self, columns: Collection[str]) -> set[str]:
         """The columns, and those that are rebuilt from them."""

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from synth.columns.values import Frame, Values, any_null, row_hashes
+from synth.columns.values import Frame, State, Values, any_null, row_hashes
 from synth.constraints.base import Constraint
 from synth.constraints.cells import Cells
 from synth.storage.stored import Numbers
@@ -44,4 +44,5 @@ class Combinations(Constraint):
 
     def holds(self, frame: Frame) -> np.ndarray:
         columns = [frame[name] for name in self.listed]
-        return any_null(columns) | np.isin(row_hashes(columns), self._hashes)
+        has_no_row = np.any([column.states == State.UNUSED for column in columns], axis=0)
+        return any_null(columns) | has_no_row | np.isin(row_hashes(columns), self._hashes)

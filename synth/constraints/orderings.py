@@ -1,14 +1,14 @@
 """One column that never exceeds another, and a column learned as its distance from another."""
 
 from collections.abc import Collection, Iterator
-from itertools import permutations
-from typing import Literal
+from itertools import permutations, product
+from typing import Literal, Self
 
 import numpy as np
 
 from synth.columns.values import Allowed, Frame, Values
 from synth.constraints.base import Constraint, Split
-from synth.constraints.joined_search import MIN_FAMILIES, JoinedSearch
+from synth.constraints.joined_search import MAX_BROKEN, JoinedSearch
 from synth.constraints.search import MIN_CHANCE_BREAKS, Losses, Search, sentinels
 from synth.context.keys import Join, part_of, reaches, shown
 from synth.dataset.graph import Link
@@ -19,8 +19,6 @@ MIN_LEVELS = 8
 MIN_CHANCE_SHARE = 0.01
 # A column is learned as a gap if the gap's spread is below this share of its own.
 MAX_GAP_SPREAD = 0.15
-# The order may be broken in this share of the rows in which unrelated columns would break it.
-MAX_BROKEN = 0.02
 # Dates that follow each other are more plainly meant to, so more may be out of order.
 MAX_BROKEN_DATES = 0.1
 MAX_ORDERINGS = 200
@@ -35,6 +33,12 @@ class Ordering(Constraint):
     lower_scale: Scale
     upper_scale: Scale
     is_strict: bool
+
+    @classmethod
+    def of(cls, lower: tuple[str, Scale], upper: tuple[str, Scale]) -> Self:
+        """The two may be equal."""
+        keys = {"lower": lower[0], "upper": upper[0]}
+        return cls(**keys, lower_scale=lower[1], upper_scale=upper[1], is_strict=False)
 
     @property
     def subjects(self) -> list[str]:
@@ -123,24 +127,23 @@ def find_orderings(search: Search) -> None:
 
 
 def find_time_bounds(real: JoinedSearch, joins: list[Join]) -> Iterator[Ordering]:
-    """Orderings with the other rows' times that every row keeps, and unrelated rows would not."""
+    """Orderings with the other rows' times."""
     own = [(name, scale) for name, scale in real.scales.items() if scale.is_instant]
-    for time in real.times_of(joins):
-        theirs = real[time.key]
-        shuffled = theirs[np.random.default_rng(0).permutation(len(theirs))]
-        for column, scale in own:
-            for (lower, low), (upper, high) in permutations(
-                [(time.key, time.scale), (column, scale)]
-            ):
-                ordering = Ordering(
-                    lower=lower, upper=upper, lower_scale=low, upper_scale=high, is_strict=False
-                )
-                kept, by_chance = (
-                    ordering.holds({column: real[column], time.key: other})
-                    for other in (theirs, shuffled)
-                )
-                if kept.all() and real.are_many(~by_chance, MIN_FAMILIES):
-                    yield ordering
+    for time, column in product(real.times_of(joins), own):
+        orderings = (Ordering.of(*pair) for pair in permutations([(time.key, time.scale), column]))
+        yield from (one for one in orderings if is_bound(real, one))
+
+
+def is_bound(real: JoinedSearch, ordering: Ordering, least_share: float = 0) -> bool:
+    """Whether the joined rows keep it, and that share of unrelated rows at least would not."""
+    lower, upper = (real[key] for key in ordering.subjects)
+    both, rows = np.flatnonzero(lower.present & upper.present), np.arange(len(lower))
+    rows[both] = np.random.default_rng(0).permutation(both)
+    kept, by_chance = (
+        ordering.holds({ordering.lower: one, ordering.upper: upper}) for one in (lower, lower[rows])
+    )
+    is_telling = np.count_nonzero(~by_chance) >= least_share * len(both)
+    return is_telling and real.shows(~kept, ~by_chance)
 
 
 def find_link_bound(real: JoinedSearch, link: Link, fixed: Collection[str]) -> list[Ordering]:

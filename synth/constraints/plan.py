@@ -18,6 +18,7 @@ from synth.constraints.echoes import Echo
 from synth.constraints.elapsed import Elapsed
 from synth.constraints.equalities import Equality
 from synth.constraints.exclusions import Exclusions
+from synth.constraints.extremes import Extreme
 from synth.constraints.group_ranges import GroupRange
 from synth.constraints.limits import Combinations, Within
 from synth.constraints.lookups import Lookup
@@ -55,7 +56,17 @@ RuleConstraint = Annotated[
     Combinations | NullWhen | Ordering | Sum | Within, Field(discriminator="kind")
 ]
 AcrossRows = Annotated[
-    Balance | Equality | Exclusions | Ordering | SiblingTotal | Sum | Total,
+    Balance
+    | Combinations
+    | Equality
+    | Exclusions
+    | Extreme
+    | NullWhen
+    | Ordering
+    | SiblingTotal
+    | Sum
+    | Total
+    | Within,
     Field(discriminator="kind"),
 ]
 

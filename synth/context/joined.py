@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.values import State, Values
-from synth.context.keys import LEFT, Join, To, factors_of, split_key
+from synth.context.keys import LEFT, Join, Pick, To, factors_of, split_key
 from synth.context.tokens import ContextToken
 from synth.dataset.graph import Graph, Link
 from synth.dataset.keys import Tables
@@ -119,9 +119,21 @@ class JoinedRows(Mapping[str, Values]):
             return self.frame[key][rows]
         if join.to == To.PLACE:
             return Values.of((self.left if key == LEFT else self.places)[rows])
+        if join.to == To.CHILDREN and join.link:
+            return self._picked(self._other(join), Pick(join.link), rest)[rows]
         if join.to == To.CHILDREN:
             return self._summed(self._other(join), factors_of(rest))[rows]
         return values_at(self._other(join)[rest], self.row_numbers(join)[rows])
+
+    def _picked(self, children: "JoinedRows", pick: Pick, key: str) -> Values:
+        values, rows = children[key], np.flatnonzero(children.owners >= 0)
+        if pick.is_by_value:
+            rows = rows[values.present[rows]]
+            rows = rows[np.argsort(values.numbers[rows], kind="stable")]
+        rows = rows[::-1] if pick in (Pick.FIRST, Pick.LEAST) else rows
+        chosen = np.full(len(self.owners), -1)
+        chosen[children.owners[rows]] = rows  # Of an owner's rows, the last to be written stays.
+        return values_at(values, chosen)
 
     def _summed(self, children: "JoinedRows", factors: list[str]) -> Values:
         terms, owned = np.ones(len(children.owners)), children.owners >= 0

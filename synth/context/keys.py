@@ -22,6 +22,23 @@ class To(StrEnum):
     PLACE = "place"
 
 
+class Pick(StrEnum):
+    """One of a row's children."""
+
+    LEAST = "least"
+    GREATEST = "greatest"
+    FIRST = "first"
+    LAST = "last"
+
+    @property
+    def is_by_value(self) -> bool:
+        return self in (Pick.LEAST, Pick.GREATEST)
+
+    @property
+    def opposite(self) -> "Pick":
+        return list(Pick)[list(Pick).index(self) ^ 1]
+
+
 class Join(NamedTuple):
     """The way from a row to another. `table` is the other's, if it differs."""
 
@@ -51,6 +68,10 @@ def previous_key(key: str) -> str:
 def children_key(table: str, factors: Sequence[str] = ()) -> str:
     """The sum over a row's children of the product of `factors`. With none, it counts them."""
     return Join(To.CHILDREN, table).key("".join(factor + _FACTOR for factor in factors))
+
+
+def picked_key(table: str, pick: Pick, key: str) -> str:
+    return Join(To.CHILDREN, table, pick.value).key(key)
 
 
 def factors_of(product: str) -> list[str]:
@@ -92,6 +113,8 @@ def shown(key: str) -> str:
             return f"{shown(rest)} of {table}"
         case Join(To.LINK, _, link):
             return f"{shown(rest)} of the row at which {link} points"
+        case Join(To.CHILDREN, table, pick) if pick:
+            return f"the {pick} {shown(rest)} of its rows of {table}"
         case Join(To.CHILDREN, table):
             terms = " * ".join(map(shown, factors_of(rest)))
             return (

@@ -40,6 +40,8 @@ class Step(Stored):
     follows: bool
     anchor: ContextTime | None = None
     ceiling: ContextTime | None = None
+    after: ContextTime | None = None
+    """Another time of the row before, which is the base if it is there, as a period's end."""
     has_month_ends: bool = False
     is_elapsed: bool = False
 
@@ -48,11 +50,15 @@ class Step(Stored):
 
     @property
     def context_keys(self) -> list[str]:
-        others = (time.key for time in (self.anchor, self.ceiling) if time)
+        others = (time.key for time in (self.anchor, self.ceiling, self.after) if time)
         return [previous_key(self.column), *others]
 
     def base(self, joined: Frame) -> Values:
         before = joined[previous_key(self.column)]
+        if self.after:
+            before = before.replaced(
+                joined[self.after.key].present, self.after.in_ticks_of(self.scale, joined)
+            )
         none = before.marked(np.ones(len(before), bool), State.NULL)
         anchor = self.anchor.in_ticks_of(self.scale, joined) if self.anchor else none
         return anchor.replaced(before.present & self.follows, before)

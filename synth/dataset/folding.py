@@ -1,7 +1,7 @@
 """A history and list columns are related tables in disguise: unfold them, and fold them back."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from synth.parsing import arrow
 from synth.parsing.schema import plain_schema
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.database import DatabaseSpec, History, RelatedTable
+from synth.spec.rules import AnyRule, Rule, UniqueRule
 from synth.storage.stored import Stored
 
 ROWS = "rows"
@@ -23,6 +24,20 @@ ROWS = "rows"
 PEOPLE = "people"
 """The name of the root that holds a history's fixed columns."""
 _ROW = "(row)"
+
+
+class JoinedRule(Stored):
+    """A rule that reads an ancestor. `origins` has the table and the column of each such name."""
+
+    rule: Rule
+    origins: dict[str, tuple[str, str]]
+
+    @classmethod
+    def of(cls, rule: AnyRule, tables: Collection[str], own: Collection[str]) -> Self | None:
+        """In a database, where another table's column is written TABLE.COLUMN."""
+        parts = {name: name.partition(".") for name in rule.names if name not in own}
+        origins = {n: (t, c) for n, (t, _, c) in parts.items() if t in tables and t not in own}
+        return cls(rule=rule, origins=origins) if origins else None
 
 
 class Folding(Stored):
@@ -33,6 +48,8 @@ class Folding(Stored):
     fixed: list[str]
     lists: dict[str, tuple[str, str]]
     schemas: dict[str, str]
+    joined_rules: dict[str, list[JoinedRule]] = {}
+    """By table. The graph has only the rules that lie within one."""
 
     @classmethod
     def of(cls, spec: DatabaseSpec, source: Tables) -> tuple[Self, Graph]:
@@ -42,6 +59,10 @@ class Folding(Stored):
         check_columns(graph, source)
         schemas = {name: plain_schema(source[name].schema) for name in about}
         fixed = _fixed_columns(source[ROWS], spec.history) if spec.history else []
+        joined = {name: _joined_rules(spec, about[name], schemas[name], fixed) for name in about}
+        for name, rules in joined.items():
+            own = [rule for rule in about[name].rules if all(rule != one.rule for one in rules)]
+            about[name] = about[name].model_copy(update={"rules": own})
         if spec.history:
             about = _history_tables(about[ROWS], spec.history, fixed)
         lists: dict[str, tuple[str, str]] = {}
@@ -50,7 +71,10 @@ class Folding(Stored):
                 _add_lists(about, lists, name, schema)
         written = {n: base64.b64encode(s.serialize()).decode() for n, s in schemas.items()}
         graph = Graph(root=PEOPLE if spec.history else graph.root, public=spec.public, tables=about)
-        return cls(history=spec.history, fixed=fixed, lists=lists, schemas=written), graph
+        joined = {name: rules for name, rules in joined.items() if rules}
+        return cls(
+            history=spec.history, fixed=fixed, lists=lists, schemas=written, joined_rules=joined
+        ), graph
 
     def source_schema(self, name: str) -> pa.Schema:
         return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.schemas[name])))
@@ -119,16 +143,32 @@ def _fixed_columns(table: pa.Table, history: History) -> list[str]:
     return [name for name, own in codes.items() if (own == own[first]).all()]
 
 
+def _joined_rules(
+    spec: DatabaseSpec, about: RelatedTable, schema: pa.Schema, fixed: list[str]
+) -> list[JoinedRule]:
+    found = []
+    for rule in about.rules:
+        if spec.history and spec.history.of in rule.names:
+            raise InputError(
+                f"rules: {rule.describe()}: in a history, a rule cannot name {spec.history.of!r}."
+            )
+        personal = {name: (PEOPLE, name) for name in rule.names if name in fixed}
+        if 0 < len(personal) < len(set(rule.names)):
+            found.append(JoinedRule(rule=rule, origins=personal))
+        elif one := JoinedRule.of(rule, spec.tables, schema.names):
+            found.append(one)
+    for rule in (one.rule for one in found if isinstance(one.rule, UniqueRule)):
+        raise InputError(
+            f"rules: {rule.describe()}: unique cannot join a row's own columns with those that are "
+            "fixed for its person or its parent."
+        )
+    return found
+
+
 def _history_tables(
     whole: RelatedTable, history: History, fixed: list[str]
 ) -> dict[str, RelatedTable]:
     personal = {history.of, *fixed}
-    for rule in whole.rules:
-        if history.of in rule.columns or len({c in personal for c in rule.columns}) > 1:
-            raise InputError(
-                f"rules: {rule.describe()}: in a history, a rule cannot name {history.of!r}, nor "
-                "join a column that is fixed for each person with one that changes."
-            )
 
     def part(is_personal: bool) -> RelatedTable:
         columns = {c: own for c, own in whole.columns.items() if (c in personal) == is_personal}

@@ -74,6 +74,9 @@ class TokenSequence:
             pinned |= self._pins(column, values)
         for step in fitted.steps:
             pinned |= self._pins(step.column, self._take(step, batch, taken))
+        for copy in fitted.usual_copies:
+            self._draw(batch, copy.key)
+            pinned |= self._pins(copy.column, copy.given(batch.frame)) if copy.counterpart else {}
         last_alike, number_steps = None, {step.column: step for step in fitted.number_steps}
         for key in self._keys:
             if one := number_steps.pop(column_of(key), None):
@@ -259,7 +262,7 @@ class TokenSequence:
         keys = [*fitted.transformer.columns.formats, *fitted.encoders]
         frame = {key: Values.of(none) for key in keys}
         gaps = [step.key("gap") for step in fitted.steps]
-        gaps += [step.key for step in fitted.number_steps]
+        gaps += [one.key for one in (*fitted.number_steps, *fitted.usual_copies)]
         keys = [*(one.key for one, _ in self._offers), *gaps, *self._keys]
         drawn = [key for key in keys if len(fitted.encoders[key].counts) > 1]
         levels = self._levels(frame)

@@ -13,6 +13,7 @@ from synth.constraints.equalities import Equality
 from synth.constraints.plan import AcrossRows, Plan
 from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.unique_sets import UniqueSet
+from synth.constraints.usual_copies import UsualCopy
 from synth.context.alignment import Alignment
 from synth.context.keys import To, part_of, previous_key, reaches, shown
 from synth.context.number_steps import NumberStep
@@ -86,6 +87,7 @@ class FittedTable(Stored):
     number_steps: list[NumberStep] = []
     constraints: list[AcrossRows] = []
     """Those that read other rows. What one reads decides when it is enforced: see `Stage`."""
+    usual_copies: list[UsualCopy] = []
     links: list[SideLink] = []
     unique_sets: list[UniqueSet] = []
     """What the rows of one parent never share."""
@@ -126,6 +128,7 @@ class FittedTable(Stored):
         early = [one for one in self.constraints if Stage.of(one) != Stage.AFTER_CHILDREN]
         keys = [key for one in early for key in one.subjects]
         keys += [key for step in self.steps for key in step.context_keys]
+        keys += [one.counterpart.key for one in self.usual_copies if one.counterpart]
         keys += [previous_key(self.order)] if self.order else []
         known = (To.PLACE, To.PREVIOUS, To.ANCESTOR)
         return [key for key in dict.fromkeys(keys) if reaches(key) in known]
@@ -213,6 +216,7 @@ class FittedTable(Stored):
             *ordered,
             *across,
             *(u.words() for u in self.unique_sets),
+            *(one.words() for one in self.usual_copies),
         ]
 
 

@@ -1,7 +1,7 @@
 """What is decided once a run about a dataset: its shape, and each table's columns."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Self
 
@@ -31,7 +31,6 @@ from synth.parsing.schema import empty_table
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.database import DatabaseSpec, check_default_model
 from synth.spec.fitting import FitSpec
-from synth.spec.rules import AnyRule
 from synth.storage.stored import Stored
 
 FAMILY = "(family)"
@@ -73,9 +72,6 @@ class DatasetDecisions(Stored):
     def private(self) -> list[str]:
         """The source's private tables."""
         return [name for name in self.folding.schemas if name not in self.graph.public]
-
-    def rules(self, name: str) -> Sequence[AnyRule]:
-        return self.spec.tables[name].rules if self.spec.tables else self.spec.rules
 
     def dataset(self, source: Tables) -> Dataset:
         return Dataset(self.graph, self.folding.unfolded(source, self.graph))

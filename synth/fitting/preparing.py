@@ -1,22 +1,25 @@
 """Real families, made ready to learn from or to score against."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.constraints.rules import rule_error
 from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
 from synth.dataset.split import split_holdout
 from synth.dataset.subset import MAX_CELLS
-from synth.dataset.tables import Dataset, places, reordered
+from synth.dataset.tables import Dataset, lineage, places, reordered, taken_rows
 from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.noisy.people import split_by_person
-from synth.fitting.rules import broken_rows, obedient_rows
+from synth.fitting.rules import tolerated_rows
 from synth.parsing import arrow
 from synth.seeds import derive_rng
+from synth.spec.base import suggestion
+from synth.spec.rules import AnyRule
 
 Families = Mapping[str, np.ndarray]
 
@@ -29,7 +32,7 @@ def prepared(source: Tables, decisions: DatasetDecisions, *, warn: bool = False)
     dataset = decisions.dataset(source)
     if decisions.is_flat:
         return dataset
-    obedient = {name: _obedient(dataset, name, warn) for name in decisions.graph.owning}
+    obedient = {name: _obedient(dataset, decisions, name, warn) for name in decisions.graph.owning}
     dataset = _sorted(dataset.kept(obedient).without_orphans(), partial(_sort_keys, decisions))
     most = decisions.spec.max_children
     dataset = dataset.kept({name: places(own) < most for name, own in dataset.owners.items()})
@@ -99,12 +102,31 @@ def _sort_keys(decisions: DatasetDecisions, name: str, table: pa.Table) -> list[
     return [] if graph.fresh_column(name) else [_ranks(table[c]) for c in graph.own_key(name)]
 
 
-def _obedient(dataset: Dataset, name: str, warn: bool) -> np.ndarray:
-    table, rules = dataset.tables[name], dataset.graph.tables[name].rules
-    obedient_rows(rules, table, warn=warn)  # Raises if too many rows break one.
-    return ~np.logical_or.reduce(
-        [np.zeros(len(table), bool), *(broken_rows(r, table) for r in rules)]
-    )
+def _obedient(dataset: Dataset, decisions: DatasetDecisions, name: str, warn: bool) -> np.ndarray:
+    table = dataset.tables[name]
+    ruled = [(rule, table) for rule in dataset.graph.tables[name].rules]
+    ruled += joined_rule_rows(dataset, decisions, name)
+    broken = (tolerated_rows(rule, rows, warn=warn) for rule, rows in ruled)
+    return ~np.logical_or.reduce([np.zeros(len(table), bool), *broken])
+
+
+def joined_rule_rows(
+    dataset: Dataset, decisions: DatasetDecisions, name: str
+) -> Iterator[tuple[AnyRule, pa.Table]]:
+    """Each rule of the table that reads an ancestor, with the joined rows."""
+    graph = dataset.graph
+    for one in decisions.folding.joined_rules.get(name, []):
+        rows = decisions.tables[name].typed(dataset.tables[name])
+        for written, (top, column) in one.origins.items():
+            if top not in graph.ancestors(name):
+                raise rule_error(one.rule, f"{top} does not own the rows of {name}.")
+            theirs = decisions.tables[top].typed(dataset.tables[top])
+            if column not in theirs.column_names:
+                hint = suggestion(column, theirs.column_names)
+                raise rule_error(one.rule, f"{top} has no column {column!r}; {hint}")
+            above = lineage(graph, dataset.owners, name, top)
+            rows = rows.append_column(written, taken_rows(theirs[column], above))
+        yield one.rule, rows
 
 
 def _chosen(families: Families, share: float, rng: np.random.Generator) -> dict[str, np.ndarray]:

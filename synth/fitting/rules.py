@@ -45,9 +45,7 @@ def obedient_rows(rules: Sequence[AnyRule], table: pa.Table, *, warn: bool = Fal
     """The rows that break no rule, which are the ones to learn from."""
     is_broken = np.zeros(len(table), bool)
     for rule in rules:
-        is_broken |= (broken := _tolerated_rows(rule, table))
-        if warn and broken.any():
-            log.warning("%s; they are not learned from.", _count_in_words(rule, broken))
+        is_broken |= tolerated_rows(rule, table, warn=warn)
     return chosen_rows(table, ~is_broken) if is_broken.any() else table
 
 
@@ -59,13 +57,16 @@ def _unprotected_columns(table: pa.Table) -> Columns:
     return Columns(arrow_schema=schema, treatments=[], formats=formats, fakers={})
 
 
-def _tolerated_rows(rule: AnyRule, table: pa.Table) -> np.ndarray:
+def tolerated_rows(rule: AnyRule, table: pa.Table, *, warn: bool) -> np.ndarray:
+    """The rows that break the rule, unless they are too many."""
     broken = broken_rows(rule, table)
     if broken.sum() > rule.tolerance * len(table):
         raise SourceInvalidError(
             f"{_count_in_words(rule, broken)}, and its tolerance is {100 * rule.tolerance:g}%. "
             "Repair the source or the rule, or raise the rule's tolerance."
         )
+    if warn and broken.any():
+        log.warning("%s; they are not learned from.", _count_in_words(rule, broken))
     return broken
 
 

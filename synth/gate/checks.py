@@ -18,6 +18,7 @@ SHAPE_ERROR = 0.1
 DEPENDENCE_LOSS = 0.5
 _LINKS: dict[Kind, tuple[Question, float | None, str]] = {
     "broken keys": (Question.BROKEN_KEYS, None, "It must hold that {}."),
+    "broken rule": (Question.BROKEN_RULE, None, "It must hold that {}."),
     "backward steps": (Question.BACKWARD_STEPS, None, ""),
     "broken link": (Question.BROKEN_LINK, None, "In the source, {}. "),
     "shape": (Question.LINK_SHAPE, SHAPE_ERROR, ""),

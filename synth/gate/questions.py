@@ -202,6 +202,8 @@ class Question(StrEnum):
         "Can a classifier tell the families from real ones?", TRAIN_FAMILIES)
     BROKEN_KEYS = (
         "broken keys", Topic.ACCURACY, None, "Does a key repeat, or point at no row?")
+    BROKEN_RULE = (
+        "broken rule", Topic.ACCURACY, None, "Do rows break a rule that reads their parent?")
     BACKWARD_STEPS = (
         "backward steps", Topic.ACCURACY, None, "Does {} fall from one row to the next?",
         "The order must never fall within a parent.")

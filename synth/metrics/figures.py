@@ -79,7 +79,13 @@ class GroupScore(Record):
 
 
 Kind = Literal[
-    "broken keys", "backward steps", "broken link", "shape", "second parent", "lost dependence"
+    "broken keys",
+    "broken rule",
+    "backward steps",
+    "broken link",
+    "shape",
+    "second parent",
+    "lost dependence",
 ]
 
 

@@ -1,5 +1,6 @@
 """Rules that the owner of a table declares, and that every sampled row keeps."""
 
+import re
 from abc import abstractmethod
 from typing import Annotated, Any, Self
 
@@ -29,6 +30,11 @@ class BaseRule(Section):
     @property
     @abstractmethod
     def columns(self) -> list[str]: ...
+
+    @property
+    def names(self) -> list[str]:
+        """Its columns, and that of its condition."""
+        return self.columns
 
     @abstractmethod
     def describe(self) -> str:
@@ -118,6 +124,10 @@ class NullRule(BaseRule):
     @property
     def columns(self) -> list[str]:
         return [self.null_in]
+
+    @property
+    def names(self) -> list[str]:
+        return [self.null_in, re.split("[<>=]|!=", self.when)[0].strip()]
 
     def describe(self) -> str:
         return f"{self.null_in!r} is null {'exactly ' * self.exactly}when {self.when}"

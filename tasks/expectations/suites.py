@@ -14,6 +14,7 @@ from prefect_synth.tasks.expectations.planned import Planned
 from prefect_synth.tasks.expectations.typed import typed_source
 from synth.columns.people import Threshold, common_values
 from synth.columns.roles import Treatment
+from synth.dataset.folding import JoinedRule
 from synth.encoding.categories import OTHER
 from synth.fitted.decisions import Decisions
 from synth.fitting.rules import broken_rows
@@ -21,7 +22,7 @@ from synth.metrics.emptiness import is_empty
 from synth.parsing import arrow
 from synth.sources.source import Source
 from synth.spec.columns import Role
-from synth.spec.rules import UniqueRule
+from synth.spec.rules import AnyRule, UniqueRule
 from synth.spec.whole import Spec
 
 _IN_SET = "expect_column_values_to_be_in_set"
@@ -54,7 +55,7 @@ def source_suite(
         is_declared = one.name in about.columns and about.columns[one.name].role == Role.KEY
         if is_declared and one.role == Role.KEY and one.name not in decisions.person:
             yield _unique(one.name)
-    for rule in about.rules:
+    for rule in _own_rules(spec, table, schema):
         words = f"{rule.describe()}, in all but {100 * rule.tolerance:g}% of rows"
         reads = rule.columns if isinstance(rule, UniqueRule) else None
         yield holds(words, partial(broken_rows, rule), reads, rule.tolerance)
@@ -67,11 +68,17 @@ def output_suite(
     yield from (_unique(one.name) for one in decisions.released if one.role == Role.KEY)
     for name in (one.name for one in decisions.released if one.must_be_blank):
         yield holds(f"{name!r} is blank, as the spec says", partial(_is_filled, name))
-    for rule in spec.tables.get(table, spec).rules:
+    for rule in _own_rules(spec, table, train.schema):
         reads = rule.columns if isinstance(rule, UniqueRule) else None
         yield holds(
             rule.describe(), partial(broken_rows, rule, source=decisions.typed(train)), reads
         )
+
+
+def _own_rules(spec: Spec, table: str, schema: pa.Schema) -> list[AnyRule]:
+    """One that reads another table is checked in fitting and by the gate."""
+    rules = spec.tables.get(table, spec).rules
+    return [rule for rule in rules if not JoinedRule.of(rule, spec.tables, schema.names)]
 
 
 def likeness_suite(

@@ -31,6 +31,7 @@ def extra_parts(real: RealRows, fitted: FittedTable) -> dict[str, Values]:
     parts |= {lag_key(column): lags(real, column) for column in fitted.recurring}
     for alignment in fitted.alignments:
         parts |= alignment.parts(real.rows, real.name)
+    parts |= {one.key: one.split(real) for one in fitted.usual_copies}
     for step in fitted.steps:
         parts |= step.split(real.frame[step.column], step.base(real))
     for one in fitted.number_steps:

@@ -5,7 +5,7 @@ import numpy as np
 from synth.columns.values import State
 from synth.constraints.joined_search import MIN_FAMILIES
 from synth.constraints.orderings import Gap, Ordering
-from synth.context.keys import previous_key
+from synth.context.keys import To, previous_key, reaches
 from synth.context.steps import MONTH_END, ContextTime, Step
 from synth.fitted.table import FittedTable
 from synth.fitting.context.real_rows import RealRows
@@ -37,7 +37,7 @@ def find_steps(real: RealRows, fitted: FittedTable) -> list[Step]:
         if _is_regular(real, step):
             steps.append(step.model_copy(update={"is_elapsed": True}))
         elif step.follows or step.anchor:
-            steps.append(_with_month_ends(real, step))
+            steps.append(_with_month_ends(real, _from_closest(real, fitted, step)))
     return steps
 
 
@@ -45,6 +45,22 @@ def keeps_direction(fitted: FittedTable, column: str) -> bool:
     """Whether it only rises, or only falls, from row to row."""
     pairs = ({one.lower, one.upper} for one in fitted.constraints if isinstance(one, Ordering))
     return {column, previous_key(column)} in pairs
+
+
+def _from_closest(real: RealRows, fitted: FittedTable, step: Step) -> Step:
+    """Periods that never overlap may each be closer to the last one's end than to its start."""
+
+    def spread_of_gaps(one: Step) -> float:
+        gaps = one.split(real.frame[one.column], one.base(real))[one.key("gap")]
+        return spread(gaps.numbers[gaps.present & (real.places > 0)])
+
+    others = [
+        step.model_copy(update={"after": ContextTime(key=one.lower, scale=one.lower_scale)})
+        for one in fitted.constraints
+        if isinstance(one, Ordering) and one.upper == step.column and step.scale.is_instant
+        if step.follows and reaches(one.lower) == To.PREVIOUS
+    ]
+    return min([step, *others], key=spread_of_gaps) if others else step
 
 
 def _clock(real: RealRows) -> str | None:

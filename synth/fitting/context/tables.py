@@ -6,9 +6,14 @@ import numpy as np
 
 from synth.columns.values import State, Values
 from synth.constraints.balances import Balance
+from synth.constraints.base import Constraint, Formula
+from synth.constraints.extremes import Extreme, find_extremes
 from synth.constraints.finding import find_across_rows
+from synth.constraints.joined_rules import joined_constraints
+from synth.constraints.plan import RuleConstraint
 from synth.constraints.sibling_totals import SiblingTotal, find_sibling_totals
 from synth.constraints.totals import Total, find_totals
+from synth.constraints.usual_copies import find_usual_copies
 from synth.context.alignment import Alignment
 from synth.context.joined import Rows
 from synth.context.keys import column_of
@@ -54,7 +59,8 @@ def fit_tables(
     assert isinstance(settings, TokenSettings)
     for name, real in reals.items():
         unsettled = _unsettled(real, totals[name], fitted_tables)
-        fitted = _with_context(real, unsettled, find_relations=spec.relations)
+        declared = joined_constraints(real, decisions.folding.joined_rules.get(name, []))
+        fitted = _with_context(real, declared, unsettled, find_relations=spec.relations)
         fitted = _with_siblings(name, fitted, related[name], alignments)
         fitted = _with_tokens(real, fitted, settings, derive_rng(spec.seed, "tokens", name))
         taken = {*fitted.worked_out, fitted.order}
@@ -69,6 +75,7 @@ def fit_tables(
 def _with_exact_amounts(fitted: FittedTable) -> FittedTable:
     """A total or a balance is an amount, and would no longer add up if its value were moved."""
     columns, exact = fitted.transformer.columns, fitted.worked_out
+    exact |= {one.column for one in fitted.usual_copies}
     exact |= {one.sources[1] for one in fitted.constraints if isinstance(one, Balance)}
     kept = {name: one for name, one in columns.avoidances.items() if name not in exact}
     columns = columns.model_copy(update={"avoidances": kept})
@@ -158,13 +165,15 @@ def _check_families(count: int, min_rows: int) -> None:
 
 def _totals(
     reals: Mapping[str, RealRows], related: Mapping[str, list[str]]
-) -> dict[str, dict[str, Total | SiblingTotal]]:
+) -> dict[str, dict[str, Total | SiblingTotal | Extreme]]:
     """By table and column. Of two siblings that could each share the other's total, the later."""
-    totals: dict[str, dict[str, Total | SiblingTotal]] = {}
+    totals: dict[str, dict[str, Total | SiblingTotal | Extreme]] = {}
     for name, real in reals.items():
         owned = (reals[child] for child in real.graph.owned(name))
         totals[name] = {one.column: one for rows in owned for one in find_totals(real, rows)}
     for name, owner in reals.items():
+        for child in owner.graph.owned(name):
+            totals[name] = {o.column: o for o in find_extremes(owner, reals[child])} | totals[name]
         sharing: set[str] = set()
         sources: set[str] = set()
         for child in reversed(owner.graph.owned(name)):
@@ -197,12 +206,27 @@ def _unsettled(
     return keys
 
 
-def _with_context(real: RealRows, unsettled: set[str], *, find_relations: bool) -> FittedTable:
+def _with_context(
+    real: RealRows, declared: list[RuleConstraint], unsettled: set[str], *, find_relations: bool
+) -> FittedTable:
     found = find_across_rows(real, real.fitted.order, unsettled) if find_relations else []
+    found = [
+        *declared,
+        *(one for one in found if not any(_is_settled_by(one, rule) for rule in declared)),
+    ]
     links = [side_link(real, link) for link in real.graph.side_links(real.name)]
     fitted = real.fitted.changed(constraints=found, links=links)
     fitted = fitted.changed(steps=find_steps(real, fitted), recurring=find_recurring(real, fitted))
+    if find_relations:
+        taken = {*unsettled, *fitted.worked_out, *(step.column for step in fitted.steps)}
+        fitted = fitted.changed(usual_copies=find_usual_copies(real, taken))
     return fitted.changed(number_steps=find_number_steps(real, fitted))
+
+
+def _is_settled_by(found: Constraint, rule: Constraint) -> bool:
+    if isinstance(found, Formula) and isinstance(rule, Formula):
+        return found.column == rule.column
+    return type(found) is type(rule) and found.subjects == rule.subjects
 
 
 def _with_tokens(
@@ -213,7 +237,7 @@ def _with_tokens(
     fitted = fitted.changed(extra={k: _tokens(real, v, settings) for k, v in parts.items()})
     if not fitted.has_siblings:
         return fitted
-    stepped = {step.column for step in (*fitted.steps, *fitted.number_steps)}
+    stepped = {step.column for step in (*fitted.steps, *fitted.number_steps, *fitted.usual_copies)}
     keys = [*fitted.transformer.encoders, *(link_key(side.link) for side in fitted.links)]
     keys = [key for key in keys if column_of(key) not in fitted.worked_out]
     sizes = {key: len(fitted.encoders[key].counts) for key in keys}

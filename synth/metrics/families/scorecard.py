@@ -11,7 +11,8 @@ from synth.dataset.tables import Dataset, reordered
 from synth.errors import InputError
 from synth.fitting.context.tables import fit_tables, real_rows
 from synth.fitting.decisions import DatasetDecisions, own_columns
-from synth.fitting.preparing import Families, as_released, prepared
+from synth.fitting.preparing import Families, as_released, joined_rule_rows, prepared
+from synth.fitting.rules import broken_rows
 from synth.metrics import subsets
 from synth.metrics.families.links import Sides, link_scores
 from synth.metrics.families.summary import family_decisions, family_table
@@ -57,6 +58,7 @@ def score_related(
         whole = score_table(summaries, known, {}, None, seed)
     links = [*_key_scores(synthetic, decisions), *_fixed_scores(holdout, synthetic, decisions)]
     links += [link for name in graph.drawing_order for link in link_scores(sides, name)]
+    links += _rule_scores(sides, decisions)
     return whole.model_copy(update={"tables": cards, "links": links})
 
 
@@ -118,6 +120,24 @@ def _key_scores(synthetic: Tables, decisions: DatasetDecisions) -> Iterator[Link
             figure = Figure(value=float(np.mean(is_broken)) if len(is_broken) else 0.0, chance=0.0)
             yield LinkScore(
                 kind="broken keys", name="broken keys", table=table, words=words, figure=figure
+            )
+
+
+def _rule_scores(sides: Sides, decisions: DatasetDecisions) -> Iterator[LinkScore]:
+    """The rules that read an ancestor, which no check of one table can see."""
+    for name in decisions.folding.joined_rules:
+        real, made = (
+            joined_rule_rows(side[name].dataset, decisions, name)
+            for side in (sides.train, sides.synthetic)
+        )
+        for (rule, source), (_, rows) in zip(real, made, strict=True):
+            share = float(broken_rows(rule, rows, source).mean()) if len(rows) else 0.0
+            yield LinkScore(
+                kind="broken rule",
+                name="broken rule",
+                table=name,
+                words=rule.describe(),
+                figure=Figure(value=share, chance=0.0),
             )
 
 

@@ -98,6 +98,7 @@ class FamilyDraw:
                 (name, ~self._add_up(name, top, rows)),
                 (name, self._has_no_target(name, top, rows)),
             ]
+        lacking += [(name, ~self._still_holds(name, rows)) for name in graph.tree(top)]
         is_whole = np.ones(len(rows[top].owners), bool)
         for column, allowed in self.conditions.items() if top == graph.root else ():
             is_whole &= allowed.meets(rows[top].frame[column])
@@ -181,6 +182,15 @@ class FamilyDraw:
         fits = [fitted.fits_type(one.column, frame[one.column]) for one in totals]
         fits += [fitted.is_within(one.column, frame[one.column]) for one in balances]
         return np.logical_and.reduce([is_valid, *fits, *fitted.plan_after.passes(frame)])
+
+    def _still_holds(self, name: str, rows: Families) -> np.ndarray:
+        """Which rows keep their bounds and rules now that all totals are worked out."""
+        graph, tables = self.dataset.graph, self.dataset.fitted_tables
+        has_changed = any(
+            tables[n].stages[Stage.AFTER_CHILDREN] for n in (name, *graph.ancestors(name))
+        )
+        joined, tests = JoinedRows(graph, name, rows), tables[name].stages[Stage.TEST] * has_changed
+        return np.all([np.ones(len(joined.owners), bool), *(t.holds(joined) for t in tests)], 0)
 
     def _has_no_target(self, name: str, top: str, rows: Families) -> np.ndarray:
         """The rows that must point at a row of their own family, which has none."""
