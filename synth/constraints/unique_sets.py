@@ -16,6 +16,7 @@ from synth.dataset.keys import repeats
 from synth.storage.stored import Stored
 
 MAX_COLUMNS = 20
+# Of a flat table; beside a parent there may be as many.
 MAX_SIZE = 3
 # A set counts if unrelated columns would repeat it for this many people.
 MIN_CHANCE_PEOPLE = 20
@@ -120,7 +121,7 @@ class UniqueSearch:
         chances = {key: _equal_pairs(codes) / max(pairs, 1) for key, codes in self.codes.items()}
         usable = [key for key in chances if MIN_CHANCE_PEOPLE / 2 <= chances[key] * pairs < pairs]
         has_links = any(isinstance(key, Link) for key in self.codes)
-        for size in range(2, MAX_SIZE + 1):
+        for size in range(2, MAX_SIZE + 1 + has_links):
             for members in combinations(usable[:MAX_COLUMNS], size):
                 if has_links and not any(isinstance(key, Link) for key in members):
                     continue

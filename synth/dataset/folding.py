@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from synth.dataset.graph import Graph
 from synth.dataset.keys import Tables, check_columns, check_plain_column, parent_rows
+from synth.dataset.positions import as_items, as_structs, count_positions
 from synth.dataset.tables import taken_rows
 from synth.errors import InputError
 from synth.parsing import arrow
@@ -50,6 +51,8 @@ class Folding(Stored):
     schemas: dict[str, str]
     joined_rules: dict[str, list[JoinedRule]] = {}
     """By table. The graph has only the rules that lie within one."""
+    positions: dict[str, int] = {}
+    """The `lists` that are learned position by position, and their lengths."""
 
     @classmethod
     def of(cls, spec: DatabaseSpec, source: Tables) -> tuple[Self, Graph]:
@@ -72,8 +75,19 @@ class Folding(Stored):
         written = {n: base64.b64encode(s.serialize()).decode() for n, s in schemas.items()}
         graph = Graph(root=PEOPLE if spec.history else graph.root, public=spec.public, tables=about)
         joined = {name: rules for name, rules in joined.items() if rules}
+        widths = {
+            child: count_positions(source[name][column], spec.protection.min_rows)
+            for child, (name, column) in lists.items()
+            if name in source and not about[child].columns
+        }
+        positions = {child: width for child, width in widths.items() if width}
         return cls(
-            history=spec.history, fixed=fixed, lists=lists, schemas=written, joined_rules=joined
+            history=spec.history,
+            fixed=fixed,
+            lists=lists,
+            schemas=written,
+            joined_rules=joined,
+            positions=positions,
         ), graph
 
     def source_schema(self, name: str) -> pa.Schema:
@@ -94,9 +108,12 @@ class Folding(Stored):
                 table = table.append_column(key[0], pa.array(np.arange(len(table))))
             lists = table[column].combine_chunks()
             sizes = pc.list_value_length(lists).fill_null(0).to_numpy()
+            items = lists.flatten()
+            if width := self.positions.get(child):
+                items, sizes = as_structs(items, sizes, width)
             rows = np.repeat(np.arange(len(table)), sizes)
             keys = {part: taken_rows(table[part], rows) for part in key}
-            tables[child] = pa.table(keys | {column: lists.flatten()})
+            tables[child] = pa.table(keys | {column: items})
             is_null = lists.is_null()
             tables[name] = table.drop_columns(column).append_column(_null_flag(column), is_null)
         return tables
@@ -108,7 +125,10 @@ class Folding(Stored):
             link = graph.owning[child]
             assert link
             is_null = tables[name][_null_flag(column)].fill_null(False).to_numpy()
-            lists = _gathered(tables[child][column], parent_rows(graph, tables, link), is_null)
+            items, owners = tables[child][column], parent_rows(graph, tables, link)
+            if width := self.positions.get(child):
+                items, owners = as_items(items), np.repeat(owners, width)
+            lists = _gathered(items, owners, is_null)
             tables[name] = tables[name].append_column(column, lists)
         if self.history:
             link = graph.owning[ROWS]

@@ -4,14 +4,17 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from synth import Synthesizer
+from synth import DatabaseSynthesizer, Synthesizer
 from synth.columns.values import State, Values
 from synth.constraints.unique_sets import UniqueSearch, overlaps
+from synth.fitting.decisions import decide_dataset
 from synth.gate import judge
-from synth.metrics.scorecard import score
+from synth.metrics.scorecard import score, score_dataset
 from synth.sampling import sampler
+from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
 
 
@@ -80,3 +83,35 @@ def test_the_gate_refuses_repeats_in_fresh_real_rows():
     assert broken(fresh.assign(day=np.random.default_rng(0).permutation(fresh.day))) == [
         ["user_id", "day"]
     ]
+
+
+def places(seed=0):
+    rng = np.random.default_rng(seed)
+    points = rng.normal([52, 13], 1, (400, 2)).round(4).tolist()
+    tags = [rng.choice(list("abcde"), rng.integers(1, 5), replace=False).tolist() for _ in points]
+    return pa.table(
+        {"at": [None] * 40 + points[40:], "tags": tags, "size": rng.integers(0, 99, 400)}
+    )
+
+
+def test_a_list_keeps_its_positions_and_a_set_its_items_apart_however_little_it_trained(tmp_path):
+    real = places().to_pandas()
+    real.at[50, "at"] = [52.0, 13.0, 51.0, 12.0]
+    DatabaseSynthesizer(options={"steps": 1}).fit(real).save(tmp_path)
+    made = DatabaseSynthesizer.load(tmp_path).sample(400, seed=1)
+    points = np.array(made["at"].drop_null().to_pylist(), object)
+    points = np.array([point for point in points if point is not None and len(point)], float)
+    assert len(points) > 250
+    assert (abs(points - [52, 13]) < 5).all()
+    assert all(len(set(tags)) == len(tags) for tags in made["tags"].to_pylist())
+
+
+def test_the_gate_refuses_swapped_positions_and_repeated_items():
+    train, fresh = {"rows": places()}, places(2).to_pydict()
+    decisions = decide_dataset(train, DatabaseSpec.parse({}))
+    fresh["at"][::3] = [point and point[::-1] for point in fresh["at"][::3]]
+    fresh["tags"][::3] = [tags[:1] * len(tags) for tags in fresh["tags"][::3]]
+    scores = score_dataset(train, {"rows": places(1)}, {"rows": pa.table(fresh)}, decisions)
+    failures = judge(scores, GatePolicy()).failures
+    assert any(one.columns == ["at.0"] for one in failures)
+    assert any("no two rows share" in one.remedy for one in failures if one.table == "rows.tags")
