@@ -46,6 +46,13 @@ class Balance(Formula):
         is_covered = frame[self.column].present & has_start
         return Values.of(before.numbers + self.change(frame)).marked(~is_covered, State.UNUSED)
 
+    def keeps_sign(self, drawn: Frame) -> np.ndarray:
+        """Whether the sum lies on the side of zero that the model drew for the balance itself.
+
+        A model cannot weigh an amount against a balance exactly, but knows that few are overdrawn.
+        """
+        return np.asarray((self.applied(drawn).numbers < 0) == (drawn[self.column].numbers < 0))
+
     def agrees(self, computed: Values, actual: Values, frame: Frame) -> np.ndarray:
         slack = rounding_slack(actual.numbers[actual.present])
         return np.asarray(np.abs(computed.numbers - actual.numbers) <= slack)

@@ -44,6 +44,8 @@ class Step(Stored):
     """Another time of the row before, which is the base if it is there, as a period's end."""
     has_month_ends: bool = False
     is_elapsed: bool = False
+    counts_nulls: bool = False
+    """It is the order, whose nulls come last, and a history draws how many it has."""
 
     def key(self, part: str) -> str:
         return part_of(self.column, f"step {part}")

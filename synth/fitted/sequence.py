@@ -53,7 +53,7 @@ class TokenSequence:
         """`rows` has the tables before this one, and this one's owners."""
         self.dataset, self.name, self.fitted = dataset, name, dataset.fitted_tables[name]
         self._joined = JoinedRows(dataset.graph, name, rows)
-        self._inherited = dataset.inherited(name, rows)
+        self.inherited = dataset.inherited(name, rows)
         known = filter(self._can_pin, self.fitted.stages[Stage.BEFORE_ROW])
         self._pinned = {formula.column: formula for formula in known}
         self._keys = drawing_order(self.fitted)
@@ -65,7 +65,7 @@ class TokenSequence:
     def visit(self, batch: RowBatch) -> None:
         fitted, at = self.fitted, batch.at
         batch.frame |= self._joined.at(fitted.context_keys, at)
-        batch.tokens |= {key: token.at(at) for key, token in self._inherited.items()}
+        batch.tokens |= {key: token.at(at) for key, token in self.inherited.items()}
         if fitted.has_siblings:
             batch.tokens |= dict(self.previous.tokens(at, fitted.seasons))
         pinned: dict[str, Values] = {}
@@ -77,6 +77,10 @@ class TokenSequence:
         for copy in fitted.usual_copies:
             self._draw(batch, copy.key)
             pinned |= self._pins(copy.column, copy.given(batch.frame)) if copy.counterpart else {}
+        for side in (side for side in fitted.links if side.usually):
+            theirs, flags = batch.frame[side.copied_key], self._draw(batch, side.copy_key)
+            is_own = ~theirs.present | (flags.numbers == 0)
+            pinned[link_key(side.link)] = theirs.marked(is_own, State.UNKNOWN)
         last_alike, number_steps = None, {step.column: step for step in fitted.number_steps}
         for key in self._keys:
             if one := number_steps.pop(column_of(key), None):
@@ -134,7 +138,10 @@ class TokenSequence:
     def _take(self, step: Step, batch: RowBatch, taken: Frame) -> Values:
         at, support = batch.at, self.fitted.support(step.column)
         given = taken.get(step.column, _unknown(len(at)))
-        base = step.base(batch.frame).marked(given.present, State.NULL)
+        left = self.previous.left[at] + 1 - self._nulls(step, batch)
+        given = given.marked(left <= 0, State.NULL)
+        is_given = given.states != State.UNKNOWN
+        base = step.base(batch.frame).marked(is_given, State.NULL)
         end = np.full(len(at), self.fitted.ends(step.column)[1])
         if step.ceiling:
             ceiling = step.ceiling.in_ticks_of(step.scale, batch.frame)
@@ -143,7 +150,7 @@ class TokenSequence:
         room = np.where(base.present, np.maximum(room, 0), np.nan)
         batch.tokens[step.key("base")] = level_token(base, support)
         if step.follows:
-            left = self.previous.left[at] + 1
+            left = np.maximum(left, 1)
             days = room / step.scale.ticks_a_day if step.is_elapsed else room
             batch.tokens[step.key("pace")] = share_token(np.log2(1 + days / left) / PACE_OCTAVES)
             batch.tokens[step.key("slack")] = count_token(days - left)
@@ -156,11 +163,21 @@ class TokenSequence:
         if step.has_clock:
             for part, is_used in zip(("wait", "clock"), step.uses(gap), strict=True):
                 self._draw(batch, step.key(part), is_used=is_used)
-        own = step.join(batch.frame, base).replaced(given.present, given)
+        own = step.join(batch.frame, base).replaced(is_given, given)
         batch.tokens[step.key("level")] = level_token(own, support)
         if step.scale.is_instant:
             batch.tokens |= step.calendar_tokens(own, "to")
         return own
+
+    def _nulls(self, step: Step, batch: RowBatch) -> np.ndarray:
+        """How many rows end each history with no time. Its first row draws that, once: a null that
+        was drawn too early would make all the later rows null."""
+        if not step.counts_nulls:
+            return np.zeros(len(batch.at), np.int64)
+        key = step.key("nulls")
+        before = values_at(self._joined[key], self.previous.before(batch.at))
+        pinned = before.marked(~before.present, State.UNKNOWN)
+        return self._draw(batch, key, pinned=pinned, most=self.previous.left[batch.at] + 1).numbers
 
     def _draw_or_repeat(
         self, batch: RowBatch, key: str, pinned: Values | None, last_alike: np.ndarray | None
@@ -263,6 +280,7 @@ class TokenSequence:
         frame = {key: Values.of(none) for key in keys}
         gaps = [step.key("gap") for step in fitted.steps]
         gaps += [one.key for one in (*fitted.number_steps, *fitted.usual_copies)]
+        gaps += [side.copy_key for side in fitted.links if side.usually]
         keys = [*(one.key for one, _ in self._offers), *gaps, *self._keys]
         drawn = [key for key in keys if len(fitted.encoders[key].counts) > 1]
         levels = self._levels(frame)

@@ -15,7 +15,7 @@ from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.unique_sets import UniqueSet
 from synth.constraints.usual_copies import UsualCopy
 from synth.context.alignment import Alignment
-from synth.context.keys import To, part_of, previous_key, reaches, shown
+from synth.context.keys import Join, To, part_of, previous_key, reaches, shown
 from synth.context.number_steps import NumberStep
 from synth.context.steps import Step
 from synth.dataset.graph import Link
@@ -55,7 +55,8 @@ class SideLink(Stored):
     """A foreign key that owns nothing. Both its ends descend from one row of `within`, if any.
 
     A row draws the `traits` of a private parent, and in a tree its own level. A public parent
-    `is_joined` to the rows that it looks up, unless an earlier release fitted it.
+    `is_joined` to the rows that it looks up, unless an earlier release fitted it. It is
+    often the same as that of an ancestor's link `usually`, as a client's district is the account's.
     """
 
     link: Link
@@ -64,6 +65,17 @@ class SideLink(Stored):
     traits: list[str] = []
     has_levels: bool = False
     is_joined: bool = False
+    usually: Link | None = None
+
+    @property
+    def copy_key(self) -> str:
+        """The part that is 1 in a row that points where its ancestor does."""
+        return part_of(str(self.link), "is copy")
+
+    @property
+    def copied_key(self) -> str:
+        assert self.usually
+        return Join(To.ANCESTOR, self.usually.child).key(link_key(self.usually))
 
     @property
     def parts(self) -> list[str]:
@@ -129,6 +141,7 @@ class FittedTable(Stored):
         keys = [key for one in early for key in one.subjects]
         keys += [key for step in self.steps for key in step.context_keys]
         keys += [one.counterpart.key for one in self.usual_copies if one.counterpart]
+        keys += [side.copied_key for side in self.links if side.usually]
         keys += [previous_key(self.order)] if self.order else []
         known = (To.PLACE, To.PREVIOUS, To.ANCESTOR)
         return [key for key in dict.fromkeys(keys) if reaches(key) in known]

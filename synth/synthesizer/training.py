@@ -3,7 +3,9 @@
 import importlib
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +16,12 @@ from synth.dataset.folding import ROWS
 from synth.dataset.tables import Dataset
 from synth.fitted.table import FittedTable
 from synth.fitted.transformer import Transformer
-from synth.fitting.context.training_sets import training_sets
+from synth.fitting.context.training_sets import Lesson, training_sets
 from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.noisy.fit import fit_privately
 from synth.fitting.weights import limited_rows
 from synth.models.autoregressive.calibration import calibrate_in_context
+from synth.models.autoregressive.ensemble import MAIN, OPENING, Ensemble
 from synth.models.autoregressive.trainer import MIN_ROWS, train, untrained
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.base import Model
@@ -83,24 +86,35 @@ class Training:
         return replace(fitted, tables={ROWS: settled}, weights=_weights(model))
 
     def _in_context(self, fitted: FittedModel, real: Dataset) -> dict[str, Weights]:
-        """Each table is checkpointed in a file of its own, named after `checkpoint`."""
+        """Each network is checkpointed in a file of its own, named after `checkpoint`."""
         efforts = {n: math.sqrt(own.size) * len(own.encoders) for n, own in fitted.tables.items()}
-        files = [self.checkpoint and f"{self.checkpoint}.{at}" for at in range(len(efforts))]
-        weights, seed = {}, self.spec.seed
-        sets = training_sets(real, fitted.decisions, fitted.linked)
-        for at, (name, data, families) in enumerate(sets):
-            share = efforts[name] / sum(efforts.values())
-            run = self._run(derive_seed(seed, at), share, files[at])
-            kept = self._limit(run, families, derive_rng(seed, "weights", at))
-            if (data := data.rows(kept).to(self.device)).drawn:
-                weights[name] = self._network(data, run)
-                self._steps += run.step + 1
-            self._done += share
+        weights, files = {}, []
+        for at, (name, lessons) in enumerate(training_sets(real, fitted.decisions, fitted.linked)):
+            sizes, parts = {part: math.sqrt(len(one.data)) for part, one in lessons.items()}, {}
+            for part, lesson in lessons.items():
+                share = efforts[name] / sum(efforts.values()) * sizes[part] / sum(sizes.values())
+                files.append(self.checkpoint and f"{self.checkpoint}.{part}{at}")
+                if network := self._taught(lesson, [at, part] if part else [at], share, files[-1]):
+                    parts[part] = network
+            if main := parts.pop(MAIN, None) or parts.pop(OPENING, None):
+                tensors = replace(main, parts=parts).tensors()
+                weights[name] = {key: tensor.cpu() for key, tensor in tensors.items()}
         for file in filter(None, files):
             Location(file).remove()
         return weights
 
-    def _network(self, data: TrainingSet, run: Run) -> Weights:
+    def _taught(
+        self, lesson: Lesson, label: Sequence[Any], share: float, file: str | None
+    ) -> Ensemble | None:
+        run, network = self._run(derive_seed(self.spec.seed, *label), share, file), None
+        kept = self._limit(run, lesson.families, derive_rng(self.spec.seed, "weights", *label))
+        if (data := lesson.data.rows(kept).to(self.device)).drawn:
+            network = self._network(data, run)
+            self._steps += run.step + 1
+        self._done += share
+        return network
+
+    def _network(self, data: TrainingSet, run: Run) -> Ensemble:
         settings = self.spec.settings
         assert isinstance(settings, AutoregressiveSettings)
         if len(data) < MIN_ROWS:
@@ -108,7 +122,7 @@ class Training:
         else:
             trained = train(data, settings, run.seed, run).ensemble
         calibrate_in_context(trained, data)
-        return {name: tensor.cpu() for name, tensor in trained.tensors().items()}
+        return trained
 
     def _run(self, seed: int, share: float, file: str | None) -> Run:
         """For a table that is to get this `share` of the whole time."""

@@ -13,6 +13,8 @@ from synth.fitting.context.repeats import MAX_KIND_TOKENS
 from synth.fitting.context.steps import MAX_SPREAD, has_sentinels, keeps_direction, spread
 
 WEIGHTS = (1.0, 0.3, 0.0)
+# The more the last row weighs, the further errors carry a history off. So it must gain this much.
+DRIFT_PRICE = 0.3
 MAX_ROWS, MAX_PLACES = 20_000, 200
 # Floats hold whole numbers exactly up to here, with room for a step.
 MAX_SIZE = 2**50
@@ -59,7 +61,7 @@ def _best_step(real: RealRows, column: str, is_needed: bool) -> NumberStep | Non
         if moved.sum() >= MIN_FAMILIES:
             cost, share = _cost(step, own[moved], base[moved])
             if is_needed or (share < MAX_SPREAD and _keeps_values(real, step, own, base, moved)):
-                costs.append((cost, len(costs), step))
+                costs.append((cost * (1 + DRIFT_PRICE * weight**0.5), len(costs), step))
     return min(costs)[-1] if costs else None
 
 

@@ -34,6 +34,10 @@ def extra_parts(real: RealRows, fitted: FittedTable) -> dict[str, Values]:
     parts |= {one.key: one.split(real) for one in fitted.usual_copies}
     for step in fitted.steps:
         parts |= step.split(real.frame[step.column], step.base(real))
+        if step.counts_nulls:
+            parents = np.cumsum(real.places == 0) - 1
+            nulls = np.bincount(parents, real.frame[step.column].states == State.NULL)
+            parts[step.key("nulls")] = Values.of(nulls.astype(np.int64)[parents])
     for one in fitted.number_steps:
         own = real.frame[one.column]
         parts[one.key] = one.split(own, one.bases(own, real.places))

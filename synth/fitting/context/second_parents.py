@@ -5,6 +5,7 @@ import numpy as np
 from synth.columns.values import State, Values
 from synth.constraints.joined_search import MIN_FAMILIES
 from synth.constraints.unique_sets import joint
+from synth.constraints.usual_copies import MIN_EXCESS
 from synth.dataset.graph import Link
 from synth.dataset.keys import NULL, ORPHAN
 from synth.dataset.tables import looked_up
@@ -23,7 +24,8 @@ def side_link(real: RealRows, link: Link) -> SideLink:
     graph, rows, within = real.graph, real.parents[link], None
     is_nullable = any(real.written(column).null_count for column in link.columns)
     if link.parent in graph.public:
-        return SideLink(link=link, within=None, is_nullable=is_nullable, is_joined=True)
+        side = SideLink(link=link, within=None, is_nullable=is_nullable, is_joined=True)
+        return side.model_copy(update={"usually": _usual_link(real, link)})
     shared = [link.parent, *graph.ancestors(link.parent)]
     for top in reversed([top for top in graph.ancestors(real.name) if top in shared]):
         own, theirs = real.lineage(top), rows_of(real, link.parent).lineage(top)
@@ -41,6 +43,9 @@ def side_link(real: RealRows, link: Link) -> SideLink:
 def parent_parts(real: RealRows, side: SideLink) -> dict[str, Values]:
     """UNKNOWN where the parent is not among these rows, as after the holdout is split off."""
     link, rows, parts = side.link, real.parents[side.link], {}
+    if side.usually:
+        is_copy = (rows == _pointed_at(real, side.usually)) & (rows >= 0)
+        parts[side.copy_key] = Values.of(is_copy.astype(np.int64))
     if side.has_levels:
         found = levels(rows)
         parts[level_key(link)] = Values.of(found).marked(found < 0, State.UNKNOWN)
@@ -59,6 +64,26 @@ def levels(parents: np.ndarray) -> np.ndarray:
     for _ in range(len(parents).bit_length()):
         above, steps = above[above], steps + steps[above]
     return np.where(is_top[above], steps, -1)
+
+
+def _usual_link(real: RealRows, link: Link) -> Link | None:
+    """The nearest ancestor's link that points at the same public row far beyond chance."""
+    rows, graph = real.parents[link], real.graph
+    for other in (one for top in graph.ancestors(real.name) for one in graph.side_links(top)):
+        if other.parent == link.parent:
+            theirs = _pointed_at(real, other)
+            same, by_chance = (
+                (rows == one) & (rows >= 0) for one in (theirs, np.roll(theirs, len(rows) // 2))
+            )
+            is_usual = same.sum() - by_chance.sum() >= MIN_EXCESS * (rows >= 0).sum()
+            if is_usual and real.are_many(same, MIN_FAMILIES):
+                return other
+    return None
+
+
+def _pointed_at(real: RealRows, link: Link) -> np.ndarray:
+    """The row at which an ancestor's `link` points."""
+    return looked_up(real.parents[link], real.lineage(link.child), NULL)
 
 
 def _traits(real: RealRows) -> Traits:

@@ -34,6 +34,9 @@ def find_steps(real: RealRows, fitted: FittedTable) -> list[Step]:
             follows |= keeps_direction(fitted, column) or (not anchor and _stays_near(real, step))
             ceiling = next(iter(ceilings), None)
             step = Step(column=column, scale=scale, follows=follows, anchor=anchor, ceiling=ceiling)
+        if follows and column == fitted.order:
+            has_nulls = real.are_many(real.frame[column].states == State.NULL)
+            step = step.model_copy(update={"counts_nulls": has_nulls})
         if _is_regular(real, step):
             steps.append(step.model_copy(update={"is_elapsed": True}))
         elif step.follows or step.anchor:

@@ -1,7 +1,8 @@
 """Read real rows in the order of drawing, and note the tokens that a network is to learn from."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,12 +18,25 @@ from synth.fitting.context.parts import extra_parts, repeat_parts
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.tables import real_rows
 from synth.fitting.decisions import DatasetDecisions
+from synth.models.autoregressive.ensemble import MAIN, MEASURES, OPENING
+from synth.models.autoregressive.hyperparameters import is_a_measure
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
 from synth.seeds import derive_rng
 
 # The count of a token that no row holds: enough to keep its rank inside (0, 1).
 UNSEEN = 1e-3
+# A history's first row sets its level, and later rows keep to that. Where first rows are few among
+# the rest, one network would hardly learn how they follow from the parent, so they get their own.
+MIN_LONG_HISTORY = 8
+MIN_OPENINGS = 100
+
+
+class Lesson(NamedTuple):
+    """What one network learns from, and each row's family."""
+
+    data: TrainingSet
+    families: np.ndarray
 
 
 @dataclass
@@ -48,8 +62,8 @@ class _RealBatch(RowBatch):
 
 def training_sets(
     dataset: Dataset, decisions: DatasetDecisions, fitted_dataset: FittedDataset
-) -> Iterator[tuple[str, TrainingSet, np.ndarray]]:
-    """For each table, its rows with their context, and each row's family."""
+) -> Iterator[tuple[str, dict[str, Lesson]]]:
+    """For each table, its rows with their context, for each part of its ensemble."""
     rows: dict[str, Rows] = {}
     reals = real_rows(dataset, decisions, fitted_dataset.fitted_tables)
     for name in fitted_dataset.graph.drawing_order:
@@ -57,12 +71,12 @@ def training_sets(
         real.frame.update(extra_parts(real, real.fitted))
         real.frame.update(repeat_parts(real, real.fitted, rng))
         rows[name] = Rows(np.maximum(real.owners, -1))
-        yield name, *_training_set(TokenSequence(fitted_dataset, name, rows), real, rng)
+        yield name, _lessons(TokenSequence(fitted_dataset, name, rows), real, rng)
 
 
-def _training_set(
+def _lessons(
     sequence: TokenSequence, real: RealRows, rng: np.random.Generator
-) -> tuple[TrainingSet, np.ndarray]:
+) -> dict[str, Lesson]:
     codes, is_scored = [], []
     optional = {key for side in real.fitted.links for key in side.parts}
     for at in sequence.previous.steps():
@@ -76,14 +90,49 @@ def _training_set(
             np.array([batch.free.get(k, given) for k in batch.tokens], bool).reshape(shape)
         )
     tokens, scored = np.hstack(codes), np.hstack(is_scored)
-    spans = list(map(_span, batch.tokens.values(), tokens, scored))
     families = real.families[np.concatenate(list(sequence.previous.steps()))]
-    order = range(len(spans))
-    return TrainingSet(spans, torch.from_numpy(tokens), order, torch.from_numpy(scored)), families
+
+    def lesson(rows: slice, min_rows: int = 0, sharing: torch.Tensor | None = None) -> Lesson:
+        own, free = tokens[:, rows], scored[:, rows]
+        spans = [
+            _span(*one, min_rows) for one in zip(batch.tokens.values(), own, free, strict=True)
+        ]
+        order = range(len(spans))
+        data = TrainingSet(spans, torch.from_numpy(own), order, torch.from_numpy(free), sharing)
+        return Lesson(data, families[rows])
+
+    firsts = codes[0].shape[1]
+    rows_each = len(families) / firsts
+    if rows_each < MIN_LONG_HISTORY or not real.are_many(real.places == 0, MIN_OPENINGS):
+        return {MAIN: lesson(slice(None))}
+    sharing = torch.tensor([rows_each if key in sequence.inherited else 1 for key in batch.tokens])
+    later = _by_kind(lesson(slice(firsts, None), sharing=sharing))
+    return later | {OPENING: lesson(slice(firsts), real.min_rows)}
 
 
-def _span(token: ContextToken, codes: np.ndarray, is_scored: np.ndarray) -> Span:
+def _by_kind(lesson: Lesson) -> dict[str, Lesson]:
+    """A wrong choice, such as a skipped day, alters the rest of a history, yet costs the loss next
+    to nothing. So choices train on by themselves, after the measures have begun to overfit."""
+    data = lesson.data
+    assert data.is_free is not None
+    is_measure = torch.tensor([is_a_measure(span) for span in data.spans])[:, None]
+    choices, measures = (
+        replace(data, is_free=data.is_free & own) for own in (~is_measure, is_measure)
+    )
+    if not (choices.drawn and measures.drawn):
+        return {MAIN: lesson}
+    return {MAIN: lesson._replace(data=choices), MEASURES: lesson._replace(data=measures)}
+
+
+def _span(token: ContextToken, codes: np.ndarray, is_scored: np.ndarray, min_rows: int) -> Span:
+    """Tokens that fewer than `min_rows` rows hold share their count with their neighbours."""
     counts = np.bincount(codes[is_scored] if is_scored.any() else codes, minlength=token.size + 1)
+    counts, rare = counts.astype(float), np.flatnonzero(counts[: token.size] < min_rows)
+    if len(rare):
+        totals = np.cumsum(counts[rare])
+        pools = np.minimum((totals - counts[rare]) // min_rows, max(totals[-1] // min_rows - 1, 0))
+        pools = pools.astype(int)
+        counts[rare] = np.bincount(pools, counts[rare])[pools] / np.bincount(pools)[pools]
     places = torch.arange(token.size + 1.0)
     positions = places.where(places < token.ordered, torch.nan) if token.ordered else None
     return Span(torch.tensor(counts + UNSEEN, dtype=torch.float32), positions=positions)

@@ -51,9 +51,11 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
     for link in (side.link for side in fitted.links if side.link.parent in graph.public):
         figure = _distance([own[link_key(link)] for own in parts], three)
         yield from scored("shape", "popularity of public rows", figure, *link.columns)
-    for copy in fitted.usual_copies:
-        figure = _distance([own[copy.key] for own in parts], three)
-        yield from scored("shape", "share that copies the parent", figure, copy.column)
+    copies = {copy.key: [copy.column] for copy in fitted.usual_copies}
+    copies |= {side.copy_key: list(side.link.columns) for side in fitted.links if side.usually}
+    for key, columns in copies.items():
+        figure = _distance([own[key] for own in parts], three)
+        yield from scored("shape", "share that copies the parent", figure, *columns)
     if order := fitted.order:
         falls = _share(three, lambda one: _falls(one, order))
         yield from scored("backward steps", "backward steps", falls, order)

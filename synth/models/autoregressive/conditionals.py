@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from synth.models.autoregressive.ensemble import Ensemble, averaged
+from synth.models.autoregressive.ensemble import MEASURES, OPENING, Ensemble, averaged
 from synth.models.autoregressive.network import Network
 
 
@@ -18,19 +18,27 @@ class Conditionals:
 
     def __init__(self, ensemble: Ensemble, sizes: Sequence[int] | None = None) -> None:
         self._members = [_Columns(member, sizes) for member in ensemble.members]
+        parts = {part: Conditionals(one, sizes) for part, one in ensemble.parts.items()}
+        self._measures: Conditionals | None = parts.get(MEASURES)
+        self.opening: Conditionals = parts.get(OPENING, self)
+        """Those of a parent's first row."""
 
     def draws(self, place: int) -> bool:
         """False for a column that was given in every training row."""
-        return place in self._members[0].priors
+        return place in self._drawing(place)[0].priors
 
     def shift(self, place: int, logits: Tensor, classes: slice = slice(None)) -> None:
         """Add to a column's priors, in the ensemble's own tensors."""
-        for member in self._members:
+        for member in self._drawing(place):
             member.priors[place][:, classes] += logits[:, None]
 
     def chances(self, codes: Tensor, place: int) -> Tensor:
         """(rows, codes), from (rows, places) codes of which those before `place` are read."""
-        return averaged([member.logits(codes, place) for member in self._members]).softmax(1)
+        return averaged([one.logits(codes, place) for one in self._drawing(place)]).softmax(1)
+
+    def _drawing(self, place: int) -> list["_Columns"]:
+        measures = self._measures
+        return measures._members if measures and measures.draws(place) else self._members
 
 
 class _Columns:

@@ -12,6 +12,8 @@ from synth.models.autoregressive.network import Network
 from synth.models.autoregressive.order import MAX_CLASSES
 
 BLOCK_ROWS = 256
+MAIN, OPENING, MEASURES = "", "opening_", "measures_"
+"""What the names of each part's tensors start with."""
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,12 @@ class Ensemble:
     """Its members have the same slots, in the same order, and differ in their weights.
 
     An expert takes over the later columns in the rows of one class of the first column drawn.
+    In long histories, `parts` draw the first rows (OPENING) and later rows' measures (MEASURES).
     """
 
     members: list[Network]
     experts: Mapping[int, "Ensemble"] = field(default_factory=dict)
+    parts: Mapping[str, "Ensemble"] = field(default_factory=dict)
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, Tensor], prefix: str = "") -> Self:
@@ -33,11 +37,17 @@ class Ensemble:
             for code in range(MAX_CLASSES)
             if f"{(own := prefix + _expert_prefix(code))}mix" in tensors
         }
-        return cls([Network.from_tensors(tensors, own) for own in stored], experts)
+        parts = {
+            part: cls.from_tensors(tensors, prefix + part)
+            for part in (OPENING, MEASURES)
+            if f"{prefix}{part}mix" in tensors
+        }
+        return cls([Network.from_tensors(tensors, own) for own in stored], experts, parts)
 
     def tensors(self) -> dict[str, Tensor]:
         parts = {_member_prefix(at): one.tensors() for at, one in enumerate(self.members)}
         parts |= {_expert_prefix(code): one.tensors() for code, one in self.experts.items()}
+        parts |= {part: one.tensors() for part, one in self.parts.items()}
         return {prefix + name: own[name] for prefix, own in parts.items() for name in own}
 
     @property

@@ -95,9 +95,13 @@ class Hyperparameters:
         return replace(hyperparameters, max_steps=max_steps, min_gain=MIN_GAIN / settings.effort)
 
 
+def is_a_measure(span: Span) -> bool:
+    return span.positions is not None and span.size >= MIN_MEASURE_TOKENS
+
+
 def _large_width(rows: int, spans: Sequence[Span]) -> int:
     """What comes cheaply, or what the measures need, as far as the rows and the time allow."""
     cheap = min(math.sqrt(WIDTH_ALLOWANCE / len(spans)), 64)
-    measures = sum(s.positions is not None and s.size >= MIN_MEASURE_TOKENS for s in spans)
+    measures = sum(map(is_a_measure, spans))
     most = min(rows / ROWS_A_UNIT, math.sqrt(MAX_WIDTH_ALLOWANCE / len(spans)), MAX_WIDTH)
     return 8 * round(max(cheap, min(UNITS_A_MEASURE * measures, most)) / 8)

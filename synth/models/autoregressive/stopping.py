@@ -36,9 +36,13 @@ class WeightedRows(NamedTuple):
 
     @classmethod
     def of(cls, codes: Tensor, is_free: Tensor | None, people: Tensor | None) -> Self:
-        """Each person weighs the same, or one with many rows would decide when to stop."""
+        """Each person weighs the same, or one with many rows would decide when to stop.
+
+        With a context, each row is new evidence. A history of a row or two would then weigh as
+        much as a long one, and its luck would pass for a gap. So there each row weighs the same.
+        """
         weights = torch.ones(codes.shape[1], device=codes.device)
-        if people is not None:
+        if people is not None and is_free is None:
             _, whose, rows = people.unique(return_inverse=True, return_counts=True)
             weights /= rows[whose]
         weights /= weights.sum()

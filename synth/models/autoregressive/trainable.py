@@ -92,11 +92,15 @@ class TrainableNetwork(nn.Module):
         mix *= places[:count, None] > places
         # A class can tell few rows apart, so its weak links are cheap to keep. They are also what
         # a classifier that is trained on the drawn rows needs.
-        self.register_buffer("link_costs", (entropies / FULL_COST_ENTROPY).clamp(max=1) ** 2)
+        costs = (entropies / FULL_COST_ENTROPY).clamp(max=1) ** 2
+        # A parent's value is one piece of evidence however many rows share it, and a link from it
+        # that rests on less would learn to tell the families apart.
+        noise = torch.ones(len(spans)) if data.sharing is None else data.sharing[slots].sqrt()
+        self.register_buffer("link_costs", costs * noise)
         self.register_buffer("spans", slots)
         self.register_buffer("order", places.argsort())
         self.register_buffer("unused", unused[slots[:count]])
-        self.register_buffer("base_mix", CONTEXT_NORM * nn.functional.normalize(mix))
+        self.register_buffer("base_mix", CONTEXT_NORM * nn.functional.normalize(mix) / noise.sqrt())
         self.groups = nn.ModuleList(
             Tokens([spans[at] for at in group], hyperparameters, generator) for group in groups
         )

@@ -17,12 +17,14 @@ class TrainingSet:
 
     In a history or a database, a row comes with a context, such as its parent and the row before.
     `is_free` then marks the cells that the network draws. The others are given to it.
+    `sharing` has, for each span, how many rows share one value of it, as siblings do a parent's.
     """
 
     spans: Sequence[Span]
     codes: Tensor
     order: Sequence[int]
     is_free: Tensor | None = None
+    sharing: Tensor | None = None
 
     @classmethod
     def flat(cls, spans: Sequence[Span], codes: Tensor, lead: int | None = None) -> Self:

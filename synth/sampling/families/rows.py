@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from synth.columns.values import Allowed, Frame, State, Values
+from synth.constraints.balances import Balance
 from synth.constraints.unique import TakenCombinations
 from synth.context.joined import Rows
 from synth.context.keys import LEFT, previous_key
@@ -94,16 +95,18 @@ class TableDraw:
         return is_made
 
     def _try(self, at: np.ndarray, is_last: bool) -> np.ndarray:
+        is_first = not self._previous.places[at[0]]
+        network = self.network.opening if self.network and is_first else self.network
         batch = _DrawnBatch(
             at,
             self.rng,
-            network=self.network,
+            network=network,
             names=self._fitted.tokens,
             generator=self._generator,
             masks=self._masks,
         )
         self._sequence.visit(batch)
-        batch.frame, is_valid = self._completed(batch.frame)
+        batch.frame, is_valid = self._completed(batch.frame, is_last)
         # A pair that the source never has is still better than a history cut short.
         if not is_last:
             is_valid &= self._fitted.transformer.plan.exclusions.holds(batch.frame)
@@ -118,10 +121,11 @@ class TableDraw:
         self._sequence.keep(batch, chosen)
         return at[chosen]
 
-    def _completed(self, drawn: Frame) -> tuple[dict[str, Values], np.ndarray]:
+    def _completed(self, drawn: Frame, is_last: bool) -> tuple[dict[str, Values], np.ndarray]:
         """Every column, and which rows keep all constraints and limits."""
         fitted, formulas = self._fitted, self._fitted.stages[Stage.AFTER_ROW]
         frame, is_valid = fitted.transformer.plan.join(drawn)
+        signs = [f.keeps_sign(frame) for f in formulas if isinstance(f, Balance) and not is_last]
         for formula in formulas:
             frame[formula.column] = formula.applied(frame)
         if formulas:
@@ -135,7 +139,7 @@ class TableDraw:
             own, last = frame[fitted.order], frame[previous_key(fitted.order)]
             is_later = last.present & (own.numbers >= last.numbers)
             checks.append(~own.present | (last.states == State.UNUSED) | is_later)
-        return frame, np.logical_and.reduce([is_valid, *checks])
+        return frame, np.logical_and.reduce([is_valid, *signs, *checks])
 
 
 def _at_most(chances: torch.Tensor, lowest: np.ndarray, most: np.ndarray) -> torch.Tensor:
