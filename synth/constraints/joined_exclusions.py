@@ -1,6 +1,6 @@
 """Find the values that never occur with some of another row's, or at an end of a history."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -26,11 +26,14 @@ _END = Axis(exact=np.zeros(1, np.int64), states=[])
 
 
 def find_exclusions_across(
-    real: JoinedSearch, joins: list[Join], skipped: Collection[str]
+    real: JoinedSearch, joins: list[Join], skipped: Collection[str], beside: Sequence[Join] = ()
 ) -> list[Exclusions]:
     """One, or none. The `joins` lead to private rows; the row before brings both ends of the
-    history with it. A column that is `skipped` is so in the row before too."""
+    history with it. A column that is `skipped` is so in the row before too. The columns of the
+    rows `beside` it count as the row's own."""
     own, others = dict(islice(_axes(real, None, skipped), MAX_AXES)), {}
+    for join in beside:
+        own |= dict(islice(_axes(real, join, skipped), MAX_AXES))
     for join in joins:
         if join.to == To.PREVIOUS:
             others |= {PLACE: _END, LEFT: _END} | {join.key(c): axis for c, axis in own.items()}

@@ -147,8 +147,8 @@ def is_bound(real: JoinedSearch, ordering: Ordering, least_share: float = 0) -> 
 
 
 def find_link_bound(real: JoinedSearch, link: Link, fixed: Collection[str]) -> list[Ordering]:
-    """At most one time that is never before a time of a second, private parent: the closest pair,
-    which implies most of the others."""
+    """With the times of a second, private parent. The closest that it is never before comes first,
+    since that implies most of the others."""
 
     def usual_days(one: Ordering) -> float:
         lower, upper = real[one.lower], real[one.upper]
@@ -160,8 +160,8 @@ def find_link_bound(real: JoinedSearch, link: Link, fixed: Collection[str]) -> l
     if link.parent in real.graph.public:
         return []
     found = find_time_bounds(real, [Join.along(link)])
-    after = (one for one in found if reaches(one.lower) and one.upper not in fixed)
-    return sorted(after, key=usual_days)[:1]
+    free = (one for one in found if not any(key in fixed for key in one.subjects))
+    return sorted(free, key=usual_days)
 
 
 def adopt_gaps(search: Search, orderings: list[Ordering]) -> None:

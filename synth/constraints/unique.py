@@ -26,7 +26,9 @@ log = logging.getLogger(__name__)
 class TakenCombinations:
     """The combinations that one block has taken, for each group of columns that is unique.
 
-    Rules ask for the `required` groups. The `found` ones are kept while unused values last.
+    Rules ask for the `required` groups. The `found` ones are kept while unused values last. Each
+    group that is shared out multiplies the work, so a found one is only if it comes first, and is
+    otherwise kept within the block. Most follow from the first anyway.
     """
 
     required: list[list[str]]
@@ -42,8 +44,6 @@ class TakenCombinations:
             raise self._refusal("cannot be kept unique in a sample this large")
         if len(self.required) > 1 and self.blocks ** len(self.required) > MAX_BLOCKS:
             raise self._refusal("cannot be kept unique beside other such rules in so many rows")
-        while self.found and self.blocks ** len(self.groups) > MAX_BLOCKS:
-            self.found = self.found[:-1]
 
     @property
     def groups(self) -> list[list[str]]:
@@ -61,7 +61,7 @@ class TakenCombinations:
             if group in self.found:
                 is_exempt = ~np.logical_and.reduce([column.present for column in columns])
             # Rows with a null are thinned like the rest, or their share would grow.
-            is_lucky = rows % self.blocks == self.block
+            is_lucky = self._is_own(at, rows)
             rows = rows[np.where(is_exempt, is_lucky, self._is_new(at, hashes[at][rows]))]
         rows = rows[:most]
         for at, own in enumerate(hashes):
@@ -69,10 +69,14 @@ class TakenCombinations:
         self._check_progress(len(rows), is_done=len(rows) == most)
         return rows
 
+    def _is_own(self, at: int, numbers: np.ndarray) -> np.ndarray:
+        is_shared_out = at < max(len(self.required), 1)
+        return np.asarray((numbers % self.blocks == self.block) | (not is_shared_out))
+
     def _is_new(self, at: int, hashes: np.ndarray) -> np.ndarray:
         is_new = np.zeros(len(hashes), bool)
         is_new[np.unique(hashes, return_index=True)[1]] = True
-        is_new &= hashes % np.uint64(self.blocks) == self.block
+        is_new &= self._is_own(at, hashes)
         is_new[is_new] = ~np.isin(hashes[is_new], self._taken.get(at, hashes[:0]))
         return is_new
 

@@ -4,7 +4,8 @@ All here reads codes: a whole number for each value, and a negative one for a ro
 and so repeats nothing. A parent's row numbers are such codes.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -20,6 +21,8 @@ MAX_COLUMNS = 20
 MAX_SIZE = 3
 # A set counts if unrelated columns would repeat it for this many people.
 MIN_CHANCE_PEOPLE = 20
+# A set of learned columns alone must also be repeated by chance in this share of the rows.
+MIN_CHANCE_SHARE = 0.01
 TRIAL_ROWS = (500, 10_000)
 _MULTIPLIER = 0x5851F42D4C957F2D
 
@@ -114,22 +117,33 @@ class UniqueSearch:
     min_rows: int
     _orders: dict[Member, np.ndarray] = field(default_factory=dict)
 
-    def sets(self, known: Iterable[Iterable[Member]] = ()) -> Iterator[tuple[Member, ...]]:
-        """The smallest that hold none of the `known`. Among links, each has one at least."""
+    def sets(
+        self, known: Iterable[Iterable[Member]] = (), ids: Collection[Member] = ()
+    ) -> Iterator[tuple[Member, ...]]:
+        """The smallest that hold none of the `known`. Among links, each has one at least. A set
+        with neither a link nor one of the made-up `ids` is dear to keep, so it must matter more."""
         rows, found = len(self.people), [set(one) for one in known]
         pairs = rows * (rows - 1) / 2
         chances = {key: _equal_pairs(codes) / max(pairs, 1) for key, codes in self.codes.items()}
         usable = [key for key in chances if MIN_CHANCE_PEOPLE / 2 <= chances[key] * pairs < pairs]
-        has_links = any(isinstance(key, Link) for key in self.codes)
-        for size in range(2, MAX_SIZE + 1 + has_links):
+        links = {key for key in self.codes if isinstance(key, Link)}
+        parents, least = {*links, *ids}, np.inf if links else MIN_CHANCE_SHARE * rows
+        for size in range(2, MAX_SIZE + 1 + bool(links)):
             for members in combinations(usable[:MAX_COLUMNS], size):
-                if has_links and not any(isinstance(key, Link) for key in members):
+                expected = pairs * math.prod(chances[key] for key in members)
+                if expected < max(
+                    MIN_CHANCE_PEOPLE / 2, least if parents.isdisjoint(members) else 0
+                ):
                     continue
-                is_likely = pairs * np.prod([chances[k] for k in members]) >= MIN_CHANCE_PEOPLE / 2
-                is_new = is_likely and not any(one.issubset(members) for one in found)
+                is_new = not any(one.issubset(members) for one in found)
                 if is_new and self._is_unique(sorted(members, key=chances.__getitem__)):
                     found.append(set(members))
                     yield members
+
+    def is_distinct(self, key: Member) -> bool:
+        """Whether most of the rows that have a value have one of their own."""
+        codes = self.codes[key]
+        return bool(2 * codes.max(initial=0) > np.count_nonzero(codes >= 0))
 
     def is_beyond_chance(self, is_broken: np.ndarray, by_chance: np.ndarray) -> bool:
         least = max(MIN_CHANCE_PEOPLE, 4 * self.min_rows)

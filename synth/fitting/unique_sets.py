@@ -4,8 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.people import People
+from synth.columns.values import Values
 from synth.constraints.unique_sets import Member, UniqueSearch, UniqueSet, codes_of
+from synth.dataset.keys import repeats
 from synth.encoding.columns import Columns
+from synth.encoding.scale import scales_of
 from synth.fakers.kinds import Grouped
 from synth.fitted.decisions import Decisions
 from synth.fitted.transformer import Transformer
@@ -17,6 +20,7 @@ MAX_GROWTH = 1.5
 MAX_ROWS = 250_000
 # A column is a person's own if it changes in at most this share of their rows.
 MAX_CHANGED = 0.05
+NEIGHBOURS = 10
 
 
 def with_unique_sets(built: Transformer, table: pa.Table, decisions: Decisions) -> Transformer:
@@ -25,21 +29,39 @@ def with_unique_sets(built: Transformer, table: pa.Table, decisions: Decisions) 
 
 
 def flat_unique_sets(built: Transformer, table: pa.Table, decisions: Decisions) -> list[UniqueSet]:
-    columns, people = built.columns, decisions.people(table)
+    columns, people, typed = built.columns, decisions.people(table), decisions.typed(table)
     ids = [name for name, faker in columns.fakers.items() if isinstance(faker, Grouped)]
-    codes = table_codes(
-        columns, table, [*ids, *(n for n in columns.formats if n not in columns.fakers)]
-    )
+    learned = [name for name in columns.formats if name not in columns.fakers]
+    codes = table_codes(columns, typed, ids + learned)
     # A person's own values, such as a date of birth, differ only by the luck of who is there.
     codes = {n: own for n, own in codes.items() if n in ids or _varies_within(own, people)}
-    search = UniqueSearch(
-        codes, np.arange(len(table)) if people is None else people, decisions.min_rows
-    )
-    most = most_rows(len(table))
-    return [
-        one if set(ids) & set(one.columns) else one.model_copy(update={"most_rows": most})
-        for one in map(UniqueSet.of, search.sets(built.plan.unique))
+    whose = np.arange(len(table)) if people is None else people
+    search = UniqueSearch(codes, whose, decisions.min_rows)
+    alone = [
+        [name]
+        for name in scales_of(columns)
+        if name in codes and [name] not in built.plan.unique and search.is_distinct(name)
+        if search.is_beyond_chance(
+            repeats(codes[name]), _jittered_repeats(columns.read_column(typed, name))
+        )
     ]
+    bounded = {"most_rows": most_rows(len(table))}
+    return [
+        one if set(ids) & set(one.columns) else one.model_copy(update=bounded)
+        for one in map(UniqueSet.of, [*alone, *search.sets(built.plan.unique + alone, ids)])
+    ]
+
+
+def _jittered_repeats(values: Values) -> np.ndarray:
+    """Which would repeat, were each put anywhere on their grid between its near neighbours."""
+    rows, found = np.flatnonzero(values.present), np.zeros(len(values), bool)
+    if values.numbers.dtype.kind == "i" and len(rows) > 2 * NEIGHBOURS:
+        ticks = np.sort(values.numbers[rows])
+        ticks = ticks // max(np.gcd.reduce(np.diff(ticks)), 1)
+        low, high = ticks[: -2 * NEIGHBOURS], ticks[2 * NEIGHBOURS :]
+        drawn = np.random.default_rng(0).integers(low, high, endpoint=True)
+        found[rows[: len(drawn)]] = repeats(np.unique(drawn, return_inverse=True)[1])
+    return found
 
 
 def most_rows(learned: int) -> int:

@@ -3,9 +3,12 @@
 import numpy as np
 
 from synth.columns.values import State, Values
+from synth.constraints.exclusions import Exclusions
+from synth.constraints.joined_exclusions import find_exclusions_across
 from synth.constraints.joined_search import MIN_FAMILIES
 from synth.constraints.unique_sets import joint
 from synth.constraints.usual_copies import MIN_EXCESS
+from synth.context.keys import Join
 from synth.dataset.graph import Link
 from synth.dataset.keys import NULL, ORPHAN
 from synth.dataset.tables import looked_up
@@ -38,6 +41,16 @@ def side_link(real: RealRows, link: Link) -> SideLink:
         traits=_telling_traits(real, link),
         has_levels=link.parent == link.child and real.are_many(levels(rows) > 0, MIN_FAMILIES),
     )
+
+
+def parent_exclusions(real: RealRows, side: SideLink) -> list[Exclusions]:
+    """Only with its traits: any other value may be absent by the luck of who the parents are.
+    In a tree, the levels decide."""
+    join = Join.along(side.link)
+    if not side.traits or side.has_levels:
+        return []
+    others = real.columns[side.link.parent].formats.keys() - set(side.traits)
+    return find_exclusions_across(real, [join], {*map(join.key, others)}, beside=real.ancestors)
 
 
 def parent_parts(real: RealRows, side: SideLink) -> dict[str, Values]:

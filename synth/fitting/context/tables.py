@@ -29,7 +29,7 @@ from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.recurring import find_recurring
 from synth.fitting.context.repeats import MAX_KIND_TOKENS, find_kinds, is_repeated
 from synth.fitting.context.seasons import find_seasons
-from synth.fitting.context.second_parents import side_link
+from synth.fitting.context.second_parents import parent_exclusions, side_link
 from synth.fitting.context.siblings import find_alignments, related_siblings
 from synth.fitting.context.steps import find_steps
 from synth.fitting.context.unique_sets import find_unique_sets
@@ -215,6 +215,8 @@ def _with_context(
         *(one for one in found if not any(_is_settled_by(one, rule) for rule in declared)),
     ]
     links = [side_link(real, link) for link in real.graph.side_links(real.name)]
+    if find_relations:
+        found += [one for side in links for one in parent_exclusions(real, side)]
     fitted = real.fitted.changed(constraints=found, links=links)
     fitted = fitted.changed(steps=find_steps(real, fitted), recurring=find_recurring(real, fitted))
     if find_relations:

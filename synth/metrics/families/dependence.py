@@ -39,7 +39,11 @@ def lost_across(three: Sequence[RealRows]) -> Figure | None:
 
 def _binned(rows: RealRows, name: str) -> list[np.ndarray]:
     """Each learned column in at most BINS + 1 bins, which the training rows have set."""
-    return list(Traits(rows.fitted_tables, {}, BINS, BINS).own(rows_of(rows, name)).values())
+    return list(
+        Traits(rows.fitted_tables, {}, BINS, BINS, ranks_rebuilt=False)
+        .own(rows_of(rows, name))
+        .values()
+    )
 
 
 def lost_of(pairs: list[Pairs], families: list[np.ndarray]) -> Figure | None:

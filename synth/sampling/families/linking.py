@@ -7,15 +7,18 @@ import numpy as np
 from synth.columns.values import Values, row_hashes
 from synth.constraints.unique_sets import UniqueSet
 from synth.context.joined import JoinedRows, Rows
+from synth.context.keys import Join, split_key
 from synth.dataset.graph import Graph, Link
 from synth.dataset.keys import repeats
 from synth.errors import TrainingError
 from synth.fitted.dataset import FittedDataset
-from synth.fitted.table import FittedTable, SideLink
+from synth.fitted.table import FittedTable, SideLink, Stage
 from synth.sampling.blocks import Block
 from synth.sampling.families.parents import PrivateParents, PublicParents
 
 ROUNDS = 200
+# The later rounds are left to the key, which must hold.
+FOUND_ROUNDS = 150
 
 
 def linked_rows(
@@ -74,16 +77,17 @@ def _chooser(
 
 
 def _to_choose_again(fitted: FittedTable, rows: JoinedRows, turn: int) -> dict[Link, np.ndarray]:
-    """For each second parent, the rows that repeat a key or a unique set of which it is part."""
-    sides, again = [side.link for side in fitted.links], {}
-    key = UniqueSet.key_of(rows.graph, rows.name)
-    # The last turns are left to the key, which must hold.
-    for one in [key, *(fitted.unique_sets if turn < 0.75 * ROUNDS else [])]:
-        if links := [link for link in one.links if link in sides]:
-            is_key = one is key
-            mask = _repeated_keys(fitted, rows) if is_key else one.repeats(rows.frame, rows.parents)
-            again |= {link: mask | again.get(link, False) for link in links if mask.any()}
-    return {link: np.flatnonzero(mask) for link, mask in again.items()}
+    """For each second parent, the rows that break something of which it is part."""
+    sides, key = [side.link for side in fitted.links], UniqueSet.key_of(rows.graph, rows.name)
+    faults = [(key.links, _repeated_keys(fitted, rows))] if set(key.links) & set(sides) else []
+    if turn < FOUND_ROUNDS:
+        sets = (one for one in fitted.unique_sets if set(one.links) & set(sides))
+        faults += [(one.links, one.repeats(rows.frame, rows.parents)) for one in sets]
+        for one in fitted.stages[Stage.LINKING]:
+            joins = [split_key(subject)[0] for subject in one.subjects]
+            faults.append(([link for link in sides if Join.along(link) in joins], ~one.holds(rows)))
+    masks = {link: [mask for links, mask in faults if link in links] for link in sides}
+    return {link: np.flatnonzero(np.any(own, 0)) for link, own in masks.items() if np.any(own)}
 
 
 def _repeated_keys(fitted: FittedTable, rows: JoinedRows) -> np.ndarray:

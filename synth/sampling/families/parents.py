@@ -40,10 +40,11 @@ class PublicParents:
         order = self.dataset.public_tables[self.side.link.parent].rows
         drawn = self.rows.frame[link_key(self.side.link)][at]
         ranks = np.where(drawn.present, drawn.numbers, -1)
-        if turn or self.blocks > 1:
+        if (turn or self.blocks > 1) and len(order):
             steps = np.round(self.rng.normal(0, 1 + turn / 4, len(at))).astype(int) * bool(turn)
-            moved = (ranks // self.blocks + steps) * self.blocks + self.block
-            moved = np.where(drawn.present & (moved >= 0) & (moved < len(order)), moved, ranks)
+            own = np.arange(self.block % len(order), len(order), self.blocks)
+            moved = own[np.clip(ranks // self.blocks + steps, 0, len(own) - 1)]
+            moved = np.where(drawn.present, moved, -1)
             ranks = np.where(self._copied[moved] == self._copied[ranks], moved, ranks)
         return looked_up(order, ranks, -1)
 

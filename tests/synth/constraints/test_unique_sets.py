@@ -54,6 +54,21 @@ def test_learned_columns_stay_unique_while_their_values_last(caplog):
     assert "ran out of unused values" in caplog.text
 
 
+def test_learned_columns_stay_unique_across_blocks(monkeypatch):
+    monkeypatch.setattr(sampler, "MAX_BLOCK_ROWS", 150)
+    assert not fitted(seats).sample(400, seed=1).to_pandas().duplicated(["hall", "seat"]).any()
+
+
+def test_a_series_has_one_row_a_day_and_a_measurement_may_repeat():
+    rng = np.random.default_rng(0)
+    days = pd.to_datetime(rng.choice(900, 500, replace=False), unit="D")
+    model = Synthesizer(model="independent").fit(
+        pd.DataFrame({"day": days, "x": rng.normal(size=500).round(4)})
+    )
+    assert model.relations == ["no two rows share 'day'"]
+    assert model.sample(500, seed=1).to_pandas().day.is_unique
+
+
 @pytest.mark.parametrize(("repeating", "is_found"), [(0, True), (4, True), (5, False)])
 def test_fewer_than_min_rows_people_cannot_undo_a_set(repeating, is_found):
     people, days = np.divmod(np.arange(600), 10)

@@ -79,7 +79,7 @@ def while_out(loans):
 
 def test_a_private_parent_suits_the_row_and_is_not_taken_twice():
     joined = made()["members"].merge(made()["people"]).merge(made()["clubs"], on="club")
-    assert (joined.town_x == joined.town_y).mean() > 0.9
+    assert (joined.town_x == joined.town_y).all()
     assert not joined.duplicated(["id", "club"]).any()
 
 
@@ -124,12 +124,13 @@ def test_a_reply_is_never_older_than_its_post():
     posts = pd.DataFrame({"id": range(900), "at": pd.to_datetime(days, unit="D")})
     posts["to"] = pd.Series(first, dtype="Int64").mask(first == posts.id)
     about = {"posts": {"key": "id", "parents": {"to": "posts"}}}
-    fitted = DatabaseSynthesizer(root="posts", tables=about, options={"steps": 5}).fit(
+    fitted = DatabaseSynthesizer(root="posts", tables=about, options={"steps": 100}).fit(
         {"posts": posts}
     )
     drawn = fitted.sample(900, seed=1)["posts"].to_pandas().set_index("id")
     replies = drawn.dropna()
     assert len(replies) > 500
+    assert (replies["at"] - drawn["at"][replies.to].to_numpy()).median() < pd.Timedelta(days=40)
     assert (replies["at"].to_numpy() >= drawn["at"][replies.to].to_numpy()).all()
 
 
