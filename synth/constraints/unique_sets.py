@@ -152,8 +152,9 @@ class UniqueSearch:
     def _is_unique(self, members: Sequence[Member]) -> bool:
         columns = [self.codes[key] for key in members]
         if members[0] not in self._orders:
-            self._orders[members[0]] = np.argsort(-columns[0])
-        # Rows that share the first member show a repeat soonest.
+            counts = np.bincount(np.maximum(columns[0], -1) + 1)[np.maximum(columns[0], -1) + 1]
+            self._orders[members[0]] = np.lexsort([columns[0], -counts * (columns[0] >= 0)])
+        # Rows that share one of the first member's commonest values show a repeat soonest.
         for rows in (self._orders[members[0]][:count] for count in TRIAL_ROWS):
             if self._holders(rows[repeats(joint([own[rows] for own in columns]))]) >= self.min_rows:
                 return False

@@ -51,7 +51,7 @@ class Traits:
             own, support = rows.frame[column], fitted.support(column)
             if column in fitted.scales and self.ranks_rebuilt and column not in fitted.encoders:
                 lower = np.searchsorted(np.sort(own.numbers[own.present]), own.numbers)
-                codes = lower * self.bins // max(np.count_nonzero(own.present), 1)
+                codes = lower * self.bins // max(int(own.present.sum()), 1)
                 found[column] = np.where(own.present, codes, self.bins)
             elif column in fitted.scales:
                 found[column] = level_token(own, support).codes * self.bins // LEVELS

@@ -1,5 +1,6 @@
 """Find what the rows of one parent never share: values, other parents, or a period of time."""
 
+from collections.abc import Iterable
 from itertools import permutations
 
 import numpy as np
@@ -30,7 +31,7 @@ def find_unique_sets(real: RealRows, fitted: FittedTable) -> list[UniqueSet]:
         UniqueSearch(codes, real.families, real.min_rows),
         UniqueSet.key_of(graph, real.name),
     )
-    known = [*plan.unique, *([key.members] if key.members else [])]
+    known: list[Iterable[Member]] = [*plan.unique, *([key.members] if key.members else [])]
     found = [UniqueSet.of(members) for members in search.sets(known)]
     times = [name for name in names if name in real.scales and real.scales[name].is_instant]
     for link in graph.side_links(real.name):
