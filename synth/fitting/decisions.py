@@ -98,7 +98,7 @@ class DatasetDecisions(Stored):
         # Who is pointed at cannot be told from one table.
         found = {one.name: one.model_copy(update={"describes": []}) for one in own}
         for column in self.graph.foreign_columns(name):
-            reason = "it is the key of a made-up row"
+            reason = "it points at a row of another table"
             found[column] = Treatment(name=column, role=Role.TEXT, fake=Fake.CODE, reason=reason)
         for column in (column for table, column in self.folding.lists.values() if table == name):
             reason = "its items are learned as rows"
