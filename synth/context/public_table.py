@@ -54,7 +54,7 @@ def _columns(graph: Graph, tables: Tables, name: str) -> Named:
 
 def _looked_up(graph: Graph, tables: Tables, name: str) -> Named:
     """The columns of its parents, and of theirs, for each of its rows."""
-    found = {}
+    found: Named = {}
     for link in (link for link in graph.links if link.child == name != link.parent):
         rows, ids = parent_rows(graph, tables, link), graph.foreign_columns(link.parent)
         theirs = _columns(graph, tables, link.parent) | _looked_up(graph, tables, link.parent)

@@ -65,6 +65,8 @@ def _groups(
     for _ in range(ROUNDS):
         groups[again] = rng.permutation(groups[again])
         again = np.flatnonzero(np.any([repeats(joint([groups, own])) for own in keys], axis=0))
+        if not len(again):
+            break
     for row in again:
         is_free = np.ones(groups.max() + 1, bool)
         for own in (own for own in keys if own[row] >= 0):
