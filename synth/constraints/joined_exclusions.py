@@ -22,6 +22,8 @@ from synth.spec.columns import Role
 MAX_AXES = 30
 """Of each row."""
 MAX_NUMBER_LEVELS = 20
+MIN_TIME_SPIKE = 3
+"""Times as many rows as the next most frequent time has."""
 _END = Axis(exact=np.zeros(1, np.int64), states=[])
 
 
@@ -31,7 +33,7 @@ def find_exclusions_across(
     """One, or none. The `joins` lead to private rows; the row before brings both ends of the
     history with it. A column that is `skipped` is so in the row before too. The columns of the
     rows `beside` it count as the row's own."""
-    own, others = dict(islice(_axes(real, None, skipped), MAX_AXES)), {}
+    own, others = dict(islice(_axes(real, None, skipped), MAX_AXES)), dict[str, Axis]()
     for join in beside:
         own |= dict(islice(_axes(real, join, skipped), MAX_AXES))
     for join in joins:
@@ -58,27 +60,25 @@ def _axes(
     for column, support in real.all_supports[table].items():
         is_computed = not join and real.is_computed(column)
         if (key := join.key(column) if join else column) not in skipped and not is_computed:
-            exact = _told_apart(support, real[key], roles.get(column))
+            exact = _told_apart(support, real[key], roles.get(column, Role.CATEGORY))
             axis = Axis(exact=exact, states=support.states)
             cells = axis.cells(real[key])
             if real.are_many(cells != np.bincount(cells).argmax(), MIN_FAMILIES):
                 yield key, axis
 
 
-def _told_apart(support: Histogram, values: Values, role: Role | None) -> np.ndarray:
+def _told_apart(support: Histogram, values: Values, role: Role) -> np.ndarray:
     """All the values of a column that has few, and else its spikes. A quantity keeps only one,
-    such as zero: that its far ends never meet is no more than a correlation."""
-    exact, is_number = support.exact, role == Role.NUMBER
-    if role == Role.TIME:
-        return exact[:0]
-    if (
-        len(exact) <= (MAX_NUMBER_LEVELS if is_number else MAX_COUNTED_VALUES)
-        and not support.ranges
-    ):
-        return exact
-    counts = np.bincount(Axis(exact=exact, states=[]).cells(values))[: len(exact)]
-    least = max(SPIKE_SHARE * len(values), counts.max(initial=0) * is_number)
-    return exact[np.flatnonzero(counts >= least)]
+    such as zero: that its far ends never meet is no more than a correlation. A time keeps one that
+    stands out, such as 9999-12-31."""
+    most = {Role.NUMBER: MAX_NUMBER_LEVELS, Role.TIME: 0}.get(role, MAX_COUNTED_VALUES)
+    if len(support.exact) <= most and not support.ranges:
+        return support.exact
+    distinct, counts = np.unique(values.numbers[values.present], return_counts=True)
+    second, top = np.sort(np.append(counts, [0, 0]))[-2:]
+    least = {Role.NUMBER: top, Role.TIME: MIN_TIME_SPIKE * second}.get(role, 0)
+    spikes = distinct[counts >= max(least, SPIKE_SHARE * len(values))]
+    return support.exact[np.isin(support.exact, spikes)]
 
 
 def _families(

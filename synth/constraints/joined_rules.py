@@ -14,6 +14,7 @@ from synth.constraints.sums import Sum
 from synth.context.keys import Join, To
 from synth.dataset.folding import JoinedRule
 from synth.encoding.columns import Columns
+from synth.fakers.kinds import Faker
 from synth.parsing.schema import serialized
 from synth.spec.rules import SumRule
 
@@ -27,7 +28,7 @@ def joined_constraints(real: JoinedSearch, rules: Sequence[JoinedRule]) -> list[
         columns = _columns(real, one)
         frame = {name: real[key] for name, key in keys.items()}
         reader = RuleReader(columns, frame, real.min_rows, real.families)
-        read = reader.constraints(one.rule)
+        read: Sequence[RuleConstraint] = reader.constraints(one.rule)
         if isinstance(one.rule, SumRule):  # Drawing again would hardly ever hit a sum.
             own = (s for s in reader.solved_sums(one.rule) if s.column not in one.origins)
             read = [s for s in own if real.is_free(s.column) and real.can_set(*s.subjects)][:1]
@@ -38,7 +39,7 @@ def joined_constraints(real: JoinedSearch, rules: Sequence[JoinedRule]) -> list[
 
 
 def _columns(real: JoinedSearch, one: JoinedRule) -> Columns:
-    fields, formats, fakers = [], {}, {}
+    fields, formats, fakers = [], {}, dict[str, Faker]()
     for name in one.rule.names:
         table, column = one.origins.get(name, (real.name, name))
         if column not in (theirs := real.columns[table]).formats:

@@ -143,7 +143,7 @@ def is_bound(real: JoinedSearch, ordering: Ordering, least_share: float = 0) -> 
         ordering.holds({ordering.lower: one, ordering.upper: upper}) for one in (lower, lower[rows])
     )
     is_telling = np.count_nonzero(~by_chance) >= least_share * len(both)
-    return is_telling and real.shows(~kept, ~by_chance)
+    return bool(is_telling) and real.shows(~kept, ~by_chance)
 
 
 def find_link_bound(real: JoinedSearch, link: Link, fixed: Collection[str]) -> list[Ordering]:

@@ -1,6 +1,8 @@
 """What holds between a row, the row before and its parent is kept, and the gate checks it."""
 
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -77,7 +79,9 @@ def contracts(count=400, seed=0):
 
 @cache
 def drawn():
-    made = DatabaseSynthesizer(**SCHEMA, **QUICK).fit(contracts()).sample(600, seed=1)
+    with TemporaryDirectory() as folder:
+        DatabaseSynthesizer(**SCHEMA, **QUICK).fit(contracts()).save(Path(folder) / "model")
+        made = DatabaseSynthesizer.load(Path(folder) / "model").sample(600, seed=1)
     rows = made["terms"].to_pandas().merge(made["people"].to_pandas())
     assert rows.id.nunique() == 600
     return rows, rows.groupby("id").shift(), rows.groupby("id").tail(1)
@@ -141,6 +145,15 @@ def test_periods_in_file_order_never_overlap_and_keep_a_rule_on_a_fixed_column()
     assert len(gaps) > 400
     assert gaps.between(DAY, 8 * DAY).all()
     assert (rows.joined < rows.start).all()
+
+
+def test_only_the_last_period_is_open():
+    real, never = stays().astype({"end": "datetime64[s]"}), pd.Timestamp("2200-12-31")
+    real.loc[real.groupby("who").tail(1).index, "end"] = never
+    model = DatabaseSynthesizer(history={"of": "who", "order": "start"}, **QUICK)
+    rows = model.fit(real).sample(200, seed=1).to_pandas()
+    assert ((rows.end == never) == ~rows.who.duplicated(keep="last")).all()
+    assert len(rows) == pytest.approx(len(real), rel=0.1)
 
 
 @pytest.mark.parametrize(
