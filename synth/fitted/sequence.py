@@ -279,7 +279,7 @@ class TokenSequence:
         keys = [*fitted.transformer.columns.formats, *fitted.encoders]
         frame = {key: Values.of(none) for key in keys}
         gaps = [step.key("gap") for step in fitted.steps]
-        gaps += [one.key for one in (*fitted.number_steps, *fitted.usual_copies)]
+        gaps += [one.key for one in fitted.number_steps] + [one.key for one in fitted.usual_copies]
         gaps += [side.copy_key for side in fitted.links if side.usually]
         keys = [*(one.key for one, _ in self._offers), *gaps, *self._keys]
         drawn = [key for key in keys if len(fitted.encoders[key].counts) > 1]

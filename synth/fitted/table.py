@@ -167,6 +167,11 @@ class FittedTable(Stored):
         return [one for one in self.constraints if isinstance(one, SiblingTotal)]
 
     @property
+    def written_copies(self) -> list[Equality | UsualCopy]:
+        """Those that are made once the rows are written."""
+        return [*self.copies, *(one for one in self.usual_copies if not one.counterpart)]
+
+    @property
     def derived_columns(self) -> set[str]:
         """The totals and the copies, which keep to no values of their own."""
         return {one.column for one in (*self.stages[Stage.AFTER_CHILDREN], *self.copies)}

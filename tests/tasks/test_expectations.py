@@ -142,6 +142,20 @@ def test_a_rule_on_a_missing_column_is_a_spec_error(failures):
         )
 
 
+def test_a_rule_that_reads_a_parent_is_left_to_the_gate():
+    rules = [{"order": ["amount", "people.limit"]}, {"range": "amount", "min": 0}]
+    tables = {"people": {"key": "id"}, "t": {"parents": {"id": "people"}, "rules": rules}}
+    rows = pa.table({"id": [1, 2], "amount": [3, 4]})
+    whole, decided = spec(root="people", tables=tables), decide(rows, spec())
+    for suite in (
+        source_suite(whole, "t", rows.schema, decided),
+        output_suite(whole, "t", rows, decided),
+    ):
+        words = " ".join(one.words for one in suite)
+        assert "0 <= 'amount'" in words
+        assert "people.limit" not in words
+
+
 def test_data_docs_name_the_table_as_text_and_show_no_column_of_flags(tmp_path):
     pq.write_table(table(), tmp_path / "t.parquet")
     rule = holds("ends after it starts", lambda rows: np.zeros(len(rows), bool))

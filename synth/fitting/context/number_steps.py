@@ -26,7 +26,8 @@ MAX_MISSED = 0.1
 
 def find_number_steps(real: RealRows, fitted: FittedTable) -> list[NumberStep]:
     """`fitted` has the constraints across rows, and the steps in time."""
-    taken = fitted.worked_out | {step.column for step in (*fitted.steps, *fitted.usual_copies)}
+    taken = fitted.worked_out | {step.column for step in fitted.steps}
+    taken |= {copy.column for copy in fitted.usual_copies}
     found = [
         _best_step(real, column, keeps_direction(fitted, column))
         for column in real.numbers

@@ -239,7 +239,8 @@ def _with_tokens(
     fitted = fitted.changed(extra={k: _tokens(real, v, settings) for k, v in parts.items()})
     if not fitted.has_siblings:
         return fitted
-    stepped = {step.column for step in (*fitted.steps, *fitted.number_steps, *fitted.usual_copies)}
+    stepped = {step.column for step in fitted.steps} | {one.column for one in fitted.number_steps}
+    stepped |= {copy.column for copy in fitted.usual_copies}
     keys = [*fitted.transformer.encoders, *(link_key(side.link) for side in fitted.links)]
     keys = [key for key in keys if column_of(key) not in fitted.worked_out]
     sizes = {key: len(fitted.encoders[key].counts) for key in keys}

@@ -109,8 +109,7 @@ class FamilySampler:
                     tables[name] = tables[name].append_column(field, _cast(values, field, link))
         for name in rows:
             joined = JoinedRows(graph, name, rows, parents, tables)
-            fitted = fitted_dataset.fitted_tables[name]
-            for copy in (*fitted.copies, *(c for c in fitted.usual_copies if not c.counterpart)):
+            for copy in fitted_dataset.fitted_tables[name].written_copies:
                 tables[name] = _with_column(tables[name], copy.column, copy.written(joined))
         return {name: tables[name] for name in rows}
 
