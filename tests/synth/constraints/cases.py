@@ -14,6 +14,7 @@ from synth.constraints.echoes import Echo
 from synth.constraints.elapsed import Elapsed
 from synth.constraints.equalities import Equality
 from synth.constraints.exclusions import Exclusions
+from synth.constraints.extremes import Extreme
 from synth.constraints.group_ranges import GroupRange
 from synth.constraints.limits import Combinations, Within
 from synth.constraints.lookups import Lookup
@@ -168,6 +169,7 @@ def families(people=120):
     orders["town"], orders["points"] = town[buyer], rng.integers(-50, 90, len(buyer))
     orders["balance"] = orders.groupby("buyer").points.cumsum()
     orders["total"] = (lines.price * lines.pieces).groupby(order).sum()
+    orders["most"] = lines.groupby("order").pieces.max()
     parcels = pd.DataFrame({"order": np.repeat(orders.order.to_numpy(), 2)})
     pieces = lines.groupby("order").pieces.sum().to_numpy()
     first = rng.integers(0, pieces + 1)
@@ -200,6 +202,11 @@ def _is_total(tables):
     return (orders.total - orders.order.map(sums)).abs() <= orders.order.map(
         lines.order.value_counts()
     )
+
+
+def _is_greatest(tables):
+    orders = tables["orders"]
+    return orders.most == orders.order.map(tables["lines"].groupby("order").pieces.max())
 
 
 def _is_all_packed(tables):
@@ -236,6 +243,7 @@ ACROSS_ROWS = {
     ),
     "balance": _across(Balance, "orders", "balance", _adds_up),
     "total": _across(Total, "orders", "total", _is_total),
+    "extreme": _across(Extreme, "orders", "most", _is_greatest),
     "sibling total": _across(SiblingTotal, "parcels", "packed", _is_all_packed),
 }
 CASES = WITHIN_A_ROW | ACROSS_ROWS
