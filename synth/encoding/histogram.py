@@ -13,6 +13,8 @@ from synth.columns.values import Allowed, State, Values
 from synth.encoding.ranges import Ranges
 from synth.storage.stored import Numbers, Stored
 
+OUTLINE_RANGES = 64
+
 
 class Histogram(Stored):
     exact: Numbers
@@ -45,12 +47,20 @@ class Histogram(Stored):
         return [min(ends), max(ends)] if ends else []
 
     def outline(self) -> "Histogram":
-        """One that supports the same values, and says nothing of how often each occurs."""
+        """One that supports the same values, in a few ranges of about equal weight. They are
+        enough to tell a value's rank."""
         exact, ranges = self.exact, self.ranges
         if ranges:
-            exact = exact[~ranges.contain(exact)]
-            ranges = Ranges(edges=ranges.edges[[0, -1]], step=ranges.step, taken=np.zeros(0, int))
-        counts = np.ones(len(exact) + bool(ranges) + len(self.states), int)
+            is_inside = np.append(ranges.contain(exact), np.ones(len(ranges), bool))
+            starts = np.concatenate([exact, ranges.edges[:-1]])[is_inside]
+            order = np.argsort(starts, kind="stable")
+            weights = self.counts[: self.first_state][is_inside][order]
+            parts = (np.cumsum(weights) - weights) * OUTLINE_RANGES // weights.sum()
+            firsts = starts[order][np.unique(parts, return_index=True)[1]]
+            edges = np.unique(np.concatenate([firsts, ranges.edges[[0, -1]]]))
+            exact = exact[~is_inside[: len(exact)]]
+            ranges = Ranges(edges=edges, step=ranges.step, taken=np.zeros(0, int))
+        counts = np.ones(len(exact) + len(ranges or ()) + len(self.states), int)
         return Histogram(exact=exact, ranges=ranges, states=self.states, counts=counts)
 
     def nearest_cells(self, values: Values) -> np.ndarray:

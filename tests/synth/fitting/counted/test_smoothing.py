@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from synth.columns.people import Threshold
 from synth.columns.values import ANY, Values
+from synth.context.tokens import LEVELS, level_token
 from synth.fitting.counted.histograms import fit_histogram, weighted
 from synth.fitting.counted.pieces import Pieces, Points, best_edges
 from synth.fitting.counted.smoothing import smoothed
@@ -57,6 +58,13 @@ def test_a_piece_recovers_a_known_rate_and_a_break_is_found_where_it_is():
     assert pieces.edges.tolist() == [0, 1, 2]
     assert pieces.rates == pytest.approx([3, 0], abs=0.01)
     assert pieces.below(np.array([0.5, 1.5])) == pytest.approx([3270.3, 5000], abs=2)
+
+
+@pytest.mark.parametrize("shape", ["normal", "cents"])
+def test_an_outline_still_tells_each_values_rank(shape):
+    numbers = SHAPES[shape](np.random.default_rng(0), 3000)
+    levels = level_token(Values.of(numbers), counted_of(numbers).outline()).codes
+    assert np.abs(levels / LEVELS - stats.rankdata(numbers) / len(numbers)).max() < 0.04
 
 
 @pytest.mark.parametrize("rows", [40, 3000])
