@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from synth.columns.values import Allowed, Frame, Values
+from synth.columns.values import Allowed, Frame, State, Values
 from synth.constraints.base import Constraint, Split
 from synth.constraints.joined_search import MAX_BROKEN, JoinedSearch
 from synth.constraints.search import MIN_CHANCE_BREAKS, Losses, Search, sentinels
@@ -19,6 +19,7 @@ MIN_LEVELS = 8
 MIN_CHANCE_SHARE = 0.01
 # A column is learned as a gap if the gap's spread is below this share of its own.
 MAX_GAP_SPREAD = 0.15
+BETWEEN_DISCOUNT = 0.5
 # Dates that follow each other are more plainly meant to, so more may be out of order.
 MAX_BROKEN_DATES = 0.1
 MAX_ORDERINGS = 200
@@ -65,6 +66,7 @@ class Gap(Split):
     Bins of the column itself would be wider than that distance, and so would lose it. `in_days`
     counts whole days and keeps the column's own time of day. Otherwise the distance is counted
     from the anchor rounded down to the column's grid, `phase` plus a multiple of `step`.
+    With `has_rest`, the rows that have no anchor learn the column itself.
     """
 
     kind: Literal["gap"] = "gap"
@@ -73,28 +75,47 @@ class Gap(Split):
     in_days: bool
     step: int
     phase: int
+    has_rest: bool = False
 
     @property
     def inputs(self) -> list[str]:
-        parts = ["gap", "clock"] if self.in_days else ["gap"]
-        return [self.anchor] + [part_of(self.column, part) for part in parts]
+        return [self.anchor, *self._parts] + [self._rest] * self.has_rest
+
+    @property
+    def _parts(self) -> list[str]:
+        return [part_of(self.column, part) for part in ["gap"] + ["clock"] * self.in_days]
+
+    @property
+    def _rest(self) -> str:
+        return part_of(self.column, "rest")
 
     def split(self, frame: Frame) -> dict[str, Values]:
         own = frame[self.column]
         position, *clock = self.scale.to_local(own.numbers) if self.in_days else [own.numbers]
-        return self._as_parts(self.inputs[1:], [position - self._origin(frame), *clock], own)
+        parts = self._as_parts(self._parts, [position - self._origin(frame), *clock], own)
+        if not self.has_rest:
+            return parts
+        is_anchored = frame[self.anchor].present
+        parts = {key: part.marked(~is_anchored, State.UNUSED) for key, part in parts.items()}
+        return parts | {self._rest: own.marked(is_anchored, State.UNUSED)}
 
     def join(self, frame: Frame) -> Values:
-        gap, *clock = (frame[key] for key in self.inputs[1:])
+        gap, *clock = (frame[key] for key in self._parts)
         numbers = self._origin(frame) + gap.numbers
         if clock:
             numbers = self.scale.from_local(numbers, clock[0].numbers)
-        is_valid = np.logical_and.reduce([frame[key].present for key in self.inputs])
-        return self._as_column(numbers, is_valid, gap)
+        is_valid = np.logical_and.reduce(
+            [frame[key].present for key in (self.anchor, *self._parts)]
+        )
+        own = self._as_column(numbers, is_valid, gap)
+        return (
+            own.replaced(~frame[self.anchor].present, frame[self._rest]) if self.has_rest else own
+        )
 
     def narrow(self, allowed: Allowed) -> dict[str, Allowed]:
         only = None if allowed.has_numbers else frozenset[int | float]()
-        return {self.inputs[1]: Allowed(only=only, states=self._head_states(allowed))}
+        head = {self.head: Allowed(only=only, states=self._head_states(allowed))}
+        return head | ({self._rest: allowed} if self.has_rest else {})
 
     def _origin(self, frame: Frame) -> np.ndarray:
         numbers = frame[self.anchor].numbers
@@ -165,10 +186,19 @@ def find_link_bound(real: JoinedSearch, link: Link, fixed: Collection[str]) -> l
 
 
 def adopt_gaps(search: Search, orderings: list[Ordering]) -> None:
-    spreads = [(_gap_spread(search, ordering), ordering) for ordering in orderings]
-    for spread, ordering in sorted(spreads, key=lambda pair: pair[0]):
-        if spread < MAX_GAP_SPREAD and search.keeps_values(ordering.lower, ordering.upper):
-            search.adopt(_fit_gap(search, ordering))
+    """From the anchor that gives the least spread. A time that lies between that anchor and the
+    column is preferred, or the column would often be drawn before it, and short gaps be lost."""
+    spreads = {(one.lower, one.upper): _gap_spread(search, one) for one in orderings}
+
+    def cost(one: Ordering) -> float:
+        earlier = (low for low, high in spreads if high == one.lower)
+        is_between = one.upper_scale.is_instant and any((e, one.upper) in spreads for e in earlier)
+        return spreads[one.lower, one.upper] * (BETWEEN_DISCOUNT if is_between else 1)
+
+    for one in sorted(orderings, key=cost):
+        is_close = spreads[one.lower, one.upper] < MAX_GAP_SPREAD
+        if is_close and search.keeps_values(one.lower, one.upper):
+            search.adopt(_fit_gap(search, one))
 
 
 def _ordered_in_trial(search: Search) -> Iterator[tuple[str, str]]:
@@ -245,14 +275,15 @@ def _is_implied(search: Search, ordering: Ordering, found: dict[tuple[str, str],
 def _ordinary_rows(search: Search, ordering: Ordering) -> tuple[Values, Values]:
     lower, upper = search.frame[ordering.lower], search.frame[ordering.upper]
     rows = upper.present & ~np.isin(upper.numbers, sentinels(search, ordering.upper))
-    return lower[rows], upper[rows]
+    return lower[rows & lower.present], upper[rows & lower.present]
 
 
 def _gap_spread(search: Search, ordering: Ordering) -> float:
     """The spread of the gap as a share of the upper column's own; 1 where a gap cannot serve."""
     lower, upper = _ordinary_rows(search, ordering)
     is_mixed = (lower.numbers.dtype.kind == "f") != (upper.numbers.dtype.kind == "f")
-    if is_mixed or len(upper) < search.rows / 20 or not lower.present.all():
+    is_mostly_anchored = search.frame[ordering.lower].present.mean() >= 0.5
+    if is_mixed or len(upper) < search.rows / 20 or not is_mostly_anchored:
         return 1.0
     low, high = comparable(lower.numbers, ordering.lower_scale, upper.numbers, ordering.upper_scale)
     gap, own = (np.ptp(np.quantile(x.astype(float), [0.25, 0.75])) for x in (high - low, high))
@@ -277,4 +308,5 @@ def _fit_gap(search: Search, ordering: Ordering) -> Gap:
         in_days=in_days,
         step=step,
         phase=int(upper.numbers[0] % step) if step else 0,
+        has_rest=not search.frame[ordering.lower].present.all(),
     )

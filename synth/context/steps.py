@@ -19,7 +19,12 @@ class ContextTime(Stored):
     scale: Scale
 
     def in_ticks_of(self, scale: Scale, frame: Frame) -> Values:
+        """On the scale of a plain number, a time is its year."""
         own = frame[self.key]
+        if not scale.is_instant:
+            days = self.scale.to_local(own.numbers)[0].astype("datetime64[D]")
+            years = days.astype("datetime64[Y]").astype(np.int64) + 1970
+            return Values(years * own.present, own.states)
         if "date" in (scale.measures, self.scale.measures):
             days = self.scale.to_local(own.numbers)[0]
             return Values(scale.from_local(days, np.zeros_like(days)), own.states)

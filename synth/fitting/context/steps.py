@@ -14,6 +14,8 @@ from synth.fitting.context.real_rows import RealRows
 MIN_MONTH_ENDS = 0.08
 # A distance from another row is learned if its spread is under this share of the values' own.
 MAX_SPREAD = 0.7
+YEARS = (1000, 3000)
+MAX_SHARE_PAST = 0.01
 
 
 def find_steps(real: RealRows, fitted: FittedTable) -> list[Step]:
@@ -34,6 +36,9 @@ def find_steps(real: RealRows, fitted: FittedTable) -> list[Step]:
             follows |= keeps_direction(fitted, column) or (not anchor and _stays_near(real, step))
             ceiling = next(iter(ceilings), None)
             step = Step(column=column, scale=scale, follows=follows, anchor=anchor, ceiling=ceiling)
+        elif column == clock and _holds_years(real, column):
+            found = {"anchor": _anchor(real, step, []), "ceiling": _last_year(real, step)}
+            step = step.model_copy(update=found)
         if follows and column == fitted.order:
             has_nulls = real.are_many(real.frame[column].states == State.NULL)
             step = step.model_copy(update={"counts_nulls": has_nulls})
@@ -116,10 +121,29 @@ def _anchor(real: RealRows, step: Step, bounding: list[ContextTime]) -> ContextT
     for time in real.times_of(real.ancestors):
         theirs = real[time.key]
         if real.are_many(both := is_first & theirs.present, MIN_FAMILIES):
-            left = spread((days - time.scale.to_local(theirs.numbers)[0])[both])
+            left = spread((days - step.position(time.in_ticks_of(step.scale, real).numbers))[both])
             if left < spread(days[both]) * (1.25 if time in bounding else MAX_SPREAD):
                 spreads.append((left, len(spreads), time))
     return min(spreads)[-1] if spreads else None
+
+
+def _holds_years(real: RealRows, column: str) -> bool:
+    scale, (low, high) = real.fitted.scales[column], real.fitted.ends(column)
+    is_whole = scale.measures == "number" and real.frame[column].numbers.dtype.kind == "i"
+    return is_whole and scale.unit == 1 and YEARS[0] <= low and high <= YEARS[1]
+
+
+def _last_year(real: RealRows, step: Step) -> ContextTime | None:
+    """The ancestor's time in whose year most histories end, and which hardly a row passes."""
+    own, is_last = real.frame[step.column], np.append(real.places[1:] == 0, True)
+    for time in real.times_of(real.ancestors):
+        years = time.in_ticks_of(step.scale, real)
+        both = own.present & years.present
+        ends = both & is_last & (own.numbers == years.numbers)
+        is_usual = ends.sum() > (both & is_last).sum() / 2 and real.are_many(ends, MIN_FAMILIES)
+        if is_usual and (own.numbers > years.numbers)[both].mean() < MAX_SHARE_PAST:
+            return time
+    return None
 
 
 def spread(numbers: np.ndarray) -> float:

@@ -130,3 +130,25 @@ def test_among_many_siblings_a_table_is_told_only_of_those_that_bear_on_it():
     tables = engine(dict.fromkeys("abcdef", CHILD)).fit(in_arrow(real)).fitted.tables
     assert sum(token.endswith("count") for token in tables["e"].tokens) == 1
     assert [name for name in "abcde" if f"{name} mean x" in tables["f"].tokens] == ["a"]
+
+
+def test_a_history_of_years_runs_between_its_parents_dates_though_some_are_null():
+    rng, people = np.random.default_rng(0), 600
+    born = rng.integers(-36_000, 10_000, people)
+    joined = born + rng.integers(7300, 8800, people)
+    left = joined + (rng.random(people) > 0.3) * rng.integers(1, 2500, people)
+    dates = {"born": born, "joined": joined, "left": left}
+    roots = pd.DataFrame({name: pd.to_datetime(own, unit="D") for name, own in dates.items()})
+    spans = roots.left.dt.year - roots.joined.dt.year + 1
+    seasons = pd.DataFrame({"id": roots.index.repeat(spans)})
+    seasons["year"] = roots.joined.dt.year[seasons.id].to_numpy() + seasons.groupby("id").cumcount()
+    roots = roots.assign(id=roots.index, joined=roots.joined.where(roots.index % 20 > 0))
+    model = engine({"seasons": CHILD | {"order": "year"}}, steps=100)
+    made = drawn(model.fit(in_arrow({"people": roots, "seasons": seasons})), 1000)
+    roots, years = made["people"].set_index("id"), made["seasons"].groupby("id").year
+    assert roots.joined.isna().mean() == pytest.approx(0.05, abs=0.03)
+    assert roots.left.notna().all()
+    known = roots[roots.joined.notna()]
+    assert (known.left == known.joined).mean() == pytest.approx(0.3, abs=0.07)
+    assert (years.min()[known.index] == known.joined.dt.year).mean() > 0.95
+    assert (years.max()[known.index] <= known.left.dt.year).all()
