@@ -33,6 +33,10 @@ class SiblingTotal(Formula):
         sums = sum(one.numbers * float(r) for one, r in zip(terms, self.ratios, strict=True))
         return Values.of(np.asarray(sums)).marked(counts.numbers == 0, State.UNUSED)
 
+    def even_share(self, frame: Frame) -> Values:
+        total = self.total(frame)
+        return Values(total.numbers / _summed(np.ones(len(total)), _sets(frame)), total.states)
+
     def compute(self, frame: Frame) -> Values:
         own, total = frame[self.column], self.total(frame)
         sets = _sets(frame)

@@ -65,7 +65,7 @@ class FittedDataset:
         return {count_key(link) for link in untold if link}
 
     def _of_siblings(self, name: str, rows: Mapping[str, Rows]) -> dict[str, ContextToken]:
-        """The leader's row, a summary of each other table, and the totals to be shared."""
+        """The leader's row, a summary of each other table, and an even share of each total."""
         fitted, tokens = self.fitted_tables[name], {}
         if not (owner := self.graph.owner(name)):
             return {}
@@ -79,8 +79,8 @@ class FittedDataset:
             else:
                 continue
             for one in (one for one in fitted.sibling_totals if one.sibling == earlier):
-                total = one.total(JoinedRows(self.graph, name, rows))
-                told[f"total of {one.column}"] = level_token(total, fitted.support(one.column))
+                share = one.even_share(JoinedRows(self.graph, name, rows))
+                told[f"share of {one.column}"] = level_token(share, fitted.support(one.column))
             tokens |= {f"{earlier} {key}": token for key, token in told.items()}
         return tokens
 

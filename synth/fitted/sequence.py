@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from synth.columns.values import Frame, State, Values
+from synth.constraints.alignment import SharedColumn
 from synth.constraints.base import Formula
 from synth.constraints.equalities import Equality
-from synth.context.alignment import SharedColumn
 from synth.context.joined import JoinedRows, Rows, values_at
 from synth.context.keys import To, column_of
 from synth.context.number_steps import NumberStep
@@ -76,7 +76,10 @@ class TokenSequence:
             pinned |= self._pins(step.column, self._take(step, batch, taken))
         for copy in fitted.usual_copies:
             self._draw(batch, copy.key)
-            pinned |= self._pins(copy.column, copy.given(batch.frame)) if copy.counterpart else {}
+            if copy.counterpart:
+                given = taken.get(copy.column, _unknown(len(at)))
+                copied = copy.given(batch.frame).replaced(given.present, given)
+                pinned |= self._pins(copy.column, copied)
         for side in (side for side in fitted.links if side.usually):
             theirs, flags = batch.frame[side.copied_key], self._draw(batch, side.copy_key)
             is_own = ~theirs.present | (flags.numbers == 0)

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.values import Values
+from synth.constraints.alignment import Alignment
 from synth.constraints.base import Constraint, Formula, is_free
 from synth.constraints.equalities import Equality
 from synth.constraints.plan import AcrossRows, Plan
 from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.unique_sets import UniqueSet
 from synth.constraints.usual_copies import UsualCopy
-from synth.context.alignment import Alignment
 from synth.context.keys import Join, To, part_of, previous_key, reaches, shown
 from synth.context.number_steps import NumberStep
 from synth.context.steps import Step

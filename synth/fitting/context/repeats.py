@@ -15,6 +15,7 @@ MAX_KINDS = 2
 # A second look back must bring a row's numbers this much closer than the row before is.
 MIN_GAIN = 0.1
 MIN_REPEAT_SHARE = 0.02
+MIN_ROWS_A_TOKEN = 20
 
 
 def last_alike(owners: np.ndarray, kinds: Sequence[np.ndarray]) -> np.ndarray:
@@ -56,6 +57,20 @@ def is_repeated(real: RealRows, key: str, alike_rows: np.ndarray) -> bool:
     is_repeat = later & (repeats.numbers != OWN)
     is_common = is_repeat.sum() >= max(MIN_REPEAT_SHARE, 4 * by_chance) * later.sum()
     return bool(is_common) and real.are_many(is_repeat)
+
+
+def is_seldom_seen_repeated(real: RealRows, key: str, tokens: int) -> bool:
+    """Whether the values of a key with few tokens recur, the commonest aside, in rows too few for
+    a network to learn of each value that it follows itself."""
+    own = real.frame[key]
+    levels, counts = np.unique(own.numbers[own.present], return_counts=True)
+    if len(levels) < 3:
+        return False
+    later = own.present & (real.places > 0) & (own.numbers != levels[counts.argmax()])
+    is_repeat = later & own.equals(real.before(key))
+    by_chance = ((counts**2).sum() - counts.max() ** 2) / (counts.sum() - counts.max())
+    is_common = is_repeat.sum() >= 4 * by_chance / counts.sum() * later.sum()
+    return later.sum() < MIN_ROWS_A_TOKEN * tokens and is_common and real.are_many(is_repeat)
 
 
 def repeat_sources(own: Values, earlier: np.ndarray, alike_rows: np.ndarray) -> Values:

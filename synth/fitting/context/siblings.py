@@ -7,11 +7,11 @@ import numpy as np
 from scipy.stats import rankdata
 
 from synth.columns.values import dense_codes
+from synth.constraints.alignment import Alignment, SharedColumn
+from synth.constraints.counterparts import Counterpart
 from synth.constraints.joined_search import MIN_FAMILIES
-from synth.context.alignment import Alignment, SharedColumn
 from synth.context.joined import Rows
 from synth.context.keys import children_key
-from synth.encoding.categories import CategoryFormat
 from synth.fitting.context.real_rows import RealRows
 
 # A table is told of so many earlier siblings and so many later ones. With no such bound, the time
@@ -84,10 +84,8 @@ def _alignment(real: RealRows, earlier: Sequence[RealRows]) -> Alignment | None:
 
 def _by_period(real: RealRows, leader: RealRows) -> Alignment | None:
     own, theirs = real.fitted.order, leader.fitted.order
-    if not (own and theirs and real.is_free(own)) or real.scales[own] != leader.scales[theirs]:
-        return None
-    period = SharedColumn(column=own, source=theirs)
-    return Alignment(leader=leader.name, follower=real.name, period=period)
+    period = _pair(real, leader, own, theirs) if own and theirs and real.is_free(own) else None
+    return period and Alignment(leader=leader.name, follower=real.name, period=period)
 
 
 def _rows_in_step(real: RealRows, leader: RealRows) -> int:
@@ -99,7 +97,7 @@ def _rows_in_step(real: RealRows, leader: RealRows) -> int:
     is_usual = is_equal.sum() >= MIN_SHARE_IN_STEP * (matches >= 0).sum()
     if not (is_usual and real.are_many(is_equal, MIN_FAMILIES)):
         return 0
-    is_one_clock = period.column == period.source or real.scales[period.column].is_instant
+    is_one_clock = period.column == period.source.key or real.scales[period.column].is_instant
     is_meant = is_one_clock or _agreement(real, leader, period, matches) >= MIN_AGREEMENT
     return int(is_equal.sum()) * is_meant
 
@@ -119,17 +117,9 @@ def _shared(
 
 def _pair(real: RealRows, leader: RealRows, column: str, source: str) -> SharedColumn | None:
     """If the one column can take the other's values."""
-    own = real.columns[real.name].formats[column]
-    theirs = leader.columns[leader.name].formats[source]
-    if source in leader.columns[leader.name].fakers:
-        return None
-    if isinstance(own, CategoryFormat) and isinstance(theirs, CategoryFormat):
-        numbers = {level: at for at, level in enumerate(own.levels)}
-        levels = np.array([numbers.get(level, -1) for level in theirs.levels], np.int64)
-        return SharedColumn(column=column, source=source, levels=levels)
-    is_alike = column in real.scales and real.scales[column] == leader.scales.get(source)
-    is_alike &= real[column].numbers.dtype == leader[source].numbers.dtype
-    return SharedColumn(column=column, source=source) if is_alike else None
+    theirs, ours = (leader.columns[leader.name], source), (real.columns[real.name], column)
+    counterpart = Counterpart.of(source, theirs, ours)
+    return counterpart and SharedColumn(column=column, source=counterpart)
 
 
 def _agreement(real: RealRows, leader: RealRows, one: SharedColumn, matches: np.ndarray) -> float:

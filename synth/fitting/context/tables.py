@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from synth.columns.values import State, Values
+from synth.constraints.alignment import Alignment
 from synth.constraints.balances import Balance
 from synth.constraints.base import Constraint, Formula
 from synth.constraints.extremes import Extreme, find_extremes
@@ -14,7 +15,6 @@ from synth.constraints.plan import RuleConstraint
 from synth.constraints.sibling_totals import SiblingTotal, find_sibling_totals
 from synth.constraints.totals import Total, find_totals
 from synth.constraints.usual_copies import find_usual_copies
-from synth.context.alignment import Alignment
 from synth.context.joined import Rows
 from synth.context.keys import column_of
 from synth.context.public_table import PublicTable
@@ -27,7 +27,12 @@ from synth.fitting.context.number_steps import find_number_steps
 from synth.fitting.context.parts import alike_rows, counted_links, extra_parts, repeat_parts
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.recurring import find_recurring
-from synth.fitting.context.repeats import MAX_KIND_TOKENS, find_kinds, is_repeated
+from synth.fitting.context.repeats import (
+    MAX_KIND_TOKENS,
+    find_kinds,
+    is_repeated,
+    is_seldom_seen_repeated,
+)
 from synth.fitting.context.seasons import find_seasons
 from synth.fitting.context.second_parents import parent_exclusions, side_link
 from synth.fitting.context.siblings import find_alignments, related_siblings
@@ -255,7 +260,10 @@ def _with_tokens(
     kinds, seasons = find_kinds(real, fitted, codes), find_seasons(real, ordered)
     fitted = fitted.changed(kinds=kinds, seasons=seasons)
     last_alike = alike_rows(real, fitted, rng)
-    fitted = fitted.changed(repeats=[key for key in wide if is_repeated(real, key, last_alike)])
+    repeated = [key for key in wide if is_repeated(real, key, last_alike)]
+    free = [key for key in narrow if key not in kinds and column_of(key) not in stepped]
+    repeated += [key for key in free if is_seldom_seen_repeated(real, key, sizes[key])]
+    fitted = fitted.changed(repeats=repeated)
     repeats = {
         key: _tokens(real, values, settings, is_ordered=False)
         for key, values in repeat_parts(real, fitted, rng).items()

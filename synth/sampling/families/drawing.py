@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from synth.columns.values import Allowed, Values, concatenated
+from synth.constraints.alignment import Alignment
 from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.unique import TakenCombinations
-from synth.context.alignment import Alignment
 from synth.context.joined import JoinedRows, Rows
 from synth.dataset.tables import looked_up
 from synth.errors import InputError, SynthError, TrainingError
@@ -110,7 +110,7 @@ class FamilyDraw:
         """No row goes with a leader's row whose period lies outside the follower's own."""
         leader, period, key = rows[alignment.leader], alignment.period, alignment.count_key
         follower = self.dataset.fitted_tables[alignment.follower]
-        is_within = follower.is_within(period.column, leader.frame[period.source])
+        is_within = follower.is_within(period.column, period.source.read(leader.frame))
         leader.frame[key] = Values.of(leader.frame[key].numbers * is_within)
         return alignment.counts(leader, drawn)
 

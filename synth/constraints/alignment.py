@@ -5,23 +5,22 @@ from collections.abc import Mapping
 import numpy as np
 
 from synth.columns.values import State, Values
+from synth.constraints.counterparts import Counterpart
 from synth.context.joined import Rows, values_at
 from synth.context.keys import part_of
 from synth.context.tokens import ContextToken, count_token
 from synth.dataset.tables import looked_up, places
-from synth.storage.stored import Numbers, Stored
+from synth.storage.stored import Stored
 
 # Of the leader's rows of one period, so many are tried as a row's match.
 MAX_MATCHES = 8
 
 
 class SharedColumn(Stored):
-    """A column that often equals the leader's `source`. For a category, `levels` has the column's
-    own number for each of the source's, or -1."""
+    """A column that often equals the leader's `source`."""
 
     column: str
-    source: str
-    levels: Numbers | None = None
+    source: Counterpart
 
     @property
     def key(self) -> str:
@@ -30,11 +29,8 @@ class SharedColumn(Stored):
 
     def offered(self, leader: Rows, at: np.ndarray) -> Values:
         """The values of the leader's rows `at`; UNKNOWN where there is none to take."""
-        values = values_at(leader.frame[self.source], at)
-        if self.levels is None:
-            return values.marked(~values.present, State.UNKNOWN)
-        numbers = looked_up(self.levels, np.where(values.present, values.numbers, -1), -1)
-        return Values.of(numbers).marked(numbers < 0, State.UNKNOWN)
+        values = self.source.read({self.source.key: values_at(leader.frame[self.source.key], at)})
+        return values.marked(~values.present, State.UNKNOWN)
 
     def is_equal(self, own: Rows, leader: Rows, at: np.ndarray) -> np.ndarray:
         values = own.frame[self.column]
@@ -106,7 +102,7 @@ class Alignment(Stored):
 
     def _positions(self, own: Rows, leader: Rows) -> list[np.ndarray]:
         """For both tables, numbers that rise with the owner and then the period. Nulls are last."""
-        both = own.frame[self.period.column], leader.frame[self.period.source]
+        both = own.frame[self.period.column], self.period.source.read(leader.frame)
         periods, ranks = np.unique(np.concatenate([v.numbers for v in both]), return_inverse=True)
         ranks = np.where(np.concatenate([v.present for v in both]), ranks, len(periods))
         owners = np.concatenate([own.owners, leader.owners])
