@@ -22,17 +22,12 @@ Codes = dict[str, np.ndarray]
 @dataclass(frozen=True)
 class Traits:
     """A number falls in one of `bins` by its rank, and a category in one of `levels` by its
-    count, with the rest in one more. Where there is no such row, the code is negative.
-
-    Of a rebuilt column, such as a date, only the ends are stored. It is ranked among the rows at
-    hand, or without `ranks_rebuilt` among those ends.
-    """
+    count, with the rest in one more. Where there is no such row, the code is negative."""
 
     fitted_tables: Mapping[str, FittedTable]
     public_tables: Mapping[str, PublicTable]
     bins: int = 16
     levels: int = 64
-    ranks_rebuilt: bool = True
 
     def of(self, rows: JoinedRows) -> Codes:
         found = self.own(rows)
@@ -49,11 +44,7 @@ class Traits:
         columns = fitted.transformer.columns
         for column in [c for c in columns.formats if c not in columns.fakers][:MAX_COLUMNS]:
             own, support = rows.frame[column], fitted.support(column)
-            if column in fitted.scales and self.ranks_rebuilt and column not in fitted.encoders:
-                lower = np.searchsorted(np.sort(own.numbers[own.present]), own.numbers)
-                codes = lower * self.bins // max(int(own.present.sum()), 1)
-                found[column] = np.where(own.present, codes, self.bins)
-            elif column in fitted.scales:
+            if column in fitted.scales:
                 found[column] = level_token(own, support).codes * self.bins // LEVELS
             else:
                 ranks = np.argsort(np.argsort(-support.counts, kind="stable"))

@@ -1,7 +1,8 @@
 """How much of a row's dependence on its parent, and on the row before it, is gone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -19,31 +20,37 @@ Pairs = list[tuple[np.ndarray, np.ndarray]]
 
 
 def lost_in_time(three: Sequence[RealRows]) -> Figure | None:
-    def pairs(rows: RealRows) -> Pairs:
+    def pairs(rows: RealRows, with_times: bool) -> Pairs:
         later = np.flatnonzero(rows.places > 0)
-        return [(own[later], own[later - 1]) for own in _binned(rows, rows.name)]
+        return [(own[later], own[later - 1]) for own in _binned(rows, rows.name, with_times)]
 
-    return lost_of([pairs(rows) for rows in three], [r.families[r.places > 0] for r in three])
+    return _worst(pairs, three, [rows.families[rows.places > 0] for rows in three])
 
 
 def lost_across(three: Sequence[RealRows]) -> Figure | None:
     if not (owner := three[0].dataset.graph.owner(three[0].name)):
         return None
 
-    def pairs(rows: RealRows) -> Pairs:
-        above = [looked_up(own, rows.owners, BINS) for own in _binned(rows, owner)]
-        return [(own, other) for own in _binned(rows, rows.name) for other in above]
+    def pairs(rows: RealRows, with_times: bool) -> Pairs:
+        above = [looked_up(own, rows.owners, BINS) for own in _binned(rows, owner, with_times)]
+        return list(product(_binned(rows, rows.name, with_times), above))
 
-    return lost_of([pairs(rows) for rows in three], [rows.families for rows in three])
+    return _worst(pairs, three, [rows.families for rows in three])
 
 
-def _binned(rows: RealRows, name: str) -> list[np.ndarray]:
+def _worst(
+    pairs: Callable[[RealRows, bool], Pairs], three: Sequence[RealRows], families: list[np.ndarray]
+) -> Figure | None:
+    """With the times and without, since they depend so strongly as to hide the loss of the rest."""
+    figures = (lost_of([pairs(rows, times) for rows in three], families) for times in (True, False))
+    return max(filter(None, figures), key=lambda figure: figure.excess, default=None)
+
+
+def _binned(rows: RealRows, name: str, with_times: bool) -> list[np.ndarray]:
     """Each learned column in at most BINS + 1 bins, which the training rows have set."""
-    return list(
-        Traits(rows.fitted_tables, {}, BINS, BINS, ranks_rebuilt=False)
-        .own(rows_of(rows, name))
-        .values()
-    )
+    traits = Traits(rows.fitted_tables, {}, BINS, BINS).own(rows_of(rows, name))
+    times = [c for c, scale in rows.fitted_tables[name].scales.items() if scale.is_instant]
+    return [codes for column, codes in traits.items() if with_times or column not in times]
 
 
 def lost_of(pairs: list[Pairs], families: list[np.ndarray]) -> Figure | None:
