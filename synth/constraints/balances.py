@@ -12,11 +12,14 @@ from synth.constraints.base import Formula
 from synth.constraints.joined_search import MIN_FAMILIES, JoinedSearch, rounding_slack
 from synth.constraints.search import TRIAL_ROWS
 from synth.context.keys import previous_key, shown
+from synth.context.tokens import LEVELS, level_token
+from synth.encoding.histogram import Histogram
 from synth.storage.stored import Numbers
 
 MAX_SIGN_LEVELS = 30
 # Rows of one day often come in no fixed order, so many real balances seem not to add up.
 MIN_SHARE_MET = 0.6
+HIGH = 0.99
 
 
 class Balance(Formula):
@@ -46,12 +49,16 @@ class Balance(Formula):
         is_covered = frame[self.column].present & has_start
         return Values.of(before.numbers + self.change(frame)).marked(~is_covered, State.UNUSED)
 
-    def keeps_sign(self, drawn: Frame) -> np.ndarray:
-        """Whether the sum lies on the side of zero that the model drew for the balance itself.
+    def is_expected(self, drawn: Frame, support: Histogram) -> np.ndarray:
+        """Whether the sum is overdrawn, or among the highest, just when the drawn balance is.
 
-        A model cannot weigh an amount against a balance exactly, but knows that few are overdrawn.
+        A model cannot weigh an amount against a balance exactly, but knows that those are rare.
         """
-        return np.asarray((self.applied(drawn).numbers < 0) == (drawn[self.column].numbers < 0))
+        summed, own = (
+            (one.numbers < 0) + 2 * (level_token(one, support).codes >= HIGH * LEVELS)
+            for one in (self.applied(drawn), drawn[self.column])
+        )
+        return np.asarray(summed == own)
 
     def agrees(self, computed: Values, actual: Values, frame: Frame) -> np.ndarray:
         slack = rounding_slack(actual.numbers[actual.present])

@@ -21,6 +21,7 @@ from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.noisy.fit import fit_privately
 from synth.fitting.weights import limited_rows
 from synth.models.autoregressive.calibration import calibrate_in_context
+from synth.models.autoregressive.conditionals import Conditionals
 from synth.models.autoregressive.ensemble import MAIN, OPENING, Ensemble
 from synth.models.autoregressive.trainer import MIN_ROWS, train, untrained
 from synth.models.autoregressive.training_set import TrainingSet
@@ -28,6 +29,7 @@ from synth.models.base import Model
 from synth.models.checkpoint import Checkpoint
 from synth.models.training import Run
 from synth.progress import OnProgress, Progress
+from synth.sampling.families.drift import correct_drift
 from synth.sampling.feasibility import feasible_plan
 from synth.sampling.sampler import Sampler
 from synth.seeds import derive_rng, derive_seed
@@ -62,7 +64,8 @@ class Training:
     def trained(self, fitted: FittedModel, real: Dataset) -> FittedModel:
         if fitted.decisions.is_flat:
             return self._without_context(fitted, real.tables[ROWS])
-        return replace(fitted.with_token_names(), weights=self._in_context(fitted, real))
+        named = fitted.with_token_names()
+        return replace(named, weights=self._in_context(named, real))
 
     def private_fit(self, table: pa.Table) -> FittedModel:
         """The encoders and the model together, from one budget. All of it may be published."""
@@ -88,8 +91,8 @@ class Training:
     def _in_context(self, fitted: FittedModel, real: Dataset) -> dict[str, Weights]:
         """Each network is checkpointed in a file of its own, named after `checkpoint`."""
         efforts = {n: math.sqrt(own.size) * len(own.encoders) for n, own in fitted.tables.items()}
-        weights, files = {}, []
-        for at, (name, lessons) in enumerate(training_sets(real, fitted.decisions, fitted.linked)):
+        weights, files, linked = {}, [], fitted.linked
+        for at, (name, lessons, rows) in enumerate(training_sets(real, fitted.decisions, linked)):
             sizes, parts = {part: math.sqrt(len(one.data)) for part, one in lessons.items()}, {}
             for part, lesson in lessons.items():
                 share = efforts[name] / sum(efforts.values()) * sizes[part] / sum(sizes.values())
@@ -99,6 +102,9 @@ class Training:
             if main := parts.pop(MAIN, None) or parts.pop(OPENING, None):
                 tensors = replace(main, parts=parts).tensors()
                 weights[name] = {key: tensor.cpu() for key, tensor in tensors.items()}
+            if OPENING in parts:
+                drawing = Conditionals(Ensemble.from_tensors(weights[name]))
+                correct_drift(drawing, linked, name, rows, derive_rng(self.spec.seed, "drift", at))
         for file in filter(None, files):
             Location(file).remove()
         return weights

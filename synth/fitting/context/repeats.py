@@ -12,6 +12,8 @@ from synth.fitting.context.real_rows import RealRows
 
 MAX_KIND_TOKENS = 16
 MAX_KINDS = 2
+# A network learns by itself to repeat one of so few values.
+MAX_LEARNED_REPEATS = 8
 # A second look back must bring a row's numbers this much closer than the row before is.
 MIN_GAIN = 0.1
 MIN_REPEAT_SHARE = 0.02

@@ -29,6 +29,7 @@ from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.recurring import find_recurring
 from synth.fitting.context.repeats import (
     MAX_KIND_TOKENS,
+    MAX_LEARNED_REPEATS,
     find_kinds,
     is_repeated,
     is_seldom_seen_repeated,
@@ -260,8 +261,10 @@ def _with_tokens(
     kinds, seasons = find_kinds(real, fitted, codes), find_seasons(real, ordered)
     fitted = fitted.changed(kinds=kinds, seasons=seasons)
     last_alike = alike_rows(real, fitted, rng)
-    repeated = [key for key in wide if is_repeated(real, key, last_alike)]
     free = [key for key in narrow if key not in kinds and column_of(key) not in stepped]
+    many = wide + [key for key in free if sizes[key] > MAX_LEARNED_REPEATS]
+    repeated = [key for key in many if is_repeated(real, key, last_alike)]
+    free = [key for key in free if key not in repeated]
     repeated += [key for key in free if is_seldom_seen_repeated(real, key, sizes[key])]
     fitted = fitted.changed(repeats=repeated)
     repeats = {

@@ -29,7 +29,7 @@ UNSEEN = 1e-3
 # A history's first row sets its level, and later rows keep to that. Where first rows are few among
 # the rest, one network would hardly learn how they follow from the parent, so they get their own.
 MIN_LONG_HISTORY = 8
-MIN_OPENINGS = 100
+MIN_OPENINGS = 500
 
 
 class Lesson(NamedTuple):
@@ -62,8 +62,8 @@ class _RealBatch(RowBatch):
 
 def training_sets(
     dataset: Dataset, decisions: DatasetDecisions, fitted_dataset: FittedDataset
-) -> Iterator[tuple[str, dict[str, Lesson]]]:
-    """For each table, its rows with their context, for each part of its ensemble."""
+) -> Iterator[tuple[str, dict[str, Lesson], dict[str, Rows]]]:
+    """For each table, what each part of its ensemble learns from, and the real rows so far."""
     rows: dict[str, Rows] = {}
     reals = real_rows(dataset, decisions, fitted_dataset.fitted_tables)
     for name in fitted_dataset.graph.drawing_order:
@@ -71,7 +71,7 @@ def training_sets(
         real.frame.update(extra_parts(real, real.fitted))
         real.frame.update(repeat_parts(real, real.fitted, rng))
         rows[name] = Rows(np.maximum(real.owners, -1))
-        yield name, _lessons(TokenSequence(fitted_dataset, name, rows), real, rng)
+        yield name, _lessons(TokenSequence(fitted_dataset, name, rows), real, rng), rows
 
 
 def _lessons(
@@ -107,7 +107,8 @@ def _lessons(
         return {MAIN: lesson(slice(None))}
     sharing = torch.tensor([rows_each if key in sequence.inherited else 1 for key in batch.tokens])
     later = _by_kind(lesson(slice(firsts, None), sharing=sharing))
-    return later | {OPENING: lesson(slice(firsts), real.min_rows)}
+    first = lesson(slice(firsts), real.min_rows)
+    return later | {OPENING: first._replace(data=replace(first.data, is_opening=True))}
 
 
 def _by_kind(lesson: Lesson) -> dict[str, Lesson]:
@@ -125,14 +126,19 @@ def _by_kind(lesson: Lesson) -> dict[str, Lesson]:
 
 
 def _span(token: ContextToken, codes: np.ndarray, is_scored: np.ndarray, min_rows: int) -> Span:
-    """Tokens that fewer than `min_rows` rows hold share their count with their neighbours."""
     counts = np.bincount(codes[is_scored] if is_scored.any() else codes, minlength=token.size + 1)
-    counts, rare = counts.astype(float), np.flatnonzero(counts[: token.size] < min_rows)
-    if len(rare):
-        totals = np.cumsum(counts[rare])
-        pools = np.minimum((totals - counts[rare]) // min_rows, max(totals[-1] // min_rows - 1, 0))
-        pools = pools.astype(int)
-        counts[rare] = np.bincount(pools, counts[rare])[pools] / np.bincount(pools)[pools]
+    if min_rows:
+        kinds = np.split(counts, [token.ordered, token.size])
+        counts = np.concatenate([_pooled(own, min_rows) for own in kinds])
     places = torch.arange(token.size + 1.0)
     positions = places.where(places < token.ordered, torch.nan) if token.ordered else None
     return Span(torch.tensor(counts + UNSEEN, dtype=torch.float32), positions=positions)
+
+
+def _pooled(counts: np.ndarray, min_rows: int) -> np.ndarray:
+    """Tokens that fewer than `min_rows` rows hold share their count with their neighbours."""
+    counts, rare = counts.astype(float), np.flatnonzero(counts < min_rows)
+    last = max(counts[rare].sum() // min_rows - 1, 0)
+    pools = np.minimum((np.cumsum(counts[rare]) - counts[rare]) // min_rows, last).astype(int)
+    counts[rare] = np.bincount(pools, counts[rare])[pools] / np.bincount(pools)[pools]
+    return counts

@@ -30,7 +30,7 @@ class Conditionals:
     def shift(self, place: int, logits: Tensor, classes: slice = slice(None)) -> None:
         """Add to a column's priors, in the ensemble's own tensors."""
         for member in self._drawing(place):
-            member.priors[place][:, classes] += logits[:, None]
+            member.priors[place][: len(logits), classes] += logits[:, None]
 
     def chances(self, codes: Tensor, place: int) -> Tensor:
         """(rows, codes), from (rows, places) codes of which those before `place` are read."""

@@ -65,11 +65,15 @@ class EarlyStopping(nn.Module):
         probes: WeightedRows,
         max_gap: float,
         is_unsteady: bool = False,
+        *,
+        to_limit: bool = False,
     ) -> None:
-        """`is_unsteady`: so few people validate that one's loss can wobble past the limit."""
+        """`is_unsteady`: so few people validate that one's loss can wobble past the limit.
+        `to_limit`: keep the least training loss within the limit, whatever the gap's price."""
         super().__init__()
         self.best, self._is_unsteady = copy.deepcopy(start), is_unsteady
         self._validation, self._probes, self._max_gap = validation, probes, max_gap
+        self._to_limit = to_limit
         self.register_buffer("least_loss", torch.tensor(torch.inf))
         self.register_buffer("kept_training_loss", torch.tensor(torch.inf))
         self.register_buffer("chance_gap", torch.tensor(0.0))
@@ -130,7 +134,8 @@ class EarlyStopping(nn.Module):
         """Keep the weights if they are the best yet. False if they are past the limit."""
         if gap > (limit := self._limit(validation)):
             return False
-        if (cost := validation + _price(gap, limit)) < self.least_loss:
+        cost = validation + (-gap if self._to_limit else _price(gap, limit))
+        if cost < self.least_loss:
             self.least_loss.fill_(cost)
             self.kept_training_loss.fill_(validation - gap)
             self.kept_chance_gap.copy_(self.chance_gap)

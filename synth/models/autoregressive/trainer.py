@@ -82,7 +82,14 @@ def train(data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: R
         for rows in (held, kept[-probes:])
     )
     is_unsteady = count_people(held, run) < ENOUGH_PEOPLE
-    stopper = EarlyStopping(jobs[0].averages, validation, probed, settings.max_gap, is_unsteady)
+    stopper = EarlyStopping(
+        jobs[0].averages,
+        validation,
+        probed,
+        settings.max_gap,
+        is_unsteady,
+        to_limit=data.is_opening,
+    )
     _descend(jobs, stopper, hyperparameters, run)
     with torch.no_grad():
         return Trained(stopper.best.forward(), held, kept, stopper)

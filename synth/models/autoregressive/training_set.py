@@ -25,6 +25,9 @@ class TrainingSet:
     order: Sequence[int]
     is_free: Tensor | None = None
     sharing: Tensor | None = None
+    is_opening: bool = False
+    """These are long histories' first rows. What they miss, every later row misses, and their gap
+    is a small part of a family's. So they train up to its limit."""
 
     @classmethod
     def flat(cls, spans: Sequence[Span], codes: Tensor, lead: int | None = None) -> Self:

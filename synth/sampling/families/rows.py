@@ -89,13 +89,13 @@ class TableDraw:
             for tries in TRIES:
                 if len(at := at[~(is_made | self._is_unwanted)[at]]):
                     copies = min(tries, max(MAX_TRIED_ROWS // len(at), 1))
-                    is_made[self._try(np.tile(at, copies), is_last=tries == TRIES[-1])] = True
+                    is_made[self._try(np.tile(at, copies), tries)] = True
         if LEFT in self._fitted.context_keys:
             is_made &= is_made[np.arange(len(is_made)) + self._previous.left]
         return is_made
 
-    def _try(self, at: np.ndarray, is_last: bool) -> np.ndarray:
-        is_first = not self._previous.places[at[0]]
+    def _try(self, at: np.ndarray, tries: int) -> np.ndarray:
+        is_first, is_last = not self._previous.places[at[0]], tries == TRIES[-1]
         network = self.network.opening if self.network and is_first else self.network
         batch = _DrawnBatch(
             at,
@@ -106,7 +106,7 @@ class TableDraw:
             masks=self._masks,
         )
         self._sequence.visit(batch)
-        batch.frame, is_valid = self._completed(batch.frame, is_last)
+        batch.frame, is_valid = self._completed(batch.frame, weighs_balances=tries == TRIES[0])
         # A pair that the source never has is still better than a history cut short.
         if not is_last:
             is_valid &= self._fitted.transformer.plan.exclusions.holds(batch.frame)
@@ -121,11 +121,18 @@ class TableDraw:
         self._sequence.keep(batch, chosen)
         return at[chosen]
 
-    def _completed(self, drawn: Frame, is_last: bool) -> tuple[dict[str, Values], np.ndarray]:
+    def _completed(
+        self, drawn: Frame, weighs_balances: bool
+    ) -> tuple[dict[str, Values], np.ndarray]:
         """Every column, and which rows keep all constraints and limits."""
         fitted, formulas = self._fitted, self._fitted.stages[Stage.AFTER_ROW]
         frame, is_valid = fitted.transformer.plan.join(drawn)
-        signs = [f.keeps_sign(frame) for f in formulas if isinstance(f, Balance) and not is_last]
+        # Asked of every try, this would leave far fewer overdrawn than the source has.
+        balances = [
+            f.is_expected(frame, fitted.support(f.column))
+            for f in formulas
+            if isinstance(f, Balance) and weighs_balances
+        ]
         for formula in formulas:
             frame[formula.column] = formula.applied(frame)
         if formulas:
@@ -139,7 +146,7 @@ class TableDraw:
             own, last = frame[fitted.order], frame[previous_key(fitted.order)]
             is_later = last.present & (own.numbers >= last.numbers)
             checks.append(~own.present | (last.states == State.UNUSED) | is_later)
-        return frame, np.logical_and.reduce([is_valid, *signs, *checks])
+        return frame, np.logical_and.reduce([is_valid, *balances, *checks])
 
 
 def _at_most(chances: torch.Tensor, lowest: np.ndarray, most: np.ndarray) -> torch.Tensor:
