@@ -7,7 +7,7 @@ import numpy as np
 from synth.columns.values import State, Values
 from synth.constraints.counterparts import Counterpart
 from synth.context.joined import Rows, values_at
-from synth.context.keys import part_of
+from synth.context.keys import part_of, shown
 from synth.context.tokens import ContextToken, count_token
 from synth.dataset.tables import looked_up, places
 from synth.storage.stored import Stored
@@ -56,6 +56,9 @@ class Alignment(Stored):
     @property
     def columns(self) -> list[SharedColumn]:
         return [self.period, *self.shared]
+
+    def words(self) -> str:
+        return f"{shown(self.period.column)} keeps step with that of {self.leader}"
 
     def matches(self, rows: Mapping[str, Rows]) -> np.ndarray:
         """The leader's row for each finished row, or -1 if its owner has none. They never fall."""

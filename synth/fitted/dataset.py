@@ -66,9 +66,10 @@ class FittedDataset:
 
     def _of_siblings(self, name: str, rows: Mapping[str, Rows]) -> dict[str, ContextToken]:
         """The leader's row, a summary of each other table, and an even share of each total."""
-        fitted, tokens = self.fitted_tables[name], {}
         if not (owner := self.graph.owner(name)):
             return {}
+        tokens: dict[str, ContextToken] = {}
+        fitted = self.fitted_tables[name]
         siblings, alignment = self.graph.owned(owner), fitted.alignment(name)
         for earlier in siblings[: siblings.index(name)]:
             if alignment and earlier == alignment.leader:

@@ -235,6 +235,7 @@ class FittedTable(Stored):
             *across,
             *(u.words() for u in self.unique_sets),
             *(one.words() for one in self.usual_copies),
+            *(one.words() for one in self.alignments if one.count_key not in self.counts),
         ]
 
 

@@ -78,14 +78,14 @@ def _alignment(real: RealRows, earlier: Sequence[RealRows]) -> Alignment | None:
     free = [c for c in real.columns[real.name].formats if real.is_free(c)][:MAX_COLUMNS]
     shared = (_shared(real, leader, c, matches) for c in free if c != real.fitted.order)
     needs_leader = not real.are_many((matches < 0) & (real.owners >= 0))
-    found = {"shared": list(filter(None, shared)), "needs_leader": needs_leader}
-    return alignment.model_copy(update=found)
+    update = {"shared": list(filter(None, shared)), "needs_leader": needs_leader}
+    return alignment.model_copy(update=update)
 
 
 def _by_period(real: RealRows, leader: RealRows) -> Alignment | None:
     own, theirs = real.fitted.order, leader.fitted.order
     period = _pair(real, leader, own, theirs) if own and theirs and real.is_free(own) else None
-    return period and Alignment(leader=leader.name, follower=real.name, period=period)
+    return Alignment(leader=leader.name, follower=real.name, period=period) if period else None
 
 
 def _rows_in_step(real: RealRows, leader: RealRows) -> int:
@@ -119,7 +119,7 @@ def _pair(real: RealRows, leader: RealRows, column: str, source: str) -> SharedC
     """If the one column can take the other's values."""
     theirs, ours = (leader.columns[leader.name], source), (real.columns[real.name], column)
     counterpart = Counterpart.of(source, theirs, ours)
-    return counterpart and SharedColumn(column=column, source=counterpart)
+    return SharedColumn(column=column, source=counterpart) if counterpart else None
 
 
 def _agreement(real: RealRows, leader: RealRows, one: SharedColumn, matches: np.ndarray) -> float:

@@ -82,6 +82,7 @@ def test_a_history_takes_its_siblings_periods_and_sees_their_rows(tmp_path):
     assert len(both) == len(made["wages"]) == pytest.approx(len(made["seasons"]), rel=0.15)
     assert (both.payer == both.club).mean() == pytest.approx(0.8, abs=0.06)
     assert both.wage.corr(both.games) > 0.7
+    assert "wages: 'season' keeps step with that of seasons" in fitted_careers().relations
     fitted_careers().save(tmp_path)
     assert drawn(Engine.load(tmp_path))["wages"].equals(made["wages"])
 
@@ -118,6 +119,21 @@ def test_the_gate_refuses_payments_that_do_not_add_up():
     assert refused(model, bills, fresh) == set()
     fresh["payments"].loc[::10, "paid"] += 25
     assert refused(model, bills, fresh) == {"broken link"}
+
+
+def test_rows_with_no_parent_have_no_leader_and_no_total():
+    real = careers(0) | {name: own for name, own in bills(0).items() if name != "people"}
+    real["people"]["postage"] = bills(0)["people"].postage
+    for name in ("wages", "payments"):
+        real[name]["id"] = real[name].id.astype("Int64").mask(real[name].id < 30)
+    tables = {"seasons": CHILD | {"order": "year"}, "wages": CHILD | {"order": "season"}}
+    model = engine(tables | {"payments": CHILD, "lines": CHILD}).fit(in_arrow(real))
+    assert model.fitted.tables["payments"].sibling_totals
+    assert model.fitted.tables["wages"].alignments
+    made = drawn(model)
+    for name in ("wages", "payments"):
+        assert made[name].id.isna().mean() == pytest.approx(0.1, abs=0.05)
+    assert len(drawn(model, 1)["people"]) == 1
 
 
 def test_among_many_siblings_a_table_is_told_only_of_those_that_bear_on_it():
