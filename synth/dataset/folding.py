@@ -228,7 +228,15 @@ def _gathered(items: pa.ChunkedArray, owners: np.ndarray, is_null: np.ndarray) -
 def _as_in(table: pa.Table, source: pa.Schema) -> pa.Table:
     fields = [field for field in source if field.name in table.column_names]
     schema = plain_schema(pa.schema(fields, source.metadata))
-    return pa.table([table[field.name].cast(field.type) for field in schema], schema=schema)
+    return pa.table([_cast(table[field.name], field.type) for field in schema], schema=schema)
+
+
+def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    """Arrow cannot cast a null list to a fixed size. One that was drawn short becomes null too."""
+    if not pa.types.is_fixed_size_list(kind):
+        return column.cast(kind)
+    fits = pc.list_value_length(column).fill_null(-1).to_numpy() == kind.list_size
+    return taken_rows(column.filter(fits).cast(kind), np.where(fits, np.cumsum(fits) - 1, -1))
 
 
 def _row_key(table: str) -> str:

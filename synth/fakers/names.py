@@ -103,7 +103,7 @@ class VariedNames(Stored):
         names = np.concatenate([singles, shared.permutation(doubles)[:wanted]])
         # Double names are odd, so they get no more rows than they need to be seen.
         weights = np.ones(len(names))
-        weights[len(singles) :] = min(1, 4 * len(names) / slot.total)
+        weights[len(singles) :] = min(1, 4 * len(names) / max(slot.total, 1))
         return rng.choice(names, slot.count, p=weights / weights.sum())
 
     def _full(self, sex: str, slot: Slot, rng: np.random.Generator) -> np.ndarray:
