@@ -82,6 +82,7 @@ def _candidates(real: JoinedSearch, skipped: Collection[str]) -> Iterator[tuple[
             continue
         counterpart = Counterpart.of(key, (theirs, source), (columns, column))
         one = UsualCopy(equality=Equality(column=column, sources=[key]), counterpart=counterpart)
-        can_copy = is_made_up or (counterpart and real.is_free(column))
+        # A made-up column must not take a learned one's values, which are real.
+        can_copy = source in theirs.fakers if is_made_up else counterpart and real.is_free(column)
         if can_copy and real.are_many(one.split(real).numbers == 1, MIN_FAMILIES):
             yield excess, one

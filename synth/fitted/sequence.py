@@ -78,8 +78,11 @@ class TokenSequence:
             self._draw(batch, copy.key)
             if copy.counterpart:
                 given = taken.get(copy.column, _unknown(len(at)))
-                copied = copy.given(batch.frame).replaced(given.present, given)
-                pinned |= self._pins(copy.column, copied)
+                copied = copy.given(batch.frame)
+                pinned |= self._pins(copy.column, copied.replaced(given.present, given))
+                # A row that does not get its ancestor's value is no copy.
+                is_copy = copied.present & (~given.present | given.equals(copied))
+                batch.frame[copy.key] = Values.of(is_copy.astype(np.int64))
         for side in (side for side in fitted.links if side.usually):
             theirs, flags = batch.frame[side.copied_key], self._draw(batch, side.copy_key)
             is_own = ~theirs.present | (flags.numbers == 0)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from synth.columns.values import Values
+from synth.columns.values import Frame, Values
 from synth.constraints.alignment import Alignment
 from synth.constraints.base import Constraint, Formula, is_free
 from synth.constraints.equalities import Equality
@@ -19,6 +19,7 @@ from synth.context.keys import Join, To, part_of, previous_key, reaches, shown
 from synth.context.number_steps import NumberStep
 from synth.context.steps import Step
 from synth.dataset.graph import Link
+from synth.encoding.avoidance import Avoidance
 from synth.encoding.histogram import Histogram
 from synth.encoding.scale import Scale, scales_of
 from synth.encoding.tokens import TokenEncoder
@@ -189,6 +190,19 @@ class FittedTable(Stored):
     def changed(self, **fields: Any) -> "FittedTable":
         """Unlike `model_copy`, it carries over nothing that was cached."""
         return FittedTable(**{key: getattr(self, key) for key in FittedTable.model_fields} | fields)
+
+    def with_avoidances(self, avoidances: dict[str, Avoidance]) -> "FittedTable":
+        columns = self.transformer.columns.model_copy(update={"avoidances": avoidances})
+        return self.changed(transformer=self.transformer.model_copy(update={"columns": columns}))
+
+    def rounded(self, frame: Frame) -> dict[str, Values]:
+        """The frame as it will be written. A copy stays: its source keeps off the real values."""
+        rounded = self.transformer.columns.rounded(frame)
+        for one in self.usual_copies:
+            if one.column in self.transformer.columns.avoidances:
+                is_copy = frame[one.key].numbers == 1
+                rounded[one.column] = rounded[one.column].replaced(is_copy, frame[one.column])
+        return rounded
 
     def support(self, column: str) -> Histogram:
         """The values that protection lets the column, or one of the `extra` keys, take."""

@@ -23,6 +23,7 @@ from synth.encoding.tokens import TokenEncoder
 from synth.errors import InputError
 from synth.fitted.table import FittedTable, count_key, link_key
 from synth.fitting.building.tokens import build_tokens
+from synth.fitting.context.copied_ids import with_copies_avoided
 from synth.fitting.context.number_steps import find_number_steps
 from synth.fitting.context.parts import alike_rows, counted_links, extra_parts, repeat_parts
 from synth.fitting.context.real_rows import RealRows
@@ -61,7 +62,7 @@ def fit_tables(
             plain[name] = _plain(dataset, decisions, name, families, whole, totals[name])
         reals = real_rows(dataset, decisions, plain)
     alignments = find_alignments(reals, related) if spec.relations else []
-    settings, fitted_tables = spec.settings, {}
+    settings, fitted_tables = spec.settings, dict[str, FittedTable]()
     assert isinstance(settings, TokenSettings)
     for name, real in reals.items():
         unsettled = _unsettled(real, totals[name], fitted_tables)
@@ -75,17 +76,15 @@ def fit_tables(
         if spec.relations:
             fitted = fitted.changed(unique_sets=find_unique_sets(real, fitted))
         fitted_tables[name] = _with_exact_amounts(fitted)
-    return fitted_tables
+    return with_copies_avoided(fitted_tables, whole or dataset)
 
 
 def _with_exact_amounts(fitted: FittedTable) -> FittedTable:
     """A total or a balance is an amount, and would no longer add up if its value were moved."""
     columns, exact = fitted.transformer.columns, fitted.worked_out
-    exact |= {one.column for one in fitted.usual_copies}
     exact |= {one.sources[1] for one in fitted.constraints if isinstance(one, Balance)}
     kept = {name: one for name, one in columns.avoidances.items() if name not in exact}
-    columns = columns.model_copy(update={"avoidances": kept})
-    return fitted.changed(transformer=fitted.transformer.model_copy(update={"columns": columns}))
+    return fitted.with_avoidances(kept)
 
 
 def real_rows(

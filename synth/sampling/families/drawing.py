@@ -178,7 +178,7 @@ class FamilyDraw:
                 own.frame[one.column] = own.frame[one.column].replaced(is_due, one.applied(joined))
         if balances:
             own.frame, is_valid = fitted.plan_after.join(own.frame)
-        frame = own.frame = fitted.transformer.columns.rounded(own.frame)
+        frame = own.frame = fitted.rounded(own.frame)
         fits = [fitted.fits_type(one.column, frame[one.column]) for one in totals]
         fits += [fitted.is_within(one.column, frame[one.column]) for one in balances]
         return np.logical_and.reduce([is_valid, *fits, *fitted.plan_after.passes(frame)])

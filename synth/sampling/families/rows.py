@@ -137,11 +137,12 @@ class TableDraw:
             frame[formula.column] = formula.applied(frame)
         if formulas:
             frame, is_valid = fitted.plan_after.join(frame)
-        frame = fitted.transformer.columns.rounded(frame)
+        frame = fitted.rounded(frame)
         checks = fitted.plan_after.passes(frame)
         checks += [one.holds(frame) for one in fitted.stages[Stage.TEST]]
-        computed = (*fitted.steps, *fitted.number_steps, *formulas)
-        checks += [fitted.is_within(one.column, frame[one.column]) for one in computed]
+        computed = [one.column for one in fitted.steps] + [one.column for one in formulas]
+        computed += [one.column for one in fitted.number_steps]
+        checks += [fitted.is_within(column, frame[column]) for column in computed]
         if fitted.order:  # It never falls, and nulls come last.
             own, last = frame[fitted.order], frame[previous_key(fitted.order)]
             is_later = last.present & (own.numbers >= last.numbers)

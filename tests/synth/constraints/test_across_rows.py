@@ -126,6 +126,20 @@ def test_a_usual_copy_keeps_its_share():
     assert not rows.ship_to.isin(contracts()["terms"].ship_to).any()
 
 
+def test_a_made_up_column_copies_no_learned_one_and_may_have_no_rows():
+    terms = {"parents": {"id": "people"}, "columns": {"ship_town": "last_name"}}
+    real = contracts(150)
+    real["terms"] = real["terms"][["id", "ship_town"]]
+    real["people"] = real["people"][["id", "town"]].assign(has_terms=True)
+    idle = real["people"].assign(id=lambda people: people.id + 1000, has_terms=False)
+    real["people"] = pd.concat([real["people"], idle], ignore_index=True)
+    model = DatabaseSynthesizer(root="people", tables=SCHEMA["tables"] | {"terms": terms}, **QUICK)
+    made = model.fit(real).sample(200, seed=1)["terms"].to_pandas()
+    assert len(made) > 100
+    assert not made.ship_town.str.startswith("town").any()
+    assert any(not len(model.sample(1, seed=seed)["terms"]) for seed in range(8))
+
+
 def stays(count=200):
     rng, rows = np.random.default_rng(0), []
     for at in range(count):
@@ -179,12 +193,12 @@ def test_one_family_changes_no_exclusion_and_few_show_none():
     assert not absent(held // 10).any()
 
 
-def failures(made):
+def failures(made, source=contracts, schema=SCHEMA):
     sides = [
         {n: pa.Table.from_pandas(t) for n, t in one.items()}
-        for one in (contracts(), contracts(200, 1), made)
+        for one in (source(), source(200, 1), made)
     ]
-    spec = DatabaseSpec.parse(SCHEMA)
+    spec = DatabaseSpec.parse(schema)
     scores = score_dataset(*sides, decide_dataset(sides[0], spec))
     return judge(scores, GatePolicy(), made_by=spec).failures
 
@@ -215,3 +229,43 @@ def test_the_gate_passes_fresh_rows_and_names_each_planted_fault():
     ):
         assert words in said
     assert ("share that copies the parent", "ship_to") in {(f.check, f.column) for f in found}
+
+
+def rentals(count=400, seed=0):
+    """No two of a person's overlap, and none costs more than the person's limit."""
+    rng, who = np.random.default_rng(seed), np.repeat(np.arange(count), 4)
+    days = rng.integers(3000, size=(count, 1)) + rng.integers(1, 60, (count, 8)).cumsum(1)
+    start, end = (pd.to_datetime(own, unit="D") for own in days.reshape(-1, 2).T)
+    ids, limit = np.arange(count) + seed * 10_000, rng.integers(200, 900, count)
+    fee = rng.integers(limit[who] // 2, limit[who])
+    return {
+        "people": pd.DataFrame({"id": ids, "limit": limit}),
+        "terms": pd.DataFrame({"id": ids[who], "start": start, "end": end, "fee": fee}),
+    }
+
+
+def test_the_gate_names_overlapping_periods_and_a_broken_bound_that_no_rule_states():
+    terms = {"parents": {"id": "people"}, "order": "start"}
+    schema, made = SCHEMA | {"tables": SCHEMA["tables"] | {"terms": terms}}, rentals(seed=2)
+    assert not failures(made, rentals, schema)
+    made["terms"].loc[::7, "end"] += 40 * DAY
+    made["terms"].loc[::7, "fee"] += 150
+    found = failures(made, rentals, schema)
+    said = " ".join(one.remedy for one in found if one.check == "broken link")
+    assert "'end' of the row before < 'start'" in said
+    assert "'fee' <= 'limit' of people" in said
+
+
+def test_a_number_that_may_be_an_id_keeps_off_its_real_values_though_it_is_often_a_copy():
+    rng, who = np.random.default_rng(0), np.repeat(np.arange(300), 6)
+    usual, other = (np.exp(rng.normal(10, 0.5, count)).astype(int) for count in (300, len(who)))
+    paid = np.where(rng.random(len(who)) < 0.7, usual[who], other)
+    real = {
+        "people": pd.DataFrame({"id": range(300), "usual": usual}),
+        "terms": pd.DataFrame({"id": who, "paid": paid}),
+    }
+    tables = SCHEMA["tables"] | {"terms": {"parents": {"id": "people"}}}
+    made = DatabaseSynthesizer(root="people", tables=tables, **QUICK).fit(real).sample(600, seed=1)
+    rows = made["terms"].to_pandas().merge(made["people"].to_pandas())
+    assert not rows.paid.isin(paid).any()
+    assert (rows.paid == rows.usual).mean() == pytest.approx(0.7, abs=0.06)
