@@ -153,7 +153,7 @@ class Plan(Stored):
 
     def taken_combinations(self, block: int, blocks: int, total: int = 0) -> TakenCombinations:
         """What keeps learned columns unique in block number `block` of a sample of `total` rows."""
-        found = [one.columns for one in self.unique_sets if total <= (one.most_rows or -1)]
+        found = [one.columns for one in self.unique_sets if one.most_rows and one.is_kept_in(total)]
         return TakenCombinations(self.unique, block, blocks, found)
 
     def breaches(self, frame: Frame) -> np.ndarray:

@@ -4,6 +4,7 @@ All here reads codes: a whole number for each value, and a negative one for a ro
 and so repeats nothing. A parent's row numbers are such codes.
 """
 
+import logging
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,8 @@ _MULTIPLIER = 0x5851F42D4C957F2D
 
 Member = str | Link
 Codes = Mapping[Member, np.ndarray]
+
+log = logging.getLogger(__name__)
 
 
 class UniqueSet(Stored):
@@ -66,6 +69,10 @@ class UniqueSet(Stored):
         """Its columns as the source has them."""
         return [*(column for link in self.links for column in link.columns), *self.columns]
 
+    def is_kept_in(self, rows: float) -> bool:
+        """Whether a sample of so many rows must keep it."""
+        return self.most_rows is None or rows <= self.most_rows
+
     def words(self) -> str:
         if self.until:
             period = f"from {self.columns[0]!r} to {self.until!r}"
@@ -80,6 +87,15 @@ class UniqueSet(Stored):
         if self.until:
             return overlaps(joint(linked), frame[self.columns[0]], frame[self.until])
         return repeats(joint([*linked, *(codes_of(frame[name]) for name in self.columns)]))
+
+
+def warn_of_given_up(sets: Iterable[UniqueSet], rows: float) -> None:
+    for one in (one for one in sets if not one.is_kept_in(rows)):
+        log.warning(
+            "In the source, %s. That is not kept in a sample of more than %s such rows.",
+            one.words(),
+            f"{one.most_rows:,}",
+        )
 
 
 def codes_of(values: Values) -> np.ndarray:

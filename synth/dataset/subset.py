@@ -22,7 +22,7 @@ MAX_ADDED = 0.02
 
 def is_bounded(rows: int, columns: int) -> bool:
     """Whether a table of this size is used whole."""
-    return rows <= _uniform_rows(columns) * (1 + MAX_ADDED)
+    return rows <= uniform_rows(columns) * (1 + MAX_ADDED)
 
 
 def bounded_subset(table: Source | pa.Table, seed: int, min_rows: int) -> pa.Table:
@@ -34,7 +34,7 @@ def bounded_subset(table: Source | pa.Table, seed: int, min_rows: int) -> pa.Tab
     source = table if isinstance(table, Source) else _InMemory(table)
     if is_bounded(source.rows, len(source.schema)):
         return source.read() if source is table else table
-    size, rng = _uniform_rows(len(source.schema)), derive_rng(seed, "bounded sample")
+    size, rng = uniform_rows(len(source.schema)), derive_rng(seed, "bounded sample")
     chosen = np.arange(source.rows) < size
     rng.shuffle(chosen)
     classes = (_class_codes(source, field) for field in source.schema)
@@ -54,7 +54,7 @@ class _InMemory(Source):
         yield self._table.select(self._chosen(columns).names)
 
 
-def _uniform_rows(columns: int) -> int:
+def uniform_rows(columns: int) -> int:
     return min(MAX_ROWS, MAX_CELLS // max(columns, 1))
 
 

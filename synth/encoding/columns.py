@@ -1,5 +1,6 @@
 """The edge between Arrow and the library: each kept column's format, and its made-up values."""
 
+import logging
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Annotated
@@ -27,6 +28,8 @@ from synth.spec.columns import Role
 from synth.storage.stored import Stored
 
 Format = Annotated[NumberFormat | CategoryFormat, Field(discriminator="kind")]
+
+log = logging.getLogger(__name__)
 
 
 class Columns(Stored):
@@ -110,8 +113,11 @@ class Columns(Stored):
     ) -> pa.Array:
         name, most = field.name, arrow.most_levels(field.type)
         faker, rng = self.fakers[name], derive_rng(seed, "text", name, slot.start)
-        if groups and isinstance(faker, Grouped) and (most is None or groups.total <= most):
-            return faker.of_groups(groups, slot.salt, rng)
+        if groups and isinstance(faker, Grouped):
+            ids = faker.of_groups(groups, slot.salt, rng)
+            if len(pc.unique(ids)) < len(np.unique(groups.rows)):
+                log.warning("%r ran out of fresh ids, so some rows repeat a unique set.", name)
+            return ids
         if most is None or slot.total <= most:
             values = faker.make(slot, rng)
             if isinstance(faker, Joined):

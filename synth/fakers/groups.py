@@ -18,6 +18,10 @@ class Groups(NamedTuple):
     start: int
     total: int
 
+    @property
+    def size(self) -> int:
+        return int(self.rows.max()) + 1
+
 
 class Grouping(Stored):
     """`counts[i]` real groups have about `sizes[i]` rows each, in a table of `rows` rows.

@@ -17,6 +17,8 @@ from synth.fakers.pool import PoolDraws, Slot
 from synth.fakers.words import Emails, Lines
 from synth.storage.stored import Stored
 
+REDRAWS = 20
+
 
 class WholeNumbers(PoolDraws):
     """As many digits as the real ones while fresh ones last, and else more."""
@@ -66,8 +68,16 @@ class Grouped(Stored):
         return pa.concat_arrays(parts).slice(slot.start % rows, slot.count)
 
     def of_groups(self, groups: Groups, salt: int, rng: np.random.Generator) -> pa.Array:
-        slot = Slot(groups.start, int(groups.rows.max()) + 1, groups.total, salt)
-        return self.values.make(slot, rng).take(groups.rows)
+        """Each group has an id of its own, while unused ones last."""
+        slot, values = Slot(groups.start, groups.size, groups.total, salt), self.values
+        if isinstance(values, PoolDraws) and any(p.capacity >= slot.total for p in values.pools):
+            values = values.model_copy(update={"is_unique": True})
+        made = values.make(slot, rng)
+        for _ in range(REDRAWS):
+            if len(made := pc.unique(made)) >= slot.count:
+                break
+            made = pa.concat_arrays([made, values.make(slot, rng)])
+        return made.take(groups.rows)
 
     def _window(self, window: int, slot: Slot) -> pa.Array:
         """The last one is remembered, as a window can span many blocks."""

@@ -7,6 +7,7 @@ from synth.columns.people import People
 from synth.columns.values import Values
 from synth.constraints.unique_sets import Member, UniqueSearch, UniqueSet, codes_of
 from synth.dataset.keys import repeats
+from synth.dataset.subset import uniform_rows
 from synth.encoding.columns import Columns
 from synth.encoding.scale import scales_of
 from synth.fakers.kinds import Grouped
@@ -45,7 +46,9 @@ def flat_unique_sets(built: Transformer, table: pa.Table, decisions: Decisions) 
             repeats(codes[name]), _jittered_repeats(columns.read_column(typed, name))
         )
     ]
-    bounded = {"most_rows": most_rows(len(table))}
+    # The gate sees only so many rows of a larger sample, and must not take them for a small one.
+    scored_rows = uniform_rows(len(columns.written_schema))
+    bounded = {"most_rows": min(most_rows(len(table)), scored_rows - 1)}
     return [
         one if set(ids) & set(one.columns) else one.model_copy(update=bounded)
         for one in map(UniqueSet.of, [*alone, *search.sets(built.plan.unique + alone, ids)])

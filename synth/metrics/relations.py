@@ -57,7 +57,7 @@ def _repeated_sets(found: Transformer, inputs: Inputs) -> Iterator[GroupScore]:
     """Over every row, since a subset would miss repeats."""
     train, holdout, synthetic = inputs.whole.tables
     for one in flat_unique_sets(found, train, inputs.decisions):
-        if len(synthetic) <= (one.most_rows or len(synthetic)):
+        if one.is_kept_in(len(synthetic)):
             ours, real = (
                 repeats(joint(list(table_codes(found.columns, table, one.columns).values())))
                 for table in (synthetic, holdout)

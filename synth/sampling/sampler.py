@@ -13,6 +13,7 @@ from synth.constraints.group_ranges import GroupRange
 from synth.constraints.orderings import Gap
 from synth.constraints.plan import Plan
 from synth.constraints.unique import TakenCombinations
+from synth.constraints.unique_sets import warn_of_given_up
 from synth.dataset.folding import ROWS
 from synth.errors import InputError, SynthError, TrainingError
 from synth.fitted.transformer import Transformer
@@ -51,6 +52,8 @@ class Sampler:
 
     def draw(self, block: Block) -> dict[str, pa.Table]:
         rng = derive_rng(block.seed, "block", block.start)
+        if not block.index:
+            warn_of_given_up(self.transformer.plan.unique_sets, block.total)
         taken = self.transformer.plan.taken_combinations(block.index, block.count, block.total)
         parts = [part for own, rows in block.quotas for part in self._draw(rows, own, taken, rng)]
         frame = _shuffled(parts, rng)

@@ -37,7 +37,7 @@ def second_parent_scores(three: Sequence[RealRows]) -> Iterator[LinkScore]:
         )
 
     for one in train.fitted.unique_sets:
-        if len(synthetic.owners) <= (one.most_rows or len(synthetic.owners)):
+        if one.is_kept_in(len(synthetic.owners)):
             ours, real = (one.repeats(rows.frame, rows.parents) for rows in (synthetic, holdout))
             yield score("broken link", one.names, share_beside(ours, real), words=one.words())
     for link in (side.link for side in train.fitted.links if side.has_levels):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from synth.columns.values import Values, row_hashes
-from synth.constraints.unique_sets import UniqueSet
+from synth.constraints.unique_sets import UniqueSet, warn_of_given_up
 from synth.context.joined import JoinedRows, Rows
 from synth.context.keys import Join, split_key
 from synth.dataset.graph import Graph, Link
@@ -36,6 +36,8 @@ def linked_rows(
     for link in sorted(choosers, key=lambda link: link.parent not in graph.public):
         parents[link] = choosers[link].choose(np.arange(len(rows[link.child].owners)), 0)
     for name, fitted in dataset.fitted_tables.items():
+        if not block.index:
+            warn_of_given_up(fitted.unique_sets, fitted.size * block.total)
         for turn in range(1, ROUNDS):
             if not (again := _to_choose_again(fitted, joined[name], turn)):
                 break
@@ -68,7 +70,7 @@ def _chooser(
         return PrivateParents(dataset, side, rows, rng)
     fitted = dataset.fitted_tables[rows.name]
     is_parted = any(
-        one.links[0] == side.link and fitted.size * block.total <= (one.most_rows or 0)
+        one.links[0] == side.link and one.most_rows and one.is_kept_in(fitted.size * block.total)
         for one in fitted.unique_sets
     )
     return PublicParents(

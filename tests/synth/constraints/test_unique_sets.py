@@ -10,6 +10,7 @@ import pytest
 from synth import DatabaseSynthesizer, Synthesizer
 from synth.columns.values import State, Values
 from synth.constraints.unique_sets import UniqueSearch, overlaps
+from synth.dataset import subset
 from synth.fitting.decisions import decide_dataset
 from synth.gate import judge
 from synth.metrics.scorecard import score, score_dataset
@@ -45,10 +46,41 @@ def test_a_made_up_person_has_one_row_a_day(rows, block, monkeypatch):
     assert 7 <= made.user_id.value_counts().mean() <= 12.5
 
 
+@pytest.mark.parametrize(
+    ("write", "columns"),
+    [
+        (lambda ids: ids.str[1:].astype("int16"), {}),
+        (lambda ids: ids.where(ids.str[-1] < "5", "X-" + ids), {}),
+        (lambda ids: ids, {"user_id": "name"}),
+    ],
+    ids=["narrow", "two shapes", "names"],
+)
+def test_two_people_never_share_an_id_that_is_drawn_at_random(write, columns):
+    real = visits(150).assign(user_id=lambda table: write(table.user_id))
+    model = Synthesizer(model="independent", columns=columns).fit(real)
+    assert not model.sample(12_000, seed=1).to_pandas().duplicated(["user_id", "day"]).any()
+
+
+def test_a_type_with_too_few_fresh_ids_is_warned_of(caplog):
+    real = visits().assign(user_id=lambda table: table.user_id.str[2:].astype("uint8"))
+    assert len(Synthesizer(model="independent").fit(real).sample(5000, seed=1)) == 5000
+    assert "'user_id' ran out of fresh ids" in caplog.text
+
+
+def test_the_gate_does_not_take_its_subset_of_a_large_release_for_a_small_one(monkeypatch):
+    monkeypatch.setattr(subset, "MAX_CELLS", 3 * 400)
+    model = Synthesizer(model="independent").fit(seats())
+    made = subset.bounded_subset(model.sample(5000, seed=1), 0, 1)
+    failures = judge(score(seats(), seats(1)[:100], made), GatePolicy()).failures
+    assert "broken relation" not in {one.check for one in failures}
+
+
 def test_learned_columns_stay_unique_while_their_values_last(caplog):
     model = fitted(seats)
     assert not model.sample(400, seed=1).to_pandas().duplicated(["hall", "seat"]).any()
+    assert "is not kept" not in caplog.text
     assert len(model.sample(5000, seed=1)) == 5000
+    assert "'seat'. That is not kept in a sample of more than 600 such rows" in caplog.text
     few = model.sample(100, seed=1, where="hall=hall 3").to_pandas()
     assert (len(few), few.seat.nunique()) == (100, 30)
     assert "ran out of unused values" in caplog.text
@@ -130,3 +162,13 @@ def test_the_gate_refuses_swapped_positions_and_repeated_items():
     failures = judge(scores, GatePolicy()).failures
     assert any(one.columns == ["at.0"] for one in failures)
     assert any("no two rows share" in one.remedy for one in failures if one.table == "rows.tags")
+
+
+def test_a_list_of_a_fixed_size_may_be_null():
+    kind = pa.list_(pa.float32(), 2)
+    real = places().drop_columns("tags")
+    real = real.set_column(0, "at", pa.array(real["at"].to_pylist(), kind))
+    made = DatabaseSynthesizer(options={"steps": 30}).fit(real).sample(400, seed=1)
+    assert made["at"].type == kind
+    assert 15 < made["at"].null_count < 80
+    assert (abs(np.array(made["at"].drop_null().to_pylist()) - [52, 13]) < 5).all()
