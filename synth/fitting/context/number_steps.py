@@ -54,7 +54,8 @@ def _best_step(real: RealRows, column: str, is_needed: bool) -> NumberStep | Non
     is_sticky = is_repeat.sum() > MAX_REPEATS * (own.present & (places > 0)).sum()
     weights = WEIGHTS[:1] if is_needed or is_sticky else WEIGHTS
     ways = (False, True) if real.frame[column].numbers.min() >= 0 else (False,)
-    is_whole, costs = own.numbers.dtype.kind == "i", []
+    is_whole = own.numbers.dtype.kind == "i"
+    costs: list[tuple[float, int, NumberStep]] = []
     for weight, is_relative in product(weights, ways):
         step = NumberStep(column=column, weight=weight, is_relative=is_relative, is_whole=is_whole)
         base = step.bases(own, places)
