@@ -287,6 +287,11 @@ def _gap_spread(search: Search, ordering: Ordering) -> float:
         return 1.0
     low, high = comparable(lower.numbers, ordering.lower_scale, upper.numbers, ordering.upper_scale)
     gap, own = (np.ptp(np.quantile(x.astype(float), [0.25, 0.75])) for x in (high - low, high))
+    # A gap blurs the column's own calendar and, with a rest, splits its tails between two parts.
+    # That is worth it only for short gaps, which two columns drawn apart would lose.
+    has_rest = not search.frame[ordering.lower].present.all()
+    if has_rest and np.quantile((high - low).astype(float), 0.05) > gap:
+        return 1.0
     return float(gap / own) if own else 1.0
 
 
