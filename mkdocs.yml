@@ -94,6 +94,7 @@ nav:
       - explanation/privacy.md
       - explanation/differential-privacy.md
       - explanation/relations.md
+      - explanation/families.md
       - explanation/default-model.md
       - explanation/other-models.md
       - explanation/architecture.md
