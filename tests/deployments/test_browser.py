@@ -64,8 +64,10 @@ def test_a_run_submitted_from_the_form_publishes_and_its_page_shows_the_scores(s
     page.goto(re.findall("<(.*)>", shown["Report"])[0])
     report = page.frame_locator("iframe")
     report.get_by_text("Can this be shared?").wait_for()
-    report.locator("nav").get_by_text("Treatment").click()
-    wait_until(lambda: report.get_by_text("How each column was").bounding_box()["y"] < HEIGHT)
+    changes = report.get_by_role("heading", name="Since the last release")
+    assert changes.bounding_box()["y"] > HEIGHT
+    report.locator("nav").get_by_text("Changes").click()
+    wait_until(lambda: changes.bounding_box()["y"] < HEIGHT)
 
     for file in ("report.html", "data_docs/output/index.html"):
         assert_fits_a_phone(page, Record(run_id=release.mlflow_run_id).read_text(file))
