@@ -2,10 +2,12 @@
 
     python benchmarks/refusals.py DATA [TABLE ...] [--seeds 5]
 
-Each seed splits, fits, samples and judges as a release does, with no server.
+Each seed splits, fits, samples and judges as a release does, with no server. A database is named
+related/NAME.
 """
 
 import argparse
+import json
 import logging
 import time
 from pathlib import Path
@@ -16,15 +18,24 @@ from synth.fitting.decisions import decide_dataset
 from synth.fitting.preparing import split_families
 from synth.gate import Verdict, judge
 from synth.metrics.scorecard import score_dataset
-from synth.spec.fitting import FitSpec
+from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
 from synth.synthesizer.engine import Engine
 
 SMALLEST = ["penguins", "titanic", "retail", "telco", "news", "shoppers", "magic", "diabetes"]
 
 
-def verdict_of(file: Path, seed: int) -> Verdict:
-    source, model = {"rows": pq.read_table(file)}, Engine(FitSpec(seed=seed))
+def read(path: Path) -> tuple[dict, dict]:
+    """The tables, and the spec's keys that link them."""
+    if not path.is_dir():
+        return {"rows": pq.read_table(f"{path}.parquet")}, {}
+    keys = json.loads((path / "schema.json").read_text())
+    return {name: pq.read_table(path / f"{name}.parquet") for name in keys["tables"]}, keys
+
+
+def verdict_of(path: Path, seed: int) -> Verdict:
+    source, keys = read(path)
+    model = Engine(DatabaseSpec(**keys, seed=seed))
     decisions = decide_dataset(source, model.spec)
     train, holdout = split_families(source, decisions, 0.2, seed)
     model.fit_transformer(train, decisions=decisions, whole=source).train(train)
@@ -39,7 +50,7 @@ def print_refusals(data: Path, tables: list[str], seeds: int) -> None:
     for table in tables:
         for seed in range(seeds):
             started = time.process_time()
-            verdict = verdict_of(data / f"{table}.parquet", seed)
+            verdict = verdict_of(data / table, seed)
             refused += not verdict.passed
             print(f"{table}, seed {seed}, {time.process_time() - started:.0f} s:", end=" ")
             print(verdict.explain(), flush=True)
