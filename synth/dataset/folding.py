@@ -1,6 +1,5 @@
 """A history and list columns are related tables in disguise: unfold them, and fold them back."""
 
-import base64
 from collections.abc import Collection, Mapping
 from typing import Self
 
@@ -14,7 +13,7 @@ from synth.dataset.positions import as_items, as_structs, count_positions
 from synth.dataset.tables import taken_rows
 from synth.errors import InputError
 from synth.parsing import arrow
-from synth.parsing.schema import plain_schema
+from synth.parsing.schema import deserialized, plain_schema, serialized
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.database import DatabaseSpec, History, RelatedTable
 from synth.spec.rules import AnyRule, Rule, UniqueRule
@@ -72,7 +71,7 @@ class Folding(Stored):
         for name, schema in schemas.items():
             if name not in spec.public:
                 _add_lists(about, lists, name, schema)
-        written = {n: base64.b64encode(s.serialize()).decode() for n, s in schemas.items()}
+        written = {n: serialized(s) for n, s in schemas.items()}
         graph = Graph(root=PEOPLE if spec.history else graph.root, public=spec.public, tables=about)
         joined = {name: rules for name, rules in joined.items() if rules}
         widths = {
@@ -91,7 +90,7 @@ class Folding(Stored):
         ), graph
 
     def source_schema(self, name: str) -> pa.Schema:
-        return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.schemas[name])))
+        return deserialized(self.schemas[name])
 
     def unfolded(self, source: Tables, graph: Graph) -> dict[str, pa.Table]:
         tables = {name: source[name].unify_dictionaries() for name in self.schemas}

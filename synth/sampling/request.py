@@ -14,6 +14,9 @@ from synth.errors import InputError, UnknownColumnError
 from synth.spec.base import suggestion
 
 Shares = Mapping[str, Mapping[object, float]]
+# A request is given up once so many drawn rows have yielded less than this share. That holds for a
+# family's root too, which is tested before any child is drawn.
+MAX_ROW_TRIES, MIN_ROW_YIELD = 50_000, 5e-4
 
 
 @dataclass(frozen=True)

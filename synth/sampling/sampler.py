@@ -23,15 +23,12 @@ from synth.models.layout import Encoded, Wanted
 from synth.sampling.blocks import Block
 from synth.sampling.grouping import unique_groups
 from synth.sampling.repair import repaired
-from synth.sampling.request import Stratum
+from synth.sampling.request import MAX_ROW_TRIES, MIN_ROW_YIELD, Stratum
 from synth.seeds import derive_rng
 
 MAX_BLOCK_ROWS = 65_536
 MAX_BLOCK_CELLS = 4_000_000
 MIN_TRIES = 256
-# A request is given up once PATIENCE tries have yielded less than MIN_YIELD.
-PATIENCE = 50_000
-MIN_YIELD = 5e-4
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class Sampler:
     ) -> Iterator[Frame]:
         found = tried = 0
         while found < rows:
-            if tried >= PATIENCE and found < MIN_YIELD * tried:
+            if tried >= MAX_ROW_TRIES and found < MIN_ROW_YIELD * tried:
                 raise _too_rare(stratum, self.transformer.plan, found, tried)
             needed = (rows - found) * (tried + 1) / (found + 1) * (1.1 if tried else 1)
             tries = int(np.clip(needed, MIN_TRIES, self.block_size))

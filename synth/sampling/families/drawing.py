@@ -16,16 +16,13 @@ from synth.fitted.dataset import FittedDataset
 from synth.fitted.table import Stage, count_key, link_key
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.sampling.families.rows import TableDraw
-from synth.sampling.request import Stratum
+from synth.sampling.request import MAX_ROW_TRIES, MIN_ROW_YIELD, Stratum
 
 Families = dict[str, Rows]
 MIN_TRIES = 16
 # Drawing is given up once PATIENCE families have yielded less than MIN_YIELD.
 PATIENCE = 1000
 MIN_YIELD = 0.02
-# A root that misses a condition costs no children, so far more of them may be tried.
-MAX_ROOT_TRIES = 50_000
-MIN_ROOT_YIELD = 5e-4
 
 
 @dataclass(frozen=True)
@@ -129,10 +126,10 @@ class FamilyDraw:
             rows[name] = Rows(np.full(tries, -1))
             is_made = self._fill(name, rows, conditions)
             found = int(is_made.sum())
-            if not conditions or found >= count or tries >= MAX_ROOT_TRIES:
+            if not conditions or found >= count or tries >= MAX_ROW_TRIES:
                 break
-            tries = min(int(1.2 * tries * (count + 1) / (found + 1)), MAX_ROOT_TRIES)
-        if conditions and found < min(count, MIN_ROOT_YIELD * tries):
+            tries = min(int(1.2 * tries * (count + 1) / (found + 1)), MAX_ROW_TRIES)
+        if conditions and found < min(count, MIN_ROW_YIELD * tries):
             raise self._too_rare(found, tries)
         return _selected(rows[name], is_made & (np.cumsum(is_made) <= count))
 
