@@ -12,12 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.errors import InputError
-from synth.parsing.texts import is_blank
+from synth.parsing.texts import is_blank, matches
+from synth.sources.csv_lines import Lines, SplitError
+from synth.sources.csv_records import only_records
 from synth.sources.source import check_names
 
 log = logging.getLogger(__name__)
 _MAX_TITLE_ROWS = 20
 _LIKE_A_CELL = re.compile(r"[\W_]*\d[\d\W_T]*Z?|\S+@\S+\.\S+")
+_PERIOD = r"^(\d\d?[-/.]){0,2}(19|20)\d\d([-/]\d\d){0,2}$"
 _SETTLE = (
     "say in the spec how it is read: csv.separator, and csv.skip_lines for the number of lines "
     "above the names"
@@ -25,28 +28,30 @@ _SETTLE = (
 
 
 def named_blocks(
-    blocks: Iterator[pa.Table], label: str, is_told: bool, may_have_title: bool
+    blocks: Iterator[Lines], label: str, is_told: bool, may_infer: bool
 ) -> Iterator[pa.Table]:
-    """The rows below the header, under its names. With `is_told`, the header is the first row.
+    """The records below the header, under its names. With `is_told`, the header is the first row.
 
-    A title is told from a header by the rows below, so without `may_have_title` none is sought.
+    A title is told from a header by the rows below, so without `may_infer` none is sought.
     """
     if (first := next(blocks, None)) is None:
         return
-    at = _title_rows(first) if may_have_title and not is_told else 0
-    header = [column[at].as_py() for column in first.columns]
-    body = first.slice(at + 1)
+    at = _title_rows(first.cells) if may_infer and not is_told else 0
+    header = [column[at].as_py() for column in first.cells.columns]
+    names = list(filter(None, header))
+    below = only_records(itertools.chain([first.after(at)], blocks), header, label, may_infer)
+    body = next(below)
     if not is_told:
-        _check_is_no_record(header, body, label)
-        _check_is_only_header(body, label)
-    named = [index for index, name in enumerate(header) if name]
-    names = [header[index] for index in named]
+        _check_is_no_record(header, body.cells, f"Line {first.numbers[at]} of {label}")
+        _check_is_only_header(first.after(at), label)
     check_names(names, label)
-    if not header[0] and body.column(0).null_count < len(body):
+    if not header[0] and body.cells.column(0).null_count < len(body.cells):
         log.warning("The first column of %s has no name. It is left out, as row numbers.", label)
-    for block in itertools.chain([body], blocks):
+    for block in itertools.chain([body], below):
         _check_all_named(header, block, label)
-        yield block.select(named).rename_columns(names)
+        yield block.cells.select([at for at, name in enumerate(header) if name]).rename_columns(
+            names
+        )
 
 
 def _title_rows(cells: pa.Table) -> int:
@@ -84,27 +89,43 @@ def _are_numbers(cells: pa.ChunkedArray) -> bool:
     return len(tried) > 1 and all(map(_LIKE_A_CELL.fullmatch, tried))
 
 
-def _check_is_only_header(body: pa.Table, label: str) -> None:
-    if _starts_with_names(body):
+def _check_is_only_header(body: Lines, label: str) -> None:
+    if _starts_with_names(body.cells):
         raise InputError(
-            f"{label} starts with two rows that read like column names: one may be a title, or "
-            f"hold units. Remove it, or {_SETTLE}."
+            f"{label} starts with two rows that read like column names: line {body.numbers[0]} "
+            f"may hold units, or stand below a title. Remove the other, or {_SETTLE}."
         )
 
 
-def _check_is_no_record(header: list[str | None], body: pa.Table, label: str) -> None:
-    for number, (name, cells) in enumerate(zip(header, body.columns, strict=True), 1):
-        if name and _reads_like_value(name, cells):
+def _check_is_no_record(header: list[str | None], body: pa.Table, line: str) -> None:
+    periods = _period_columns(header, body)
+    for at, (name, cells) in enumerate(zip(header, body.columns, strict=True)):
+        if name and at not in periods and _reads_like_value(name, cells):
             raise InputError(
-                f"{label} may have no row of column names: the name of column {number} reads "
-                f"like a value. Add such a row, once; or if it is there, {_SETTLE}."
+                f"{line} may be no row of column names: the name of column {at + 1} reads like a "
+                f"value. Add such a row; or if it is there, {_SETTLE}."
             )
 
 
-def _check_all_named(header: list[str | None], block: pa.Table, label: str) -> None:
-    for number, (name, cells) in enumerate(zip(header, block.columns, strict=True), 1):
-        if number > 1 and not name and cells.null_count < len(cells):
-            raise InputError(
-                f"{label} has values in column {number}, which has no name. Name it, quote the "
-                f"cells that hold the separator, or {_SETTLE}."
+def _period_columns(header: list[str | None], body: pa.Table) -> list[int]:
+    """Those named for a year or a date, above cells that are none.
+
+    An amount can look like a year, so such names must be in order, or unlike every cell.
+    """
+    found = [at for at, name in enumerate(header) if name and re.match(_PERIOD, name)]
+    shares = [
+        matches(body.column(at).combine_chunks(), _PERIOD).sum() / (len(body) or 1) for at in found
+    ]
+    names = [str(header[at]) for at in found]
+    in_order = len(names) > 1 and sorted(names) in (names, names[::-1])
+    return found if max(shares, default=0) <= (0.1 if in_order else 0) else []
+
+
+def _check_all_named(header: list[str | None], block: Lines, label: str) -> None:
+    for at, (name, cells) in enumerate(itertools.zip_longest(header, block.cells.columns)):
+        if at and not name and cells.null_count < len(cells):
+            line = block.numbers[pc.index(cells.is_valid(), True).as_py()]
+            raise SplitError(
+                f"{label} has a value at line {line} in column {at + 1}, which has no name. Name "
+                f"it, quote the cells that hold the separator, or {_SETTLE}."
             )

@@ -1,5 +1,6 @@
 """A spec from YAML text, a YAML file, or a bare source with flags."""
 
+import itertools
 import json
 import re
 from pathlib import Path
@@ -63,6 +64,8 @@ def _read(source: str) -> bytes:
 def _keys(text: str | bytes) -> dict[str, Any]:
     try:
         node = yaml.compose(text, yaml.SafeLoader)
+        if node and _size(node, {}) > MAX_SPEC_BYTES:
+            raise InputError("with its aliases written out, a spec can hold at most 1 MB.")
         keys = node and _value(node, typed=False)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -77,6 +80,17 @@ def _keys(text: str | bytes) -> dict[str, Any]:
     if not isinstance(keys, dict):
         raise InputError("a spec is `key: value` lines. `synth init SOURCE` drafts one.")
     return keys
+
+
+def _size(node: yaml.Node, known: dict[int, int]) -> int:
+    """About its length in characters. A few lines of aliases can stand for billions."""
+    if isinstance(node, yaml.ScalarNode):
+        return len(node.value) + 1
+    if id(node) not in known:
+        is_mapping = isinstance(node, yaml.MappingNode)
+        parts = itertools.chain(*node.value) if is_mapping else node.value
+        known[id(node)] = 1 + sum(_size(part, known) for part in parts)
+    return known[id(node)]
 
 
 def _value(node: yaml.Node, typed: bool) -> Any:

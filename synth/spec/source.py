@@ -1,8 +1,8 @@
 """The keys that say how a source is read, beside where it is."""
 
-from typing import Literal, Self
+from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from synth.spec.base import Section
 
@@ -14,7 +14,17 @@ class CsvOptions(Section):
     """The character between cells; found from the file when left out."""
     skip_lines: int | None = Field(default=None, ge=0)
     """How many lines stand above the column names."""
-    encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8"
+    encoding: str | None = None
+    """Needed for any but UTF-8, UTF-16 and Windows-1252, and with epsilon for any but UTF-8."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError("no such encoding; name one such as cp1251 or shift_jis") from None
+        return encoding
 
 
 class SourceOptions(Section):

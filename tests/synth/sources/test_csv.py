@@ -41,6 +41,71 @@ def read(folder, content, **csv):
     return read_table(file, SourceOptions.parse({"csv": csv})).to_pydict()
 
 
+ORDERS = [f"{100 + n},{['Köln', 'Graz'][n % 2]},Thé {n % 3},{n}.5 €" for n in range(30)]
+NAMES = "id,city,item,amount"
+
+
+def orders(at=0, extra=(), end="\n"):
+    return end.join([NAMES, *ORDERS[:at], *extra, *ORDERS[at:], ""])
+
+
+@pytest.mark.parametrize(
+    ("at", "line"),
+    [
+        (0, ",,,EUR"),
+        (0, "---,---,---,---"),
+        (10, NAMES),
+        (10, "\ufeff" + NAMES),
+        (10, "Subtotal,,,50 €"),
+        (10, ",Köln,Total,50"),
+        (10, "# checked up to here"),
+        (30, "Total,,,450"),
+        (30, ",Grand total,,450"),
+        (30, "(30 rows affected)"),
+        (30, ",Source: the shop,,"),
+        (30, "Exported on,2024-01-05,,"),
+    ],
+)
+def test_a_line_that_is_no_record_is_skipped_and_its_number_logged(tmp_path, caplog, at, line):
+    assert read(tmp_path, orders(at, [line])) == read(tmp_path, orders())
+    assert [one.message.rpartition(": ")[2] for one in caplog.records] == [f"{at + 2}."]
+
+
+@pytest.mark.parametrize("at", [0, 10, 30])
+@pytest.mark.parametrize(
+    "line", ["7,,,", "7,Köln", ",Köln,Thé 1,", "7,Graz,Total,5 €", "7,Bern,,unknown", "N/A,,x,N/A"]
+)
+def test_a_record_with_gaps_or_odd_cells_is_kept(tmp_path, at, line):
+    assert len(read(tmp_path, orders(at, [line]))["id"]) == 31
+
+
+def test_without_inferring_a_line_is_judged_alone(tmp_path):
+    (tmp_path / "t.csv").write_text(orders(30, [NAMES, "Total,,,450", "x,y,z,words"]))
+    assert read_table(tmp_path / "t.csv", infer_types=False)["id"][-2:].to_pylist() == ["129", "x"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_the_usual_encodings_need_no_setting(tmp_path, encoding):
+    mixed = orders(end="\r\n").replace("\r\n", "\n", 9).replace("\r\n", "\r", 9)
+    assert read(tmp_path, mixed.encode(encoding)) == read(tmp_path, orders())
+
+
+def test_a_backslash_may_escape_a_quote(tmp_path):
+    lines = [r'1,Bern,"27\" screen, black",5 €', r'2,Bern,"C:\temp \"a\"",5 €']
+    items = read(tmp_path, orders(0, lines))["item"]
+    assert items[:2] == ['27" screen, black', r'C:\temp "a"']
+
+
+@pytest.mark.parametrize("names", [["2022", "2023"], ["2023-01-31", "2023-02-28"]])
+def test_periods_may_name_columns(tmp_path, names):
+    table = read(tmp_path, f"city,{','.join(names)}\nGraz,1,2.5\nBern,3,4\n")
+    assert list(table) == ["city", *names]
+
+
+def test_every_cell_may_have_a_decimal_comma(tmp_path):
+    assert read(tmp_path, "lat;lon\n1,5;2,5\n3,5;4,5\n") == {"lat": [1.5, 3.5], "lon": [2.5, 4.5]}
+
+
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_each_way_of_saving_gives_the_same_table(tmp_path, way):
     assert read(tmp_path, SAVED_AS[way]) == EXPECTED
@@ -71,10 +136,11 @@ def test_any_text_comes_back_as_it_was_written(tmp_path):
         ("a,b,\nMARKER,N/A,x\nAnn,1,y\nBob,2,z\n", "column 3, which has no name"),
         ("a,b\n1,2\n3,MARKER,5\n", "column 3, which has no name"),
         ("a,b\n" + "1,2\n" * 30_000 + "3,MARKER,5\n", "line 30002"),
-        ("a,b\nMARKERé,1\n".encode("latin-1"), "csv.encoding"),
-        ("lat;lon\n1,5;2,5\n3,5;4,5\n", "csv.separator"),
+        ("a,b\n" + 'MARKER,"1\n2"\n3,"4\n5,6\n', "line 4"),
+        (("a,b\n" + "MARKER,Привет из Москвы и Казани\n" * 9).encode("cp1251"), "csv.encoding"),
+        ("MARKER,2019,2020\nAnn,2001,2005\nBob,1999,2024\n", "Line 1 of"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_file_that_cannot_be_read_safely_is_refused_without_a_cell(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause) as error:
@@ -83,7 +149,7 @@ def test_a_file_that_cannot_be_read_safely_is_refused_without_a_cell(tmp_path, c
 
 
 def test_the_spec_settles_what_is_ambiguous(tmp_path):
-    assert read(tmp_path, CLEAN.encode("latin-1"), encoding="latin-1") == EXPECTED
+    assert read(tmp_path, CLEAN.encode("mac-roman"), encoding="mac-roman") == EXPECTED
     assert read(tmp_path, "town,2020\nGraz,7\n", skip_lines=0) == {"town": ["Graz"], "2020": [7]}
     assert read(tmp_path, "a,b,c,d\n" + CLEAN, skip_lines=1) == EXPECTED
     assert read(tmp_path, "price\n1,5\n2,25\n", separator=";") == {"price": [1.5, 2.25]}
