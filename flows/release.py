@@ -44,13 +44,13 @@ def release(
             was_live = promote(spec, as_of, existing)
             return announce(spec, existing, scores=None, was_live=was_live)
         with recorded(spec, as_of, source, workspace) as run:
-            changes = compare_with_last(run, accept_changes)
+            compared = compare_with_last(run, accept_changes)
             real, model = learn(run, hand_off)
             output = sample(run, model)
             validate_output(run, model, real.train, output)
             scores = score(run, model, real, output)
             audit = audit_model(run, model) if spec.audit else None
-            evidence = Evidence(run, changes, model, scores, audit)
+            evidence = Evidence(run, compared, model, scores, audit)
             release_id = write_report(evidence, real.train, output)
             approved = gate(evidence, output)
             made = publish(approved, output, evidence, release_id)

@@ -15,8 +15,8 @@ from prefect_synth.tasks.tracking.record import SCORECARD, Record, profile_path
 from synth.dataset.folding import ROWS
 from synth.errors import SourceInvalidError
 from synth.metrics.scorecard import Scorecard, read_scorecard
-from synth.release import changes
 from synth.release.manifest import Manifest
+from synth.release.profile import Profile, collapses, drift, schema_diff
 from synth.release.store import ReleaseFolder
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.whole import Spec
@@ -62,23 +62,23 @@ def _compare(spec: Spec, as_of: dt.date, source: Snapshot, accept: bool) -> Sour
     earlier = Record(run_id=last.mlflow_run_id)
     if not (scores := earlier.read_text(SCORECARD)):
         log.warning("This MLflow has no record of %s: only types are compared.", last.release_id)
-    diff, drift = _changes(spec, source, last, earlier)
+    diff, shifts = _differences(spec, source, last, earlier)
     if diff and not accept:
         remedy = "If that is intended, run once with --accept-changes (in the UI: Accept changes)."
         heading = f"The source has changed since release {last.release_id}"
         raise SourceInvalidError(listed(heading, diff, remedy))
-    if drift:
-        log.warning("Drift since the last release, in %s.", ", ".join(map(repr, drift)))
+    if shifts:
+        log.warning("Drift since the last release, in %s.", ", ".join(map(repr, shifts)))
     return SourceReport(
         accepted_changes=diff,
-        drift=drift,
+        drift=shifts,
         last_release_id=last.release_id,
         last_scores=read_scorecard(scores) if scores else None,
-        is_like_live=is_live and not (drift or accept or last.has_older_protection),
+        is_like_live=is_live and not (shifts or accept or last.has_older_protection),
     )
 
 
-def _changes(
+def _differences(
     spec: Spec, source: Snapshot, last: Manifest, earlier: Record
 ) -> tuple[list[str], dict[str, float]]:
     """The diff and the drift of every table. A new table is in the spec, so it was reviewed."""
@@ -86,7 +86,7 @@ def _changes(
         {n: t.columns for n, t in last.tables.items()} if last.tables else {ROWS: last.columns}
     )
     wholes, subsets, diff = source.tables(), source.subset.tables(), []
-    drift: dict[str, float] = {}
+    shifts: dict[str, float] = {}
     for name, columns in schemas.items():
         if name not in wholes:
             diff.append(f"- the table {name!r} is gone")
@@ -95,14 +95,14 @@ def _changes(
         said = spec.tables[name].columns if spec.tables else spec.columns
         cut = _cut(said, table.schema)
         released = {column.name: column.type for column in columns if column.name not in cut}
-        own = changes.schema_changes(released, table.schema, reviewed={*said, *cut})
+        own = schema_diff(released, table.schema, reviewed={*said, *cut})
         if text := earlier.read_text(profile_path(name, bool(last.tables))):
-            before = changes.Profile.model_validate_json(text)
+            before = Profile.model_validate_json(text)
             kept = table.select([column for column in table.column_names if column in released])
-            own += changes.collapses(before, kept, wholes[name].rows, spec.min_row_share)
-            drift |= {prefix + key: shift for key, shift in changes.drift(before, kept).items()}
+            own += collapses(before, kept, wholes[name].rows, spec.min_row_share)
+            shifts |= {prefix + key: shift for key, shift in drift(before, kept).items()}
         diff += [f"{line}, in {name!r}" if spec.tables else line for line in own]
-    return diff, drift
+    return diff, shifts
 
 
 def _cut(said: Mapping[str, ColumnSpec], schema: pa.Schema) -> set[str]:

@@ -24,7 +24,7 @@ class Evidence:
     """All that a run has found out by the time that it is judged."""
 
     run: Run
-    changes: SourceReport
+    source: SourceReport
     model: Model
     scores: Scorecard
     audit: Audit | None
@@ -36,7 +36,7 @@ class Evidence:
         return {
             "policy": self.run.spec.gate,
             "made_by": self.run.spec,
-            "live": self.changes.last_scores if self.changes.is_like_live else None,
+            "live": self.source.last_scores if self.source.is_like_live else None,
             "audit": self.audit and self.audit.rows.figure(),
         }
 

@@ -20,7 +20,7 @@ from synth.gate.checks import source_rows
 from synth.gate.terms import Terms
 from synth.inference.decisions import check_enough_people
 from synth.metrics.scorecard import check_target
-from synth.release import changes
+from synth.release.profile import profile
 from synth.sources.source import check_limits
 
 
@@ -52,8 +52,8 @@ def validate_source(run: Run, decisions: DatasetDecisions) -> None:
     for name, own in decided.items():
         rows = run.source.tables()[name].rows
         check_limits("The release", round(rows * growth), len(own.released), "Ask for fewer rows.")
-        profile = changes.profile(tables[name], rows, own)
-        run.record.log_text(profile_path(name, bool(spec.tables)), profile.model_dump_json())
+        summary = profile(tables[name], rows, own)
+        run.record.log_text(profile_path(name, bool(spec.tables)), summary.model_dump_json())
 
 
 def failures_of(

@@ -34,7 +34,7 @@ def write_report(evidence: Evidence, train: BoundedRef, output: BoundedRef) -> s
 
 
 def _facts(evidence: Evidence, release_id: str) -> RunFacts:
-    run, model, changes, audit = evidence.run, evidence.model, evidence.changes, evidence.audit
+    run, model, source, audit = evidence.run, evidence.model, evidence.source, evidence.audit
     journal, spec_digest = model.journal(), hashlib.sha256(dump_spec(run.spec).encode()).hexdigest()
     return RunFacts(
         spec=run.spec,
@@ -43,10 +43,10 @@ def _facts(evidence: Evidence, release_id: str) -> RunFacts:
         digests={"Source content": run.source.content, "Spec": spec_digest},
         relations=model.engine.relations,
         losses=journal.losses,
-        accepted_changes=changes.accepted_changes,
-        drift=changes.drift,
-        last_release_id=changes.last_release_id,
-        last_headline=changes.last_scores.headline() if changes.last_scores else (),
+        accepted_changes=source.accepted_changes,
+        drift=source.drift,
+        last_release_id=source.last_release_id,
+        last_headline=source.last_scores.headline() if source.last_scores else (),
         release_id=release_id,
         run_id=run.record.run_id,
         flow_run=flow_run.name,
@@ -58,9 +58,9 @@ def _facts(evidence: Evidence, release_id: str) -> RunFacts:
 
 def _summary(evidence: Evidence, verdict: Verdict, device: str) -> str:
     """The scorecard for the run's Prefect page, as Markdown."""
-    spec, changes, model = evidence.run.spec, evidence.changes, evidence.model
+    spec, source, model = evidence.run.spec, evidence.source, evidence.model
     heading, *findings = verdict.explain().splitlines()
-    drift = (f"{name}: {shift:.0%} of rows moved" for name, shift in changes.drift.items())
+    drift = (f"{name}: {shift:.0%} of rows moved" for name, shift in source.drift.items())
     lines = [
         f"## {markdown_text(spec.name)}",
         f"\n**{markdown_text(heading)}**",
@@ -74,7 +74,7 @@ def _summary(evidence: Evidence, verdict: Verdict, device: str) -> str:
         *_section("Guesses and losses to review", model.decisions.notices),
         *_section("Membership audit", evidence.audit.describe() if evidence.audit else []),
         *_section("Relations kept", model.engine.relations),
-        *_section("Accepted changes", changes.accepted_changes),
+        *_section("Accepted changes", source.accepted_changes),
         *_section("Drift since the last release", drift),
         "\n| Column | Treated as | Why |\n|---|---|---|",
         *(

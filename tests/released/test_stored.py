@@ -10,7 +10,7 @@ import pytest
 
 from synth.gate import Verdict, judge
 from synth.metrics.scorecard import Scorecard
-from synth.release.changes import Profile, drift
+from synth.release.profile import Profile, drift
 from synth.release.store import ReleaseFolder
 from synth.spec.gate import GatePolicy
 from tests.harness import COLUMNS, small_table, whole_release

@@ -1,4 +1,4 @@
-"""How a source differs from the one behind the last release."""
+"""A source's profile, and how a later source differs from it."""
 
 import hashlib
 import math
@@ -52,30 +52,30 @@ def profile(table: pa.Table, rows: int, decisions: Decisions) -> Profile:
     return Profile(rows=rows, columns=columns, forms=decisions.forms)
 
 
-def schema_changes(
+def schema_diff(
     released: Mapping[str, str], schema: pa.Schema, reviewed: Collection[str]
 ) -> list[str]:
     """A diff against the last release's column types. A `reviewed` column may be new."""
     types = {field.name: str(field.type) for field in schema}
-    changes = [f"- {name!r} is gone" for name in released if name not in types]
+    diff = [f"- {name!r} is gone" for name in released if name not in types]
     for name, kind in types.items():
         if name not in released and name not in reviewed:
-            changes.append(f"+ {name!r} ({kind}) is new")
+            diff.append(f"+ {name!r} ({kind}) is new")
         elif released.get(name, kind) != kind:
-            changes.append(f"~ {name!r} was {released[name]}, and is {kind}")
-    return changes
+            diff.append(f"~ {name!r} was {released[name]}, and is {kind}")
+    return diff
 
 
 def collapses(before: Profile, table: pa.Table, rows: int, min_row_share: float) -> list[str]:
     table = before.forms.read(table)
-    changes = [
+    diff = [
         f"~ {name!r} was {column.null_share:.0%} null, and is all null"
         for name, column in before.columns.items()
         if name in table.column_names and column.null_share < _null_share(table[name]) == 1
     ]
     if rows < before.rows * min_row_share:
-        changes.append(f"~ rows fell from {before.rows:,} to {rows:,}")
-    return changes
+        diff.append(f"~ rows fell from {before.rows:,} to {rows:,}")
+    return diff
 
 
 def drift(before: Profile, table: pa.Table) -> dict[str, float]:

@@ -4,7 +4,7 @@ import pyarrow.compute as pc
 import pytest
 
 from synth.inference.decisions import decide
-from synth.release import changes
+from synth.release import profile as profiles
 from synth.sources.example import example_table
 from synth.spec.columns import Protection
 from synth.spec.fitting import FitSpec
@@ -15,7 +15,7 @@ FORMAT_1 = """{"format_version": 1, "rows": 1000, "columns": {
 
 
 def profile_of(table, **protection):
-    return changes.profile(
+    return profiles.profile(
         table, len(table), decide(table, FitSpec(protection=Protection(**protection)))
     )
 
@@ -23,7 +23,7 @@ def profile_of(table, **protection):
 @pytest.mark.parametrize("rows", [100, 5000])
 def test_fresh_rows_of_the_same_table_have_not_drifted(rows):
     before = profile_of(example_table(rows))
-    assert sum(len(changes.drift(before, example_table(rows, seed))) for seed in range(1, 6)) == 0
+    assert sum(len(profiles.drift(before, example_table(rows, seed))) for seed in range(1, 6)) == 0
 
 
 def test_amounts_written_as_text_drift_as_amounts():
@@ -31,15 +31,15 @@ def test_amounts_written_as_text_drift_as_amounts():
         cents = np.random.default_rng(seed).uniform(10, 900, 1000) * times
         return pa.table({"price": [f"${amount:,.2f}" for amount in cents]})
 
-    before = changes.Profile.model_validate_json(profile_of(prices(0, 1)).model_dump_json())
-    assert changes.drift(before, prices(1, 1)) == {}
-    assert changes.drift(before, prices(1, 2))["price"] == pytest.approx(0.5, abs=0.1)
+    before = profiles.Profile.model_validate_json(profile_of(prices(0, 1)).model_dump_json())
+    assert profiles.drift(before, prices(1, 1)) == {}
+    assert profiles.drift(before, prices(1, 2))["price"] == pytest.approx(0.5, abs=0.1)
 
 
 def test_drift_is_the_share_of_rows_that_moved():
-    before = changes.Profile.model_validate_json(FORMAT_1)
+    before = profiles.Profile.model_validate_json(FORMAT_1)
     table = pa.table({"n": np.arange(1000) % 10 + 3, "c": ["a"] * 750 + ["new"] * 250})
-    assert changes.drift(before, table) == pytest.approx({"n": 0.3, "c": 0.25})
+    assert profiles.drift(before, table) == pytest.approx({"n": 0.3, "c": 0.25})
 
 
 def test_a_profile_holds_nothing_of_one_person_with_many_rows():
@@ -59,6 +59,6 @@ def test_a_profile_holds_nothing_of_one_person_with_many_rows():
 def test_a_column_of_nan_counts_as_gone_null():
     table = pa.table({"x": np.arange(100.0)})
     gone = pa.table({"x": pc.multiply(table["x"], np.nan)})
-    assert changes.collapses(profile_of(table), gone, 100, 0.5) == [
+    assert profiles.collapses(profile_of(table), gone, 100, 0.5) == [
         "~ 'x' was 0% null, and is all null"
     ]
