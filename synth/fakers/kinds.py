@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
+from synth.fakers.binary import RandomBytes
 from synth.fakers.codes import Codes
 from synth.fakers.groups import Grouping, Groups
 from synth.fakers.names import Joined, VariedNames
@@ -57,7 +58,8 @@ class Grouped(Stored):
 
     kind: Literal["grouped"] = "grouped"
     values: Annotated[
-        Codes | Emails | Ips | Uuids | VariedNames | WholeNumbers, Field(discriminator="kind")
+        Codes | Emails | Ips | RandomBytes | Uuids | VariedNames | WholeNumbers,
+        Field(discriminator="kind"),
     ]
     grouping: Grouping
 
@@ -96,6 +98,16 @@ class Grouped(Stored):
 
 
 Faker = Annotated[
-    Blanks | Codes | Emails | Grouped | Ips | Joined | Lines | Uuids | VariedNames | WholeNumbers,
+    Blanks
+    | Codes
+    | Emails
+    | Grouped
+    | Ips
+    | Joined
+    | Lines
+    | RandomBytes
+    | Uuids
+    | VariedNames
+    | WholeNumbers,
     Field(discriminator="kind"),
 ]

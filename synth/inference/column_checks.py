@@ -43,6 +43,7 @@ def suits(kind: pa.DataType) -> dict[Role | Fake, bool]:
         Role.TIME: arrow.is_time(kind) and not arrow.most_levels(kind),
         Role.KEY: is_text or is_whole or arrow.is_uuid(kind),
         Role.TEXT: is_text or is_whole,
+        Role.JSON: is_text,
         Role.DROP: True,
         **dict.fromkeys(Fake, is_text),
         Fake.UUID: is_text or arrow.is_uuid(kind),
@@ -74,6 +75,6 @@ def _check_types(fields: list[pa.Field]) -> None:
     if refused := [field for field in fields if not arrow.is_supported(field.type)]:
         kinds = ", ".join(f"{f.name!r} ({re.split(r'[<[]', str(f.type))[0]})" for f in refused[:10])
         raise InputError(
-            f"Nested, binary and extension types cannot be synthesized: {kinds}. Convert them to "
+            f"These types cannot be synthesized: {kinds}. Convert them to "
             f"text, or drop them in a spec, as in columns: {{{refused[0].name!r}: drop}}"
         )

@@ -48,7 +48,7 @@ def either(why: str) -> Guess:
 def guess(name: str, column: pa.ChunkedArray, threshold: Threshold) -> Guess:
     kind, (min_rows, people) = column.type, threshold
     if not arrow.is_supported(kind):
-        return Guess(Role.DROP, None, "nested, binary and extension types cannot be synthesized")
+        return Guess(Role.DROP, None, "its type cannot be synthesized")
     if arrow.is_uuid(kind):
         return Guess(Role.KEY, Fake.UUID, "its type is UUID")
     if arrow.most_levels(kind) and not arrow.is_text(kind):

@@ -18,6 +18,8 @@ class Role(StrEnum):
     """Made up, and different in every row."""
     TEXT = "text"
     """Made up or blanked; values may repeat."""
+    JSON = "json"
+    """Held as text, and learned field by field."""
     DROP = "drop"
 
     @property
@@ -41,11 +43,12 @@ class Fake(StrEnum):
     UUID = "uuid"
     CODE = "code"
     SENTENCE = "sentence"
+    BYTES = "bytes"
     BLANK = "blank"
 
     @property
     def can_be_unique(self) -> bool:
-        return self in ("email", "phone", "card", "iban", "ip", "uuid", "code")
+        return self in ("email", "phone", "card", "iban", "ip", "uuid", "code", "bytes")
 
 
 class ColumnSpec(Section):

@@ -20,6 +20,7 @@ from synth.fakers.names import (
 )
 from synth.fakers.network import V4_BLOCKS, Ips
 from synth.fakers.words import Emails, Lines
+from synth.fitting.counted.binary import fit_random_bytes
 from synth.fitting.counted.codes import fit_codes
 from synth.fitting.counted.groups import fit_grouping
 from synth.fitting.counted.pools import free_classes, free_pools, growing_pools, pools_in_range
@@ -75,6 +76,8 @@ def _values(column: RealColumn, fake: Fake) -> Faker:
             return _names(column, fake)
         case Fake.ADDRESS | Fake.SENTENCE:
             return Lines(fake=fake, locale=column.locale)
+        case Fake.BYTES:
+            return fit_random_bytes(column)
         case Fake.BLANK:
             return Blanks(blank="{}" if isinstance(kind, pa.JsonType) else "")
     return fit_codes(column, fake)

@@ -35,7 +35,8 @@ def public_treatment(field: pa.Field, spec: FitSpec) -> Treatment:
         role = Role.TEXT if fake and not fake.can_be_unique else Role.KEY
         reason = "its type is UUID" if arrow.is_uuid(kind) else "it is the person column"
     elif not role and fake:
-        role = Role.KEY if fake.can_be_unique and not arrow.most_levels(kind) else Role.TEXT
+        has_room = not arrow.most_levels(kind) and fake != Fake.BYTES
+        role = Role.KEY if fake.can_be_unique and has_room else Role.TEXT
     elif not role:
         allowed = (one for one in (Role.TIME, Role.NUMBER, Role.CATEGORY) if suits(kind)[one])
         role, reason = Role.CATEGORY if own.values else next(allowed), "its type says so"

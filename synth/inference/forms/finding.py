@@ -1,13 +1,14 @@
 """A table's forms, from its types, the spec and its values."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import pyarrow as pa
 
 from synth.columns.people import People
 from synth.encoding.forms import Forms
-from synth.encoding.forms.step import stored_field
+from synth.encoding.forms.binary import Binary
+from synth.encoding.forms.step import Step, stored_field
 from synth.encoding.forms.structs import Struct
 from synth.encoding.forms.written import Written
 from synth.errors import InputError
@@ -21,12 +22,13 @@ from synth.parsing.dates import Dates
 from synth.parsing.declared import Writing, declared_writing
 from synth.parsing.inference import may_be_quantity
 from synth.parsing.schema import empty_table
-from synth.spec.columns import ColumnSpec, Role
+from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import CombinationRule
 
 Specs = Mapping[str, ColumnSpec]
 _NO_SPEC = ColumnSpec()
+_OPAQUE_NOTICE = "is binary, and comes out as random bytes of like lengths."
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,7 @@ def find_forms(
     """`keep` are columns of ids, which are never taken for dates or amounts."""
     specs = columns or {}
     steps, plain = unwrap(table, specs)
+    opaque = _opaque_columns(steps)
     declared, undeclared, bands = [], [], []
     for field, column in zip(plain.schema, plain.columns, strict=True):
         cells = Cells(field, column, min_rows, specs.get(field.name, _NO_SPEC))
@@ -44,11 +47,12 @@ def find_forms(
             declared.append(_checked(Reading(cells, writing)))
         elif found_bands := find_bands(cells, steps, plain):
             bands.append(found_bands)
-        elif field.name not in keep and may_be_written(field, cells.spec):
+        elif field.name not in (*keep, *opaque) and may_be_written(field, cells.spec):
             undeclared.append(cells)
     found, notices = find_readings(undeclared)
     notices += [_odd_cells(one) for one in declared + found if one.odd_rows]
     notices += [f"{one.name!r} {BANDS_NOTICE}" for one in bands]
+    notices += [f"{name!r} {_OPAQUE_NOTICE}" for name in opaque]
     for notice in notices:
         log.warning("%s", notice)
     written = [one.step() for one in declared + found]
@@ -79,7 +83,10 @@ def recounted_forms(forms: Forms, table: pa.Table, min_rows: int, people: People
 
 
 def typed_specs(forms: Forms, columns: Specs) -> dict[str, ColumnSpec]:
-    """What the spec says of a struct goes for each field of which it says nothing."""
+    """What the spec says of a struct goes for each field of which it says nothing.
+
+    A column that no model can learn is made up.
+    """
     specs, structs = dict(columns), [step for step in forms.steps if isinstance(step, Struct)]
     for struct in structs:
         if spec := specs.pop(struct.name, None):
@@ -87,7 +94,23 @@ def typed_specs(forms: Forms, columns: Specs) -> dict[str, ColumnSpec]:
     for struct in structs:
         if all(specs.get(name, _NO_SPEC).role == Role.DROP for name in struct.field_names):
             raise InputError(f"Every field of {struct.name!r} is dropped. Drop the column itself.")
+    for name in _opaque_columns(forms.steps):
+        specs[name] = _as_random_bytes(name, specs.get(name, _NO_SPEC))
     return specs
+
+
+def _opaque_columns(steps: Iterable[Step]) -> list[str]:
+    return [one.name for one in steps if isinstance(one, Binary) and one.holds == "opaque values"]
+
+
+def _as_random_bytes(name: str, spec: ColumnSpec) -> ColumnSpec:
+    is_learned = spec.public or spec.values or spec.role not in (None, Role.KEY, Role.TEXT)
+    if is_learned or spec.fake not in (None, Fake.BYTES):
+        raise InputError(
+            f"columns.{name}: a binary column can only be made up as {Fake.BYTES}, or dropped. "
+            "If it holds text, give it form: utf8."
+        )
+    return spec.model_copy(update={"fake": Fake.BYTES})
 
 
 def kept_as_written(spec: FitSpec) -> set[str]:

@@ -16,7 +16,7 @@ from synth.parsing import arrow
 from synth.parsing.declared import NONE, UTF8, UUID
 from synth.parsing.texts import matches
 from synth.sources.source import check_names
-from synth.spec.columns import ColumnSpec, Role
+from synth.spec.columns import ColumnSpec, Fake, Role
 
 _CONTROL = r"[\x00-\x08\x0b\x0e-\x1f\x7f]"
 
@@ -31,18 +31,20 @@ def unwrap(
         spec = specs.get(name := waiting.pop(0), ColumnSpec())
         if spec.role == Role.DROP or spec.form == NONE:
             continue
-        if step := _step(table.schema.field(name), table[name] if may_look else None, spec.form):
+        if step := _step(table.schema.field(name), table[name] if may_look else None, spec):
             steps.append(step)
             table = Forms(steps=[step]).read(table)
             waiting += [inner for inner in step.typed_names if inner != name]
         elif spec.form in (UTF8, UUID) and not arrow.is_text(table[name].type):
             raise InputError(f"columns.{name}.form: {spec.form} is for a binary column.")
+        elif spec.fake == Fake.BYTES:
+            raise InputError(f"columns.{name}: {spec.fake} is for a binary column.")
     return steps, table
 
 
-def _step(field: pa.Field, column: pa.ChunkedArray | None, form: str | None) -> AnyStep | None:
+def _step(field: pa.Field, column: pa.ChunkedArray | None, spec: ColumnSpec) -> AnyStep | None:
     """`column` is None where no cell may be looked at."""
-    kind = field.type
+    kind, form = field.type, spec.form
     if arrow.is_struct(kind):
         has_flag = field.nullable and (column is None or column.null_count > 0)
         return Struct(source=stored_field(field), has_flag=has_flag)
@@ -53,11 +55,14 @@ def _step(field: pa.Field, column: pa.ChunkedArray | None, form: str | None) -> 
         return Levels(source=source, index_type=str(kind.index_type), is_ordered=kind.ordered)
     if not arrow.is_binary(kind):
         return None
+    opaque = Binary(source=stored_field(field), holds="opaque values")
+    if spec.fake == Fake.BYTES:
+        return opaque
     if form == UTF8 or (form != UUID and (form or (column is not None and _is_text(column)))):
         return Binary(source=stored_field(field), holds="text")
     if form == UUID or _are_uuids(kind, column):
         return Binary(source=stored_field(field), holds="UUIDs")
-    return None
+    return opaque
 
 
 def _needs_labels(kind: pa.DictionaryType) -> bool:

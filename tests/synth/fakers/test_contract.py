@@ -48,6 +48,7 @@ CASES = {
     "last names": (Fake.LAST_NAME, False, lambda n: LAST[n].upper(), r"[A-Z-]+"),
     "addresses": (Fake.ADDRESS, False, lambda n: f"{n} Zq Road", r"\d+ \w+ .*"),
     "sentences": (Fake.SENTENCE, False, lambda n: f"Zq said {n}", r"[A-Z].*\."),
+    "bytes": (Fake.BYTES, True, lambda n: f"{7 * n:04x}", "[0-9a-f]{4}"),
     "blanks": (Fake.BLANK, False, lambda n: f"Zq said {n}", ""),
 }
 

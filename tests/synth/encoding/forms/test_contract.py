@@ -68,6 +68,7 @@ CASES = {
     "bands": case(Bands, OPEN_BANDS, OPEN_BANDS, digits=3, first="1200.0", last="1200.0"),
     "text in bytes": case(Binary, ["café".encode()], ["café"], holds="text"),
     "UUIDs in bytes": case(Binary, pa.array([ID.bytes], pa.binary(16)), [ID], holds="UUIDs"),
+    "opaque bytes": case(Binary, [b"\xff\x00", b""], ["ff00", ""], holds="opaque values"),
     "struct": case(
         Struct, [{"a": 1}, {"a": None}], {"x": [True, True], "x.a": [1, None]}, has_flag=True
     ),
