@@ -1,7 +1,9 @@
 """The keys that make a source a database, or one table a history."""
 
+import re
+from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -22,11 +24,40 @@ def _listed(names: Any) -> Any:
 Names = Annotated[list[str], BeforeValidator(_listed)]
 
 
+class ChosenParent(Section):
+    """For a foreign key whose table is named in another column."""
+
+    by: str
+    """That column."""
+    tables: dict[str, str] = Field(min_length=1)
+    """The table that each of its values stands for."""
+
+    @field_validator("tables", mode="before")
+    @classmethod
+    def _as_typed(cls, tables: Any) -> Any:
+        return {str(k): v for k, v in tables.items()} if isinstance(tables, dict) else tables
+
+
+class ForeignKey(NamedTuple):
+    """`columns` of `child` hold the `keys` of a row of `parent`. With `when`, that is so only in
+    the rows in which that column has that value."""
+
+    child: str
+    columns: tuple[str, ...]
+    parent: str
+    keys: tuple[str, ...]
+    when: tuple[str, str] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.child}.{'+'.join(self.columns)}"
+
+
 class RelatedTable(Section):
     key: Names = []
     """The column, or the columns together, that name a row."""
-    parents: dict[str, str] = {}
-    """The table that each foreign key points at. Write a composite one as `a, b`."""
+    parents: dict[str, str | list[str] | ChosenParent] = {}
+    """The table that each foreign key points at, as TABLE for its key or as TABLE(COLUMN) for
+    another unique column. Write a composite one as `a, b`."""
     order: str | None = None
     """The number or time that never falls among the rows of one parent."""
     columns: dict[str, ColumnSpec] = {}
@@ -142,3 +173,23 @@ def parents_first(tables: dict[str, RelatedTable]) -> list[str]:
     except CycleError as error:
         cycle = " -> ".join(reversed(error.args[1]))
         raise ValueError(f"tables: the parents form a cycle, {cycle}. Leave one out") from None
+
+
+def foreign_keys(tables: Mapping[str, RelatedTable]) -> list[ForeignKey]:
+    return [link for name in tables for link in _foreign_keys_of(name, tables)]
+
+
+def _foreign_keys_of(name: str, tables: Mapping[str, RelatedTable]) -> Iterator[ForeignKey]:
+    for written, given in tables[name].parents.items():
+        targets: list[tuple[str, tuple[str, str] | None]]
+        if isinstance(given, ChosenParent):
+            targets = [(target, (given.by, value)) for value, target in given.tables.items()]
+        else:
+            targets = [(target, None) for target in _listed(given)]
+        for target, when in targets:
+            named = re.fullmatch(r"(.+?) ?\((.+)\)", target)
+            parent = named[1] if named and target not in tables else target
+            key = tables[parent].key if parent in tables else []
+            if named and parent != target:
+                key = [column.strip() for column in named[2].split(",")]
+            yield ForeignKey(name, tuple(foreign_columns(written, key)), parent, tuple(key), when)
