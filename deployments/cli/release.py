@@ -24,6 +24,7 @@ from prefect_synth.deployments.cli.terminal import (
     progress_bars,
 )
 from prefect_synth.tasks.runtime.home import home_path
+from synth.spec.columns import Role
 from synth.spec.reading import load_spec
 from synth.spec.whole import Spec
 from synth.storage.location import Location
@@ -78,12 +79,8 @@ def release(
 def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool = False) -> None:
     from prefect_synth.deployments.servers.connection import prefect_api
     from prefect_synth.tasks.runtime.failures import plain_failures
-    from synth.sources.opening import check_source
 
-    # A bad date or file need not wait for the servers.
-    spec.check_date(as_of or spec.today())
-    if "://" not in spec.source and not spec.tables:
-        check_source(spec.source_on(as_of or spec.today()))
+    _check_at_a_glance(spec, as_of or spec.today())
     with plain_failures("run the release"), progress_bars() as show:
         show("start Prefect", 0)
         with prefect_api(meanwhile="prefect_synth.flows.release", then=_open_mlflow) as page:
@@ -95,6 +92,21 @@ def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool 
             published = flow(spec, as_of, accept_changes)
     _print_outcome(published)
     _print_places(spec, published, page)
+
+
+def _check_at_a_glance(spec: Spec, date: dt.date) -> None:
+    """A bad date, file or size need not wait for the servers."""
+    from synth.sources.opening import check_source
+    from synth.sources.source import check_limits
+
+    spec.check_date(date)
+    is_at_hand = "://" not in spec.source and not spec.tables
+    width = check_source(spec.source_on(date), spec) if is_at_hand else None
+    dropped = sum(one.role == Role.DROP for one in spec.columns.values())
+    if spec.rows:
+        check_limits(
+            "The release", spec.rows, max((width or 1) - dropped, 1), "Ask for fewer rows."
+        )
 
 
 def _open_mlflow() -> None:

@@ -33,9 +33,11 @@ def is_capital(letter: str) -> bool:
 
 @cache
 def kindred_locales(locale: str) -> tuple[str, ...]:
-    """The locales that share its language, itself included."""
+    """The locales that share its language, itself included. All of them, for no locale."""
     from faker.config import AVAILABLE_LOCALES
 
+    if not locale:
+        return tuple(sorted(AVAILABLE_LOCALES))
     language = locale.partition("_")[0]
     others = (one for one in AVAILABLE_LOCALES if one.startswith(f"{language}_"))
     return tuple(sorted({locale, *others}))

@@ -16,7 +16,7 @@ from synth.spec.columns import Fake
 from synth.storage.stored import Stored
 
 HASHES = 2**32
-MIN_VARIETY, MAX_VARIETY = 20, 50_000
+MIN_VARIETY, MAX_VARIETY, ENOUGH_SINGLES = 20, 50_000, 100
 # About one name in twenty is free, so this many are tried for each that is wanted.
 _TRIES = 40
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -56,8 +56,15 @@ def _words(locales: tuple[str, ...], kind: str, sexes: tuple[str, ...]) -> _Word
     return _Words(np.array(names, object), word_hashes(names))
 
 
+def _spelt_like(locale: str, words: _Words) -> _Words:
+    """Those with no letter that the locale's own names lack."""
+    own = [_words((locale,), kind, SEXES).texts for kind in ("first_name", "last_name")]
+    letters = set("".join(np.concatenate(own)))
+    return words.at(np.flatnonzero([letters.issuperset(name) for name in words.texts]))
+
+
 class VariedNames(Stored):
-    """Only names whose hash falls in `free` are used, and no real one's does."""
+    """Only names whose hash falls in `free` are used, and no real last or full name's does."""
 
     kind: Literal["varied names"] = "varied names"
     fake: Fake
@@ -89,18 +96,22 @@ class VariedNames(Stored):
         return np.isin(hashes % HASHES % self.free.modulus, self.free.residues)
 
     def _parts(self, slot: Slot, rng: np.random.Generator) -> np.ndarray:
-        """From a list that is the same in every block: the locale's names, then its language's."""
-        for locales in ((self.locale,), kindred_locales(self.locale)):
-            words = _words(locales, self.fake, SEXES)
-            singles = words.texts[self._is_free(words)]
-            if len(singles) >= self.variety:
+        """From a list that is the same in every block: the locale's names, then its language's,
+        then all that are written in its letters."""
+        shared, singles = np.random.default_rng(slot.salt), np.zeros(0, object)
+        # Foreign names are odd too, so a small table takes few.
+        variety = min(self.variety, max(5 * ENOUGH_SINGLES, slot.total // 2))
+        for locales in ((self.locale,), kindred_locales(self.locale), kindred_locales("")):
+            words = _spelt_like(self.locale, _words(locales, self.fake, SEXES))
+            more = np.setdiff1d(words.texts[self._is_free(words)], singles)
+            singles = np.concatenate([singles, shared.permutation(more)])[:variety]
+            if len(singles) == variety:
                 break
-        shared = np.random.default_rng(slot.salt)
-        singles, doubles = shared.permutation(singles)[: self.variety], np.zeros(0, object)
-        while (wanted := self.variety - len(singles)) > 4 * len(doubles):
+        doubles = np.zeros(0, object)
+        while (wanted := min(variety, ENOUGH_SINGLES) - len(singles)) > 4 * len(doubles):
             words = words.doubled(_TRIES * wanted + 2000, shared)
             doubles = np.unique(words.texts[self._is_free(words)])
-        names = np.concatenate([singles, shared.permutation(doubles)[:wanted]])
+        names = np.concatenate([singles, shared.permutation(doubles)[: max(wanted, 0)]])
         # Double names are odd, so they get no more rows than they need to be seen.
         weights = np.ones(len(names))
         weights[len(singles) :] = min(1, 4 * len(names) / max(slot.total, 1))

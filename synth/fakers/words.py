@@ -33,7 +33,7 @@ class Emails(PoolDraws):
 
 
 class Lines(Stored):
-    """Street addresses or sentences, which owe nothing to the real ones."""
+    """Street addresses, companies or sentences, which owe nothing to the real ones."""
 
     kind: Literal["lines"] = "lines"
     fake: Fake
@@ -41,8 +41,14 @@ class Lines(Stored):
 
     def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
         faker = _faker(self.locale, rng)
-        line = faker.street_address if self.fake == Fake.ADDRESS else faker.sentence
+        line = faker.street_address if self.fake == Fake.ADDRESS else getattr(faker, self.fake)
         return pa.array(_drawn(line, slot.count, rng))
+
+
+def made_up_words(kind: str, locale: str) -> list[str]:
+    """Faker's cities or companies, the same ones at each call."""
+    rng = np.random.default_rng(0)
+    return sorted(set(_drawn(getattr(_faker(locale, rng), kind), VOCABULARY, rng).tolist()))
 
 
 def _faker(locale: str, rng: np.random.Generator) -> "Faker":

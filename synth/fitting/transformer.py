@@ -29,7 +29,9 @@ def fit_transformer(
     thresholds = decisions.thresholds(table)
     # The training rows are fewer than those that were decided on, and may lose more.
     for name, notice in total_losses(table, decisions.released, thresholds):
-        if not any(known.startswith(f"{name!r} loses") for known in decisions.notices):
+        if not any(
+            known.startswith((f"{name!r} loses", f"{name!r} has")) for known in decisions.notices
+        ):
             log.warning("%s", notice)
     statistics = CountedStatistics(table, spec, decisions.people(table), thresholds, whole)
     built = build_transformer(statistics, decisions, spec)

@@ -16,6 +16,7 @@ from synth.inference.id_shapes import are_round
 from synth.inference.notices import loss_notices, people_notices
 from synth.inference.people import find_people
 from synth.inference.roles import assign_roles, keyed_by_rules
+from synth.inference.stand_ins import find_stand_ins
 from synth.parsing import arrow
 from synth.parsing.epochs import Epochs
 from synth.spec.fitting import FitSpec
@@ -51,11 +52,15 @@ def decide(
         found_person=found.person,
         levels=found.levels,
     )
-    losses = loss_notices(table, decided.released, decided.thresholds(table))
+    thresholds, listed = decided.thresholds(table), kept_as_written(spec)
+    free = [one for one in decided.released if one.name not in listed]
+    stand_ins = list(find_stand_ins(table, free, thresholds, spec.locale))
+    losses = loss_notices(table, decided.released, thresholds, {s.name: s.noun for s in stand_ins})
     notices = [*people_notices(found, decided.released), *losses]
     for notice in notices:
         log.warning("%s", notice)
     forms = recounted_forms(forms, source, min_rows, decided.people(table))
+    forms = forms.model_copy(update={"steps": [*forms.steps, *stand_ins]})
     return decided.model_copy(update={"forms": forms, "notices": notices})
 
 

@@ -19,6 +19,7 @@ from synth.inference.column_names import (
 from synth.inference.cutoffs import MAX_CATEGORY_VALUES, MIN_JUDGED_ROWS
 from synth.inference.id_shapes import are_listed_codes, are_random_ids, are_round, run_in_sequence
 from synth.inference.personal_data import find_in_text, find_in_whole_numbers, mentions_contacts
+from synth.inference.stand_ins import Noun, noun_of
 from synth.parsing import arrow
 from synth.spec.columns import Fake, Role
 
@@ -85,6 +86,10 @@ def _guess_text(name: str, kind: pa.DataType, tally: ValueCounts, min_rows: int)
     # With protection off a category would replay the rare values, which near-unique text never is.
     if min_rows > 1 and _common_share(tally, min_rows) > MIN_COMMON_SHARE * is_coded:
         return category
+    if (noun := noun_of(name, tally)) == Noun.COMPANY:
+        return Guess(Role.TEXT, Fake.COMPANY, f"companies: {too_rare}")
+    if noun and min_rows > 1:
+        return category  # Made-up places stand in for its rare ones.
     if arrow.matching_share(tally.values, _WRITTEN_AMOUNT) > 0.8:
         return Guess(Role.TEXT, Fake.BLANK, "dates or decimals as text; declare its form")
     if _is_unique(tally) and not pc.any(pc.match_substring(tally.values, " ")).as_py():

@@ -52,20 +52,25 @@ def people_notices(found: Found, released: Sequence[Treatment]) -> Iterator[str]
 
 
 def loss_notices(
-    table: pa.Table, released: Sequence[Treatment], thresholds: Mapping[str, Threshold]
+    table: pa.Table,
+    released: Sequence[Treatment],
+    thresholds: Mapping[str, Threshold],
+    stand_ins: Mapping[str, str],
 ) -> Iterator[str]:
+    """`stand_ins` says of some columns what their rare values become: a city, say."""
     lost = dict(total_losses(table, released, thresholds))
     for one in released:
         if one.fake == Fake.BLANK and not one.is_chosen:
             yield f"{one.name!r} comes out blank: {one.reason}. Give it a role to change that."
         elif one.role == Role.TEXT and one.reason.endswith(TOO_RARE) and not one.is_chosen:
             yield f"{one.name!r} is made up: {one.reason}. {_REMEDY}"
-        elif one.name in lost:
+        elif one.name in lost and one.name not in stand_ins:
             yield lost[one.name]
         elif one.role == Role.CATEGORY:
             column, (min_rows, people) = table[one.name], thresholds[one.name]
             if (share := rare_share(arrow.codes(column), people, min_rows)) > MAX_QUIETLY_LOST:
                 fate = "become (other)" if arrow.is_text(column.type) else "take a common one"
+                fate = f"get a made-up {stand_ins[one.name]}" if one.name in stand_ins else fate
                 yield (
                     f"{one.name!r} has a value too rare to keep in {share:.0%} of its rows, "
                     f"and those {fate}. {_REMEDY}"

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import pyarrow as pa
 
@@ -32,6 +33,15 @@ def open_csv(
     specs = {name: columns.get(name, ColumnSpec()) for name in every_name}
     types = TextTypes(spool.raw_blocks(every_name), specs)
     return spool.typed(types.schema, types.convert)
+
+
+def first_width(files: Listing, options: CsvOptions) -> int | None:
+    """How many columns the first lines fill. If they cannot be split, opening will say why."""
+    with suppress(InputError, pa.ArrowException, OSError):
+        path = files.paths[0]
+        for lines in read_lines(files.file(path), files.label(path), options, True, False):
+            return sum(column.null_count < len(column) for column in lines.cells.columns)
+    return None
 
 
 def _spooled(

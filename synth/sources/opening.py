@@ -8,6 +8,7 @@ import fsspec
 import pyarrow as pa
 
 from synth.errors import InputError
+from synth.sources.csv import first_width, open_csv
 from synth.sources.delta import is_delta, open_delta
 from synth.sources.listing import Listing
 from synth.sources.parquet import ParquetSource
@@ -32,7 +33,7 @@ def open_source(
     Without `infer_types`, no column's type depends on its values: what is not declared is text.
     """
     options = options or SourceOptions()
-    # SQLAlchemy and DuckDB are slow to import, so only their own sources wait for them.
+    # SQLAlchemy is slow to import, so only its own sources wait for it.
     if is_sql(where):
         from synth.sources.sql import connect, read_sql
 
@@ -45,8 +46,6 @@ def open_source(
         return open_delta(location)
     files = Listing(location)
     if _is_csv(files):
-        from synth.sources.csv import open_csv
-
         # A table's spec is also its SourceOptions, and says how its columns are written.
         return open_csv(files, options.csv, getattr(options, "columns", {}), infer_types)
     return ParquetSource(location, infer_types)
@@ -59,12 +58,14 @@ def read_table(
     return open_source(where, options, infer_types=infer_types).read()
 
 
-def check_source(where: Where) -> None:
-    """Raise what can be told without reading a row, such as a mistyped path."""
+def check_source(where: Where, options: SourceOptions) -> int | None:
+    """Raise what can be told at a glance, such as a mistyped path. Gives the number of columns,
+    if that can be told too."""
     if is_sql(where) or is_delta(location := Location(where)):
-        return
-    if not _is_csv(Listing(location)):
-        ParquetSource(location)
+        return None
+    if _is_csv(files := Listing(location)):
+        return first_width(files, options.csv)
+    return len(ParquetSource(location).schema)
 
 
 def is_sql(where: Where) -> bool:

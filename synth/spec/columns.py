@@ -40,6 +40,7 @@ class Fake(StrEnum):
     FIRST_NAME = "first_name"
     LAST_NAME = "last_name"
     ADDRESS = "address"
+    COMPANY = "company"
     UUID = "uuid"
     CODE = "code"
     SENTENCE = "sentence"

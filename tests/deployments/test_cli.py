@@ -91,6 +91,7 @@ def test_init_drafts_a_spec_that_loads_whatever_the_names(synth):
         (["release", "missing.parquet"], "does not exist"),
         (["release", "rows.txt"], "Parquet"),
         (["release", "rows.csv", "--rows", "0"], "rows: "),
+        (["release", "rows.csv", "--rows", "50000001"], "the limits are"),
         (["release", "missing.yaml"], "No such file"),
         (["fit", "rows.csv", "model", "--device", "gpu"], "unknown device"),
         (["sample", "nowhere", "out.parquet", "--rows", "1"], "not a model folder"),

@@ -11,6 +11,7 @@ from synth.encoding.forms.bands import Bands
 from synth.encoding.forms.binary import Binary
 from synth.encoding.forms.levels import Levels, PandasLevels
 from synth.encoding.forms.periods import Periods
+from synth.encoding.forms.stand_ins import StandIns
 from synth.encoding.forms.step import Column
 from synth.encoding.forms.structs import Struct
 from synth.encoding.forms.written import Written
@@ -18,7 +19,7 @@ from synth.errors import InputError
 from synth.parsing.schema import dtype_hints, empty_table, with_dtype_hints
 from synth.storage.stored import Stored
 
-AnyStep = Written | Bands | Binary | Struct | Periods | Levels
+AnyStep = Written | Bands | Binary | Struct | Periods | Levels | StandIns
 
 
 class Forms(Stored):

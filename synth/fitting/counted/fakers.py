@@ -74,7 +74,7 @@ def _values(column: RealColumn, fake: Fake) -> Faker:
             return _ips(column)
         case Fake.NAME | Fake.FIRST_NAME | Fake.LAST_NAME:
             return _names(column, fake)
-        case Fake.ADDRESS | Fake.SENTENCE:
+        case Fake.ADDRESS | Fake.COMPANY | Fake.SENTENCE:
             return Lines(fake=fake, locale=column.locale)
         case Fake.BYTES:
             return fit_random_bytes(column)
@@ -120,13 +120,15 @@ def _names(column: RealColumn, fake: Fake) -> VariedNames:
     )
     is_default = column.locale == FitSpec.model_fields["locale"].default
     in_script = locale_of_script(column.distinct[:50].to_pylist()) if is_default else None
+    # A first name is nobody's secret. No last name is a real one, and so no whole name is.
+    taken = [] if fake == Fake.FIRST_NAME else column.taken_texts.to_pylist()
     return VariedNames(
         fake=fake,
         locale=in_script or column.locale,
         variety=_variety(len(column.distinct), int(column.tally.rows.sum())),
         is_filed=arrow.matching_share(column.distinct, ", ") > 0.5,
         case="upper" if is_upper > 0.5 else "lower" if is_lower > 0.5 else None,
-        free=free_classes(word_hashes(column.taken_texts.to_pylist()), 0, HASHES),
+        free=free_classes(word_hashes(taken), 0, HASHES),
     )
 
 

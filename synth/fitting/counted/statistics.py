@@ -26,7 +26,7 @@ from synth.spec.fitting import FitSpec
 from synth.spec.rules import OrderRule, RangeRule
 
 # These are made up with no regard to the real values.
-_OWING_NOTHING = (Fake.UUID, Fake.ADDRESS, Fake.SENTENCE, Fake.BLANK)
+_OWING_NOTHING = (Fake.UUID, Fake.FIRST_NAME, Fake.ADDRESS, Fake.COMPANY, Fake.SENTENCE, Fake.BLANK)
 
 
 class CountedStatistics(Statistics):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from synth.dataset.folding import ROWS
+from synth.encoding.forms.stand_ins import StandIns
 from synth.fitting.decisions import DatasetDecisions
 from synth.gate import Verdict
 from synth.metrics.figures import ColumnScore, Figure, PairScore
@@ -73,6 +74,8 @@ def _treated(
         ]
         if (table, column.name) in decisions.folding.lists.values():
             words = ["learned"]
+        if any(isinstance(one, StandIns) and one.name in parts for one in decided.forms.steps):
+            words.append("rare ones made up")
         yield column, ", ".join(dict.fromkeys(words)) + ", public" * (column.name in decided.public)
 
 

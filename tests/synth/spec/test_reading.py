@@ -91,3 +91,10 @@ def test_the_runs_date_is_that_of_the_schedules_zone(load):
 def test_an_example_survives_the_trip_through_a_block(file):
     spec = load_spec(str(file))
     assert parse_spec(dump_spec(spec)) == spec
+
+
+def test_aliases_count_towards_the_size_of_a_spec():
+    lines = ["source: x.parquet", "options:", "  a0: &a0 [x, x, x]"]
+    lines += [f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 20)]
+    with pytest.raises(InputError, match="aliases"):
+        parse_spec("\n".join(lines))
