@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import pytest
 
 from prefect_synth.tasks.runtime.surroundings import QUIET_TOOLS
+from tests.databases import duck, mariadb, mariadb_process, postgres, postgres_process, sqlite  # noqa: F401
 from tests.harness import Project, wait_until
 
 # No test may reach a server, a home or a cloud account that the developer has configured.

@@ -11,6 +11,7 @@ from synth.errors import InputError
 from synth.sources.intake import as_table
 from synth.sources.opening import is_sql, open_source
 from synth.sources.source import MAX_COLUMNS, Source
+from synth.sources.sql_schema import DeclaredSchema
 from synth.spec.base import suggestion
 from synth.spec.database import DatabaseSpec
 from synth.spec.source import SourceOptions
@@ -42,15 +43,23 @@ def open_named(
     where: str, names: list[str], options: SourceOptions, password: str | None
 ) -> dict[str, Source]:
     if is_sql(where):
-        from synth.sources.sql import connect, read_sql  # SQLAlchemy is slow to import.
+        from synth.sources.sql import SqlReader, connect  # SQLAlchemy is slow to import.
 
         with connect(where, password) as connection:
-            return {name: read_sql(connection, SourceOptions(table=name)) for name in names}
+            reader = SqlReader(connection, names)
+            return {name: reader.table(name, may_be_empty=True) for name in names}
     found = tables_in(Location(where))
     for name in names:
         if name not in found:
             raise InputError(f"tables: {where} has no table {name!r}; {suggestion(name, found)}")
     return {name: open_source(found[name], options) for name in names}
+
+
+def declared_schema(sources: Mapping[str, Source]) -> DeclaredSchema | None:
+    """What a SQL database declares about these tables, under the names that they have here."""
+    found = {name: source.declared for name, source in sources.items() if source.declared}
+    tables = {name: table for name, own in found.items() for table in own.tables.values()}
+    return next(iter(found.values())).model_copy(update={"tables": tables}) if found else None
 
 
 def tables_in(folder: Location) -> dict[str, Location]:

@@ -17,7 +17,7 @@ from synth.spec.source import SourceOptions
 from synth.storage.location import Location
 
 Where = str | Path | Location
-_DIALECTS = ("sqlite", "postgresql", "mysql", "mariadb", "mssql", "oracle")
+_DIALECTS = ("sqlite", "postgresql", "mysql", "mariadb", "duckdb", "mssql", "oracle")
 _CSV_NAME = re.compile(r"(?i)\.[ct]sv(\.gz|\.zst)?$")
 
 

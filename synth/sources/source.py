@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from synth.errors import InputError, OutageError
+from synth.sources.sql_schema import DeclaredSchema
 
 MAX_COLUMNS = 1_000
 MAX_ROWS = 50_000_000
@@ -26,6 +27,8 @@ class Source(ABC):
     schema: pa.Schema
     version: int | None = None
     """The table's own number for this version, where it has one."""
+    declared: DeclaredSchema | None = None
+    """Of a SQL source: what the database declares, with this table as its only one."""
 
     @abstractmethod
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:

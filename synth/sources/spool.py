@@ -8,6 +8,7 @@ from typing import Self
 
 import pyarrow as pa
 
+from synth.parsing.schema import empty_table
 from synth.sources.source import Source, check_limits
 
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
@@ -34,15 +35,22 @@ class Spool(Source):
         self._file.flush()
 
     def typed(
-        self, schema: pa.Schema, parse: Callable[[pa.Table], pa.Table] = lambda block: block
+        self,
+        schema: pa.Schema,
+        parse: Callable[[pa.Table], pa.Table] = lambda block: block,
+        *,
+        may_be_empty: bool = False,
     ) -> Self:
         """`parse` does what a cast cannot."""
         self.schema, self._parse = schema, parse
-        self._check_size(self._label)
+        if self.rows or not may_be_empty:
+            self._check_size(self._label)
         return self
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         schema = self._chosen(columns)
+        if not self.rows:
+            return iter([empty_table(schema)])
         return (self._parse(block).cast(schema) for block in self.raw_blocks(schema.names))
 
     def raw_blocks(self, names: Sequence[str]) -> Iterator[pa.Table]:

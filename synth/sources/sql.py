@@ -4,18 +4,30 @@ import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
+from sqlalchemy.dialects import registry
 
 from synth.errors import InputError, OutageError
+from synth.parsing import arrow
 from synth.sources.source import Source, check_names
 from synth.sources.spool import Spool
-from synth.sources.sql_types import as_array, as_declared, column_type, declared_type
+from synth.sources.sql_postgres import Inheritance, read_infinite_dates
+from synth.sources.sql_reflection import column_types, reflect
+from synth.sources.sql_schema import DeclaredColumn
+from synth.sources.sql_types import (
+    as_array,
+    as_declared,
+    column_type,
+    declared_type,
+    without_domains,
+)
 from synth.spec.base import suggestion
 from synth.spec.database import RelatedTable
 from synth.spec.source import SourceOptions
@@ -25,11 +37,6 @@ PASSWORD_VARIABLE = "SYNTH_SOURCE_PASSWORD"
 _BATCH_CELLS = 200_000
 # PostgreSQL's numbers for json, jsonb and their arrays, which its drivers parse.
 _JSON_TYPES = {114, 3802, 199, 3807}
-_PARTITIONS = """
-    SELECT part.relname, whole.relname FROM pg_class part
-    JOIN pg_class whole ON whole.oid = pg_partition_root(part.oid)
-    WHERE part.relispartition AND pg_table_is_visible(part.oid) AND pg_table_is_visible(whole.oid)
-"""
 
 Batch = list[Sequence[Any]]
 """Some rows, as each column's cells."""
@@ -39,7 +46,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def connect(url: str, password: str | None = None) -> Iterator[sa.Connection]:
-    """A connection that sees one snapshot. On SQLite and PostgreSQL it cannot write."""
+    """A connection that sees one snapshot. On the databases named below it cannot write."""
     address = sa.make_url(url)
     label, engine = str(address), _engine(address, password or os.environ.get(PASSWORD_VARIABLE))
     try:
@@ -56,61 +63,132 @@ def connect(url: str, password: str | None = None) -> Iterator[sa.Connection]:
         raise InputError(f"{label} could not be read: {_without_cells(error)}") from None
 
 
-def read_sql(connection: sa.Connection, options: SourceOptions, infer_types: bool = True) -> Source:
-    label, declared = str(connection.engine.url), {}
-    streamed = {"stream_results": True}
-    if options.query:
+class SqlReader:
+    """Reads the named tables, each row in one of them, or else a query."""
+
+    def __init__(
+        self, connection: sa.Connection, names: Sequence[str], *, infer_types: bool = True
+    ) -> None:
+        self.connection, self.schema = connection, reflect(connection, names)
+        self._dialect, self._infer_types = connection.dialect.name, infer_types
+        self._inheritance = Inheritance(connection)
+
+    def rows(self, name: str) -> sa.FromClause:
+        """A table, less the rows of other named tables that inherit from it."""
+        declared = self.schema.tables[name]
+        columns = (sa.column(column.name) for column in declared.columns)
+        table = sa.table(declared.name, *columns, schema=declared.namespace)
+        listed = [own.full_name for own in self.schema.tables.values()]
+        if others := self._inheritance.left_to_others(declared.full_name, listed):
+            own = sa.cast(sa.column("tableoid"), sa.BigInteger).not_in(others)
+            return sa.select(table).where(own).subquery()
+        return table
+
+    def table(
+        self, name: str, rows: sa.FromClause | None = None, *, may_be_empty: bool = False
+    ) -> Source:
+        """Its `rows`, or all. They come in the key's order, so the same have the same digest."""
+        declared, rows = self.schema.tables[name], self.rows(name) if rows is None else rows
+        kinds = column_types(self.connection, declared)
+        types = {column: declared_type(kind, self._dialect) for column, kind in kinds.items()}
+        types |= dict.fromkeys(declared.json_columns, pa.json_())
+        cells = (self._cells(rows.c[column], kind) for column, kind in kinds.items())
+        select = sa.select(*cells).order_by(*(rows.c[column] for column in declared.key))
+        result = self.connection.execute(select, execution_options={"stream_results": True})
+        source = self._spooled(
+            result, f"{name} in {self.connection.engine.url}", types, may_be_empty
+        )
+        marked = [self._with_infinity(column, rows, source) for column in declared.columns]
+        own = {name: declared.model_copy(update={"columns": marked})}
+        source.declared = self.schema.model_copy(update={"tables": own})
+        return source
+
+    def query(self, query: str | sa.Select) -> Source:
         # With no parameters, the driver leaves % and : in the query as they are.
-        raw = streamed | {"no_parameters": True}
-        result = connection.exec_driver_sql(options.query, execution_options=raw)
+        options = {"stream_results": True, "no_parameters": True}
+        run = self.connection.exec_driver_sql if isinstance(query, str) else self.connection.execute
+        result = run(query, execution_options=options)  # type: ignore[operator]
         if not result.returns_rows:
             raise InputError("query: it returns no rows. Give a SELECT statement.")
-    else:
-        table = _reflected(connection, options.table)
-        label = f"{options.table} in {label}"
-        declared = {c.name: declared_type(c.type, connection.dialect.name) for c in table.columns}
-        result = connection.execute(_all_rows(table), execution_options=streamed)
-    with result:
-        names = list(result.keys())
-        check_names(names, label)
-        batches = _batches(result, connection.dialect.name)
-        if not infer_types:
-            schema = pa.schema((name, declared.get(name) or pa.string()) for name in names)
-            return Spool(label, _declared_blocks(batches, schema, label)).typed(schema)
-        spool = Spool(label, (pa.table(list(map(as_array, one)), names) for one in batches))
-    types = [column_type(spool, name, declared.get(name)) for name in names]
-    return spool.typed(pa.schema(zip(names, types, strict=True)))
+        types = dict.fromkeys(_parsed_json(result, self._dialect), pa.json_())
+        source = self._spooled(result, str(self.connection.engine.url), types, False)
+        source.declared = self.schema
+        return source
+
+    def _cells(self, column: sa.ColumnElement, kind: sa.types.TypeEngine) -> sa.Label:
+        """As the driver gives them: SQLite holds any value in any column, and SQLAlchemy would
+        fail on the first that does not parse, and quote it. What Arrow has no type for is asked
+        for as text, which the database can read again."""
+        kind = without_domains(kind)
+        is_array = isinstance(kind, sa.ARRAY)
+        item = without_domains(kind.item_type) if isinstance(kind, sa.ARRAY) else kind
+        is_text = declared_type(item, self._dialect) in (None, pa.string(), pa.json_())
+        is_plain = isinstance(item, sa.Numeric | sa.CHAR)  # A cast would cut CHAR's spaces.
+        if self._dialect == "postgresql" and is_text and not is_plain:
+            cast = sa.cast(column, sa.ARRAY(sa.Text) if is_array else sa.Text)
+            return sa.type_coerce(cast, sa.types.NullType()).label(column.name)
+        return column.label(column.name)
+
+    def _spooled(
+        self,
+        result: sa.CursorResult,
+        label: str,
+        types: Mapping[str, pa.DataType | None],
+        may_be_empty: bool,
+    ) -> Spool:
+        with result:
+            names = list(result.keys())
+            check_names(names, label)
+            batches = _batches(result, self._dialect)
+            if not self._infer_types:
+                schema = pa.schema((name, _parsable(types.get(name))) for name in names)
+                return Spool(label, _declared_blocks(batches, schema, label)).typed(schema)
+            spool = Spool(label, (pa.table(list(map(as_array, one)), names) for one in batches))
+        schema = pa.schema((name, column_type(spool, name, types.get(name))) for name in names)
+        return spool.typed(schema, may_be_empty=may_be_empty)
+
+    def _with_infinity(
+        self, column: DeclaredColumn, rows: sa.FromClause, source: Source
+    ) -> DeclaredColumn:
+        is_dated = arrow.is_instant(source.schema.field(column.name).type)
+        if self._dialect not in ("postgresql", "duckdb") or not is_dated or not self._infer_types:
+            return column
+        ends = (pc.min_max(block[column.name]) for block in source.blocks([column.name]))
+        years = {pc.year(end).as_py() for pair in ends for end in pair.values()}
+        infinite = sa.exists().where(sa.not_(sa.func.isfinite(rows.c[column.name])))
+        has_any = bool(years & {1, 9999} and self.connection.scalar(sa.select(infinite)))
+        return column.model_copy(update={"has_infinity": has_any})
+
+
+def read_sql(connection: sa.Connection, options: SourceOptions, infer_types: bool = True) -> Source:
+    if options.query:
+        return SqlReader(connection, [], infer_types=infer_types).query(options.query)
+    if not options.table:
+        inspector = sa.inspect(connection)
+        hint = suggestion("", inspector.get_table_names() + inspector.get_view_names())
+        raise InputError(f"{connection.engine.url} needs `table` or `query` in the spec; {hint}")
+    return SqlReader(connection, [options.table], infer_types=infer_types).table(options.table)
 
 
 def declared_tables(connection: sa.Connection) -> dict[str, RelatedTable]:
-    """Each table of the default schema, with its primary key and the foreign keys to such keys.
-
-    A partitioned table stands for its partitions, whose rows it holds.
-    """
-    inspector, wholes = sa.inspect(connection), _wholes_of_partitions(connection)
-    names = [name for name in inspector.get_table_names() if name not in wholes]
-    keys = {name: inspector.get_pk_constraint(name)["constrained_columns"] for name in names}
-    tables = {}
-    for name, key in keys.items():
+    """Each table, with its primary key and the foreign keys to such keys."""
+    declared, tables = reflect(connection).tables, {}
+    for name, table in declared.items():
         parents = {}
-        for link in inspector.get_foreign_keys(name):
-            parent = wholes.get(link["referred_table"], link["referred_table"])
-            own = dict(zip(link["referred_columns"], link["constrained_columns"], strict=False))
-            if own and not link["referred_schema"] and set(own) == set(keys.get(parent, [])):
-                parents[", ".join(own[column] for column in keys[parent])] = parent
-        tables[name] = RelatedTable(key=key, parents=parents)
+        for link in table.foreign_keys:
+            own = dict(zip(link.parent_columns, link.columns, strict=False))
+            if link.parent in declared and set(own) == set(key := declared[link.parent].key):
+                parents[", ".join(own[column] for column in key)] = link.parent
+        tables[name] = RelatedTable(key=table.key, parents=parents)
     return tables
-
-
-def _wholes_of_partitions(connection: sa.Connection) -> dict[str, str]:
-    if connection.dialect.name != "postgresql":
-        return {}
-    return {row[0]: row[1] for row in connection.exec_driver_sql(_PARTITIONS)}
 
 
 def _engine(address: sa.URL, password: str | None) -> sa.Engine:
     label = str(address)
-    if address.get_backend_name() == "sqlite":
+    if address.get_backend_name() == "duckdb":
+        registry.register("duckdb.file", "synth.sources.sql_duckdb", "DuckDBDialect")
+        address = address.set(drivername="duckdb+file")
+    if address.get_backend_name() in ("sqlite", "duckdb"):
         if not Path(address.database or "").is_file():  # SQLite would create an empty one.
             raise InputError(f"{label} does not exist. An absolute path takes four slashes.")
     elif password:
@@ -127,38 +205,33 @@ def _engine(address: sa.URL, password: str | None) -> sa.Engine:
 def _begin_snapshot(connection: sa.Connection) -> None:
     if connection.dialect.name == "postgresql":
         connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+        # A cursor is otherwise planned to start fast, and so walks an index through a whole table.
+        connection.exec_driver_sql("SET LOCAL cursor_tuple_fraction = 1")
+        if connection.dialect.driver == "psycopg":
+            read_infinite_dates(connection)
+    elif connection.dialect.name in ("mysql", "mariadb"):
+        connection.execution_options(isolation_level="REPEATABLE READ")
+        connection.exec_driver_sql("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
     elif connection.dialect.name == "sqlite":
         connection.exec_driver_sql("PRAGMA query_only = ON")
         connection.exec_driver_sql("BEGIN")
 
 
-def _reflected(connection: sa.Connection, name: str | None) -> sa.Table:
-    inspector = sa.inspect(connection)
-    known = inspector.get_table_names() + inspector.get_view_names()
-    schema, _, rest = (name or "").partition(".")
-    if name and inspector.has_table(name):
-        return sa.Table(name, sa.MetaData(), autoload_with=connection, resolve_fks=False)
-    if schema in inspector.get_schema_names() and inspector.has_table(rest, schema):
-        return sa.Table(rest, sa.MetaData(schema), autoload_with=connection, resolve_fks=False)
-    problem = f"has no table {name!r}" if name else "needs `table` or `query` in the spec"
-    raise InputError(f"{connection.engine.url} {problem}; {suggestion(name or '', known)}")
+def _parsable(kind: pa.DataType | None) -> pa.DataType:
+    """Text, unless a cell's own text can be read as the declared type."""
+    is_text = kind is None or pa.types.is_list(kind) or pa.types.is_duration(kind)
+    return pa.string() if is_text else kind
 
 
-def _all_rows(table: sa.Table) -> sa.Select:
-    """In the key's order, so that the same rows have the same digest.
-
-    The columns are asked for with no type: SQLite holds any value in any column, and SQLAlchemy
-    would fail on the first that does not parse, and quote it.
-    """
-    columns = [sa.type_coerce(c, sa.types.NullType()).label(c.name) for c in table.columns]
-    return sa.select(*columns).order_by(*table.primary_key.columns)
+def _parsed_json(result: sa.CursorResult, dialect: str) -> list[str]:
+    described = result.cursor.description if dialect == "postgresql" else []
+    return [one[0] for one in described if one[1] in _JSON_TYPES]
 
 
 def _batches(result: sa.CursorResult, dialect: str) -> Iterator[Batch]:
     """JSON comes as its text, or its arrays would be taken for lists and its numbers for such."""
-    is_json = [
-        dialect == "postgresql" and one[1] in _JSON_TYPES for one in result.cursor.description
-    ]
+    parsed = _parsed_json(result, dialect)
+    is_json = [name in parsed for name in result.keys()]  # noqa: SIM118 (it is no dict)
     for rows in result.partitions(max(_BATCH_CELLS // len(is_json), 1)):
         yield [
             [None if cell is None else json.dumps(cell) for cell in cells] if is_parsed else cells

@@ -1,5 +1,6 @@
 """What PostgreSQL's catalog knows and SQLAlchemy's inspector does not tell."""
 
+import datetime as dt
 from collections.abc import Collection
 from typing import Any
 
@@ -114,3 +115,30 @@ class Types:
         )
         added = {"type": written, "domain_checks": base.get("domain_checks", []) + checks}
         return base | added | ({"nullable": False} if kind.typnotnull else {})
+
+
+def read_infinite_dates(connection: sa.Connection) -> None:
+    """Have psycopg read them as the ends of Python's calendar, where it would stop."""
+    from psycopg.types import datetime as loaders
+
+    first, last = dt.datetime.min, dt.datetime.max
+    kinds = {
+        "date": (loaders.DateLoader, first.date(), last.date()),
+        "timestamp": (loaders.TimestampLoader, first, last),
+        "timestamptz": (
+            loaders.TimestamptzLoader,
+            first.replace(tzinfo=dt.UTC),
+            last.replace(tzinfo=dt.UTC),
+        ),
+    }
+    for name, (base, low, high) in kinds.items():
+        loader = _with_ends(base, {b"-infinity": low, b"infinity": high})
+        connection.connection.adapters.register_loader(name, loader)
+
+
+def _with_ends(base: Any, ends: dict[bytes, dt.date]) -> type:
+    class Loader(base):
+        def load(self, data: bytes) -> Any:
+            return ends.get(bytes(data)) or super().load(data)
+
+    return Loader

@@ -27,6 +27,10 @@ _SEQUENCE = re.compile(r"""(?i)nextval\('?(.+?)'?(::regclass)?\)""")
 _LENGTH = re.compile(
     r"(?i)(?:n?(?:var)?char(?:acter)?(?: varying)?|(?:var)?binary) ?\((\d+)\)(?!\[)"
 )
+_CHECKS = """
+    SELECT constraint_name, check_clause FROM information_schema.check_constraints
+    WHERE constraint_schema = coalesce(:schema, database()) AND table_name = :name ORDER BY 1
+"""
 _STATEMENTS = """
     SELECT name, sql FROM sqlite_master
     WHERE type = :kind AND tbl_name = :name COLLATE NOCASE AND sql IS NOT NULL ORDER BY name
@@ -41,6 +45,13 @@ def reflect(connection: sa.Connection, names: Sequence[str] | None = None) -> De
     with warnings.catch_warnings():  # Of types and indexes that are read here in another way.
         warnings.simplefilter("ignore", sa.exc.SAWarning)
         return _Reflection(connection, names).schema()
+
+
+def column_types(connection: sa.Connection, table: DeclaredTable) -> dict[str, sa.types.TypeEngine]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", sa.exc.SAWarning)
+        columns = sa.inspect(connection).get_columns(table.name, table.namespace)
+    return {column["name"]: column["type"] for column in columns}
 
 
 class _Reflection:
@@ -107,7 +118,6 @@ class _Reflection:
             self._column(own, key, self._typed(own["type"]) | typed.get(own["name"], {}))
             for own in self._asked(inspector.get_columns, place)
         ]
-        checks = self._asked(inspector.get_check_constraints, place)
         return DeclaredTable(
             namespace=None if name == place[1] else place[0],
             name=place[1],
@@ -115,11 +125,18 @@ class _Reflection:
             key=key,
             foreign_keys=self._foreign_keys(place),
             indexes=[*self._unique_constraints(place), *self._indexes(place)],
-            checks=[Check(name=own["name"], sql=own["sqltext"]) for own in checks],
+            checks=self._checks(place),
             inherits=self.inheritance.above(name),
             partition_bounds=self.inheritance.bounds(name),
             exclusions=relation.exclusions if relation else [],
         )
+
+    def _checks(self, place: Place) -> list[Check]:
+        if self.dialect == "mariadb":  # The inspector misses those that stand beside a column.
+            rows = self.connection.execute(sa.text(_CHECKS), {"schema": place[0], "name": place[1]})
+            return [Check(name=name, sql=sql) for name, sql in rows]
+        found = self._asked(self.inspector.get_check_constraints, place)
+        return [Check(name=own["name"], sql=own["sqltext"]) for own in found]
 
     def _written(self, kind: str, place: Place) -> list[tuple[str, str]]:
         """SQLite's CREATE statements for a table or its indexes, each with its name."""
@@ -129,8 +146,8 @@ class _Reflection:
         return [(name, sql) for name, sql in rows]
 
     def _typed(self, kind: sa.types.TypeEngine) -> dict[str, Any]:
-        # PostgreSQL's own catalog names its types.
-        is_unknown = isinstance(kind, sa.types.NullType) or self.dialect == "postgresql"
+        is_in_catalog = self.dialect in ("postgresql", "duckdb")
+        is_unknown = is_in_catalog or isinstance(kind, sa.types.NullType)
         written = "" if is_unknown else kind.compile(self.connection.dialect)
         collation = getattr(kind, "collation", None) or ""
         # MySQL's collations ignore case unless they say otherwise.
@@ -138,7 +155,7 @@ class _Reflection:
         return {
             "type": written,
             "base_type": written,
-            "values": getattr(getattr(kind, "item_type", kind), "enums", None),
+            "values": getattr(kind, "enums", None),
             "ignores_case": isinstance(kind, sa.String) and is_folded,
         }
 
@@ -163,7 +180,7 @@ class _Reflection:
         }
         if typed["base_type"].endswith("citext"):
             typed |= {"ignores_case": True}
-        return DeclaredColumn.model_validate(fields | typed)
+        return DeclaredColumn.model_validate(fields | typed | own.get("declared", {}))
 
     def _foreign_keys(self, place: Place) -> list[ForeignKey]:
         """Also those of its partitions, where older schemas have to declare them."""

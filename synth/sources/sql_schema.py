@@ -5,6 +5,8 @@ Types and expressions are SQL text in the source's dialect. A table is named as 
 `name` in the default schema, and `schema.name` in any other.
 """
 
+import hashlib
+import re
 from typing import Literal, Self
 
 from synth.errors import InputError
@@ -46,6 +48,9 @@ class DeclaredColumn(Stored):
     """An enum's labels in their order, also where the column is an array of them."""
     ignores_case: bool = False
     """Whether `a` and `A` are one value to a unique index."""
+    has_infinity: bool = False
+    """Some of its dates are infinite. They were read as the first and last moment of the years
+    1 to 9999."""
     domain_checks: list[Check] = []
     """Those of its domain and of that one's bases, in which VALUE stands for the column."""
 
@@ -97,6 +102,16 @@ class DeclaredTable(Stored):
         return next(column for column in self.columns if column.name == name)
 
     @property
+    def full_name(self) -> str:
+        return f"{self.namespace}.{self.name}" if self.namespace else self.name
+
+    @property
+    def json_columns(self) -> list[str]:
+        """Text that must be JSON, which is how MariaDB and SQLite declare that type."""
+        checks = {re.sub(r'[`" ]', "", check.sql.lower()) for check in self.checks}
+        return [own.name for own in self.columns if f"json_valid({own.name.lower()})" in checks]
+
+    @property
     def unique_sets(self) -> list[list[str]]:
         """The key, and the other sets of plain columns that no two rows share."""
         whole = [i for i in self.indexes if i.unique and not i.where and None not in i.columns]
@@ -119,6 +134,12 @@ class DeclaredSchema(Stored):
     """PostgreSQL's, which the tables use, by their names as SQL writes them."""
     domains: dict[str, Domain] = {}
     """Likewise, each after the one that it is based on."""
+
+    def digest(self) -> str:
+        described = self.model_dump_json(
+            include={"tables", "enums", "domains"}, exclude_defaults=True
+        )
+        return hashlib.sha256(described.encode()).hexdigest()
 
     def save(self, file: Location) -> None:
         file.write(self.model_dump_json(indent=1))

@@ -1,6 +1,7 @@
 """Arrow types for what a database driver returns."""
 
 import datetime as dt
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -9,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
 
 from synth.sources.spelling import as_texts, spelt
 from synth.sources.spool import Spool
@@ -24,19 +26,30 @@ _DECLARED: list[tuple[type | tuple[type, ...], pa.DataType]] = [
     (sa.Float, pa.float64()),
     (sa.Date, pa.date32()),
     (sa.Time, pa.time64("us")),
-    ((sa.String, sa.Uuid, sa.JSON), pa.string()),
-    (sa.LargeBinary, pa.binary()),
+    ((sa.Interval, postgresql.INTERVAL), pa.duration("us")),
+    (sa.JSON, pa.json_()),
+    ((sa.String, sa.Uuid), pa.string()),
+    ((sa.LargeBinary, sa.BINARY, sa.VARBINARY), pa.binary()),
 ]
+# A made-up key must fit its column. SQLite holds 64 bits, whatever the type is called.
+_BITS = {"TINYINT": 8, "SMALLINT": 16, "MEDIUMINT": 32, "INTEGER": 32}
 
 
 def as_array(cells: Sequence[Any]) -> pa.Array:
     """Cells of one plain type as that type, and anything else as text."""
     first = next((cell for cell in cells if cell is not None), 0)
     items = first if isinstance(first, list) else [first]
+    if isinstance(first, Decimal) and not all(c is None or _is_finite(c) for c in cells):
+        return pa.array([None if cell is None else float(cell) for cell in cells])
     if all(item is None or isinstance(item, _SCALARS) for item in items):
         with suppress(pa.ArrowException, OverflowError, TypeError):
             return pa.array(cells)
     return as_texts(cells)
+
+
+def _is_finite(cell: Any) -> bool:
+    """Arrow's decimals have no NaN and no infinity."""
+    return not isinstance(cell, Decimal) or cell.is_finite()
 
 
 def as_declared(cells: Sequence[Any], kind: pa.DataType) -> pa.Array:
@@ -66,11 +79,19 @@ def _parsed(texts: pa.Array, kind: pa.DataType) -> pa.Array:
     return texts.cast(kind)
 
 
+def without_domains(kind: sa.types.TypeEngine) -> sa.types.TypeEngine:
+    return without_domains(kind.data_type) if isinstance(kind, postgresql.DOMAIN) else kind
+
+
 def declared_type(kind: sa.types.TypeEngine, dialect: str) -> pa.DataType | None:
+    kind = without_domains(kind)
+    if isinstance(kind, sa.ARRAY):
+        item = declared_type(kind.item_type, dialect)
+        return item and pa.list_(item)
     if isinstance(kind, sa.DateTime):
         return pa.timestamp("us", "UTC" if kind.timezone else None)
-    if dialect == "postgresql" and isinstance(kind, sa.INTEGER | sa.SMALLINT):
-        return pa.int32() if isinstance(kind, sa.INTEGER) else pa.int16()
+    if dialect != "sqlite" and (bits := _BITS.get(type(kind).__name__)):
+        return pa.type_for_alias(f"{'u' * getattr(kind, 'unsigned', False)}int{bits}")
     for family, arrow_type in _DECLARED:
         if isinstance(kind, family):
             return arrow_type
@@ -85,15 +106,17 @@ def declared_type(kind: sa.types.TypeEngine, dialect: str) -> pa.DataType | None
 def column_type(spool: Spool, name: str, declared: pa.DataType | None) -> pa.DataType:
     """The declared type if every value fits it, or else the one that the values share."""
     found = _shared_type({schema.field(name).type for schema in spool.schemas})
-    if declared is None or declared == found:
-        return found
+    if declared is None or declared == found or not spool.rows:
+        return declared or found
     # Arrow would read any number as microseconds, where a date column may hold seconds or days.
     if pa.types.is_temporal(declared) and (pa.types.is_integer(found) or found == pa.float64()):
         return found
     try:
         for block in spool.raw_blocks([name]):
-            block[name].cast(declared)
-    except pa.ArrowException:
+            values = block[name].cast(declared)
+            for text in values.to_pylist() if declared == pa.json_() else ():
+                json.loads(text or "0")  # SQLite's JSON columns take any text.
+    except (pa.ArrowException, ValueError):
         return found
     return declared
 

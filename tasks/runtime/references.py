@@ -15,6 +15,7 @@ from synth.errors import SynthError
 from synth.parsing.schema import plain_schema
 from synth.release.manifest import DataFile
 from synth.sources.parquet import ParquetSource
+from synth.sources.sql_schema import DeclaredSchema
 from synth.sources.writing import write_blocks
 from synth.storage.location import Location
 from synth.synthesizer.engine import Engine
@@ -117,6 +118,11 @@ class Snapshot(BoundedRef):
     """The source's own number for this version, where it has one."""
     is_related: bool = False
     """Whether it is a database, a history, or a table with list columns."""
+    declared: str | None = None
+    """The file with what a SQL source declares, which can hold real values."""
+
+    def declared_schema(self) -> DeclaredSchema | None:
+        return DeclaredSchema.load(Location(self.declared)) if self.declared else None
 
 
 class ModelRef(Reference):

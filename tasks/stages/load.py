@@ -17,8 +17,10 @@ from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
 from synth.dataset.digest import ContentDigest
 from synth.dataset.folding import ROWS
-from synth.dataset.opening import is_related, open_tables
+from synth.dataset.opening import declared_schema, is_related, open_tables
 from synth.spec.whole import Spec
+
+_SCHEMA = "schema.json"
 
 
 @stage("load the source")
@@ -32,6 +34,11 @@ def load(spec: Spec, as_of: dt.date, workspace: Workspace) -> Snapshot:
         digests[name] = digest.hexdigest()
     whole = TableRef(location=str(folder), files=files)
     content = _joined(digests) if spec.tables else digests[ROWS]
+    if declared := declared_schema(sources):
+        declared.save(workspace.rows / _SCHEMA)
+        # Under epsilon, a new index must not cost a fit.
+        if declared.tables and not spec.protection.epsilon:
+            content = _joined({"rows": content, "schema": declared.digest()})
     related = is_related(spec, {name: source.schema for name, source in sources.items()})
     seed = private_seed(spec.seed, content)
     return Snapshot(
@@ -40,6 +47,7 @@ def load(spec: Spec, as_of: dt.date, workspace: Workspace) -> Snapshot:
         # The manifest shows it, and one more person can be one more version.
         version=None if spec.tables or spec.protection.epsilon else sources[ROWS].version,
         is_related=related,
+        declared=str(workspace.rows / _SCHEMA) if declared else None,
     )
 
 

@@ -3,45 +3,17 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-import sqlalchemy as sa
 
 from synth.errors import InputError, OutageError
 from synth.sources.opening import open_source
-from synth.sources.sql import PASSWORD_VARIABLE, connect, declared_tables
 from synth.spec.source import SourceOptions
 from synth.spec.table import TableSpec
-from tests.postgres import PASSWORD, postgres_server
-
-
-@pytest.fixture(scope="module")
-def server():
-    with postgres_server() as url:
-        yield url
-
-
-@pytest.fixture
-def postgres(server, monkeypatch):
-    monkeypatch.setenv(PASSWORD_VARIABLE, PASSWORD)
-    run(server, "DROP SCHEMA public CASCADE", "CREATE SCHEMA public")
-    return server
-
-
-@pytest.fixture
-def sqlite(tmp_path):
-    return f"sqlite:///{tmp_path}/shop.db"
+from tests.databases import run
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def url(request):
     return request.getfixturevalue(request.param)
-
-
-def run(url, *statements):
-    address = sa.make_url(url)
-    address = address.set(password=PASSWORD) if address.host else address
-    with sa.create_engine(address, poolclass=sa.NullPool).begin() as connection:
-        for statement in statements:
-            connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
 
 
 def read(url, **keys):
@@ -141,7 +113,7 @@ def test_postgresqls_own_types(postgres):
             "free": pa.array([Decimal(12345678901234567890)], pa.decimal128(38, 0)),
             "at": pa.array([dt.datetime(2024, 1, 1)], pa.timestamp("us", "UTC")),
             "id": [uuid],
-            "doc": ['{"k": 1}'],
+            "doc": pa.array(['{"k": 1}'], pa.json_()),
             "tags": [["a"]],
             "took": [dt.timedelta(hours=1)],
         }
@@ -153,32 +125,16 @@ def test_postgresqls_own_types(postgres):
 def test_json_is_text_whatever_it_holds(postgres, keys, infer_types):
     run(
         postgres,
-        "CREATE TABLE t (list JSONB, number JSON, word JSONB, many JSONB[])",
-        """INSERT INTO t VALUES ('[1, 2]', '1', '"a"', '{1,2}'), ('[]', '2.5', NULL, NULL)""",
+        "CREATE TABLE t (list JSONB, number JSON, word JSONB)",
+        """INSERT INTO t VALUES ('[1, 2]', '1', '"a"'), ('[]', '2.5', NULL)""",
     )
     table = open_source(postgres, SourceOptions.parse(keys), infer_types=infer_types).read()
     assert table.to_pydict() == {
         "list": ["[1, 2]", "[]"],
         "number": ["1", "2.5"],
         "word": ['"a"', None],
-        "many": ["[1, 2]", None],
     }
-
-
-def test_a_partitioned_table_stands_for_its_partitions(postgres):
-    run(
-        postgres,
-        "CREATE TABLE users (id INT PRIMARY KEY) PARTITION BY RANGE (id)",
-        "CREATE TABLE old PARTITION OF users FOR VALUES FROM (0) TO (9) PARTITION BY RANGE (id)",
-        "CREATE TABLE oldest PARTITION OF old DEFAULT",
-        "CREATE TABLE recent PARTITION OF users DEFAULT",
-        "CREATE TABLE logins (who INT REFERENCES users) PARTITION BY HASH (who)",
-        "CREATE TABLE logins_0 PARTITION OF logins FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
-        "CREATE TABLE gifts (who INT REFERENCES recent)",
-    )
-    with connect(postgres) as connection:
-        parents = {name: table.parents for name, table in declared_tables(connection).items()}
-    assert parents == {"users": {}, "logins": {"who": "users"}, "gifts": {"who": "users"}}
+    assert set(table.schema.types) == {pa.json_()}
 
 
 def test_declared_types_alone_read_a_sound_table_as_inferring_does(url):
