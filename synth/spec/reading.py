@@ -15,7 +15,7 @@ MAX_SPEC_BYTES = 1 << 20
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?")
 _PROTECTION_FLAGS = ("person", "epsilon")
 _RELATIVE_SQLITE = re.compile(r"(sqlite[+\w]*:///)(?!/)(.+)")
-_FREE_FORM_KEYS = ("options", "kwargs")
+_FREE_FORM_KEYS = ("options", "kwargs", "suite_parameters")
 
 
 def is_spec_file(source: str) -> bool:
@@ -137,9 +137,11 @@ def _protected(keys: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
 
 def _anchored(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A deployed run starts in a temporary directory, so it needs absolute paths."""
+    if isinstance(suites := keys.get("expectations"), dict):
+        keys = keys | {"expectations": _anchored(suites, folder)}
     return keys | {
         key: _absolute(path, folder)
-        for key in ("source", "out")
+        for key in ("source", "out", "output")
         if isinstance(path := keys.get(key), str) and path
     }
 

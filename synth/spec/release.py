@@ -2,31 +2,15 @@
 
 import re
 import unicodedata
-from typing import Any
 
 from pydantic import Field, field_validator
 
 from synth.errors import InputError
 from synth.spec.base import Section, without_password, without_thousands_mark
+from synth.spec.expectations import Expectations
 from synth.spec.gate import GatePolicy
 
 _NAME = re.compile(r"\w([\w .-]{0,98}[\w-])?")
-
-
-class Expectation(Section):
-    """A Great Expectations expectation, in that library's own JSON form."""
-
-    type: str
-    kwargs: dict[str, Any] = Field(default_factory=dict)
-    table: str | None = None
-    """Which table of a database it is about; the root by default."""
-
-
-class Expectations(Section):
-    source: list[Expectation] = Field(default_factory=list)
-    """Checked before training."""
-    output: list[Expectation] = Field(default_factory=list)
-    """Checked on the written rows, before publishing."""
 
 
 class ReleaseSpec(Section):

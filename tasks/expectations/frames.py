@@ -1,8 +1,11 @@
 """The pandas frames in which a table of any size is put to its expectations."""
 
+import datetime as dt
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import pandas as pd
 import pyarrow as pa
@@ -33,6 +36,28 @@ def as_series(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_integer(values.type) or pa.types.is_time(values.type):
         return values.to_pandas(types_mapper=pd.ArrowDtype)  # exact, but checked cell by cell
     return values.to_pandas(date_as_object=False)
+
+
+def with_moments(one: Planned, schema: pa.Schema) -> Planned:
+    """Its dates as moments in the column's zone, since pandas compares a moment with no other."""
+    name = one.kwargs.get("column")
+    kind = arrow.plain_type(schema.field(name).type) if name in schema.names else pa.null()
+    if not (pa.types.is_date(kind) or pa.types.is_timestamp(kind)):
+        return one
+
+    def moment(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(moment, value))
+        if not isinstance(value, str | dt.date):
+            return value
+        with suppress(ValueError):  # Great Expectations says what is wrong with it.
+            read = pd.Timestamp(dt.datetime.fromisoformat(str(value)))
+            zone = getattr(kind, "tz", None)
+            return (read.tz_convert(zone) if read.tz else read.tz_localize(zone)).to_pydatetime()
+        return value
+
+    keys = one.kwargs.keys() & {"min_value", "max_value", "value_set"}
+    return replace(one, kwargs=one.kwargs | {key: moment(one.kwargs[key]) for key in keys})
 
 
 def _is_small(values: pa.Array) -> bool:

@@ -13,6 +13,7 @@ _OF_EACH_ROW = (
 _EXCEPTIONS = {
     "expect_column_distinct_values_to_be_in_set": True,
     "expect_column_value_z_scores_to_be_less_than": False,  # It reads the column's mean.
+    "expect_column_values_to_not_be_outliers": False,
 }
 
 

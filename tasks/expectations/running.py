@@ -1,7 +1,7 @@
 """Great Expectations on a Parquet table, with no cell left in its results or its Data Docs."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +20,7 @@ from prefect_synth.tasks.expectations.frames import (
     pieces,
     plain_label,
     safe_labels,
+    with_moments,
 )
 from prefect_synth.tasks.expectations.planned import COLUMN_KEYS, Planned
 from prefect_synth.tasks.expectations.typed import typed_source
@@ -29,6 +30,8 @@ from synth.sources.source import Source
 from synth.spec.base import suggestion
 
 _NO_CELLS = {"result_format": "BASIC", "partial_unexpected_count": 0}
+# An exception that is not caught can quote a cell.
+_OURS_TO_SET = ("result_format", "catch_exceptions", "batch_id")
 _COLUMN_LIST_KEYS = ("column_list", "column_set")
 _BLANKS = {"value_set": [0], "min_value": 0, "max_value": 0}
 _COUNTS = ("element_count", "missing_count", "unexpected_count", "unexpected_percent")
@@ -37,6 +40,8 @@ _COUNTS = ("element_count", "missing_count", "unexpected_count", "unexpected_per
 @dataclass(frozen=True)
 class Validation:
     failures: list[str]
+    warnings: list[str]
+    """Failures of a lower severity than critical."""
     page: str
     """The Data Docs page, which loads nothing from the web."""
 
@@ -48,8 +53,13 @@ def validate(name: str, source: Source, planned: Sequence[Planned], forms: Forms
     for one in planned:
         views.setdefault(source if one.as_written else typed, []).append(one)
     found = [pair for view, own in views.items() for pair in _results(name, view, own)]
-    failures = [_failure(one, result) for one, result in found if not result.success]
-    return Validation(failures, data_docs(name, [result for _, result in found]))
+    failures: list[str] = []
+    warnings: list[str] = []
+    for one, result in (pair for pair in found if not pair[1].success):
+        # As in Great Expectations, one that cannot run is critical whatever it says.
+        stops = one.severity == "critical" or result.exception_info["raised_exception"]
+        (failures if stops else warnings).append(_failure(one, result))
+    return Validation(failures, warnings, data_docs(name, [result for _, result in found]))
 
 
 def _results(name: str, source: Source, planned: Sequence[Planned]) -> list[tuple[Planned, Any]]:
@@ -57,7 +67,7 @@ def _results(name: str, source: Source, planned: Sequence[Planned]) -> list[tupl
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas(name).add_dataframe_asset(name)
     batches, names = asset.add_batch_definition_whole_dataframe(name), source.schema.names
-    expectations = build(planned, names)
+    expectations = build([with_moments(one, source.schema) for one in planned], names)
     results: dict[int, Any] = {}
     for table, indexes in pieces(source, planned):
         own = {index: planned[index] for index in indexes}
@@ -90,6 +100,8 @@ def build(planned: Sequence[Planned], columns: Sequence[str]) -> list[Expectatio
 
 def _expectation(index: int, one: Planned, labels: dict[str, str]) -> Expectation:
     def label(name: object) -> str:
+        if str(name) not in labels and one.is_of_shape:
+            return plain_label(str(name))  # That it is missing is what this one finds.
         if str(name) not in labels:
             hint = suggestion(str(name), labels)
             raise InputError(f"expectations: the table has no column {str(name)!r}; {hint}")
@@ -98,23 +110,36 @@ def _expectation(index: int, one: Planned, labels: dict[str, str]) -> Expectatio
     if one.type not in (known := list_registered_expectation_implementations()):
         hint = suggestion(one.type, known)
         raise InputError(f"expectations: unknown type {one.type!r}; {hint}")
-    kwargs = {key: value for key, value in one.kwargs.items() if key != "result_format"}
+    kwargs = {key: value for key, value in one.kwargs.items() if key not in _OURS_TO_SET}
     kwargs |= {key: label(kwargs[key]) for key in COLUMN_KEYS if key in kwargs}
     for key in _COLUMN_LIST_KEYS:
         if isinstance(kwargs.get(key), list):
             kwargs[key] = [label(name) for name in kwargs[key]]
+    if "row_condition" in kwargs:
+        kwargs["row_condition"] = _relabelled(kwargs["row_condition"], label)
     if one.broken:
         kwargs["column"] = flags_label(index)
-    words = one.words and html.escape(one.words, quote=False)
+    words = html.escape(one.words or one.description or "", quote=False) or None
     try:
-        return ExpectationConfiguration(
-            one.type, kwargs, meta={"index": index}, description=words
-        ).to_domain_obj()
+        config = ExpectationConfiguration(
+            one.type, kwargs, meta={"index": index}, description=words, severity=one.severity
+        )
+        config.process_suite_parameters({})
+        return config.to_domain_obj()
     except (ValueError, gx.exceptions.GreatExpectationsError) as error:
         if one.words:
             raise
         cause = " ".join(str(error).split())
         raise InputError(f"expectations: {one.type}: {cause}") from None
+
+
+def _relabelled(condition: Any, label: Callable[[object], str]) -> Any:
+    match condition:
+        case {"conditions": list(parts)}:
+            return condition | {"conditions": [_relabelled(one, label) for one in parts]}
+        case {"column": {"name": name}}:
+            return condition | {"column": {"name": label(name)}}
+    return condition
 
 
 def _scrubbed(result: Any, one: Planned) -> Any:

@@ -36,7 +36,13 @@ def released_schema(source: pa.Schema, decisions: Decisions) -> pa.Schema:
 
 def own_expectations(spec: Spec, side: Literal["source", "output"], table: str) -> list[Planned]:
     return [
-        Planned(one.type, one.kwargs, as_written=True)
+        Planned(
+            one.type,
+            one.kwargs,
+            as_written=True,
+            description=one.description,
+            severity=one.severity,
+        )
         for one in getattr(spec.expectations, side)
         if (one.table or spec.root or table) == table
     ]

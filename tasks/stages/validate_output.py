@@ -66,8 +66,9 @@ def _validate(
     suites = {
         name: [*_suite(run, model, name, real[name]), *own[name], *keys[name]] for name in written
     }
-    if failures := failures_of(run, side, output, suites, decided):
-        raise _refusal(failures, sum(map(len, suites.values())), spec)
+    failures, pages = failures_of(run, side, output, suites, decided)
+    if failures:
+        raise _refusal(failures, sum(map(len, suites.values())), spec, pages)
 
 
 def _suite(run: Run, model: Model, name: str, train: TableRef) -> Iterator[Planned]:
@@ -85,10 +86,12 @@ def _suite(run: Run, model: Model, name: str, train: TableRef) -> Iterator[Plann
         )
 
 
-def _refusal(failures: Sequence[str], expected: int, spec: Spec) -> GateRefusedError:
+def _refusal(
+    failures: Sequence[str], expected: int, spec: Spec, pages: str = ""
+) -> GateRefusedError:
     terms, question = Terms(spec.gate), Question.EXPECTATION
     failed = [terms.at_most(question, Figure(value=1), check=failure) for failure in failures]
-    remedy = f"The last release stays live. {question.remedy}"
+    remedy = f"The last release stays live. {question.remedy}\n{pages}".strip()
     return GateRefusedError(
         listed("The synthetic rows failed validation", failures, remedy),
         Verdict(results=failed, unlisted=expected - len(failed)),

@@ -1,5 +1,6 @@
 """Stop before any training if the source or the spec cannot give a release."""
 
+import logging
 from collections.abc import Mapping, Sequence
 
 from prefect_synth.tasks.expectations.keys import key_suites
@@ -23,13 +24,16 @@ from synth.metrics.scorecard import check_target
 from synth.release.profile import profile
 from synth.sources.source import check_limits
 
+log = logging.getLogger("synth.release")
+
 
 @stage("validate the keys")
 def validate_keys(run: Run) -> None:
     """Stop a database whose keys do not join, before anything is decided from them."""
     suites = key_suites(run.spec, run.source, run.spec.max_orphans)
-    if failures := failures_of(run, "keys", run.source, suites, {}):
-        remedy = "Repair the source, or the spec's keys, parents and max_orphans."
+    failures, pages = failures_of(run, "keys", run.source, suites, {})
+    if failures:
+        remedy = f"Repair the source, or the spec's keys, parents and max_orphans.\n{pages}"
         raise SourceInvalidError(listed("The source failed validation", failures, remedy))
 
 
@@ -43,8 +47,9 @@ def validate_source(run: Run, decisions: DatasetDecisions) -> None:
             suites[name][:0] = source_suite(spec, name, schema, own)
             schema = released_schema(schema, own)
         build(own_expectations(spec, "output", name), schema.names)  # A typo must not wait.
-    if failures := failures_of(run, "source", run.source, suites, decided):
-        remedy = "Repair the source, or the spec's expectations, rules and keys."
+    failures, pages = failures_of(run, "source", run.source, suites, decided)
+    if failures:
+        remedy = f"Repair the source, or the spec's expectations, rules and keys.\n{pages}"
         raise SourceInvalidError(listed("The source failed validation", failures, remedy))
     _check_enough(run, decisions, tables)
     check_target(tables, spec.target, decisions)
@@ -62,9 +67,10 @@ def failures_of(
     rows: TableRef,
     suites: Mapping[str, Sequence[Planned]],
     decided: Mapping[str, Decisions],
-) -> list[str]:
-    """Run each table's suite, and keep its Data Docs with the MLflow run."""
-    spec, failures, tables = run.spec, [], rows.tables()
+) -> tuple[list[str], str]:
+    """Run each table's suite, and keep its Data Docs with the MLflow run. Gives what failed, and
+    where those pages are."""
+    spec, failures, pages, tables = run.spec, [], [], rows.tables()
     for name, suite in suites.items():
         if not suite or not tables[name].rows:  # The gate judges a table that came out empty.
             continue
@@ -72,9 +78,14 @@ def failures_of(
         title = f"{name if spec.tables else spec.name} {side}"
         validation = validate(title, tables[name].open(), suite, forms)
         folder = f"{side}/{name}" if spec.tables else side
-        run.record.log_text(f"data_docs/{folder}/index.html", validation.page)
-        failures += [f"{name}: {one}" if spec.tables else one for one in validation.failures]
-    return failures
+        run.record.log_text(page := f"data_docs/{folder}/index.html", validation.page)
+        prefix = f"{name}: " if spec.tables else ""
+        for warning in validation.warnings:
+            address = run.record.address(page)
+            log.warning("Not critical: %s. Data Docs: %s", prefix + warning, address)
+        failures += [prefix + one for one in validation.failures]
+        pages += [run.record.address(page)] if validation.failures else []
+    return failures, f"Data Docs: {' and '.join(pages)}"
 
 
 def _check_enough(run: Run, decisions: DatasetDecisions, tables: Tables) -> None:

@@ -127,8 +127,8 @@ def test_a_users_expectations_see_every_row_and_every_name(failures):
     derived = source_suite(spec(**keys), "t", table().schema, decide(table(), spec()))
     suite = [*derived, *own_expectations(spec(**keys), "source", "t")]
     assert [failure.split(";")[0] for failure in failures(table(), suite)] == [
-        "'id': expect_column_max_to_be_between failed",
-        "'kind': expect_column_values_to_match_regex could not be evaluated",
+        "'id': expect_column_max_to_be_between (max_value 998) failed",
+        "'kind': expect_column_values_to_match_regex (regex () could not be evaluated",
     ]
 
 
