@@ -86,8 +86,7 @@ class FamilyDraw:
             fewest, most = self.dataset.fitted_tables[owner].ends(key)
             if alignment := self.dataset.fitted_tables[name].alignment(name):
                 counts = np.minimum(self._led_counts(alignment, rows, counts), most)
-            rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
-            rows[name] = _selected(rows[name], self._fill(name, rows, {}))
+            rows[name] = self._children(name, counts, rows)
             made = np.bincount(rows[name].owners, minlength=len(counts))
             lacking.append((owner, (made < fewest) | ((made == 0) & (counts > 0))))
         for name in self._adding_order(top):
@@ -102,6 +101,11 @@ class FamilyDraw:
         for name, is_lacking in lacking:
             is_whole[self.dataset.lineage(name, top, rows)[is_lacking]] = False
         return rows, is_whole
+
+    def _children(self, name: str, counts: np.ndarray, rows: Families) -> Rows:
+        """Up to so many for each of the owner's rows."""
+        rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
+        return selected(rows[name], self._fill(name, rows, {}))
 
     def _led_counts(self, alignment: Alignment, rows: Families, drawn: np.ndarray) -> np.ndarray:
         """No row goes with a leader's row whose period lies outside the follower's own."""
@@ -131,7 +135,7 @@ class FamilyDraw:
             tries = min(int(1.2 * tries * (count + 1) / (found + 1)), MAX_ROW_TRIES)
         if conditions and found < min(count, MIN_ROW_YIELD * tries):
             raise self._too_rare(found, tries)
-        return _selected(rows[name], is_made & (np.cumsum(is_made) <= count))
+        return selected(rows[name], is_made & (np.cumsum(is_made) <= count))
 
     def _too_rare(self, found: int, tried: int) -> SynthError:
         columns = " and ".join(map(repr, self.conditions))
@@ -201,11 +205,11 @@ class FamilyDraw:
         return lacks
 
     def _kept(self, rows: Families, top: str, is_kept: np.ndarray) -> Families:
-        masks, kept = {top: is_kept}, {top: _selected(rows[top], is_kept)}
+        masks, kept = {top: is_kept}, {top: selected(rows[top], is_kept)}
         for name in self.dataset.graph.tree(top)[1:]:
             above = masks[self.dataset.graph.owner(name) or top]
             masks[name] = above[rows[name].owners]
-            kept[name] = _selected(rows[name], masks[name])
+            kept[name] = selected(rows[name], masks[name])
             kept[name].owners = (np.cumsum(above) - 1)[kept[name].owners]
         return kept
 
@@ -234,7 +238,7 @@ class FamilyDraw:
         return shuffled
 
 
-def _selected(rows: Rows, chosen: np.ndarray) -> Rows:
+def selected(rows: Rows, chosen: np.ndarray) -> Rows:
     at = np.flatnonzero(chosen)
     frame = {key: values[at] for key, values in rows.frame.items()}
     return Rows(rows.owners[at], frame, {key: token.at(at) for key, token in rows.tokens.items()})

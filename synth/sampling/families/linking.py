@@ -9,7 +9,7 @@ from synth.constraints.unique_sets import UniqueSet, warn_of_given_up
 from synth.context.joined import JoinedRows, Rows
 from synth.context.keys import Join, split_key
 from synth.dataset.graph import Graph, Link
-from synth.dataset.keys import repeats
+from synth.dataset.keys import ORPHAN, repeats
 from synth.errors import TrainingError
 from synth.fitted.dataset import FittedDataset
 from synth.fitted.table import FittedTable, SideLink, Stage
@@ -22,9 +22,16 @@ FOUND_ROUNDS = 150
 
 
 def linked_rows(
-    dataset: FittedDataset, rows: Mapping[str, Rows], block: Block, rng: np.random.Generator
+    dataset: FittedDataset,
+    rows: Mapping[str, Rows],
+    block: Block,
+    rng: np.random.Generator,
+    known: Mapping[Link, np.ndarray] | None = None,
 ) -> dict[Link, np.ndarray]:
-    """For each link of a private table, the parent's row numbers; -1 for null."""
+    """For each link of a private table, the parent's row numbers; -1 for null.
+
+    The `known` second parents stay, unless a key demands otherwise. ORPHAN asks for a choice.
+    """
     graph, parents = dataset.graph, _owning_links(dataset.graph, rows)
     joined = {name: JoinedRows(graph, name, rows, parents) for name in dataset.fitted_tables}
     choosers = {
@@ -32,9 +39,12 @@ def linked_rows(
         for name, fitted in dataset.fitted_tables.items()
         for side in fitted.links
     }
+    known = known or {link: np.full(len(rows[link.child].owners), ORPHAN) for link in choosers}
     # Public rows come first, since they are among a private parent's traits.
     for link in sorted(choosers, key=lambda link: link.parent not in graph.public):
-        parents[link] = choosers[link].choose(np.arange(len(rows[link.child].owners)), 0)
+        chosen, at = known[link].copy(), np.flatnonzero(known[link] == ORPHAN)
+        chosen[at] = choosers[link].choose(at, 0)
+        parents[link] = chosen
     for name, fitted in dataset.fitted_tables.items():
         if not block.index:
             warn_of_given_up(fitted.unique_sets, fitted.size * block.total)
@@ -42,7 +52,8 @@ def linked_rows(
             if not (again := _to_choose_again(fitted, joined[name], turn)):
                 break
             for link, at in again.items():
-                parents[link][at] = choosers[link].choose(at, turn)
+                free = at[(known[link][at] == ORPHAN) | (turn >= FOUND_ROUNDS)]
+                parents[link][free] = choosers[link].choose(free, turn)
         if fitted.links and _repeated_keys(fitted, joined[name]).any():
             raise TrainingError(
                 f"The key of {name} cannot be kept unique: its parents have too few rows. Ask for "

@@ -13,11 +13,17 @@ def recurring(column: pa.ChunkedArray, lags: np.ndarray, sets: np.ndarray) -> pa
     held = np.flatnonzero(codes >= 0)
     if not len(held):
         return column
-    sources = np.arange(len(held)) - np.minimum(lags[held], places(sets[held]))
+    sources = first_uses(lags[held], sets[held])
     is_new = sources == np.arange(len(held))
-    while (sources != sources[sources]).any():
-        sources = sources[sources]
     distinct = held[np.sort(np.unique(codes[held], return_index=True)[1])]
     rows = np.arange(len(codes))
     rows[held] = distinct[(np.cumsum(is_new) - 1)[sources] % len(distinct)]
     return taken_rows(column, rows)
+
+
+def first_uses(lags: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    """For each row, the one in which its value was new."""
+    sources = np.arange(len(lags)) - np.minimum(lags, places(sets))
+    while (sources != sources[sources]).any():
+        sources = sources[sources]
+    return np.asarray(sources)

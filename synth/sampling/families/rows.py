@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -32,8 +33,20 @@ class _DrawnBatch(RowBatch):
     names: Sequence[str] = ()
     generator: torch.Generator = field(default_factory=torch.Generator)
     masks: Sequence[TokenMask] = ()
+    given: Frame = field(default_factory=dict)
 
     def choose(
+        self, key: str, encoder: TokenEncoder, is_free: np.ndarray, most: np.ndarray | None
+    ) -> tuple[Values, np.ndarray]:
+        if key not in self.given:
+            return self._drawn(key, encoder, is_free, most)
+        given = self.given[key][self.at]
+        is_given = is_free & (given.states != State.UNKNOWN) & (given.states != State.UNUSED)
+        values, codes = self._drawn(key, encoder, is_free & ~is_given, most)
+        codes[is_given] = encoder.encode(given[is_given], self.rng)[0]
+        return values.replaced(is_given, given), codes
+
+    def _drawn(
         self, key: str, encoder: TokenEncoder, is_free: np.ndarray, most: np.ndarray | None
     ) -> tuple[Values, np.ndarray]:
         codes, rows = np.zeros(len(self.at), np.int64), np.flatnonzero(is_free)
@@ -59,6 +72,14 @@ class _DrawnBatch(RowBatch):
         return chances
 
 
+class Given(NamedTuple):
+    """What is known of a table's rows before they are drawn; UNKNOWN where nothing is. A row that
+    `is_settled` stays as it is, and is only read for the sake of those that follow."""
+
+    frame: Frame
+    is_settled: np.ndarray
+
+
 @dataclass
 class TableDraw:
     """`rows` has the tables before this one, and this one's owners. A row that does not meet the
@@ -71,6 +92,7 @@ class TableDraw:
     taken: TakenCombinations
     rng: np.random.Generator
     conditions: Mapping[str, Allowed]
+    given: Given | None = None
 
     def __post_init__(self) -> None:
         self._sequence = TokenSequence(self.dataset, self.name, self.rows)
@@ -86,6 +108,9 @@ class TableDraw:
         is_made = np.zeros(len(self._previous.places), bool)
         for at in self._previous.steps():
             at = at[(self._previous.places[at] == 0) | is_made[at - 1]]
+            if self.given and len(settled := at[self.given.is_settled[at]]):
+                self._read(settled, self.given.frame)
+                is_made[settled] = True
             for tries in TRIES:
                 if len(at := at[~(is_made | self._is_unwanted)[at]]):
                     copies = min(tries, max(MAX_TRIED_ROWS // len(at), 1))
@@ -94,8 +119,8 @@ class TableDraw:
             is_made &= is_made[np.arange(len(is_made)) + self._previous.left]
         return is_made
 
-    def _try(self, at: np.ndarray, tries: int) -> np.ndarray:
-        is_first, is_last = not self._previous.places[at[0]], tries == TRIES[-1]
+    def _visited(self, at: np.ndarray) -> _DrawnBatch:
+        is_first = not self._previous.places[at[0]]
         network = self.network.opening if self.network and is_first else self.network
         batch = _DrawnBatch(
             at,
@@ -104,8 +129,19 @@ class TableDraw:
             names=self._fitted.tokens,
             generator=self._generator,
             masks=self._masks,
+            given=self.given.frame if self.given else {},
         )
         self._sequence.visit(batch)
+        return batch
+
+    def _read(self, at: np.ndarray, frame: Frame) -> None:
+        batch, every = self._visited(at), np.arange(len(at))
+        batch.frame |= {key: values[at] for key, values in frame.items()}
+        self._siblings.add(self._siblings.keys(batch.frame, self._previous.groups[at]), every)
+        self._sequence.keep(batch, every)
+
+    def _try(self, at: np.ndarray, tries: int) -> np.ndarray:
+        batch, is_last = self._visited(at), tries == TRIES[-1]
         batch.frame, is_valid = self._completed(batch.frame, weighs_balances=tries == TRIES[0])
         # A pair that the source never has is still better than a history cut short.
         if not is_last:

@@ -78,7 +78,8 @@ class FamilySampler:
                     for name, own in rows.items()
                 }
                 tables = {name: self._recurring(name, own, rows) for name, own in tables.items()}
-                return self._linked(
+                tables = {name: self._rising(name, own) for name, own in tables.items()}
+                return self.linked(
                     tables, rows, linked_rows(self.fitted_dataset, rows, planned, rng)
                 )
         raise TrainingError("The model draws far more children than the source has. Fit it again.")
@@ -90,7 +91,14 @@ class FamilySampler:
             table = _with_column(table, column, values)
         return table
 
-    def _linked(
+    def _rising(self, name: str, table: pa.Table) -> pa.Table:
+        """A made-up key that is also the table's order must rise from row to row."""
+        graph = self.fitted_dataset.graph
+        if not (key := graph.fresh_column(name)) or key != graph.tables[name].order:
+            return table
+        return _with_column(table, key, table[key].take(pc.sort_indices(arrow.plain(table[key]))))
+
+    def linked(
         self, tables: dict[str, pa.Table], rows: Families, parents: Mapping[Link, np.ndarray]
     ) -> dict[str, pa.Table]:
         """The tables with their foreign keys, and with the columns that copy another table's."""
@@ -99,8 +107,6 @@ class FamilySampler:
             name: public_table.table for name, public_table in fitted_dataset.public_tables.items()
         }
         for name in (name for name in graph.parents_first if name in rows):
-            if (order := graph.tables[name].order) and order == graph.fresh_column(name):
-                tables[name] = _rising(tables[name], order)
             links = [link for link in graph.links if link.child == name]
             for link in sorted(links, key=lambda link: link.parent == name):
                 for column, key in zip(link.columns, graph.tables[link.parent].key, strict=True):
@@ -112,11 +118,6 @@ class FamilySampler:
             for copy in fitted_dataset.fitted_tables[name].written_copies:
                 tables[name] = _with_column(tables[name], copy.column, copy.written(joined))
         return {name: tables[name] for name in rows}
-
-
-def _rising(table: pa.Table, order: str) -> pa.Table:
-    """A made-up key that is also the table's order must rise from row to row."""
-    return _with_column(table, order, table[order].take(pc.sort_indices(arrow.plain(table[order]))))
 
 
 def _with_column(table: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:

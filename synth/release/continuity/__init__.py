@@ -1,0 +1,22 @@
+"""A release that continues the live one: most rows stay, and the rest follow today's source."""
+
+from synth.release.continuity.continuing import (
+    MAX_CELLS,
+    Continuation,
+    continued,
+    with_unissued_keys,
+)
+from synth.release.continuity.growth import MIN_PEOPLE, CannotContinue, Growth
+from synth.release.continuity.keys import issued_keys, made_up_columns
+
+__all__ = [
+    "MAX_CELLS",
+    "MIN_PEOPLE",
+    "CannotContinue",
+    "Continuation",
+    "Growth",
+    "continued",
+    "issued_keys",
+    "made_up_columns",
+    "with_unissued_keys",
+]

@@ -1,0 +1,80 @@
+"""Which carried rows stay, and which of the pool's join them, each with all that it owns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth.constraints.unique_sets import UniqueSet, codes_of, joint
+from synth.fitted.table import FittedTable
+from synth.release.continuity.balancing import Balancing, Claims
+from synth.release.continuity.features import features
+from synth.release.continuity.stack import ByTable, Stack
+
+# Rows that must go are mixed with this many times as many at random, and with MIN_DECOYS at least.
+# Past this share of the table, as many again are enough.
+DECOYS, MIN_DECOYS, MAX_DECOY_SHARE = 4, 20, 0.03
+
+
+@dataclass(frozen=True)
+class Choosing:
+    """`is_faulty` are the carried rows that must go. `is_old` are the rows of no new period."""
+
+    stack: Stack
+    fitted: Mapping[str, FittedTable]
+    is_faulty: ByTable
+    is_old: ByTable
+    rng: np.random.Generator
+
+    def chosen(self, top: str, count: int, retired: float, *, follows: bool) -> np.ndarray:
+        """A mask of `top` that leaves `count` rows with no owner. At least the share `retired` of
+        the carried ones go. Unless it `follows` the source, rows are only replaced at random."""
+        stack, is_loose = self.stack, self.stack.rows[top].owners < 0
+        is_carried = is_loose & stack.is_carried[top]
+        is_pool = is_loose & ~is_carried
+        is_chosen = is_carried & ~stack.any_below(top, self.is_faulty)
+        carried, allowed = int(is_carried.sum()), int(is_chosen.sum())
+        if not is_pool.any():
+            return is_chosen | ~is_loose
+        most = min(allowed - _decoys(carried - allowed, carried), round(carried * (1 - retired)))
+        if not follows:
+            is_new = stack.any_below(top, {name: ~own for name, own in self.is_old.items()})
+            is_pool &= ~is_new if (is_pool & ~is_new).sum() >= count else True
+        summary = features(stack, self.fitted, top, self.is_old)
+        balancing = Balancing(summary, is_pool, list(self._claims(top, count)), self.rng)
+        settled = balancing.balanced if follows else balancing.resized
+        # Rows that go to make up a difference count among those that are owed.
+        is_chosen = settled(is_chosen, count)
+        staying = self.rng.permutation(np.flatnonzero(is_chosen & is_carried))
+        if len(owed := staying[max(most, 0) :]):
+            is_chosen[owed] = False
+            is_chosen = settled(is_chosen, count)
+        return np.asarray(is_chosen | ~is_loose)
+
+    def _claims(self, top: str, count: int) -> Iterator[Claims]:
+        """A set with a private parent is kept within a family, or once that parent is chosen. One
+        with a made-up id is kept once the ids are given out."""
+        stack, graph = self.stack, self.stack.graph
+        for name in graph.tree(top):
+            fitted, frame = self.fitted[name], stack.rows[name].frame
+            plan, made_up = fitted.transformer.plan, fitted.transformer.columns.fakers
+            key = UniqueSet.key_of(graph, name)
+            required = [UniqueSet(columns=one) for one in plan.unique] + [key] * bool(key.members)
+            found = [*plan.unique_sets, *fitted.unique_sets]
+            for one in required + [one for one in found if one.is_kept_in(fitted.size * count)]:
+                if (
+                    one.is_public(graph)
+                    and not one.until
+                    and made_up.keys().isdisjoint(one.columns)
+                ):
+                    linked = [stack.parents[link] for link in one.links]
+                    codes = joint([*linked, *(codes_of(frame[column]) for column in one.columns)])
+                    holders = stack.lineage(name, top)
+                    rows = (codes >= 0) & (holders >= 0)
+                    dense = np.unique(codes[rows], return_inverse=True)[1]
+                    yield Claims(dense, holders[rows], one in required)
+
+
+def _decoys(faulty: int, rows: int) -> int:
+    wanted = min(max(DECOYS * faulty, MIN_DECOYS), round(MAX_DECOY_SHARE * rows))
+    return max(wanted, faulty) if faulty else 0

@@ -1,0 +1,146 @@
+"""The carried rows that today's protection, rules, schema or relations do not allow."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.columns.roles import Treatment
+from synth.columns.values import State
+from synth.constraints.unique_sets import UniqueSet
+from synth.dataset.keys import ORPHAN, repeats, row_codes
+from synth.encoding.categories import OTHER
+from synth.fitted.table import count_key
+from synth.fitting.context.real_rows import RealRows
+from synth.fitting.decisions import DatasetDecisions
+from synth.fitting.preparing import joined_rule_rows
+from synth.fitting.rules import broken_rows
+from synth.metrics.emptiness import is_empty
+from synth.parsing import arrow
+from synth.spec.columns import Fake, Role
+
+# A value of these kinds names one person. Any other made-up one meets real ones by accident.
+PERSONAL = (Fake.EMAIL, Fake.PHONE, Fake.CARD, Fake.IBAN, Fake.IP, Fake.NAME, Fake.ADDRESS)
+# A relation that drawn rows break too may be broken in this share more of the carried ones.
+MAX_EXCESS = 0.005
+
+
+def forbidden(
+    carried: RealRows, drawn: RealRows, decisions: DatasetDecisions, source: pa.Table | None
+) -> np.ndarray:
+    """Such rows never wait. `drawn` are rows of today's model, and `source` is today's table."""
+    fitted, faults = carried.fitted, [np.zeros(len(carried.owners), bool)]
+    columns = fitted.transformer.columns
+    own, theirs = (columns.forms.read(one.tables[one.name]) for one in (carried, drawn))
+    real = None if source is None else columns.forms.read(source, only=list(columns.fakers))
+    for one in (one for one in columns.treatments if one.name in columns.formats):
+        name = one.name
+        if name not in fitted.derived_columns:
+            faults.append(_unsupported(carried, drawn, name))
+        if name not in columns.fakers:
+            faults += [_is_rare_text(own[name], theirs[name], carried, name)]
+        elif name in own.column_names and name not in fitted.derived_columns:
+            is_there = real is not None and name in real.column_names
+            faults.append(
+                _not_made_up(one, own[name], theirs[name], real[name] if is_there else None)
+            )
+    return np.logical_or.reduce([*faults, *_broken_rules(carried, decisions), *_unlinked(carried)])
+
+
+def breaking_relations(carried: RealRows, drawn: RealRows) -> np.ndarray:
+    """The rows that break what today's fit has found to hold in the source."""
+    faults = [np.zeros(len(carried.owners), bool)]
+    for ours, theirs in zip(_relations(carried), _relations(drawn), strict=True):
+        if len(ours) and (not theirs.any() or ours.mean() > theirs.mean() + MAX_EXCESS):
+            faults.append(ours)
+    return np.logical_or.reduce(faults)
+
+
+def _unsupported(carried: RealRows, drawn: RealRows, name: str) -> np.ndarray:
+    """A value that follows from other rows keeps only to the column's ends, as in sampling."""
+    fitted, values = carried.fitted, carried.frame[name]
+    follows = {one.column for one in (*fitted.steps, *fitted.number_steps, *fitted.usual_copies)}
+    follows |= {one.column for own in fitted.alignments for one in own.columns}
+    if name in fitted.scales and name in follows | fitted.worked_out:
+        is_allowed = fitted.is_within(name, values)
+        is_allowed &= values.present | np.isin(values.states, fitted.support(name).states)
+    else:
+        is_allowed = fitted.support(name).supports(values)
+    if is_allowed.all() or name in fitted.transformer.columns.fakers:
+        return ~is_allowed & (values.states == State.NULL)
+    theirs = drawn.frame[name]
+    is_drawn = np.isin(values.numbers, theirs.numbers[theirs.present])
+    return np.asarray(
+        ~is_allowed & np.where(values.present, ~is_drawn, ~np.isin(values.states, theirs.states))
+    )
+
+
+def _is_rare_text(
+    own: pa.ChunkedArray, drawn: pa.ChunkedArray, carried: RealRows, name: str
+) -> np.ndarray:
+    """A category that is no longer kept reads as a rare one, and yet is spelt out."""
+    is_rare = np.isin(carried.frame[name].states, [State.OTHER, State.UNKNOWN])
+    if not arrow.is_text(own.type) or not is_rare.any():
+        return np.zeros(len(own), bool)
+    return np.asarray(is_rare & ~_is_in(own, drawn) & ~_is_in(own, pa.chunked_array([[OTHER]])))
+
+
+def _not_made_up(
+    treatment: Treatment, own: pa.ChunkedArray, drawn: pa.ChunkedArray, real: pa.ChunkedArray | None
+) -> np.ndarray:
+    """A key or an id stays when the source takes it, since its going would tell that it is real.
+    If most of a column's values are real, it was learned before, and is protected now."""
+    if treatment.role == Role.KEY:
+        return repeats(arrow.codes(own))
+    is_filled = ~is_empty(own)
+    if treatment.fake == Fake.BLANK and is_empty(drawn).all():
+        return is_filled
+    if real is None:
+        return np.zeros(len(own), bool)
+    is_real = _is_in(own, real) & is_filled
+    by_chance = _is_in(drawn, real).mean() if len(drawn) else 0
+    was_learned = is_real.sum() > is_filled.sum() * (1 + by_chance) / 2
+    return np.asarray(is_real & (treatment.fake in PERSONAL or was_learned))
+
+
+def _broken_rules(carried: RealRows, decisions: DatasetDecisions) -> Iterator[np.ndarray]:
+    fitted, graph, table = carried.fitted, carried.graph, carried.tables[carried.name]
+    plan = fitted.transformer.plan
+    yield from (~one.holds(carried.frame) for one in plan.required)
+    yield from (UniqueSet(columns=group).repeats(carried.frame, {}) for group in plan.unique)
+    yield from (~one.holds(carried) for one in fitted.copies)
+    for rule, rows in joined_rule_rows(carried.dataset, decisions, carried.name):
+        yield broken_rows(rule, rows)
+    if key := graph.tables[carried.name].key:
+        yield repeats(row_codes([table[column] for column in key]))
+
+
+def _unlinked(carried: RealRows) -> Iterator[np.ndarray]:
+    """The rows whose public parent is gone, or that have more or fewer children than any may."""
+    graph, fitted = carried.graph, carried.fitted
+    for link in (link for link in graph.links if link.child == carried.name):
+        yield carried.parents[link] == ORPHAN
+    for name in graph.owned(carried.name):
+        if (link := graph.owning[name]) and not carried.fitted_tables[name].alignment(name):
+            owners = carried.rows[name].owners
+            counts = np.bincount(owners[owners >= 0], minlength=len(carried.owners))
+            fewest, most = fitted.ends(count_key(link))
+            yield ((counts == 0) & (fewest > 0)) | (counts > most)
+
+
+def _relations(rows: RealRows) -> Iterator[np.ndarray]:
+    fitted = rows.fitted
+    yield from fitted.plan_after.violations(rows.frame).values()
+    yield from (~one.holds(rows) for one in fitted.constraints)
+    yield from (one.repeats(rows.frame, rows.parents) for one in fitted.unique_sets)
+    typed = fitted.transformer.columns.forms.read(rows.tables[rows.name])
+    for one in fitted.transformer.plan.unique_sets:
+        if one.is_kept_in(len(typed)):
+            yield repeats(row_codes([typed[name] for name in one.columns]))
+
+
+def _is_in(values: pa.ChunkedArray, others: pa.ChunkedArray) -> np.ndarray:
+    own = arrow.storage(values)
+    found = pc.is_in(own, arrow.storage(others).cast(own.type), skip_nulls=True)
+    return np.asarray(found.to_numpy(zero_copy_only=False))

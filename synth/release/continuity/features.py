@@ -1,0 +1,39 @@
+"""Rows, and rows with all that they own, as numbers that a decision tree can compare."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from synth.columns.values import dense_codes
+from synth.dataset.tables import looked_up
+from synth.fitted.table import FittedTable, link_key
+from synth.release.continuity.stack import Stack
+
+
+def features(
+    stack: Stack, fitted: Mapping[str, FittedTable], top: str, is_seen: Mapping[str, np.ndarray]
+) -> np.ndarray:
+    """(rows of `top`, features): its columns, and a summary of each table below it."""
+    found = list(_ranks(stack, top, fitted[top]))
+    for name in stack.graph.tree(top)[1:]:
+        above = stack.lineage(name, top)
+        rows = np.flatnonzero(is_seen[name] & (above >= 0))
+        counts, first, last = (np.full(stack.size(top), -1) for _ in range(3))
+        counts = np.bincount(above[rows], minlength=len(counts))
+        first[above[rows[::-1]]], last[above[rows]] = rows[::-1], rows
+        found.append(counts.astype(np.float32))
+        for ranks in _ranks(stack, name, fitted[name]):
+            found.append(looked_up(ranks, last, np.float32(-1)))
+            if counts.max(initial=0) > 1:
+                means = np.bincount(above[rows], ranks[rows], len(counts)) / np.maximum(counts, 1)
+                found += [looked_up(ranks, first, np.float32(-1)), means.astype(np.float32)]
+    return np.column_stack(found or [np.zeros(stack.size(top), np.float32)])
+
+
+def _ranks(stack: Stack, name: str, fitted: FittedTable) -> Iterator[np.ndarray]:
+    """Of a made-up column, only whether it is null."""
+    keys = [*fitted.transformer.columns.formats, *(link_key(side.link) for side in fitted.links)]
+    for key in keys:
+        codes = dense_codes(stack.rows[name].frame[key])
+        if len(codes) and codes.min() < codes.max():
+            yield codes.astype(np.float32)
