@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := dask,delta,postgres,private,s3
+EXTRAS := dask,delta,mysql,postgres,private,s3
 LOWEST := scratch/lowest
 # pip would spend minutes compiling every module, so those in use are compiled on first import.
 unexport PYTHONDONTWRITEBYTECODE

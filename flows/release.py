@@ -10,6 +10,7 @@ from prefect_synth.tasks.runtime.results import Published
 from prefect_synth.tasks.stages.announce import announce, refusals_announced
 from prefect_synth.tasks.stages.claim import claimed
 from prefect_synth.tasks.stages.compare import compare_with_last, compare_with_live
+from prefect_synth.tasks.stages.export import then_exported
 from prefect_synth.tasks.stages.fit_privately import check_ledger
 from prefect_synth.tasks.stages.gate import Evidence, gate
 from prefect_synth.tasks.stages.load import load
@@ -36,7 +37,7 @@ def release(
     spec = as_spec(spec)
     as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
     spec.check_date(as_of)
-    with refusals_announced(spec.name), claimed(spec) as workspace:
+    with refusals_announced(spec.name), claimed(spec) as workspace, then_exported(spec):
         check_ledger(spec)
         source = load(spec, as_of, workspace)
         if existing := find_release(spec, source, workspace):

@@ -7,6 +7,7 @@ from prefect_synth.deployments.cli.benchmark import benchmark
 from prefect_synth.deployments.cli.budget import budget
 from prefect_synth.deployments.cli.demo import demo
 from prefect_synth.deployments.cli.deploy import deploy
+from prefect_synth.deployments.cli.export import export
 from prefect_synth.deployments.cli.fit import fit
 from prefect_synth.deployments.cli.history import history
 from prefect_synth.deployments.cli.init import init
@@ -37,6 +38,7 @@ app.command()(history)
 app.command()(verify)
 app.command()(budget)
 app.command()(rollback)
+app.command()(export)
 app.command()(up)
 app.command()(deploy)
 app.command()(benchmark)

@@ -5,7 +5,10 @@ from typing import Annotated
 
 from typer import Argument
 
+from prefect_synth.deployments.cli.export import export_here
 from prefect_synth.deployments.cli.options import Name, Out, release_folder
+from prefect_synth.tasks.runtime.failures import plain_failures
+from synth.spec.reading import is_spec_file, load_spec
 
 
 def rollback(
@@ -13,12 +16,24 @@ def rollback(
     release_id: Annotated[str | None, Argument(help="[default: the one before]")] = None,
     out: Out = None,
 ) -> None:
-    """Make an earlier release live again, with its model as champion."""
+    """Make an earlier release live again, with its model as champion, and export it."""
     folder = release_folder(name, out)
-    folder.rollback_target(release_id)  # A mistyped id need not wait for MLflow's import.
+    target = folder.rollback_target(release_id)  # A mistyped id need not wait for MLflow's import.
     from prefect_synth.tasks.tracking.champion import roll_back
+    from prefect_synth.tasks.tracking.exports import note_export, noted_export
 
+    with plain_failures("roll back"):
+        before = folder.live()
+        if is_spec_file(name):
+            asked = load_spec(name).export
+        else:
+            asked = noted_export(before) if before else None
+        note_export(target, asked)
     live = roll_back(folder, release_id)
     print(f"Release {live.release_id} is live, and its model is champion.")
     if warning := live.protection_warning():
         print(f"Warning: {warning}", file=sys.stderr)
+    if asked:
+        with folder.changing():  # A release may have gone live since.
+            live = folder.live() or live
+            export_here(folder, live, asked.url, asked.namespace, asked.password_block)

@@ -127,7 +127,7 @@ class ReleaseFolder:
 
     def rollback_target(self, release_id: str | None) -> Manifest:
         """The release of that id, or else the last good one before the live one."""
-        target = self._named(release_id) if release_id else next(self._earlier(), None)
+        target = self.named(release_id) if release_id else next(self._earlier(), None)
         if not target:
             raise InputError(f"{self.location} has no earlier release. See `synth history`.")
         if target not in self.were_live():
@@ -171,7 +171,7 @@ class ReleaseFolder:
             Path(final.path).parent.mkdir(exist_ok=True)
             Path(draft.path).rename(final.path)
 
-    def _named(self, release_id: str) -> Manifest:
+    def named(self, release_id: str) -> Manifest:
         releases = {release.release_id: release for release in self.releases()}
         if release_id not in releases:
             hint = suggestion(release_id, releases)

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from synth.errors import InputError
 from synth.spec.base import Section, suggestion, without_thousands_mark
+from synth.spec.export import Export
 
 
 class Schedule(Section):
@@ -57,6 +58,8 @@ class OperationsSpec(Section):
     """About the most rows in one file of the release. Each file is sampled by a task of its own."""
     dask: str | None = None
     """The address of a Dask scheduler, whose workers then sample those files."""
+    export: Export | None = None
+    """The database that each release is loaded into when it goes live."""
     schedule: Schedule | None = None
     pools: Pools = Pools()
 

@@ -14,7 +14,7 @@ from synth.spec.whole import Spec
 MAX_SPEC_BYTES = 1 << 20
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?")
 _PROTECTION_FLAGS = ("person", "epsilon")
-_RELATIVE_SQLITE = re.compile(r"(sqlite[+\w]*:///)(?!/)(.+)")
+_RELATIVE_DATABASE = re.compile(r"((?:sqlite|duckdb)[+\w]*:///)(?!/)(.+)")
 _FREE_FORM_KEYS = ("options", "kwargs", "suite_parameters")
 
 
@@ -137,16 +137,17 @@ def _protected(keys: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
 
 def _anchored(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A deployed run starts in a temporary directory, so it needs absolute paths."""
-    if isinstance(suites := keys.get("expectations"), dict):
-        keys = keys | {"expectations": _anchored(suites, folder)}
+    for section in ("expectations", "export"):
+        if isinstance(inner := keys.get(section), dict):
+            keys = keys | {section: _anchored(inner, folder)}
     return keys | {
         key: _absolute(path, folder)
-        for key in ("source", "out", "output")
+        for key in ("source", "out", "output", "export", "url")
         if isinstance(path := keys.get(key), str) and path
     }
 
 
 def _absolute(path: str, folder: Path) -> str:
-    if database := _RELATIVE_SQLITE.fullmatch(path):
+    if database := _RELATIVE_DATABASE.fullmatch(path):
         return database[1] + _absolute(database[2], folder)
     return path if "://" in path else str(folder.resolve() / Path(path).expanduser())

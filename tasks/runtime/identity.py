@@ -11,7 +11,7 @@ from synth.spec.whole import Spec
 
 # Where, when and on what a release is made, as opposed to what it is.
 _CIRCUMSTANCES = {"source", "name", "out", "device", "schedule", "pools", "keep"}
-_CIRCUMSTANCES |= {"checkpoint_seconds", "min_row_share", "shard_rows", "dask"}
+_CIRCUMSTANCES |= {"checkpoint_seconds", "min_row_share", "shard_rows", "dask", "export"}
 _CIRCUMSTANCES |= {"table", "query", "password_block", "csv"}
 # Listed by exception, so that a new key trains again rather than reuse a less protected model.
 _AFTER_TRAINING = {"rows", "gate", "audit", "expectations"}

@@ -8,7 +8,11 @@ from synth.spec.source import SourceOptions
 
 def source_password(options: SourceOptions) -> str | None:
     """None if the spec names no block. The library then looks in the environment."""
-    if not (name := options.password_block):
+    return block_password(options.password_block)
+
+
+def block_password(name: str | None) -> str | None:
+    if not name:
         return None
     try:
         secret = Secret.load(name)

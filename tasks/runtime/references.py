@@ -120,6 +120,8 @@ class Snapshot(BoundedRef):
     """Whether it is a database, a history, or a table with list columns."""
     declared: str | None = None
     """The file with what a SQL source declares, which can hold real values."""
+    identifiers: list[str] = []
+    """What tells a SQL source from other databases, so that no export goes into it."""
 
     def declared_schema(self) -> DeclaredSchema | None:
         return DeclaredSchema.load(Location(self.declared)) if self.declared else None

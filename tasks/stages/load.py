@@ -18,6 +18,7 @@ from prefect_synth.tasks.runtime.workspace import Workspace
 from synth.dataset.digest import ContentDigest
 from synth.dataset.folding import ROWS
 from synth.dataset.opening import declared_schema, is_related, open_tables
+from synth.sources.identity import source_identifiers
 from synth.spec.whole import Spec
 
 _SCHEMA = "schema.json"
@@ -48,6 +49,7 @@ def load(spec: Spec, as_of: dt.date, workspace: Workspace) -> Snapshot:
         version=None if spec.tables or spec.protection.epsilon else sources[ROWS].version,
         is_related=related,
         declared=str(workspace.rows / _SCHEMA) if declared else None,
+        identifiers=source_identifiers(spec.source_on(as_of), source_password(spec)),
     )
 
 

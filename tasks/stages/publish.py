@@ -7,6 +7,7 @@ from prefect_synth.tasks.runtime.page import show_link
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.results import Sampled
 from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.stages.export import keep_origin
 from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.stages.run import Run
 from prefect_synth.tasks.tracking.champion import set_champion
@@ -30,6 +31,7 @@ def publish(approved: Approved, output: TableRef, evidence: Evidence, release_id
         for release in folder.releases():
             if release.mlflow_run_id == evidence.run.record.run_id:  # A first try got this far.
                 return release
+        keep_origin(evidence.run, release_id)
         release, verdict = _manifest(output, evidence, release_id), approved.verdict
         relations = model.engine.relations
         card = render_card(

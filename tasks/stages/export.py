@@ -1,0 +1,54 @@
+"""Load the live release into the spec's database."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prefect_synth.tasks.runtime.origins import origin_file
+from prefect_synth.tasks.runtime.passwords import block_password
+from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.stages.run import Run
+from prefect_synth.tasks.tracking.exports import note_export
+from synth.errors import InputError
+from synth.release.export.database import ExportError
+from synth.release.export.origin import Origin, declared_by_spec
+from synth.release.store import ReleaseFolder
+from synth.spec.whole import Spec
+
+log = logging.getLogger("synth.release")
+
+
+def keep_origin(run: Run, release_id: str) -> None:
+    """Any release may be exported later, when its source is out of reach or has changed."""
+    declared = run.source.declared_schema() or declared_by_spec(run.spec.tables)
+    Origin(identifiers=run.source.identifiers, declared=declared).save(origin_file(release_id))
+
+
+@contextmanager
+def then_exported(spec: Spec) -> Iterator[None]:
+    """Export whichever release is live once the block has ended well."""
+    yield
+    export_live(spec)
+
+
+@stage("export the release")
+def export_live(spec: Spec) -> None:
+    """Safe to repeat: a database that has the live release is left as it is."""
+    folder = ReleaseFolder(spec.out, spec.name)
+    with folder.changing():  # Or a rollback's export could be overtaken by this one.
+        if not (live := folder.live()):
+            return
+        note_export(live, spec.export)
+        if not (asked := spec.export):
+            return
+        from synth.release.export.loading import Target, export  # sqlglot is slow to import.
+
+        try:
+            target = Target(asked.url, asked.namespace, block_password(asked.password_block))
+            origin = Origin.load(origin_file(live.release_id))
+            if export(folder, live, origin, target, again=False):
+                log.info("Exported %s to %s.", live.release_id, target)
+        except InputError as error:  # The run's input was good, so its status is not that one.
+            raise ExportError(
+                f"Release {live.release_id} is live, but not exported. {error}"
+            ) from None
