@@ -1,19 +1,30 @@
-"""A history and list columns are related tables in disguise: unfold them, and fold them back."""
+"""A history, lists and JSON are related tables in disguise: unfold them, and fold them back."""
 
 from collections.abc import Collection, Mapping
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from synth.dataset.documents import Document
 from synth.dataset.graph import Graph
 from synth.dataset.keys import Tables, check_columns, check_plain_column, parent_rows
-from synth.dataset.positions import as_items, as_structs, count_positions
-from synth.dataset.tables import taken_rows
+from synth.dataset.nesting import (
+    Lists,
+    Parts,
+    check_nesting,
+    lists_in,
+    null_flag,
+    put_together,
+    taken_apart,
+)
+from synth.dataset.positions import as_items, as_structs
+from synth.dataset.tables import looked_up, taken_rows
+from synth.dataset.unfolding import Unfolding, dropped_columns, row_key, specs_within
 from synth.errors import InputError
 from synth.parsing import arrow
 from synth.parsing.schema import deserialized, plain_schema, serialized
+from synth.parsing.texts import mask
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.database import DatabaseSpec, History, RelatedTable
 from synth.spec.rules import AnyRule, Rule, UniqueRule
@@ -23,7 +34,9 @@ ROWS = "rows"
 """The name of a source's only table."""
 PEOPLE = "people"
 """The name of the root that holds a history's fixed columns."""
-_ROW = "(row)"
+
+Documents = Mapping[str, Mapping[str, Document]]
+"""By the source's table and column."""
 
 
 class JoinedRule(Stored):
@@ -52,10 +65,22 @@ class Folding(Stored):
     """By table. The graph has only the rules that lie within one."""
     positions: dict[str, int] = {}
     """The `lists` that are learned position by position, and their lengths."""
+    emptied: list[tuple[str, str]] = []
+    """The lists that have no table, since too few rows have anything in them."""
+    documents: dict[str, dict[str, Document]] = {}
 
     @classmethod
-    def of(cls, spec: DatabaseSpec, source: Tables) -> tuple[Self, Graph]:
-        """How the source unfolds, and the graph of the tables that it becomes."""
+    def of(
+        cls,
+        spec: DatabaseSpec,
+        source: Tables,
+        documents: Documents | None = None,
+        families: Mapping[str, np.ndarray] | None = None,
+    ) -> tuple[Self, Graph]:
+        """How the source unfolds, and the graph of the tables that it becomes.
+
+        Without `families`, each row counts as a person.
+        """
         about = dict(spec.tables) or {ROWS: RelatedTable(columns=spec.columns, rules=spec.rules)}
         graph = Graph(root=spec.root or ROWS, public=spec.public, tables=about)
         check_columns(graph, source)
@@ -65,32 +90,53 @@ class Folding(Stored):
         for name, rules in joined.items():
             own = [rule for rule in about[name].rules if all(rule != one.rule for one in rules)]
             about[name] = about[name].model_copy(update={"rules": own})
+        documents, nested = documents or {}, {}
+        for name in (name for name in schemas if name not in spec.public):
+            specs, schema = dict(about[name].columns), schemas[name]
+            check_nesting(schema, dropped_columns(specs))
+            for column in [*list_columns(schema, specs), *documents.get(name, {})]:
+                within = specs_within(column, specs, schema.names)
+                nested[name, column] = {one: specs.pop(one) for one in within}
+            about[name] = about[name].model_copy(update={"columns": specs})
         if spec.history:
             about = _history_tables(about[ROWS], spec.history, fixed)
-        lists: dict[str, tuple[str, str]] = {}
-        for name, schema in schemas.items():
-            if name not in spec.public:
-                _add_lists(about, lists, name, schema)
-        written = {n: serialized(s) for n, s in schemas.items()}
-        graph = Graph(root=PEOPLE if spec.history else graph.root, public=spec.public, tables=about)
-        joined = {name: rules for name, rules in joined.items() if rules}
-        widths = {
-            child: count_positions(source[name][column], spec.protection.min_rows)
-            for child, (name, column) in lists.items()
-            if name in source and not about[child].columns
-        }
-        positions = {child: width for child, width in widths.items() if width}
+        unfolding = Unfolding(about, spec.protection.min_rows)
+        for (name, column), specs in nested.items():
+            home, document = (
+                PEOPLE if column in fixed else name,
+                documents.get(name, {}).get(column),
+            )
+            parts = parts_of(column, source[name][column], document)
+            people = families[name] if families else np.arange(len(source[name]))
+            unfolding.add(home, parts, specs, people)
+            if document:
+                unfolding.say(home, {as_written(column): ColumnSpec(role=Role.DROP)})
         return cls(
             history=spec.history,
             fixed=fixed,
-            lists=lists,
-            schemas=written,
-            joined_rules=joined,
-            positions=positions,
-        ), graph
+            lists=unfolding.lists,
+            schemas={name: serialized(schema) for name, schema in schemas.items()},
+            joined_rules={name: rules for name, rules in joined.items() if rules},
+            positions=unfolding.positions,
+            emptied=unfolding.emptied,
+            documents={name: dict(own) for name, own in documents.items()},
+        ), Graph(root=PEOPLE if spec.history else graph.root, public=spec.public, tables=about)
 
     def source_schema(self, name: str) -> pa.Schema:
         return deserialized(self.schemas[name])
+
+    def table_of(self, name: str, column: str) -> str:
+        """The unfolded table that holds a column of the source's."""
+        return PEOPLE if column in self.fixed else name
+
+    def nested(self, name: str) -> dict[str, Document | None]:
+        """The columns of a source's table that are taken apart, with the shapes of JSON ones."""
+        known = {*self.lists.values(), *self.emptied}
+        return {
+            field.name: None
+            for field in self.source_schema(name)
+            if any((name, one) in known for one in lists_in(field.name, field.type))
+        } | self.documents.get(name, {})
 
     def unfolded(self, source: Tables, graph: Graph) -> dict[str, pa.Table]:
         tables = {name: source[name].unify_dictionaries() for name in self.schemas}
@@ -101,34 +147,70 @@ class Folding(Stored):
             fixed = [column for column in self.fixed if column in whole.column_names]
             tables[PEOPLE] = pa.table({c: taken_rows(whole[c], rows) for c in [of, *fixed]})
             tables[ROWS] = whole.drop_columns(fixed)
-        for child, (name, column) in self.lists.items():
-            table, key = tables[name], graph.tables[name].key
-            if key == [_row_key(name)] and key[0] not in table.column_names:
-                table = table.append_column(key[0], pa.array(np.arange(len(table))))
-            lists = table[column].combine_chunks()
-            sizes = pc.list_value_length(lists).fill_null(0).to_numpy()
-            items = lists.flatten()
-            if width := self.positions.get(child):
-                items, sizes = as_structs(items, sizes, width)
-            rows = np.repeat(np.arange(len(table)), sizes)
-            keys = {part: taken_rows(table[part], rows) for part in key}
-            tables[child] = pa.table(keys | {column: items})
-            is_null = lists.is_null()
-            tables[name] = table.drop_columns(column).append_column(_null_flag(column), is_null)
+        for name in self.schemas:
+            for column, document in self.nested(name).items():
+                home = self.table_of(name, column)
+                values, tables[home] = tables[home][column], tables[home].drop_columns(column)
+                cells = {as_written(column): wrapped(values)} if document else {}
+                self._place(parts_of(column, values, document) | cells, home, tables, graph)
         return tables
 
-    def folded(self, unfolded: Tables, graph: Graph) -> dict[str, pa.Table]:
-        """The tables as the source has them, less any dropped column."""
-        tables = dict(unfolded)
-        for child, (name, column) in reversed(self.lists.items()):
-            link = graph.owning[child]
+    def _place(self, parts: Parts, name: str, tables: dict[str, pa.Table], graph: Graph) -> None:
+        """Add the parts to the table, and the items of each list to a table of their own."""
+        children = {place: child for child, place in self.lists.items()}
+        for column, part in parts.items():
+            if not isinstance(part, Lists):
+                tables[name] = _appended(tables[name], column, part)
+                continue
+            if child := children.get((name, column)):
+                table, key = tables[name], graph.tables[name].key
+                if key == [row_key(name)] and key[0] not in table.column_names:
+                    tables[name] = table.append_column(key[0], pa.array(np.arange(len(table))))
+                if width := self.positions.get(child):
+                    structs, sizes = as_structs(part.items[column], part.sizes, width)
+                    part = Lists(sizes, part.is_null, {column: structs})
+                tables[child] = pa.table({c: taken_rows(tables[name][c], part.owners) for c in key})
+                self._place(part.items, child, tables, graph)
+            if child or (name, column) in self.emptied:
+                tables[name] = _appended(tables[name], null_flag(column), pa.array(part.is_null))
+
+    def _parts(self, name: str, rows: np.ndarray, tables: Tables, graph: Graph) -> Parts:
+        """The inverse of `_place`, for some of the table's rows."""
+        table = tables[name]
+        parts: Parts = {c: _whole(taken_rows(table[c], rows)) for c in table.column_names}
+        for column in (column for owner, column in self.emptied if owner == name):
+            parts[column] = Lists(np.zeros(len(rows), int), mask(parts[null_flag(column)]), {})
+        for child, column in ((k, c) for k, (owner, c) in self.lists.items() if owner == name):
+            link, is_null = graph.owning[child], mask(parts[null_flag(column)])
             assert link
-            is_null = tables[name][_null_flag(column)].fill_null(False).to_numpy()
-            items, owners = tables[child][column], parent_rows(graph, tables, link)
+            places = np.full(len(table), -1)
+            places[rows[~is_null]] = np.flatnonzero(~is_null)
+            owners = looked_up(places, parent_rows(graph, tables, link), -1)
+            kept = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
+            sizes = np.bincount(owners[kept], minlength=len(rows))
+            items = self._parts(child, kept, tables, graph)
             if width := self.positions.get(child):
-                items, owners = as_items(items), np.repeat(owners, width)
-            lists = _gathered(items, owners, is_null)
-            tables[name] = tables[name].append_column(column, lists)
+                sizes, items = sizes * width, {column: as_items(items[column])}
+            parts[column] = Lists(sizes, is_null, items)
+        return parts
+
+    def folded(self, unfolded: Tables, graph: Graph) -> dict[str, pa.Table]:
+        """The tables as the source has them, less any dropped column.
+
+        Real rows get their own JSON back, with all that its shape leaves out, for the gate to see.
+        """
+        tables, parts = dict(unfolded), dict[str, Parts]()
+        for name in self.schemas:
+            for column, document in self.nested(name).items():
+                home, field = self.table_of(name, column), self.source_schema(name).field(column)
+                table, rows = tables[home], len(tables[home])
+                if as_written(column) in table.column_names:
+                    values = unwrapped(table[as_written(column)], field.type)
+                else:
+                    if home not in parts:
+                        parts[home] = self._parts(home, np.arange(rows), unfolded, graph)
+                    values = _column_of(field, document, parts[home], rows)
+                tables[home] = table.append_column(column, values)
         if self.history:
             link = graph.owning[ROWS]
             assert link
@@ -140,10 +222,45 @@ class Folding(Stored):
 
 
 def list_columns(schema: pa.Schema, columns: Mapping[str, ColumnSpec]) -> list[str]:
-    """Those that are to be released."""
-    tests = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
-    lists = [field.name for field in schema if any(test(field.type) for test in tests)]
-    return [name for name in lists if columns.get(name, ColumnSpec()).role != Role.DROP]
+    """Those that are, or hold, a list or a map that is to be released."""
+    dropped = dropped_columns(columns)
+    return [field.name for field in schema if list(lists_in(field.name, field.type, dropped))]
+
+
+def parts_of(name: str, column: pa.ChunkedArray, document: Document | None) -> Parts:
+    return document.read(name, column) if document else taken_apart(name, _whole(column))
+
+
+def _column_of(field: pa.Field, document: Document | None, parts: Parts, rows: int) -> pa.Array:
+    if document:
+        return arrow.dressed(document.write(field.name, parts, rows), field.type)
+    values = put_together(field.name, field.type, parts, rows)
+    return values if field.nullable else arrow.without_nulls(values)
+
+
+def as_written(column: str) -> str:
+    """The name of a dropped column that keeps the cells of real JSON."""
+    return f"{column} (as written)"
+
+
+def wrapped(column: pa.ChunkedArray) -> pa.StructArray:
+    """As the one field of a struct, in which no search for people or forms looks."""
+    values = arrow.plain(column)
+    return pa.StructArray.from_arrays([values], [""], mask=values.is_null())
+
+
+def unwrapped(column: pa.ChunkedArray, kind: pa.DataType) -> pa.Array:
+    return arrow.dressed(_whole(column).field(0), kind)
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.combine_chunks() if column.num_chunks else pa.nulls(0, column.type)
+
+
+def _appended(table: pa.Table, name: str, values: pa.Array) -> pa.Table:
+    if name in table.column_names:
+        raise InputError(f"{name!r} names both a column and a field of another. Rename one.")
+    return table.append_column(name, values)
 
 
 def _fixed_columns(table: pa.Table, history: History) -> list[str]:
@@ -202,45 +319,7 @@ def _history_tables(
     }
 
 
-def _add_lists(
-    about: dict[str, RelatedTable], lists: dict[str, tuple[str, str]], name: str, schema: pa.Schema
-) -> None:
-    for column in list_columns(schema, about[name].columns):
-        child, key = f"{name}.{column}", about[name].key or [_row_key(name)]
-        others = dict(about[name].columns)
-        own = {column: others.pop(column)} if column in others else {}
-        about[name] = about[name].model_copy(update={"key": key, "columns": others})
-        about[child] = RelatedTable(parents={", ".join(key): name}, columns=own)
-        lists[child] = name, column
-        _add_lists(about, lists, child, pa.schema({column: schema.field(column).type.value_type}))
-
-
-def _gathered(items: pa.ChunkedArray, owners: np.ndarray, is_null: np.ndarray) -> pa.Array:
-    rows = np.argsort(owners, kind="stable")
-    rows = rows[owners[rows] >= 0]
-    rows = rows[~is_null[owners[rows]]]
-    offsets = np.searchsorted(owners[rows], np.arange(len(is_null) + 1))
-    values = taken_rows(items, rows).combine_chunks()
-    return pa.LargeListArray.from_arrays(offsets, values, mask=pa.array(is_null))
-
-
 def _as_in(table: pa.Table, source: pa.Schema) -> pa.Table:
     fields = [field for field in source if field.name in table.column_names]
     schema = plain_schema(pa.schema(fields, source.metadata))
-    return pa.table([_cast(table[field.name], field.type) for field in schema], schema=schema)
-
-
-def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
-    """Arrow cannot cast a null list to a fixed size. One that was drawn short becomes null too."""
-    if not pa.types.is_fixed_size_list(kind):
-        return column.cast(kind)
-    fits = pc.list_value_length(column).fill_null(-1).to_numpy() == kind.list_size
-    return taken_rows(column.filter(fits).cast(kind), np.where(fits, np.cumsum(fits) - 1, -1))
-
-
-def _row_key(table: str) -> str:
-    return f"{table} {_ROW}"
-
-
-def _null_flag(column: str) -> str:
-    return f"{column} (is null)"
+    return pa.table([table[field.name].cast(field.type) for field in schema], schema=schema)

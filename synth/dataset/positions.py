@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.stats import rankdata
 
 from synth.parsing import arrow
@@ -13,16 +12,18 @@ MIN_LISTS = 20
 MIN_EXPLAINED = 0.25
 
 
-def count_positions(column: pa.ChunkedArray, min_rows: int) -> int:
-    """The length of a list of numbers that has positions, or 0. A few lists may be of another."""
-    lists = column.combine_chunks()
-    sizes = pc.list_value_length(lists).fill_null(0).to_numpy()
+def count_positions(items: pa.Array, sizes: np.ndarray, people: np.ndarray, min_rows: int) -> int:
+    """The length of a list of numbers that has positions, or 0. A few lists may be of another.
+
+    `people` are whose the lists are. The length is kept, so enough of them must have it.
+    """
     counts = np.bincount(sizes, minlength=2)[1:]
     width = int(counts.argmax()) + 1
-    is_fixed = counts.max() >= max(MIN_LISTS, min_rows) and counts.sum() - counts.max() < min_rows
-    if not (is_fixed and 1 < width <= MAX_POSITIONS and arrow.is_number(lists.type.value_type)):
+    is_common = counts.max() >= MIN_LISTS and len(np.unique(people[sizes == width])) >= min_rows
+    is_fixed = is_common and counts.sum() - counts.max() < min_rows
+    if not (is_fixed and 1 < width <= MAX_POSITIONS and arrow.is_number(items.type)):
         return 0
-    items = lists.filter(sizes == width).flatten().cast(pa.float64(), safe=False)
+    items = items.filter(np.repeat(sizes == width, sizes)).cast(pa.float64(), safe=False)
     numbers = np.nan_to_num(items.to_numpy(zero_copy_only=False))
     ranks = rankdata(numbers).reshape(-1, width)
     return width if ranks.mean(0).var() > MIN_EXPLAINED * ranks.var() else 0
@@ -40,8 +41,8 @@ def as_structs(items: pa.Array, sizes: np.ndarray, width: int) -> tuple[pa.Array
     return pa.StructArray.from_arrays(fields, [str(at) for at in range(width)]), counts
 
 
-def as_items(structs: pa.ChunkedArray) -> pa.ChunkedArray:
+def as_items(structs: pa.StructArray) -> pa.Array:
     """Each struct's fields in turn."""
-    fields = structs.combine_chunks().flatten()
+    fields = structs.flatten()
     order = np.arange(len(fields) * len(structs)).reshape(len(fields), -1).T.ravel()
-    return pa.chunked_array(fields).take(order)
+    return pa.concat_arrays(fields).take(order)

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from synth.columns.people import declared_person
 from synth.columns.roles import Treatment
-from synth.dataset.folding import PEOPLE, ROWS, Folding
+from synth.dataset.documents import Document
+from synth.dataset.folding import PEOPLE, ROWS, Documents, Folding
 from synth.dataset.graph import Graph, Link
 from synth.dataset.keys import (
     ORPHAN,
@@ -22,10 +23,17 @@ from synth.dataset.keys import (
 )
 from synth.dataset.opening import is_related
 from synth.dataset.tables import Dataset, places
+from synth.dataset.unfolding import covers
+from synth.encoding.forms import Forms
+from synth.encoding.forms.fields import Fields
+from synth.encoding.forms.step import stored_field
 from synth.errors import InputError
 from synth.fitted.decisions import Decisions
+from synth.fitting.documents import counted_documents, drafted_documents
 from synth.fitting.noisy.checks import decide_for_checks
 from synth.inference.decisions import decide
+from synth.inference.forms import unwrap
+from synth.inference.people import find_people
 from synth.parsing import arrow
 from synth.parsing.schema import empty_table
 from synth.spec.columns import ColumnSpec, Fake, Role
@@ -37,6 +45,8 @@ FAMILY = "(family)"
 """A column that tells whose each row is, so that every threshold counts families."""
 FILLER = "(filler)"
 """A constant column, for a table that has nothing else to release but foreign keys."""
+MANY_POINTED_AT = 4
+"""Times the threshold. Among fewer, such as two stores, no key of JSON could be common."""
 
 log = logging.getLogger(__name__)
 
@@ -100,10 +110,11 @@ class DatasetDecisions(Stored):
         for column in self.graph.foreign_columns(name):
             reason = "it points at a row of another table"
             found[column] = Treatment(name=column, role=Role.TEXT, fake=Fake.CODE, reason=reason)
-        for column in (column for table, column in self.folding.lists.values() if table == name):
-            reason = "its items are learned as rows"
-            found[column] = Treatment(name=column, role=Role.TEXT, fake=Fake.BLANK, reason=reason)
-        typed = [one for one in found if any(one.startswith(f"{column}.") for column in source)]
+        nested = self.folding.nested(name)
+        found |= {column: _nested_treatment(column, own) for column, own in nested.items()}
+        decided = decided.model_copy(update={"forms": self._source_forms(name)})
+        typed = [one for column in source for one in decided.forms.typed_names(column)]
+        typed = [one for one in found if one in typed]
         treatments = [found[one] for one in dict.fromkeys([*source, *typed]) if one in found]
         if name != self.graph.root:  # Here a row's family is known only by its owner's key.
             link = self.graph.owning[name]
@@ -117,6 +128,32 @@ class DatasetDecisions(Stored):
                 update={"levels": [*decided.levels, *filter(None, [wider])]}
             )
         return decided.model_copy(update={"treatments": treatments})
+
+    def within(self, name: str, column: str) -> list[Treatment]:
+        """Those of the released fields and items of a column that is taken apart."""
+        home = self.folding.table_of(name, column)
+        lists = [
+            c for c, (own, at) in self.folding.lists.items() if own == home and covers(column, at)
+        ]
+        tables = [home, *(table for child in lists for table in self.graph.tree(child))]
+        return [t for own in tables for t in self.tables[own].released if covers(column, t.name)]
+
+    def _source_forms(self, name: str) -> Forms:
+        forms, schema = self.tables[name].forms, self.folding.source_schema(name)
+        steps = [
+            Fields(source=stored_field(schema.field(column)), document=document)
+            for column, document in self.folding.nested(name).items()
+            if document or pa.types.is_struct(schema.field(column).type)
+        ]
+        fixed = self.tables[PEOPLE].forms.steps if self.folding.history else []
+        return forms.model_copy(update={"steps": [*steps, *fixed, *forms.steps]})
+
+
+def _nested_treatment(name: str, document: Document | None) -> Treatment:
+    if document:
+        return Treatment(name=name, role=Role.JSON, reason="it is JSON, learned field by field")
+    reason = "its items are learned as rows"
+    return Treatment(name=name, role=Role.TEXT, fake=Fake.BLANK, reason=reason)
 
 
 def source_key_checks(
@@ -136,30 +173,78 @@ def decide_dataset(tables: Tables, spec: FitSpec) -> DatasetDecisions:
     Under epsilon it decides only enough to validate the source by. The fit decides anew, and pays.
     """
     spec = DatabaseSpec.taken_from(spec)
-    if not is_related(spec, {name: table.schema for name, table in tables.items()}):
+    drafts = drafted_documents(tables, spec)
+    if not drafts and not is_related(spec, {name: table.schema for name, table in tables.items()}):
         table = tables[ROWS]
         decided = (decide_for_checks if spec.protection.epsilon else decide)(table, spec)
         return DatasetDecisions.of_table(spec, table.schema, decided, len(table))
-    return _decide_related(tables, spec)
+    folding, whole = _unfolded(tables, spec, drafts)
+    if drafts or folding.positions:
+        return _decide_by_people(tables, spec, folding, whole)
+    return _decide_related(folding, whole, spec, [])
 
 
-def _decide_related(tables: Tables, spec: DatabaseSpec) -> DatasetDecisions:
-    folding, graph = Folding.of(spec, tables)
+def _decide_by_people(
+    tables: Tables, spec: DatabaseSpec, folding: Folding, whole: Dataset
+) -> DatasetDecisions:
+    """Keys and positions are counted by people, who may be told by the fields that those name.
+
+    So people are first sought in a draft, silently. Whoever is found later counts too.
+    """
+    dataset, root = whole.without_orphans(), whole.graph.root
+    own, fitting = own_columns(dataset, root, None), table_spec(spec, whole.graph, root)
+    _, plain = unwrap(own, fitting.columns)
+    person = find_people(plain, fitting).person
+    people = person.number(plain) if person else None
+    holders = {name: [own] for name, own in dataset.families(people).items()}
+    families = whole.families(people)
+    documents, notices = counted_documents(folding, dataset, holders, spec)
+    while True:
+        folding, whole = _unfolded(tables, spec, documents, families)
+        decided, dataset = _decide_related(folding, whole, spec, notices), whole.without_orphans()
+        for name in {folding.table_of(t, column) for t, own in documents.items() for column in own}:
+            holders[name] += _holders(decided, dataset, name)
+        documents, notices = counted_documents(folding, dataset, holders, spec)
+        if documents == folding.documents:
+            return decided
+
+
+def _holders(decided: DatasetDecisions, dataset: Dataset, name: str) -> list[np.ndarray]:
+    """Each row's family, its other levels, and those at whom it points, if they are many."""
+    families, own = decided.families(dataset), decided.tables[name]
+    table = own.typed(own_columns(dataset, name, families))
+    pointed = (table[column].to_numpy() for column in pointing_columns(dataset.graph, name))
+    many = [one for one in pointed if len(np.unique(one)) >= MANY_POINTED_AT * own.min_rows]
+    return [families[name], *(level.number(table) for level in own.levels), *many]
+
+
+def _unfolded(
+    tables: Tables,
+    spec: DatabaseSpec,
+    documents: Documents,
+    families: Mapping[str, np.ndarray] | None = None,
+) -> tuple[Folding, Dataset]:
+    folding, graph = Folding.of(spec, tables, documents, families)
     _check_spec(spec, folding)
     unfolded = folding.unfolded(tables, graph)
-    for child, (_, column) in folding.lists.items():
-        if len(unfolded[graph.root]) and not len(unfolded[child]):
-            raise InputError(f"The lists in {column!r} are all empty. Give it the role drop.")
     check_keys(graph, unfolded, spec.max_orphans)
     sole = Dataset(graph, unfolded).sole_links()
     graph = Graph(root=graph.root, public=graph.public, tables=graph.tables, sole=sole)
-    whole = Dataset(graph, unfolded)
-    dataset = whole.without_orphans()
+    return folding, Dataset(graph, unfolded)
+
+
+def _decide_related(
+    folding: Folding, whole: Dataset, spec: DatabaseSpec, notices: list[str]
+) -> DatasetDecisions:
+    graph, dataset = whole.graph, whole.without_orphans()
     decided = {graph.root: _decide_table(dataset, graph.root, dataset.families(), spec)}
     families = dataset.families(decided[graph.root].people(dataset.tables[graph.root]))
     for name in list(graph.owning)[1:]:
         decided[name] = _decide_table(dataset, name, families, spec)
-    notices = [*_orphan_notices(whole), *_cut_notices(dataset, spec.max_children)]
+    notices = [*notices, *_orphan_notices(whole), *_cut_notices(dataset, spec.max_children)]
+    notices += [
+        f"{c!r} comes out empty: too few people have anything in it." for _, c in folding.emptied
+    ]
     for notice in notices:
         log.warning("%s", notice)
     notices += [f"{name}: {notice}" for name, own in decided.items() for notice in own.notices]
@@ -240,7 +325,7 @@ def _is_learned(decided: Decisions, column: str) -> bool:
 
 
 def _check_spec(spec: DatabaseSpec, folding: Folding) -> None:
-    lists = ", ".join(repr(column) for _, column in folding.lists.values())
+    lists = ", ".join(repr(column) for _, column in [*folding.lists.values(), *folding.emptied])
     try:
         check_default_model(spec, f"list columns ({lists})" if lists else "related tables")
     except ValueError as error:

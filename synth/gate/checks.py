@@ -40,6 +40,9 @@ def leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
         yield from _table_leaks(card, replace(terms, table=table))
     if scores.has_families:
         yield from _family_leaks(scores, terms)
+    for one in (one for one in scores.contents if one.copied):
+        own = replace(terms, table=one.table)
+        yield own.at_most(Question.COPIED_CONTENTS, one.copied, [one.name])
 
 
 def faults(scores: Scorecard, live: Scorecard | None, terms: Terms) -> Iterator[Check]:
@@ -50,6 +53,9 @@ def faults(scores: Scorecard, live: Scorecard | None, terms: Terms) -> Iterator[
         yield from regressions(card, live and live.by_table.get(table), own)
     if scores.has_families and scores.fidelity:
         yield terms.at_most(Question.FAMILY_DETECTION, scores.fidelity.detection)
+    for one in (one for one in scores.contents if one.invalid):
+        own = replace(terms, table=one.table)
+        yield own.at_most(Question.INVALID_JSON, one.invalid, [one.name])
     for link in scores.links:
         question, usual, first = _LINKS[link.kind]
         words = {"check": link.name, "remedy": first.format(link.words) + question.remedy}

@@ -84,6 +84,10 @@ class Question(StrEnum):
     REPLAYED_VALUES = (
         "replayed values", Topic.VALUES, Key.REPLAYED, "Does {} hold real values?",
         "Its values must be made up, never taken from the source.")
+    COPIED_CONTENTS = (
+        "copied JSON", Topic.VALUES, Key.REPLAYED,
+        "Does the JSON in {} hold rare real keys or strings?",
+        "What few people have must be made up or left out, inside a document too.")
     REAL_VALUES = (
         "real values", Topic.VALUES, Key.IDENTIFIED,
         "Does a learned column hold real one-off values?",
@@ -193,6 +197,9 @@ class Question(StrEnum):
     UNPARSED = (
         "unparsed values", Topic.ACCURACY, Key.UNPARSED,
         "Do the made-up values of {} lack the real ones' form?", CHECK_FAKE, Waiver.WEAKER_MODEL)
+    INVALID_JSON = (
+        "invalid JSON", Topic.ACCURACY, None, "Does {} hold cells that are not valid JSON?",
+        "Give the column the role json.")
     GROUP_SIZES = (
         "group sizes", Topic.ACCURACY, Key.GROUPING_ERROR,
         "Do too few or too many rows share a value of {}?", CHECK_FAKE, Waiver.WEAKER_MODEL)

@@ -43,7 +43,7 @@ def suits(kind: pa.DataType) -> dict[Role | Fake, bool]:
         Role.TIME: arrow.is_time(kind) and not arrow.most_levels(kind),
         Role.KEY: is_text or is_whole or arrow.is_uuid(kind),
         Role.TEXT: is_text or is_whole,
-        Role.JSON: is_text,
+        Role.JSON: is_text and not arrow.most_levels(kind) and not getattr(kind, "ordered", False),
         Role.DROP: True,
         **dict.fromkeys(Fake, is_text),
         Fake.UUID: is_text or arrow.is_uuid(kind),

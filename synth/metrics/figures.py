@@ -70,6 +70,17 @@ class ColumnScore(Record):
     """For a sensitive column, how often a training row's value is guessed (real: a holdout's)."""
 
 
+class ContentScore(Record):
+    """A column of JSON, as its cells are written. A flat table has no name."""
+
+    table: str | None
+    name: str
+    copied: Figure | None
+    """The share of train's rare keys and strings that come out."""
+    invalid: Figure | None
+    """The share of cells that are not valid JSON."""
+
+
 class GroupScore(Record):
     """A figure of several columns together. `words` say what holds between them."""
 

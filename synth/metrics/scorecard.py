@@ -10,6 +10,7 @@ from synth.fitted.decisions import Decisions
 from synth.fitting.decisions import DatasetDecisions
 from synth.inference.decisions import decide
 from synth.metrics import subsets
+from synth.metrics.documents import with_contents
 from synth.metrics.families.scorecard import score_related
 from synth.metrics.scores import Scorecard, read_scorecard
 from synth.metrics.table import MIN_ROWS, score_table
@@ -57,10 +58,13 @@ def score_dataset(
     """The same for a table, a history or a database. All three are in the source's shape."""
     if decisions.is_flat:
         tables = subsets.Tables(train[ROWS], holdout[ROWS], synthetic[ROWS])
-        return score_table(
+        card = score_table(
             tables, decisions.tables[ROWS], decisions.spec.columns, target, seed, is_flat=True
         )
-    return score_related(train, holdout, synthetic, decisions, _located(target, decisions), seed)
+    else:
+        targets = _located(target, decisions)
+        card = score_related(train, holdout, synthetic, decisions, targets, seed)
+    return with_contents(card, train, holdout, synthetic, decisions)
 
 
 def check_target(tables: Tables, target: str | None, decisions: DatasetDecisions) -> None:

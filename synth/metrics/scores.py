@@ -9,6 +9,7 @@ from pydantic import Field
 
 from synth.metrics.figures import (
     ColumnScore,
+    ContentScore,
     Effects,
     Efficacy,
     Fidelity,
@@ -76,6 +77,8 @@ class Scorecard(Record):
     tables: dict[str, "Scorecard"] = Field(default_factory=dict)
     """Each private table of related ones, the root first."""
     links: list[LinkScore] = Field(default_factory=list)
+    contents: list[ContentScore] = Field(default_factory=list)
+    """The JSON columns of all tables."""
 
     @property
     def by_table(self) -> dict[str | None, "Scorecard"]:

@@ -51,6 +51,27 @@ def dressed(values: pa.Array, kind: pa.DataType) -> pa.Array:
     return values.cast(kind)
 
 
+def without_nulls(values: pa.Array) -> pa.Array:
+    """For a required field. Another row's value stands in, or else an empty or zero one."""
+    present, kind = values.is_valid().to_numpy(zero_copy_only=False), values.type
+    if present.all() or pa.types.is_null(kind):
+        return values
+    if present.any():
+        return values.take(np.where(present, np.arange(len(values)), present.argmax()))
+    return pa.repeat(pa.array([_zero(kind)], kind)[0], len(values))
+
+
+def _zero(kind: pa.DataType) -> object:
+    kind = getattr(kind, "storage_type", plain_type(kind))
+    if pa.types.is_struct(kind):
+        return {field.name: _zero(field.type) for field in kind}
+    if pa.types.is_nested(kind):
+        return [_zero(kind.value_type)] * kind.list_size if hasattr(kind, "list_size") else []
+    if is_text(kind) or is_binary(kind):
+        return bytes(kind.byte_width if pa.types.is_fixed_size_binary(kind) else 0)
+    return False if pa.types.is_boolean(kind) else 0
+
+
 def most_levels(kind: pa.DataType) -> int | None:
     """How many distinct values a dictionary with a narrow index holds, as pandas makes them."""
     is_narrow = pa.types.is_dictionary(kind) and kind.index_type.bit_width < 32

@@ -53,7 +53,11 @@ class Struct(Step):
         absent = np.zeros(len(typed), bool) | absent
         for child, values in zip(kept, arrays, strict=True):
             absent |= not child.nullable and mask(values.is_null())
-        arrays = [one if f.nullable else _filled(one) for f, one in zip(kept, arrays, strict=True)]
+        # Parquet takes no null in a required field, even under a null struct, which hides it.
+        arrays = [
+            one if f.nullable else arrow.without_nulls(one)
+            for f, one in zip(kept, arrays, strict=True)
+        ]
         structs = pa.StructArray.from_arrays(arrays, fields=fields, mask=pa.array(absent))
         if structs.type == getattr(self.field.type, "storage_type", None):
             structs = self.field.type.wrap_array(structs)
@@ -65,11 +69,3 @@ class Struct(Step):
 
     def _name_of(self, child: pa.Field) -> str:
         return f"{self.name}.{child.name}"
-
-
-def _filled(values: pa.Array) -> pa.Array:
-    """Parquet takes no null in a required field, even under a null struct, which hides it."""
-    present = mask(values.is_valid())
-    if present.all() or not present.any():
-        return values
-    return values.take(np.where(present, np.arange(len(values)), present.argmax()))

@@ -1,5 +1,7 @@
 """What a column of text holds, by a noisy vote among fixed kinds: each cell votes for one."""
 
+from typing import Literal, NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,10 +11,18 @@ from synth.inference.personal_data import UUID
 from synth.parsing import arrow
 from synth.parsing.amounts import Amounts
 from synth.parsing.dates import Dates
+from synth.parsing.documents import EMPTY_ARRAY, EMPTY_OBJECT, NoValue, parsed
 from synth.parsing.texts import is_blank, mask, matches, trimmed
 from synth.spec.columns import Fake
 
-Kind = Amounts | Dates | Fake
+
+class Documents(NamedTuple):
+    """JSON, whose cells are mostly objects or mostly arrays."""
+
+    empty: Literal["{}", "[]"]
+
+
+Kind = Amounts | Dates | Documents | Fake
 
 COST = 0.05
 # There are some twenty kinds, and a wrong one loses the column.
@@ -31,6 +41,7 @@ _FAMILIES: list[list[Kind]] = [
     [Dates(patterns=["%d/%m/%Y"]), Dates(patterns=["%m/%d/%Y"])],
 ]
 _FAMILIES += [[Dates(patterns=[one])] for one in (*_DAYS, "%H:%M:%S", *_MOMENTS)]
+_FAMILIES += [[Documents(EMPTY_ARRAY), Documents(EMPTY_OBJECT)]]
 _FAMILIES += [[fake] for fake in (Fake.EMAIL, Fake.UUID, Fake.CODE, Fake.BLANK)]
 _KINDS = [kind for family in _FAMILIES for kind in family]
 _LOOKS = {Fake.EMAIL: r"^[^@\s]+@[^@\s]+$", Fake.UUID: f"^{UUID}$", Fake.CODE: r"^\S*\d\S*$"}
@@ -48,7 +59,7 @@ def noisy_kind(column: pa.ChunkedArray, budget: ColumnBudget) -> Kind:
     best = int(np.argmax([counts.sum() for counts in by_family]))
     kind = _FAMILIES[best][np.flatnonzero(by_family[best])[-1]]
     is_mixed = by_family[best].sum() < (1 - MAX_UNREAD_SHARE) * sure.sum()
-    return Fake.CODE if is_mixed and not isinstance(kind, Fake) else kind
+    return Fake.CODE if is_mixed and isinstance(kind, Amounts | Dates) else kind
 
 
 def _votes(texts: pa.Array) -> np.ndarray:
@@ -65,6 +76,12 @@ def _votes(texts: pa.Array) -> np.ndarray:
 def _fits(kind: Kind, texts: pa.Array) -> np.ndarray:
     if isinstance(kind, Dates):
         return mask(kind.read(texts).is_valid())
+    if isinstance(kind, Documents):
+        fits = mask(pc.starts_with(texts, kind.empty[0])).copy()
+        fits[fits] = [
+            not isinstance(parsed(one), NoValue) for one in texts.filter(fits).to_pylist()
+        ]
+        return fits
     if isinstance(kind, Amounts):  # Plain ones only: 1,234 could mean two things.
         decimals = "" if kind.is_whole else r"(\.\d+)?([eE][-+]?\d\d?)?"
         return matches(texts, rf"^-?(0|[1-9]\d{{0,17}}){decimals}$")

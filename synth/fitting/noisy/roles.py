@@ -70,8 +70,6 @@ def ruled_columns(spec: FitSpec, names: list[str]) -> set[str]:
 
 
 def _text_fake(column: NoisyColumn) -> Fake | None:
-    if isinstance(column.field.type, pa.JsonType):
-        return None if column.levels.kept_share >= MIN_KEPT_SHARE else Fake.BLANK
     voted, named = column.kind, named_as(column.field.name)
     if voted in (Fake.EMAIL, Fake.UUID):
         return Fake(voted)

@@ -6,12 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from synth.encoding.forms import Forms
+from synth.encoding.forms.documents import Json
 from synth.encoding.forms.step import stored_field
 from synth.encoding.forms.written import Written
 from synth.errors import InputError
 from synth.fitted.decisions import Decisions
 from synth.fitting.noisy.column import NoisyColumn
 from synth.fitting.noisy.column_budget import MAX_THRESHOLDS, ColumnBudget
+from synth.fitting.noisy.kinds import Documents
 from synth.fitting.noisy.roles import paid_treatment, public_treatment, ruled_columns
 from synth.fitting.noisy.statistics import NoisyStatistics
 from synth.inference.column_checks import check_columns
@@ -19,6 +21,8 @@ from synth.inference.forms import declared_forms, typed_specs
 from synth.inference.forms.finding import may_be_written
 from synth.inference.roles import keyed_by_rules
 from synth.parsing import arrow
+from synth.parsing.amounts import Amounts
+from synth.parsing.dates import Dates
 from synth.parsing.schema import public_schema
 from synth.privacy.curator import Curator, Noisy
 from synth.spec.columns import ColumnSpec, Fake, Role
@@ -49,7 +53,9 @@ def survey(table: pa.Table, spec: FitSpec, curator: Curator) -> Survey:
         own, budget = spec.columns.get(field.name, ColumnSpec()), _budget(curator, spec, rows, kept)
         column = NoisyColumn(field, table[field.name], own.values, budget)
         if _may_be_written(field, spec) and not isinstance(column.kind, Fake):
-            steps.append(Written(source=stored_field(field), writing=column.kind))
+            steps.append(_step(field, column.kind))
+            specs = typed_specs(Forms(steps=steps[-1:]), spec.columns)
+            spec = spec.model_copy(update={"columns": specs})
             table = Forms(steps=steps[-1:]).read(table)
             column = NoisyColumn(table.field(field.name), table[field.name], None, budget)
         columns[field.name] = column
@@ -68,6 +74,12 @@ def survey(table: pa.Table, spec: FitSpec, curator: Curator) -> Survey:
     )
     count = round(rows.counts)
     return Survey(NoisyStatistics(table.schema, columns, spec, count), decisions, columns, count)
+
+
+def _step(field: pa.Field, kind: Amounts | Dates | Documents) -> Json | Written:
+    if isinstance(kind, Documents):
+        return Json(source=stored_field(field), empty=kind.empty)
+    return Written(source=stored_field(field), writing=kind)
 
 
 def _check_typed(schema: pa.Schema, spec: FitSpec) -> None:

@@ -3,13 +3,14 @@
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
-from synth.dataset.folding import list_columns
+from synth.dataset.folding import ROWS, list_columns
 from synth.dataset.subset import bounded_subset
 from synth.fitted.decisions import Decisions
 from synth.inference.decisions import decide
 from synth.inference.drafts.schema import guessed_order
 from synth.inference.drafts.text import commented, head, quoted
 from synth.inference.forms import unwrap
+from synth.inference.json_columns import json_columns
 from synth.parsing import arrow
 from synth.sources.opening import open_source
 from synth.spec.columns import ColumnSpec, Role
@@ -32,7 +33,8 @@ def draft_table(spec: Spec, password: str | None) -> str:
     whole = open_source(spec.source_on(spec.today()), spec, password=password)
     table = bounded_subset(whole, spec.seed, spec.protection.min_rows)
     lists = list_columns(table.schema, spec.columns)
-    table = table.drop_columns(lists)  # A release learns their items as rows of their own.
+    documents = [name for _, name in json_columns({ROWS: table}, spec)]
+    table = table.drop_columns(lists + documents)  # A release takes these apart.
     _, plain = unwrap(table, spec.columns)
     unfit = [field.name for field in plain.schema if not arrow.is_supported(field.type)]
     columns = dict.fromkeys(unfit, ColumnSpec(role=Role.DROP)) | spec.columns
@@ -47,6 +49,7 @@ def draft_table(spec: Spec, password: str | None) -> str:
         for one, reason in zip(decisions.treatments, reasons, strict=True)
     ]
     notes = [(f"  # {quoted(name)}", "a list, whose items are learned as rows") for name in lists]
+    notes += [(f"  {quoted(name)}: {Role.JSON}", "learned field by field") for name in documents]
     return top + commented([*zip(entries, reasons, strict=True), *notes])
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 from synth.columns.people import People
 from synth.encoding.forms import Forms
 from synth.encoding.forms.binary import Binary
+from synth.encoding.forms.documents import Json
 from synth.encoding.forms.step import Step, stored_field
 from synth.encoding.forms.structs import Struct
 from synth.encoding.forms.written import Written
@@ -19,7 +20,8 @@ from synth.inference.forms.writings import find_readings
 from synth.parsing import arrow
 from synth.parsing.amounts import Amounts
 from synth.parsing.dates import Dates
-from synth.parsing.declared import Writing, declared_writing
+from synth.parsing.declared import NONE, Writing, declared_writing
+from synth.parsing.documents import EMPTY_OBJECT, empty_document, holds_json
 from synth.parsing.inference import may_be_quantity
 from synth.parsing.schema import empty_table
 from synth.spec.columns import ColumnSpec, Fake, Role
@@ -28,6 +30,10 @@ from synth.spec.rules import CombinationRule
 
 Specs = Mapping[str, ColumnSpec]
 _NO_SPEC = ColumnSpec()
+JSON_NOTICE = (
+    "is JSON, and comes out as empty documents. Its fields are learned only if it is a column of "
+    "its own, by the default model, and without epsilon."
+)
 _OPAQUE_NOTICE = "is binary, and comes out as random bytes of like lengths."
 
 log = logging.getLogger(__name__)
@@ -45,6 +51,8 @@ def find_forms(
         cells = Cells(field, column, min_rows, specs.get(field.name, _NO_SPEC))
         if writing := _declared(field, cells.spec):
             declared.append(_checked(Reading(cells, writing)))
+        elif field.name not in keep and is_json(field, column, cells.spec):
+            steps.append(Json(source=stored_field(field), empty=empty_document(column)))
         elif found_bands := find_bands(cells, steps, plain):
             bands.append(found_bands)
         elif field.name not in (*keep, *opaque) and may_be_written(field, cells.spec):
@@ -53,6 +61,7 @@ def find_forms(
     notices += [_odd_cells(one) for one in declared + found if one.odd_rows]
     notices += [f"{one.name!r} {BANDS_NOTICE}" for one in bands]
     notices += [f"{name!r} {_OPAQUE_NOTICE}" for name in opaque]
+    notices += [f"{name!r} {JSON_NOTICE}" for name in _blanked_json(steps, specs)]
     for notice in notices:
         log.warning("%s", notice)
     written = [one.step() for one in declared + found]
@@ -66,6 +75,8 @@ def declared_forms(schema: pa.Schema, columns: Specs | None = None) -> Forms:
     for field in plain.schema:
         if writing := _declared(field, specs.get(field.name, _NO_SPEC)):
             steps.append(Written(source=stored_field(field), writing=writing))
+        elif is_json(field, plain[field.name], specs.get(field.name, _NO_SPEC)):
+            steps.append(Json(source=stored_field(field), empty=EMPTY_OBJECT))
     return Forms.of(steps, schema)
 
 
@@ -96,7 +107,30 @@ def typed_specs(forms: Forms, columns: Specs) -> dict[str, ColumnSpec]:
             raise InputError(f"Every field of {struct.name!r} is dropped. Drop the column itself.")
     for name in _opaque_columns(forms.steps):
         specs[name] = _as_random_bytes(name, specs.get(name, _NO_SPEC))
+    for name in _blanked_json(forms.steps, specs):
+        specs[name] = specs.get(name, _NO_SPEC).model_copy(
+            update={"role": None, "fake": Fake.BLANK}
+        )
     return specs
+
+
+def is_json(field: pa.Field, column: pa.ChunkedArray, spec: ColumnSpec) -> bool:
+    """Text that the spec has made up in some other way is not, and nor are ordered levels."""
+    kind = field.type
+    if not arrow.is_text(kind) or arrow.most_levels(kind) or getattr(kind, "ordered", False):
+        return False
+    is_open = spec.role in (None, Role.CATEGORY, Role.TEXT) and spec.fake in (None, Fake.BLANK)
+    return spec.role == Role.JSON or (is_open and spec.form != NONE and holds_json(column))
+
+
+def _blanked_json(steps: Iterable[Step], specs: Specs) -> list[str]:
+    """JSON that is still whole here is not learned, unless the spec asks for its very cells."""
+    own = {one.name: specs.get(one.name, _NO_SPEC) for one in steps if isinstance(one, Json)}
+    return [
+        name
+        for name, spec in own.items()
+        if spec.role in (None, Role.JSON) and not (spec.fake or spec.public or spec.values)
+    ]
 
 
 def _opaque_columns(steps: Iterable[Step]) -> list[str]:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.dataset.nesting import check_nesting
+from synth.dataset.unfolding import dropped_columns
 from synth.encoding.forms.binary import UUID_BYTES, Binary
 from synth.encoding.forms.levels import Levels
 from synth.encoding.forms.periods import Periods
@@ -26,6 +28,7 @@ def unwrap(
 ) -> tuple[list[AnyStep], pa.Table]:
     """The steps that make structs, bytes and pandas' types plain, and the table after them."""
     check_names(table.column_names)
+    check_nesting(table.schema, dropped_columns(specs))
     steps, waiting = [], table.column_names
     while waiting:
         spec = specs.get(name := waiting.pop(0), ColumnSpec())

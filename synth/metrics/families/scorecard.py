@@ -65,7 +65,7 @@ def score_related(
 def _with_strays(people: pa.Table, rows: pa.Table, of: str) -> pa.Table:
     """A history's people, and as further ones the rows that have no id, or fixed values other than
     their person's first. Real values could otherwise stand there unseen."""
-    fixed = rows.select(people.column_names)
+    fixed = rows.select([name for name in people.column_names if name in rows.column_names])
     kinds = np.stack([arrow.codes(column) for column in fixed.columns], axis=1)
     firsts = np.sort(np.unique(kinds, axis=0, return_index=True)[1])
     ids = arrow.codes(rows[of])[firsts]

@@ -63,17 +63,17 @@ def _treated(
     decided = decisions.of_source(table)
     for column in columns:
         parts = decided.forms.typed_names(column.name)
+        own = [one for one in decided.released if one.name in parts]
+        if column.name in decisions.folding.nested(table):
+            own = decisions.within(table, column.name) or own
         words = [
             "learned"
             if one.role.is_modelled
             else "blanked"
             if one.fake == Fake.BLANK
             else "made up"
-            for one in decided.released
-            if one.name in parts
+            for one in own
         ]
-        if (table, column.name) in decisions.folding.lists.values():
-            words = ["learned"]
         if any(isinstance(one, StandIns) and one.name in parts for one in decided.forms.steps):
             words.append("rare ones made up")
         yield column, ", ".join(dict.fromkeys(words)) + ", public" * (column.name in decided.public)
@@ -93,7 +93,7 @@ def _findings(
         for table in decisions.private
         for one in decisions.of_source(table).released
     }
-    lists = [named(*place) for place in decisions.folding.lists.values()]
+    lists = [named(t, column) for t in decisions.private for column in decisions.folding.nested(t)]
     columns = {
         named(table, column.name): column
         for table, card in cards.items()

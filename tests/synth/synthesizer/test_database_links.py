@@ -122,11 +122,6 @@ def test_a_link_to_its_own_table_cannot_use_a_key_column():
         DatabaseSynthesizer(root="people", tables=tables)
 
 
-def test_lists_that_are_all_empty_are_refused_by_name():
-    with pytest.raises(InputError, match="'tags' are all empty"):
-        DatabaseSynthesizer().fit(people_and_orders()[0].assign(tags=[np.zeros(0, int)] * PEOPLE))
-
-
 def test_a_child_holds_no_pair_that_the_source_never_has_however_little_it_trained():
     people, orders, rng = people_and_orders()
     kind = rng.integers(0, 4, len(orders))

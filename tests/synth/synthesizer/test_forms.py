@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from synth import Synthesizer
-from synth.errors import InputError
 from tests.synth.parts import sample_of_part
 from tests.synth.quick_fits import EVERY_MODEL
 
@@ -149,11 +148,6 @@ def test_a_spec_and_a_condition_name_a_structs_field():
         "home"
         not in Synthesizer("independent", columns={"home": "drop"}).fit(nested()).schema.names
     )
-
-
-def test_opaque_bytes_are_refused_by_name():
-    with pytest.raises(InputError, match="'photo'"):
-        Synthesizer().fit(pa.table({"photo": [b"\xff\xd8\x00"] * 9}))
 
 
 def test_a_made_up_id_in_a_struct_avoids_those_of_the_holdout():

@@ -69,16 +69,9 @@ def test_only_the_default_model_learns_a_list_column():
     assert (rows.schema, rows["n"].to_pylist()) == (table.schema, [2] * 50)
 
 
-@pytest.mark.parametrize(
-    ("values", "kind"),
-    [
-        (pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8())), "map"),
-        (pa.array([b"\xff"]), "binary"),
-    ],
-)
-def test_nested_and_binary_columns_are_refused_by_name_until_dropped(values, kind):
-    table = pa.table({"n": [1], "odd": values})
-    with pytest.raises(InputError, match=rf"'odd' \({kind}\).*columns: {{'odd': drop}}"):
+def test_a_type_that_cannot_be_synthesized_is_refused_by_name_until_dropped():
+    table = pa.table({"n": [1], "odd": [pa.MonthDayNano([1, 2, 3])]})
+    with pytest.raises(InputError, match=r"'odd' \(month_day.*columns: {'odd': drop}"):
         fit(table)
     assert fit(table, columns={"odd": "drop"}).schema.names == ["n"]
 

@@ -11,6 +11,7 @@ import pytest
 
 from synth.encoding.forms.bands import Bands
 from synth.encoding.forms.binary import Binary
+from synth.encoding.forms.documents import Json
 from synth.encoding.forms.levels import Levels
 from synth.encoding.forms.periods import Periods
 from synth.encoding.forms.step import Step, stored_field
@@ -69,6 +70,7 @@ CASES = {
     "text in bytes": case(Binary, ["café".encode()], ["café"], holds="text"),
     "UUIDs in bytes": case(Binary, pa.array([ID.bytes], pa.binary(16)), [ID], holds="UUIDs"),
     "opaque bytes": case(Binary, [b"\xff\x00", b""], ["ff00", ""], holds="opaque values"),
+    "JSON": case(Json, ["[1]", "[]", '"(other)"'], ["[1]", "", "(other)"], empty="[]"),
     "struct": case(
         Struct, [{"a": 1}, {"a": None}], {"x": [True, True], "x.a": [1, None]}, has_flag=True
     ),
