@@ -10,8 +10,9 @@ from synth.columns.people import People, Person, amount_codes, joint_codes
 from synth.columns.sharing import differ_between_people, shared_rows
 from synth.inference.column_names import describe_a_human
 from synth.inference.cutoffs import MIN_REPEATED_SHARE
-from synth.inference.people.pairs import Pairs
+from synth.inference.people.pairs import FIXED, Pairs
 from synth.inference.people.profiles import Kind, Profile
+from synth.seeds import derive_rng
 
 # One key with this many rows makes repeats matter, however few they are in all.
 MANY_ROWS = 5
@@ -23,6 +24,8 @@ MIN_SHARED = 0.9
 # Two columns have as many values if one has this share of the other's.
 NEARLY_ALL = 0.97
 DAYS_A_WEEK, DAYS_A_YEAR = 7, 366
+# An agreement this near to the limit is measured again, on so many samples of pairs.
+CLOSE, RECOUNTS = 0.04, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +99,15 @@ class Search:
         self.columns = [column for column in columns if column.chance < 1]
         self.rows, self.rng, self._declared, self._min_rows = rows, rng, declared, min_rows
         self.pairs = cache(lambda column: Pairs.sharing(column.codes, rng))
-        self.traits = cache(lambda column: self.pairs(column).fixed(self.others(column)))
+        self.traits = cache(self._traits)
+
+    def _traits(self, column: Profile) -> list[Profile]:
+        """A close call is put to more pairs, or luck would change a role between releases."""
+        shares = {other: self.pairs(column).agreement(other) for other in self.others(column)}
+        if close := [other for other, share in shares.items() if abs(share - FIXED) < CLOSE]:
+            more = [Pairs.sharing(column.codes, derive_rng(at, "pairs")) for at in range(RECOUNTS)]
+            shares |= {other: np.mean([one.agreement(other) for one in more]) for other in close}
+        return [other for other, share in shares.items() if share >= FIXED]
 
     def others(self, *columns: Profile) -> list[Profile]:
         return [other for other in self.columns if other not in columns]
