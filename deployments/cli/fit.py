@@ -14,7 +14,7 @@ from prefect_synth.deployments.cli.options import (
     Seed,
     Source,
 )
-from prefect_synth.deployments.cli.reading import tables_to_learn
+from prefect_synth.deployments.cli.reading import tables_to_learn, todays_tables
 from prefect_synth.deployments.cli.terminal import console, print_decisions, progress_bars
 from prefect_synth.deployments.imports import preload
 from synth.errors import InputError
@@ -50,13 +50,18 @@ def fit(
     from synth.release.store import check_outside_stores
 
     check_outside_stores(target)
-    tables = tables_to_learn(spec)
+    tables = tables_to_learn(spec, sources := todays_tables(spec))
     preload("synth.synthesizer.engine")
+    from synth.dataset.opening import declared_schema
     from synth.synthesizer.engine import Engine
 
     with progress_bars() as show:
         show("fit the model", 0)
-        engine = Engine(spec).fit(tables, on_progress=lambda p: show("fit the model", p.fraction))
+        engine = Engine(spec).fit(
+            tables,
+            declared=declared_schema(sources),
+            on_progress=lambda p: show("fit the model", p.fraction),
+        )
         show("fit the model", 1)
     engine.save(model_dir)
     print_decisions(engine.treatments, engine.relations)

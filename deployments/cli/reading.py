@@ -34,14 +34,14 @@ def todays_tables(spec: Spec) -> "dict[str, Source]":
     return open_tables(spec, spec.today(), password_of(spec))
 
 
-def tables_to_learn(spec: Spec) -> "Tables":
+def tables_to_learn(spec: Spec, sources: "dict[str, Source] | None" = None) -> "Tables":
     """Today's source, or a bounded subset of a large flat one."""
     from synth.dataset.folding import ROWS
     from synth.dataset.opening import is_related
     from synth.dataset.subset import bounded_subset
     from synth.fitting.noisy.people import check_size
 
-    sources = todays_tables(spec)
+    sources = sources or todays_tables(spec)
     if is_related(spec, {name: one.schema for name, one in sources.items()}):
         return {name: one.read() for name, one in sources.items()}
     source = sources[ROWS]

@@ -14,6 +14,7 @@ from synth.constraints.base import Constraint, Formula, Label, depends
 from synth.constraints.calendar_parts import CalendarPart
 from synth.constraints.calendar_splits import CalendarSplit
 from synth.constraints.clock_sums import ClockSum
+from synth.constraints.declared.drawing import WhileDrawing
 from synth.constraints.echoes import Echo
 from synth.constraints.elapsed import Elapsed
 from synth.constraints.equalities import Equality
@@ -91,6 +92,7 @@ class Plan(Stored):
     unique: list[list[str]] = []
     unique_sets: list[UniqueSet] = []
     """Those that were found in a flat table."""
+    declared: WhileDrawing = WhileDrawing()
 
     def describe(self) -> list[str]:
         declared = set(map(_identity, self.required)) - {None}
@@ -154,7 +156,7 @@ class Plan(Stored):
     def taken_combinations(self, block: int, blocks: int, total: int = 0) -> TakenCombinations:
         """What keeps learned columns unique in block number `block` of a sample of `total` rows."""
         found = [one.columns for one in self.unique_sets if one.most_rows and one.is_kept_in(total)]
-        return TakenCombinations(self.unique, block, blocks, found)
+        return TakenCombinations(self.unique + self.declared.groups, block, blocks, found)
 
     def breaches(self, frame: Frame) -> np.ndarray:
         """For each row of a split frame, how many constraints and supports it breaks."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from synth.columns.people import declared_person
 from synth.columns.roles import Treatment
+from synth.constraints.declared.kinds import Declared
 from synth.dataset.documents import Document
 from synth.dataset.folding import PEOPLE, ROWS, Documents, Folding
 from synth.dataset.graph import Graph, Link
@@ -63,6 +64,8 @@ class DatasetDecisions(Stored):
     notices: list[str]
     is_flat: bool = False
     """Whether it is one table whose rows have no context, and which any model can learn."""
+    declared: dict[str, Declared] = {}
+    """What a SQL source declares of each of its tables."""
 
     @classmethod
     def of_table(cls, spec: FitSpec, schema: pa.Schema, decided: Decisions, rows: int) -> Self:

@@ -9,6 +9,7 @@ import torch
 
 from synth.columns.values import Allowed, Frame, Values, concatenated
 from synth.constraints.base import Formula
+from synth.constraints.declared.drawing import DeclaredRows
 from synth.constraints.group_ranges import GroupRange
 from synth.constraints.orderings import Gap
 from synth.constraints.plan import Plan
@@ -82,6 +83,7 @@ class Sampler:
         self, rows: int, stratum: Stratum, taken: TakenCombinations, rng: np.random.Generator
     ) -> Iterator[Frame]:
         found = tried = 0
+        declared = DeclaredRows(self.transformer.plan.declared, self.transformer.columns)
         while found < rows:
             if tried >= MAX_ROW_TRIES and found < MIN_ROW_YIELD * tried:
                 raise _too_rare(stratum, self.transformer.plan, found, tried)
@@ -89,7 +91,8 @@ class Sampler:
             tries = int(np.clip(needed, MIN_TRIES, self.block_size))
             frame, is_valid = self.propose(tries, stratum, rng)
             frame, is_valid = repaired(self.transformer, frame, is_valid, rng, stratum.conditions)
-            kept = taken.admit(frame, np.flatnonzero(is_valid), rows - found)
+            is_valid, keys = declared.judged(frame, is_valid)
+            kept = taken.admit(frame | keys, np.flatnonzero(is_valid), rows - found)
             found, tried = found + len(kept), tried + tries
             yield {name: frame[name][kept] for name in self.transformer.columns.formats}
 

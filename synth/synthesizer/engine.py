@@ -8,12 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
+from synth.constraints.declared.kinds import Declared
 from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
 from synth.dataset.opening import is_related
 from synth.dataset.tables import Dataset
 from synth.errors import InputError, NotFittedError, UnknownColumnError
 from synth.fitting.decisions import DatasetDecisions, decide_dataset, own_columns
+from synth.fitting.declared.deciding import with_declared
 from synth.fitting.noisy.checks import check_source
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.models.autoregressive.ensemble import Ensemble
@@ -23,10 +25,12 @@ from synth.parsing.schema import empty_table
 from synth.privacy.spending import Spending
 from synth.progress import OnProgress
 from synth.sampling.blocks import Block, blocks_of
+from synth.sampling.declared import mended
 from synth.sampling.families.sampler import FamilySampler
 from synth.sampling.log_prob import log_prob
 from synth.sampling.request import Shares, Stratum, checked_seed, make_strata
 from synth.sampling.sampler import Sampler
+from synth.sources.sql_schema import DeclaredSchema
 from synth.spec.database import DatabaseSpec
 from synth.spec.fitting import FitSpec
 from synth.synthesizer.encoding import Whole, check_same_shape, fit_encoders, learned_rows
@@ -60,8 +64,12 @@ class Engine:
         *,
         on_progress: OnProgress | None = None,
         decisions: DatasetDecisions | None = None,
+        declared: DeclaredSchema | None = None,
     ) -> Self:
-        """Under epsilon, `decisions` only say that the source has been checked."""
+        """Under epsilon, `decisions` only say that the source has been checked. Without them, the
+        rows keep what a SQL source has `declared`."""
+        if declared and not decisions:
+            decisions = with_declared(decide_dataset(tables, self.spec), declared, tables)
         training = Training(self.spec, self.device, on_progress)
         if not self.spec.protection.epsilon:
             return self._train(training, self._fit_encoders(tables, decisions, None))
@@ -70,7 +78,8 @@ class Engine:
         if not decisions:
             check_source(tables[ROWS], self.spec)
         with working_on(self.device):
-            self._fitted, self._sampler = training.private_fit(tables[ROWS]), None
+            fitted = training.private_fit(tables[ROWS])
+        self._fitted, self._sampler = fitted.keeping(decisions.declared if decisions else {}), None
         return self
 
     def fit_transformer(
@@ -126,7 +135,8 @@ class Engine:
             sampler.check(stratum)
         if count == 0 and shard[0] == 0:
             return iter([self._no_rows() | self.fitted.public])
-        return map(self._drawn, blocks_of(int(count), sampler.block_size, strata, seed, shard))
+        blocks = blocks_of(int(count), sampler.block_size, strata, seed, shard)
+        return (mended(self._drawn(one), self.fitted.public, self.decisions, one) for one in blocks)
 
     def meets(self, tables: Tables, where: Where) -> np.ndarray:
         """Which roots meet the conditions, as `sample` reads them."""
@@ -208,7 +218,8 @@ class Engine:
     def derived_columns(self, table: str) -> set[str]:
         """A table's totals and copies of other rows, which keep to no values of their own."""
         own = [t for name, t in self.fitted.tables.items() if name == table or self.spec.history]
-        return {column for fitted in own for column in fitted.derived_columns}
+        computed = {one.column for one in self.decisions.declared.get(table, Declared()).computed}
+        return {column for fitted in own for column in fitted.derived_columns} | computed
 
     @property
     def rows_per_root(self) -> float:
@@ -222,8 +233,8 @@ class Engine:
     def _fit_encoders(
         self, tables: Tables, decisions: DatasetDecisions | None, whole: Whole | None
     ) -> Dataset:
-        self._fitted, real = fit_encoders(tables, self.spec, decisions, whole)
-        self._sampler = None
+        fitted, real = fit_encoders(tables, self.spec, decisions, whole)
+        self._fitted, self._sampler = fitted.keeping(fitted.decisions.declared), None
         return real
 
     def _train(self, training: Training, real: Dataset) -> Self:

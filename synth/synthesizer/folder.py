@@ -10,6 +10,7 @@ import pyarrow as pa
 import safetensors.torch
 from torch import Tensor
 
+from synth.constraints.declared.kinds import Declared
 from synth.dataset.folding import ROWS, Folding
 from synth.dataset.graph import Graph
 from synth.errors import InputError
@@ -18,6 +19,7 @@ from synth.fitted.decisions import Decisions
 from synth.fitted.sequence import with_token_names
 from synth.fitted.table import FittedTable
 from synth.fitting.decisions import DatasetDecisions
+from synth.fitting.declared.keeping import keeping_declared
 from synth.privacy.spending import Spending
 from synth.spec.database import DatabaseSpec
 from synth.storage.location import Location
@@ -57,6 +59,7 @@ class Description(Stored):
     spec: DatabaseSpec
     layout: Layout | None = None
     tables: dict[str, TableEntry]
+    declared: dict[str, Declared] = {}
     spending: Spending | None = None
     files: dict[str, str]
 
@@ -80,6 +83,12 @@ class FittedModel:
             self if self.decisions.is_flat else replace(self, tables=with_token_names(self.linked))
         )
 
+    def keeping(self, declared: dict[str, Declared]) -> Self:
+        """With what a SQL source declares, less the texts in it that protection has not kept."""
+        decisions = self.decisions.model_copy(update={"declared": declared})
+        decisions, tables = keeping_declared(decisions, self.tables, self.public)
+        return replace(self, decisions=decisions, tables=tables)
+
     def save(self, folder: str | Path) -> None:
         location, public = Location(folder), self.decisions.graph.public
         files = {_public_file(at): _serialized(self.public[name]) for at, name in enumerate(public)}
@@ -101,7 +110,7 @@ class FittedModel:
     def load(cls, folder: str | Path) -> Self:
         location = Location(folder)
         stored = _read_description(location)
-        decisions = _decisions(stored)
+        decisions = _decisions(stored).model_copy(update={"declared": stored.declared})
         public = {
             name: pa.ipc.open_stream(_read_checked(location, _public_file(at), stored)).read_all()
             for at, name in enumerate(decisions.graph.public)
@@ -123,6 +132,7 @@ class FittedModel:
                 name: TableEntry(decisions=own, encoding=self.tables[name])
                 for name, own in decided.tables.items()
             },
+            declared=decided.declared,
             spending=self.spending,
             files=files,
         )

@@ -1,6 +1,6 @@
 """The expectations that follow from a table's schema and its spec."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -88,14 +88,24 @@ def _own_rules(spec: Spec, table: str, schema: pa.Schema) -> list[AnyRule]:
 
 
 def likeness_suite(
-    train: pa.Table, source: Source, decisions: Decisions, unbounded: Set[str] = frozenset()
+    train: pa.Table,
+    source: Source,
+    decisions: Decisions,
+    unbounded: Set[str] = frozenset(),
+    stand_ins: Mapping[str, Sequence[str]] | None = None,
 ) -> Iterator[Planned]:
     """The real rows' nulls, categories and ranges, and none of their keys."""
     train, whole = decisions.typed(train), typed_source(source, decisions.forms)
     thresholds = decisions.thresholds(train)
     for treatment in decisions.released:
         name = treatment.name
-        yield from _of_column(treatment, train[name], thresholds[name], name not in unbounded)
+        yield from _of_column(
+            treatment,
+            train[name],
+            thresholds[name],
+            name not in unbounded,
+            (stand_ins or {}).get(name, []),
+        )
         if treatment.role == Role.KEY:
             yield holds(f"{name!r} holds no real key", partial(_is_in, name, whole), [name])
 
@@ -105,7 +115,11 @@ def row_count(rows: int) -> Planned:
 
 
 def _of_column(
-    treatment: Treatment, real: pa.ChunkedArray, threshold: Threshold, is_bounded: bool
+    treatment: Treatment,
+    real: pa.ChunkedArray,
+    threshold: Threshold,
+    is_bounded: bool,
+    stand_ins: Sequence[str],
 ) -> Iterator[Planned]:
     name, role, (min_rows, people) = treatment.name, treatment.role, threshold
     values = as_series(real)
@@ -117,7 +131,9 @@ def _of_column(
         common = common_values(real, min_rows, people).to_pylist()
         holders = "training rows" if people is None else "people"
         words = f"holds only categories that {min_rows} or more {holders} hold"
-        yield Planned(_IN_SET, {"column": name, "value_set": [*common, OTHER]}, words, by_row=True)
+        yield Planned(
+            _IN_SET, {"column": name, "value_set": [*common, OTHER, *stand_ins]}, words, by_row=True
+        )
     elif role.is_modelled and values.dtype.kind in "iuf" and values.notna().any():
         low, high = float(values.min()), float(values.max())
         if max(-low, high) < EXACT_IN_FLOAT:  # Great Expectations holds bounds as floats.

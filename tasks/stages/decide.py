@@ -4,6 +4,7 @@ from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Run, Split
 from synth.fitting.decisions import DatasetDecisions, decide_dataset
+from synth.fitting.declared.deciding import with_declared
 from synth.fitting.noisy.checks import check_cap
 from synth.fitting.noisy.people import check_size
 from synth.fitting.preparing import split_families
@@ -18,7 +19,8 @@ def decide(run: Run) -> DatasetDecisions:
         check_auditable(spec)
     if protection.epsilon:
         check_size(source.rows, len(source.arrow_schema()))
-    decisions = decide_dataset(source.subset.read_all(), spec)
+    tables = source.subset.read_all()
+    decisions = with_declared(decide_dataset(tables, spec), source.declared_schema(), tables)
     if protection.epsilon and (names := protection.person_columns):
         check_cap(source.open().read(list(dict.fromkeys(names))), protection)
     return decisions

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from prefect_synth.tasks.expectations.declared import declared_suite
 from prefect_synth.tasks.expectations.keys import key_suites
 from prefect_synth.tasks.expectations.planned import Planned
 from prefect_synth.tasks.expectations.row_by_row import holds_row_by_row
@@ -18,6 +19,7 @@ from prefect_synth.tasks.runtime.references import BoundedRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Model, Run
 from prefect_synth.tasks.stages.validate_source import failures_of
+from synth.constraints.declared.kinds import Declared
 from synth.dataset.folding import ROWS
 from synth.errors import GateRefusedError
 from synth.gate import Question, Verdict
@@ -73,6 +75,8 @@ def _validate(
 
 def _suite(run: Run, model: Model, name: str, train: TableRef) -> Iterator[Planned]:
     spec, source = run.spec, run.source.tables()[name]
+    declared = model.engine.decisions.declared.get(name, Declared())
+    yield from declared_suite(declared)
     if name in spec.public:
         yield row_count(source.rows)
         return
@@ -82,7 +86,7 @@ def _suite(run: Run, model: Model, name: str, train: TableRef) -> Iterator[Plann
     yield from output_suite(spec, name, real, decisions)
     if not model.claim:  # Noise may rightly leave the real rows' categories, ranges and nulls.
         yield from likeness_suite(
-            real, source.open(), decisions, model.engine.derived_columns(name)
+            real, source.open(), decisions, model.engine.derived_columns(name), declared.stand_ins
         )
 
 

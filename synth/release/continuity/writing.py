@@ -18,6 +18,7 @@ from synth.release.continuity.keys import id_columns, source_table, taken_keys, 
 from synth.release.continuity.reading import with_typed
 from synth.release.continuity.stack import Stack
 from synth.sampling.blocks import Block
+from synth.sampling.declared import mended
 from synth.sampling.families.linking import linked_rows
 from synth.sampling.families.recurring import first_uses
 from synth.sampling.families.sampler import FamilySampler
@@ -34,14 +35,15 @@ def written(
         for name, fitted in engine.fitted.tables.items()
     }
     if not isinstance(sampler := engine.sampler, FamilySampler):
-        return tables
+        return mended(tables, {}, engine.decisions)
     block = Block(0, 1, 0, stack.size(stack.graph.root), (), 0)
     try:
         parents = linked_rows(sampler.fitted_dataset, stack.rows, block, rng, stack.parents)
     except TrainingError:
         raise CannotContinue("too few parents are left to keep the new rows' keys unique") from None
     linked = sampler.linked(tables, stack.rows, parents)
-    return engine.fitted.public | engine.decisions.folding.folded(linked, stack.graph)
+    public, folded = engine.fitted.public, engine.decisions.folding.folded(linked, stack.graph)
+    return mended(public | folded, public, engine.decisions)
 
 
 @dataclass

@@ -9,6 +9,7 @@ import torch
 
 from synth.columns.values import Allowed, Frame, State, Values
 from synth.constraints.balances import Balance
+from synth.constraints.declared.drawing import DeclaredRows
 from synth.constraints.unique import TakenCombinations
 from synth.context.joined import Rows
 from synth.context.keys import LEFT, previous_key
@@ -99,6 +100,8 @@ class TableDraw:
         self._fitted, self._previous = self._sequence.fitted, self._sequence.previous
         self._generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
         self._siblings = TakenBySiblings(self.dataset.graph, self.name, self._fitted)
+        transformer = self._fitted.transformer
+        self._declared = DeclaredRows(transformer.plan.declared, transformer.columns)
         self._masks = token_masks(self._fitted, int(self._previous.left.max(initial=0)))
         self._is_unwanted = np.zeros(len(self._previous.places), bool)
 
@@ -143,6 +146,8 @@ class TableDraw:
     def _try(self, at: np.ndarray, tries: int) -> np.ndarray:
         batch, is_last = self._visited(at), tries == TRIES[-1]
         batch.frame, is_valid = self._completed(batch.frame, weighs_balances=tries == TRIES[0])
+        owners = self.rows[self.name].owners[at]
+        is_valid, declared_keys = self._declared.judged(batch.frame, is_valid, owners)
         # A pair that the source never has is still better than a history cut short.
         if not is_last:
             is_valid &= self._fitted.transformer.plan.exclusions.holds(batch.frame)
@@ -152,7 +157,8 @@ class TableDraw:
         for column, allowed in self.conditions.items():
             self._is_unwanted[at[chosen]] |= ~allowed.meets(batch.frame[column][chosen])
         chosen = chosen[~self._is_unwanted[at[chosen]]]
-        chosen = self.taken.admit(batch.frame, chosen, len(chosen))
+        chosen = self.taken.admit(batch.frame | declared_keys, chosen, len(chosen))
+        self._declared.add(declared_keys, chosen)
         self._siblings.add(keys, chosen)
         self._sequence.keep(batch, chosen)
         return at[chosen]

@@ -1,0 +1,1 @@
+"""From a SQL source's schema to the constraints that its synthetic rows keep."""

@@ -1,0 +1,186 @@
+"""Read a database's expressions with sqlglot, and write them for DuckDB."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+
+from synth.constraints.declared.evaluation import ExpressionError
+from synth.sources.sql_schema import SQLGLOT_DIALECTS, DeclaredTable
+
+_UNLISTED = "(unlisted)"
+_TYPE = exp.DataType.Type
+
+
+def parsed(
+    sql: str, table: DeclaredTable, dialect: str, value: str | None = None
+) -> exp.Expression:
+    """In a domain's CHECK, VALUE is the column `value`."""
+    try:
+        tree: Any = sqlglot.parse_one(sql, SQLGLOT_DIALECTS.get(dialect))
+    except sqlglot.errors.SqlglotError:  # Its message would quote the expression.
+        raise ExpressionError("It cannot be parsed.") from None
+    if tree.find(exp.Query):
+        raise ExpressionError("It reads other rows.")
+    tree = exp.Paren(this=tree)
+    for node in reversed(list(tree.dfs())[1:]):  # The innermost first.
+        is_column = isinstance(node, exp.Column)
+        new = _column(node, table, dialect, value) if is_column else _plain(node, dialect)
+        if new is not node:
+            node.replace(new)
+    return tree.unnest()
+
+
+def written(tree: exp.Expression) -> str:
+    try:
+        return tree.sql("duckdb", unsupported_level=sqlglot.ErrorLevel.RAISE, comments=False)
+    except sqlglot.errors.SqlglotError:
+        raise ExpressionError("DuckDB has no such expression.") from None
+
+
+def fields(label: str, tree: exp.Expression) -> dict[str, Any]:
+    """Those of an `Expression`."""
+    found = list(tree.find_all(exp.Column, bfs=False))
+    read = {own.name for own in found if not _is_tested_for_null(own)}
+    names = list(dict.fromkeys(own.name for own in found))
+    nulls = [name for name in names if name not in read]
+    return {"label": label, "sql": written(tree), "columns": names, "tested_for_null": nulls}
+
+
+def conjuncts(tree: exp.Expression) -> list[exp.Expression]:
+    tree = tree.unnest()
+    return [*conjuncts(tree.left), *conjuncts(tree.right)] if isinstance(tree, exp.And) else [tree]
+
+
+def literals(tree: exp.Expression) -> list[str]:
+    """Without the patterns."""
+    matches = (exp.Like, exp.ILike, exp.Glob, exp.RegexpLike, exp.RegexpILike, exp.SimilarTo)
+    found = (own for own in tree.find_all(exp.Literal) if not isinstance(own.parent, matches))
+    return list(dict.fromkeys("-" * isinstance(o.parent, exp.Neg) + o.name for o in found))
+
+
+def patterns(tree: exp.Expression) -> Iterator[str]:
+    """What its texts are matched with, as regular expressions."""
+    for node in tree.find_all(exp.RegexpLike, exp.RegexpILike, exp.Like, exp.ILike, exp.Glob):
+        text = node.expression.name
+        if isinstance(node, exp.Like | exp.ILike):
+            yield "".join({"%": ".*", "_": "."}.get(own) or re.escape(own) for own in text)
+        elif isinstance(node, exp.Glob):
+            yield re.sub(r"\[.*?\]|.", lambda m: _GLOB.get(m[0]) or _in_glob(m[0]), text)
+        else:
+            yield text
+
+
+_GLOB = {"*": ".*", "?": "."}
+
+
+def _in_glob(part: str) -> str:
+    return part if len(part) > 1 else re.escape(part)
+
+
+def listed_texts(tree: exp.Expression) -> tuple[str, list[str]] | None:
+    """The column and the texts, if it says only that the one is among the others or null."""
+    sides = list(tree.flatten()) if isinstance(tree, exp.Or) else [tree]
+    sides = [side for side in sides if not isinstance(side, exp.Is)]
+    names = {own.name for own in tree.find_all(exp.Column)}
+    if len(names) != 1 or not all(isinstance(side, exp.In | exp.EQ) for side in sides):
+        return None
+    texts = [own.name for own, _ in _compared_texts(tree)]
+    return (names.pop(), texts) if texts else None
+
+
+def without_texts(sql: str, is_kept: Callable[[str, str], bool]) -> str:
+    """With a stand-in for each text that is compared with a column that never holds it."""
+    tree: Any = sqlglot.parse_one(sql, "duckdb")
+    unkept = [own for own, name in _compared_texts(tree) if not is_kept(name, own.name)]
+    for own in unkept:
+        own.replace(exp.Literal.string(_UNLISTED))
+    return written(tree) if unkept else sql
+
+
+def _compared_texts(tree: exp.Expression) -> Iterator[tuple[exp.Literal, str]]:
+    """Each text that is compared with a column's own value, with that column."""
+    kinds = (exp.EQ, exp.NEQ, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ)
+    for node in tree.find_all(*kinds):
+        sides = [_unwrapped(side) for side in node.iter_expressions()]
+        if name := next((side.name for side in sides if isinstance(side, exp.Column)), None):
+            yield from ((s, name) for s in sides if isinstance(s, exp.Literal) and s.is_string)
+
+
+def _unwrapped(node: Any) -> Any:
+    is_wrapped = isinstance(node, exp.Paren | exp.Lower | exp.Upper | exp.Trim)
+    is_text = isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEXT_TYPES)
+    return _unwrapped(node.this) if is_wrapped or is_text else node
+
+
+def _is_tested_for_null(node: exp.Expression) -> bool:
+    above = node.parent
+    if isinstance(above, exp.Paren):
+        return _is_tested_for_null(above)
+    return isinstance(above, exp.Is) and isinstance(above.expression, exp.Null)
+
+
+def _column(node: Any, table: DeclaredTable, dialect: str, value: str | None) -> exp.Expression:
+    """By its name as the table spells it. SQLite takes "x" for text if no column is so named."""
+    names = {own.name.lower(): own.name for own in table.columns}
+    names |= {own.name: own.name for own in table.columns}
+    if not (name := value or names.get(node.name) or names.get(node.name.lower())):
+        if dialect == "sqlite" and node.this.quoted:
+            return exp.Literal.string(node.name)
+        raise ExpressionError("It reads what is no column.")
+    column = exp.column(name, quoted=True)
+    is_padded = table.column(name).base_type.startswith("character(")
+    return exp.Trim(this=column, position="TRAILING") if is_padded else column
+
+
+def _plain(node: Any, dialect: str) -> exp.Expression:
+    """Without the casts and the arrays that PostgreSQL adds to what its user wrote."""
+    if isinstance(node, exp.Paren) and isinstance(node.this, exp.Column | exp.Literal | exp.Array):
+        return node.this
+    if isinstance(node, exp.Introducer):  # MySQL's _utf8mb4'text'
+        return node.expression
+    if isinstance(node, exp.Binary) and all(
+        isinstance(n, exp.Predicate) for n in (node, node.parent)
+    ):
+        node = exp.Paren(this=_plain(node.copy(), dialect))  # MariaDB writes a = b = c.
+    is_of_bytes = isinstance(node, exp.Length) and node.args.get("binary")
+    if is_of_bytes or (isinstance(node, exp.Anonymous) and node.name.lower() == "octet_length"):
+        own = written(node.this if is_of_bytes else node.expressions[0])
+        # DuckDB has one function for bytes and another for text.
+        either = f"if(typeof({own}) = 'BLOB', octet_length({own}::BLOB), strlen({own}::TEXT))"
+        return sqlglot.parse_one(either, "duckdb")  # type: ignore[return-value]
+    if isinstance(node, exp.Cast):
+        return _cast(node)
+    if isinstance(node, exp.EQ | exp.NEQ) and (items := _quantified(node)):
+        found = exp.In(this=node.left, expressions=items)
+        return found if isinstance(node, exp.EQ) else exp.Paren(this=exp.Not(this=found))
+    if isinstance(node, exp.Div) and dialect in ("postgresql", "sqlite"):
+        is_exact = any(own.meta.get("is_numeric") for own in node.walk())
+        # On whole numbers it rounds as they do, and on others it is a plain division.
+        return (exp.Div if is_exact else exp.IntDiv)(this=node.left, expression=node.right)
+    if isinstance(node, exp.Anonymous) and node.name.lower() in ("num_nonnulls", "num_nulls"):
+        test = "IS NULL" if node.name.lower() == "num_nulls" else "IS NOT NULL"
+        terms = (f"({written(own)} {test})::INT" for own in node.expressions)
+        return sqlglot.parse_one(f"({' + '.join(terms)})", "duckdb")  # type: ignore[return-value]
+    return node
+
+
+def _cast(node: Any) -> exp.Expression:
+    is_text = node.to.is_type(*exp.DataType.TEXT_TYPES, _TYPE.BPCHAR)
+    if node.to.is_type(_TYPE.DECIMAL) and not node.to.expressions:  # DuckDB's has three decimals.
+        own = exp.Literal.number(node.name) if node.this.is_string else node.this
+        own.meta["is_numeric"] = True
+        return own
+    is_idle = isinstance(node.this, exp.Array) or (is_text and node.this.is_string)
+    return node.this if is_idle or node.to.is_type(_TYPE.USERDEFINED) else node
+
+
+def _quantified(node: Any) -> list[exp.Expression]:
+    """The items of `= ANY (ARRAY[...])` or of `<> ALL (ARRAY[...])`."""
+    right, word = node.right, "any" if isinstance(node, exp.EQ) else "all"
+    if word not in (right.key, right.name.lower() if isinstance(right, exp.Anonymous) else ""):
+        return []
+    array = right.find(exp.Array)
+    return array.expressions if array else []
