@@ -76,7 +76,7 @@ class SqlReader:
     def rows(self, name: str) -> sa.FromClause:
         """A table, less the rows of other named tables that inherit from it."""
         declared = self.schema.tables[name]
-        columns = (sa.column(column.name) for column in declared.columns)
+        columns: list[Any] = [sa.column(column.name) for column in declared.columns]
         table = sa.table(declared.name, *columns, schema=declared.namespace)
         listed = [own.full_name for own in self.schema.tables.values()]
         if others := self._inheritance.left_to_others(declared.full_name, listed):
@@ -106,8 +106,10 @@ class SqlReader:
     def query(self, query: str | sa.Select) -> Source:
         # With no parameters, the driver leaves % and : in the query as they are.
         options = {"stream_results": True, "no_parameters": True}
-        run = self.connection.exec_driver_sql if isinstance(query, str) else self.connection.execute
-        result = run(query, execution_options=options)  # type: ignore[operator]
+        if isinstance(query, str):
+            result = self.connection.exec_driver_sql(query, execution_options=options)
+        else:
+            result = self.connection.execute(query, execution_options={"stream_results": True})
         if not result.returns_rows:
             raise InputError("query: it returns no rows. Give a SELECT statement.")
         types = dict.fromkeys(_parsed_json(result, self._dialect), pa.json_())

@@ -18,6 +18,8 @@ _RELATIONS = """
             THEN coalesce(pg_get_partition_constraintdef(c.oid), 'true') END AS bounds,
         ARRAY(SELECT conname::text FROM pg_constraint
             WHERE conrelid = c.oid AND contype = 'x') AS exclusions,
+        (SELECT json_object_agg(conname, confrelid) FROM pg_constraint
+            WHERE conrelid = c.oid AND contype = 'f') AS parents,
         has_schema_privilege(c.relnamespace, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
             AND NOT EXISTS (SELECT FROM pg_depend  -- An extension's tables are not the user's.
                 WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'
@@ -53,6 +55,11 @@ class Inheritance:
     def above(self, name: str) -> list[str]:
         own = self.relations.get(name)
         return [self._names[oid] for oid in own.above] if own else []
+
+    def parent(self, name: str, foreign_key: str) -> str | None:
+        """The inspector gives no schema, or the child's, for a parent on the search path."""
+        own = self.relations.get(name)
+        return self._names[int(own.parents[foreign_key])] if own else None
 
     def whole(self, name: str) -> str:
         """The table that stands for a partition, or for an heir that adds no column."""

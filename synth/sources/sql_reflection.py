@@ -99,11 +99,9 @@ class _Reflection:
         hint = suggestion(name, [*self.known, *self.inspector.get_view_names()])
         raise InputError(f"{self.connection.engine.url} has no table {name!r}; {hint}")
 
-    def _asked(self, method: Callable[..., Any], place: Place, **options: Any) -> Any:
-        if self.dialect == "postgresql":  # Or a table's schema is left out wherever it is visible.
-            options["postgresql_ignore_search_path"] = True
+    def _asked(self, method: Callable[..., Any], place: Place) -> Any:
         try:
-            return method(place[1], place[0], **options)
+            return method(place[1], place[0])
         except NotImplementedError:
             return []
 
@@ -188,16 +186,14 @@ class _Reflection:
         parts = [n for n in self.known if n != name and self.inheritance.whole(n) == name]
         for part in [place, *(self.known[own] for own in parts)]:
             for own in self._asked(self.inspector.get_foreign_keys, part):
-                link = self._foreign_key(own)
+                link = self._foreign_key(self._name(part), own)
                 found.setdefault((*link.columns, link.parent, *link.parent_columns), link)
         return list(found.values())
 
-    def _foreign_key(self, own: Mapping[str, Any]) -> ForeignKey:
-        parent, options = (
-            self._name((own["referred_schema"], own["referred_table"])),
-            own["options"],
-        )
-        referred = own["referred_columns"]
+    def _foreign_key(self, child: str, own: Mapping[str, Any]) -> ForeignKey:
+        options, referred = own["options"], own["referred_columns"]
+        parent = self._name((own["referred_schema"], own["referred_table"]))
+        parent = self.inheritance.parent(child, own["name"]) or parent
         if self.dialect == "sqlite":  # It keeps names as REFERENCES spelt them, in any case.
             parent = next((n for n in self.known if n.lower() == parent.lower()), parent)
             if parent in self.known:

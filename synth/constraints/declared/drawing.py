@@ -41,7 +41,7 @@ class DeclaredRows:
         self, frame: Frame, is_valid: np.ndarray, owners: np.ndarray | None = None
     ) -> tuple[np.ndarray, dict[str, Values]]:
         """Which rows are still valid, and by its label, what each row takes of each unique set."""
-        declared, keys = self.part.declared, {}
+        declared, keys = self.part.declared, dict[str, Values]()
         nulls = (frame[name].states == State.NULL for name in declared.required)
         is_valid = is_valid & ~np.logical_or.reduce([np.zeros(len(is_valid), bool), *nulls])
         if not (declared.checks or declared.uniques):

@@ -94,7 +94,7 @@ class _Reader:
         self.not_kept.append(f"{label}, since {cause}")
         return False
 
-    def _parsed(self, sql: str, value: str | None = None) -> exp.Expression:
+    def _parsed(self, sql: str, value: str | None = None) -> exp.Expr:
         return translation.parsed(sql, self.table, self.dialect, value)
 
     def _check(self, label: str, sql: str, value: str | None = None) -> None:
@@ -113,7 +113,7 @@ class _Reader:
                     self.parts["listed"][listed[0]] = listed[1]
                 self.kept += list(self._equalities(label, part))[:1]
 
-    def _equalities(self, label: str, part: exp.Expression) -> Iterator[Computed]:
+    def _equalities(self, label: str, part: exp.Expr) -> Iterator[Computed]:
         """Drawing again would hardly ever meet one, so its column is computed where it fails."""
         taken = {
             n for own in self.kept if isinstance(own, Computed) for n in (own.column, *own.columns)
@@ -195,7 +195,7 @@ class _Reader:
             for name, term in zip(index.columns, terms, strict=True)
         ]
         tests = [exp.paren(term).is_(exp.null()).not_() for term in terms if index.nulls_distinct]
-        tests += [self._parsed(index.where)] if index.where else []  # type: ignore[list-item]
+        tests += [self._parsed(index.where)] if index.where else []
         tree = exp.case().when(
             exp.and_(exp.true(), *tests), exp.Anonymous(this="hash", expressions=terms)
         )

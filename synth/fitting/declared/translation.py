@@ -14,9 +14,7 @@ _UNLISTED = "(unlisted)"
 _TYPE = exp.DataType.Type
 
 
-def parsed(
-    sql: str, table: DeclaredTable, dialect: str, value: str | None = None
-) -> exp.Expression:
+def parsed(sql: str, table: DeclaredTable, dialect: str, value: str | None = None) -> exp.Expr:
     """In a domain's CHECK, VALUE is the column `value`."""
     try:
         tree: Any = sqlglot.parse_one(sql, SQLGLOT_DIALECTS.get(dialect))
@@ -33,14 +31,14 @@ def parsed(
     return tree.unnest()
 
 
-def written(tree: exp.Expression) -> str:
+def written(tree: exp.Expr) -> str:
     try:
         return tree.sql("duckdb", unsupported_level=sqlglot.ErrorLevel.RAISE, comments=False)
     except sqlglot.errors.SqlglotError:
         raise ExpressionError("DuckDB has no such expression.") from None
 
 
-def fields(label: str, tree: exp.Expression) -> dict[str, Any]:
+def fields(label: str, tree: exp.Expr) -> dict[str, Any]:
     """Those of an `Expression`."""
     found = list(tree.find_all(exp.Column, bfs=False))
     read = {own.name for own in found if not _is_tested_for_null(own)}
@@ -49,19 +47,19 @@ def fields(label: str, tree: exp.Expression) -> dict[str, Any]:
     return {"label": label, "sql": written(tree), "columns": names, "tested_for_null": nulls}
 
 
-def conjuncts(tree: exp.Expression) -> list[exp.Expression]:
+def conjuncts(tree: exp.Expr) -> list[exp.Expr]:
     tree = tree.unnest()
     return [*conjuncts(tree.left), *conjuncts(tree.right)] if isinstance(tree, exp.And) else [tree]
 
 
-def literals(tree: exp.Expression) -> list[str]:
+def literals(tree: exp.Expr) -> list[str]:
     """Without the patterns."""
     matches = (exp.Like, exp.ILike, exp.Glob, exp.RegexpLike, exp.RegexpILike, exp.SimilarTo)
     found = (own for own in tree.find_all(exp.Literal) if not isinstance(own.parent, matches))
     return list(dict.fromkeys("-" * isinstance(o.parent, exp.Neg) + o.name for o in found))
 
 
-def patterns(tree: exp.Expression) -> Iterator[str]:
+def patterns(tree: exp.Expr) -> Iterator[str]:
     """What its texts are matched with, as regular expressions."""
     for node in tree.find_all(exp.RegexpLike, exp.RegexpILike, exp.Like, exp.ILike, exp.Glob):
         text = node.expression.name
@@ -80,7 +78,7 @@ def _in_glob(part: str) -> str:
     return part if len(part) > 1 else re.escape(part)
 
 
-def listed_texts(tree: exp.Expression) -> tuple[str, list[str]] | None:
+def listed_texts(tree: exp.Expr) -> tuple[str, list[str]] | None:
     """The column and the texts, if it says only that the one is among the others or null."""
     sides = list(tree.flatten()) if isinstance(tree, exp.Or) else [tree]
     sides = [side for side in sides if not isinstance(side, exp.Is)]
@@ -100,7 +98,7 @@ def without_texts(sql: str, is_kept: Callable[[str, str], bool]) -> str:
     return written(tree) if unkept else sql
 
 
-def _compared_texts(tree: exp.Expression) -> Iterator[tuple[exp.Literal, str]]:
+def _compared_texts(tree: exp.Expr) -> Iterator[tuple[exp.Literal, str]]:
     """Each text that is compared with a column's own value, with that column."""
     kinds = (exp.EQ, exp.NEQ, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ)
     for node in tree.find_all(*kinds):
@@ -115,14 +113,14 @@ def _unwrapped(node: Any) -> Any:
     return _unwrapped(node.this) if is_wrapped or is_text else node
 
 
-def _is_tested_for_null(node: exp.Expression) -> bool:
+def _is_tested_for_null(node: exp.Expr) -> bool:
     above = node.parent
     if isinstance(above, exp.Paren):
         return _is_tested_for_null(above)
     return isinstance(above, exp.Is) and isinstance(above.expression, exp.Null)
 
 
-def _column(node: Any, table: DeclaredTable, dialect: str, value: str | None) -> exp.Expression:
+def _column(node: Any, table: DeclaredTable, dialect: str, value: str | None) -> exp.Expr:
     """By its name as the table spells it. SQLite takes "x" for text if no column is so named."""
     names = {own.name.lower(): own.name for own in table.columns}
     names |= {own.name: own.name for own in table.columns}
@@ -135,7 +133,7 @@ def _column(node: Any, table: DeclaredTable, dialect: str, value: str | None) ->
     return exp.Trim(this=column, position="TRAILING") if is_padded else column
 
 
-def _plain(node: Any, dialect: str) -> exp.Expression:
+def _plain(node: Any, dialect: str) -> exp.Expr:
     """Without the casts and the arrays that PostgreSQL adds to what its user wrote."""
     if isinstance(node, exp.Paren) and isinstance(node.this, exp.Column | exp.Literal | exp.Array):
         return node.this
@@ -150,7 +148,7 @@ def _plain(node: Any, dialect: str) -> exp.Expression:
         own = written(node.this if is_of_bytes else node.expressions[0])
         # DuckDB has one function for bytes and another for text.
         either = f"if(typeof({own}) = 'BLOB', octet_length({own}::BLOB), strlen({own}::TEXT))"
-        return sqlglot.parse_one(either, "duckdb")  # type: ignore[return-value]
+        return sqlglot.parse_one(either, "duckdb")
     if isinstance(node, exp.Cast):
         return _cast(node)
     if isinstance(node, exp.EQ | exp.NEQ) and (items := _quantified(node)):
@@ -163,11 +161,11 @@ def _plain(node: Any, dialect: str) -> exp.Expression:
     if isinstance(node, exp.Anonymous) and node.name.lower() in ("num_nonnulls", "num_nulls"):
         test = "IS NULL" if node.name.lower() == "num_nulls" else "IS NOT NULL"
         terms = (f"({written(own)} {test})::INT" for own in node.expressions)
-        return sqlglot.parse_one(f"({' + '.join(terms)})", "duckdb")  # type: ignore[return-value]
+        return sqlglot.parse_one(f"({' + '.join(terms)})", "duckdb")
     return node
 
 
-def _cast(node: Any) -> exp.Expression:
+def _cast(node: Any) -> exp.Expr:
     is_text = node.to.is_type(*exp.DataType.TEXT_TYPES, _TYPE.BPCHAR)
     if node.to.is_type(_TYPE.DECIMAL) and not node.to.expressions:  # DuckDB's has three decimals.
         own = exp.Literal.number(node.name) if node.this.is_string else node.this
@@ -177,7 +175,7 @@ def _cast(node: Any) -> exp.Expression:
     return node.this if is_idle or node.to.is_type(_TYPE.USERDEFINED) else node
 
 
-def _quantified(node: Any) -> list[exp.Expression]:
+def _quantified(node: Any) -> list[exp.Expr]:
     """The items of `= ANY (ARRAY[...])` or of `<> ALL (ARRAY[...])`."""
     right, word = node.right, "any" if isinstance(node, exp.EQ) else "all"
     if word not in (right.key, right.name.lower() if isinstance(right, exp.Anonymous) else ""):

@@ -84,6 +84,15 @@ def test_tables_of_several_schemas(kind, request):
     assert read(url, "t", "other.t")["other.t"].to_pydict() == {"b": [1]}
 
 
+def test_a_link_from_another_schema_into_the_default_one(postgres):
+    run(
+        postgres,
+        "CREATE SCHEMA other; CREATE TABLE t (a INT PRIMARY KEY); CREATE TABLE other.t ()",
+        "CREATE TABLE other.u (a INT REFERENCES public.t)",
+    )
+    assert reflected(postgres).tables["other.u"].foreign_keys[0].parent == "t"
+
+
 def test_a_partitioned_table_stands_for_its_partitions(postgres):
     run(
         postgres,
