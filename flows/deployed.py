@@ -19,6 +19,7 @@ def release_table(
     seed: Annotated[int | None, Field(ge=0)] = None,
     as_of: dt.date | None = None,
     accept_changes: bool = False,
+    fresh: bool = False,
 ) -> None:
     """Train on the table, check the synthetic rows, and publish them if they pass.
 
@@ -32,6 +33,7 @@ def release_table(
         seed: Every random draw derives from it. Leave empty for the spec's.
         as_of: The date to release, for a backfill. Leave empty for the date of this run.
         accept_changes: Go on although columns or the row count changed since the last release.
+        fresh: Draw every row anew, instead of carrying the live release's forward.
     """
     spec = SpecBlock.spec_of(table).overridden(rows=rows, model=model or None, seed=seed)
-    release.fn(spec, as_of, accept_changes, hand_off=True)
+    release.fn(spec, as_of, accept_changes, hand_off=True, fresh=fresh)

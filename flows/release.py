@@ -1,9 +1,11 @@
 """A private table in, a checked synthetic release out."""
 
 import datetime as dt
+from functools import partial
 
 from prefect.runtime import flow_run
 
+from prefect_synth.flows.drawing import draw
 from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.flows.learning import learn
 from prefect_synth.tasks.runtime.results import Published
@@ -16,9 +18,8 @@ from prefect_synth.tasks.stages.gate import Evidence, gate
 from prefect_synth.tasks.stages.load import load
 from prefect_synth.tasks.stages.open_record import find_release, recorded
 from prefect_synth.tasks.stages.publish import promote, publish
-from prefect_synth.tasks.stages.sample import sample
-from prefect_synth.tasks.stages.score import audit_model, score
-from prefect_synth.tasks.stages.validate_output import validate_output
+from prefect_synth.tasks.stages.recall_series import recall_series
+from prefect_synth.tasks.stages.score import audit_model
 from prefect_synth.tasks.stages.write_report import write_report
 
 
@@ -28,11 +29,13 @@ def release(
     as_of: dt.date | None = None,
     accept_changes: bool = False,
     hand_off: bool = False,
+    fresh: bool = False,
 ) -> Published:
     """Train on the source, check the synthetic rows, and publish them if they pass.
 
     A refusal raises GateRefusedError, which holds the verdict, or SourceInvalidError.
     With `hand_off`, training runs on the spec's GPU pool and not in this process.
+    With `fresh`, every row is drawn anew, and none of the live release's is carried forward.
     """
     spec = as_spec(spec)
     as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
@@ -40,20 +43,20 @@ def release(
     with refusals_announced(spec.name), claimed(spec) as workspace, then_exported(spec):
         check_ledger(spec)
         source = load(spec, as_of, workspace)
-        if existing := find_release(spec, source, workspace):
+        if existing := find_release(spec, source, workspace, fresh):
             compare_with_live(spec, as_of, source, existing, accept_changes)
             was_live = promote(spec, as_of, existing)
             return announce(spec, existing, scores=None, was_live=was_live)
         with recorded(spec, as_of, source, workspace) as run:
             compared = compare_with_last(run, accept_changes)
             real, model = learn(run, hand_off)
-            output = sample(run, model)
-            validate_output(run, model, real.train, output)
-            scores = score(run, model, real, output)
             audit = audit_model(run, model) if spec.audit else None
-            evidence = Evidence(run, compared, model, scores, audit)
-            release_id = write_report(evidence, real.train, output)
-            approved = gate(evidence, output)
-            made = publish(approved, output, evidence, release_id)
+            series = recall_series(run, model, fresh)
+            evidence = draw(
+                run, model, real, series, partial(Evidence, run, compared, model, series, audit)
+            )
+            release_id = write_report(evidence, real.train)
+            approved = gate(evidence)
+            made = publish(approved, evidence, release_id)
         promote(spec, as_of, made)
-        return announce(spec, made, scores, was_live=False)
+        return announce(spec, made, evidence.scores, was_live=False)

@@ -10,7 +10,7 @@ from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.flows.learning import learn
 from prefect_synth.tasks.runtime.results import Sampled, Trained
 from prefect_synth.tasks.stages.claim import claimed
-from prefect_synth.tasks.stages.decide import split
+from prefect_synth.tasks.stages.decide import split_again
 from prefect_synth.tasks.stages.fetch_champion import Request, fetch_champion, recall_run
 from prefect_synth.tasks.stages.fit_privately import check_ledger
 from prefect_synth.tasks.stages.gate import gate_sample
@@ -57,7 +57,7 @@ def sample(
             validate_sample(run, model, source, output)
             scores = []
         else:
-            real = split(run, model.decisions)
+            real = split_again(run, model.decisions)
             validate_sample(run, model, real.train, output)
             scores = score_sample(run, model, request, real, output)
         approved = gate_sample(run, request, scores, output)

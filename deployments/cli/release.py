@@ -53,6 +53,9 @@ def release(
     accept_changes: Annotated[
         bool, Option("--accept-changes", help="Go on although the source's shape has changed.")
     ] = False,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Draw every row anew, and carry none of the live release's.")
+    ] = False,
     dask: Annotated[
         str | None, Option(metavar="ADDRESS", help="Sample on this Dask scheduler's workers.")
     ] = None,
@@ -73,10 +76,12 @@ def release(
         device=device,
         dask=dask,
     )
-    release_here(spec, as_of.date() if as_of else None, accept_changes)
+    release_here(spec, as_of.date() if as_of else None, accept_changes, fresh)
 
 
-def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool = False) -> None:
+def release_here(
+    spec: Spec, as_of: dt.date | None = None, accept_changes: bool = False, fresh: bool = False
+) -> None:
     from prefect_synth.deployments.servers.connection import prefect_api
     from prefect_synth.tasks.runtime.failures import plain_failures
 
@@ -89,7 +94,7 @@ def release_here(spec: Spec, as_of: dt.date | None = None, accept_changes: bool 
 
             show("start Prefect", 1)
             watcher.set(show)
-            published = flow(spec, as_of, accept_changes)
+            published = flow(spec, as_of, accept_changes, fresh=fresh)
     _print_outcome(published)
     _print_places(spec, published, page)
 

@@ -22,9 +22,10 @@ class ContentDigest:
                     running.update(part)
         return block
 
-    def hexdigest(self) -> str:
+    def hexdigest(self, purpose: str = "") -> str:
+        """The digest for one `purpose` cannot be worked out from that for another."""
         parts = (running.digest() for hashes in self._hashes for running in hashes)
-        return hashlib.sha256(self._fields.encode() + b"".join(parts)).hexdigest()
+        return hashlib.sha256((purpose + self._fields).encode() + b"".join(parts)).hexdigest()
 
 
 def _parts(values: pa.Array) -> list[pa.Buffer | bytes]:

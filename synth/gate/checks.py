@@ -27,6 +27,14 @@ _LINKS: dict[Kind, tuple[Question, float | None, str]] = {
 }
 """Each kind's question, its usual tolerance, and what its remedy says first."""
 ACROSS_ROWS = {Question.FAMILY_DETECTION, *(question for question, *_ in _LINKS.values())}
+OF_ADDED_ROWS = {
+    Question.ADDED_COPIES,
+    Question.ADDED_NEAR_COPIES,
+    Question.ADDED_MEMBERSHIP,
+    Question.NEWCOMERS,
+    Question.REPLAYED_VALUES,
+}
+"""In a release that carries rows, these read only the new ones."""
 
 
 def source_rows(count: int, terms: Terms) -> Check:
@@ -100,6 +108,11 @@ def _table_leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
         yield terms.at_most(Question.SINGLING_OUT, privacy.singling_out)
         for one in privacy.repeated_records:
             yield terms.at_most(Question.REPEATED_RECORDS, one.figure, one.columns)
+    if added := scores.difference:
+        yield terms.at_most(Question.ADDED_COPIES, added.copies)
+        yield terms.at_most(Question.ADDED_NEAR_COPIES, added.near_copies)
+        yield terms.at_most(Question.ADDED_MEMBERSHIP, added.membership)
+        yield terms.at_most(Question.NEWCOMERS, added.newcomers)
     for one in scores.copied_groups:
         yield terms.at_most(Question.COPIED_COLUMNS, one.figure, one.columns)
     for column in scores.columns:

@@ -125,6 +125,18 @@ class Question(StrEnum):
     FAMILY_BY_DENSITY = (
         "family membership by density", Topic.MEMBERSHIP, Key.ATTACK,
         "Can the quick test by density ratio tell whose family was in the data?", TRAIN_LESS)
+    ADDED_COPIES = (
+        "copies among the added rows", Topic.COPIES, Key.COPIES,
+        "Do the added rows copy anyone's?", TRAIN_LESS)
+    ADDED_NEAR_COPIES = (
+        "near copies among the added rows", Topic.COPIES, Key.NEAR_COPIES,
+        "Do the added rows nearly copy anyone's?", TRAIN_LESS)
+    ADDED_MEMBERSHIP = (
+        "membership by the added rows", Topic.MEMBERSHIP, Key.ATTACK,
+        "Can the added rows tell who was in the data?", TRAIN_LESS)
+    NEWCOMERS = (
+        "newcomers by the added rows", Topic.MEMBERSHIP, Key.ATTACK,
+        "Can the added rows tell who joined or changed since the last release?", TRAIN_LESS)
 
     SOURCE_ROWS = (
         "source rows", Topic.EVIDENCE, Key.MIN_ROWS, "Has the source too few rows to protect?",

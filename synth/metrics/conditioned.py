@@ -25,7 +25,7 @@ def under_conditions(whole: Scorecard, alike: Scorecard) -> Scorecard:
 
 def _against_everyone(alike: Privacy, whole: Privacy, rows: Rows) -> Privacy:
     """With the worse figure of each attack whose baseline, the holdout, is fair to any rows."""
-    copies = alike.unique_copies, _by_holdout_alone(whole.unique_copies, rows)
+    copies = alike.unique_copies, by_holdout_alone(whole.unique_copies, rows)
     worse: dict[str, object] = {"unique_copies": max(copies, key=attrgetter("excess"))}
     for attack in ("membership_distance", "membership_density"):
         both = getattr(alike, attack), getattr(whole, attack)
@@ -33,7 +33,7 @@ def _against_everyone(alike: Privacy, whole: Privacy, rows: Rows) -> Privacy:
     return alike.model_copy(update=worse)
 
 
-def _by_holdout_alone(copies: Figure, rows: Rows) -> Figure:
+def by_holdout_alone(copies: Figure, rows: Rows) -> Figure:
     """Without the bound from real twins, which holds only for rows drawn from the whole table."""
     most, ratio = min(rows.train, rows.synthetic), rows.train / rows.holdout
     bound = most_by_chance((copies.real or 0.0) * most / ratio, ratio, tests=2)

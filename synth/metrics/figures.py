@@ -227,6 +227,17 @@ class Privacy(Record):
     """The share of rows that repeat a record which one person repeats in the source."""
 
 
+class Difference(Record):
+    """The attacks on only the rows that a release adds to the one before."""
+
+    copies: Figure
+    near_copies: Figure
+    membership: Figure
+    """The AUC of the stronger attack."""
+    newcomers: Figure | None = None
+    """The same, among the people who joined or changed, if enough of them are held out."""
+
+
 class Rows(Record):
     train: int
     holdout: int

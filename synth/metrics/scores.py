@@ -10,6 +10,7 @@ from pydantic import Field
 from synth.metrics.figures import (
     ColumnScore,
     ContentScore,
+    Difference,
     Effects,
     Efficacy,
     Fidelity,
@@ -71,6 +72,9 @@ class Scorecard(Record):
     efficacy: Efficacy | None = None
     effects: Effects | None = None
     privacy: Privacy | None = None
+    difference: Difference | None = None
+    pooled: Privacy | None = None
+    """The attacks on these rows together with every earlier release's."""
     unscored: dict[str, str] = Field(default_factory=dict)
     basis: str | None = None
     """A digest of the roles and the protection. Only scores on the same basis can be compared."""
@@ -136,7 +140,7 @@ class Scorecard(Record):
             yield f"links/{_label(at, f'{link.table} {link.name}')}", link.figure
 
     def _figures(self) -> Iterator[tuple[str, Figure]]:
-        for part in ("fidelity", "likelihood", "efficacy", "privacy"):
+        for part in ("fidelity", "likelihood", "efficacy", "privacy", "difference", "pooled"):
             for name, figure in _figures_in(part, getattr(self, part)):
                 if self.efficacy and name == "efficacy/mean":
                     name = f"efficacy/{self.efficacy.metric}"

@@ -85,6 +85,17 @@ class Manifest(Document):
     """A database's. `rows` is then that of all its tables, and `schema` the root's."""
     privacy: Claim | None = None
     """The guarantee of a release that was made with epsilon."""
+    previous: ReleaseId | None = None
+    """The release whose rows this one carries. One that was drawn anew has none."""
+    changes: list[DataFile] | None = None
+    """The files of the rows in which it differs from that one. `files` has only its own rows."""
+
+    @property
+    def all_files(self) -> list[DataFile]:
+        return [*self.files, *(self.changes or [])]
+
+    def changed_rows(self, kind: Literal["added", "removed"]) -> int:
+        return sum(f.rows for f in self.changes or [] if f.path.endswith(f"/{kind}.parquet"))
 
     @property
     def has_older_protection(self) -> bool:

@@ -50,12 +50,15 @@ class ReleaseFolder:
 
     def damage(self, release: Manifest) -> list[str]:
         """Each way in which the stored files differ from the manifest. It reads every byte."""
-        folder, listed = self.location / release.release_id, {f.path: f for f in release.files}
+        folder = self.location / release.release_id
+        listed = {file.path: file for file in release.all_files}
         found = {path.removeprefix(f"{folder.path}/") for path in folder.files.find(folder.path)}
         missing = sorted({*listed, "card.html"} - found)
         changed = [p for p in listed if p in found and (folder / p).sha256() != listed[p].sha256]
         # Readers of the folder would take these for rows; they skip the hidden ones.
-        added = sorted(p for p in found - {*listed} if re.fullmatch(r"data(/[^._/][^/]*)+", p))
+        added = sorted(
+            filter(re.compile(r"(data|changes)(/[^._/][^/]*)+").fullmatch, found - {*listed})
+        )
         return [
             *(f"{path} is missing" for path in missing),
             *(f"{path} has changed" for path in changed),
@@ -90,12 +93,15 @@ class ReleaseFolder:
             yield
 
     def add(self, approved: "Approved", release: Manifest, data: Location, card: str) -> None:
-        """Copy from `data` the files that `release` lists, which must be the approved ones."""
-        approved.check(release.files)
+        """Copy the files that `release` lists, which must be the approved ones: its rows from
+        `data`, and its changes from the folder `changes` beside that."""
+        approved.check(release.all_files)
         with self._drafting(self.location / release.release_id) as draft:
             try:
                 for file in release.files:
                     _copy(data / file.path.removeprefix("data/"), draft / file.path, file)
+                for file in release.changes or []:
+                    _copy(data.parent / file.path, draft / file.path, file)
                 (draft / "card.html").write(card)
                 self.check_lock()
                 release.write(draft / "manifest.json")

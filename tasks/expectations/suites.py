@@ -93,8 +93,10 @@ def likeness_suite(
     decisions: Decisions,
     unbounded: Set[str] = frozenset(),
     stand_ins: Mapping[str, Sequence[str]] | None = None,
+    carried: Source | None = None,
 ) -> Iterator[Planned]:
-    """The real rows' nulls, categories and ranges, and none of their keys."""
+    """The real rows' nulls, categories and ranges, and none of their keys. A key of the `carried`
+    rows may have become real since: retiring it would tell that it has."""
     train, whole = decisions.typed(train), typed_source(source, decisions.forms)
     thresholds = decisions.thresholds(train)
     for treatment in decisions.released:
@@ -107,7 +109,10 @@ def likeness_suite(
             (stand_ins or {}).get(name, []),
         )
         if treatment.role == Role.KEY:
-            yield holds(f"{name!r} holds no real key", partial(_is_in, name, whole), [name])
+            issued = carried and typed_source(carried, decisions.forms)
+            yield holds(
+                f"{name!r} holds no real key", partial(_is_real, name, whole, issued), [name]
+            )
 
 
 def row_count(rows: int) -> Planned:
@@ -144,6 +149,11 @@ def _of_column(
 
 def _is_filled(name: str, table: pa.Table) -> np.ndarray:
     return ~is_empty(table[name])
+
+
+def _is_real(name: str, source: Source, issued: Source | None, table: pa.Table) -> np.ndarray:
+    is_real = _is_in(name, source, table)
+    return is_real & ~_is_in(name, issued, table) if issued else is_real
 
 
 def _is_in(name: str, source: Source, table: pa.Table) -> np.ndarray:

@@ -17,6 +17,8 @@ _CIRCUMSTANCES |= {"table", "query", "password_block", "csv"}
 _AFTER_TRAINING = {"rows", "gate", "audit", "expectations"}
 # Or a change of the budget would itself cost a fit.
 _LIFETIME = {"protection": {"lifetime_epsilon", "lifetime_delta"}}
+# A carried row that today's rules forbid is retired, and the others stay.
+_OF_EACH_ROW = {"rules": True, "target": True, "tables": {"__all__": {"rules"}}}
 
 
 def release_key(spec: Spec, content: str) -> str:
@@ -29,11 +31,26 @@ def training_key(spec: Spec, content: str) -> str:
     return _digest(spec, keys, content + version("prefect-synth"))[:32]
 
 
+def basis_digests(spec: Spec) -> dict[str, str]:
+    """By key, what must stay the same for a release to carry the rows of the one before."""
+    keys, left_out = (
+        set(Spec.model_fields) - _CIRCUMSTANCES - _AFTER_TRAINING,
+        _OF_EACH_ROW | _LIFETIME,
+    )
+    chosen = spec.model_dump(mode="json", include=keys, exclude=left_out, exclude_defaults=True)
+    return {key: _sha256(value)[:16] for key, value in chosen.items()}
+
+
+def holdout_secret(seed: int, source_secret: str) -> str:
+    """Made from a table's first source, and then kept. So a first release can be reproduced."""
+    return _sha256([seed, source_secret])
+
+
 def private_seed(seed: int, content: str) -> int:
     """A seed that only someone who has the source can work out.
 
-    Most runs keep seed 0. A reader who could replay the draws behind the published rows would
-    know who was in the holdout, and could solve for the model's bin edges.
+    Most runs keep seed 0. A reader who could replay the draws behind the published rows could
+    solve for the model's bin edges.
     """
     return derive_seed(seed, content)
 
@@ -44,5 +61,8 @@ def _digest(spec: Spec, keys: Set[str], content: str) -> str:
         mode="json", include=set(keys), exclude=_LIFETIME, exclude_defaults=True
     )
     # What was made under weaker protection is made again, though nothing else has changed.
-    identity = [content, chosen, PROTECTION_VERSION]
-    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+    return _sha256([content, chosen, PROTECTION_VERSION])
+
+
+def _sha256(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

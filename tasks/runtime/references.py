@@ -7,7 +7,7 @@ from typing import Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from synth.dataset.folding import ROWS
 from synth.dataset.subset import bounded_subset, is_bounded
@@ -81,6 +81,9 @@ class TableRef(Reference):
     def read_all(self) -> Tables:
         return {name: table.read() for name, table in self.tables().items()}
 
+    def blocks(self) -> dict[str, Iterable[pa.Table]]:
+        return {name: own.open().blocks() for name, own in self.tables().items() if own.rows}
+
 
 def write_part(
     blocks: Iterable[pa.Table], schema: pa.Schema, folder: Location, path: str
@@ -114,6 +117,8 @@ class Snapshot(BoundedRef):
 
     content: str
     """A digest of the cells, which is the same however the source's files were written."""
+    secret: str = Field(repr=False)
+    """Another such digest. It is never logged, so only someone who has the source knows it."""
     version: int | None = None
     """The source's own number for this version, where it has one."""
     is_related: bool = False

@@ -2,6 +2,7 @@
 
 rows/FLOW_RUN/     the snapshot, the splits and the unpublished rows; deleted when the run ends
 training/KEY/      the transformer, the checkpoint and the model; kept until the key changes
+series/            the holdout's key, and what each release leaves for the next; kept for good
 """
 
 from typing import Any

@@ -3,9 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from prefect_synth.tasks.runtime.references import Tables, part_path
+import pyarrow as pa
+
+from prefect_synth.tasks.runtime.references import TableRef, Tables, part_path, write_part
 from synth.dataset.writing import write_tables
+from synth.parsing.schema import synthetic_schema
 from synth.release.manifest import DataFile
+from synth.spec.whole import Spec
 from synth.storage.location import Location
 from synth.synthesizer.engine import Engine
 
@@ -47,3 +51,17 @@ def write_shard(
         else:
             files[name].remove()
     return kept
+
+
+def write_release(tables: Mapping[str, pa.Table], spec: Spec, folder: Location) -> TableRef:
+    """Rows that are in memory, in place of whatever the folder held."""
+    folder.remove()
+    files, size = [], spec.shard_rows
+    for name, table in tables.items():
+        for number, start in enumerate(range(0, max(len(table), 1), size)):
+            path, schema = (
+                part_path(name, bool(spec.tables), number),
+                synthetic_schema(table.schema),
+            )
+            files.append(write_part([table.slice(start, size)], schema, folder, path))
+    return TableRef(location=str(folder), files=files)

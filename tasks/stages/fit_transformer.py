@@ -10,7 +10,7 @@ from synth.synthesizer.engine import Engine
 
 @stage("fit the transformer")
 def fit_transformer(run: Run, decisions: DatasetDecisions, rows: TableRef) -> TrainingJob:
-    spec, folder = run.spec, run.training_folder()
+    spec, folder = run.spec, run.training_folder(run.key.sides(decisions))
     if not (transformer := ModelRef.find(folder / "transformer")):
         whole = {name: table.open() for name, table in run.source.tables().items()}
         engine = Engine(spec.overridden(device="cpu"))

@@ -7,8 +7,10 @@ from typing import Any
 
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.stages.carry import Draft
 from prefect_synth.tasks.stages.compare import SourceReport
 from prefect_synth.tasks.stages.fetch_champion import Request
+from prefect_synth.tasks.stages.recall_series import Series
 from prefect_synth.tasks.stages.run import Model, Run
 from prefect_synth.tasks.tracking.record import REPORT, VERDICT
 from synth.errors import GateRefusedError
@@ -26,8 +28,10 @@ class Evidence:
     run: Run
     source: SourceReport
     model: Model
-    scores: Scorecard
+    series: Series
     audit: Audit | None
+    draft: Draft
+    scores: Scorecard
 
     def verdict(self) -> Verdict:
         return judge(self.scores, **self.terms())
@@ -42,10 +46,10 @@ class Evidence:
 
 
 @stage("apply the gate")
-def gate(evidence: Evidence, output: TableRef) -> Approved:
+def gate(evidence: Evidence) -> Approved:
     run = evidence.run
     _enforce(run, evidence.verdict(), VERDICT, f"The report: {run.record.address(REPORT)}")
-    return approve(evidence.scores, files=output.files, **evidence.terms())
+    return approve(evidence.scores, files=evidence.draft.files, **evidence.terms())
 
 
 @stage("apply the gate to the sample")

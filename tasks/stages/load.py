@@ -28,11 +28,11 @@ _SCHEMA = "schema.json"
 def load(spec: Spec, as_of: dt.date, workspace: Workspace) -> Snapshot:
     """Every later stage reads this copy, so the source is free to change from here on."""
     sources, folder = open_tables(spec, as_of, source_password(spec)), workspace.rows / "source"
-    files, digests = [], {}
+    files, digests, secrets = [], {}, {}
     for name, source in sources.items():
         digest, path = ContentDigest(source.schema), part_path(name, bool(spec.tables))
         files.append(write_part(map(digest.update, source.blocks()), source.schema, folder, path))
-        digests[name] = digest.hexdigest()
+        digests[name], secrets[name] = digest.hexdigest(), digest.hexdigest("secret")
     whole = TableRef(location=str(folder), files=files)
     content = _joined(digests) if spec.tables else digests[ROWS]
     if declared := declared_schema(sources):
@@ -45,6 +45,7 @@ def load(spec: Spec, as_of: dt.date, workspace: Workspace) -> Snapshot:
     return Snapshot(
         **dict(bounded(whole, related, seed, spec.protection.min_rows)),
         content=content,
+        secret=_joined(secrets),
         # The manifest shows it, and one more person can be one more version.
         version=None if spec.tables or spec.protection.epsilon else sources[ROWS].version,
         is_related=related,

@@ -28,9 +28,13 @@ _OUTCOMES = {SourceInvalidError: "source invalid", GateRefusedError: "refused"}
 
 
 @stage("look for the same release")
-def find_release(spec: Spec, source: Snapshot, workspace: Workspace) -> Manifest | None:
+def find_release(
+    spec: Spec, source: Snapshot, workspace: Workspace, fresh: bool
+) -> Manifest | None:
     """The release of this content, spec and seed, if there is one and it is whole."""
     _close_abandoned(spec, workspace)
+    if fresh:
+        return None
     same = f"tags.release_key = '{release_key(spec, source.content)}'"
     runs = client().search_runs([experiment_id(spec.name)], same, ViewType.ALL)
     run_ids = {run.info.run_id for run in runs}

@@ -13,10 +13,12 @@ from prefect_synth.tasks.stages.run import Run
 from prefect_synth.tasks.tracking.champion import set_champion
 from prefect_synth.tasks.tracking.record import Record, client
 from synth.dataset.folding import ROWS
-from synth.gate import Approved
+from synth.errors import SynthError
+from synth.gate import Approved, Verdict
 from synth.inference.decisions import PROTECTION_VERSION
 from synth.release.manifest import Column, Manifest, Table
 from synth.release.reports.card import render_card
+from synth.release.series.state import Findings, State
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
@@ -25,20 +27,57 @@ log = logging.getLogger("synth.release")
 
 
 @stage("publish the release")
-def publish(approved: Approved, output: TableRef, evidence: Evidence, release_id: str) -> Manifest:
+def publish(approved: Approved, evidence: Evidence, release_id: str) -> Manifest:
     model, folder = evidence.model, evidence.run.store
     with folder.changing():
         for release in folder.releases():
             if release.mlflow_run_id == evidence.run.record.run_id:  # A first try got this far.
                 return release
+        release, verdict = _manifest(evidence, release_id), approved.verdict
+        if (carried := evidence.draft.carried) and folder.live() != carried.previous.release:
+            raise SynthError(
+                f"{release.previous}, which these rows continue, was rolled back. Run again."
+            )
         keep_origin(evidence.run, release_id)
-        release, verdict = _manifest(output, evidence, release_id), approved.verdict
-        relations = model.engine.relations
+        found = _findings(evidence, verdict, release_id)
+        _keep_state(evidence, release_id, found)
+        shown = found.verdict.model_copy(update={"loosened": verdict.loosened})
         card = render_card(
-            release, model.decisions, evidence.scores, verdict, relations, model.charges
+            release,
+            model.decisions,
+            found.scores,
+            shown,
+            found.relations,
+            model.charges,
+            found.release_id,
         )
-        folder.add(approved, release, Location(output.location), card)
+        folder.add(approved, release, Location(evidence.draft.rows.location), card)
     return release
+
+
+def _findings(evidence: Evidence, verdict: Verdict, release_id: str) -> Findings:
+    if (carried := evidence.draft.carried) and carried.is_waiting:
+        return carried.previous.state.findings
+    scores, relations = evidence.scores, evidence.model.engine.relations
+    return Findings(release_id=release_id, scores=scores, verdict=verdict, relations=relations)
+
+
+def _keep_state(evidence: Evidence, release_id: str, findings: Findings) -> None:
+    """Before the release exists, so that no kill leaves one without it. While growth waits, the
+    state stays as it was, and those who join and leave add up."""
+    run, series, carried = evidence.run, evidence.series, evidence.draft.carried
+    if carried and carried.is_waiting:
+        run.series.keep_state(release_id, carried.previous.state, carried.previous.census)
+    elif series.basis and series.census:
+        state = State(
+            basis=series.basis,
+            rows=run.spec.rows,
+            source_rows={name: table.rows for name, table in run.source.tables().items()},
+            cells=series.census.cells,
+            sketch=series.census.sketch,
+            findings=findings,
+        )
+        run.series.keep_state(release_id, state, series.census)
 
 
 @stage("move latest and champion")
@@ -73,8 +112,9 @@ def publish_sample(approved: Approved, output: TableRef, run: Run) -> Sampled:
     )
 
 
-def _manifest(output: TableRef, evidence: Evidence, release_id: str) -> Manifest:
+def _manifest(evidence: Evidence, release_id: str) -> Manifest:
     run, spec = evidence.run, evidence.run.spec
+    output, carried = evidence.draft.rows, evidence.draft.carried
     tables = {name: _described(own, name in spec.public) for name, own in output.tables().items()}
     return Manifest(
         name=spec.name,
@@ -92,6 +132,8 @@ def _manifest(output: TableRef, evidence: Evidence, release_id: str) -> Manifest
         tables=tables if spec.tables else None,
         source_version=run.source.version,
         privacy=evidence.model.claim,
+        previous=carried.previous.release.release_id if carried else None,
+        changes=carried.files if carried else None,
     )
 
 

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from prefect_synth.tasks.runtime.identity import private_seed, training_key
+from prefect_synth.tasks.runtime.identity import holdout_secret, private_seed, training_key
 from prefect_synth.tasks.runtime.journal import Journal
 from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot, TableRef, bounded
 from prefect_synth.tasks.runtime.workspace import Workspace
 from prefect_synth.tasks.tracking.record import Record
 from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Charge, Claim
+from synth.release.series.folder import SeriesFolder
+from synth.release.series.holdout import HoldoutKey
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
@@ -33,11 +35,22 @@ class Run:
         return ReleaseFolder(self.spec.out, self.spec.name)
 
     @property
+    def key(self) -> HoldoutKey:
+        """The stored one, or else a new one, for the split to store."""
+        secret = holdout_secret(self.spec.seed, self.source.secret)
+        return self.series.key() or HoldoutKey(secret=secret)
+
+    @property
     def private_seed(self) -> int:
         return private_seed(self.spec.seed, self.source.content)
 
-    def training_folder(self) -> Location:
-        return self.workspace.training(training_key(self.spec, self.source.content))
+    @property
+    def series(self) -> SeriesFolder:
+        return SeriesFolder(Location(self.workspace.folder) / "series")
+
+    def training_folder(self, sides: str = "") -> Location:
+        """`sides` tells one holdout of the same source from another."""
+        return self.workspace.training(training_key(self.spec, self.source.content + sides))
 
     def source_roots(self, decisions: DatasetDecisions) -> int:
         """How many rows, people or families the source has. The decisions saw only its subset."""
@@ -45,6 +58,11 @@ class Run:
 
     def bounded(self, whole: TableRef) -> BoundedRef:
         return bounded(whole, self.source.is_related, self.spec.seed, self.spec.protection.min_rows)
+
+    def bounded_whole(self, whole: TableRef) -> BoundedRef:
+        """For related tables whose files are not cut between families."""
+        is_related = self.source.is_related
+        return BoundedRef(**dict(whole), subset=whole) if is_related else self.bounded(whole)
 
 
 class Split(NamedTuple):

@@ -1,5 +1,6 @@
 """Draw rows and stream them to Parquet, in the run's private folder."""
 
+import logging
 import math
 from typing import Any
 
@@ -12,26 +13,32 @@ from prefect_synth.tasks.runtime.job import device_here
 from prefect_synth.tasks.runtime.progress import Meter
 from prefect_synth.tasks.runtime.references import BoundedRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.runtime.writing import write_shard
+from prefect_synth.tasks.runtime.writing import write_release, write_shard
+from prefect_synth.tasks.stages.carry import Draft
 from prefect_synth.tasks.stages.fetch_champion import Request
+from prefect_synth.tasks.stages.recall_series import Series
 from prefect_synth.tasks.stages.run import Model, Run
 from prefect_synth.tasks.stages.sample_shard import Sampling, sample_shard
+from synth.release.continuity import MAX_CELLS, CannotContinue, with_unissued_keys
 from synth.seeds import derive_seed
+from synth.storage.location import Location
 
+log = logging.getLogger("synth.release")
 SAMPLE = "sample rows"
 
 
 @stage(SAMPLE)
-def sample(run: Run, model: Model) -> BoundedRef:
-    """A release's rows, one file a shard."""
-    spec, roots = run.spec, model.roots_to_draw(run)
+def sample(run: Run, model: Model, series: Series) -> Draft:
+    """A release's rows, all drawn anew, one file a shard."""
+    spec, roots, folder = run.spec, model.roots_to_draw(run), run.workspace.rows / "output"
+    folder.remove()
     job = Sampling(
         model=model.folder,
         device=device_here(spec),
         roots=roots,
-        seed=derive_seed(spec.seed, model.folder.sha256) if model.claim else run.private_seed,
+        seed=series.seed,
         shards=min(roots, math.ceil(roots * model.engine.rows_per_root / spec.shard_rows)),
-        folder=str(run.workspace.rows / "output"),
+        folder=str(folder),
     )
     meter, files = Meter(SAMPLE), []
     with dask_runner(spec.dask) if spec.dask else ThreadPoolTaskRunner(max_workers=1) as runner:
@@ -39,7 +46,22 @@ def sample(run: Run, model: Model) -> BoundedRef:
         for done, shard in enumerate(runner.map(sample_shard, given), 1):  # type: ignore[arg-type]
             files += shard.result()
             meter.show(done / job.shards)
-    return run.bounded(TableRef(location=job.folder, files=files))
+    rows = TableRef(location=job.folder, files=files)
+    return Draft(run.bounded(rows) if model.claim else _with_new_keys(run, model, rows, series))
+
+
+def _with_new_keys(run: Run, model: Model, rows: TableRef, series: Series) -> BoundedRef:
+    """No key of an earlier release comes back as another row's, if the rows fit in memory."""
+    issued, schemas = run.series.pool().keys, model.engine.schemas
+    cells = sum(table.rows * len(schemas[name]) for name, table in rows.tables().items())
+    if cells > MAX_CELLS or not any(map(len, issued.values())):
+        return run.bounded(rows)
+    try:
+        tables = with_unissued_keys(model.engine, rows.read_all(), issued, series.seed)
+    except CannotContinue as error:
+        log.warning("Keys of earlier releases are used again, since %s.", error)
+        return run.bounded(rows)
+    return run.bounded_whole(write_release(tables, run.spec, Location(rows.location)))
 
 
 @stage(SAMPLE)

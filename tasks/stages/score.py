@@ -2,25 +2,39 @@
 
 from prefect_synth.tasks.runtime.job import device_here
 from prefect_synth.tasks.runtime.progress import Meter
-from prefect_synth.tasks.runtime.references import BoundedRef
 from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.stages.carry import Draft
 from prefect_synth.tasks.stages.run import Model, Run, Split
 from prefect_synth.tasks.tracking.record import SCORECARD
+from synth.dataset.keys import Tables
 from synth.metrics.scorecard import Scorecard, score_dataset
+from synth.metrics.series import with_difference, with_pooled
 from synth.release.audit import Audit, audit
+from synth.release.series.census import Turnover
 
 AUDIT = "audit the model"
 
 
 @stage("score the rows")
-def score(run: Run, model: Model, real: Split, output: BoundedRef) -> Scorecard:
-    train, holdout, rows = (side.subset.read_all() for side in (*real, output))
-    scores = score_dataset(
-        train, holdout, rows, model.decisions, target=run.spec.target, seed=run.spec.seed
-    )
+def score(run: Run, model: Model, real: Split, draft: Draft) -> Scorecard:
+    train, holdout, rows = (side.subset.read_all() for side in (*real, draft.rows))
+    decisions, seed = model.decisions, run.spec.seed
+    scores = score_dataset(train, holdout, rows, decisions, target=run.spec.target, seed=seed)
+    if carried := draft.carried:
+        tables = carried.added.read_all(), carried.previous.rows.read_all()
+        newcomers = _newcomers(run, model, carried.previous.turnover)
+        scores = with_difference(scores, (train, holdout), newcomers, *tables, decisions, seed)
+    if not model.claim and (pool := run.series.pool()).releases:
+        pooled = pool.with_rows(draft.rows.blocks(), model.engine.schemas).rows
+        scores = with_pooled(scores, (train, holdout), pooled, decisions, seed)
     run.record.log_metrics(scores.metrics())
     run.record.log_text(SCORECARD, scores.model_dump_json(indent=2))
     return scores
+
+
+def _newcomers(run: Run, model: Model, turnover: Turnover) -> tuple[Tables, Tables]:
+    source, share = run.source.subset.read_all(), run.spec.holdout
+    return run.key.split(source, model.decisions, share, among=turnover.newcomers)[1:]
 
 
 @stage(AUDIT)

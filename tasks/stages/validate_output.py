@@ -17,6 +17,7 @@ from prefect_synth.tasks.expectations.suites import (
 from prefect_synth.tasks.runtime.failures import listed
 from prefect_synth.tasks.runtime.references import BoundedRef, TableRef
 from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.stages.carry import Carried, Draft
 from prefect_synth.tasks.stages.run import Model, Run
 from prefect_synth.tasks.stages.validate_source import failures_of
 from synth.constraints.declared.kinds import Declared
@@ -29,20 +30,30 @@ from synth.spec.whole import Spec
 
 
 @stage("validate the output")
-def validate_output(run: Run, model: Model, train: BoundedRef, output: TableRef) -> None:
-    own = {name: own_expectations(run.spec, "output", name) for name in output.tables()}
-    _validate(run, "output", model, train, output, own)
+def validate_output(run: Run, model: Model, train: BoundedRef, draft: Draft) -> None:
+    own = {name: own_expectations(run.spec, "output", name) for name in draft.rows.tables()}
+    _validate(run, "output", model, train, draft, own)
+
+
+@stage("validate the carried rows")
+def validate_carried(run: Run, model: Model, train: BoundedRef, draft: Draft) -> Verdict | None:
+    """The refusal, if there is one: other rows may yet pass."""
+    try:
+        validate_output.fn(run, model, train, draft)
+    except GateRefusedError as refusal:
+        return refusal.verdict
+    return None
 
 
 @stage("validate the sample")
-def validate_sample(run: Run, model: Model, train: BoundedRef, output: TableRef) -> None:
+def validate_sample(run: Run, model: Model, train: BoundedRef, output: BoundedRef) -> None:
     """Its size and its conditions are the caller's, so it is held only to what each row keeps."""
     own = {}
     for name, table in output.tables().items():
         planned = own_expectations(run.spec, "output", name)
         build(planned, table.arrow_schema().names)  # A typo must not pass for one that is left out.
         own[name] = list(filter(holds_row_by_row, planned))
-    _validate(run, f"sample-{run.workspace.run_id}", model, train, output, own)
+    _validate(run, f"sample-{run.workspace.run_id}", model, train, Draft(output), own)
 
 
 def _validate(
@@ -50,10 +61,11 @@ def _validate(
     side: str,
     model: Model,
     train: BoundedRef,
-    output: TableRef,
+    draft: Draft,
     own: Mapping[str, Sequence[Planned]],
 ) -> None:
-    spec, written, real = run.spec, output.tables(), train.subset.tables()
+    spec, output, real = run.spec, draft.rows, train.subset.tables()
+    written = output.tables()
     decided = {name: model.decisions.of_source(name) for name in model.decisions.private}
     failures = []
     for name, table in written.items():
@@ -66,14 +78,17 @@ def _validate(
         raise _refusal(failures, len(written), spec)
     keys = key_suites(spec, output, max_orphans=0)
     suites = {
-        name: [*_suite(run, model, name, real[name]), *own[name], *keys[name]] for name in written
+        name: [*_suite(run, model, name, real[name], draft.carried), *own[name], *keys[name]]
+        for name in written
     }
     failures, pages = failures_of(run, side, output, suites, decided)
     if failures:
         raise _refusal(failures, sum(map(len, suites.values())), spec, pages)
 
 
-def _suite(run: Run, model: Model, name: str, train: TableRef) -> Iterator[Planned]:
+def _suite(
+    run: Run, model: Model, name: str, train: TableRef, carried: Carried | None
+) -> Iterator[Planned]:
     spec, source = run.spec, run.source.tables()[name]
     declared = model.engine.decisions.declared.get(name, Declared())
     yield from declared_suite(declared)
@@ -81,12 +96,16 @@ def _suite(run: Run, model: Model, name: str, train: TableRef) -> Iterator[Plann
         yield row_count(source.rows)
         return
     real, decisions = train.read(), model.decisions.of_source(name)
+    before = carried.previous.rows.tables()[name] if carried else None
     if name == (spec.root or ROWS) and not spec.history:
-        yield row_count(model.roots_to_draw(run))
+        is_waiting = carried and carried.is_waiting
+        yield row_count(before.rows if before and is_waiting else model.roots_to_draw(run))
     yield from output_suite(spec, name, real, decisions)
     if not model.claim:  # Noise may rightly leave the real rows' categories, ranges and nulls.
+        derived = model.engine.derived_columns(name)
+        issued = before.open() if before and before.rows else None
         yield from likeness_suite(
-            real, source.open(), decisions, model.engine.derived_columns(name), declared.stand_ins
+            real, source.open(), decisions, derived, declared.stand_ins, issued
         )
 
 

@@ -10,18 +10,21 @@ from prefect.runtime import flow_run
 from prefect_synth.tasks.runtime.page import artifact_key, markdown_text, show_link
 from prefect_synth.tasks.runtime.references import BoundedRef
 from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.stages.carry import Draft
 from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.tracking.record import REPORT
 from synth.gate import Verdict
 from synth.release.manifest import new_release_id
-from synth.release.reports.internal import RunFacts, render_report
+from synth.release.reports.internal import RowCounts, RunFacts, render_report
 from synth.spec.reading import dump_spec
+
+MAX_PLOTTED = 30
 
 
 @stage("write the report")
-def write_report(evidence: Evidence, train: BoundedRef, output: BoundedRef) -> str:
+def write_report(evidence: Evidence, train: BoundedRef) -> str:
     """Returns the id that the report gives the release, for publishing to use."""
-    run, verdict = evidence.run, evidence.verdict()
+    run, output, verdict = evidence.run, evidence.draft.rows, evidence.verdict()
     release_id = new_release_id(dt.datetime.now(dt.UTC))
     facts, rows = _facts(evidence, release_id), (train.subset.read_all(), output.subset.read_all())
     report = render_report(facts, evidence.model.decisions, evidence.scores, verdict, *rows)
@@ -48,12 +51,21 @@ def _facts(evidence: Evidence, release_id: str) -> RunFacts:
         last_release_id=source.last_release_id,
         last_headline=source.last_scores.headline() if source.last_scores else (),
         release_id=release_id,
+        carried=_carried(evidence.draft),
+        pooled_releases=0 if model.claim else len(run.series.pool().releases) + 1,
+        earlier_scores=run.record.published_before(MAX_PLOTTED),
         run_id=run.record.run_id,
         flow_run=flow_run.name,
         model_audit=audit.model.figure() if audit and audit.model else None,
         claim=model.claim,
         charges=model.charges,
     )
+
+
+def _carried(draft: Draft) -> RowCounts | None:
+    if not (carried := draft.carried):
+        return None
+    return RowCounts(draft.rows.rows - carried.added.rows, carried.added.rows, carried.removed.rows)
 
 
 def _summary(evidence: Evidence, verdict: Verdict, device: str) -> str:

@@ -17,6 +17,7 @@ from pydantic import BaseModel, ConfigDict
 from prefect_synth.tasks.runtime.home import embedded_mlflow, home
 from synth.errors import InputError
 from synth.gate import Verdict
+from synth.metrics.scores import Scorecard, read_scorecard
 
 REPORT, SCORECARD, VERDICT = "report.html", "scorecard.json", "verdict.json"
 MODEL_REPORT, SPEC = "model_report.json", "spec.yaml"
@@ -121,6 +122,19 @@ class Record(BaseModel):
 
     def source_digest(self) -> str:
         return str(client().get_run(self.run_id).data.tags["source_digest"])
+
+    def param(self, name: str) -> str | None:
+        return client().get_run(self.run_id).data.params.get(name)
+
+    def published_before(self, most: int) -> list[tuple[str, Scorecard]]:
+        """The date and the scores of the last releases in this run's store, the oldest first."""
+        store = client()
+        own = store.get_run(self.run_id)
+        alike = f"tags.workspace = '{own.data.tags['workspace']}' AND tags.outcome = 'published'"
+        runs = store.search_runs([own.info.experiment_id], alike, max_results=most)
+        texts = [(run, Record(run_id=run.info.run_id).read_text(SCORECARD)) for run in runs[::-1]]
+        cards = [(run.data.params["as_of"], read_scorecard(text or "")) for run, text in texts]
+        return [(as_of, card) for as_of, card in cards if card]
 
     def verdict(self) -> Verdict:
         """A published release passed, even if someone has since deleted the details."""

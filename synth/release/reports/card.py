@@ -32,9 +32,10 @@ def render_card(
     verdict: Verdict,
     relations: Sequence[str],
     charges: Sequence[Charge] = (),
+    scored_in: str | None = None,
 ) -> str:
     """Under epsilon, `decisions` are the private model's own. The scores and the checks read real
-    rows, so the template is then never handed them."""
+    rows, so the template is then never handed them. `scored_in` is the release that they are of."""
     assert release.privacy or not decisions.spec.protection.epsilon
     schemas = {name: table.columns for name, table in (release.tables or {}).items()}
     return render(
@@ -47,6 +48,7 @@ def render_card(
             for name, columns in (schemas or {ROWS: release.columns}).items()
         },
         relations=relations,
+        scored_in=scored_in if scored_in != release.release_id else None,
         loosened=verdict.loosened,
         budget=release.privacy and spending(release.privacy, decisions, charges),
         found=None if release.privacy else _findings(decisions, scores, verdict),

@@ -1,4 +1,4 @@
-"""Lines in a square: the training losses, and a few synthetic histories."""
+"""Lines in a square: the training losses, the scores over time, and a few synthetic histories."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +8,7 @@ import numpy as np
 
 from synth.dataset.tables import Dataset
 from synth.fitting.decisions import DatasetDecisions
+from synth.metrics.scores import Scorecard
 from synth.parsing import arrow
 from synth.release.reports.axes import as_floats
 from synth.spec.columns import Role
@@ -38,6 +39,29 @@ def curves(losses: Losses) -> Iterator[Curve]:
             steps, values = np.array(points).T
             ends = f"{values.min():.4g} to {values.max():.4g}", f"step {steps.max():,.0f}"
             yield Curve(name, f"ends at {values[-1]:.4g}", _points(steps, values), *ends)
+
+
+def trends(releases: Sequence[tuple[str, Scorecard]]) -> Iterator[Curve]:
+    """Each of the last release's headline scores, through the releases that have it."""
+    scores = [_plotted(card) for _, card in releases]
+    for name in scores[-1]:
+        places = [at for at, own in enumerate(scores) if name in own]
+        if len(places) > 1:
+            values = np.array([scores[at][name] for at in places])
+            note = f"{values.min():z.3f} to {values.max():z.3f}, now {values[-1]:z.3f}"
+            dates = releases[places[0]][0], releases[-1][0]
+            yield Curve(name, note, _points(np.array(places), values.round(3)), *dates)
+
+
+def _plotted(scores: Scorecard) -> dict[str, float]:
+    found = {score.name: score.value for score in scores.headline() if score.value is not None}
+    attacks = [
+        attack.auc.value
+        for card in scores.by_table.values()
+        if card.pooled
+        for attack in (card.pooled.membership_distance, card.pooled.membership_density)
+    ]
+    return found | ({"Membership AUC, all releases pooled": max(attacks)} if attacks else {})
 
 
 def histories(synthetic: Dataset, decisions: DatasetDecisions) -> Iterator[Curve]:

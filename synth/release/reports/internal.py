@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from synth.dataset.keys import Tables
 from synth.fitting.decisions import DatasetDecisions, own_columns
@@ -13,13 +14,19 @@ from synth.metrics.figures import Figure, Score
 from synth.metrics.scores import Scorecard
 from synth.privacy.spending import Charge, Claim
 from synth.release.reports.answers import answers
-from synth.release.reports.curves import Losses, curves, histories
+from synth.release.reports.curves import Losses, curves, histories, trends
 from synth.release.reports.guarantee import spending
 from synth.release.reports.pages import render
 from synth.release.reports.questions import explained
 from synth.release.reports.schema_map import schema_map
 from synth.release.reports.table_part import table_part
 from synth.spec.whole import Spec
+
+
+class RowCounts(NamedTuple):
+    kept: int
+    added: int
+    removed: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +43,11 @@ class RunFacts:
     drift: Mapping[str, float] = field(default_factory=dict)
     last_release_id: str | None = None
     last_headline: Sequence[Score] = ()
+    carried: RowCounts | None = None
+    pooled_releases: int = 0
+    """How many releases the scores' `pooled` rows are of, with this one."""
+    earlier_scores: Sequence[tuple[str, Scorecard]] = ()
+    """The date and the scores of the last releases, the oldest first."""
     release_id: str | None = None
     """The id under which the rows are published, if they pass."""
     run_id: str | None = None
@@ -88,6 +100,7 @@ def render_report(
         map=schema_map(decisions.graph),
         histories=list(histories(made, decisions)),
         curves=curves(facts.losses if facts else ()),
+        trends=list(trends([*facts.earlier_scores, (str(facts.as_of), scores)])) if facts else [],
         last={score.name: score.value for score in facts.last_headline} if facts else {},
     )
 

@@ -48,6 +48,10 @@ _MEASURES = {
     ),
     Question.FAMILY_BY_DISTANCE: (RANKS, GUESSING),
     Question.FAMILY_BY_DENSITY: (RANKS, GUESSING),
+    Question.ADDED_COPIES: ("Added rows equal to one person's alone.", ESTIMATED),
+    Question.ADDED_NEAR_COPIES: ("Added rows that lie beside one training row.", UNSEEN),
+    Question.ADDED_MEMBERSHIP: (RANKS, GUESSING),
+    Question.NEWCOMERS: (RANKS, GUESSING),
     Question.SINGLING_OUT: (
         "Descriptions that fit one synthetic row and then fit exactly one real row.",
         UNSEEN,
