@@ -3,13 +3,14 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import cycle, islice
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
+from synth.dataset.map_keys import entry_names, numbered, unnumbered
 from synth.dataset.nesting import Lists, Parts, concatenated
 from synth.parsing import arrow
 from synth.parsing.documents import EMPTY_ARRAY, EMPTY_OBJECT, NoValue, parsed
@@ -123,21 +124,25 @@ class Shape(Stored):
             assert self.items
             return Lists(sizes, is_null, self.items.read(name, members))
         assert self.values
-        keys = {f"{name}.key": pa.array(_of_kind("string", members), pa.large_string())}
-        values = self.values.read(f"{name}.value", [v for one in filled for v in one.values()])
-        return Lists(sizes, is_null, keys | values)
+        keys, values = entry_names(name)
+        texts = unnumbered(pa.array(_of_kind("string", members), pa.large_string()))
+        parts = self.values.read(values, [value for one in filled for value in one.values()])
+        return Lists(sizes, is_null, {keys: texts} | parts)
 
     def _write_kind(self, kind: Kind, name: str, column: str, parts: Parts, rows: int) -> list[Any]:
         if isinstance(part := parts[column], Lists):
-            return list(self._write_lists(kind, column, part))
+            own = (self._write_maps if kind == "map" else self._write_arrays)(column, part)
+            return [
+                ABSENT if is_null else one for is_null, one in zip(part.is_null, own, strict=True)
+            ]
         cells = part.to_pylist()
         if kind == "number":
             return [_written_number(cell, self.has_integers) for cell in cells]
         if kind in _SCALARS:
             return [ABSENT if cell is None else cell for cell in cells]
-        own: list[Any] = [[] if kind == "array" else None] * rows
-        own = self._write_objects(name, parts, rows) if kind == "object" else own
-        return [value if is_there else ABSENT for is_there, value in zip(cells, own, strict=True)]
+        values: list[Any] = [[] if kind == "array" else None] * rows
+        values = self._write_objects(name, parts, rows) if kind == "object" else values
+        return [one if is_there else ABSENT for is_there, one in zip(cells, values, strict=True)]
 
     def _write_objects(self, name: str, parts: Parts, rows: int) -> list[dict[str, Any]]:
         objects: list[dict[str, Any]] = [{} for _ in range(rows)]
@@ -148,16 +153,20 @@ class Shape(Stored):
                     one[key] = value
         return objects
 
-    def _write_lists(self, kind: Kind, name: str, lists: Lists) -> Iterator[Any]:
-        count, keys = int(lists.sizes.sum()), [""] * int(lists.sizes.sum())
-        shape, own = (self.values, f"{name}.value") if kind == "map" else (self.items, name)
-        assert shape
-        if kind == "map":
-            keys = _cells(lists.items.get(f"{name}.key"), count)
-        pairs = zip(keys, shape.write(own, lists.items, count), strict=True)
-        for size, is_null in zip(lists.sizes.tolist(), lists.is_null.tolist(), strict=True):
-            kept = [(k, v) for k, v in islice(pairs, size) if k is not None and v is not ABSENT]
-            yield ABSENT if is_null else dict(kept) if kind == "map" else [v for _, v in kept]
+    def _write_arrays(self, name: str, lists: Lists) -> list[Any]:
+        assert self.items
+        items = iter(self.items.write(name, lists.items, len(lists.owners)))
+        return [[v for v in islice(items, size) if v is not ABSENT] for size in lists.sizes]
+
+    def _write_maps(self, name: str, lists: Lists) -> list[Any]:
+        assert self.values
+        (keys, values), owners = entry_names(name), lists.owners
+        texts = numbered(lists.items.get(keys, pa.nulls(len(owners))), owners).to_pylist()
+        entries = zip(texts, self.values.write(values, lists.items, len(owners)), strict=True)
+        return [
+            {k: v for k, v in islice(entries, size) if k is not None and v is not ABSENT}
+            for size in lists.sizes
+        ]
 
 
 class Document(Stored):
@@ -206,7 +215,3 @@ def _written_number(number: float | None, has_integers: bool) -> Any:
     if number is None or not math.isfinite(number):
         return ABSENT
     return int(number) if has_integers and number.is_integer() and abs(number) < 1e21 else number
-
-
-def _cells(part: pa.Array | Lists | None, rows: int) -> list[Any]:
-    return part.to_pylist() if isinstance(part, pa.Array) else [None] * rows

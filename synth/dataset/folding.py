@@ -234,8 +234,7 @@ def parts_of(name: str, column: pa.ChunkedArray, document: Document | None) -> P
 def _column_of(field: pa.Field, document: Document | None, parts: Parts, rows: int) -> pa.Array:
     if document:
         return arrow.dressed(document.write(field.name, parts, rows), field.type)
-    values = put_together(field.name, field.type, parts, rows)
-    return values if field.nullable else arrow.without_nulls(values)
+    return put_together(field.name, field, parts, rows)
 
 
 def as_written(column: str) -> str:

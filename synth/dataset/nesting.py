@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.dataset.keys import repeats
+from synth.dataset.map_keys import entry_names, numbered, unnumbered
 from synth.dataset.tables import taken_rows
 from synth.errors import InputError
 from synth.parsing import arrow
@@ -56,7 +57,8 @@ def check_nesting(schema: pa.Schema, dropped: Collection[str]) -> None:
 
 
 def _inner_fields(name: str, kind: pa.DataType) -> list[tuple[str, pa.DataType]]:
-    kind = kind.field(0).type if pa.types.is_map(kind) else kind
+    if pa.types.is_map(kind):
+        return list(zip(entry_names(name), (kind.key_type, kind.item_type), strict=True))
     fields = map(kind.field, range(kind.num_fields))
     return [(f"{name}.{f.name}" if pa.types.is_struct(kind) else name, f.type) for f in fields]
 
@@ -82,7 +84,7 @@ def taken_apart(name: str, values: pa.Array) -> Parts:
     if is_map := pa.types.is_map(kind):
         values = values.view(pa.list_(kind.field(0)))
     sizes = pc.list_value_length(values).fill_null(0).to_numpy()
-    items = (_fields if is_map else taken_apart)(name, values.flatten())
+    items = (_entries if is_map else taken_apart)(name, values.flatten())
     return {name: Lists(sizes, mask(values.is_null()), items)}
 
 
@@ -91,19 +93,32 @@ def _fields(name: str, structs: pa.StructArray) -> Parts:
     return {k: v for f, own in pairs for k, v in taken_apart(f"{name}.{f.name}", own).items()}
 
 
-def put_together(name: str, kind: pa.DataType, parts: Parts, rows: int) -> pa.Array:
-    """The inverse of `taken_apart`. What was dropped is null."""
+def _entries(name: str, entries: pa.StructArray) -> Parts:
+    (keys, values), (own, theirs) = entry_names(name), entries.flatten()
+    return taken_apart(keys, unnumbered(own)) | taken_apart(values, theirs)
+
+
+def put_together(name: str, field: pa.Field, parts: Parts, rows: int) -> pa.Array:
+    """The inverse of `taken_apart`. What was dropped is null, where the field allows that."""
+    values = _of_type(name, field.type, parts, rows)
+    return values if field.nullable else arrow.without_nulls(values)
+
+
+def _of_type(name: str, kind: pa.DataType, parts: Parts, rows: int) -> pa.Array:
     if pa.types.is_struct(kind) and null_flag(name) in parts:
-        return _structs(name, kind, parts, rows, mask(parts[null_flag(name)]))
+        arrays = [put_together(f"{name}.{field.name}", field, parts, rows) for field in kind]
+        is_null = pa.array(mask(parts[null_flag(name)]))
+        return pa.StructArray.from_arrays(arrays, fields=list(kind), mask=is_null)
     if (part := parts.get(name)) is None:
         return pa.nulls(rows, kind)
     if not isinstance(part, Lists):
         return part.cast(kind)
     count = int(part.sizes.sum())
     if pa.types.is_map(kind):
-        return _maps(part, _structs(name, kind.field(0).type, part.items, count, None), kind)
-    items = put_together(name, kind.value_type, part.items, count)
-    items = items if kind.value_field.nullable else arrow.without_nulls(items)
+        pairs = zip(entry_names(name), (kind.key_field, kind.item_field), strict=True)
+        keys, values = (put_together(own, field, part.items, count) for own, field in pairs)
+        return _maps(part, numbered(keys, part.owners), values, kind)
+    items = put_together(name, kind.value_field, part.items, count)
     lists = pa.LargeListArray.from_arrays(_offsets(part.sizes), items, mask=pa.array(part.is_null))
     if not pa.types.is_fixed_size_list(kind):
         return lists.cast(kind)
@@ -112,20 +127,9 @@ def put_together(name: str, kind: pa.DataType, parts: Parts, rows: int) -> pa.Ar
     return taken_rows(lists.filter(fits).cast(kind), np.where(fits, np.cumsum(fits) - 1, -1))
 
 
-def _structs(
-    name: str, kind: pa.DataType, parts: Parts, rows: int, is_null: np.ndarray | None
-) -> pa.StructArray:
-    arrays = [put_together(f"{name}.{field.name}", field.type, parts, rows) for field in kind]
-    arrays = [
-        a if f.nullable else arrow.without_nulls(a) for f, a in zip(kind, arrays, strict=True)
-    ]
-    nulls = None if is_null is None else pa.array(is_null)
-    return pa.StructArray.from_arrays(arrays, fields=list(kind), mask=nulls)
-
-
-def _maps(lists: Lists, entries: pa.StructArray, kind: pa.MapType) -> pa.MapArray:
+def _maps(lists: Lists, keys: pa.Array, values: pa.Array, kind: pa.MapType) -> pa.MapArray:
     """Of a map's entries with one key, the first is kept."""
-    owners, keys = lists.owners, entries.field(0)
+    owners = lists.owners
     rows = np.arange(len(owners))
     if arrow.is_supported(keys.type) or arrow.is_binary(keys.type):
         codes = arrow.codes(pa.chunked_array([keys]))
@@ -133,7 +137,7 @@ def _maps(lists: Lists, entries: pa.StructArray, kind: pa.MapType) -> pa.MapArra
         if kind.keys_sorted:
             rows = rows[np.lexsort([pc.rank(arrow.storage(keys)).to_numpy()[rows], owners[rows]])]
     offsets = _offsets(np.bincount(owners[rows], minlength=len(lists.sizes)))
-    fields = entries.take(rows).flatten()
+    fields = keys.take(rows), values.take(rows)
     return pa.MapArray.from_arrays(offsets, *fields, type=kind, mask=pa.array(lists.is_null))
 
 

@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from synth.columns.values import State, Values
 from synth.parsing.arrow import dressed, is_text, plain, plain_type
+from synth.parsing.words import OTHER
 from synth.storage.stored import Stored
 
-OTHER = "(other)"
+__all__ = ["OTHER", "CategoryFormat"]
 
 
 class CategoryFormat(Stored):

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.dataset.documents import Document, Kind, Shape, field_name, kind_of
+from synth.dataset.map_keys import entry_names
 from synth.dataset.nesting import MAX_DEPTH
 from synth.errors import InputError
 from synth.inference.headers import check_headers
@@ -125,7 +126,7 @@ class ShapeSearch:
         keys = [k for k, own in having.items() if self._is_common(rows[own]) and not _is_data(k)]
         if _are_maps(objects.values, keys, sum(len(having[key]) for key in keys)):
             values = Place([list(one.values()) for one in objects.values], objects.rows)
-            return {}, self._members(f"{name}.value", values)
+            return {}, self._members(entry_names(name)[1], values)
         self._fields += len(keys)
         if self._fields > MAX_COLUMNS:
             raise self._past("has too many fields", MAX_COLUMNS)

@@ -7,6 +7,8 @@ from functools import cache
 
 from babel import Locale
 
+OTHER = "(other)"
+"""What stands for text that too few people hold."""
 BLANKS = (
     *("", "-", "--", "---", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat"),
     *("null", "(null)", "none", "nil", "\\n", "missing", "unknown", "0000-00-00", "00/00/0000"),

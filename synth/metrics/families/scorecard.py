@@ -8,7 +8,9 @@ import pyarrow as pa
 from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables, key_checks, repeats
 from synth.dataset.tables import Dataset, reordered
+from synth.dataset.unfolding import row_key
 from synth.errors import InputError
+from synth.fitted.decisions import Decisions
 from synth.fitting.context.tables import fit_tables, real_rows
 from synth.fitting.decisions import DatasetDecisions, own_columns
 from synth.fitting.preparing import Families, as_released, joined_rule_rows, prepared
@@ -46,7 +48,7 @@ def score_related(
         ]
         if decisions.folding.history and name == graph.root:
             own[2] = _with_strays(own[2], synthetic[ROWS], decisions.folding.history.of)
-        about = decisions.tables[name], graph.tables[name].columns
+        about = _without_row_key(decisions, name), graph.tables[name].columns
         cards[name] = score_table(subsets.Tables(*own), *about, targets.get(name), seed)
     if is_shared.any():
         share = float(is_shared.mean())
@@ -60,6 +62,13 @@ def score_related(
     links += [link for name in graph.drawing_order for link in link_scores(sides, name)]
     links += _rule_scores(sides, decisions)
     return whole.model_copy(update={"tables": cards, "links": links})
+
+
+def _without_row_key(decisions: DatasetDecisions, name: str) -> Decisions:
+    """Unfolding numbers the rows of each side from 0, which is no copy, and is never released."""
+    decided = decisions.tables[name]
+    treatments = [one for one in decided.treatments if one.name != row_key(name)]
+    return decided.model_copy(update={"treatments": treatments})
 
 
 def _with_strays(people: pa.Table, rows: pa.Table, of: str) -> pa.Table:

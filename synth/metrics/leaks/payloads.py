@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from synth.dataset.documents import field_name
+from synth.dataset.map_keys import entry_names
 from synth.metrics.figures import Figure
 from synth.metrics.noise import LEARNED_ODDS, most_by_chance, wilson
 from synth.parsing import arrow
@@ -114,9 +116,10 @@ def _texts(name: str, cell: str, public: Collection[str]) -> Iterator[Text]:
             continue
         value = _opened(value) if isinstance(value, str) else value
         if isinstance(value, _Pairs):
+            keys, values = entry_names(path)
             for key, inner in value:
-                yield from () if f"{path}.key" in public else _of_string(key, is_key=True)
-                waiting.append((f"{path}.{'value' if f'{path}.value' in public else key}", inner))
+                yield from () if keys in public else _of_string(key, is_key=True)
+                waiting.append((values if values in public else field_name(path, key), inner))
         elif isinstance(value, list):
             waiting += [(path, item) for item in value]
         elif isinstance(value, str):

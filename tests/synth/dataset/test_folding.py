@@ -57,6 +57,7 @@ def test_the_type_the_spelling_and_the_nulls_stay(kind, cell):
 ENTRY = pa.struct([("n", pa.int8()), pa.field("tags", pa.list_(pa.string()), False)])
 NESTED = {
     "map": (pa.map_(pa.string(), pa.int8()), [[("a", 1), ("b", None)], [], None]),
+    "withheld keys": (pa.map_(pa.string(), pa.int8()), [[("(other)", 1), ("(other) 2", 2)]]),
     "map of maps": (pa.map_(pa.int8(), pa.map_(pa.int8(), pa.bool_())), [[(1, [(2, True)])], None]),
     "list in a struct": (ENTRY, [{"n": 1, "tags": ["x"]}, {"n": None, "tags": []}, None]),
     "lists of those": (pa.large_list(ENTRY), [[{"n": 1, "tags": ["x", "y"]}, None], None]),
@@ -90,7 +91,7 @@ def test_a_key_that_is_someones_address_is_not_kept_however_common():
 def test_keys_that_are_data_become_a_column():
     documents = [{f"zq{n}@mail.org": "owner"} for n in range(100)]
     roles = {t.name: t.word for t in decided(as_table(documents)).tables["rows.payload"].released}
-    assert roles == {"payload.key": "email", "payload.value": "category"}
+    assert roles == {"payload.keys": "email", "payload.values": "category"}
 
 
 def test_the_positions_of_one_persons_lists_are_not_kept():
