@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from synth.dataset.documents import Document
 from synth.dataset.graph import Graph
-from synth.dataset.keys import Tables, check_columns, check_plain_column, parent_rows
+from synth.dataset.keys import Tables, check_plain_column, parent_rows
 from synth.dataset.nesting import (
     Lists,
     Parts,
@@ -83,7 +83,6 @@ class Folding(Stored):
         """
         about = dict(spec.tables) or {ROWS: RelatedTable(columns=spec.columns, rules=spec.rules)}
         graph = Graph(root=spec.root or ROWS, public=spec.public, tables=about)
-        check_columns(graph, source)
         schemas = {name: plain_schema(source[name].schema) for name in about}
         fixed = _fixed_columns(source[ROWS], spec.history) if spec.history else []
         joined = {name: _joined_rules(spec, about[name], schemas[name], fixed) for name in about}

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from synth.spec.database import RelatedTable, foreign_columns, parents_first
+from synth.spec.database import ForeignKey, RelatedTable, foreign_keys
 from synth.storage.stored import Stored
 
 
@@ -19,26 +20,64 @@ class Link(NamedTuple):
         return f"{self.child}.{'+'.join(self.columns)}"
 
 
+class LateLink(Stored):
+    """A foreign key that is not learned. Its parent is chosen once both tables are written."""
+
+    link: ForeignKey
+    free: list[str]
+    """The columns that it writes. The parent must match the others as they stand."""
+    filled: float = 1.0
+    """The share of rows that have a parent."""
+    spread: float = 0.0
+    """The variance of the parents' popularity, over its squared mean."""
+    agrees: list[tuple[str, str]] = []
+    """Further columns of the child and of the parent that are equal, as a manager works in the
+    store that points at them."""
+    unique_beside: list[str] | None = None
+    """No two rows share a parent and these columns."""
+    must_be_unique: bool = False
+    """Whether a key says so. A row that would repeat another is then left out."""
+
+
 class Graph(Stored):
-    """`sole` are the links through which no two rows share a parent, as when each holder of an
-    account is one client. If nothing else owns such a parent, the row that points at it does."""
+    """The links that are learned, which form no cycle. A table's first link names its owner.
+
+    `sole` are the links through which no two rows share a parent, as when each holder of an
+    account is one client. If nothing else owns such a parent, the row that points at it does.
+    """
 
     root: str
     public: list[str]
+    """The tables whose rows are the same in every sample: the spec's, and the `small` ones."""
     tables: dict[str, RelatedTable]
     sole: list[Link] = []
+    late: list[LateLink] = []
+    small: list[str] = []
+    """Private tables that too few people hold to learn from, and which are made up."""
+    shown: dict[str, list[str]] = {}
+    """Of each public table that is not copied whole, the columns that learning may see."""
+    people: list[str] = []
+    """The tables, other than the root, whose rows seem to be people."""
 
     @cached_property
     def parents_first(self) -> list[str]:
-        return parents_first(self.tables)
+        """A table may refer to itself."""
+        parents: dict[str, list[str]] = {name: [] for name in self.tables}
+        for link in (link for link in self.links if link.parent != link.child):
+            parents[link.child].append(link.parent)
+        return list(TopologicalSorter(parents).static_order())
+
+    @cached_property
+    def foreign_keys(self) -> dict[Link, ForeignKey]:
+        return {Link(*one[:3]): one for one in foreign_keys(self.tables)}
 
     @cached_property
     def links(self) -> list[Link]:
-        return [
-            Link(name, tuple(foreign_columns(written, self.tables[parent].key)), parent)
-            for name, table in self.tables.items()
-            for written, parent in table.parents.items()
-        ]
+        return list(self.foreign_keys)
+
+    def referenced(self, link: Link) -> tuple[str, ...]:
+        """The parent's columns that the link's own hold."""
+        return self.foreign_keys[link].keys
 
     @cached_property
     def owning(self) -> dict[str, Link | None]:
@@ -46,7 +85,7 @@ class Graph(Stored):
         or a table whose rows families share, such as the staff who serve them."""
         owning: dict[str, Link | None] = {}
         private = [name for name in self.parents_first if name not in self.public]
-        for top in [self.root, *private]:
+        for top in sorted(private, key=lambda name: (name != self.root, name not in self.people)):
             found: list[tuple[str, Link | None]] = [] if top in owning else [(top, None)]
             while found:
                 owning |= dict(found[:1])
@@ -95,7 +134,9 @@ class Graph(Stored):
         return [link for link in self.links if link.child == name and link not in owning]
 
     def foreign_columns(self, name: str) -> list[str]:
-        return [column for link in self.links if link.child == name for column in link.columns]
+        own = [link.columns for link in self.links if link.child == name]
+        late = [one.free for one in self.late if one.link.child == name]
+        return list(dict.fromkeys(column for columns in (*own, *late) for column in columns))
 
     def own_key(self, name: str) -> list[str]:
         """The part of the key that no parent gives."""

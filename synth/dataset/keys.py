@@ -1,16 +1,17 @@
 """Match foreign keys with keys, and find what is wrong with either."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from synth.dataset.graph import Graph, Link
-from synth.errors import InputError, SourceInvalidError
+from synth.errors import InputError
 from synth.parsing import arrow
-from synth.sources.source import check_names
 from synth.spec.base import suggestion
+from synth.spec.database import DatabaseSpec, ForeignKey, foreign_keys
 
 Tables = Mapping[str, pa.Table]
 NULL = -1
@@ -46,51 +47,52 @@ def repeats(codes: np.ndarray) -> np.ndarray:
 
 
 def parent_rows(graph: Graph, tables: Tables, link: Link) -> np.ndarray:
+    return referenced_rows(tables, graph.foreign_keys[link])
+
+
+def referenced_rows(tables: Tables, link: ForeignKey) -> np.ndarray:
     """For each row of the child, its parent's row number, NULL or ORPHAN."""
-    child, parent = tables[link.child], tables[link.parent]
-    pairs = zip(graph.tables[link.parent].key, link.columns, strict=True)
-    codes = row_codes([_stacked(parent[key], child[own], link) for key, own in pairs])
-    keys, wanted = codes[: len(parent)], codes[len(parent) :]
-    rows = np.full(codes.max(initial=0) + 2, ORPHAN)
+    keys, wanted = shared_codes(tables, link, zip(link.columns, link.keys, strict=True))
+    rows = np.full(max(keys.max(initial=0), wanted.max(initial=0)) + 2, ORPHAN)
     rows[keys] = np.arange(len(keys))
     rows[NULL] = NULL
-    return rows[wanted]
+    return np.where(applies(tables[link.child], link), rows[wanted], NULL)
 
 
-def key_checks(graph: Graph, tables: Tables, max_orphans: float) -> Iterator[KeyCheck]:
-    for name, about in graph.tables.items():
-        if about.key:
-            codes = row_codes([tables[name][column] for column in about.key])
-            key = f"the key {name}.{'+'.join(about.key)}"
-            yield KeyCheck(name, f"{key} is never repeated", repeats(codes), 0.0)
-            if len(about.key) == 1:
-                yield KeyCheck(name, f"{key} is never null", codes == NULL, 0.0)
-    for link in graph.links:
-        is_orphan = parent_rows(graph, tables, link) == ORPHAN
+def shared_codes(
+    tables: Tables, link: ForeignKey, pairs: Iterable[tuple[str, str]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The parent's and the child's `row_codes`, for pairs of a child's and a parent's column."""
+    child, parent = tables[link.child], tables[link.parent]
+    columns = [_stacked(parent[key], child[own], link) for own, key in pairs]
+    codes = row_codes(columns) if columns else np.zeros(len(parent) + len(child), np.int64)
+    return codes[: len(parent)], codes[len(parent) :]
+
+
+def applies(child: pa.Table, link: ForeignKey) -> np.ndarray:
+    """Which rows name the link's table, if a column does that."""
+    if not link.when:
+        return np.ones(len(child), bool)
+    names = arrow.plain(child[link.when[0]]).cast(pa.large_string())
+    return np.asarray(pc.equal(names, link.when[1]).fill_null(False))
+
+
+def key_checks(spec: DatabaseSpec, tables: Tables, max_orphans: float) -> Iterator[KeyCheck]:
+    """Of all that the spec declares, on tables in the source's shape."""
+    links = foreign_keys(spec.tables)
+    for name, about in spec.tables.items():
+        referenced = [link.keys for link in links if link.parent == name]
+        for key in filter(None, dict.fromkeys([tuple(about.key), *referenced])):
+            codes = row_codes([tables[name][column] for column in key])
+            words = f"the key {name}.{'+'.join(key)}"
+            yield KeyCheck(name, f"{words} is never repeated", repeats(codes), 0.0)
+            if len(key) == 1 and [*key] == about.key:
+                yield KeyCheck(name, f"{words} is never null", codes == NULL, 0.0)
+    for link in links:
+        is_orphan = referenced_rows(tables, link) == ORPHAN
         # A public table is copied whole, so its orphans could not be left out.
-        tolerance = 0.0 if link.child in graph.public else max_orphans
+        tolerance = 0.0 if link.child in spec.public else max_orphans
         yield KeyCheck(link.child, f"{link} points at a row of {link.parent}", is_orphan, tolerance)
-
-
-def check_keys(graph: Graph, tables: Tables, max_orphans: float) -> None:
-    for _, words, is_broken, tolerance in key_checks(graph, tables, max_orphans):
-        if is_broken.sum() > tolerance * len(is_broken):
-            remedy = f"max_orphans allows {100 * tolerance:g}%" if tolerance else "none may"
-            raise SourceInvalidError(
-                f"Expected that {words}, but {is_broken.sum():,} of {len(is_broken):,} rows "
-                f"break that, and {remedy}."
-            )
-
-
-def check_columns(graph: Graph, tables: Tables) -> None:
-    for name, about in graph.tables.items():
-        if name not in tables:
-            raise InputError(f"tables: the source has no {name!r}; {suggestion(name, tables)}")
-        check_names(tables[name].column_names)
-        named = {"key": about.key, "parents": graph.foreign_columns(name)}
-        for key, columns in (named | {"order": [about.order] if about.order else []}).items():
-            for column in columns:
-                check_plain_column(tables[name], column, f"tables.{name}.{key}")
 
 
 def check_plain_column(table: pa.Table, name: str, spec_key: str) -> None:
@@ -101,11 +103,15 @@ def check_plain_column(table: pa.Table, name: str, spec_key: str) -> None:
         raise InputError(f"{spec_key}: {name!r} is nested. Name a column of plain values.")
 
 
-def _stacked(keys: pa.ChunkedArray, foreign: pa.ChunkedArray, link: Link) -> pa.ChunkedArray:
+def _stacked(keys: pa.ChunkedArray, foreign: pa.ChunkedArray, link: ForeignKey) -> pa.ChunkedArray:
     """Both in one type. pandas makes doubles of whole numbers that have a null among them."""
     first, second = arrow.plain(keys), arrow.plain(foreign)
     if second.null_count == len(second):
         second = pa.nulls(len(second), first.type)
+    elif not len(first):
+        first = pa.nulls(0, second.type)
+    elif link.when and arrow.is_text(second.type):  # One column holds keys of several types.
+        first = first.cast(second.type)
     if first.type != second.type and all(arrow.whole_limit(c.type) for c in (keys, foreign)):
         first, second = (
             arrow.plain(arrow.as_integers(column)).cast(pa.decimal128(38, 0))

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth.dataset.graph import Graph, Link
-from synth.dataset.keys import NULL, ORPHAN, Tables, parent_rows, repeats
+from synth.dataset.keys import NULL, ORPHAN, Tables, parent_rows, referenced_rows, repeats
 from synth.dataset.split import chosen_rows
 
 
@@ -59,7 +59,7 @@ class Dataset:
             if name == self.graph.root:
                 families[name] = own if people is None else people
                 continue
-            own = self._claimed(name, own, families)
+            own = self._with_named_parents(name, self._claimed(name, own, families), families)
             families[name] = looked_up(families[owner], owners, own) if owner else own
         return families
 
@@ -71,7 +71,11 @@ class Dataset:
         rows = looked_up(
             self.parents[link], lineage(self.graph, self.owners, name, link.child), NULL
         )
-        return looked_up(families[link.parent], rows, np.where(rows == NULL, families[name], -1))
+        theirs = families.get(link.parent)
+        if theirs is None:  # Each row of a table that is not learned is a person.
+            after = max(int(own.max(initial=0)) for own in families.values()) + 1
+            theirs = np.arange(len(self.tables[link.parent])) + after
+        return looked_up(theirs, rows, np.where(rows == NULL, families[name], -1))
 
     def kept(self, masks: Mapping[str, np.ndarray]) -> "Dataset":
         """Only the masked rows, and of the rest those whose owner stays."""
@@ -82,6 +86,14 @@ class Dataset:
                 kept[name] = kept[name] & looked_up(kept[owner], self.owners[name], True)
         cut = {n: chosen_rows(self.tables[n], m) for n, m in kept.items() if not m.all()}
         return Dataset(self.graph, {**self.tables, **cut}) if cut else self
+
+    def as_shown(self) -> "Dataset":
+        """Without the columns of public tables that a release makes up or drops."""
+        shown = {
+            name: self.tables[name].select([c for c in own if c in self.tables[name].column_names])
+            for name, own in self.graph.shown.items()
+        }
+        return Dataset(self.graph, {**self.tables, **shown}) if shown else self
 
     def without_orphans(self) -> "Dataset":
         """Without the rows whose link to their owner, or to a row that they own, is broken."""
@@ -97,6 +109,20 @@ class Dataset:
                 np.minimum.at(low, rows[rows >= 0], known[link.child][rows >= 0])
                 np.maximum.at(high, rows[rows >= 0], known[link.child][rows >= 0])
         return np.where(low == high, low, own)
+
+    def _with_named_parents(
+        self, name: str, own: np.ndarray, known: Mapping[str, np.ndarray]
+    ) -> np.ndarray:
+        """A row belongs to the private row that it points at, also where a column names that."""
+        for link in (late.link for late in self.graph.late):
+            if link.child == name and link.when and link.parent not in self.graph.public:
+                rows = referenced_rows(self.tables, link)
+                theirs = known.get(link.parent)
+                if theirs is None:  # Then the rows that share a parent go together.
+                    theirs = np.zeros(len(self.tables[link.parent]), np.int64)
+                    theirs[rows[rows >= 0]] = own[rows >= 0]
+                own = looked_up(theirs, rows, own)
+        return own
 
 
 def looked_up(values: np.ndarray, rows: np.ndarray, absent: np.ndarray | float) -> np.ndarray:

@@ -12,6 +12,7 @@ from pydantic import Field
 from synth.fakers.binary import RandomBytes
 from synth.fakers.codes import Codes
 from synth.fakers.groups import Grouping, Groups
+from synth.fakers.moments import Moments
 from synth.fakers.names import Joined, VariedNames
 from synth.fakers.network import Ips
 from synth.fakers.pool import PoolDraws, Slot
@@ -105,6 +106,7 @@ Faker = Annotated[
     | Ips
     | Joined
     | Lines
+    | Moments
     | RandomBytes
     | Uuids
     | VariedNames

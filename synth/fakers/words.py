@@ -26,7 +26,7 @@ class Emails(PoolDraws):
     locale: str
 
     def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
-        faker = _faker(self.locale, rng)
+        faker = seeded_faker(self.locale, rng)
         users = _drawn(lambda: re.sub(r"[^a-z.]", "", faker.user_name()), slot.count, rng)
         numbers = self.numbers(slot, rng).astype(str)
         return pa.array(users + numbers + rng.choice(RESERVED_DOMAINS, slot.count))
@@ -40,7 +40,7 @@ class Lines(Stored):
     locale: str
 
     def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
-        faker = _faker(self.locale, rng)
+        faker = seeded_faker(self.locale, rng)
         line = faker.street_address if self.fake == Fake.ADDRESS else getattr(faker, self.fake)
         return pa.array(_drawn(line, slot.count, rng))
 
@@ -48,10 +48,10 @@ class Lines(Stored):
 def made_up_words(kind: str, locale: str) -> list[str]:
     """Faker's cities or companies, the same ones at each call."""
     rng = np.random.default_rng(0)
-    return sorted(set(_drawn(getattr(_faker(locale, rng), kind), VOCABULARY, rng).tolist()))
+    return sorted(set(_drawn(getattr(seeded_faker(locale, rng), kind), VOCABULARY, rng).tolist()))
 
 
-def _faker(locale: str, rng: np.random.Generator) -> "Faker":
+def seeded_faker(locale: str, rng: np.random.Generator) -> "Faker":
     from faker import Faker  # Slow to import, and most tables have no use for it.
 
     faker = Faker(locale, use_weighting=False)

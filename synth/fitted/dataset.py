@@ -12,7 +12,7 @@ from synth.context.public_table import PublicTable
 from synth.context.tokens import ContextToken, level_token, mean_token, measures
 from synth.dataset.graph import Graph
 from synth.dataset.keys import Tables
-from synth.dataset.tables import looked_up
+from synth.dataset.tables import Dataset, looked_up
 from synth.fitted.table import FittedTable, count_key, link_key
 
 MAX_INHERITED = 40
@@ -30,6 +30,7 @@ class FittedDataset:
     @classmethod
     def of(cls, graph: Graph, fitted_tables: Mapping[str, FittedTable], tables: Tables) -> Self:
         """`tables` has at least the public ones."""
+        tables = Dataset(graph, tables).as_shown().tables
         sides = [side for fitted in fitted_tables.values() for side in fitted.links]
         public = {s.link.parent: s.is_joined for s in sides if s.link.parent in graph.public}
         return cls(

@@ -12,16 +12,9 @@ from synth.columns.people import declared_person
 from synth.columns.roles import Treatment
 from synth.constraints.declared.kinds import Declared
 from synth.dataset.documents import Document
-from synth.dataset.folding import PEOPLE, ROWS, Documents, Folding
+from synth.dataset.folding import PEOPLE, ROWS, Documents, Folding, list_columns
 from synth.dataset.graph import Graph, Link
-from synth.dataset.keys import (
-    ORPHAN,
-    KeyCheck,
-    Tables,
-    check_columns,
-    check_keys,
-    key_checks,
-)
+from synth.dataset.keys import ORPHAN, Tables, row_codes
 from synth.dataset.opening import is_related
 from synth.dataset.tables import Dataset, places
 from synth.dataset.unfolding import covers
@@ -30,15 +23,18 @@ from synth.encoding.forms.fields import Fields
 from synth.encoding.forms.step import stored_field
 from synth.errors import InputError
 from synth.fitted.decisions import Decisions
+from synth.fitting.arranging import Arrangement
 from synth.fitting.documents import counted_documents, drafted_documents
 from synth.fitting.noisy.checks import decide_for_checks
+from synth.fitting.problems import Problems, check_database
 from synth.inference.decisions import decide
 from synth.inference.forms import unwrap
 from synth.inference.people import find_people
 from synth.parsing import arrow
-from synth.parsing.schema import empty_table
+from synth.parsing.schema import empty_table, plain_schema
+from synth.sources.source import check_names
 from synth.spec.columns import ColumnSpec, Fake, Role
-from synth.spec.database import DatabaseSpec, check_default_model
+from synth.spec.database import DatabaseSpec, ForeignKey, check_default_model, foreign_keys
 from synth.spec.fitting import FitSpec
 from synth.storage.stored import Stored
 
@@ -66,6 +62,8 @@ class DatasetDecisions(Stored):
     """Whether it is one table whose rows have no context, and which any model can learn."""
     declared: dict[str, Declared] = {}
     """What a SQL source declares of each of its tables."""
+    remade: dict[str, Decisions] = {}
+    """Of each small table, and of each public one's columns that are made up or dropped."""
 
     @classmethod
     def of_table(cls, spec: FitSpec, schema: pa.Schema, decided: Decisions, rows: int) -> Self:
@@ -83,8 +81,14 @@ class DatasetDecisions(Stored):
 
     @property
     def private(self) -> list[str]:
-        """The source's private tables."""
+        """The source's tables that are learned."""
         return [name for name in self.folding.schemas if name not in self.graph.public]
+
+    def remade_schema(self, name: str) -> pa.Schema:
+        """Of a table that is not learned: the source's, less any dropped column."""
+        said, schema = self.spec.tables[name].columns, self.folding.source_schema(name)
+        kept = [f for f in schema if said.get(f.name, ColumnSpec()).role != Role.DROP]
+        return plain_schema(pa.schema(kept, schema.metadata))
 
     def dataset(self, source: Tables) -> Dataset:
         return Dataset(self.graph, self.folding.unfolded(source, self.graph))
@@ -97,20 +101,24 @@ class DatasetDecisions(Stored):
 
     def families(self, dataset: Dataset) -> dict[str, np.ndarray]:
         root = self.graph.root
-        return dataset.families(self.tables[root].people(dataset.tables[root]))
+        return dataset.families(
+            self.tables[root].people(dataset.tables[root]) if self.tables else None
+        )
 
     def of_source(self, name: str) -> Decisions:
         """For a table in the source's own shape, where lists and foreign keys are not learned."""
         if self.is_flat:
             return self.tables[name]
-        decided, source = self.tables[name], self.folding.source_schema(name).names
+        decided, source = (self.tables | self.remade)[name], self.folding.source_schema(name).names
         own = [
             *(self.tables[PEOPLE].treatments if self.folding.history else []),
             *decided.treatments,
         ]
         # Who is pointed at cannot be told from one table.
         found = {one.name: one.model_copy(update={"describes": []}) for one in own}
-        for column in self.graph.foreign_columns(name):
+        declared = [c for k in foreign_keys(self.spec.tables) if k.child == name for c in k.columns]
+        small = [c for c in declared if name in self.graph.small and c not in found]
+        for column in (*self.graph.foreign_columns(name), *small):
             reason = "it points at a row of another table"
             found[column] = Treatment(name=column, role=Role.TEXT, fake=Fake.CODE, reason=reason)
         nested = self.folding.nested(name)
@@ -120,7 +128,7 @@ class DatasetDecisions(Stored):
         typed = [one for one in found if one in typed]
         treatments = [found[one] for one in dict.fromkeys([*source, *typed]) if one in found]
         if name != self.graph.root:  # Here a row's family is known only by its owner's key.
-            link = self.graph.owning[name]
+            link = self.graph.owning.get(name)
             person = list(link.columns) if link and link.child == name else False
             protection = decided.protection.model_copy(update={"person": person})
             decided = decided.model_copy(update={"protection": protection, "found_person": None})
@@ -142,7 +150,7 @@ class DatasetDecisions(Stored):
         return [t for own in tables for t in self.tables[own].released if covers(column, t.name)]
 
     def _source_forms(self, name: str) -> Forms:
-        forms, schema = self.tables[name].forms, self.folding.source_schema(name)
+        forms, schema = (self.tables | self.remade)[name].forms, self.folding.source_schema(name)
         steps = [
             Fields(source=stored_field(schema.field(column)), document=document)
             for column, document in self.folding.nested(name).items()
@@ -159,42 +167,34 @@ def _nested_treatment(name: str, document: Document | None) -> Treatment:
     return Treatment(name=name, role=Role.TEXT, fake=Fake.BLANK, reason=reason)
 
 
-def source_key_checks(
-    tables: Tables, spec: DatabaseSpec, max_orphans: float | None = None
-) -> list[KeyCheck]:
-    """What the keys of a database must keep. One table has none."""
-    if not spec.root:
-        return []
-    graph = Graph(root=spec.root, public=spec.public, tables=spec.tables)
-    check_columns(graph, tables)
-    return list(key_checks(graph, tables, spec.max_orphans if max_orphans is None else max_orphans))
-
-
 def decide_dataset(tables: Tables, spec: FitSpec) -> DatasetDecisions:
     """Call it on the whole source, before the holdout is split off. It logs the notices.
 
     Under epsilon it decides only enough to validate the source by. The fit decides anew, and pays.
     """
     spec = DatabaseSpec.taken_from(spec)
-    drafts = drafted_documents(tables, spec)
+    if spec.tables:
+        check_database(spec, tables)
+    else:
+        check_names(tables[ROWS].column_names)
+    arranged = Arrangement(spec, tables)
+    drafts = drafted_documents(tables, arranged.learned_spec)
     if not drafts and not is_related(spec, {name: table.schema for name, table in tables.items()}):
         table = tables[ROWS]
         decided = (decide_for_checks if spec.protection.epsilon else decide)(table, spec)
         return DatasetDecisions.of_table(spec, table.schema, decided, len(table))
-    folding, whole = _unfolded(tables, spec, drafts)
+    folding, whole = _unfolded(arranged, drafts)
     if drafts or folding.positions:
-        return _decide_by_people(tables, spec, folding, whole)
-    return _decide_related(folding, whole, spec, [])
+        return _decide_by_people(arranged, folding, whole)
+    return _decide_related(folding, whole, arranged, [])
 
 
-def _decide_by_people(
-    tables: Tables, spec: DatabaseSpec, folding: Folding, whole: Dataset
-) -> DatasetDecisions:
+def _decide_by_people(arranged: Arrangement, folding: Folding, whole: Dataset) -> DatasetDecisions:
     """Keys and positions are counted by people, who may be told by the fields that those name.
 
     So people are first sought in a draft, silently. Whoever is found later counts too.
     """
-    dataset, root = whole.without_orphans(), whole.graph.root
+    spec, dataset, root = arranged.spec, whole.without_orphans(), whole.graph.root
     own, fitting = own_columns(dataset, root, None), table_spec(spec, whole.graph, root)
     _, plain = unwrap(own, fitting.columns)
     person = find_people(plain, fitting).person
@@ -203,8 +203,11 @@ def _decide_by_people(
     families = whole.families(people)
     documents, notices = counted_documents(folding, dataset, holders, spec)
     while True:
-        folding, whole = _unfolded(tables, spec, documents, families)
-        decided, dataset = _decide_related(folding, whole, spec, notices), whole.without_orphans()
+        folding, whole = _unfolded(arranged, documents, families)
+        decided, dataset = (
+            _decide_related(folding, whole, arranged, notices),
+            whole.without_orphans(),
+        )
         for name in {folding.table_of(t, column) for t, own in documents.items() for column in own}:
             holders[name] += _holders(decided, dataset, name)
         documents, notices = counted_documents(folding, dataset, holders, spec)
@@ -222,39 +225,89 @@ def _holders(decided: DatasetDecisions, dataset: Dataset, name: str) -> list[np.
 
 
 def _unfolded(
-    tables: Tables,
-    spec: DatabaseSpec,
-    documents: Documents,
-    families: Mapping[str, np.ndarray] | None = None,
+    arranged: Arrangement, documents: Documents, families: Mapping[str, np.ndarray] | None = None
 ) -> tuple[Folding, Dataset]:
-    folding, graph = Folding.of(spec, tables, documents, families)
-    _check_spec(spec, folding)
-    unfolded = folding.unfolded(tables, graph)
-    check_keys(graph, unfolded, spec.max_orphans)
-    sole = Dataset(graph, unfolded).sole_links()
-    graph = Graph(root=graph.root, public=graph.public, tables=graph.tables, sole=sole)
-    return folding, Dataset(graph, unfolded)
+    folding, graph = Folding.of(arranged.learned_spec, arranged.tables, documents, families)
+    _check_spec(arranged.spec, folding)
+    unfolded = folding.unfolded(arranged.tables, graph)
+    fields = {"root": graph.root, "public": graph.public, "tables": graph.tables}
+    fields |= arranged.graph_fields | {"sole": Dataset(graph, unfolded).sole_links()}
+    return folding, Dataset(Graph.model_validate(fields), unfolded)
 
 
 def _decide_related(
-    folding: Folding, whole: Dataset, spec: DatabaseSpec, notices: list[str]
+    folding: Folding, whole: Dataset, arranged: Arrangement, notices: list[str]
 ) -> DatasetDecisions:
-    graph, dataset = whole.graph, whole.without_orphans()
-    decided = {graph.root: _decide_table(dataset, graph.root, dataset.families(), spec)}
-    families = dataset.families(decided[graph.root].people(dataset.tables[graph.root]))
-    for name in list(graph.owning)[1:]:
-        decided[name] = _decide_table(dataset, name, families, spec)
+    spec, graph, dataset = arranged.spec, whole.graph, whole.without_orphans()
+    families, problems, decided, remade = dataset.families(), Problems(), {}, {}
+    for name in graph.owning:
+        with problems.of(name):
+            decided[name] = _decide_table(dataset, name, families, spec)
+            if name == graph.root:
+                families = dataset.families(decided[name].people(dataset.tables[name]))
+    for name in graph.shown:
+        with problems.of(name):
+            remade[name] = _decide_remade(arranged, name)
+    problems.check()
     notices = [*notices, *_orphan_notices(whole), *_cut_notices(dataset, spec.max_children)]
     notices += [
-        f"{c!r} comes out empty: too few people have anything in it." for _, c in folding.emptied
+        f"{name}: " * bool(spec.tables)
+        + f"{c!r} comes out empty: too few people have anything in it."
+        for name, c in folding.emptied
     ]
+    notices += _small_notices(graph.small, dataset.tables, spec.min_people)
+    notices += [f"{name}: {notice}" for name, own in decided.items() for notice in own.notices]
     for notice in notices:
         log.warning("%s", notice)
-    notices += [f"{name}: {notice}" for name, own in decided.items() for notice in own.notices]
-    roots = len(dataset.tables[graph.root])
     return DatasetDecisions(
-        spec=spec, folding=folding, graph=graph, tables=decided, roots=roots, notices=notices
+        spec=spec,
+        folding=folding,
+        graph=graph,
+        tables=decided,
+        roots=len(dataset.tables[graph.root]),
+        notices=notices,
+        remade=remade,
     )
+
+
+def remade_columns(arranged: Arrangement, name: str) -> tuple[pa.Table, FitSpec]:
+    """What is made up or dropped of a table that is not learned, and how. Links are left out."""
+    spec, links = arranged.spec, arranged.links
+    table, about = arranged.tables[name], links.described(name)
+    if name in spec.public:
+        names = [column for column, own in about.columns.items() if not own.public]
+    else:
+        names = [c for c in table.column_names if c not in links.foreign_columns(name)]
+    lists = list_columns(table.schema, {})
+    columns = {
+        c: own for c, own in about.columns.items() if c not in table.column_names or c in names
+    }
+    for column in names:
+        said = columns.get(column, ColumnSpec())
+        if column in lists:
+            columns[column] = ColumnSpec(role=Role.DROP)
+        elif column in links.key_columns(name) and not said.public:
+            if said.role == Role.DROP:
+                raise InputError(f"{column!r} is a key, so it cannot be {said.role}.")
+            fake = said.fake if said.fake and said.fake.can_be_unique else None
+            columns[column] = ColumnSpec(role=Role.KEY, fake=fake)
+    own = table.select(names).append_column(FAMILY, pa.array(arranged.holders(name)))
+    own = own.append_column(FILLER, pa.array(np.zeros(len(table), bool)))
+    columns[FAMILY] = ColumnSpec(role=Role.DROP)
+    person = spec.protection.person if name == spec.root else FAMILY
+    protection = spec.protection.model_copy(update={"person": person})
+    given = {key: getattr(spec, key) for key in FitSpec.model_fields}
+    return own, FitSpec(**given | {"columns": columns, "protection": protection, "target": None})
+
+
+def _decide_remade(arranged: Arrangement, name: str) -> Decisions:
+    table, spec = remade_columns(arranged, name)
+    if len(table):
+        return decide(table, spec, is_quiet=True)
+    names = [column for column in table.column_names if column not in (FAMILY, FILLER)]
+    reason = "the table has no rows"
+    treatments = [Treatment(name=n, role=Role.TEXT, fake=Fake.BLANK, reason=reason) for n in names]
+    return Decisions(treatments=treatments, protection=spec.protection)
 
 
 def own_columns(dataset: Dataset, name: str, families: Mapping[str, np.ndarray] | None) -> pa.Table:
@@ -267,14 +320,21 @@ def own_columns(dataset: Dataset, name: str, families: Mapping[str, np.ndarray] 
     if families is None:
         return table
     for column, link in pointing_columns(graph, name).items():
-        table = table.append_column(column, pa.array(dataset.pointed_at(name, link, families)))
+        if isinstance(link, Link):
+            theirs = dataset.pointed_at(name, link, families)
+        else:
+            theirs = row_codes([dataset.tables[name][part] for part in link.columns])
+            theirs = np.where(theirs < 0, families[name] + len(theirs), theirs)
+        table = table.append_column(column, pa.array(theirs))
     return table if name == graph.root else table.append_column(FAMILY, pa.array(families[name]))
 
 
-def pointing_columns(graph: Graph, name: str) -> dict[str, Link]:
+def pointing_columns(graph: Graph, name: str) -> dict[str, Link | ForeignKey]:
     """Like FAMILY, for each other family that a row or one of its ancestors points at."""
-    links = [link for own in (name, *graph.ancestors(name)) for link in graph.side_links(own)]
-    return {f"({link})": link for link in links if link.parent not in graph.public}
+    links: list[Link | ForeignKey] = [o.link for o in graph.late if o.link.child == name and o.free]
+    links += [link for own in (name, *graph.ancestors(name)) for link in graph.side_links(own)]
+    secret = {*graph.owning, *graph.small, *graph.people}
+    return {f"({link})": link for link in links if link.parent in secret}
 
 
 def table_spec(spec: DatabaseSpec, graph: Graph, name: str) -> FitSpec:
@@ -285,7 +345,7 @@ def table_spec(spec: DatabaseSpec, graph: Graph, name: str) -> FitSpec:
     for column in [*key, about.order]:
         role = about.columns.get(column or "", ColumnSpec()).role
         if role == Role.DROP or (column == made_up and role not in (None, Role.KEY)):
-            raise InputError(f"{name}: {column!r} is a key or an order, so it cannot be {role}.")
+            raise InputError(f"{column!r} is a key or an order, so it cannot be {role}.")
     columns |= dict.fromkeys(pointing_columns(graph, name), ColumnSpec(role=Role.DROP))
     if name != graph.root:
         columns[FAMILY] = ColumnSpec(role=Role.DROP)
@@ -302,25 +362,23 @@ def _decide_table(
 ) -> Decisions:
     graph, table = dataset.graph, dataset.tables[name]
     if not len(table):
-        raise InputError(f"{name} has no rows, so there is nothing to learn from. Leave it out.")
+        raise InputError("The table has no rows, so there is nothing to learn from.")
     own, fitting = own_columns(dataset, name, families), table_spec(spec, graph, name)
     # Only the root decides the split, so only its people can give way to their households.
     decide_of = partial(
-        decide, others=list(pointing_columns(graph, name)), may_widen=name == graph.root
+        decide,
+        others=list(pointing_columns(graph, name)),
+        may_widen=name == graph.root,
+        is_quiet=True,
     )
-    try:
-        decided = decide_of(own, fitting)
-        order = graph.tables[name].order
-        if order is None or order == graph.fresh_column(name) or _is_learned(decided, order):
-            return decided
-        # An order such as a ticket number looks like a key, but must be learned to be kept.
-        number = {order: ColumnSpec(role=Role.NUMBER)}
-        if not arrow.is_number(own[order].type):
-            raise InputError(f"the order {order!r} must be a number or a time.")
-        fitting = fitting.model_copy(update={"columns": fitting.columns | number})
-        return decide_of(own, fitting)
-    except InputError as error:
-        raise InputError(f"{name}: {error}" if name != ROWS else str(error)) from None
+    decided, order = decide_of(own, fitting), graph.tables[name].order
+    if order is None or order == graph.fresh_column(name) or _is_learned(decided, order):
+        return decided
+    # An order such as a ticket number looks like a key, but must be learned to be kept.
+    number = {order: ColumnSpec(role=Role.NUMBER)}
+    if not arrow.is_number(own[order].type):
+        raise InputError(f"the order {order!r} must be a number or a time.")
+    return decide_of(own, fitting.model_copy(update={"columns": fitting.columns | number}))
 
 
 def _is_learned(decided: Decisions, column: str) -> bool:
@@ -360,3 +418,12 @@ def _cut_notices(dataset: Dataset, most: int) -> list[str]:
         for name, own in found.items()
         if (own >= most).any()
     ]
+
+
+def _small_notices(small: list[str], tables: Tables, min_people: int) -> list[str]:
+    names = ", ".join(name for name in small if len(tables[name]))
+    notice = (
+        f"Too small to learn from, as fewer than {min_people:,} people hold their rows: {names}. "
+        "Each keeps its size and its links, and what too few people share is made up."
+    )
+    return [notice] * bool(names)

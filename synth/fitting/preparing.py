@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.constraints.rules import rule_error
+from synth.dataset.digest import ContentDigest
 from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
 from synth.dataset.split import split_holdout
@@ -29,7 +30,8 @@ def prepared(source: Tables, decisions: DatasetDecisions, *, warn: bool = False)
 
     A flat table comes bounded already, and is scored with the rows that break its rules.
     """
-    dataset = decisions.dataset(source)
+    small = {name: in_secret_order(source[name]) for name in decisions.graph.small}
+    dataset = decisions.dataset({**source, **small}).as_shown()
     if decisions.is_flat:
         return dataset
     obedient = {name: _obedient(dataset, decisions, name, warn) for name in decisions.graph.owning}
@@ -41,7 +43,7 @@ def prepared(source: Tables, decisions: DatasetDecisions, *, warn: bool = False)
 
 def as_released(synthetic: Tables, decisions: DatasetDecisions) -> Dataset:
     """Synthetic rows to be scored: each owner's together, and otherwise as they were written."""
-    dataset = _sorted(decisions.dataset(synthetic), lambda name, table: [])
+    dataset = _sorted(decisions.dataset(synthetic).as_shown(), lambda name, table: [])
     return _bounded(dataset, dataset.families(), decisions.spec.seed)
 
 
@@ -66,7 +68,23 @@ def split_families(
     held = _chosen(decisions.families(dataset), share, derive_rng(seed, "holdout"))
     train, holdout = dataset.kept({n: ~rows for n, rows in held.items()}), dataset.kept(held)
     folding, graph = decisions.folding, decisions.graph
-    return folding.folded(train.tables, graph), folding.folded(holdout.tables, graph)
+    whole = {name: source[name] for name in graph.shown}
+    return folding.folded(train.tables, graph) | whole, folding.folded(
+        holdout.tables, graph
+    ) | whole
+
+
+def in_secret_order(table: pa.Table) -> pa.Table:
+    """Shuffled by its own cells, whatever order they came in. A made-up table's rows stand in this
+    order, so that a row's place does not tell which real one it stands for."""
+    plain = [f.name for f in table.schema if arrow.is_supported(f.type) or arrow.is_binary(f.type)]
+    if not plain or not len(table):
+        return table
+    table = reordered(table, np.lexsort([_ranks(table[name]) for name in plain]))
+    cells = pa.table([arrow.storage(table[name]) for name in plain], plain)
+    digest = ContentDigest(cells.schema)
+    digest.update(cells)
+    return reordered(table, derive_rng(0, digest.hexdigest()).permutation(len(table)))
 
 
 def _split_rows(
@@ -91,7 +109,10 @@ def _sorted(dataset: Dataset, keys: Callable[[str, pa.Table], list[np.ndarray]])
 
 def _ranks(column: pa.ChunkedArray) -> np.ndarray:
     """Equal values have one rank, and null the last."""
-    return pc.rank(arrow.plain(column), tiebreaker="dense").to_numpy().astype(np.int64)
+    values = arrow.storage(column)
+    if pa.types.is_null(values.type):
+        return np.zeros(len(values), np.int64)
+    return pc.rank(values, tiebreaker="dense").to_numpy().astype(np.int64)
 
 
 def _sort_keys(decisions: DatasetDecisions, name: str, table: pa.Table) -> list[np.ndarray]:
@@ -131,7 +152,7 @@ def joined_rule_rows(
 
 def _chosen(families: Families, share: float, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """The rows of a `share` of the roots' families, and of that share of each table's others."""
-    size = max(int(own.max(initial=-1)) for own in families.values()) + 1
+    size = max((int(own.max(initial=-1)) for own in families.values()), default=0) + 1
     is_settled, is_chosen = np.zeros(size, bool), np.zeros(size, bool)
     for own in families.values():
         new = np.unique(own[~is_settled[own]])

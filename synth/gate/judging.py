@@ -29,8 +29,9 @@ def judge(
         terms.at_most(Question.AUDIT, audit),
         *checks.efficacy(scorecard, terms),
         *checks.faults(scorecard, live, terms),
-        checks.source_rows(scorecard.rows.train + scorecard.rows.holdout, terms),
     ]
+    if scorecard.is_learned or "min_rows" in policy.model_fields_set:
+        results.append(checks.source_rows(scorecard.rows.train + scorecard.rows.holdout, terms))
     return _verdict(results, terms)
 
 

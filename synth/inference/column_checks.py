@@ -25,6 +25,7 @@ def check_columns(schema: pa.Schema, columns: Mapping[str, ColumnSpec]) -> None:
 
 def _check_choice(field: pa.Field, spec: ColumnSpec) -> None:
     suited = suits(field.type)
+    suited[Role.KEY] |= arrow.is_instant(field.type)  # No time is guessed to be one.
     for word in (spec.role, spec.fake):
         if word and not suited[word]:
             choices = ", ".join(other for other in suited if suited[other])

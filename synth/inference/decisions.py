@@ -31,7 +31,12 @@ log = logging.getLogger(__name__)
 
 
 def decide(
-    source: pa.Table, spec: FitSpec, others: Sequence[str] = (), *, may_widen: bool = True
+    source: pa.Table,
+    spec: FitSpec,
+    others: Sequence[str] = (),
+    *,
+    may_widen: bool = True,
+    is_quiet: bool = False,
 ) -> Decisions:
     """Call it on the whole source, before the holdout is split off. It logs the notices.
 
@@ -57,7 +62,7 @@ def decide(
     stand_ins = list(find_stand_ins(table, free, thresholds, spec.locale))
     losses = loss_notices(table, decided.released, thresholds, {s.name: s.noun for s in stand_ins})
     notices = [*people_notices(found, decided.released), *losses]
-    for notice in notices:
+    for notice in notices * (not is_quiet):
         log.warning("%s", notice)
     forms = recounted_forms(forms, source, min_rows, decided.people(table))
     forms = forms.model_copy(update={"steps": [*forms.steps, *stand_ins]})

@@ -83,6 +83,8 @@ class Scorecard(Record):
     links: list[LinkScore] = Field(default_factory=list)
     contents: list[ContentScore] = Field(default_factory=list)
     """The JSON columns of all tables."""
+    is_learned: bool = True
+    """Not so of a database's small tables, which are made up and have no holdout."""
 
     @property
     def by_table(self) -> dict[str | None, "Scorecard"]:

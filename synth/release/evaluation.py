@@ -97,7 +97,8 @@ def decide_for_scoring(
         table = train[ROWS]
         decisions = DatasetDecisions.of_table(spec, table.schema, decide(table, spec), len(table))
     else:
-        decisions = decide_dataset(train, spec)
+        # Another tool's small tables are no stand-ins for the real ones, row by row.
+        decisions = decide_dataset(train, spec.model_copy(update={"min_people": 1}))
     for name in decisions.folding.schemas:
         source = released = {*train[name].column_names}
         if name in decisions.private:

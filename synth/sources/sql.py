@@ -29,7 +29,6 @@ from synth.sources.sql_types import (
     without_domains,
 )
 from synth.spec.base import suggestion
-from synth.spec.database import RelatedTable
 from synth.spec.source import SourceOptions
 
 PASSWORD_VARIABLE = "SYNTH_SOURCE_PASSWORD"
@@ -170,19 +169,6 @@ def read_sql(connection: sa.Connection, options: SourceOptions, infer_types: boo
         hint = suggestion("", inspector.get_table_names() + inspector.get_view_names())
         raise InputError(f"{connection.engine.url} needs `table` or `query` in the spec; {hint}")
     return SqlReader(connection, [options.table], infer_types=infer_types).table(options.table)
-
-
-def declared_tables(connection: sa.Connection) -> dict[str, RelatedTable]:
-    """Each table, with its primary key and the foreign keys to such keys."""
-    declared, tables = reflect(connection).tables, {}
-    for name, table in declared.items():
-        parents = {}
-        for link in table.foreign_keys:
-            own = dict(zip(link.parent_columns, link.columns, strict=False))
-            if link.parent in declared and set(own) == set(key := declared[link.parent].key):
-                parents[", ".join(own[column] for column in key)] = link.parent
-        tables[name] = RelatedTable(key=table.key, parents=parents)
-    return tables
 
 
 def _engine(address: sa.URL, password: str | None) -> sa.Engine:

@@ -1,8 +1,7 @@
 """The keys that make a source a database, or one table a history."""
 
 import re
-from collections.abc import Iterator, Mapping
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -10,6 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from synth.spec.base import Section, suggestion
 from synth.spec.columns import ColumnSpec
 from synth.spec.fitting import FitSpec
+from synth.spec.gate import MIN_ROWS
 from synth.spec.release import checked_name
 from synth.spec.rules import Rule
 
@@ -82,13 +82,16 @@ class DatabaseSpec(FitSpec):
     root: str | None = None
     """The table with one row a person: the unit of protection and of the holdout."""
     public: Names = []
-    """Tables that are no secret, and are copied as they are."""
+    """Tables that are no secret, and are copied but for what their `columns` make up or drop."""
     tables: dict[str, RelatedTable] = Field(default={}, max_length=MAX_TABLES)
     history: History | None = None
     max_children: int = Field(default=1000, ge=1, le=10_000)
     """The most rows of one table that are learned for one parent. Later ones are cut."""
     max_orphans: float = Field(default=0.01, ge=0, lt=1)
     """The share of a table's rows whose foreign key may point at nothing."""
+    min_people: int = Field(default=MIN_ROWS, ge=1)
+    """A database's private table is learned if its rows are those of this many people. Any other
+    keeps its size, and is made up."""
 
     @property
     def is_related(self) -> bool:
@@ -107,9 +110,11 @@ class DatabaseSpec(FitSpec):
             check_default_model(self)
         if self.tables or self.root or self.public:
             self._check_names()
-            for name, table in self.tables.items():
-                self._check_table(name, table)
-            parents_first(self.tables)
+            links = foreign_keys(self.tables)
+            problems = [one for link in links for one in self._link_problems(link)]
+            problems += [one for name in self.tables for one in self._table_problems(name, links)]
+            if problems:
+                raise ValueError(all_at_once(problems))
         return self
 
     def _check_names(self) -> None:
@@ -125,32 +130,41 @@ class DatabaseSpec(FitSpec):
         if self.columns or self.rules:
             raise ValueError("in a database, columns and rules go under their table")
 
-    def _check_table(self, name: str, table: RelatedTable) -> None:
-        at, used = f"tables.{name}", []
-        if name in self.public and (table.columns or table.rules):
-            raise ValueError(f"{at}: a public table is copied whole; it takes no columns or rules")
-        for written, parent in table.parents.items():
-            if parent not in self.tables:
-                hint = suggestion(parent, self.tables)
-                raise ValueError(f"{at}.parents: no table {parent!r}; {hint}")
-            if not (key := self.tables[parent].key):
-                raise ValueError(f"{at}.parents: {parent!r} needs a key to be a parent")
-            if len(columns := foreign_columns(written, key)) != len(key):
-                raise ValueError(f"{at}.parents: {parent!r} has a key of {len(key)} columns")
-            if name in self.public and parent not in self.public:
-                raise ValueError(f"{at}: it is public, and would give away the keys of {parent!r}")
-            if parent == name and name not in self.public and set(columns) & set(key):
-                raise ValueError(f"{at}.parents: a link to its own table cannot use a key column")
-            used += columns
-        if name not in self.public and len(set(used)) < len(used):
-            twice = max(used, key=used.count)
-            raise ValueError(f"{at}.parents: {twice!r} is in two foreign keys; keep it in one")
+    def _link_problems(self, link: ForeignKey) -> Iterator[str]:
+        at, parent = f"tables.{link.child}.parents", link.parent
+        if parent not in self.tables:
+            yield f"{at}: no table {parent!r}; {suggestion(parent, self.tables)}"
+        elif not link.keys:
+            yield f"{at}: {parent!r} needs a key to be a parent; or write {parent}(COLUMN)"
+        elif len(link.columns) != len(link.keys):
+            yield f"{at}: {parent!r} has a key of {len(link.keys)} columns"
+        elif link.child in self.public and parent not in self.public:
+            yield f"tables.{link.child}: it is public, and would give away the keys of {parent!r}"
+
+    def _table_problems(self, name: str, links: list[ForeignKey]) -> Iterator[str]:
+        at, table = f"tables.{name}", self.tables[name]
+        used = {column for link in links if link.child == name for column in link.columns}
         ruled = [column for rule in table.rules for column in rule.columns]
-        if named := [column for column in (*table.columns, *ruled, table.order) if column in used]:
-            raise ValueError(
-                f"{at}: {named[0]!r} is a foreign key, so it takes no role, rule or order. "
-                "To keep it unique beside other columns, list them all as the key"
-            )
+        for column in dict.fromkeys([*table.columns, *ruled, table.order]):
+            if column in used:
+                yield (
+                    f"{at}: {column!r} is a foreign key, so it takes no role, rule or order. "
+                    "To keep it unique beside other columns, list them all as the key"
+                )
+        if name not in self.public:
+            return
+        if table.rules:
+            yield f"{at}: a public table is copied, so it takes no rules"
+        for column, own in table.columns.items():
+            if own.role and own.role.is_modelled and not own.public:
+                yield f"{at}: a public table is not learned, so {column!r} cannot be {own.role}"
+
+
+def all_at_once(problems: list[str]) -> str:
+    """One message for all of them, so that nobody has to run again to learn of the next."""
+    problems = list(dict.fromkeys(problems))
+    lines = [f"{len(problems)} problems:", *(f"- {one}" for one in problems)]
+    return problems[0] if len(problems) == 1 else "\n".join(lines)
 
 
 def check_default_model(spec: FitSpec, what: str = "a database or a history") -> None:
@@ -159,20 +173,6 @@ def check_default_model(spec: FitSpec, what: str = "a database or a history") ->
         raise ValueError(f"protection.epsilon is for one flat table, not for {what}")
     if spec.model != DEFAULT_MODEL:
         raise ValueError(f"model: only {DEFAULT_MODEL} can learn {what}, not {spec.model}")
-
-
-def foreign_columns(written: str, parent_key: list[str]) -> list[str]:
-    return [written] if len(parent_key) == 1 else [name.strip() for name in written.split(",")]
-
-
-def parents_first(tables: dict[str, RelatedTable]) -> list[str]:
-    """The names, each after its parents. A table may refer to itself."""
-    graph = {name: [p for p in t.parents.values() if p != name] for name, t in tables.items()}
-    try:
-        return list(TopologicalSorter(graph).static_order())
-    except CycleError as error:
-        cycle = " -> ".join(reversed(error.args[1]))
-        raise ValueError(f"tables: the parents form a cycle, {cycle}. Leave one out") from None
 
 
 def foreign_keys(tables: Mapping[str, RelatedTable]) -> list[ForeignKey]:
@@ -192,4 +192,24 @@ def _foreign_keys_of(name: str, tables: Mapping[str, RelatedTable]) -> Iterator[
             key = tables[parent].key if parent in tables else []
             if named and parent != target:
                 key = [column.strip() for column in named[2].split(",")]
-            yield ForeignKey(name, tuple(foreign_columns(written, key)), parent, tuple(key), when)
+            columns = [written] if len(key) == 1 else [one.strip() for one in written.split(",")]
+            yield ForeignKey(name, tuple(columns), parent, tuple(key), when)
+
+
+def written_parents(
+    links: Iterable[ForeignKey], tables: Mapping[str, RelatedTable]
+) -> dict[str, str | list[str] | ChosenParent]:
+    """One table's `parents`, as a spec writes them."""
+    by_columns: dict[str, dict[ForeignKey, str]] = {}
+    for link in links:
+        is_key = list(link.keys) == tables[link.parent].key
+        target = link.parent if is_key else f"{link.parent}({', '.join(link.keys)})"
+        by_columns.setdefault(", ".join(link.columns), {})[link] = target
+    parents: dict[str, str | list[str] | ChosenParent] = {}
+    for written, own in by_columns.items():
+        if chosen := {link.when: target for link, target in own.items() if link.when}:
+            values = {value: target for (_, value), target in chosen.items()}
+            parents[written] = ChosenParent(by=next(iter(chosen))[0], tables=values)
+        else:
+            parents[written] = [*own.values()] if len(own) > 1 else own.popitem()[1]
+    return parents

@@ -14,6 +14,7 @@ from synth.fitted.table import FittedTable
 from synth.fitting.context.tables import fit_tables
 from synth.fitting.decisions import DatasetDecisions, decide_dataset
 from synth.fitting.preparing import prepared
+from synth.fitting.remaking import fixed_tables
 from synth.fitting.rules import obedient_rows
 from synth.fitting.transformer import fit_transformer
 from synth.fitting.unique_sets import with_unique_sets
@@ -41,8 +42,7 @@ def fit_encoders(
             transformer = with_unique_sets(transformer, rows, decisions.tables[ROWS])
         return FittedModel(decisions, {ROWS: FittedTable(transformer=transformer)}), real
     read = {n: t.read() if isinstance(t, Source) else t for n, t in (whole or tables).items()}
-    schemas = {name: decisions.folding.source_schema(name) for name in spec.public}
-    public = {name: tables[name].select(own.names).cast(own) for name, own in schemas.items()}
+    public = fixed_tables(read, decisions)
     fitted = fit_tables(real, decisions, decisions.dataset(read))
     return FittedModel(decisions, fitted, public), real
 

@@ -1,6 +1,8 @@
 """The one engine: fit a dataset, sample one like it, save and load. It keeps no private row."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -26,10 +28,12 @@ from synth.privacy.spending import Spending
 from synth.progress import OnProgress
 from synth.sampling.blocks import Block, blocks_of
 from synth.sampling.declared import mended
+from synth.sampling.families.late import needs_first_block, with_late_links
 from synth.sampling.families.sampler import FamilySampler
 from synth.sampling.log_prob import log_prob
 from synth.sampling.request import Shares, Stratum, checked_seed, make_strata
 from synth.sampling.sampler import Sampler
+from synth.seeds import derive_rng
 from synth.sources.sql_schema import DeclaredSchema
 from synth.spec.database import DatabaseSpec
 from synth.spec.fitting import FitSpec
@@ -38,6 +42,8 @@ from synth.synthesizer.folder import FittedModel
 from synth.synthesizer.training import Training, build_model
 
 Where = str | Sequence[str]
+
+log = logging.getLogger(__name__)
 
 
 class Engine:
@@ -130,13 +136,17 @@ class Engine:
     ) -> Iterator[dict[str, pa.Table]]:
         """A bad request raises here, before any block is asked for."""
         seed = checked_seed(count, "rows" if self.decisions.is_flat else "roots", seed, shard)
+        only = Block(0, 1, 0, count, (), seed)
+        if not self.fitted.tables:
+            return self._made_up(only, bool(where or shares), shard)
         sampler, strata = self.sampler, self._strata(where, shares)
         for stratum in strata:
             sampler.check(stratum)
         if count == 0 and shard[0] == 0:
-            return iter([self._no_rows() | self.fitted.public])
-        blocks = blocks_of(int(count), sampler.block_size, strata, seed, shard)
-        return (mended(self._drawn(one), self.fitted.public, self.decisions, one) for one in blocks)
+            return iter([self.completed(self._no_drawn_rows() | self.fitted.public, only)])
+        blocks = partial(blocks_of, int(count), sampler.block_size, strata, seed)
+        first = cache(lambda: self._drawn(dict, next(blocks((0, 1)))))
+        return map(partial(self._drawn, first), blocks(shard))
 
     def meets(self, tables: Tables, where: Where) -> np.ndarray:
         """Which roots meet the conditions, as `sample` reads them."""
@@ -184,17 +194,11 @@ class Engine:
     @property
     def schemas(self) -> dict[str, pa.Schema]:
         """The schema of each sampled table: the source's, less any dropped column."""
-        decided, fitted = self.decisions, self.fitted
-        own = {name: one.transformer.columns.written_schema for name, one in fitted.tables.items()}
+        decided = self.decisions
         if decided.is_flat:
-            return own
-        tables = {
-            name: empty_table(
-                pa.schema([*own[name], *map(real.field, decided.graph.foreign_columns(name))])
-            )
-            for name, real in decided.unfolded_schemas().items()
-        }
-        folded = decided.folding.folded(tables | fitted.public, decided.graph)
+            return {ROWS: self.fitted.tables[ROWS].transformer.columns.written_schema}
+        public = {name: empty_table(decided.remade_schema(name)) for name in decided.graph.public}
+        folded = decided.folding.folded(self._no_drawn_rows() | public, decided.graph)
         return {name: table.schema for name, table in folded.items()}
 
     @property
@@ -202,7 +206,7 @@ class Engine:
         """Each private column's role, named TABLE.COLUMN in a database."""
         return [
             one.model_copy(update={"name": f"{name}.{one.name}" if self.spec.tables else one.name})
-            for name in self.decisions.private
+            for name in (*self.decisions.private, *self.decisions.remade)
             for one in self.decisions.of_source(name).treatments
         ]
 
@@ -224,7 +228,7 @@ class Engine:
     @property
     def rows_per_root(self) -> float:
         """Of all private tables together."""
-        return sum(fitted.size for fitted in self.fitted.tables.values())
+        return sum(fitted.size for fitted in self.fitted.tables.values()) or 1.0
 
     def _refuse_epsilon(self) -> None:
         if self.spec.protection.epsilon:
@@ -271,10 +275,43 @@ class Engine:
     def _no_rows(self) -> dict[str, pa.Table]:
         return {name: empty_table(schema) for name, schema in self.schemas.items()}
 
-    def _drawn(self, block: Block) -> dict[str, pa.Table]:
-        """The public tables come with the first block."""
+    def _no_drawn_rows(self) -> dict[str, pa.Table]:
+        """Of each learned table, unfolded."""
+        graph, empty = self.decisions.graph, {}
+        for name, real in self.decisions.unfolded_schemas().items():
+            own = self.fitted.tables[name].transformer.columns.written_schema
+            empty[name] = empty_table(
+                pa.schema([*own, *map(real.field, graph.foreign_columns(name))])
+            )
+        return empty
+
+    def _made_up(
+        self, block: Block, has_conditions: bool, shard: tuple[int, int]
+    ) -> Iterator[dict[str, pa.Table]]:
+        """The one block of a database of which nothing is learned."""
+        root, roots = self.decisions.graph.root, self.decisions.roots
+        if has_conditions:
+            raise InputError(f"{root} is too small to learn from, so it can take no condition.")
+        if block.total != roots:
+            log.warning("%s is too small to learn from, and keeps its %s rows.", root, roots)
+        return iter([self.completed(self.fitted.public, block)] * (shard[0] == 0))
+
+    def _drawn(self, first: Callable[[], Tables], block: Block) -> dict[str, pa.Table]:
+        """`first` gives the first block."""
         tables, decided = self.sampler.draw(block), self.decisions
         if decided.is_flat:
-            return tables
-        public = self.fitted.public if block.index == 0 else {}
-        return self._no_rows() | public | decided.folding.folded(tables, decided.graph)
+            return mended(tables, {}, decided, block)
+        is_waiting = block.index and needs_first_block(decided.graph)
+        public = {n: first()[n] if is_waiting else t for n, t in self.fitted.public.items()}
+        return self.completed(tables | public, block)
+
+    def completed(
+        self, tables: Tables, block: Block, reopened: Mapping[str, np.ndarray] | None = None
+    ) -> dict[str, pa.Table]:
+        """Linked, mended and in the source's shape. The public and the small tables come with the
+        first block. The `reopened` rows choose their late links again."""
+        decided, rng = self.decisions, derive_rng(block.seed, "late links", block.index)
+        tables = with_late_links(decided, tables, rng, reopened or {}, is_first=not block.index)
+        public = {name: tables.pop(name) for name in decided.graph.public}
+        folded = decided.folding.folded(tables | ({} if block.index else public), decided.graph)
+        return mended(self._no_rows() | folded, public, decided, block)

@@ -45,6 +45,7 @@ class Layout(Stored):
     graph: Graph
     roots: int
     notices: list[str]
+    remade: dict[str, Decisions] = {}
 
 
 class Description(Stored):

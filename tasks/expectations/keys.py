@@ -10,8 +10,8 @@ import pyarrow as pa
 from prefect_synth.tasks.expectations.planned import Planned
 from prefect_synth.tasks.expectations.suites import holds
 from prefect_synth.tasks.runtime.references import TableRef
-from synth.fitting.decisions import source_key_checks
-from synth.spec.database import foreign_columns
+from synth.dataset.keys import key_checks
+from synth.spec.database import foreign_keys
 from synth.spec.whole import Spec
 
 
@@ -19,7 +19,7 @@ def key_suites(spec: Spec, rows: TableRef, max_orphans: float) -> dict[str, list
     """For each table. Only the keys are read whole, so a large release needs little memory."""
     suites: dict[str, list[Planned]] = defaultdict(list)
     keys = {name: _keys(spec, name, rows.tables()[name]) for name in spec.tables}
-    for table, words, is_broken, tolerance in source_key_checks(keys, spec, max_orphans):
+    for table, words, is_broken, tolerance in key_checks(spec, keys, max_orphans):
         if tolerance:
             words += f", in all but {100 * tolerance:g}% of rows"
         reads = keys[table].column_names[:1]
@@ -29,10 +29,11 @@ def key_suites(spec: Spec, rows: TableRef, max_orphans: float) -> dict[str, list
 
 
 def _keys(spec: Spec, name: str, table: TableRef) -> pa.Table:
-    about, names = spec.tables[name], table.arrow_schema().names
-    links = (foreign_columns(own, spec.tables[parent].key) for own, parent in about.parents.items())
-    named = {*about.key, *(column for link in links for column in link), about.order} - {None}
-    if not table.rows or not named.issubset(names):  # The error then suggests the nearest name.
+    names, named = table.arrow_schema().names, {*spec.tables[name].key}
+    for link in foreign_keys(spec.tables):
+        named.update(link.keys if link.parent == name else ())
+        named.update((*link.columns, *(link.when or ())[:1]) if link.child == name else ())
+    if not table.rows:
         return table.arrow_schema().empty_table()
     return table.open().read([column for column in names if column in named] or names[:1])
 

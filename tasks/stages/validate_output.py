@@ -71,6 +71,8 @@ def _validate(
     for name, table in written.items():
         # Great Expectations sees pandas' types, so the schemas are compared in Arrow.
         schema = run.source.tables()[name].arrow_schema()
+        if name in model.decisions.remade:
+            schema = model.decisions.remade_schema(name)
         schema = released_schema(schema, decided[name]) if name in decided else schema
         if not table.arrow_schema().equals(schema):
             failures += [f"{name if spec.tables else 'the table'}: its schema is not the source's"]
@@ -94,6 +96,7 @@ def _suite(
     yield from declared_suite(declared)
     if name in spec.public:
         yield row_count(source.rows)
+    if name in model.decisions.graph.public:
         return
     real, decisions = train.read(), model.decisions.of_source(name)
     before = carried.previous.rows.tables()[name] if carried else None

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from prefect_synth.tasks.expectations.keys import key_suites
 from prefect_synth.tasks.expectations.planned import Planned
@@ -16,6 +17,7 @@ from synth.encoding.forms import Forms
 from synth.errors import GateRefusedError, SourceInvalidError
 from synth.fitted.decisions import Decisions
 from synth.fitting.decisions import DatasetDecisions
+from synth.fitting.problems import check_database
 from synth.gate import Verdict
 from synth.gate.checks import source_rows
 from synth.gate.terms import Terms
@@ -30,6 +32,8 @@ log = logging.getLogger("synth.release")
 @stage("validate the keys")
 def validate_keys(run: Run) -> None:
     """Stop a database whose keys do not join, before anything is decided from them."""
+    with suppress(SourceInvalidError):  # The suites below tell of those, with their Data Docs.
+        check_database(run.spec, run.source.subset.read_all())
     suites = key_suites(run.spec, run.source, run.spec.max_orphans)
     failures, pages = failures_of(run, "keys", run.source, suites, {})
     if failures:
@@ -90,6 +94,8 @@ def failures_of(
 
 def _check_enough(run: Run, decisions: DatasetDecisions, tables: Tables) -> None:
     count, policy, root = run.source_roots(decisions), run.spec.gate, decisions.graph.root
+    if not decisions.tables:  # Nothing is learned of so few. The gate still holds a spec's limit.
+        return
     if (check := source_rows(count, Terms(policy))).has_failed:
         unit = "rows" if decisions.is_flat else "families"
         raise GateRefusedError(

@@ -11,6 +11,7 @@ from synth.constraints.usual_copies import MIN_EXCESS
 from synth.context.keys import Join
 from synth.dataset.graph import Link
 from synth.dataset.keys import NULL, ORPHAN
+from synth.dataset.links import MIN_AGREEMENT
 from synth.dataset.tables import looked_up
 from synth.fitted.table import SideLink, level_key, trait_key
 from synth.fitted.traits import Traits, rows_of, strength, taken
@@ -32,7 +33,8 @@ def side_link(real: RealRows, link: Link) -> SideLink:
     shared = [link.parent, *graph.ancestors(link.parent)]
     for top in reversed([top for top in graph.ancestors(real.name) if top in shared]):
         own, theirs = real.lineage(top), rows_of(real, link.parent).lineage(top)
-        if ((own == looked_up(theirs, rows, -1)) & (own >= 0))[rows >= 0].all():
+        strays = ((own != looked_up(theirs, rows, -1)) | (own < 0))[rows >= 0]
+        if strays.sum() <= (1 - MIN_AGREEMENT) * len(strays):
             within = top
     return SideLink(
         link=link,

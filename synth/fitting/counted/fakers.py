@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from synth.fakers.codes import Codes
 from synth.fakers.kinds import Blanks, Faker, Grouped, Uuids, WholeNumbers
+from synth.fakers.moments import Moments
 from synth.fakers.names import (
     HASHES,
     MAX_VARIETY,
@@ -61,6 +62,8 @@ def _values(column: RealColumn, fake: Fake) -> Faker:
     kind = column.type
     if arrow.is_uuid(kind):
         return Uuids(form="bytes")
+    if arrow.is_instant(kind):
+        return Moments.after(column.name, column.taken)
     if not arrow.is_text(kind) and fake != Fake.CARD:
         return _whole_numbers(column)
     match fake:

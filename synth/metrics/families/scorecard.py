@@ -17,8 +17,9 @@ from synth.fitting.preparing import Families, as_released, joined_rule_rows, pre
 from synth.fitting.rules import broken_rows
 from synth.metrics import subsets
 from synth.metrics.families.links import Sides, link_scores
+from synth.metrics.families.remade import score_remade
 from synth.metrics.families.summary import family_decisions, family_table
-from synth.metrics.figures import Figure, LinkScore
+from synth.metrics.figures import Figure, LinkScore, Rows
 from synth.metrics.noise import share_beside
 from synth.metrics.scores import Scorecard
 from synth.metrics.table import MIN_ROWS, score_table
@@ -35,7 +36,11 @@ def score_related(
     seed: int,
 ) -> Scorecard:
     """`targets` has the column to predict under its table's name."""
-    graph = decisions.graph
+    graph, remade = decisions.graph, score_remade(train, holdout, synthetic, decisions)
+    if not decisions.tables:
+        rows = Rows(train=len(train[graph.root]), holdout=0, synthetic=len(synthetic[graph.root]))
+        links = list(_key_scores(synthetic, decisions))
+        return Scorecard(rows=rows, tables=remade, links=links, is_learned=False)
     real, held = (prepared(tables, decisions) for tables in (train, holdout))
     is_shared = _shared_roots(real, held, decisions)
     held = held.kept({graph.root: ~is_shared})
@@ -61,7 +66,7 @@ def score_related(
     links = [*_key_scores(synthetic, decisions), *_fixed_scores(holdout, synthetic, decisions)]
     links += [link for name in graph.drawing_order for link in link_scores(sides, name)]
     links += _rule_scores(sides, decisions)
-    return whole.model_copy(update={"tables": cards, "links": links})
+    return whole.model_copy(update={"tables": cards | remade, "links": links})
 
 
 def _without_row_key(decisions: DatasetDecisions, name: str) -> Decisions:
@@ -123,9 +128,13 @@ def _numbered_after(first: Families, second: Families) -> Families:
 
 
 def _key_scores(synthetic: Tables, decisions: DatasetDecisions) -> Iterator[LinkScore]:
-    tables = decisions.dataset(synthetic).tables
-    for table, words, is_broken, _ in key_checks(decisions.graph, tables, 0.0):
-        if table not in decisions.graph.public:
+    """Of all that the spec declares, in the rows as they were written."""
+    spec, tables = decisions.spec, synthetic
+    if not spec.tables:
+        spec = spec.model_copy(update={"tables": decisions.graph.tables})
+        tables = decisions.dataset(synthetic).tables
+    for table, words, is_broken, _ in key_checks(spec, tables, 0.0):
+        if table not in spec.public or decisions.graph.shown:
             figure = Figure(value=float(np.mean(is_broken)) if len(is_broken) else 0.0, chance=0.0)
             yield LinkScore(
                 kind="broken keys", name="broken keys", table=table, words=words, figure=figure

@@ -62,12 +62,16 @@ def with_unissued_keys(
     engine: Engine, tables: Tables, issued: Tables, seed: int
 ) -> dict[str, pa.Table]:
     """A fresh sample, with keys that no earlier release had."""
+    if not engine.fitted.tables:
+        return dict(tables)
     rng = derive_rng(seed, "unissued keys")
     stack = as_stack(engine, read(engine, unfolded(engine, tables)), rng, is_carried=False)
     return written(engine, stack, issued, rng)
 
 
 def _check(engine: Engine, live: Tables, growth: Growth) -> None:
+    if not engine.fitted.tables:
+        raise CannotContinue("its tables are too small to learn from")
     schemas = engine.schemas
     if live.keys() != schemas.keys() or any(live[n].schema != s for n, s in schemas.items()):
         raise CannotContinue("the tables' columns or types have changed")

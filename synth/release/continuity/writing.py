@@ -1,6 +1,6 @@
 """Give the new rows their keys, ids and second parents, and write the source's tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -42,8 +42,8 @@ def written(
     except TrainingError:
         raise CannotContinue("too few parents are left to keep the new rows' keys unique") from None
     linked = sampler.linked(tables, stack.rows, parents)
-    public, folded = engine.fitted.public, engine.decisions.folding.folded(linked, stack.graph)
-    return mended(public | folded, public, engine.decisions)
+    block = replace(block, seed=int(rng.integers(2**62)))
+    return engine.completed(linked | engine.fitted.public, block)
 
 
 @dataclass

@@ -59,8 +59,15 @@ def _treated(
     table: str, columns: Sequence[Column], decisions: DatasetDecisions
 ) -> Iterator[tuple[Column, str]]:
     """What became of each source column in a word, or of each field if it is a struct."""
+    if table in decisions.graph.small:
+        said = decisions.spec.tables[table].columns
+        public = [name for name, own in said.items() if own.public]
+        yield from ((one, "made up" + ", public" * (one.name in public)) for one in columns)
+        return
     if table in decisions.graph.public:
-        yield from ((column, "real") for column in columns)
+        said = decisions.spec.tables[table].columns
+        made_up = [name for name, own in said.items() if not own.public and (own.role or own.fake)]
+        yield from ((one, "made up" if one.name in made_up else "real") for one in columns)
         return
     decided = decisions.of_source(table)
     for column in columns:
@@ -92,7 +99,7 @@ def _findings(
     cards = scores.by_table
     treatments = {
         named(table, one.name): one
-        for table in decisions.private
+        for table in (*decisions.private, *decisions.graph.small)
         for one in decisions.of_source(table).released
     }
     lists = [named(t, column) for t in decisions.private for column in decisions.folding.nested(t)]

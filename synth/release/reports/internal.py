@@ -77,6 +77,8 @@ def render_report(
     sides = [(real, decisions.families(real)), (made, made.families())]
     root, tables = decisions.graph.root, {}
     for name, card in scores.by_table.items():
+        if not card.is_learned:
+            continue
         rows = (own_columns(dataset, name or root, whose) for dataset, whose in sides)
         own = _of_table(verdict, name)
         tables[name] = table_part(decisions.tables[name or root], card, own, *rows)

@@ -34,7 +34,8 @@ def schema_map(graph: Graph) -> SchemaMap:
         names = [name for name in depths if depths[name] == depth]
         width = LETTER * max(map(len, names)) + 20
         for at, name in enumerate(names):
-            kind = "root" if name == graph.root else "public" if name in graph.public else "private"
+            is_public = name in graph.public and name not in graph.small
+            kind = "root" if name == graph.root else "public" if is_public else "private"
             # Every other column sits lower, so that a line which skips one misses its boxes.
             boxes[name] = Box(name, kind, x, (2 * at + depth % 2) * HEIGHT, width)
         x += width + GAP

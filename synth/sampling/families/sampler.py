@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 
 from synth.context.joined import JoinedRows
 from synth.dataset.graph import Link
-from synth.dataset.tables import taken_rows
-from synth.errors import InputError, TrainingError
+from synth.errors import TrainingError
 from synth.fitted.dataset import FittedDataset
 from synth.fitted.table import lag_key
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.parsing import arrow
 from synth.sampling.blocks import Block
 from synth.sampling.families.drawing import Families, FamilyDraw
+from synth.sampling.families.late import with_foreign_keys
 from synth.sampling.families.linking import linked_rows
 from synth.sampling.families.recurring import recurring
 from synth.sampling.request import Stratum
@@ -103,16 +103,12 @@ class FamilySampler:
     ) -> dict[str, pa.Table]:
         """The tables with their foreign keys, and with the columns that copy another table's."""
         graph, fitted_dataset = self.fitted_dataset.graph, self.fitted_dataset
+        parents = dict(parents)
         tables |= {
             name: public_table.table for name, public_table in fitted_dataset.public_tables.items()
         }
         for name in (name for name in graph.parents_first if name in rows):
-            links = [link for link in graph.links if link.child == name]
-            for link in sorted(links, key=lambda link: link.parent == name):
-                for column, key in zip(link.columns, graph.tables[link.parent].key, strict=True):
-                    values = taken_rows(tables[link.parent][key], parents[link])
-                    field = self.schemas[name].field(column)
-                    tables[name] = tables[name].append_column(field, _cast(values, field, link))
+            tables[name] = with_foreign_keys(graph, name, tables, parents, self.schemas[name])
         for name in rows:
             joined = JoinedRows(graph, name, rows, parents, tables)
             for copy in fitted_dataset.fitted_tables[name].written_copies:
@@ -122,15 +118,3 @@ class FamilySampler:
 
 def _with_column(table: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:
     return table.set_column(table.column_names.index(name), table.field(name), values)
-
-
-def _cast(keys: pa.ChunkedArray, field: pa.Field, link: Link) -> pa.Array:
-    if keys.null_count == len(keys):
-        return pa.nulls(len(keys), field.type)
-    try:
-        return arrow.dressed(arrow.plain(keys), field.type)
-    except pa.ArrowException:
-        raise InputError(
-            f"{link} is {field.type}, which has no room for the fresh keys of {link.parent}. "
-            "Ask for fewer roots, or widen its type in the source."
-        ) from None

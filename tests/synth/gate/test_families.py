@@ -66,7 +66,7 @@ def test_each_fault_is_refused_by_its_own_check(check, damage):
 
 def test_only_a_second_parent_is_offered_as_public():
     real = shop()
-    decisions = decide_dataset(real, DatabaseSpec.parse(SCHEMA))
+    decisions = decide_dataset(real, DatabaseSpec.parse(SCHEMA | {"min_people": 50}))
     scores = score_dataset(real, shop(seed=1), shop(seed=2), decisions)
     checks = judge(scores, GatePolicy()).results
     assert {check.table for check in checks if "`public`" in check.remedy} == {"staff"}

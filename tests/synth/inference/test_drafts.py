@@ -6,7 +6,7 @@ from contextlib import closing
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from synth.inference.drafts import draft_spec
+from synth.drafts import draft_spec
 from synth.spec.database import History
 from synth.spec.reading import load_spec, parse_spec
 from tests.shop import shop, statements

@@ -196,7 +196,6 @@ def changed(table, **keys):
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        (changed("customers", parents={"staff_id": "orders"}), "cycle.*orders"),
         (changed("orders", key="order_no"), "no column 'order_no'.*order_id"),
         (changed("orders", parents={"customer_id": "clients"}), "no table 'clients'"),
         (changed("products", parents={"title": "customers"}), "give away the keys"),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synth import DatabaseSynthesizer, InputError
+from synth import DatabaseSynthesizer
 from synth.models.autoregressive.ensemble import Ensemble
 from tests.shop import QUICK
 
@@ -114,12 +114,6 @@ def test_a_total_holds_beside_a_gross_a_balance_and_a_copy():
     assert (own.gross == own.net + own.postage).all()
     assert (own.spent == own.groupby("buyer").net.cumsum()).all()
     assert (own.net == made["payments"].set_index("order").paid[own.index]).all()
-
-
-def test_a_link_to_its_own_table_cannot_use_a_key_column():
-    tables = {"people": {"key": ["tenant", "id"], "parents": {"tenant, boss": "people"}}}
-    with pytest.raises(InputError, match="cannot use a key column"):
-        DatabaseSynthesizer(root="people", tables=tables)
 
 
 def test_a_child_holds_no_pair_that_the_source_never_has_however_little_it_trained():

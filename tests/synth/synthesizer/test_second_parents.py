@@ -19,6 +19,7 @@ from synth.spec.database import DatabaseSpec
 PEOPLE, TOOLS, COPIES = 300, 12, 96
 SPEC = {
     "root": "people",
+    "min_people": 50,
     "public": ["tools", "copies"],
     "tables": {
         "people": {"key": "id", "parents": {"boss": "people"}},

@@ -1,14 +1,16 @@
 """A first spec for one table."""
 
+from collections.abc import Mapping
+
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
 from synth.dataset.folding import ROWS, list_columns
 from synth.dataset.subset import bounded_subset
+from synth.drafts.schema import guessed_order
+from synth.drafts.text import commented, head, quoted
 from synth.fitted.decisions import Decisions
 from synth.inference.decisions import decide
-from synth.inference.drafts.schema import guessed_order
-from synth.inference.drafts.text import commented, head, quoted
 from synth.inference.forms import unwrap
 from synth.inference.json_columns import json_columns
 from synth.parsing import arrow
@@ -35,22 +37,31 @@ def draft_table(spec: Spec, password: str | None) -> str:
     lists = list_columns(table.schema, spec.columns)
     documents = [name for _, name in json_columns({ROWS: table}, spec)]
     table = table.drop_columns(lists + documents)  # A release takes these apart.
-    _, plain = unwrap(table, spec.columns)
-    unfit = [field.name for field in plain.schema if not arrow.is_supported(field.type)]
+    unfit = unfit_columns(table, spec.columns)
     columns = dict.fromkeys(unfit, ColumnSpec(role=Role.DROP)) | spec.columns
     decisions = decide(table, spec.model_copy(update={"columns": columns}))
     people = _people(decisions) + _history(table, decisions)
     top = head(spec) + _BODY.format(rows=whole.rows, people=people)
-    entries = [f"  {quoted(one.name)}: {_entry(one)}" for one in decisions.treatments]
-    reasons = [_UNFIT if one.name in unfit else one.reason for one in decisions.treatments]
-    forms = decisions.forms.describe()
-    reasons = [
-        f"{forms[one.name]}; {reason}" if one.name in forms else reason
-        for one, reason in zip(decisions.treatments, reasons, strict=True)
-    ]
+    lines = column_lines(decisions)
+    lines |= {name: (lines[name][0], _UNFIT) for name in unfit}
     notes = [(f"  # {quoted(name)}", "a list, whose items are learned as rows") for name in lists]
     notes += [(f"  {quoted(name)}: {Role.JSON}", "learned field by field") for name in documents]
-    return top + commented([*zip(entries, reasons, strict=True), *notes])
+    return top + commented([*lines.values(), *notes])
+
+
+def unfit_columns(table: pa.Table, columns: Mapping[str, ColumnSpec]) -> list[str]:
+    """Those whose type cannot be synthesized."""
+    _, plain = unwrap(table.drop_columns(list_columns(table.schema, {})), columns)
+    return [field.name for field in plain.schema if not arrow.is_supported(field.type)]
+
+
+def column_lines(decisions: Decisions) -> dict[str, tuple[str, str]]:
+    """Each column's entry under `columns`, and the reason for it."""
+    forms = {name: f"{words}; " for name, words in decisions.forms.describe().items()}
+    return {
+        one.name: (f"  {quoted(one.name)}: {_entry(one)}", forms.get(one.name, "") + one.reason)
+        for one in decisions.treatments
+    }
 
 
 def _people(decisions: Decisions) -> str:

@@ -1,7 +1,7 @@
 """A first spec for a source, for its owner to review. It quotes no cell."""
 
-from synth.inference.drafts.database import draft_database
-from synth.inference.drafts.table import draft_table
+from synth.drafts.database import draft_database
+from synth.drafts.table import draft_table
 from synth.sources.listing import DifferentTablesError
 from synth.sources.opening import is_sql
 from synth.spec.whole import Spec

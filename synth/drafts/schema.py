@@ -1,5 +1,6 @@
 """Guess how tables hang together, from their names and values."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -7,20 +8,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.dataset.keys import Tables
+from synth.dataset.keys import NULL, Tables, referenced_rows
+from synth.errors import InputError
 from synth.inference.column_names import (
-    NameHint,
     is_named_like_id,
-    name_hint,
+    is_named_like_subject,
     name_words,
     names_a_list,
 )
+from synth.inference.personal_tables import is_named_like_people
 from synth.parsing import arrow
-from synth.spec.database import RelatedTable, foreign_columns, parents_first
+from synth.spec.database import ForeignKey, RelatedTable, foreign_keys
 
 MIN_MATCHED = 0.9
 # Small whole numbers lie in any table's keys, so values alone must be text, and this many.
 MIN_TELLING = 20
+MIN_CHANGING = 0.01
+_KINDS = ("type", "kind", "table", "class", "model")
 
 Schema = dict[str, RelatedTable]
 
@@ -35,7 +39,7 @@ def guessed_key(name: str, table: pa.Table) -> list[str]:
     return []
 
 
-def guessed_parents(name: str, tables: Tables, schema: Schema) -> Iterator[tuple[str, str]]:
+def guessed_parents(name: str, tables: Tables, schema: Schema) -> Iterator[ForeignKey]:
     """Each column of the table whose values are another table's keys, with that table."""
     keys = {other: about.key[0] for other, about in schema.items() if len(about.key) == 1}
     for field in filter(lambda one: _can_be_key(one.type), tables[name].schema):
@@ -52,36 +56,42 @@ def guessed_parents(name: str, tables: Tables, schema: Schema) -> Iterator[tuple
         # Where tables share a key, it is that of the one which it is named after, or the largest.
         best = max(rivals, key=lambda t: (_stem(t) == _stem(column), len(tables[t])), default=None)
         if best in found:
-            yield column, best
+            yield ForeignKey(name, (column,), best, (keys[best],))
 
 
-def with_link(schema: Schema, name: str, column: str, parent: str) -> Schema:
-    """Unchanged if the link would close a cycle, or share a column with another."""
-    taken = [foreign_columns(own, schema[to].key) for own, to in schema[name].parents.items()]
-    taken.append(schema[name].key * (parent == name))
-    if set(foreign_columns(column, schema[parent].key)) & {c for own in taken for c in own}:
-        return schema
-    parents = schema[name].parents | {column: parent}
-    linked = schema | {name: schema[name].model_copy(update={"parents": parents})}
-    with suppress(ValueError):
-        parents_first(linked)
-        return linked
-    return schema
+def guessed_named_parents(name: str, tables: Tables, schema: Schema) -> Iterator[ForeignKey]:
+    """Where a column such as `owner_type` names the table at which `owner_id` points."""
+    table, stems = tables[name], {_stem(other): other for other in schema}
+    ids = {_stem(c): c for c in table.column_names if is_named_like_id(c)}
+    for field in (field for field in table.schema if arrow.is_text(field.type)):
+        *stem, last = name_words(field.name) or [""]
+        if last not in _KINDS or not (column := ids.get(_stem("_".join(stem)) or "?")):
+            continue
+        for value in sorted(_distinct(table[field.name])[: len(schema)].to_pylist()):
+            parent = stems.get(_stem(value)) or stems.get(_stem(re.split(r"[:.\\]", value)[-1]))
+            if parent and len(key := schema[parent].key) == 1:
+                link = ForeignKey(name, (column,), parent, tuple(key), (field.name, value))
+                with suppress(InputError):  # Their types may differ.
+                    rows = referenced_rows(tables, link)
+                    if (rows >= 0).sum() >= MIN_MATCHED * (rows != NULL).sum():
+                        yield link
 
 
 def guessed_root(schema: Schema, rows: Mapping[str, int]) -> str:
     """Of the tables with children: one named like people, or else not like places or products.
     Among equals, the one with the most rows below it."""
-    below: dict[str, set[str]] = {name: set() for name in schema}
-    for name in reversed(parents_first(schema)):
-        for parent in set(schema[name].parents.values()) - {name}:
-            below[parent] |= {name, *below[name]}
+    links = foreign_keys(schema)
 
-    def fitness(name: str) -> tuple[bool, bool, bool, int, int]:
-        says, owned = name_hint(f"{_stem(name)}_id"), below[name]
+    def fitness(name: str) -> tuple[int, ...]:
+        owned, found = set[str](), {name}
+        while found := {link.child for link in links if link.parent in found} - owned - {name}:
+            owned |= found
+        is_many, is_people = rows[name] >= MIN_TELLING, is_named_like_people(name)
+        is_subject = is_named_like_subject(f"{_stem(name)}_id") and is_many
+        ranks = (is_subject, is_people and is_many, is_people, is_many)
         size = sum(rows[child] for child in owned)
-        is_many = rows[name] >= MIN_TELLING and bool(owned)
-        return is_many, says == NameHint.PERSON, not names_a_list(name), size, rows[name]
+        kind = [rank and bool(owned) for rank in ranks]
+        return bool(rows[name]), *kind, is_people, not names_a_list(name), size, rows[name]
 
     return max(schema, key=fitness)
 
@@ -92,7 +102,7 @@ def guessed_order(table: pa.Table, owners: np.ndarray) -> str | None:
     for field in table.schema:
         if arrow.is_instant(field.type) and not table[field.name].null_count:
             codes = arrow.codes(table[field.name])
-            if (codes != codes[firsts[whose]]).any():
+            if (codes != codes[firsts[whose]]).mean() > MIN_CHANGING:
                 return str(field.name)
     return None
 

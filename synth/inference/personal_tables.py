@@ -1,0 +1,62 @@
+"""Which of a table's columns hold personal data, and whether its rows are people."""
+
+from collections.abc import Collection
+
+import pyarrow as pa
+
+from synth.columns.people import ValueCounts
+from synth.inference import vocabulary as known
+from synth.inference.column_names import describe_a_human, is_named_like_id, name_words
+from synth.inference.forms import unwrap
+from synth.inference.personal_data import find_in_text, find_in_whole_numbers
+from synth.parsing import arrow
+from synth.spec.columns import Fake
+
+MAX_JUDGED_ROWS = 20_000
+_SECRETS = frozenset(
+    ["password", "passwd", "pwd", "passphrase", "secret", "salary", "username", "ssn", "passport"]
+)
+_WORKERS = frozenset(
+    ["staff", "people", "personnel", "worker", "teacher", "nurse", "physician", "admin"]
+)
+
+
+def personal_columns(table: pa.Table, keys: Collection[str] = ()) -> dict[str, str]:
+    """Each with the reason. Of the `keys` and foreign keys, a mere code is not counted."""
+    table, found = table.slice(0, MAX_JUDGED_ROWS), {}
+    for source in table.column_names:
+        own = table.select([source])
+        if pa.types.is_list(own[0].type) or pa.types.is_large_list(own[0].type):
+            own = pa.table({source: own[0].combine_chunks().flatten()})
+        _, own = unwrap(own, {})
+        reasons = (_why_personal(name, own[name], source in keys) for name in own.column_names)
+        if reason := next(filter(None, reasons), None):
+            found[source] = reason
+    return found
+
+
+def holds_people(name: str, table: pa.Table, keys: Collection[str] = ()) -> bool:
+    return is_named_like_people(name) or bool(personal_columns(table, keys))
+
+
+def is_named_like_people(table: str) -> bool:
+    last = "".join(name_words(table)[-1:])
+    return not (known.HOLDERS | _WORKERS).isdisjoint([last, last.removesuffix("s")])
+
+
+def _why_personal(name: str, column: pa.ChunkedArray, is_key: bool) -> str | None:
+    if column.null_count == len(column):
+        return None
+    is_flag = pa.types.is_boolean(column.type)
+    if not is_flag and (_SECRETS.intersection(name_words(name)) or describe_a_human([name])):
+        return "its name suggests a person's secret or birth"
+    if arrow.is_text(column.type):
+        finding = find_in_text(name, ValueCounts.of(column, None))
+    elif pa.types.is_integer(column.type):
+        finding = find_in_whole_numbers(name, ValueCounts.of(column, None))
+    else:
+        return None
+    if not finding or finding.fake == Fake.UUID:
+        return None
+    is_code = finding.fake == Fake.CODE and is_key and is_named_like_id(name)
+    return None if is_code else finding.reason

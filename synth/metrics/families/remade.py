@@ -1,0 +1,137 @@
+"""Whether a table that is made up, and so has no holdout, holds anything of a real person."""
+
+import numpy as np
+import pyarrow as pa
+
+from synth.columns.people import count_holders, joint_codes
+from synth.dataset.keys import Tables
+from synth.fitting.arranging import Arrangement
+from synth.fitting.decisions import DatasetDecisions
+from synth.metrics.emptiness import is_empty
+from synth.metrics.figures import ColumnScore, Figure, GroupScore, Rows
+from synth.metrics.scores import Scorecard
+from synth.parsing import arrow
+from synth.seeds import derive_rng
+from synth.spec.columns import ColumnSpec, Role
+from synth.spec.rules import CombinationRule
+
+# Among fewer digits than these, made-up numbers meet real ones by luck.
+MIN_DIGITS = 4
+# Luck seldom gives this share of a column's rare numbers, beyond what their neighbours show.
+BY_LUCK = 0.5
+
+
+def score_remade(
+    train: Tables, holdout: Tables, synthetic: Tables, decisions: DatasetDecisions
+) -> dict[str, Scorecard]:
+    """It trusts no role. Only what the spec marks as public, or the schema lists, is left out."""
+    graph, spec, cards = decisions.graph, decisions.spec, {}
+    if not graph.shown:
+        return cards
+    real = {
+        n: pa.concat_tables([t, holdout[n]]) if n in graph.owning else t for n, t in train.items()
+    }
+    arranged = Arrangement(spec, real)
+    for name in (name for name in graph.shown if len(real[name]) and len(synthetic[name])):
+        said, made = spec.tables[name].columns, synthetic[name]
+        names = (
+            made.column_names
+            if name in graph.small
+            else [c for c in made.column_names if c in said]
+        )
+        exempt = {*arranged.links.foreign_columns(name), *_listed(name, arranged, decisions)}
+        names = [c for c in names if c not in exempt and not said.get(c, ColumnSpec()).public]
+        people, min_rows = arranged.holders(name), spec.protection.min_rows
+        if name not in graph.small:  # Its other columns say whose each row is.
+            min_rows = len(people) + 1
+        pairs = {c: _cells(real[name][c], made[c]) for c in names}
+        both = {c: pair for c, pair in pairs.items() if pair is not None}
+        columns = [
+            ColumnScore(
+                name=column,
+                role=Role.TEXT,
+                shape=Figure(value=0.0, chance=1.0),
+                replayed=_replayed(values, people, min_rows),
+            )
+            for column, values in both.items()
+        ]
+        rows = Rows(train=len(people), holdout=0, synthetic=len(made))
+        groups = _copied(both, people, min_rows) if name in graph.small else []
+        if columns:
+            cards[name] = Scorecard(
+                rows=rows, columns=columns, copied_groups=groups, is_learned=False
+            )
+    return cards
+
+
+def _listed(name: str, arranged: Arrangement, decisions: DatasetDecisions) -> set[str]:
+    rules = decisions.spec.tables[name].rules
+    listed = {c for r in rules if isinstance(r, CombinationRule) and r.allowed for c in r.columns}
+    if declared := decisions.declared.get(name):
+        listed |= {
+            *declared.listed,
+            *declared.spellings,
+            *(one.column for one in declared.computed),
+        }
+    return listed | {link.when[0] for link in arranged.links.of(name) if link.when}
+
+
+def _cells(real: pa.ChunkedArray, made: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """The real cells and then the synthetic ones; None if they cannot be compared."""
+    if not (arrow.is_supported(real.type) or arrow.is_binary(real.type)):
+        return None
+    first, second = arrow.storage(real), arrow.storage(made)
+    return pa.chunked_array([first, second.cast(first.type)])
+
+
+def _replayed(both: pa.ChunkedArray, people: np.ndarray, min_rows: int) -> Figure | None:
+    """Of the values that too few people hold, the share that come out."""
+    codes, size = np.where(is_empty(both), -1, arrow.codes(both)), len(people)
+    real = codes[:size]
+    rare = np.flatnonzero(real >= 0)
+    rare = rare[count_holders(real, people)[real[rare]] < min_rows]
+    rare = rare[np.unique(real[rare], return_index=True)[1]]
+    chance = 0.0
+    if arrow.is_number(both.type) or arrow.is_time(both.type):
+        ticks = _ticks(both)
+        step = max(np.gcd.reduce(ticks[: len(people)]), 1)
+        rare = rare[np.abs(ticks[rare]) // step >= 10 ** (MIN_DIGITS - 1)]
+        near = np.isin(ticks[rare] + step, ticks[size:]) | np.isin(ticks[rare] - step, ticks[size:])
+        chance = min(BY_LUCK + near.sum() / max(len(rare), 1) + 1 / max(len(rare), 1) ** 2, 1.0)
+    elif pa.types.is_boolean(both.type):
+        return None
+    if not len(rare):
+        return None
+    return Figure(value=float(np.isin(real[rare], codes[size:]).mean()), chance=chance)
+
+
+def _ticks(values: pa.ChunkedArray) -> np.ndarray:
+    """Times in their own unit, and numbers in hundredths."""
+    array = values.combine_chunks()
+    if arrow.is_time(array.type):
+        array = array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
+        return np.asarray(array.fill_null(0), np.int64)
+    numbers = np.nan_to_num(np.asarray(array.cast(pa.float64(), safe=False).fill_null(0)))
+    return np.round(100 * numbers.clip(-1e16, 1e16)).astype(np.int64)
+
+
+def _copied(
+    both: dict[str, pa.ChunkedArray], people: np.ndarray, min_rows: int
+) -> list[GroupScore]:
+    """Of the rows whose shared values together tell a person apart, the share that come out.
+    Chance is what the synthetic columns give once each is shuffled."""
+    size, rng = len(people), derive_rng(0, "shuffled")
+    codes = {name: arrow.codes(values) + 1 for name, values in both.items()}
+    shared = {n: own for n, own in codes.items() if np.isin(own[:size], own[size:]).mean() > 0.5}
+    if len(shared) < 2:
+        return []
+
+    def share(columns: list[np.ndarray]) -> float:
+        rows = joint_codes(columns)
+        is_rare = count_holders(rows[:size], people)[rows[:size]] < min_rows
+        return float(np.mean(np.isin(rows[:size], rows[size:]) & is_rare))
+
+    shuffled = [np.append(own[:size], rng.permutation(own[size:])) for own in shared.values()]
+    chance = min(share(shuffled) + BY_LUCK + 3 / size, 1.0)
+    figure = Figure(value=share(list(shared.values())), chance=chance)
+    return [GroupScore(columns=list(shared), figure=figure)]

@@ -1,0 +1,329 @@
+"""Ordinary schemas with odd links and small tables. Every declared link is checked by a join."""
+
+import datetime as dt
+from functools import cache
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from synth import DatabaseSynthesizer
+from synth.errors import InputError
+from synth.fitting.decisions import decide_dataset
+from synth.gate import judge
+from synth.metrics.families.remade import score_remade
+from synth.metrics.scorecard import score_dataset
+from synth.sampling.families import sampler
+from synth.spec.database import DatabaseSpec
+from synth.spec.gate import GatePolicy
+
+QUICK = {"options": {"steps": 10}, "relations": False}
+USERS = 240
+FIRST = ["Mike", "Jon", "Zora", "Ines", "Omar", "Yuki"]
+
+
+def frames(tables):
+    return {name: table.to_pandas() for name, table in tables.items()}
+
+
+def arrow(tables):
+    return {name: pa.Table.from_pandas(frame) for name, frame in tables.items()}
+
+
+def joins(child, columns, parent, keys):
+    return len(child.merge(parent[keys], left_on=columns, right_on=keys)) == len(child) > 0
+
+
+def users(rng, count=USERS):
+    return pd.DataFrame({"id": np.arange(count) + 1, "tier": rng.choice(list("abc"), count)})
+
+
+def staff(count=6):
+    names = FIRST[:count]
+    return pd.DataFrame(
+        {
+            "id": np.arange(count) + 1,
+            "first_name": names,
+            "email": [f"{name.lower()}@firm.test" for name in names],
+            "password": [f"8cb2237d0679ca88db6464eac60da9634551396{n}" for n in range(count)],
+            "birth_date": [dt.date(1961 + 3 * n, 2, 3) for n in range(count)],
+            "salary": 51_234 + 1_111 * np.arange(count),
+        }
+    )
+
+
+FORUM = {
+    "root": "users",
+    "tables": {
+        "users": {"key": "id", "parents": {"best_id": "posts", "agent_id": "staff"}},
+        "posts": {"key": "id", "parents": {"user_no": "users(member_no)"}},
+        "photos": {"key": "id", "parents": {"user_id": "users"}},
+        "tags": {
+            "key": ["item_type", "item_id", "word"],
+            "parents": {
+                "item_id": {"by": "item_type", "tables": {"Post": "posts", "Photo": "photos"}}
+            },
+        },
+        "staff": {"key": "id", "parents": {"boss_id": "staff", "desk_id": "desks"}},
+        "desks": {"key": "id", "parents": {"head_id": "staff"}},
+        "admins": {"key": "user_id", "parents": {"user_id": "users"}},
+        "reports": {"parents": {"user_id": "users", "admin_id": "admins"}},
+        "notes": {"key": "id", "parents": {"user_id": "users"}},
+    },
+}
+
+
+def forum():
+    rng = np.random.default_rng(0)
+    people = users(rng).assign(member_no=rng.permutation(USERS) + 70_001)
+    people["agent_id"] = rng.integers(1, 7, USERS)
+    people["agent"] = np.array(["Mx Quill", "Mx Vane", "Mx Ode", "Mx Pike", "Mx Rue", "Mx Sol"])[
+        people.agent_id - 1
+    ]
+    people["best_id"] = 5000 + 2 * np.arange(USERS)
+    posts = pd.DataFrame({"id": 5000 + np.arange(2 * USERS), "user_no": people.member_no.repeat(2)})
+    photos = pd.DataFrame({"id": np.arange(300), "user_id": rng.choice(people.id, 300)})
+    is_post = rng.random(900) < 0.6
+    tags = pd.DataFrame(
+        {
+            "item_type": np.where(is_post, "Post", "Photo"),
+            "item_id": np.where(is_post, rng.choice(posts.id, 900), rng.choice(photos.id, 900)),
+            "word": rng.choice(["red", "green", "blue"], 900),
+        }
+    )
+    admins = pd.DataFrame({"user_id": np.arange(8) * 7 + 1})
+    reports = {"user_id": rng.choice(people.id, 500), "admin_id": rng.choice(admins.user_id, 500)}
+    return {
+        "users": people,
+        "posts": posts.reset_index(drop=True),
+        "photos": photos,
+        "tags": tags.drop_duplicates(ignore_index=True),
+        "staff": staff().assign(
+            boss_id=pd.array([None, 1, 1, 1, 4, 4], "Int64"), desk_id=[1, 1, 1, 2, 2, 2]
+        ),
+        "desks": pd.DataFrame({"id": [1, 2], "head_id": [1, 4]}),
+        "admins": admins,
+        "reports": pd.DataFrame(reports),
+        "notes": pd.DataFrame({"id": [], "user_id": []}, dtype="int64"),
+    }
+
+
+@cache
+def forum_model():
+    return DatabaseSynthesizer(**FORUM, **QUICK).fit(forum())
+
+
+@pytest.mark.parametrize("block_roots", [1000, 100])
+def test_every_kind_of_link_joins(block_roots, monkeypatch, tmp_path):
+    monkeypatch.setattr(sampler, "MAX_BLOCK_ROOTS", block_roots)
+    forum_model().save(tmp_path)
+    tables = DatabaseSynthesizer.load(tmp_path).sample(USERS, seed=1)
+    assert {name: table.schema for name, table in tables.items()} == forum_model().schemas
+    out = frames(tables)
+    people, tags = out["users"], out["tags"]
+    assert joins(out["posts"], ["user_no"], people, ["member_no"])
+    assert joins(people, ["best_id", "member_no"], out["posts"], ["id", "user_no"])
+    for word, table in {"Post": "posts", "Photo": "photos"}.items():
+        assert joins(tags[tags.item_type == word], ["item_id"], out[table], ["id"])
+    assert not tags.duplicated().any()
+    assert joins(out["desks"], ["head_id", "id"], out["staff"], ["id", "desk_id"])
+    assert joins(people, ["agent_id"], out["staff"], ["id"])
+    assert joins(out["admins"], ["user_id"], people, ["id"])
+    assert joins(out["reports"], ["admin_id"], out["admins"], ["user_id"])
+    assert [len(out[name]) for name in ("staff", "desks", "admins", "notes")] == [6, 2, 8, 0]
+
+
+def test_nothing_of_a_small_table_comes_out_or_is_stored(tmp_path):
+    real, out = forum(), frames(forum_model().sample(USERS, seed=1))
+    forum_model().save(tmp_path)
+    stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())
+    for column in staff():
+        assert out["staff"][column].notna().all()
+        assert not out["staff"][column].isin(real["staff"][column]).any(), column
+    secrets = [*real["staff"].email, *real["staff"].password, *set(real["users"].agent)]
+    assert not [secret for secret in secrets if secret.encode() in stored]
+    assert sorted(out["staff"].boss_id.value_counts()) == [2, 3]
+
+
+def test_a_sample_too_small_for_a_small_table_still_joins():
+    for roots in (0, 3):
+        out = frames(forum_model().sample(roots, seed=1))
+        assert out["admins"].user_id.is_unique
+        assert out["admins"].user_id.isin(out["users"].id).all()
+        assert out["reports"].admin_id.isin(out["admins"].user_id).all()
+
+
+def test_the_gate_finds_what_is_real_in_a_small_table():
+    real, decisions = arrow(forum()), forum_model().decisions
+    held = {name: table[:0] for name, table in real.items()}
+    made = forum_model().sample(USERS, seed=1)
+
+    def replayed(staff):
+        card = score_remade(real, held, made | {"staff": staff}, decisions)["staff"]
+        return {one.name for one in card.columns if one.replayed and one.replayed.excess > 0}
+
+    assert replayed(made["staff"]) == set()
+    assert replayed(real["staff"]) == {*staff()} - {"id"}
+
+
+def test_a_tenant_is_the_same_in_every_foreign_key():
+    rng = np.random.default_rng(0)
+    people = users(rng).assign(tenant=np.arange(USERS) % 4, id=np.arange(USERS) // 4)
+    people["boss"] = pd.array(np.where(people.id > 0, people.id // 3, None), "Int64")
+    goods = pd.DataFrame({"tenant": np.arange(200) % 4, "id": np.arange(200) // 4})
+    sales = people.sample(900, replace=True, random_state=0)[["tenant", "id"]]
+    sales = sales.rename(columns={"id": "user"}).assign(good=rng.integers(0, 50, 900))
+    data = {
+        "tenants": pd.DataFrame({"id": range(4)}),
+        "users": people,
+        "goods": goods.assign(size=rng.choice(["s", "m"], 200)),
+        "sales": sales.drop_duplicates(ignore_index=True),
+    }
+    own = {"key": ["tenant", "id"], "parents": {"tenant": "tenants"}}
+    links = {"tenant, user": "users", "tenant, good": "goods", "tenant": "tenants"}
+    tables = {
+        "tenants": {"key": "id"},
+        "users": own | {"parents": own["parents"] | {"tenant, boss": "users"}},
+        "goods": own,
+        "sales": {"key": ["tenant", "user", "good"], "parents": links},
+    }
+    model = DatabaseSynthesizer(root="users", tables=tables, **QUICK).fit(data)
+    out = frames(model.sample(USERS, seed=0))
+    assert joins(out["sales"], ["tenant", "user"], out["users"], ["tenant", "id"])
+    assert joins(out["sales"], ["tenant", "good"], out["goods"], ["tenant", "id"])
+    assert joins(out["sales"], ["tenant"], out["tenants"], ["id"])
+    assert joins(out["users"].dropna(), ["tenant", "boss"], out["users"], ["tenant", "id"])
+    assert not out["sales"].duplicated().any()
+    assert len(out["sales"]) == pytest.approx(len(data["sales"]), rel=0.25)
+
+
+def test_a_date_can_be_a_key():
+    rng = np.random.default_rng(0)
+    days = users(rng).drop(columns="id").assign(day=pd.date_range("2023-01-01", periods=USERS))
+    sales = pd.DataFrame({"day": rng.choice(days.day, 600), "size": rng.integers(1, 5, 600)})
+    tables = {"days": {"key": "day"}, "sales": {"parents": {"day": "days"}}}
+    model = DatabaseSynthesizer(root="days", tables=tables, **QUICK)
+    out = frames(model.fit({"days": days, "sales": sales}).sample(USERS, seed=0))
+    assert joins(out["sales"], ["day"], out["days"], ["day"])
+    assert out["days"].day.tolist() == pd.date_range("2024-01-01", periods=USERS).tolist()
+
+
+def test_the_order_of_parents_changes_nothing():
+    rng = np.random.default_rng(0)
+    rentals = pd.DataFrame({"id": range(600), "user": rng.integers(1, USERS + 1, 600)})
+    paid = rentals.rename(columns={"id": "rental"})
+    liked = paid.assign(user=rng.permutation(paid.user))
+    data = arrow({"users": users(rng), "rentals": rentals, "payments": paid, "likes": liked})
+    graphs = []
+    for links in permutations({"user": "users", "rental": "rentals"}.items()):
+        tables = {"users": {"key": "id"}, "rentals": {"key": "id", "parents": {"user": "users"}}}
+        tables |= {name: {"parents": dict(links)} for name in ("payments", "likes")}
+        spec = DatabaseSpec.parse({"root": "users", "tables": tables})
+        graphs.append(decide_dataset(data, spec).graph)
+    assert graphs[0].model_dump_json() == graphs[1].model_dump_json()
+    assert (graphs[0].owner("payments"), graphs[0].owner("likes")) == ("rentals", "users")
+
+
+SMALL_SHOP = {
+    "root": "customers",
+    "public": ["products"],
+    "tables": {
+        "products": {"key": "id"},
+        "customers": {"key": "code"},
+        "orders": {
+            "key": "id",
+            "parents": {"code": "customers"},
+            "rules": [{"order": ["placed", "sent"]}],
+        },
+        "lines": {
+            "key": ["order", "product"],
+            "parents": {"order": "orders", "product": "products"},
+        },
+    },
+}
+
+
+def small_shop(count=40):
+    rng = np.random.default_rng(0)
+    codes = ["".join(rng.choice(list("ABCDEFGH"), 6)) for _ in range(count)]
+    land = np.where(np.arange(count) < 30, "Norway", [f"Isle of {code}" for code in codes])
+    orders = pd.DataFrame({"id": np.arange(300) + 10_000, "code": rng.choice(codes, 300)})
+    orders["placed"] = pd.Timestamp("1997-01-01") + pd.to_timedelta(rng.integers(0, 600, 300), "D")
+    orders["sent"] = orders.placed + pd.to_timedelta(rng.integers(1, 9, 300), "D")
+    orders["ship_to"] = "Attn " + orders.code.str.lower() + " on the second floor"
+    baskets = np.concatenate([rng.choice(50, 4, replace=False) for _ in range(300)])
+    return arrow(
+        {
+            "products": pd.DataFrame({"id": range(50)}),
+            "customers": pd.DataFrame({"code": codes, "land": land}),
+            "orders": orders,
+            "lines": pd.DataFrame({"order": orders.id.repeat(4).to_numpy(), "product": baskets}),
+        }
+    )
+
+
+def test_with_too_few_roots_all_is_made_up_and_passes():
+    real = small_shop()
+    model = DatabaseSynthesizer(**SMALL_SHOP).fit(real)
+    made = model.sample(40, seed=0)
+    before, out = frames(real), frames(made)
+    assert {name: len(out[name]) for name in out} == {name: len(real[name]) for name in real}
+    assert joins(out["lines"], ["order"], out["orders"], ["id"])
+    assert not out["lines"].duplicated().any()
+    assert (out["orders"].placed <= out["orders"].sent).all()
+    assert out["orders"].placed.between("1997", "1999").all()
+    assert set(out["customers"].land) & set(before["customers"].land) == {"Norway"}
+    assert not out["orders"].ship_to.isin(["", *before["orders"].ship_to]).any()
+    baskets = [
+        set(own["lines"].groupby("order")["product"].agg(frozenset)) for own in (before, out)
+    ]
+    assert len(baskets[0] & baskets[1]) < 5
+
+    def failures(tables, **policy):
+        scores = score_dataset(real, real, tables, model.decisions)
+        return {check.check for check in judge(scores, GatePolicy(**policy)).failures}
+
+    assert failures(made) == set()
+    assert failures(made, min_rows=100) == {"source rows"}
+    assert "replayed values" in failures(real)
+    assert "broken keys" in failures(made | {"orders": made["orders"][1:]})
+
+
+def served(**columns):
+    rng = np.random.default_rng(0)
+    data = {"staff": staff(), "users": users(rng).assign(agent=rng.integers(1, 7, USERS))}
+    tables = {
+        "staff": {"key": "id", "columns": columns},
+        "users": {"key": "id", "parents": {"agent": "staff"}},
+    }
+    return DatabaseSynthesizer(root="users", public=["staff"], tables=tables, **QUICK).fit(data)
+
+
+def test_a_public_table_with_personal_data_is_refused_column_by_column():
+    with pytest.raises(InputError, match=r"staff: .*'email'.*'password'.*'birth_date'") as caught:
+        served(first_name="first_name", salary={"public": True})
+    assert "first_name" not in str(caught.value)
+    assert "firm.test" not in str(caught.value)
+
+
+def test_a_public_table_takes_columns():
+    columns = {"first_name": "first_name", "email": "email", "password": "drop"}
+    model = served(**columns, birth_date="drop", salary={"public": True})
+    made, real = frames(model.sample(50, seed=0))["staff"], staff()
+    assert list(made) == ["id", "first_name", "email", "salary"]
+    assert made[["id", "salary"]].equals(real[["id", "salary"]])
+    assert not {*made.first_name, *made.email} & {*real.first_name, *real.email}
+
+
+def test_every_problem_is_told_at_once_with_its_table():
+    tables = SMALL_SHOP["tables"] | {
+        "customers": {"key": "code", "columns": {"lnad": "drop"}},
+        "orders": {"key": "id", "parents": {"code": "products"}, "order": "plased"},
+    }
+    with pytest.raises(InputError, match="3 problems") as caught:
+        DatabaseSynthesizer(**SMALL_SHOP | {"tables": tables}).fit(small_shop())
+    lines = str(caught.value).splitlines()[1:]
+    assert sorted("orders" in line for line in lines) == [False, True, True]
+    assert any("customers" in line and "'land'" in line for line in lines)
