@@ -1,6 +1,6 @@
 """Twelve releases of a changing source, each continuing the one before, through the library.
 
-    python benchmarks/series.py DATA OUT [NAME ...] [--releases 12] [--most-rows 50000]
+    python benchmarks/series.py DATA OUT [NAME ...] [--seeds 1] [--releases 12] [--most-rows 50000]
 
 DATA holds TABLE.parquet files, and related/ with a folder for each database. Two fifths of a table
 are the members, two fifths the attacker's reference and a fifth outsiders. A source starts with
@@ -138,22 +138,29 @@ def fitted(source: Tables, schema: dict, folder: Path) -> Engine:
     return Engine.load(folder)
 
 
-def released(series: Series, out: Path) -> tuple[list[Tables], Engine]:
+def released(series: Series, out: Path, first_seed: int) -> tuple[list[Tables], Engine]:
     """Each release, and the last model. Every step counts as enough people to change rows."""
-    releases, issued, before = [], {}, {}
-    for seed, (name, source) in enumerate(series.sources.items()):
+    releases, issued, before, had = [], {}, {}, 0
+    for seed, (name, source) in enumerate(series.sources.items(), first_seed):
         engine = fitted(source, series.schema, out / "fits" / name)
         root, sizes = engine.decisions.graph.root, {n: len(own) for n, own in source.items()}
+        cells = sum(own.num_rows * own.num_columns for own in source.values())
         if releases:
             lost = max(1 - sizes[root] / before[root], 0)
-            growth = continuity.Growth(sizes[root], continuity.MIN_PEOPLE, lost, before)
+            replaced = (
+                1
+                - min(cells, had) / max(cells, had)
+                + bool(series.price) / len(source[root].schema)
+            )
+            growth = continuity.Growth(sizes[root], continuity.MIN_PEOPLE, lost, before, replaced)
             made = continuity.continued(
                 engine, releases[-1], growth, source=source, issued=issued, seed=seed
             )
             releases.append(made.tables)
         else:
             releases.append(engine.sample(sizes[root], seed=seed))
-        issued, before = continuity.issued_keys(engine, releases[-1], issued), sizes
+        issued = continuity.issued_keys(engine, releases[-1], issued)
+        before, had = sizes, cells
     return releases, engine
 
 
@@ -207,9 +214,9 @@ def exposure(series: Series, releases: list[Tables]) -> dict[str, float]:
     return figures
 
 
-def measure(series: Series, run: Path) -> dict[str, float]:
-    releases, engine = released(series, run.parent.parent)
-    fresh = engine.sample(len(releases[-1][engine.decisions.graph.root]), seed=len(releases))
+def measure(series: Series, seed: int, run: Path) -> dict[str, float]:
+    releases, engine = released(series, run.parent.parent, 100 * seed)
+    fresh = engine.sample(len(releases[-1][engine.decisions.graph.root]), seed=100 * seed + 99)
     kept = min(len(old & new) / len(old) for old, new in pairwise(map(lines, releases)))
     figures = {"kept": kept} | fidelity(series, releases[-1], engine, run.parent)
     figures |= {f"fresh_{k}": v for k, v in fidelity(series, fresh, engine, run.parent).items()}
@@ -219,13 +226,16 @@ def measure(series: Series, run: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = runs.parser(__doc__, CASES)
+    parser.add_argument("--seeds", type=int, default=1, help="series drawn from the same fits")
     parser.add_argument("--releases", type=int, default=12)
     parser.add_argument("--most-rows", type=int, default=50_000, help="or roots of a database")
     args, results = parser.parse_args(), []
     logging.disable(logging.WARNING)
     for name in args.names:
         (folder := args.out / name).mkdir(parents=True, exist_ok=True)
-        results.append(runs.recorded(folder, "default", 0, partial(measure, CASES[name](args))))
+        series = CASES[name](args)
+        for seed in range(args.seeds):
+            results.append(runs.recorded(folder, "default", seed, partial(measure, series, seed)))
     runs.print_means(results)
 
 

@@ -44,13 +44,17 @@ class Balancing:
     claims: Sequence[Claims]
     rng: np.random.Generator
 
-    def balanced(self, is_chosen: np.ndarray, count: int) -> np.ndarray:
+    def balanced(self, is_chosen: np.ndarray, count: int, least: int) -> np.ndarray:
+        """`count` rows. No more are retired than leaves the `least` number of carried ones."""
         for _ in range(ROUNDS):
             parts = self._parts(is_chosen, count)
-            sizes = np.bincount(parts[self.is_pool], minlength=parts.max() + 1)
-            is_chosen = self._resized(is_chosen, parts, apportion(count, sizes), self.claims)
-            if not parts.any():
+            wanted = np.bincount(parts[self.is_pool], minlength=parts.max() + 1)
+            held = np.bincount(parts[is_chosen], minlength=len(wanted))
+            spare = int((is_chosen & ~self.is_pool).sum()) - least
+            sizes = _sizes(held, apportion(count, wanted), spare)
+            if (sizes == held).all():
                 break
+            is_chosen = self._resized(is_chosen, parts, sizes, self.claims)
         return self.resized(is_chosen, count)
 
     def resized(self, is_chosen: np.ndarray, count: int) -> np.ndarray:
@@ -112,6 +116,22 @@ class Balancing:
             signs = np.sign(ours - share * both) * (2 * evidence >= MIN_EVIDENCE)
             found += [signs[codes].astype(np.float32)] if signs.any() else []
         return found
+
+
+def _sizes(held: np.ndarray, wanted: np.ndarray, spare: int) -> np.ndarray:
+    """As near to `wanted` as retiring `spare` rows gets. The fullest parts lose rows first, and the
+    emptiest gain first."""
+    surplus, growth = np.maximum(held - wanted, 0), int(wanted.sum() - held.sum())
+    retired = min(max(spare, -growth, 0), int(surplus.sum()))
+    lost = _first(surplus, -held, wanted, retired)
+    return np.asarray(held - lost + _first(wanted - held + surplus, held, wanted, retired + growth))
+
+
+def _first(moves: np.ndarray, start: np.ndarray, wanted: np.ndarray, count: int) -> np.ndarray:
+    """Of each part's `moves`, how many are among the `count` most pressing."""
+    parts = np.repeat(np.arange(len(moves)), moves)
+    fullness = (start[parts] + places(parts)) / (wanted[parts] + 0.5)
+    return np.bincount(parts[np.argsort(fullness, kind="stable")[:count]], minlength=len(moves))
 
 
 def _unclaimed(offered: np.ndarray, is_chosen: np.ndarray, claims: Claims) -> np.ndarray:

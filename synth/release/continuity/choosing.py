@@ -1,7 +1,8 @@
 """Which carried rows stay, and which of the pool's join them, each with all that it owns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,17 +19,21 @@ DECOYS, MIN_DECOYS, MAX_DECOY_SHARE = 4, 20, 0.03
 
 @dataclass(frozen=True)
 class Choosing:
-    """`is_faulty` are the carried rows that must go. `is_old` are the rows of no new period."""
+    """`is_faulty` are the carried rows that must go. `is_old` are the rows of no new period, by
+    the histories' `times`. The share `drift` may be retired to follow the source; with None, rows
+    are only replaced at random."""
 
     stack: Stack
     fitted: Mapping[str, FittedTable]
     is_faulty: ByTable
     is_old: ByTable
+    times: Mapping[str, str | None]
+    drift: float | None
     rng: np.random.Generator
 
-    def chosen(self, top: str, count: int, retired: float, *, follows: bool) -> np.ndarray:
+    def chosen(self, top: str, count: int, retired: float) -> np.ndarray:
         """A mask of `top` that leaves `count` rows with no owner. At least the share `retired` of
-        the carried ones go. Unless it `follows` the source, rows are only replaced at random."""
+        the carried ones go."""
         stack, is_loose = self.stack, self.stack.rows[top].owners < 0
         is_carried = is_loose & stack.is_carried[top]
         is_pool = is_loose & ~is_carried
@@ -37,19 +42,29 @@ class Choosing:
         if not is_pool.any():
             return is_chosen | ~is_loose
         most = min(allowed - _decoys(carried - allowed, carried), round(carried * (1 - retired)))
-        if not follows:
-            is_new = stack.any_below(top, {name: ~own for name, own in self.is_old.items()})
-            is_pool &= ~is_new if (is_pool & ~is_new).sum() >= count else True
-        summary = features(stack, self.fitted, top, self.is_old)
-        balancing = Balancing(summary, is_pool, list(self._claims(top, count)), self.rng)
-        settled = balancing.balanced if follows else balancing.resized
+        settled = self._settling(top, is_pool, count, min(most, count), carried)
         # Rows that go to make up a difference count among those that are owed.
-        is_chosen = settled(is_chosen, count)
+        is_chosen = settled(is_chosen)
         staying = self.rng.permutation(np.flatnonzero(is_chosen & is_carried))
         if len(owed := staying[max(most, 0) :]):
             is_chosen[owed] = False
-            is_chosen = settled(is_chosen, count)
+            is_chosen = settled(is_chosen)
         return np.asarray(is_chosen | ~is_loose)
+
+    def _settling(
+        self, top: str, is_pool: np.ndarray, count: int, most: int, carried: int
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        stack, claims = self.stack, list(self._claims(top, count))
+        # When the rows of a history fall is left to its new steps.
+        summary = features(stack, self.fitted, top, self.is_old, without=self.times)
+        if self.drift is not None:
+            balancing = Balancing(summary, is_pool, claims, self.rng)
+            return partial(
+                balancing.balanced, count=count, least=most - round(self.drift * carried)
+            )
+        is_old = is_pool & ~stack.any_below(top, {n: ~own for n, own in self.is_old.items()})
+        is_pool = is_old if is_old.sum() >= count else is_pool
+        return partial(Balancing(summary, is_pool, claims, self.rng).resized, count=count)
 
     def _claims(self, top: str, count: int) -> Iterator[Claims]:
         """A set with a private parent is kept within a family, or once that parent is chosen. One

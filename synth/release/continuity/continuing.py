@@ -25,8 +25,11 @@ from synth.synthesizer.engine import Engine
 MAX_CELLS = 50_000_000
 """Of a release's private tables. It is held in memory, with the pool."""
 # The pool is whole samples, since each keeps the unique rules. A large release needs fewer.
-MAX_SAMPLES, POOL_CELLS = 4, 4_000_000
+MIN_SAMPLES, MAX_SAMPLES, POOL_ROWS = 2, 4, 100_000
 MIN_KEPT = 0.5
+# Drift may retire this many times the share of the source's rows that changed. Any difference
+# beyond that lies between two fits, and not between two sources.
+MAX_DRIFT = 1.5
 # A table's growth may be this much above or below the source's, to work off an error in its size.
 CATCH_UP = 0.15
 
@@ -110,12 +113,12 @@ class _Step:
         stack, root = self._stack, self._graph.root
         news = dict(self._new_rows())
         is_old = stack.descended({name: ~is_new for name, (_, is_new) in news.items()})
-        choosing = Choosing(stack, self._fitted, self._is_faulty, is_old, self.rng)
+        times = {name: time for name, (time, _) in news.items()}
+        drift = MAX_DRIFT * self._changed() + self.renewed if self._follows else None
+        choosing = Choosing(stack, self._fitted, self._is_faulty, is_old, times, drift, self.rng)
         retired = {root: max(self.renewed, 0 if self.growth.is_waiting else self.growth.lost)}
         masks = {
-            name: choosing.chosen(
-                name, self._loose(name), retired.get(name, 0), follows=self._follows
-            )
+            name: choosing.chosen(name, self._loose(name), retired.get(name, 0))
             for name in self._graph.drawing_order
         }
         is_chosen = stack.descended(masks)
@@ -125,7 +128,7 @@ class _Step:
         borrowing = Borrowing(stack, self._fitted, is_chosen, is_old, self.rng)
         steps = {
             name: borrowing.steps(name, time, self._lacking(name, is_chosen, news.keys()))
-            for name, (time, _) in news.items()
+            for name, time in times.items()
             if not self._fitted[name].alignment(name)  # A follower grows with its leader.
         }
         return grown(self.engine.sampler, stack, is_chosen, steps, self.rng)
@@ -135,7 +138,8 @@ class _Step:
         engine, root = self.engine, self._graph.root
         carried = read(engine, without_expired(engine, unfolded(engine, self.live)))
         roots = len(carried[root].owners) if self.growth.is_waiting else self.growth.roots
-        self._samples = int(np.clip(POOL_CELLS // max(_cells(engine, roots), 1), 2, MAX_SAMPLES))
+        samples = POOL_ROWS // max(roots * engine.rows_per_root, 1)
+        self._samples = int(np.clip(samples, MIN_SAMPLES, MAX_SAMPLES))
         parts, faults = [as_stack(engine, carried, self.rng, is_carried=True)], {}
         for at in range(self._samples):
             sample = engine.sample(roots, seed=derive_seed(self.seed, "pool", at))
@@ -148,6 +152,18 @@ class _Step:
                 faults[name] |= breaking_relations(own, drawn[name])
         stack = stacked(parts)
         return stack, {n: np.pad(own, (0, stack.size(n) - len(own))) for n, own in faults.items()}
+
+    def _changed(self) -> float:
+        """At most this share of the source's rows differ. A cell that neither came nor went with
+        its row may be the only one that changed in it."""
+        before, private = self.growth.rows_before, self.engine.decisions.private
+        widths = {name: len(self.engine.schemas[name]) for name in private}
+        moved = self.growth.lost
+        if before.keys() >= widths.keys() <= self.source.keys():
+            then = sum(before[name] * width for name, width in widths.items())
+            now = sum(len(self.source[name]) * width for name, width in widths.items())
+            moved = max(moved, abs(now - then) / max(now, then))
+        return moved + max(widths.values()) * max(self.growth.replaced - moved, 0)
 
     def _new_rows(self) -> Iterator[tuple[str, tuple[str | None, np.ndarray]]]:
         """For each table whose histories have grown, its time and which rows are the new ones."""

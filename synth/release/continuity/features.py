@@ -11,18 +11,23 @@ from synth.release.continuity.stack import Stack
 
 
 def features(
-    stack: Stack, fitted: Mapping[str, FittedTable], top: str, is_seen: Mapping[str, np.ndarray]
+    stack: Stack,
+    fitted: Mapping[str, FittedTable],
+    top: str,
+    is_seen: Mapping[str, np.ndarray],
+    without: Mapping[str, str | None] | None = None,
 ) -> np.ndarray:
-    """(rows of `top`, features): its columns, and a summary of each table below it."""
+    """(rows of `top`, features): its columns, and a summary of the seen rows of each table below
+    it, `without` one column of some."""
     found = list(_ranks(stack, top, fitted[top]))
     for name in stack.graph.tree(top)[1:]:
         above = stack.lineage(name, top)
         rows = np.flatnonzero(is_seen[name] & (above >= 0))
-        counts, first, last = (np.full(stack.size(top), -1) for _ in range(3))
-        counts = np.bincount(above[rows], minlength=len(counts))
+        counts = np.bincount(above[rows], minlength=stack.size(top))
+        first, last = np.full((2, len(counts)), -1)
         first[above[rows[::-1]]], last[above[rows]] = rows[::-1], rows
         found.append(counts.astype(np.float32))
-        for ranks in _ranks(stack, name, fitted[name]):
+        for ranks in _ranks(stack, name, fitted[name], (without or {}).get(name)):
             found.append(looked_up(ranks, last, np.float32(-1)))
             if counts.max(initial=0) > 1:
                 means = np.bincount(above[rows], ranks[rows], len(counts)) / np.maximum(counts, 1)
@@ -30,10 +35,12 @@ def features(
     return np.column_stack(found or [np.zeros(stack.size(top), np.float32)])
 
 
-def _ranks(stack: Stack, name: str, fitted: FittedTable) -> Iterator[np.ndarray]:
+def _ranks(
+    stack: Stack, name: str, fitted: FittedTable, without: str | None = None
+) -> Iterator[np.ndarray]:
     """Of a made-up column, only whether it is null."""
     keys = [*fitted.transformer.columns.formats, *(link_key(side.link) for side in fitted.links)]
-    for key in keys:
+    for key in (key for key in keys if key != without):
         codes = dense_codes(stack.rows[name].frame[key])
         if len(codes) and codes.min() < codes.max():
             yield codes.astype(np.float32)

@@ -25,6 +25,8 @@ class Growth:
     """The share of that source's roots that are gone."""
     rows_before: Mapping[str, int] = field(default_factory=dict)
     """Of each of that source's tables."""
+    replaced: float = 1.0
+    """The share of the larger source's cells that the other does not have."""
 
     @property
     def is_waiting(self) -> bool:

@@ -13,6 +13,7 @@ from synth.fitting.context.parts import extra_parts, repeat_parts
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.tables import real_rows
 from synth.fitting.decisions import own_columns
+from synth.parsing import arrow
 from synth.release.continuity.stack import Stack
 from synth.synthesizer.engine import Engine
 
@@ -51,7 +52,7 @@ def as_stack(engine: Engine, tables: Read, rng: np.random.Generator, *, is_carri
 
 
 def _written(own: RealRows) -> pa.Table:
-    """A dictionary gets today's levels: an old one would still name a category that was erased."""
+    """A dictionary that `pruned` cannot mend gets today's levels, in today's order."""
     columns = own.fitted.transformer.columns
     schema = columns.written_schema
     table = own_columns(own.dataset, own.name, None).select(schema.names)
@@ -59,9 +60,22 @@ def _written(own: RealRows) -> pa.Table:
         field.name: columns.formats[field.name].write(own.frame[field.name], field.type)
         for field in columns.output_schema
         if pa.types.is_dictionary(field.type) and field.name not in columns.fakers
+        if not (field.name in schema.names and _can_be_pruned(schema.field(field.name).type))
     }
     pairs = zip(with_typed(columns, table, levelled).columns, schema.types, strict=True)
     return pa.table([own if own.type == kind else own.cast(kind) for own, kind in pairs], schema)
+
+
+def pruned(table: pa.Table) -> pa.Table:
+    """Without the levels that no row has, which would still name a category that was erased."""
+    for at, field in enumerate(table.schema):
+        if _can_be_pruned(field.type):
+            table = table.set_column(at, field, arrow.dressed(arrow.plain(table[at]), field.type))
+    return table
+
+
+def _can_be_pruned(kind: pa.DataType) -> bool:
+    return pa.types.is_dictionary(kind) and arrow.is_text(kind) and not kind.ordered
 
 
 def with_typed(

@@ -11,6 +11,7 @@ from synth.context.joined import Rows
 from synth.dataset.graph import Graph, Link
 from synth.dataset.keys import NULL, ORPHAN
 from synth.dataset.tables import lineage, looked_up, reordered
+from synth.release.continuity.growth import CannotContinue
 
 ByTable = dict[str, np.ndarray]
 
@@ -95,8 +96,15 @@ def stacked(parts: Sequence[Stack], *, is_numbered: bool = False) -> Stack:
     }
     return Stack(
         graph,
-        {name: pa.concat_tables([one.tables[name] for one in parts]) for name in names},
+        {name: _concatenated([one.tables[name] for one in parts]) for name in names},
         rows,
         {k: joined([one.parents[k] for one in parts], k.parent) for k in parts[0].parents},
         {name: np.concatenate([one.is_carried[name] for one in parts]) for name in names},
     )
+
+
+def _concatenated(tables: list[pa.Table]) -> pa.Table:
+    try:
+        return pa.concat_tables(tables).unify_dictionaries()
+    except pa.ArrowInvalid:
+        raise CannotContinue("a dictionary's type has no room for more values") from None

@@ -15,7 +15,7 @@ from synth.fitted.table import FittedTable, lag_key
 from synth.parsing import arrow
 from synth.release.continuity.growth import CannotContinue
 from synth.release.continuity.keys import id_columns, source_table, taken_keys, unused_keys
-from synth.release.continuity.reading import with_typed
+from synth.release.continuity.reading import pruned, with_typed
 from synth.release.continuity.stack import Stack
 from synth.sampling.blocks import Block
 from synth.sampling.declared import mended
@@ -70,13 +70,11 @@ class _Ids:
                 self._made[column] = self._grouped(column, faker)
             elif column in id_columns(self._columns):
                 self._made[column] = self._keys(column)
-            elif pa.types.is_dictionary(self._typed[column].type):  # Retired rows' levels go.
-                self._made[column] = self._values(column)
         schema = self._columns.output_schema
         made = {
             name: arrow.dressed(own, schema.field(name).type) for name, own in self._made.items()
         }
-        return with_typed(self._columns, self.stack.tables[self.name], made, self._is_new)
+        return pruned(with_typed(self._columns, self.stack.tables[self.name], made, self._is_new))
 
     def _keys(self, column: str) -> pa.Array:
         """One that is also the table's order rises past every key that was issued."""
