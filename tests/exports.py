@@ -6,13 +6,13 @@ import duckdb
 import pyarrow.parquet as pq
 import sqlalchemy as sa
 
-from synth.dataset.opening import declared_schema, open_named
+from synth.dataset.opening import declared_schema
 from synth.release.export.loading import Target, export
 from synth.release.export.origin import Origin
 from synth.release.manifest import DataFile, Manifest, Table, new_release_id
 from synth.release.store import ReleaseFolder
 from synth.sources.identity import source_identifiers
-from synth.spec.source import SourceOptions
+from synth.sources.sql import SqlReader, connect
 from tests.databases import engine
 from tests.postgres import PASSWORD
 
@@ -49,7 +49,9 @@ class Release:
 
     @classmethod
     def copy_of(cls, url, names, out):
-        sources = open_named(url, names, SourceOptions(), None)
+        with connect(url) as connection:
+            reader = SqlReader(connection, names)
+            sources = {name: reader.table(name, may_be_empty=True) for name in names}
         origin = Origin(
             identifiers=source_identifiers(url, None), declared=declared_schema(sources)
         )

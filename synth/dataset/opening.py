@@ -26,28 +26,35 @@ _SUFFIXES = (".parquet", ".parq", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 def open_tables(spec: TableSpec, date: dt.date, password: str | None = None) -> dict[str, Source]:
     """A spec with no `tables` has one, named ROWS. A SQL database is read in one snapshot."""
     where = spec.source_on(date)
-    if not spec.tables:
-        # A type that followed from the values would be outside the guarantee.
-        infer_types = spec.protection.epsilon is None
-        sources = {ROWS: open_source(where, spec, password=password, infer_types=infer_types)}
-    elif spec.table or spec.query:
+    if spec.tables and (spec.table or spec.query):
         raise InputError("table and query are for one table; a database lists its tables.")
+    if is_sql(where):
+        sources = _read_sql(where, spec, password)
+    elif spec.subset:
+        raise InputError(
+            "subset: roots are chosen inside a SQL database. Give a part of the files."
+        )
+    elif spec.tables:
+        sources = _open_files(where, list(spec.tables), spec)
     else:
-        sources = open_named(where, list(spec.tables), spec, password)
+        # A type that followed from the values would be outside the guarantee.
+        sources = {ROWS: open_source(where, spec, infer_types=spec.protection.epsilon is None)}
     if is_related(spec, {name: source.schema for name, source in sources.items()}):
         check_size({name: (source.rows, len(source.schema)) for name, source in sources.items()})
     return sources
 
 
-def open_named(
-    where: str, names: list[str], options: SourceOptions, password: str | None
-) -> dict[str, Source]:
-    if is_sql(where):
-        from synth.sources.sql import SqlReader, connect  # SQLAlchemy is slow to import.
+def _read_sql(where: str, spec: TableSpec, password: str | None) -> dict[str, Source]:
+    from synth.dataset.sql_reading import read_database, read_single  # SQLAlchemy is slow.
+    from synth.sources.sql import connect
 
-        with connect(where, password) as connection:
-            reader = SqlReader(connection, names)
-            return {name: reader.table(name, may_be_empty=True) for name in names}
+    with connect(where, password) as connection:
+        if spec.tables:
+            return read_database(connection, spec, MAX_CELLS)
+        return {ROWS: read_single(connection, spec, MAX_CELLS)}
+
+
+def _open_files(where: str, names: list[str], options: SourceOptions) -> dict[str, Source]:
     found = tables_in(Location(where))
     for name in names:
         if name not in found:
@@ -102,5 +109,5 @@ def check_size(shapes: Mapping[str, tuple[int, int]]) -> None:
     if (cells := sum(rows * columns for rows, columns in shapes.values())) > MAX_CELLS:
         raise InputError(
             f"The tables have {cells:,} cells in all, and the limit for related tables is "
-            f"{MAX_CELLS:,}. Export fewer families or fewer columns."
+            f"{MAX_CELLS:,}. Give fewer families, as with subset, or fewer columns."
         )

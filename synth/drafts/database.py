@@ -8,7 +8,8 @@ import numpy as np
 from synth.dataset.folding import list_columns
 from synth.dataset.keys import ORPHAN, Tables, referenced_rows
 from synth.dataset.links import with_parents
-from synth.dataset.opening import check_size, open_named, tables_in
+from synth.dataset.opening import tables_in
+from synth.drafts.opening import open_to_draft
 from synth.drafts.schema import (
     Schema,
     guessed_key,
@@ -42,8 +43,7 @@ Line = tuple[str, str]
 def draft_database(spec: Spec, password: str | None) -> str:
     where = spec.source_on(spec.today())
     declared = dict(spec.tables) or _declared(where, password)
-    sources = open_named(where, list(declared), spec, password)
-    check_size({name: (source.rows, len(source.schema)) for name, source in sources.items()})
+    sources = open_to_draft(spec, password, declared)
     tables = {name: source.read() for name, source in sources.items()}
     schema = _completed(declared, tables)
     root = spec.root or guessed_root(schema, {name: len(table) for name, table in tables.items()})

@@ -7,6 +7,7 @@ import pyarrow as pa
 from synth.columns.roles import Treatment
 from synth.dataset.folding import ROWS, list_columns
 from synth.dataset.subset import bounded_subset
+from synth.drafts.opening import open_to_draft
 from synth.drafts.schema import guessed_order
 from synth.drafts.text import commented, head, quoted
 from synth.fitted.decisions import Decisions
@@ -14,7 +15,6 @@ from synth.inference.decisions import decide
 from synth.inference.forms import unwrap
 from synth.inference.json_columns import json_columns
 from synth.parsing import arrow
-from synth.sources.opening import open_source
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.whole import Spec
 
@@ -32,7 +32,7 @@ _UNFIT = "its type cannot be synthesized"
 
 
 def draft_table(spec: Spec, password: str | None) -> str:
-    whole = open_source(spec.source_on(spec.today()), spec, password=password)
+    whole = open_to_draft(spec, password)[ROWS]
     table = bounded_subset(whole, spec.seed, spec.protection.min_rows)
     lists = list_columns(table.schema, spec.columns)
     documents = [name for _, name in json_columns({ROWS: table}, spec)]

@@ -83,6 +83,13 @@ class SqlReader:
             return sa.select(table).where(own).subquery()
         return table
 
+    def rows_of_query(self, query: str) -> sa.FromClause:
+        """For a larger statement to read from."""
+        text = sa.text(query.strip().rstrip(";").replace(":", r"\:") + "\n")
+        first = sa.select(sa.text("*")).select_from(text.columns().subquery("asked")).limit(0)
+        check_names(names := list(self.connection.execute(first).keys()), "The query")
+        return text.columns(*map(sa.column, names)).subquery("asked")
+
     def table(
         self, name: str, rows: sa.FromClause | None = None, *, may_be_empty: bool = False
     ) -> Source:

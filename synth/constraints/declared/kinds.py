@@ -90,12 +90,19 @@ class Declared(Stored):
     def completed(self, table: pa.Table) -> pa.Table:
         """With the placeholders, and with the computed columns worked out."""
         for name in set(self.placeholders).intersection(table.column_names):
-            texts = arrow.plain(table[name])
-            texts = pc.if_else(pc.equal(texts, OTHER), self.placeholders[name], texts)
-            table = with_values(table, name, texts)
+            table = with_values(table, name, _replaced(table[name], self.placeholders[name]))
         for one in self.computed:
             table = with_values(table, one.column, computed_values(one, table))
         return table
+
+
+def _replaced(column: pa.ChunkedArray, placeholder: str) -> pa.Array:
+    if pa.types.is_list(column.type):
+        lists = pa.concat_arrays([column.combine_chunks()])  # Its offsets then start at 0.
+        items = _replaced(pa.chunked_array([lists.values]), placeholder)
+        return pa.ListArray.from_arrays(lists.offsets, items, mask=lists.is_null())
+    texts = arrow.plain(column)
+    return pc.if_else(pc.equal(texts, OTHER), placeholder, texts)
 
 
 def with_values(table: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:

@@ -9,24 +9,23 @@ from collections.abc import Iterator, Mapping
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
-from synth.constraints.declared.candidates import matching
 from synth.constraints.declared.evaluation import literal, quoted
 from synth.constraints.declared.kinds import Check, Declared, Expression, Unique, failures
 from synth.constraints.declared.mending import Mender
-from synth.dataset.folding import ROWS
-from synth.encoding.categories import OTHER, CategoryFormat
+from synth.dataset.folding import PEOPLE
+from synth.encoding.categories import CategoryFormat
 from synth.encoding.columns import Columns
 from synth.fakers.pool import Slot
 from synth.fitted.table import FittedTable
 from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.declared.deciding import fixed_columns, not_kept_notice
 from synth.fitting.declared.drawing import tested_while_drawing
+from synth.fitting.declared.placeholders import placeholder
 from synth.parsing import arrow
 from synth.seeds import derive_rng
 from synth.spec.columns import Fake, Role
 
 TRIAL_ROWS = 200
-MAX_PLACEHOLDER = 12
 
 Fitted = Mapping[str, FittedTable]
 
@@ -37,53 +36,51 @@ def keeping_declared(
     decisions: DatasetDecisions, fitted: Fitted, public: Mapping[str, pa.Table]
 ) -> tuple[DatasetDecisions, dict[str, FittedTable]]:
     """`public` has the tables that are not drawn."""
-    declared, tables = {}, dict(fitted)
+    spec, declared, tables = decisions.spec, {}, dict(fitted)
     for name, own in decisions.declared.items():
-        parts = [n for n in fitted if n == name or (decisions.spec.history and name == ROWS)]
+        parts = [part for part in fitted if part == name or (spec.history and part == PEOPLE)]
         columns = [fitted[part].transformer.columns for part in parts]
-        spec, table = decisions.spec, public.get(name)
-        changed = (
-            list(spec.tables[name].columns) if name in spec.public else table and table.column_names
-        )
-        keeper = _Keeper(own, columns, table, fixed_columns(spec, name), changed or [])
-        declared[name] = keeper.settled(decisions.graph.foreign_columns(name))
+        declared[name] = _Keeper(decisions, name, columns, public.get(name)).settled()
         for words in declared[name].not_kept[len(own.not_kept) :]:
-            log.warning("%s", not_kept_notice(decisions.spec, name, words))
+            log.warning("%s", not_kept_notice(spec, name, words))
         for part in parts:
             tables[part] = tested_while_drawing(declared[name], decisions.graph, part, fitted[part])
     return decisions.model_copy(update={"declared": declared}), tables
 
 
 class _Keeper:
+    """For a table that is drawn as the `parts`, or else is the same `table` in every sample."""
+
     def __init__(
-        self,
-        declared: Declared,
-        parts: list[Columns],
-        table: pa.Table | None,
-        fixed: list[str],
-        changed: list[str],
+        self, decisions: DatasetDecisions, name: str, parts: list[Columns], table: pa.Table | None
     ) -> None:
-        self.declared, self.table, self.fixed = declared, table, fixed
-        self.columns = {name: part for part in parts for name in part.formats}
-        self.made_up = {t.name: t for part in parts for t in part.treatments if t.fake}
-        self.drawn_anew = list(self.made_up) if table is None else changed
+        spec, self.declared, self.table = decisions.spec, decisions.declared[name], table
+        self.fixed, self.linked = fixed_columns(spec, name), decisions.graph.foreign_columns(name)
+        self.fields = {field.name: field for field in decisions.folding.source_schema(name)}
+        self.columns = {column: part for part in parts for column in part.formats}
+        self.made_up = {one.name: one for part in parts for one in part.treatments if one.fake}
+        if name in spec.public:
+            said = spec.tables[name].columns.items()
+            self.drawn_anew = [column for column, own in said if not own.public]
+        else:
+            self.drawn_anew = list(self.made_up) if table is None else table.column_names
         self.levels = {
-            name: [str(level) for level in form.levels]
-            for name, part in self.columns.items()
-            if isinstance(form := part.formats[name], CategoryFormat)
+            column: [str(level) for level in form.levels]
+            for column, part in self.columns.items()
+            if isinstance(form := part.formats[column], CategoryFormat)
         }
 
-    def settled(self, linked: list[str]) -> Declared:
-        declared = self.declared
+    def settled(self) -> Declared:
+        declared, linked = self.declared, self.linked
         listed = {name: own for name, own in declared.listed.items() if self._draws_from_list(name)}
         made_up = dict.fromkeys([*self.drawn_anew, *listed])
         update = {
             "listed": listed,
             "checks": [*declared.checks, *self._spelling_checks()],
             "made_up": [name for name in made_up if name not in linked],
-            "placeholders": {n: own for n in self.levels if (own := self._placeholder(n))},
+            "placeholders": dict(self._placeholders()),
             "numbered": list(
-                dict.fromkeys(n for one in declared.uniques for n in self._numbered(one, linked))
+                dict.fromkeys(n for one in declared.uniques for n in self._numbered(one))
             ),
         }
         declared = self._without_real_texts(declared.model_copy(update=update))
@@ -106,8 +103,8 @@ class _Keeper:
             held = [*self.levels.get(name, []), *declared.listed.get(name, []), ""]
             if self.table is not None and name in self.table.column_names:
                 held += map(str, self.table[name].to_pylist())
-            is_text = self.table is not None or name not in self.columns
-            is_text = is_text or arrow.is_text(self.columns[name].plain_type(name))
+            field = self.fields.get(name)
+            is_text = not field or arrow.is_text(field.type)
             return not is_text or text.strip().lower() in {own.strip().lower() for own in held}
 
         def scrubbed(one: Expression) -> Expression:
@@ -128,45 +125,25 @@ class _Keeper:
                 label = f"{name!r} is written as its type is"
                 yield Check(label=label, sql=sql, columns=[name], patterns=[pattern])
 
-    def _placeholder(self, name: str) -> str | None:
-        """None if `(other)` will do, or if nothing will: such rows are then drawn again."""
-        declared, columns = self.declared, self.columns[name]
-        if (
-            name in self.made_up
-            or name in declared.listed
-            or not arrow.is_text(columns.plain_type(name))
-        ):
-            return None
-        checks = [one for one in declared.checks if one.columns == [name]]
-        rng = derive_rng(0, "placeholder")
-        if name in declared.spellings:
-            return matching(declared.spellings[name], 1, rng)[0]
-        if columns.forms.source_name(name) in columns.forms.describe():
-            return None
-        tried = [OTHER, "other", "?", *(c * n for n in range(1, MAX_PLACEHOLDER) for c in "Xx0")]
-        tried += [text for one in checks for own in one.patterns for text in matching(own, 9, rng)]
-        is_broken = failures(checks, pa.table({name: tried})).sum(0)
-        fitting = (
-            t
-            for t, no in zip(tried, is_broken, strict=True)
-            if not no and t not in self.levels[name]
-        )
-        return None if (chosen := next(fitting, OTHER)) == OTHER else chosen
+    def _placeholders(self) -> Iterator[tuple[str, str]]:
+        for name, field in self.fields.items():
+            is_learned = name in self.levels and name not in self.made_up
+            own = placeholder(self.declared, field, self.levels.get(name, []))
+            if own is not None and (is_learned or pa.types.is_list(field.type)):
+                yield name, own
 
-    def _numbered(self, one: Unique, linked: list[str]) -> list[str]:
+    def _numbered(self, one: Unique) -> list[str]:
         """A set with a link is about one block's rows alone, and one with a key never repeats."""
         members: list[Treatment] = [self.made_up[n] for n in one.columns if n in self.made_up]
-        if set(one.columns) & set(linked) or any(t.fake and t.fake.can_be_unique for t in members):
+        if set(one.columns) & set(self.linked) or any(
+            t.fake and t.fake.can_be_unique for t in members
+        ):
             return []
         texts = [t.name for t in members if t.name not in (*one.tested_for_null, *self.fixed)]
         return [name for name in texts if self._is_plain_text(name)][:1]
 
     def _is_plain_text(self, name: str) -> bool:
-        written = self.columns[name].written_schema
-        return name in written.names and written.field(name).type in (
-            pa.string(),
-            pa.large_string(),
-        )
+        return name in self.fields and self.fields[name].type in (pa.string(), pa.large_string())
 
     def _can_be_met(self, one: Check, declared: Declared) -> bool:
         """A trial, for a CHECK of one made-up text."""

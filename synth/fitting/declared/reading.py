@@ -136,6 +136,9 @@ class _Reader:
             self.parts["required"].append(name)
         if (length := column.length) and not self.real.field(name).type.num_fields:
             self._length(name, length)
+        if items := re.fullmatch(r"character.*\((\d+)\)\[\]", column.base_type):
+            longest = f"list_max(list_transform({own}, lambda item: length(item)))"
+            self._simple(name, f"has items at most {items[1]} long", f"{longest} <= {items[1]}")
         if column.values is not None:
             self._enum(name, column.values)
         elif self._is_text(name):

@@ -5,12 +5,11 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from synth.dataset.opening import declared_schema, open_named
+from synth.dataset.opening import declared_schema
 from synth.errors import InputError
-from synth.sources.sql import connect
+from synth.sources.sql import SqlReader, connect
 from synth.sources.sql_reflection import reflect
 from synth.sources.sql_schema import DeclaredSchema
-from synth.spec.source import SourceOptions
 from synth.storage.location import Location
 from tests.databases import KINDS, run
 
@@ -22,8 +21,14 @@ def reflected(url):
         return reflect(connection)
 
 
+def opened(url, names):
+    with connect(url) as connection:
+        reader = SqlReader(connection, names)
+        return {name: reader.table(name, may_be_empty=True) for name in names}
+
+
 def read(url, *names):
-    sources = open_named(url, list(names), SourceOptions(), None)
+    sources = opened(url, names)
     return {name: source.read() for name, source in sources.items()}
 
 
@@ -136,7 +141,7 @@ def test_postgresqls_rarer_types_and_values(postgres):
         "INSERT INTO t VALUES ('{low}', 3, 'NaN', 'infinity', '-infinity', '[1,)', '(1,2)', 'a:1', "
         "'{}', '{1}', 'null')",
     )
-    sources = open_named(postgres, ["t"], SourceOptions(), None)
+    sources = opened(postgres, ["t"])
     table, schema = sources["t"].read(), declared_schema(sources)
     (row,) = table.to_pylist()
     assert math.isnan(row.pop("x"))
