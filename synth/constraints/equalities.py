@@ -16,6 +16,7 @@ from synth.dataset.tables import taken_rows
 from synth.parsing import arrow
 
 TRIAL_ROWS = 50
+MAX_STRAYS = 0.05
 
 
 class Equality(Formula):
@@ -93,10 +94,12 @@ def _is_copy(real: JoinedSearch, column: str, join: Join, source: str) -> bool:
     own, other, rows = real.written(column), real.tables[join.table][source], real.row_numbers(join)
     if (rows < 0).all():
         return False
+    # Like an ordering, it outlasts a few strays. Two opposite orderings could never be drawn.
     linked = np.flatnonzero(rows >= 0)
-    for part in (linked[:TRIAL_ROWS], linked):
-        mine, theirs = taken_rows(own, part), taken_rows(other, rows[part])
-        if not arrow.plain(mine).equals(arrow.plain(theirs)):
+    for part in (linked[:: len(linked) // TRIAL_ROWS + 1], linked):
+        pair = [arrow.plain(taken_rows(*one)) for one in ((own, part), (other, rows[part]))]
+        strays = part[np.not_equal(*np.split(arrow.codes(pa.chunked_array(pair)), 2))]
+        if len(strays) > MAX_STRAYS * len(part) or real.are_many(strays):
             return False
     codes = arrow.codes(own) + 1
     return real.are_many((codes != np.bincount(codes).argmax()) & (rows >= 0), MIN_FAMILIES)
