@@ -31,7 +31,7 @@ def prepared(source: Tables, decisions: DatasetDecisions, *, warn: bool = False)
     A flat table comes bounded already, and is scored with the rows that break its rules.
     """
     small = {name: in_secret_order(source[name]) for name in decisions.graph.small}
-    dataset = decisions.dataset({**source, **small}).as_shown()
+    dataset = decisions.dataset({**source, **small})
     if decisions.is_flat:
         return dataset
     obedient = {name: _obedient(dataset, decisions, name, warn) for name in decisions.graph.owning}
@@ -43,7 +43,7 @@ def prepared(source: Tables, decisions: DatasetDecisions, *, warn: bool = False)
 
 def as_released(synthetic: Tables, decisions: DatasetDecisions) -> Dataset:
     """Synthetic rows to be scored: each owner's together, and otherwise as they were written."""
-    dataset = _sorted(decisions.dataset(synthetic).as_shown(), lambda name, table: [])
+    dataset = _sorted(decisions.dataset(synthetic), lambda name, table: [])
     return _bounded(dataset, dataset.families(), decisions.spec.seed)
 
 
@@ -68,10 +68,7 @@ def split_families(
     held = _chosen(decisions.families(dataset), share, derive_rng(seed, "holdout"))
     train, holdout = dataset.kept({n: ~rows for n, rows in held.items()}), dataset.kept(held)
     folding, graph = decisions.folding, decisions.graph
-    whole = {name: source[name] for name in graph.shown}
-    return folding.folded(train.tables, graph) | whole, folding.folded(
-        holdout.tables, graph
-    ) | whole
+    return folding.folded(train.tables, graph), folding.folded(holdout.tables, graph)
 
 
 def in_secret_order(table: pa.Table) -> pa.Table:

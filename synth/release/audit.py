@@ -97,6 +97,8 @@ def audit(
     the default model for each table."""
     check_auditable(spec)
     decisions = decisions or decide_dataset(tables, spec)
+    if not decisions.tables:
+        raise InputError("The tables are too small to learn from, so there is no model to audit.")
     real, root, learned = prepared(tables, decisions), decisions.graph.root, _learned(decisions)
     people = _shuffled(decisions.families(real), root, spec.seed)
     size = len(np.unique(np.sort(people[root])[:MAX_ROWS])) // 5

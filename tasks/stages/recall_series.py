@@ -48,6 +48,9 @@ def recall_series(run: Run, model: Model, fresh: bool) -> Series:
     if model.claim:
         say_drawn_anew("with epsilon, each release is drawn from a fit of its own")
         return Series(seed if fresh else _seed(run, model, []))
+    if not model.decisions.tables:
+        say_drawn_anew("the tables are too small to learn from")
+        return Series(seed)
     run.series.retain({release.release_id for release in releases})
     _pool_releases(run, model, releases)
     key, decisions = run.key, model.decisions

@@ -94,6 +94,7 @@ def real_rows(
     families: Mapping[str, np.ndarray] | None = None,
 ) -> dict[str, RealRows]:
     graph, families = decisions.graph, families or decisions.families(dataset)
+    dataset = dataset.as_shown()
     rows = {
         name: Rows(dataset.owners[name], fitted.transformer.read(own_columns(dataset, name, None)))
         for name, fitted in fitted_tables.items()

@@ -48,6 +48,8 @@ class HoldoutKey(Document):
 
         `among` keeps only the people with these digests.
         """
+        if not decisions.tables:  # Nothing is learned, so nobody is held out.
+            return self, source, source
         dataset = prepared(source, decisions, warn=among is None)
         people, offsets = Population.of(dataset, decisions), dict(self.offsets)
         digests, is_held = self.digests(people), np.zeros(people.count, bool)
