@@ -55,6 +55,7 @@ nav:
           - how-to/differential-privacy.md
       - Operate:
           - how-to/releases.md
+          - how-to/series.md
           - how-to/schedule.md
           - how-to/machines.md
           - how-to/prefect.md

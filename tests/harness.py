@@ -131,7 +131,7 @@ def whole_release(folder):
     releases = {release.release_id: release for release in folder.releases()}
     for release_id, release in releases.items():
         root = folder.location / release_id
-        assert all((root / file.path).sha256() == file.sha256 for file in release.files)
+        assert all((root / file.path).sha256() == file.sha256 for file in release.all_files)
         assert (root / "card.html").exists()
     if folder.location.is_local:
         assert Path(folder.location.path, "latest").resolve().name in releases

@@ -29,7 +29,7 @@ def die():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def release_until(spec, stage):
+def release_until(spec, stage, fresh):
     """Die in `stage`: as it puts its first file in place, or else as its work ends."""
     current = []
 
@@ -40,28 +40,42 @@ def release_until(spec, stage):
 
     sys.addaudithook(lambda event, _: event == "os.rename" and current == [stage] and die())
     watcher.set(watch)
+    release(load_spec(str(spec)), fresh=fresh)
+
+
+def release_until_card(spec):
+    """Die with the release's private state written, and the release half copied."""
+
+    def on_event(event, arguments):
+        if event == "os.rename" and str(arguments[1]).endswith("card.html"):
+            die()
+
+    sys.addaudithook(on_event)
     release(load_spec(str(spec)))
 
 
 @pytest.mark.slow
 def test_a_kill_in_any_stage_leaves_a_whole_release_and_the_next_run_clears_up(synth, project):
-    stages = {}
-    token = watcher.set(stages.setdefault)
-    old = release(load_spec(str(project.spec))).release
-    watcher.reset(token)
-    assert {"claim the table", "train the model", "publish the release"} <= set(stages)
-    del stages["announce the release"]  # By then the new release is live.
-    project.write(small_table(seed=1))
+    table, is_fresh = small_table(rows=560), {}
+    for rows in (400, 480):  # The first is drawn anew, and the second carries its rows.
+        project.write(table[:rows])
+        token = watcher.set(lambda stage, _, rows=rows: is_fresh.update({stage: rows == 400}))
+        old = release(load_spec(str(project.spec))).release
+        watcher.reset(token)
+    assert {"train the model", "sample rows", "carry the rows forward"} <= set(is_fresh)
+    del is_fresh["announce the release"]  # By then the new release is live.
+    project.write(table)
 
-    for stage in stages:
-        assert run_process(release_until, project.spec, stage) == KILLED, stage
+    for stage, fresh in is_fresh.items():
+        assert run_process(release_until, project.spec, stage, fresh) == KILLED, stage
         assert whole_release(project.folder) == old, stage
         assert project.champion() == old.mlflow_run_id
+    assert run_process(release_until_card, project.spec) == KILLED
     assert project.real_rows_left()
-    assert synth("release", project.spec).status == 0
+    assert "80 people joined" in synth("release", project.spec).out
 
     new = whole_release(project.folder)
-    assert project.folder.releases() == [old, new]
+    assert (project.folder.releases()[1:], new.previous) == ([old, new], old.release_id)
     assert project.champion() == new.mlflow_run_id
     assert project.real_rows_left() == []
     assert not list(Path("out").rglob(f"*{UNFINISHED}"))
