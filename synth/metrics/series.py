@@ -41,7 +41,7 @@ def with_pooled(
     sides, rows = _real(real, decisions), _synthetic(pooled, decisions)
 
     def scored(name: str, card: Scorecard) -> Scorecard:
-        inputs = Inputs.of(subsets.Tables(*sides[name], rows[name]), decisions.tables[name], seed)
+        inputs = _inputs([*sides[name], rows[name]], decisions.tables[name], seed)
         return card.model_copy(update={"pooled": _attacked(inputs)})
 
     return _by_table(scores, decisions, scored)
@@ -65,12 +65,7 @@ def with_difference(
     def scored(name: str, card: Scorecard) -> Scorecard:
         decided = decisions.tables[name]
         rows = _without_issued(decided.typed(new[name]), decided.typed(old[name]), decided)
-        whole, part = (
-            Inputs.of(subsets.Tables(*sides, rows), decided, seed)
-            if all(map(len, (*sides, rows)))
-            else None
-            for sides in (everyone[name], few[name])
-        )
+        whole, part = (_inputs([*own[name], rows], decided, seed) for own in (everyone, few))
         parts = {"columns": _made_up(card.columns, whole), "difference": _difference(whole, part)}
         return card.model_copy(update=parts)
 
@@ -81,7 +76,7 @@ def _difference(whole: Inputs | None, newcomers: Inputs | None) -> Difference | 
     """Added rows lie where the source grew, where chance may differ from elsewhere."""
     if not whole or not (everyone := _attacked(whole)):
         return None
-    few = newcomers and _attacked(newcomers)
+    few = _attacked(newcomers)
     copies, near = everyone.unique_copies, everyone.near_copies
     if everyone.exact_copies.real:
         sizes = dict(zip(subsets.Tables._fields, map(len, whole.apart.tables), strict=True))
@@ -102,9 +97,14 @@ def _worse_attack(found: Privacy) -> Figure:
     )
 
 
-def _attacked(inputs: Inputs) -> Privacy | None:
-    is_learned = any(one.role.is_modelled for one in inputs.decisions.released)
-    if not is_learned or min(map(len, inputs.victims)) < MIN_ROWS:
+def _inputs(tables: Sequence[pa.Table], decided: Decisions, seed: int) -> Inputs | None:
+    return Inputs.of(subsets.Tables(*tables), decided, seed) if all(map(len, tables)) else None
+
+
+def _attacked(inputs: Inputs | None) -> Privacy | None:
+    if not inputs or min(map(len, inputs.victims)) < MIN_ROWS:
+        return None
+    if not any(one.role.is_modelled for one in inputs.decisions.released):
         return None
     learned = Learned(inputs)
     return Attacks(inputs, learned.features, learned.matrices).privacy()

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Set
 from importlib.metadata import version
+from typing import Any
 
 from synth.inference.decisions import PROTECTION_VERSION
 from synth.seeds import derive_seed
@@ -18,7 +19,7 @@ _AFTER_TRAINING = {"rows", "gate", "audit", "expectations"}
 # Or a change of the budget would itself cost a fit.
 _LIFETIME = {"protection": {"lifetime_epsilon", "lifetime_delta"}}
 # A carried row that today's rules forbid is retired, and the others stay.
-_OF_EACH_ROW = {"rules": True, "target": True, "tables": {"__all__": {"rules"}}}
+_OF_EACH_ROW: dict[str, Any] = {"rules": True, "target": True, "tables": {"__all__": {"rules"}}}
 
 
 def release_key(spec: Spec, content: str) -> str:

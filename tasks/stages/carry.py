@@ -78,7 +78,8 @@ def _growth(run: Run, model: Model, previous: Previous) -> Growth:
     state, turnover = previous.state, previous.turnover
     # Another number of rows was asked for, and so tells of nobody.
     people = turnover.people if run.spec.rows == state.rows else max(turnover.people, MIN_PEOPLE)
-    return Growth(model.roots_to_draw(run), people, turnover.lost, state.source_rows)
+    roots = model.roots_to_draw(run)
+    return Growth(roots, people, turnover.lost, state.source_rows, replaced=turnover.replaced)
 
 
 def _source(run: Run, model: Model) -> Tables:

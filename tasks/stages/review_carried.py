@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.recall_series import say_drawn_anew
-from synth.gate import Check, Topic, Verdict
+from synth.gate import Check, Question, Verdict
 from synth.gate.checks import OF_ADDED_ROWS
 
 log = logging.getLogger("synth.release")
@@ -38,4 +38,4 @@ def review_carried(verdict: Verdict, renewed: float) -> Remedy:
 
 def _is_of_todays_model(check: Check) -> bool:
     """Drawing again until a model that leaks is lucky would defeat the gate."""
-    return check.question in OF_ADDED_ROWS or check.question.topic in (Topic.AUDIT, Topic.EVIDENCE)
+    return check.question in {*OF_ADDED_ROWS, Question.AUDIT}
