@@ -34,10 +34,8 @@ def training_key(spec: Spec, content: str) -> str:
 
 def basis_digests(spec: Spec) -> dict[str, str]:
     """By key, what must stay the same for a release to carry the rows of the one before."""
-    keys, left_out = (
-        set(Spec.model_fields) - _CIRCUMSTANCES - _AFTER_TRAINING,
-        _OF_EACH_ROW | _LIFETIME,
-    )
+    keys = set(Spec.model_fields) - _CIRCUMSTANCES - _AFTER_TRAINING
+    left_out = _OF_EACH_ROW | _LIFETIME
     chosen = spec.model_dump(mode="json", include=keys, exclude=left_out, exclude_defaults=True)
     return {key: _sha256(value)[:16] for key, value in chosen.items()}
 

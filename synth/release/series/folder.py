@@ -3,7 +3,7 @@
 key.json                           the holdout's key, written before anything is fitted
 releases/ID/state.json             a release's state, written before the release is published
 releases/ID/people.parquet         the keyed digests of that state
-pool.json, rows/, keys/            what was published; each file only grows, and pool.json is last
+pool.json, pooled/, keys/          what was published; each file only grows, and pool.json is last
 
 What is missing or damaged counts as lost. What a newer version wrote is refused, and left alone.
 """
@@ -70,12 +70,12 @@ class SeriesFolder:
     def pool(self) -> Pool:
         """If a file is lost it names no release, so that all which are stored are read again."""
         index = _read(_PoolIndex, self.location / "pool.json") or _PoolIndex()
-        rows, keys = self._tables("rows", index.rows), self._tables("keys", index.keys)
+        rows, keys = self._tables("pooled", index.rows), self._tables("keys", index.keys)
         is_whole = len(rows) + len(keys) == len(index.rows) + len(index.keys)
         return Pool(index.releases if is_whole else [], rows, keys)
 
     def keep_pool(self, pool: Pool) -> None:
-        parts: Mapping[str, Mapping[str, pa.Table]] = {"rows": pool.rows, "keys": pool.keys}
+        parts: Mapping[str, Mapping[str, pa.Table]] = {"pooled": pool.rows, "keys": pool.keys}
         for part, tables in parts.items():
             for name, table in tables.items():
                 write_blocks([table], table.schema, self.location / part / f"{name}.parquet")
