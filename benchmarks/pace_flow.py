@@ -11,6 +11,7 @@ from prefect_synth.tasks.runtime.progress import watcher
 from prefect_synth.tasks.stages.claim import claimed
 from prefect_synth.tasks.stages.load import load
 from prefect_synth.tasks.stages.open_record import recorded
+from prefect_synth.tasks.stages.recall_series import Series
 from prefect_synth.tasks.stages.run import Model, Run
 from prefect_synth.tasks.stages.sample import sample
 from synth.spec.whole import Spec
@@ -43,6 +44,6 @@ def on_dask(workers: int, run: Run, model: Model) -> list[float]:
         for rows, shard_rows in ((workers * 2**16, 2**16), (DASK_ROWS, SHARD_ROWS)):
             keys = {"dask": cluster.scheduler_address, "rows": rows, "shard_rows": shard_rows}
             spec, started = run.spec.overridden(**keys), time.monotonic()
-            sample(replace(run, spec=spec), model)
+            sample(replace(run, spec=spec), model, Series(run.private_seed))
             (run.workspace.rows / "output").remove()
     return [end - started for end in ends[-2:]]

@@ -157,7 +157,7 @@ def test_rollback_backfill_and_retention_leave_the_series_whole(synth, project, 
     assert bad not in project.folder.releases()
     assert set(rows_of(project, last)["payment_id"].to_pylist()).isdisjoint(keys[1] - keys[0])
     assert "All 5 releases, pooled" in Record(run_id=last.mlflow_run_id).read_text(REPORT)
-    assert not (series_of(project) / "releases" / bad.release_id).exists()
+    assert not (series_of(project) / "states" / bad.release_id).exists()
     assert len({record.data.params["holdout_sides"] for record in project.records()}) == 1
 
 

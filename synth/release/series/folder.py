@@ -1,8 +1,8 @@
 """A table's series, as it is kept with the private artifacts. One run holds it at a time.
 
 key.json                           the holdout's key, written before anything is fitted
-releases/ID/state.json             a release's state, written before the release is published
-releases/ID/people.parquet         the keyed digests of that state
+states/ID/state.json               a release's state, written before the release is published
+states/ID/people.parquet           the keyed digests of that state
 pool.json, pooled/, keys/          what was published; each file only grows, and pool.json is last
 
 What is missing or damaged counts as lost. What a newer version wrote is refused, and left alone.
@@ -47,20 +47,20 @@ class SeriesFolder:
         key.write(self.location / "key.json")
 
     def state(self, release_id: str) -> tuple[State, Census] | None:
-        folder = self.location / "releases" / release_id
+        folder = self.location / "states" / release_id
         state, people = _read(State, folder / "state.json"), _table(folder / "people.parquet")
         if state is None or people is None:
             return None
         return state, Census(people, state.cells, state.sketch)
 
     def keep_state(self, release_id: str, state: State, census: Census) -> None:
-        folder = self.location / "releases" / release_id
+        folder = self.location / "states" / release_id
         write_blocks([census.people], census.people.schema, folder / "people.parquet")
         (folder / "state.json").write(state.model_dump_json())
 
     def retain(self, release_ids: Collection[str]) -> None:
         """Delete the state of every other release, and what a killed run was writing."""
-        for folder in (self.location / "releases").children():
+        for folder in (self.location / "states").children():
             if folder.name not in release_ids:
                 folder.remove()
         for path in self.location.files.find(self.location.path):
