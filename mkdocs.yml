@@ -72,6 +72,7 @@ nav:
       - reference/cli.md
       - reference/api.md
       - reference/sources.md
+      - reference/sql-schemas.md
       - reference/columns.md
       - reference/types.md
       - reference/models.md
