@@ -12,6 +12,17 @@ from synth.sources.sql_schema import SQLGLOT_DIALECTS, DeclaredTable
 
 _UNLISTED = "(unlisted)"
 _TYPE = exp.DataType.Type
+_GLOB = {"*": ".*", "?": "."}
+_JSON_TYPE = (
+    "CASE WHEN json_type({0}) IN ('BIGINT', 'UBIGINT', 'DOUBLE') THEN 'number' "
+    "ELSE replace(lower(json_type({0})), 'varchar', 'string') END"
+)
+_FUNCTIONS = {
+    "octet_length": "if(typeof({0}) = 'BLOB', octet_length({0}::BLOB), strlen({0}::TEXT))",
+    "json_typeof": _JSON_TYPE,
+    "jsonb_typeof": _JSON_TYPE,
+    "jsonbcontainstopkey": "list_contains(json_keys({0}), {1})",
+}
 
 
 def parsed(sql: str, table: DeclaredTable, dialect: str, value: str | None = None) -> exp.Expr:
@@ -71,9 +82,6 @@ def patterns(tree: exp.Expr) -> Iterator[str]:
             yield text
 
 
-_GLOB = {"*": ".*", "?": "."}
-
-
 def _in_glob(part: str) -> str:
     return part if len(part) > 1 else re.escape(part)
 
@@ -129,6 +137,7 @@ def _column(node: Any, table: DeclaredTable, dialect: str, value: str | None) ->
             return exp.Literal.string(node.name)
         raise ExpressionError("It reads what is no column.")
     column = exp.column(name, quoted=True)
+    column.meta["is_enum"] = table.column(name).values is not None
     is_padded = table.column(name).base_type.startswith("character(")
     return exp.Trim(this=column, position="TRAILING") if is_padded else column
 
@@ -139,30 +148,46 @@ def _plain(node: Any, dialect: str) -> exp.Expr:
         return node.this
     if isinstance(node, exp.Introducer):  # MySQL's _utf8mb4'text'
         return node.expression
-    if isinstance(node, exp.Binary) and all(
-        isinstance(n, exp.Predicate) for n in (node, node.parent)
-    ):
-        node = exp.Paren(this=_plain(node.copy(), dialect))  # MariaDB writes a = b = c.
-    is_of_bytes = isinstance(node, exp.Length) and node.args.get("binary")
-    if is_of_bytes or (isinstance(node, exp.Anonymous) and node.name.lower() == "octet_length"):
-        own = written(node.this if is_of_bytes else node.expressions[0])
-        # DuckDB has one function for bytes and another for text.
-        either = f"if(typeof({own}) = 'BLOB', octet_length({own}::BLOB), strlen({own}::TEXT))"
-        return sqlglot.parse_one(either, "duckdb")
     if isinstance(node, exp.Cast):
         return _cast(node)
-    if isinstance(node, exp.EQ | exp.NEQ) and (items := _quantified(node)):
-        found = exp.In(this=node.left, expressions=items)
-        return found if isinstance(node, exp.EQ) else exp.Paren(this=exp.Not(this=found))
     if isinstance(node, exp.Div) and dialect in ("postgresql", "sqlite"):
         is_exact = any(own.meta.get("is_numeric") for own in node.walk())
         # On whole numbers it rounds as they do, and on others it is a plain division.
         return (exp.Div if is_exact else exp.IntDiv)(this=node.left, expression=node.right)
-    if isinstance(node, exp.Anonymous) and node.name.lower() in ("num_nonnulls", "num_nulls"):
-        test = "IS NULL" if node.name.lower() == "num_nulls" else "IS NOT NULL"
-        terms = (f"({written(own)} {test})::INT" for own in node.expressions)
-        return sqlglot.parse_one(f"({' + '.join(terms)})", "duckdb")
-    return node
+    if isinstance(node, exp.Binary) and isinstance(node, exp.Predicate):
+        return _comparison(node)
+    return _function(node)
+
+
+def _comparison(node: Any) -> exp.Expr:
+    is_ordered = isinstance(node, exp.GT | exp.GTE | exp.LT | exp.LTE)
+    if is_ordered and any(side.meta.get("is_enum") for side in (node.left, node.right)):
+        raise ExpressionError("An enum is read as text, which has another order.")
+    is_nested = isinstance(node.parent, exp.Predicate)  # MariaDB writes a = b = c.
+    if isinstance(node, exp.EQ | exp.NEQ) and (items := _quantified(node)):
+        found = exp.In(this=node.left, expressions=items)
+        return exp.paren(found.not_()) if isinstance(node, exp.NEQ) else found
+    if isinstance(node, exp.EQ) and isinstance(node.right, exp.Any):
+        return _duckdb("list_contains({}, {})", node.right.this, node.left)
+    return exp.paren(node) if is_nested else _function(node)
+
+
+def _function(node: Any) -> exp.Expr:
+    """Those that are common in a CHECK, and that sqlglot does not write for DuckDB."""
+    name = node.name.lower() if isinstance(node, exp.Anonymous) else node.key
+    given = node.expressions if isinstance(node, exp.Anonymous) else list(node.iter_expressions())
+    if name in ("num_nonnulls", "num_nulls"):
+        term = "({} IS NULL)::INT" if name == "num_nulls" else "({} IS NOT NULL)::INT"
+        return _duckdb(" + ".join([term] * len(given)), *given)
+    if name == "similar_to_escape" and given[0].is_string:
+        pattern = given[0].name.replace(".", r"\.").replace("%", ".*").replace("_", ".")
+        return exp.Literal.string(f"^(?:{pattern})$")
+    name = "octet_length" if name == "length" and node.args.get("binary") else name
+    return _duckdb(_FUNCTIONS[name], *given) if name in _FUNCTIONS else node
+
+
+def _duckdb(form: str, *given: exp.Expr) -> exp.Expr:
+    return sqlglot.parse_one(f"({form.format(*map(written, given))})", "duckdb")
 
 
 def _cast(node: Any) -> exp.Expr:
@@ -172,7 +197,7 @@ def _cast(node: Any) -> exp.Expr:
         own.meta["is_numeric"] = True
         return own
     is_idle = isinstance(node.this, exp.Array) or (is_text and node.this.is_string)
-    return node.this if is_idle or node.to.is_type(_TYPE.USERDEFINED) else node
+    return node.this if is_idle or node.to.this == _TYPE.USERDEFINED else node
 
 
 def _quantified(node: Any) -> list[exp.Expr]:
