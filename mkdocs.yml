@@ -50,6 +50,7 @@ nav:
   - How-to guides:
       - Prepare:
           - how-to/columns.md
+          - how-to/json.md
           - how-to/rules.md
           - how-to/databases.md
           - how-to/differential-privacy.md

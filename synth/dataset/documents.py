@@ -14,6 +14,7 @@ from synth.dataset.map_keys import entry_names, numbered, unnumbered
 from synth.dataset.nesting import Lists, Parts, concatenated
 from synth.parsing import arrow
 from synth.parsing.documents import EMPTY_ARRAY, EMPTY_OBJECT, NoValue, parsed
+from synth.sources.source import check_limits
 from synth.storage.stored import Stored
 
 Kind = Literal["string", "integer", "number", "boolean", "object", "array", "map", "null", "absent"]
@@ -180,7 +181,8 @@ class Document(Stored):
 
     def read(self, name: str, column: pa.ChunkedArray) -> Parts:
         """A block at a time, since Python's values take ten times the room of their text."""
-        cells = arrow.plain(column).cast(pa.large_string())
+        cells, width = arrow.plain(column).cast(pa.large_string()), len(self.shape.read(name, []))
+        check_limits(f"The JSON in {name!r}", len(cells), width, "Give it the role blank.")
         blocks = (cells[at : at + BLOCK_CELLS] for at in range(0, len(cells) or 1, BLOCK_CELLS))
         values = ([parsed(cell) for cell in block.to_pylist()] for block in blocks)
         return concatenated([self.shape.read(name, own, is_top=True) for own in values])

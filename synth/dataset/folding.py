@@ -213,9 +213,9 @@ class Folding(Stored):
         if self.history:
             link = graph.owning[ROWS]
             assert link
-            rows = parent_rows(graph, tables, link)
+            owners = parent_rows(graph, tables, link)
             for column in set(self.fixed).intersection(tables[PEOPLE].column_names):
-                values = taken_rows(tables[PEOPLE][column], rows)
+                values = taken_rows(tables[PEOPLE][column], owners)
                 tables[ROWS] = tables[ROWS].append_column(column, values)
         return {n: _as_in(tables[n], self.source_schema(n)) for n in self.schemas if n in tables}
 

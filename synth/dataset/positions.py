@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-from scipy.stats import rankdata
 
 from synth.parsing import arrow
 
@@ -25,7 +24,8 @@ def count_positions(items: pa.Array, sizes: np.ndarray, people: np.ndarray, min_
         return 0
     items = items.filter(np.repeat(sizes == width, sizes)).cast(pa.float64(), safe=False)
     numbers = np.nan_to_num(items.to_numpy(zero_copy_only=False))
-    ranks = rankdata(numbers).reshape(-1, width)
+    _, codes, ties = np.unique(numbers, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(ties) - ties / 2)[codes].reshape(-1, width)
     return width if ranks.mean(0).var() > MIN_EXPLAINED * ranks.var() else 0
 
 

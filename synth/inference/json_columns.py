@@ -13,7 +13,8 @@ def json_columns(tables: Tables, spec: DatabaseSpec) -> Iterator[tuple[str, str]
     """Each one's table and name. With epsilon or another model there are none."""
     if spec.protection.epsilon or spec.model != DEFAULT_MODEL:
         return
-    for name, about in (spec.tables or {ROWS: spec}).items():
+    for name in spec.tables or [ROWS]:
+        about = spec.tables.get(name, spec)
         if name in spec.public or name not in tables:
             continue
         ruled = {column for rule in about.rules for column in rule.names}
