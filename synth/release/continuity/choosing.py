@@ -10,6 +10,7 @@ from synth.constraints.unique_sets import UniqueSet, codes_of, joint
 from synth.fitted.table import FittedTable
 from synth.release.continuity.balancing import Balancing, Claims
 from synth.release.continuity.features import features
+from synth.release.continuity.reading import judged
 from synth.release.continuity.stack import ByTable, Stack
 
 # Rows that must go are mixed with this many times as many at random, and with MIN_DECOYS at least.
@@ -67,27 +68,28 @@ class Choosing:
         return partial(Balancing(summary, is_pool, claims, self.rng).resized, count=count)
 
     def _claims(self, top: str, count: int) -> Iterator[Claims]:
+        for name in self.stack.graph.tree(top):
+            holders = self.stack.lineage(name, top)
+            for codes, is_required in self._unique_codes(name, count):
+                rows = (codes >= 0) & (holders >= 0)
+                dense = np.unique(codes[rows], return_inverse=True)[1]
+                yield Claims(dense, holders[rows], is_required)
+
+    def _unique_codes(self, name: str, count: int) -> Iterator[tuple[np.ndarray, bool]]:
         """A set with a private parent is kept within a family, or once that parent is chosen. One
         with a made-up id is kept once the ids are given out."""
-        stack, graph = self.stack, self.stack.graph
-        for name in graph.tree(top):
-            fitted, frame = self.fitted[name], stack.rows[name].frame
-            plan, made_up = fitted.transformer.plan, fitted.transformer.columns.fakers
-            key = UniqueSet.key_of(graph, name)
-            required = [UniqueSet(columns=one) for one in plan.unique] + [key] * bool(key.members)
-            found = [*plan.unique_sets, *fitted.unique_sets]
-            for one in required + [one for one in found if one.is_kept_in(fitted.size * count)]:
-                if (
-                    one.is_public(graph)
-                    and not one.until
-                    and made_up.keys().isdisjoint(one.columns)
-                ):
-                    linked = [stack.parents[link] for link in one.links]
-                    codes = joint([*linked, *(codes_of(frame[column]) for column in one.columns)])
-                    holders = stack.lineage(name, top)
-                    rows = (codes >= 0) & (holders >= 0)
-                    dense = np.unique(codes[rows], return_inverse=True)[1]
-                    yield Claims(dense, holders[rows], one in required)
+        graph, fitted, rows = self.stack.graph, self.fitted[name], self.stack.rows[name]
+        plan, made_up = fitted.transformer.plan, fitted.transformer.columns.fakers
+        yield from ((codes_of(own), True) for own in judged(fitted, rows)[1].values())
+        key = UniqueSet.key_of(graph, name)
+        is_whole = key.members and set(key.names) == set(graph.tables[name].key)
+        required = [UniqueSet(columns=one) for one in plan.unique] + [key] * bool(is_whole)
+        found = [*plan.unique_sets, *fitted.unique_sets]
+        for one in required + [one for one in found if one.is_kept_in(fitted.size * count)]:
+            if one.is_public(graph) and not one.until and made_up.keys().isdisjoint(one.columns):
+                linked = [self.stack.parents[link] for link in one.links]
+                own = [codes_of(rows.frame[column]) for column in one.columns]
+                yield joint([*linked, *own]), one in required
 
 
 def _decoys(faulty: int, rows: int) -> int:

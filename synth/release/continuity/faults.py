@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from synth.columns.roles import Treatment
 from synth.columns.values import State
-from synth.constraints.unique_sets import UniqueSet
+from synth.constraints.unique_sets import UniqueSet, codes_of
 from synth.dataset.keys import ORPHAN, repeats, row_codes
 from synth.encoding.categories import OTHER
 from synth.fitted.table import count_key
@@ -18,6 +18,7 @@ from synth.fitting.preparing import joined_rule_rows
 from synth.fitting.rules import broken_rows
 from synth.metrics.emptiness import is_empty
 from synth.parsing import arrow
+from synth.release.continuity.reading import judged
 from synth.spec.columns import Fake, Role
 
 # A value of these kinds names one person. Any other made-up one meets real ones by accident.
@@ -110,6 +111,8 @@ def _broken_rules(carried: RealRows, decisions: DatasetDecisions) -> Iterator[np
     yield from (~one.holds(carried.frame) for one in plan.required)
     yield from (UniqueSet(columns=group).repeats(carried.frame, {}) for group in plan.unique)
     yield from (~one.holds(carried) for one in fitted.copies)
+    is_valid, taken = judged(fitted, carried.rows[carried.name])
+    yield from (~is_valid, *(repeats(codes_of(own)) for own in taken.values()))
     for rule, rows in joined_rule_rows(carried.dataset, decisions, carried.name):
         yield broken_rows(rule, rows)
     if key := graph.tables[carried.name].key:

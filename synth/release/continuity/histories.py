@@ -9,18 +9,21 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from sklearn.tree import DecisionTreeRegressor
 
 from synth.columns.values import State, Values
+from synth.constraints.unique import TakenCombinations
 from synth.context.joined import JoinedRows, Rows, values_at
 from synth.context.keys import column_of
 from synth.dataset.keys import ORPHAN
-from synth.dataset.tables import looked_up, places
+from synth.dataset.tables import looked_up, places, taken_rows
 from synth.fitted.table import FittedTable, Stage, count_key
 from synth.release.continuity.features import features
-from synth.release.continuity.reading import with_typed
+from synth.release.continuity.reading import judged, late_columns, with_typed
 from synth.release.continuity.stack import ByTable, Stack, stacked
 from synth.sampling.families.continuing import ContinuedDraw
+from synth.sampling.families.drawing import selected
 from synth.sampling.families.sampler import FamilySampler
 
 MIN_ALIKE = 20
@@ -110,39 +113,49 @@ def grown(
     rng: np.random.Generator,
 ) -> Stack:
     """The chosen rows and their new steps. A family that cannot go on stays as it was."""
-    dataset, root = sampler.fitted_dataset, stack.graph.root
+    dataset, graph = sampler.fitted_dataset, stack.graph
     known, numbers = _known(dataset.fitted_tables, stack, steps)
-    if not known.size(root):
+    if not known.size(graph.root):
         return stack.kept(is_chosen)
     taken = {
-        n: own.transformer.plan.taken_combinations(0, 1) for n, own in dataset.fitted_tables.items()
+        n: _taken(own, stack.rows[n], is_chosen[n]) for n, own in dataset.fitted_tables.items()
     }
-    for name, own in taken.items():
-        own.admit(stack.rows[name].frame, np.flatnonzero(is_chosen[name]), stack.size(name))
-    draw = ContinuedDraw(
+    drawn, origins = ContinuedDraw(
         dataset, sampler.networks, taken, rng, known=known.rows, is_settled=known.is_carried
-    )
-    drawn, origins = draw.continued(root)
-    seed, tables, rows, at = int(rng.integers(2**63)), {}, {}, {}
-    for name in stack.graph.drawing_order:
-        fitted, empty = dataset.fitted_tables[name], np.zeros(0, int)
-        own = drawn.get(name) or Rows(
-            empty, {k: v[empty] for k, v in stack.rows[name].frame.items()}
-        )
-        is_new = origins.get(name, empty) < 0
-        after = stack.size(name) + np.cumsum(is_new) - 1
-        at[name] = looked_up(numbers[name], origins.get(name, empty), after)
-        owners = looked_up(at[stack.graph.owner(name) or name], own.owners, -1)[is_new]
-        rows[name] = Rows(owners, {key: values[is_new] for key, values in own.frame.items()})
-        tables[name] = stack.tables[name][:0]
-        if count := len(owners):
-            tables[name] = fitted.transformer.columns.write(rows[name].frame, 0, count, seed)
-        settled = {key: values[~is_new] for key, values in own.frame.items()}
+    ).continued(graph.root)
+    none = stack.taken({name: np.zeros(0, int) for name in stack.rows})[0]
+    tables, rows, at = dict(none.tables), dict(none.rows), dict[str, np.ndarray]()
+    for name in graph.tree(graph.root):
+        fitted, is_new = dataset.fitted_tables[name], origins[name] < 0
+        at[name] = looked_up(numbers[name], origins[name], stack.size(name) + is_new.cumsum() - 1)
+        settled = selected(drawn[name], ~is_new).frame
         stack = _with_totals(stack, name, fitted, at[name][~is_new], settled)
+        if is_new.any():
+            new = selected(drawn[name], is_new)
+            rows[name] = Rows(at[graph.owner(name) or name][new.owners], new.frame)
+            tables[name] = _written(stack, name, fitted, rows[name], rng)
     parents = {link: np.full(len(rows[link.child].owners), ORPHAN) for link in stack.parents}
     marks = {name: np.zeros(len(own.owners), bool) for name, own in rows.items()}
-    both = stacked([stack, Stack(stack.graph, tables, rows, parents, marks)], is_numbered=True)
+    both = stacked([stack, Stack(graph, tables, rows, parents, marks)], is_numbered=True)
     return both.kept({name: np.append(is_chosen[name], ~marks[name]) for name in marks})
+
+
+def _taken(fitted: FittedTable, rows: Rows, is_chosen: np.ndarray) -> TakenCombinations:
+    taken = fitted.transformer.plan.taken_combinations(0, 1)
+    taken.admit(rows.frame | judged(fitted, rows)[1], np.flatnonzero(is_chosen), len(is_chosen))
+    return taken
+
+
+def _written(
+    stack: Stack, name: str, fitted: FittedTable, rows: Rows, rng: np.random.Generator
+) -> pa.Table:
+    """Another row's late links tell only which are null. They are chosen again."""
+    count, others = len(rows.owners), stack.tables[name]
+    table = fitted.transformer.columns.write(rows.frame, 0, count, int(rng.integers(2**63)))
+    for column in late_columns(stack.graph, name):
+        cells = taken_rows(others[column], rng.integers(len(others), size=count))
+        table = table.append_column(others.field(column), cells)
+    return table
 
 
 def _known(

@@ -5,10 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
+from synth.columns.values import Values
+from synth.constraints.declared.drawing import DeclaredRows
 from synth.context.joined import Rows
+from synth.dataset.graph import Graph
 from synth.dataset.keys import NULL, Tables
 from synth.dataset.tables import Dataset, reordered, taken_rows
 from synth.encoding.columns import Columns
+from synth.fitted.table import FittedTable
 from synth.fitting.context.parts import extra_parts, repeat_parts
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.tables import real_rows
@@ -22,6 +26,8 @@ Read = dict[str, RealRows]
 
 def unfolded(engine: Engine, tables: Tables) -> Dataset:
     """Beside today's public tables, with each owner's rows together and otherwise as written."""
+    if engine.decisions.is_flat:
+        return Dataset(engine.decisions.graph, tables)
     dataset = engine.decisions.dataset({**tables, **engine.fitted.public})
     for name in dataset.graph.drawing_order:
         if (np.diff(owners := dataset.owners[name]) < 0).any():
@@ -63,7 +69,23 @@ def _written(own: RealRows) -> pa.Table:
         if not (field.name in schema.names and _can_be_pruned(schema.field(field.name).type))
     }
     pairs = zip(with_typed(columns, table, levelled).columns, schema.types, strict=True)
-    return pa.table([own if own.type == kind else own.cast(kind) for own, kind in pairs], schema)
+    table = pa.table([one if one.type == kind else one.cast(kind) for one, kind in pairs], schema)
+    whole = own.tables[own.name]
+    for column in late_columns(own.graph, own.name):
+        table = table.append_column(whole.field(column), whole[column])
+    return table
+
+
+def late_columns(graph: Graph, name: str) -> list[str]:
+    """The foreign keys that are chosen on written tables. They travel with their rows."""
+    learned = {column for link in graph.links if link.child == name for column in link.columns}
+    return [column for column in graph.foreign_columns(name) if column not in learned]
+
+
+def judged(fitted: FittedTable, rows: Rows) -> tuple[np.ndarray, dict[str, Values]]:
+    """Which rows keep what the schema declares, and what each takes of its unique sets."""
+    declared = DeclaredRows(fitted.transformer.plan.declared, fitted.transformer.columns)
+    return declared.judged(rows.frame, np.ones(len(rows.owners), bool), rows.owners)
 
 
 def pruned(table: pa.Table) -> pa.Table:

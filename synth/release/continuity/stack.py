@@ -18,8 +18,8 @@ ByTable = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Stack:
-    """The private tables as they are learned: written in `tables`, without foreign keys, and read
-    in `rows`. `parents` has the links that own nothing."""
+    """The private tables as they are learned: written in `tables`, without learned foreign keys,
+    and read in `rows`. `parents` has the links that own nothing."""
 
     graph: Graph
     tables: dict[str, pa.Table]

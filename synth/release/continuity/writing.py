@@ -42,8 +42,9 @@ def written(
     except TrainingError:
         raise CannotContinue("too few parents are left to keep the new rows' keys unique") from None
     linked = sampler.linked(tables, stack.rows, parents)
+    is_new = {name: ~own for name, own in stack.is_carried.items()}
     block = replace(block, seed=int(rng.integers(2**62)))
-    return engine.completed(linked | engine.fitted.public, block)
+    return engine.completed(linked | engine.fitted.public, block, is_new)
 
 
 @dataclass

@@ -141,6 +141,8 @@ class TableDraw:
         batch, every = self._visited(at), np.arange(len(at))
         batch.frame |= {key: values[at] for key, values in frame.items()}
         self._siblings.add(self._siblings.keys(batch.frame, self._previous.groups[at]), every)
+        owners = self.rows[self.name].owners[at]
+        self._declared.add(self._declared.judged(batch.frame, every >= 0, owners)[1], every)
         self._sequence.keep(batch, every)
 
     def _try(self, at: np.ndarray, tries: int) -> np.ndarray:
