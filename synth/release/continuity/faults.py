@@ -120,16 +120,15 @@ def _broken_rules(carried: RealRows, decisions: DatasetDecisions) -> Iterator[np
 
 
 def _unlinked(carried: RealRows) -> Iterator[np.ndarray]:
-    """The rows whose public parent is gone, or that have more or fewer children than any may."""
+    """The rows whose public parent is gone, or that lack a child which every row has."""
     graph, fitted = carried.graph, carried.fitted
     for link in (link for link in graph.links if link.child == carried.name):
         yield carried.parents[link] == ORPHAN
     for name in graph.owned(carried.name):
         if (link := graph.owning[name]) and not carried.fitted_tables[name].alignment(name):
             owners = carried.rows[name].owners
-            counts = np.bincount(owners[owners >= 0], minlength=len(carried.owners))
-            fewest, most = fitted.ends(count_key(link))
-            yield ((counts == 0) & (fewest > 0)) | (counts > most)
+            has_none = ~np.isin(np.arange(len(carried.owners)), owners)
+            yield has_none & (fitted.ends(count_key(link))[0] > 0)
 
 
 def _relations(rows: RealRows) -> Iterator[np.ndarray]:

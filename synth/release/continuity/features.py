@@ -6,7 +6,7 @@ import numpy as np
 
 from synth.columns.values import dense_codes
 from synth.dataset.tables import looked_up
-from synth.fitted.table import FittedTable, link_key
+from synth.fitted.table import FittedTable, Stage, link_key
 from synth.release.continuity.stack import Stack
 
 
@@ -35,12 +35,20 @@ def features(
     return np.column_stack(found or [np.zeros(stack.size(top), np.float32)])
 
 
+def from_children(fitted: FittedTable) -> list[str]:
+    """The totals and last dates, and the columns that are worked out from them."""
+    plan, totals = fitted.transformer.plan, fitted.stages[Stage.AFTER_CHILDREN]
+    columns = fitted.transformer.columns.formats
+    return [name for name in columns if any(plan.depends(name, one.column) for one in totals)]
+
+
 def _ranks(
     stack: Stack, name: str, fitted: FittedTable, without: str | None = None
 ) -> Iterator[np.ndarray]:
-    """Of a made-up column, only whether it is null."""
+    """Of a made-up column, only whether it is null. A total would tell of unseen rows."""
+    left_out = {without, *from_children(fitted)}
     keys = [*fitted.transformer.columns.formats, *(link_key(side.link) for side in fitted.links)]
-    for key in (key for key in keys if key != without):
+    for key in (key for key in keys if key not in left_out):
         codes = dense_codes(stack.rows[name].frame[key])
         if len(codes) and codes.min() < codes.max():
             yield codes.astype(np.float32)

@@ -15,11 +15,11 @@ from sklearn.tree import DecisionTreeRegressor
 from synth.columns.values import State, Values
 from synth.constraints.unique import TakenCombinations
 from synth.context.joined import JoinedRows, Rows, values_at
-from synth.context.keys import column_of
+from synth.context.keys import column_of, split_key
 from synth.dataset.keys import ORPHAN
 from synth.dataset.tables import looked_up, places, taken_rows
 from synth.fitted.table import FittedTable, Stage, count_key
-from synth.release.continuity.features import features
+from synth.release.continuity.features import features, from_children
 from synth.release.continuity.reading import judged, late_columns, with_typed
 from synth.release.continuity.stack import ByTable, Stack, stacked
 from synth.sampling.families.continuing import ContinuedDraw
@@ -171,9 +171,25 @@ def _known(
         at[name] = np.append(np.flatnonzero(is_settled), steps.get(name, none).donors)
         owners[name] = np.append(stack.rows[name].owners[is_settled], steps.get(name, none).owners)
     known, orders = stack.taken(at, owners)
+    for name in reversed(graph.tree(graph.root)):
+        _plan_totals(known, name, fitted[name])
     for name, own in steps.items():
         _plan_steps(known, name, fitted[name], own.time)
     return known, {name: at[name][order] for name, order in orders.items()}
+
+
+def _plan_totals(known: Stack, name: str, fitted: FittedTable) -> None:
+    """A network draws rows to suit their owner's totals and last dates. So for now those count the
+    donors' rows: the old ones would leave no room for more."""
+    frame, joined = known.rows[name].frame, JoinedRows(known.graph, name, known.rows)
+    for total in fitted.stages[Stage.AFTER_CHILDREN]:
+        own, (join, _) = frame[total.column], split_key(total.sources[0])
+        if join and join.table in known.graph.owned(name):  # It may be null for want of any row.
+            owners, had = known.rows[join.table].owners, known.is_carried[join.table]
+            is_first = np.isin(np.arange(len(own)), np.setdiff1d(owners, owners[had]))
+            frame[total.column] = own.marked(is_first, State.PRESENT)
+        values = own.replaced(known.is_carried[name], total.applied(joined))
+        frame |= {total.column: values} | fitted.parts_of(total.column, values)
 
 
 def _plan_steps(known: Stack, name: str, fitted: FittedTable, time: str | None) -> None:
@@ -196,13 +212,12 @@ def _with_totals(
     stack: Stack, name: str, fitted: FittedTable, at: np.ndarray, frame: Mapping[str, Values]
 ) -> Stack:
     """A carried row keeps its key when its children add up to more."""
-    columns, plan = fitted.transformer.columns, fitted.transformer.plan
-    totals = [one.column for one in fitted.stages[Stage.AFTER_CHILDREN]]
+    columns = fitted.transformer.columns
     old, typed = dict(stack.rows[name].frame), {}
     rows = np.full(stack.size(name), -1)
     rows[at] = np.arange(len(at))
     is_changed = np.zeros(len(rows), bool)
-    for column in (c for c in columns.formats if any(plan.depends(c, on) for on in totals)):
+    for column in from_children(fitted):
         values = old[column].replaced(rows >= 0, values_at(frame[column], rows))
         is_changed |= ~values.equals(old[column])
         old[column] = values

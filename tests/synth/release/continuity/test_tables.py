@@ -141,7 +141,7 @@ def test_an_erased_category_goes_at_once_among_random_rows(kind):
 
 
 def test_a_new_rule_retires_the_rows_that_break_it(live):
-    rule = {"column": "price", "max": 40, "tolerance": 0.1}
+    rule = {"range": "price", "max": 40, "tolerance": 0.1}
     rows, _ = following(live, sales(2000), people=0, keys={"rules": [rule]})
     assert pc.max(live["price"]).as_py() > 40 >= pc.max(rows["price"]).as_py()
 
