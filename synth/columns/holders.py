@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from synth.columns.people import Person, Threshold, value_codes
@@ -15,7 +16,7 @@ class Holders:
     def __init__(
         self, table: pa.Table, min_rows: int, person: Person | None, levels: Sequence[Person]
     ) -> None:
-        self._table, self._min_rows = table, min_rows
+        self._table, self.min_rows = table, min_rows
         self._people = person.number(table) if person else None
         self._levels = {tuple(level.columns): level.number(table) for level in levels}
 
@@ -25,6 +26,12 @@ class Holders:
         return self.counting(
             treatment.name, treatment.counted_by, treatment.describes, treatment.avoids_real
         )
+
+    def writers(self, treatment: Treatment) -> list[np.ndarray]:
+        """For free text: each row's person, and then everyone else who may hold it."""
+        people = np.arange(len(self._table)) if self._people is None else self._people
+        about = [arrow.codes(self._table[other]) for other in treatment.describes]
+        return [people, *self._levels.values(), *about]
 
     def counting(
         self, name: str, counted_by: list[str], describes: list[str], may_be_id: bool = False
@@ -37,7 +44,7 @@ class Holders:
         levels += [arrow.codes(self._table[other]) for other in describes]
         if may_be_id:
             levels.append(Person(columns=[name], may_be_amount=True).number(self._table))
-        threshold = Threshold(self._min_rows, usual)
+        threshold = Threshold(self.min_rows, usual)
         if not levels or not arrow.is_supported(column.type):
             return threshold
         return threshold.or_fewer(value_codes(column), levels)

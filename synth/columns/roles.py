@@ -26,6 +26,10 @@ class Treatment(Stored):
     parts: list[str] = []
     """For a full name, the columns that it is put together from."""
     separator: str = ""
+    is_unshared: bool = False
+    """Free text that is blank, since too little of it is shared to learn from."""
+    otherwise: tuple[Role, Fake | None] | None = None
+    """For free text that the spec does not ask for, what it is if it is not learned."""
 
     @property
     def must_be_blank(self) -> bool:
@@ -36,4 +40,4 @@ class Treatment(Stored):
     def word(self) -> str:
         """The decision in one of a spec's words."""
         is_plain_key = self.role == Role.KEY and self.fake == Fake.CODE
-        return str(self.role if is_plain_key else self.fake or self.role)
+        return str(self.role if is_plain_key or self.role == Role.PROSE else self.fake or self.role)

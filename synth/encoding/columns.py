@@ -13,7 +13,7 @@ from pydantic import Field
 from synth.columns.roles import Treatment
 from synth.columns.values import Frame, State, Values
 from synth.encoding.avoidance import Avoidance
-from synth.encoding.categories import CategoryFormat
+from synth.encoding.categories import OTHER, CategoryFormat
 from synth.encoding.forms import Forms
 from synth.encoding.numbers import NumberFormat
 from synth.errors import InputError
@@ -21,6 +21,7 @@ from synth.fakers.groups import Groups
 from synth.fakers.kinds import Faker, Grouped
 from synth.fakers.names import Joined
 from synth.fakers.pool import Slot, no_room
+from synth.fakers.prose.writer import Prose
 from synth.parsing import arrow
 from synth.parsing.schema import deserialized
 from synth.seeds import derive_rng, derive_seed
@@ -28,6 +29,8 @@ from synth.spec.columns import Role
 from synth.storage.stored import Stored
 
 Format = Annotated[NumberFormat | CategoryFormat, Field(discriminator="kind")]
+# Full names are put together from other made-up columns, and free text may repeat any.
+_LATER: dict[type, int] = {Joined: 1, Prose: 2}
 
 log = logging.getLogger(__name__)
 
@@ -87,21 +90,30 @@ class Columns(Stored):
         groups: Mapping[str, Groups] | None = None,
     ) -> pa.Table:
         """The rows from `start` on of a sample of `total`. `groups` say which share some ids."""
-        made: dict[str, pa.Array] = {}
-        # Full names come last, since they are put together from other made-up columns.
-        for name in sorted(self.fakers, key=lambda one: isinstance(self.fakers[one], Joined)):
+        made = {
+            field.name: self.formats[field.name].write(frame[field.name], field.type)
+            for field in self.output_schema
+            if field.name not in self.fakers
+        }
+        for name in sorted(self.fakers, key=lambda one: _LATER.get(type(self.fakers[one]), 0)):
             slot = Slot(start, len(frame[name]), total, salt=derive_seed(seed, "key", name))
             field, own = self.output_schema.field(name), (groups or {}).get(name)
-            values = self._fake(field, slot, seed, made, own)
-            made[name] = _nulled(values, frame[name].states == State.NULL)
+            made[name] = self._with_blanks(name, self._fake(field, slot, seed, made, own), frame)
         arrays = [
             arrow.dressed(made[field.name], field.type)
-            if field.name in made
-            else self.formats[field.name].write(frame[field.name], field.type)
+            if field.name in self.fakers
+            else made[field.name]
             for field in self.output_schema
         ]
         typed = pa.Table.from_arrays(arrays, schema=self.output_schema)
         return self.forms.write(typed, derive_rng(seed, "blanks", start))
+
+    def _with_blanks(self, name: str, made: pa.Array, frame: Frame) -> pa.Array:
+        """Where the model drew a null, or a blank of free text."""
+        drawn = frame[name]
+        if drawn.present.any():
+            made = pc.if_else(drawn.present, self.formats[name].write(drawn, made.type), made)
+        return _nulled(made, drawn.states == State.NULL)
 
     def _fake(
         self,
@@ -119,6 +131,8 @@ class Columns(Stored):
                 log.warning("%r ran out of fresh ids, so some rows repeat a unique set.", name)
             return ids
         if most is None or slot.total <= most:
+            if isinstance(faker, Prose):
+                return faker.make(slot, rng, {one: _known(made[one]) for one in faker.columns})
             values = faker.make(slot, rng)
             if isinstance(faker, Joined):
                 return faker.join([made[part] for part in faker.parts], values)
@@ -139,6 +153,14 @@ class Columns(Stored):
             raise InputError(
                 f"Column {name!r} is {column.type}, not {kind} as in fitting."
             ) from None
+
+
+def _known(values: pa.Array) -> pa.Array:
+    """With null for the word that stands in for a rare value."""
+    values = arrow.plain(values)
+    return (
+        pc.if_else(pc.equal(values, OTHER), None, values) if arrow.is_text(values.type) else values
+    )
 
 
 def _nulled(array: pa.Array, nulls: np.ndarray) -> pa.Array:

@@ -1,6 +1,5 @@
 """Every maker of values for a key or text column, and the simplest of them."""
 
-import uuid
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -16,6 +15,8 @@ from synth.fakers.moments import Moments
 from synth.fakers.names import Joined, VariedNames
 from synth.fakers.network import Ips
 from synth.fakers.pool import PoolDraws, Slot
+from synth.fakers.prose.writer import Prose
+from synth.fakers.uuids import Uuids
 from synth.fakers.words import Emails, Lines
 from synth.storage.stored import Stored
 
@@ -29,19 +30,6 @@ class WholeNumbers(PoolDraws):
 
     def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
         return pa.array(self.numbers(slot, rng))
-
-
-class Uuids(Stored):
-    kind: Literal["uuids"] = "uuids"
-    form: Literal["lower", "upper", "bytes"]
-
-    def make(self, slot: Slot, rng: np.random.Generator) -> pa.Array:
-        noise = rng.bytes(16 * slot.count)
-        made = [uuid.UUID(bytes=noise[at : at + 16], version=4) for at in range(0, len(noise), 16)]
-        if self.form == "bytes":
-            return pa.array([value.bytes for value in made], pa.binary(16))
-        texts = pa.array(map(str, made), pa.string())
-        return pc.utf8_upper(texts) if self.form == "upper" else texts
 
 
 class Blanks(Stored):
@@ -107,6 +95,7 @@ Faker = Annotated[
     | Joined
     | Lines
     | Moments
+    | Prose
     | RandomBytes
     | Uuids
     | VariedNames

@@ -80,8 +80,11 @@ class Decisions(Stored):
         """For each released column, how many people must hold a value, and who holds each row."""
         wanted = [one for one in self.released if not only or one.name in only]
         table = self.forms.read(table, only=[*self.person_columns, *(one.name for one in wanted)])
-        holders = Holders(table, self.min_rows, self._person, self.levels)
+        holders = self.holders(table)
         return {one.name: holders.threshold(one) for one in wanted}
+
+    def holders(self, typed: pa.Table) -> Holders:
+        return Holders(typed, self.min_rows, self._person, self.levels)
 
     @property
     def _person(self) -> Person | None:

@@ -14,7 +14,8 @@ from synth.columns.roles import Treatment
 from synth.constraints.plan import Plan
 from synth.encoding.columns import Columns
 from synth.encoding.histogram import Histogram
-from synth.fakers.kinds import Faker
+from synth.fakers.kinds import Blanks, Faker
+from synth.fitted.decisions import Decisions
 from synth.fitted.transformer import Transformer
 from synth.models.layout import Switch
 
@@ -55,6 +56,10 @@ class Statistics(ABC):
     @abstractmethod
     def faker(self, treatment: Treatment) -> Faker:
         """A maker of values that have the real ones' common shapes."""
+
+    def prose(self, treatment: Treatment, decisions: Decisions) -> Faker:
+        """A maker of texts from the runs of words that many people share, if it may say."""
+        return Blanks(blank="")
 
     @abstractmethod
     def of_parts(self, columns: Columns, rng: np.random.Generator) -> "PartStatistics":

@@ -120,6 +120,7 @@ def _table_leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
             Question.REPLAYED_VALUES: column.replayed,
             Question.REAL_VALUES: column.real_values,
             Question.PERSONAL_VALUES: column.own_values,
+            Question.RARE_RUNS: column.rare_runs,
             Question.INFERENCE: column.inference,
         }
         yield from _of_column(column, figures, terms)
@@ -166,6 +167,8 @@ def _column_faults(column: ColumnScore, terms: Terms) -> Iterator[Check]:
     if lost := column.lost_dependence:
         name = Question.DEPENDENCE.value
         yield terms.at_most(Question.COLUMN_DEPENDENCE, lost, [column.name], check=name)
+    if column.lost_link:
+        yield terms.at_most(Question.TEXT_LINK, column.lost_link, [column.name], DEPENDENCE_LOSS)
     tolerance = terms.setting(Key.EMPTIED).value or 0.0
     if (emptied := column.emptied) and emptied.excess <= tolerance < 1:
         withheld = emptied.model_copy(update={"chance": emptied.real})

@@ -97,6 +97,11 @@ class Question(StrEnum):
         "Does a column hold values that stand for one real person or household?",
         "Each of its values seems to stand for one person or household, and real ones come out. "
         "Make it up with the role text, drop it, or mark it public: true if it is no secret.")
+    RARE_RUNS = (
+        "rare words", Topic.VALUES, Key.REPLAYED,
+        "Does the text of {} hold words or phrases that only a few real people wrote?",
+        "Rare real words or phrases come out. Name the person with --person, raise "
+        "protection.min_rows, or make the column blank.")
     MEMBERSHIP_BY_DISTANCE = (
         "membership by distance", Topic.MEMBERSHIP, Key.ATTACK,
         "Can the quick test by distance tell who was in the data?", TRAIN_LESS)
@@ -188,6 +193,11 @@ class Question(StrEnum):
     COLUMN_DEPENDENCE = (
         "lost dependence of a column", Topic.ACCURACY, Key.COLUMN_LOSS,
         "Has {} lost its dependence on another column?", TRAIN_MORE, Waiver.NOISE)
+    TEXT_LINK = (
+        "lost link of a text", Topic.ACCURACY, Key.DEPENDENCE_LOSS,
+        "Has the text of {} lost its link to its row?",
+        "The text no longer agrees with its row. Learn from more rows, or make the column blank.",
+        Waiver.WEAKER_MODEL)
     LOST_PREDICTABILITY = (
         "lost predictability", Topic.ACCURACY, Key.PREDICTABILITY_LOSS,
         "Do the other columns no longer predict {}?", TRAIN_MORE,

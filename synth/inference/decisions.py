@@ -49,7 +49,7 @@ def decide(
     check_columns(table.schema, spec.columns)
     found = find_people(_with_raw_epochs(table, source, forms), spec, others, may_widen=may_widen)
     treatments = keyed_by_rules(
-        assign_roles(table, spec.columns, spec.protection, found), spec.rules
+        assign_roles(table, spec.columns, spec.protection, found, others), spec.rules
     )
     decided = Decisions(
         treatments=treatments,

@@ -23,7 +23,13 @@ _REMEDY = "If its values are no secret, mark it as public: true."
 def people_notices(found: Found, released: Sequence[Treatment]) -> Iterator[str]:
     person = found.person
     own = person.columns if person else []
-    if person and person.is_guessed:
+    texts = [one.name for one in released if one.role == Role.PROSE or one.fake == Fake.BLANK]
+    if person and person.is_guessed and len(own) == 1 and own[0] in texts:
+        yield (
+            f"Rows with the same {own[0]!r} are counted as one person's: {person.reason}. If a "
+            "column tells whose row it is, name it with --person."
+        )
+    elif person and person.is_guessed:
         who = f"{listed(person.columns)} {'is' if len(person.columns) == 1 else 'together are'}"
         yield (
             f"{who} taken to tell whose row it is: {person.reason}. Values are kept only if enough "
@@ -32,6 +38,8 @@ def people_notices(found: Found, released: Sequence[Treatment]) -> Iterator[str]
             f"are, set columns: {{{person.columns[0]!r}: {{public: true}}}}."
         )
     for one in released:
+        if one.role == Role.PROSE:
+            continue
         if one.describes:
             yield (
                 f"{one.name!r} tells of someone at whom the row points, so a value is kept only "
@@ -60,8 +68,15 @@ def loss_notices(
     """`stand_ins` says of some columns what their rare values become: a city, say."""
     lost = dict(total_losses(table, released, thresholds))
     for one in released:
-        if one.fake == Fake.BLANK and not one.is_chosen:
+        if one.is_unshared:
+            yield f"{one.name!r} comes out blank: it is {one.reason}."
+        elif one.fake == Fake.BLANK and not one.is_chosen:
             yield f"{one.name!r} comes out blank: {one.reason}. Give it a role to change that."
+        elif one.role == Role.PROSE and not one.is_chosen:
+            yield (
+                f"{one.name!r} is learned as {one.reason}. A name that so many use may come out. "
+                f"To leave it blank, set columns: {{{one.name!r}: blank}}."
+            )
         elif one.role == Role.TEXT and one.reason.endswith(TOO_RARE) and not one.is_chosen:
             yield f"{one.name!r} is made up: {one.reason}. {_REMEDY}"
         elif one.name in lost and one.name not in stand_ins:

@@ -108,6 +108,12 @@ def locale_of_script(texts: list[str]) -> str | None:
     return None if locales == _LATIN else locales[0]
 
 
+def known_names(texts: list[str]) -> tuple[frozenset[str], frozenset[str]]:
+    """The first and the last names of the script that most of the texts are in, in lower case."""
+    locales = _locales(texts)
+    return _known("first_name", locales), _known("last_name", locales)
+
+
 def _locales(texts: list[str]) -> _Locales:
     tried = pa.array(texts[:50], pa.string())
     if pc.all(pc.string_is_ascii(tried), min_count=0).as_py():

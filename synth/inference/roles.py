@@ -13,13 +13,13 @@ from synth.inference.column_checks import check_columns, suits
 from synth.inference.full_names import with_name_parts
 from synth.inference.guessing import Guess, either, guess, made_up_role
 from synth.inference.people import Found
+from synth.inference.prose.finding import MIN_SENTENCE_WORDS, typical_words, with_prose
 from synth.parsing import arrow
 from synth.spec.columns import ColumnSpec, Fake, Protection, Role
 from synth.spec.rules import AnyRule, UniqueRule
 
 _DEFAULT_PROTECTION = Protection()
 _NO_CHOICE = ColumnSpec()
-MIN_SENTENCE_WORDS = 6
 
 
 def assign_roles(
@@ -27,8 +27,12 @@ def assign_roles(
     columns: Mapping[str, ColumnSpec] | None = None,
     protection: Protection = _DEFAULT_PROTECTION,
     found: Found | None = None,
+    pointing: Sequence[str] = (),
 ) -> list[Treatment]:
-    """A treatment for every column: the spec's where it gives one, and else a guess."""
+    """A treatment for every column: the spec's where it gives one, and else a guess.
+
+    `pointing` are columns that number the people at whom the rows point.
+    """
     columns, found = columns or {}, found or Found(declared_person(protection))
     check_columns(table.schema, columns)
     holders = Holders(table, protection.min_rows, found.person, found.levels)
@@ -36,7 +40,9 @@ def assign_roles(
         _treatment(name, table[name], columns.get(name, _NO_CHOICE), holders, found, protection)
         for name in table.column_names
     ]
-    return with_name_parts(table, treatments)
+    treatments = with_name_parts(table, treatments)
+    unnamed = [name for name in found.identifiers if name not in protection.person_columns]
+    return with_prose(table, treatments, holders, unnamed, pointing)
 
 
 def keyed_by_rules(treatments: list[Treatment], rules: Sequence[AnyRule]) -> list[Treatment]:
@@ -67,7 +73,9 @@ def _treatment(
     protection: Protection,
 ) -> Treatment:
     is_declared = protection.person_columns == [name]
-    if is_declared and (spec.public or (spec.role and spec.role.is_modelled)):
+    if is_declared and (
+        spec.public or (spec.role and spec.role.is_modelled) or spec.role == Role.PROSE
+    ):
         raise InputError(
             f"{name!r} is the person column, so it cannot be learned. Use key or drop."
         )
@@ -120,8 +128,7 @@ def _are_sentences(column: pa.ChunkedArray) -> bool:
     """Random letters are no stand-in for those."""
     if not arrow.is_text(column.type):
         return False
-    spaces = pc.count_substring(pc.unique(arrow.plain(column)), " ")
-    return bool(pc.approximate_median(spaces).as_py() >= MIN_SENTENCE_WORDS - 1)
+    return typical_words(pc.unique(arrow.plain(column)).drop_null()) >= MIN_SENTENCE_WORDS
 
 
 def _public(name: str, column: pa.ChunkedArray, guessed: Guess) -> Guess:

@@ -66,6 +66,10 @@ class ColumnScore(Record):
     """For a key, the share of values that repeat an earlier one."""
     replayed: Figure | None = None
     """For a made-up column, the share of values that are rare training values."""
+    rare_runs: Figure | None = None
+    """For free text, the share of training texts of which a rare word or run comes out."""
+    lost_link: Figure | None = None
+    """For free text, the share that is gone of what it tells of its row."""
     inference: Figure | None = None
     """For a sensitive column, how often a training row's value is guessed (real: a holdout's)."""
 

@@ -13,9 +13,11 @@ from synth.metrics.emptiness import emptied, is_empty
 from synth.metrics.figures import ColumnScore, Figure
 from synth.metrics.individuals import Owned, firsts
 from synth.metrics.inputs import Inputs
+from synth.metrics.leaks.rare_runs import rare_runs
 from synth.metrics.leaks.records import one_sided_repeats
 from synth.metrics.noise import SIGMAS, design_effect, most_by_chance, sigmas, wilson
 from synth.metrics.parsing import unparsed
+from synth.metrics.text_links import lost_link
 from synth.metrics.values import Reader
 from synth.spec.columns import Fake, Role
 
@@ -36,6 +38,7 @@ def score_made_up(treatment: Treatment, inputs: Inputs) -> ColumnScore:
     if decisions.person:
         train = _hashes(reader, apart.tables.train, apart.train)
         holdout = _hashes(reader, apart.tables.holdout, apart.holdout)
+    is_prose = treatment.role == Role.PROSE
     return ColumnScore(
         name=name,
         role=treatment.role,
@@ -45,7 +48,12 @@ def score_made_up(treatment: Treatment, inputs: Inputs) -> ColumnScore:
         unparsed=unparsed(name, fake, inputs.subsets.tables, width),
         grouping=grouping,
         repeated=repeated if treatment.role == Role.KEY else None,
-        replayed=_replayed(train, holdout, synthetic, decisions.min_rows, fake),
+        # A short text is met by chance, so free text has a test of its own for whole ones too.
+        replayed=None
+        if is_prose
+        else _replayed(train, holdout, synthetic, decisions.min_rows, fake),
+        rare_runs=rare_runs(name, inputs) if is_prose else None,
+        lost_link=lost_link(name, inputs) if is_prose else None,
     )
 
 

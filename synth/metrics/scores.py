@@ -45,7 +45,7 @@ HEADLINE = {
     "privacy/membership_density/auc": "Membership AUC, by density ratio",
     "privacy/singling_out": "Singling out",
 }
-PRIVATE_COLUMN_FIGURES = ("replayed", "real_values", "own_values", "inference")
+PRIVATE_COLUMN_FIGURES = ("replayed", "real_values", "own_values", "rare_runs", "inference")
 
 
 class Scorecard(Record):

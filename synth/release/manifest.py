@@ -85,6 +85,8 @@ class Manifest(Document):
     """A database's. `rows` is then that of all its tables, and `schema` the root's."""
     privacy: Claim | None = None
     """The guarantee of a release that was made with epsilon."""
+    learned_texts: list[str] | None = None
+    """The columns that are learned as free text or as JSON. No other becomes so by itself."""
     previous: ReleaseId | None = None
     """The release whose rows this one carries. One that was drawn anew has none."""
     changes: list[DataFile] | None = None

@@ -18,6 +18,8 @@ class Role(StrEnum):
     """Made up, and different in every row."""
     TEXT = "text"
     """Made up or blanked; values may repeat."""
+    PROSE = "prose"
+    """Free text, learned from the runs of words that many people share."""
     JSON = "json"
     """Held as text, and learned field by field."""
     DROP = "drop"
@@ -92,7 +94,7 @@ class ColumnSpec(Section):
             raise ValueError(f"fake is for the roles key and text, not {self.role}")
         if self.fake and self.role == Role.KEY and not self.fake.can_be_unique:
             raise ValueError(f"{self.fake} values repeat, so they cannot be a key; use role text")
-        if self.public and (self.fake or self.role in (Role.KEY, Role.TEXT)):
+        if self.public and (self.fake or self.role in (Role.KEY, Role.TEXT, Role.PROSE)):
             raise ValueError("a public column keeps its values, so it cannot be made up")
         return self
 

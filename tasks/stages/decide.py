@@ -6,11 +6,12 @@ from prefect_synth.tasks.stages.run import Run, Split
 from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
 from synth.errors import InputError
-from synth.fitting.decisions import DatasetDecisions, decide_dataset
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.declared.deciding import with_declared
 from synth.fitting.noisy.checks import check_cap
 from synth.fitting.noisy.people import check_size, split_by_person
 from synth.release.audit import check_auditable
+from synth.release.withholding import decide_after
 
 _SIDES = "holdout_sides"
 
@@ -24,7 +25,9 @@ def decide(run: Run) -> DatasetDecisions:
     if protection.epsilon:
         check_size(source.rows, len(source.arrow_schema()))
     tables = source.subset.read_all()
-    decisions = with_declared(decide_dataset(tables, spec), source.declared_schema(), tables)
+    decisions = with_declared(
+        decide_after(run.store.live(), tables, spec), source.declared_schema(), tables
+    )
     if protection.epsilon and (names := protection.person_columns):
         check_cap(source.open().read(list(dict.fromkeys(names))), protection)
     return decisions

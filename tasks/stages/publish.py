@@ -20,6 +20,7 @@ from synth.release.manifest import Column, Manifest, Table
 from synth.release.reports.card import render_card
 from synth.release.series.state import Findings, State
 from synth.release.store import ReleaseFolder
+from synth.release.withholding import learned_texts
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 
@@ -132,6 +133,7 @@ def _manifest(evidence: Evidence, release_id: str) -> Manifest:
         tables=tables if spec.tables else None,
         source_version=run.source.version,
         privacy=evidence.model.claim,
+        learned_texts=learned_texts(evidence.model.decisions) or None,
         previous=carried.previous.release.release_id if carried else None,
         changes=carried.files if carried else None,
     )

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from synth.columns.roles import Treatment
 from synth.encoding.categories import OTHER, CategoryFormat
 from synth.encoding.columns import Columns, Format
 from synth.encoding.numbers import NumberFormat
@@ -10,6 +11,8 @@ from synth.fitted.decisions import Decisions
 from synth.fitting.statistics import Statistics
 from synth.parsing import arrow
 from synth.parsing.schema import plain_schema, serialized
+from synth.parsing.words import BLANKS
+from synth.spec.columns import Role
 
 # Up to this share of rare rows is spread over the kept levels; more would distort them.
 MAX_FOLDED_SHARE = 0.01
@@ -28,12 +31,24 @@ def build_columns(statistics: Statistics, decisions: Decisions) -> Columns:
         arrow_schema=serialized(schema),
         treatments=decisions.treatments,
         forms=decisions.forms,
-        formats={
-            one.name: _NULLS_ONLY if one.fake else build_format(statistics, one.name)
+        formats={one.name: _format(statistics, one) for one in kept},
+        fakers={
+            one.name: statistics.prose(one, decisions)
+            if one.role == Role.PROSE
+            else statistics.faker(one)
             for one in kept
+            if one.fake
         },
-        fakers={one.name: statistics.faker(one) for one in kept if one.fake},
     )
+
+
+def _format(statistics: Statistics, treatment: Treatment) -> Format:
+    """Of free text, the model also learns where it is blank, in each usual way to write that."""
+    if treatment.role != Role.PROSE:
+        return _NULLS_ONLY if treatment.fake else build_format(statistics, treatment.name)
+    frequent = statistics.frequent_values(treatment.name).values
+    blanks = [text for text in frequent if text.strip().lower() in BLANKS]
+    return CategoryFormat(levels=blanks, has_other=True)
 
 
 def build_format(statistics: Statistics, name: str) -> Format:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.fakers.codes import Codes
-from synth.fakers.kinds import Blanks, Faker, Grouped, Uuids, WholeNumbers
+from synth.fakers.kinds import Blanks, Faker, Grouped, WholeNumbers
 from synth.fakers.moments import Moments
 from synth.fakers.names import (
     HASHES,
@@ -20,6 +20,7 @@ from synth.fakers.names import (
     word_hashes,
 )
 from synth.fakers.network import V4_BLOCKS, Ips
+from synth.fakers.uuids import Uuids
 from synth.fakers.words import Emails, Lines
 from synth.fitting.counted.binary import fit_random_bytes
 from synth.fitting.counted.codes import fit_codes

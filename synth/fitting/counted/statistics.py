@@ -12,13 +12,17 @@ from synth.encoding.avoidance import Avoidance
 from synth.encoding.columns import Columns
 from synth.encoding.numbers import NumberFormat
 from synth.fakers.kinds import Faker
+from synth.fitted.decisions import Decisions
 from synth.fitted.transformer import Transformer
 from synth.fitting.counted.avoidance import computed_columns, fit_avoidance
 from synth.fitting.counted.decimals import find_decimals, find_dusty
 from synth.fitting.counted.fakers import fit_faker, fit_joined
 from synth.fitting.counted.parts import CountedParts
+from synth.fitting.counted.prose.tilts import find_bands
+from synth.fitting.counted.prose.writer import fit_prose
 from synth.fitting.counted.real_column import RealColumn
 from synth.fitting.statistics import FrequentValues, PartStatistics, Statistics
+from synth.inference.prose.texts import Texts, readable_columns
 from synth.parsing import arrow
 from synth.sources.source import Source
 from synth.spec.columns import Fake, Role
@@ -82,6 +86,16 @@ class CountedStatistics(Statistics):
         if treatment.parts:
             return fit_joined(real, treatment.parts, treatment.separator)
         return fit_faker(real, treatment.fake)
+
+    def prose(self, treatment: Treatment, decisions: Decisions) -> Faker:
+        name, table, min_rows = treatment.name, self._table, decisions.min_rows
+        others = table.select(readable_columns(decisions.released))
+        texts = Texts.of(table[name], others, decisions.holders(table).writers(treatment), min_rows)
+        learned = [one.name for one in decisions.released if one.role.is_modelled]
+        banded = [find_bands(one, table[one], self._thresholds[one]) for one in learned]
+        locale, whole = self._spec.locale, self._others(name)
+        real = RealColumn(name, table[name], self._people, False, min_rows, locale, whole)
+        return fit_prose(real, texts, banded)
 
     def of_parts(self, columns: Columns, rng: np.random.Generator) -> PartStatistics:
         return CountedParts(self._table, columns, self._spec, self._people, rng, self._thresholds)

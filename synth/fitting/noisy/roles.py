@@ -31,6 +31,8 @@ def public_treatment(field: pa.Field, spec: FitSpec) -> Treatment:
     """With no look at a cell. Unless `is_chosen`, a noisy look may yet find it an id or text."""
     name, kind, own = field.name, field.type, spec.columns.get(field.name, ColumnSpec())
     role, fake, reason = own.role, own.fake, "the spec says so"
+    if role == Role.PROSE:
+        role, fake, reason = Role.TEXT, Fake.BLANK, "with epsilon, free text is not learned"
     if not role and (spec.protection.person_columns == [name] or arrow.is_uuid(kind)):
         role = Role.TEXT if fake and not fake.can_be_unique else Role.KEY
         reason = "its type is UUID" if arrow.is_uuid(kind) else "it is the person column"

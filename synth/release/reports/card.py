@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from synth.columns.writers import min_writers
 from synth.dataset.folding import ROWS
 from synth.encoding.forms.stand_ins import StandIns
 from synth.fitting.decisions import DatasetDecisions
@@ -14,7 +15,7 @@ from synth.release.reports.answers import answers
 from synth.release.reports.guarantee import spending
 from synth.release.reports.pages import render
 from synth.release.reports.schema_map import schema_map
-from synth.spec.columns import Fake
+from synth.spec.columns import Fake, Role
 
 WEAK_SHAPE = 0.03
 """A column is named as weak if its error is this far past sampling noise."""
@@ -80,6 +81,8 @@ def _treated(
             if one.role.is_modelled
             else "blanked"
             if one.fake == Fake.BLANK
+            else "learned as free text"
+            if one.role == Role.PROSE
             else "made up"
             for one in own
         ]
@@ -101,6 +104,11 @@ def _findings(
         named(table, one.name): one
         for table in (*decisions.private, *decisions.graph.small)
         for one in decisions.of_source(table).released
+    }
+    fields = {
+        named(table, one.name): one
+        for table, own in decisions.tables.items()
+        for one in own.released
     }
     lists = [named(t, column) for t in decisions.private for column in decisions.folding.nested(t)]
     columns = {
@@ -124,7 +132,14 @@ def _findings(
         "answers": answers(verdict, decisions),
         "warnings": verdict.warnings,
         "public": [name for name, one in treatments.items() if one.is_public],
-        "made_up": [name for name, one in treatments.items() if one.fake and name not in lists],
+        "made_up": [
+            name
+            for name, one in treatments.items()
+            if one.fake and one.role != Role.PROSE and name not in lists
+        ],
+        "prose": [name for name, one in fields.items() if one.role == Role.PROSE],
+        "unshared": [name for name, one in fields.items() if one.is_unshared],
+        "writers": min_writers(decisions.spec.protection.min_rows),
         "errors": {name: column.shape.value for name, column in columns.items()},
         "shape": len(weak) < len(columns) / 2 and _worst([one.shape for one in fidelities]),
         "weak_columns": sorted(weak, key=lambda one: -one[1]),

@@ -1,0 +1,95 @@
+"""A column's texts as they are learned: each once, with slots, and with who wrote it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synth.columns.people import MAX_OWN_ROWS, count_holders
+from synth.columns.roles import Treatment
+from synth.columns.writers import MIN_ROWS, Writers, min_writers, nearly_equal
+from synth.fakers.prose.quotes import Quote
+from synth.inference.prose.mentions import Found, mark_contacts, mark_names, nothing_found
+from synth.inference.prose.quotes import FIRST_QUOTE, mark_quotes
+from synth.parsing import arrow
+from synth.parsing.prose import MAX_CHARACTERS, Tokens, slot_mark, tidied
+from synth.parsing.texts import is_blank, trimmed
+from synth.seeds import derive_rng
+from synth.spec.columns import Fake, Role
+
+# A random part of a column is learned, so that its time keeps in step with the table's.
+LEARNED_BYTES, BYTES_A_ROW, MAX_LEARNED_BYTES = 1_000_000, 50, 6_000_000
+
+
+@dataclass(frozen=True)
+class Texts:
+    """`rows` has the other columns of each text's row. None of this is stored."""
+
+    tokens: Tokens
+    writers: Writers
+    rows: pa.Table
+    lengths: np.ndarray
+    """In characters."""
+    quotes: list[Quote]
+    mentions: Found
+
+    @classmethod
+    def of(
+        cls,
+        column: pa.ChunkedArray,
+        others: pa.Table,
+        holders: Sequence[np.ndarray],
+        min_rows: int,
+    ) -> Self:
+        """`holders` number each row's person, and then whoever else may hold it."""
+        values = arrow.plain(column)
+        chosen = _chosen_rows(values)
+        texts, rows = tidied(values.take(chosen)), others.take(chosen)
+        lengths, found = np.array(list(map(len, texts)), np.int64), nothing_found()
+        quotes = mark_quotes(texts, rows) if texts else []
+        mark_contacts(texts, found)
+        tokens, least = Tokens.of(texts), min_writers(min_rows)
+        groups = _apart_if_forms(nearly_equal(tokens, len(texts)), texts, rows, quotes)
+        people, *levels = (np.unique(own[chosen], return_inverse=True)[1] for own in holders)
+        counts = [(groups, least), *((level, max(min_rows, MIN_ROWS)) for level in levels)]
+        writers = Writers(counts + [(people, least)] * (len(set(people)) < len(people)))
+        return cls(mark_names(tokens, writers, found), writers, rows, lengths, quotes, found)
+
+    def shared_words(self) -> tuple[float, int]:
+        """The share of the words that enough writers use, and how many distinct ones those are."""
+        words = self.tokens.words[~self.tokens.is_gap]
+        is_shared = self.writers.share(words, self.tokens.texts[~self.tokens.is_gap])
+        return float(is_shared[words].sum() / max(len(words), 1)), int(is_shared.sum())
+
+
+def readable_columns(treatments: Sequence[Treatment]) -> list[str]:
+    """Those that a text may go by or repeat."""
+    kept = (one for one in treatments if one.role not in (Role.DROP, Role.PROSE))
+    return [one.name for one in kept if one.fake not in (Fake.BLANK, Fake.SENTENCE, Fake.BYTES)]
+
+
+def _chosen_rows(values: pa.Array) -> np.ndarray:
+    """The first row of each text that is not blank."""
+    texts = trimmed(values)
+    rows = np.flatnonzero(~is_blank(texts))
+    codes = arrow.codes(pa.chunked_array([texts]))[rows]
+    rows = derive_rng(0, "texts").permutation(rows[np.unique(codes, return_index=True)[1]])
+    sizes = pc.binary_length(texts).take(rows).to_numpy().clip(max=MAX_CHARACTERS)
+    most = np.clip(BYTES_A_ROW * len(values), LEARNED_BYTES, MAX_LEARNED_BYTES)
+    return np.asarray(rows[sizes.cumsum() <= most])
+
+
+def _apart_if_forms(
+    groups: np.ndarray, texts: list[str], rows: pa.Table, quotes: Sequence[Quote]
+) -> np.ndarray:
+    """Nearly equal texts are a form that the rows fill in, and nobody's own words, if they repeat
+    more distinct values of their rows than one person has rows."""
+    values = [np.full(len(texts), -1)]
+    for number, quote in enumerate(quotes, FIRST_QUOTE):
+        is_quoted = [slot_mark(number) in text for text in texts]
+        values.append(np.where(is_quoted, arrow.codes(rows[quote.column]), -1))
+    distinct = np.max([count_holders(groups, own + 1) - 1 for own in values], 0)
+    return np.where(distinct[groups] > MAX_OWN_ROWS, np.arange(len(groups)), groups)
