@@ -29,8 +29,8 @@ def are_places(values: pa.Array, rows: np.ndarray) -> bool:
     """Whether these distinct values, each held by so many rows, name towns or countries."""
     if not arrow.is_text(values.type) or not len(values):
         return False
-    if arrow.matching_share(values, r"\d") > 1 - MIN_LISTED_VALUES:
-        return False  # Codes, for which the list need not be loaded.
+    if arrow.matching_share(values, r"\d|(\S+ +){4}") > 1 - MIN_LISTED_VALUES:
+        return False  # Codes or sentences, for which the list need not be loaded.
     is_code = (
         pc.max(pc.utf8_length(values)).as_py() <= 3 and pc.all(pc.utf8_is_upper(values)).as_py()
     )

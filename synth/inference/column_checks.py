@@ -45,7 +45,6 @@ def suits(kind: pa.DataType) -> dict[Role | Fake, bool]:
         Role.KEY: is_text or is_whole or arrow.is_uuid(kind),
         Role.TEXT: is_text or is_whole,
         Role.JSON: is_text and not arrow.most_levels(kind) and not getattr(kind, "ordered", False),
-        Role.JSON: is_text,
         Role.PROSE: is_text,
         Role.DROP: True,
         **dict.fromkeys(Fake, is_text),

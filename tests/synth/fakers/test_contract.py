@@ -15,6 +15,7 @@ from synth.fakers.kinds import Faker
 from synth.fakers.name_lists import listed_names
 from synth.fakers.names import HASHES, whole_hashes
 from synth.fakers.pool import Slot
+from synth.fakers.prose.writer import Prose
 from synth.fitting.counted.fakers import fit_faker, fit_joined
 from synth.fitting.counted.pools import free_classes
 from synth.fitting.counted.real_column import RealColumn
@@ -70,7 +71,8 @@ def made_in_blocks(maker):
 
 
 def test_every_maker_and_every_kind_of_value_has_a_case():
-    assert {type(fitted(case)[0]) for case in CASES} == set(get_args(get_args(Faker)[0]))
+    made = {type(fitted(case)[0]) for case in CASES} | {Prose}  # It has tests of its own.
+    assert made == set(get_args(get_args(Faker)[0]))
     assert {case[0] for case in CASES.values()} == set(Fake)
 
 
