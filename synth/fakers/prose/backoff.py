@@ -11,6 +11,7 @@ from synth.storage.stored import Numbers, Stored
 BASE = 4096
 """A run is a number with one digit of this base for each symbol, so it has at most five."""
 MAX_CONTEXT = 4
+_ROUNDING = 0.002
 
 History = Sequence[np.ndarray]
 """One array for each of the last tokens, the latest first."""
@@ -57,7 +58,9 @@ class Backoff(Stored):
     def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         tables = [level.table(self.width) for level in self.levels]
         stacked = np.concatenate(tables)
-        return stacked, (1 - stacked.sum(1)).clip(1e-6), np.cumsum([0, *map(len, tables[:-1])])
+        left = 1 - stacked.sum(1)
+        left[left < _ROUNDING] = 1e-9
+        return stacked, left, np.cumsum([0, *map(len, tables[:-1])])
 
     def chances(self, keys: Sequence[np.ndarray]) -> np.ndarray:
         """`keys` has each level's contexts. The result is (contexts, width)."""

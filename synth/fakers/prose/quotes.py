@@ -13,11 +13,14 @@ from synth.parsing.texts import by_distinct
 from synth.storage.stored import Stored
 
 MAX_LENGTH = 100
+_MANY_NAMES = 100
 _CASES: dict[str, Callable[[str], str]] = {
     "as it is": str,
     "lower": lambda text: text.lower().replace("_", " "),
     "title": lambda text: text.replace("_", " ").title(),
     "upper": str.upper,
+}
+_NAME_PARTS: dict[str, Callable[[str], str]] = {
     "first word": lambda text: text.partition(" ")[0] * (" " in text),
     "last word": lambda text: text.rpartition(" ")[2] * (" " in text),
 }
@@ -49,7 +52,7 @@ class Quote(Stored):
     def _written(self, values: pa.Array) -> pa.Array:
         if arrow.is_instant(values.type):
             return render(self.style, _moments(values))
-        write = _CASES[self.style] if arrow.is_text(values.type) else self._amount
+        write = (_CASES | _NAME_PARTS)[self.style] if arrow.is_text(values.type) else self._amount
         return pa.array(map(write, map(_trimmed, values.to_pylist())), pa.string())
 
     def _amount(self, number: Any) -> str:
@@ -58,11 +61,13 @@ class Quote(Stored):
         return text.translate(str.maketrans(".,", ",.")) if comma else text
 
 
-def quotes_of(name: str, kind: pa.DataType) -> Iterator[Quote]:
+def quotes_of(name: str, values: pa.Array) -> Iterator[Quote]:
     """Every way in which a text may repeat the column, the likeliest first."""
+    kind = values.type
     styles: tuple[str, ...] = ()
     if arrow.is_text(kind):
-        styles = tuple(_CASES)
+        is_varied = len(values.unique()) > _MANY_NAMES  # One word of a category is just a word.
+        styles = (*_CASES, *(_NAME_PARTS if is_varied else ()))
     elif arrow.is_instant(kind):
         styles = _MOMENTS if pa.types.is_timestamp(kind) else _DAYS
     elif arrow.is_number(kind):

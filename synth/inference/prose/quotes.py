@@ -41,7 +41,7 @@ def _candidates(texts: list[str], rows: pa.Table) -> Iterator[tuple[int, Quote, 
     """Each with how many characters it would take out of the texts."""
     for name in rows.column_names:
         column = arrow.plain(rows[name])
-        for quote in quotes_of(name, column.type):
+        for quote in quotes_of(name, column):
             values = quote.written(column).to_pylist()
             sizes = [len(v) for text, v in zip(texts, values, strict=True) if v and v in text]
             if len(sizes) >= MIN_HITS:

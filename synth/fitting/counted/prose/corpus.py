@@ -107,6 +107,6 @@ def _shared_classes(words: np.ndarray, shared: np.ndarray, kinds: np.ndarray) ->
     numbers[shared] = np.arange(len(shared))
     codes = numbers[words]
     pairs = sparse.csr_array((np.ones(len(codes)), (np.roll(codes, 1), codes)), (size, size))
-    most = min(math.isqrt(len(words)) // 4 + 12, MAX_CLASSES)
+    most = min(math.isqrt(len(words)) // 4 + 12, len(shared) // 3 + 1, MAX_CLASSES)
     counts = {_WORD: most, _GAP: GAP_CLASSES, _STOP: STOP_CLASSES}
     return shared_classes(pairs, np.append(kinds, kinds.max() + 1), counts)[:-1]

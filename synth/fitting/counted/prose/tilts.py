@@ -21,7 +21,7 @@ MAX_TRAITS, MAX_LEVELS, MAX_CENTRES = 6, 100, 8
 MIN_SIGMAS = 3.0
 # Words come in phrases, so their counts vary this much more than independent draws do.
 _BURSTS = 1.25
-_SWEEPS = 2
+_SWEEPS, _PRIOR = 2, 1.0
 
 
 class Trait(NamedTuple):
@@ -120,8 +120,8 @@ class _Scaling:
         expected = np.bincount(self._cells.ravel(), sums.ravel(), seen.size).reshape(seen.shape)
         expected /= self._factors
         pooled = [cells.sum(0, where=~is_shared) for cells in (seen, expected)]
-        self._usual = (pooled[0] + 1) / (pooled[1] + 1)
-        factors = np.where(is_shared, (seen + 1) / (expected + 1), self._usual)
+        self._usual = (pooled[0] + _PRIOR) / (pooled[1] + _PRIOR)
+        factors = np.where(is_shared, (seen + _PRIOR) / (expected + _PRIOR), self._usual)
         change = (factors / self._factors).astype(np.float32)
         draws.chances[:] *= change.flat[self._cells][self._groups]
         self._factors = factors
