@@ -130,12 +130,12 @@ def test_a_script_without_spaces_is_learned_and_protected(tmp_path):
         return "".join(rng.choice(one.split()) for one in parts)
 
     names = [family + given for family in "赵钱孙周吴郑冯陈" for given in "鑫淼垚焱犇骉羴猋"]
-    texts = [f"{clause()}，{clause()}，{rng.choice(names)}先生说{clause()}。" for _ in range(600)]
+    texts = [f"{clause()}、{clause()}、{rng.choice(names)}先生说{clause()}。" for _ in range(600)]
     texts[:4] = [f"{text}饕餮貔貅。" for text in texts[:4]]
     model = Synthesizer(**QUICK).fit(pa.table({"stars": rng.integers(1, 6, 600), "text": texts}))
     model.save(tmp_path)
     made = texts_of(model.sample(300, seed=0))
-    assert np.mean([bool(re.fullmatch(r"(\w{6}，)+\w+先生说\w{6}。", one)) for one in made]) > 0.6
+    assert np.mean([bool(re.fullmatch(r"(\w{6}、)+\w+先生说\w{6}。", one)) for one in made]) > 0.6
     assert not re.search("[饕餮貔貅鑫淼垚焱犇骉羴猋]", (tmp_path / "model.json").read_text())
 
 
