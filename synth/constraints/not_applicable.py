@@ -1,6 +1,8 @@
 """A column that does not apply to some rows, and holds a filler there: null, 0 or "none"."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +19,9 @@ MAX_FILLERS = 3
 MIN_FILLER_SHARE = 0.01
 MIN_FILLED_ROWS = 20
 MAX_SOURCES_TRIED = 6
+MAX_PAIRED_SOURCES = 16
+# At a first look, values are strays in a cell where their odds are under this share of the usual.
+STRAY_ODDS = 0.25
 
 
 class NotApplicable(Formula):
@@ -68,7 +73,8 @@ class NotApplicable(Formula):
 
     def words(self) -> str:
         filled = "is null" if self.state == State.NULL else "has one fixed value"
-        link = "exactly when" if self.is_exact else "when"
+        is_whole_cause = self.is_exact and not self.column.endswith(part_of("", "rest"))
+        link = "exactly when" if is_whole_cause else "when"
         due = "is null" if self.when.allowed == Allowed.just(State.NULL) else "has certain values"
         return f"{shown(self.column)} {filled} {link} {shown(self.sources[0])} {due}"
 
@@ -139,7 +145,8 @@ def find_not_applicable(search: Search) -> None:
     fillers = [one for key in reversed(search.free_keys()) for one in _fillers(search, key)]
     if not fillers:
         return
-    errors = _trial_errors(search, fillers)
+    cells = _trial_cells(search)
+    errors = _trial_errors(search, fillers, cells)
     for filler, own in zip(fillers, errors.T, strict=True):
         likely = (search.varying[at] for at in np.argsort(own, kind="stable") if own[at] < np.inf)
         able = [name for name in likely if not search.depends(name, filler.key)]
@@ -148,6 +155,10 @@ def find_not_applicable(search: Search) -> None:
         fits = (_fit(search, filler, source) for source in able[:MAX_SOURCES_TRIED])
         if found := list(filter(None, fits)):
             search.adopt(min(found, key=lambda one: (one.has_exceptions, not one.is_exact)))
+        elif filler.state == State.NULL:
+            fitted = (_fit_both(search, filler, *pair) for pair in _pairs(search, filler, cells))
+            for one in next(filter(None, fitted), ()):
+                search.adopt(one)
 
 
 def _fillers(search: Search, key: str) -> Iterator[_Filler]:
@@ -172,14 +183,21 @@ def _cells(histogram: Histogram, values: Values) -> np.ndarray:
     return np.where(is_range, len(histogram.exact), cells) + 1
 
 
-def _trial_errors(search: Search, fillers: list[_Filler]) -> np.ndarray:
+def _trial_cells(search: Search) -> np.ndarray:
+    """(sources, trial rows): the cells, numbered on from one source to the next."""
+    trial, rows = search.trial(*search.varying), len(search.trial_rows)
+    cells = (_cells(search.histograms[name], trial[name]) for name in search.varying)
+    numbered = [np.unique(own, return_inverse=True)[1] + at * rows for at, own in enumerate(cells)]
+    return np.array(numbered, int).reshape(-1, rows)
+
+
+def _trial_errors(search: Search, fillers: list[_Filler], sources: np.ndarray) -> np.ndarray:
     """(sources, fillers): the trial rows that a source gets wrong; infinite if they are many."""
-    trial = search.trial(*search.varying, *(one.key for one in fillers))
+    trial = search.trial(*(one.key for one in fillers))
     filled = np.stack([one.rows(trial[one.key]) for one in fillers], 1).astype(np.int16)
     most = 3 * MAX_EXCEPTIONS * np.minimum(filled.sum(0), len(filled) - filled.sum(0))
     errors = []
-    for source in search.varying:
-        cells = _cells(search.histograms[source], trial[source])
+    for cells in sources:
         order = np.argsort(cells, kind="stable")
         starts = np.flatnonzero(np.diff(cells[order], prepend=-1))
         held, sizes = np.add.reduceat(filled[order], starts), np.diff(starts, append=len(cells))
@@ -187,18 +205,65 @@ def _trial_errors(search: Search, fillers: list[_Filler]) -> np.ndarray:
     return np.where(np.array(errors) <= most, errors, np.inf)
 
 
-def _fit(search: Search, filler: _Filler, source: str) -> NotApplicable | None:
-    """None unless the source tells the filled rows from the others almost without error."""
+def _pairs(search: Search, filler: _Filler, sources: np.ndarray) -> list[tuple[str, str]]:
+    """The pairs of sources that best tell the trial rows with a value, which each must allow."""
+    values = search.frame[filler.key][search.trial_rows]
+    is_filled, held = filler.rows(values), np.count_nonzero(values.present)
+    names, cells = search.varying, sources[:, is_filled]
+    with_value, without = (
+        np.bincount(own.ravel(), minlength=sources.size)
+        for own in (sources[:, values.present], cells)
+    )
+    is_open = with_value * is_filled.sum() > STRAY_ODDS * without * held
+    left = is_open[cells].astype(np.float32)
+    able = (at for at in np.argsort(left.sum(1)) if not search.depends(names[at], filler.key))
+    best = list(islice(able, MAX_PAIRED_SOURCES))
+    errors, most = left[best] @ left[best].T, 3 * MAX_EXCEPTIONS * min(held, is_filled.sum())
+    likely = [
+        (errors[i, j], (names[best[i]], names[best[j]]))
+        for i, j in np.argwhere(errors <= most)
+        if i != j
+    ]
+    # A source that is itself rebuilt mostly stands in for its own source.
+    likely.sort(key=lambda one: (one[0], sum(name in search.rewrites for name in one[1])))
+    return [pair for _, pair in likely[:MAX_SOURCES_TRIED]]
+
+
+def _fit_both(
+    search: Search, filler: _Filler, first: str, second: str
+) -> tuple[NotApplicable, NotApplicable] | None:
+    """For a column that has a value only if two others allow it, as one that is recorded for one
+    kind of row, and only since some year. The first rules rows out, and the second tells the rest.
+    """
+    if not (outer := _fit(search, filler, first, is_partial=True)) or outer.has_exceptions:
+        return None
+    parts = outer.split(search.frame)
+    rest = filler._replace(key=part_of(filler.key, "rest"))
+    inner = _fit(replace(search, frame=search.frame | parts), rest, second)
+    return inner and (outer, inner)
+
+
+def _fit(
+    search: Search, filler: _Filler, source: str, *, is_partial: bool = False
+) -> NotApplicable | None:
+    """None unless the source tells the filled rows from the others almost without error.
+
+    If `is_partial`, it need only tell some filled rows, by cells in which hardly anyone is not.
+    """
     histogram, values = search.histograms[source], search.frame[filler.key]
     if source == column_of(filler.key):
         return None
     is_filled, cells = filler.rows(values), _cells(histogram, search.frame[source])
-    rows, size = np.flatnonzero(is_filled), len(histogram.counts) + 1
-    is_due = 2 * np.bincount(cells[rows], minlength=size) > np.bincount(cells, minlength=size)
-    is_due &= search.holders(cells[rows], rows, size) >= search.least_holders(source, filler.key)
     is_told = (cells > 0) & ~np.isin(values.states, [State.UNUSED, State.UNKNOWN])
+    rows, others = np.flatnonzero(is_filled), np.flatnonzero(is_told & ~is_filled)
+    size = len(histogram.counts) + 1
+    filled, unfilled = (np.bincount(cells[own], minlength=size) for own in (rows, others))
+    is_due = filled > unfilled
+    is_due &= search.holders(cells[rows], rows, size) >= search.least_holders(source, filler.key)
+    if is_partial:
+        is_due &= search.holders(cells[others], others, size) < search.min_rows
     is_wrong = is_told & (is_due[cells] != is_filled)
-    if is_wrong.sum() > MAX_EXCEPTIONS * min(len(rows), is_told.sum() - len(rows)):
+    if is_wrong.sum() > MAX_EXCEPTIONS * min(len(rows), len(others)) and not is_partial:
         return None
     if not is_due[1:].any() or search.are_few(is_told & ~is_filled & ~is_due[cells]):
         return None

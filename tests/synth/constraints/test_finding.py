@@ -192,3 +192,32 @@ def test_dates_keep_their_spread_over_the_years_and_their_day(years, is_monthly)
     assert [(made.astype(int) < edge).mean() for edge in edges] == pytest.approx(
         [0.1, 0.5, 0.9], abs=0.03
     )
+
+
+def recorded_for_some(stray_rows=0):
+    """The dose is recorded for one kind of visit, and only in some years."""
+    rng = np.random.default_rng(0)
+    kind, year = rng.choice(list("ABCDE"), 3000), rng.integers(2000, 2012, 3000)
+    is_held = (kind == "C") & np.isin(year, [2003, 2004, 2005, 2011])
+    is_held[np.flatnonzero((kind == "A") & (year == 2003))[:stray_rows]] = True
+    dose = pa.array(rng.integers(1, 40, 3000), mask=~is_held)
+    return pa.table({"kind": kind, "year": year, "age": rng.integers(18, 90, 3000), "dose": dose})
+
+
+@pytest.mark.parametrize("stray_rows", [0, 2])
+def test_a_column_has_values_only_where_two_others_allow_it(stray_rows):
+    model = fit(recorded_for_some(stray_rows))
+    rows = model.sample(4000, seed=0).to_pandas()
+    is_due = (rows.kind == "C") & rows.year.isin([2003, 2004, 2005, 2011])
+    assert (rows.dose.notna() == is_due).all()
+    assert is_due.mean() == pytest.approx(1 / 15, abs=0.015)
+    assert {
+        "'dose' is null when 'kind' has certain values",
+        "'dose' is null when 'year' has certain values",
+    } <= set(model.relations)
+
+
+def test_nulls_at_random_are_put_down_to_no_pair_of_columns():
+    table = recorded_for_some()
+    shuffled = table["dose"].take(np.random.default_rng(1).permutation(len(table)))
+    assert fit(table.set_column(3, "dose", shuffled)).relations == []
