@@ -9,6 +9,7 @@ from synth.models.layout import Span
 
 COARSE_BINS = 8
 MAX_ROWS = 16_384
+CHANCE_SIGMAS = 3
 MAX_CLASSES = 32
 RARE_SHARE = 0.02
 # A rare class is distant if it has this many rows, which lie this many nats from the rest.
@@ -64,6 +65,15 @@ def mutual_information(spans: Sequence[Span], codes: Tensor) -> Tensor:
     joint, single = flat @ flat.T / rows, flat.mean(1)
     terms = torch.xlogy(joint, joint / torch.outer(single, single).clamp(min=1e-12))
     return terms.view(count, COARSE_BINS, count, COARSE_BINS).sum((1, 3)).clamp(min=0)
+
+
+def chance_information(spans: Sequence[Span], codes: Tensor) -> Tensor:
+    """(spans, spans): the most `mutual_information` that unrelated spans show in so few rows."""
+    codes = codes[:, :MAX_ROWS].long().cpu()
+    pairs = zip(spans, codes, strict=True)
+    free = torch.tensor([len(_coarse_bins(span)[own].unique()) - 1.0 for span, own in pairs])
+    degrees = torch.outer(free, free)
+    return (degrees + CHANCE_SIGMAS * (2 * degrees).sqrt()) / (2 * codes.shape[1])
 
 
 def _divergence(span: Span, codes: Tensor) -> float:

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from synth.models.autoregressive.features import FEATURES, feature_scales, smooth_features
 from synth.models.autoregressive.hyperparameters import Hyperparameters
+from synth.models.autoregressive.links import starting_links
 from synth.models.autoregressive.network import NEVER, Network, size_groups
-from synth.models.autoregressive.order import mutual_information
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
 
@@ -84,12 +84,11 @@ class TrainableNetwork(nn.Module):
         slots = torch.tensor([at for group in groups for at in group])
         places = torch.tensor(data.order).argsort()[slots]
         unused = torch.tensor([span.switch.unused if span.switch else -1 for span in spans])
-        information = mutual_information(spans, data.codes).cpu()[slots[:count]][:, slots]
-        entropies = torch.stack([_entropy(span) for span in spans])[slots]
-        # A rare flag tells little on average and much when it is set, so its links are judged
-        # against its own entropy.
-        mix = (information / (2 * entropies.clamp(1e-3, 0.5)) + 1e-3).sqrt()
-        mix *= places[:count, None] > places
+        entropies = torch.stack([_entropy(span) for span in spans])
+        links, entropies = (
+            starting_links(data, entropies)[slots[:count]][:, slots],
+            entropies[slots],
+        )
         # A class can tell few rows apart, so its weak links are cheap to keep. They are also what
         # a classifier that is trained on the drawn rows needs.
         costs = (entropies / FULL_COST_ENTROPY).clamp(max=1) ** 2
@@ -100,7 +99,7 @@ class TrainableNetwork(nn.Module):
         self.register_buffer("spans", slots)
         self.register_buffer("order", places.argsort())
         self.register_buffer("unused", unused[slots[:count]])
-        self.register_buffer("base_mix", CONTEXT_NORM * nn.functional.normalize(mix) / noise.sqrt())
+        self.register_buffer("base_mix", CONTEXT_NORM * links / noise.sqrt())
         self.groups = nn.ModuleList(
             Tokens([spans[at] for at in group], hyperparameters, generator) for group in groups
         )

@@ -6,6 +6,7 @@ import torch
 from synth.models.autoregressive.calibration import calibrate_in_context
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.models.autoregressive.ensemble import Ensemble
+from synth.models.autoregressive.links import starting_links
 from synth.models.autoregressive.trainer import train, untrained
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.layout import Span
@@ -53,3 +54,16 @@ def test_calibration_brings_the_chances_back_to_the_free_cells_shares():
     assert first_share() > 0.35
     calibrate_in_context(ensemble, data)
     assert first_share() == pytest.approx(0.25, abs=0.03)
+
+
+def test_in_few_rows_a_span_listens_to_its_sources_sources_and_not_to_noise():
+    """A loan has ended if its start and its duration add up to little. The two are unrelated."""
+    *noise, start, duration = torch.randint(
+        8, (22, 400), generator=torch.Generator().manual_seed(0)
+    )
+    codes = torch.stack([*noise, start, (start + duration < 8).long(), duration])
+    is_free = torch.zeros_like(codes, dtype=torch.bool)
+    is_free[-2:] = True
+    data = TrainingSet([Span(own.bincount().float()) for own in codes], codes, range(23), is_free)
+    *of_noise, of_start, of_end, _ = starting_links(data, torch.ones(23))[-1]
+    assert min(of_start, of_end) > 4 * torch.stack(of_noise).median()
