@@ -22,9 +22,9 @@ from synth.fitting.noisy.fit import fit_privately
 from synth.fitting.weights import limited_rows
 from synth.models.autoregressive.calibration import calibrate_in_context
 from synth.models.autoregressive.conditionals import Conditionals
-from synth.models.autoregressive.ensemble import MAIN, OPENING, Ensemble
+from synth.models.autoregressive.ensemble import MAIN, MEASURES, OPENING, Ensemble
+from synth.models.autoregressive.stopping import Allowance
 from synth.models.autoregressive.trainer import MIN_ROWS, train, untrained
-from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.base import Model
 from synth.models.checkpoint import Checkpoint
 from synth.models.training import Run
@@ -94,11 +94,17 @@ class Training:
         weights, files, linked = {}, [], fitted.linked
         for at, (name, lessons, rows) in enumerate(training_sets(real, fitted.decisions, linked)):
             sizes, parts = {part: math.sqrt(len(one.data)) for part, one in lessons.items()}, {}
+            whole = Allowance(self._settings.max_gap)
+            allowances = {MAIN: whole.halved()} if MEASURES in lessons else {}
             for part, lesson in lessons.items():
                 share = efforts[name] / sum(efforts.values()) * sizes[part] / sum(sizes.values())
                 files.append(self.checkpoint and f"{self.checkpoint}.{part}{at}")
-                if network := self._taught(lesson, [at, part] if part else [at], share, files[-1]):
+                label, allowance = [at, part] if part else [at], allowances.get(part, whole)
+                network, (loss, gap) = self._taught(lesson, label, share, files[-1], allowance)
+                if network:
                     parts[part] = network
+                if part == MAIN:
+                    allowances[MEASURES] = whole._replace(loss=loss, gap=max(gap, 0))
             if main := parts.pop(MAIN, None) or parts.pop(OPENING, None):
                 tensors = replace(main, parts=parts).tensors()
                 weights[name] = {key: tensor.cpu() for key, tensor in tensors.items()}
@@ -110,25 +116,32 @@ class Training:
         return weights
 
     def _taught(
-        self, lesson: Lesson, label: Sequence[Any], share: float, file: str | None
-    ) -> Ensemble | None:
+        self,
+        lesson: Lesson,
+        label: Sequence[Any],
+        share: float,
+        file: str | None,
+        allowance: Allowance,
+    ) -> tuple[Ensemble | None, tuple[float, float]]:
+        """The network, with its validation loss and its gap."""
         run, network = self._run(derive_seed(self.spec.seed, *label), share, file), None
         kept = self._limit(run, lesson.families, derive_rng(self.spec.seed, "weights", *label))
+        spent = 0.0, 0.0
         if (data := lesson.data.rows(kept).to(self.device)).drawn:
-            network = self._network(data, run)
+            if len(data) < MIN_ROWS:
+                network = untrained(data, self._settings, run.seed, run)
+            else:
+                network, *_, stopper = train(data, self._settings, run.seed, run, allowance)
+                spent = stopper.measured(network)
+            calibrate_in_context(network, data)
             self._steps += run.step + 1
         self._done += share
-        return network
+        return network, spent
 
-    def _network(self, data: TrainingSet, run: Run) -> Ensemble:
-        settings = self.spec.settings
-        assert isinstance(settings, AutoregressiveSettings)
-        if len(data) < MIN_ROWS:
-            trained = untrained(data, settings, run.seed, run)
-        else:
-            trained = train(data, settings, run.seed, run).ensemble
-        calibrate_in_context(trained, data)
-        return trained
+    @property
+    def _settings(self) -> AutoregressiveSettings:
+        assert isinstance(self.spec.settings, AutoregressiveSettings)
+        return self.spec.settings
 
     def _run(self, seed: int, share: float, file: str | None) -> Run:
         """For a table that is to get this `share` of the whole time."""

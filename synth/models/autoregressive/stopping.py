@@ -49,6 +49,24 @@ class WeightedRows(NamedTuple):
         return cls(codes.long(), weights if is_free is None else weights * is_free)
 
 
+class Allowance(NamedTuple):
+    """The limit on the gap, as a share of the loss. Two networks that draw different cells of the
+    same rows share one: the second counts the first's `loss` and `gap` beside its own."""
+
+    max_gap: float
+    min_loss: float = MIN_LOSS
+    loss: float = 0.0
+    gap: float = 0.0
+
+    def limit(self, validation: float) -> float:
+        own, both = (max(validation + other, self.min_loss) for other in (0, self.loss))
+        return min(self.max_gap * own, self.max_gap * both - self.gap)
+
+    def halved(self) -> "Allowance":
+        """For the first of two networks, so that something is left for the second."""
+        return self._replace(min_loss=self.min_loss / 2)
+
+
 class EarlyStopping(nn.Module):
     """Keeps in `best` the weights with the least loss and priced gap, of those within the limit."""
 
@@ -63,7 +81,7 @@ class EarlyStopping(nn.Module):
         start: TrainableEnsemble,
         validation: WeightedRows,
         probes: WeightedRows,
-        max_gap: float,
+        allowance: Allowance,
         is_unsteady: bool = False,
         *,
         to_limit: bool = False,
@@ -72,7 +90,7 @@ class EarlyStopping(nn.Module):
         `to_limit`: keep the least training loss within the limit, whatever the gap's price."""
         super().__init__()
         self.best, self._is_unsteady = copy.deepcopy(start), is_unsteady
-        self._validation, self._probes, self._max_gap = validation, probes, max_gap
+        self._validation, self._probes, self._allowance = validation, probes, allowance
         self._to_limit = to_limit
         self.register_buffer("least_loss", torch.tensor(torch.inf))
         self.register_buffer("kept_training_loss", torch.tensor(torch.inf))
@@ -111,15 +129,16 @@ class EarlyStopping(nn.Module):
                 self.stale.fill_(PATIENCE)
         return {"validation_loss": validation, "training_loss": validation - gap}
 
-    @torch.no_grad()
     def allows(self, ensemble: Ensemble) -> bool:
         """Whether weights that were changed after training are still within the limit."""
-        self.chance_gap.copy_(self.kept_chance_gap)
-        validation, gap = self._measure(ensemble)
-        return gap <= self._limit(validation)
+        validation, gap = self.measured(ensemble)
+        return gap <= self._allowance.limit(validation)
 
-    def _limit(self, validation: float) -> float:
-        return self._max_gap * max(validation, MIN_LOSS)
+    @torch.no_grad()
+    def measured(self, ensemble: Ensemble) -> tuple[float, float]:
+        """The validation loss and the gap of the weights that were kept."""
+        self.chance_gap.copy_(self.kept_chance_gap)
+        return self._measure(ensemble)
 
     def _measure(self, ensemble: Ensemble) -> tuple[float, float]:
         """The validation loss, and the gap."""
@@ -132,7 +151,7 @@ class EarlyStopping(nn.Module):
 
     def _offer(self, trainable: TrainableEnsemble, validation: float, gap: float) -> bool:
         """Keep the weights if they are the best yet. False if they are past the limit."""
-        if gap > (limit := self._limit(validation)):
+        if gap > (limit := self._allowance.limit(validation)):
             return False
         cost = validation + (-gap if self._to_limit else _price(gap, limit))
         if cost < self.least_loss:

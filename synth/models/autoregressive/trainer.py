@@ -18,7 +18,7 @@ from synth.models.autoregressive.hyperparameters import Hyperparameters
 from synth.models.autoregressive.learner import Learner
 from synth.models.autoregressive.replay import replays
 from synth.models.autoregressive.schedule import WARM_UP_STEPS, Schedule
-from synth.models.autoregressive.stopping import EarlyStopping, WeightedRows
+from synth.models.autoregressive.stopping import Allowance, EarlyStopping, WeightedRows
 from synth.models.autoregressive.trainable import TrainableNetwork
 from synth.models.autoregressive.training_set import TrainingSet
 from synth.models.autoregressive.traits import fresh_cells
@@ -58,7 +58,13 @@ def untrained(data: TrainingSet, settings: AutoregressiveSettings, seed: int, ru
     return Ensemble([start.to(run.device)()])
 
 
-def train(data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: Run) -> Trained:
+def train(
+    data: TrainingSet,
+    settings: AutoregressiveSettings,
+    seed: int,
+    run: Run,
+    allowance: Allowance | None = None,
+) -> Trained:
     """All members see the same rows, so that the gap can be measured of them together."""
     held, kept = validation_split(len(data), run)
     hyperparameters = Hyperparameters.of(len(kept), data.spans, settings, run)
@@ -86,7 +92,7 @@ def train(data: TrainingSet, settings: AutoregressiveSettings, seed: int, run: R
         jobs[0].averages,
         validation,
         probed,
-        settings.max_gap,
+        allowance or Allowance(settings.max_gap),
         is_unsteady,
         to_limit=data.is_opening,
     )

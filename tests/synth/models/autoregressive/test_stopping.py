@@ -3,7 +3,7 @@ import torch
 
 from synth.models.autoregressive.batches import swapped_probes, validation_split
 from synth.models.autoregressive.ensemble import TrainableEnsemble
-from synth.models.autoregressive.stopping import PATIENCE, EarlyStopping
+from synth.models.autoregressive.stopping import PATIENCE, Allowance, EarlyStopping
 from synth.models.training import Run
 
 
@@ -16,7 +16,7 @@ def checks_until_done(losses):
             validation, training = next(left)
             return validation, validation - training
 
-    stopper = Scripted(network, None, None, max_gap=0.04)
+    stopper = Scripted(network, None, None, Allowance(0.04))
     for done in range(1, len(losses) + 1):
         stopper.judge(network, saw_probes=True)
         if stopper.is_done:
@@ -40,7 +40,7 @@ def test_weights_that_changed_after_training_are_held_to_the_same_limit(gap, is_
         def _measure(self, ensemble):
             return 25.0, gap
 
-    assert Scripted(TrainableEnsemble(), None, None, max_gap=0.04).allows(None) == is_allowed
+    assert Scripted(TrainableEnsemble(), None, None, Allowance(0.04)).allows(None) == is_allowed
 
 
 @pytest.mark.parametrize("luck", [-3.0, 3.0])
@@ -60,7 +60,7 @@ def test_a_twin_takes_the_luck_out_of_the_gap(luck, gap, is_kept):
         def _measure(self, figures):
             return figures[0], figures[1] - float(self.chance_gap)
 
-    stopper = Scripted(Network(30.0, 0.0), None, None, max_gap=0.04, is_unsteady=True)
+    stopper = Scripted(Network(30.0, 0.0), None, None, Allowance(0.04), is_unsteady=True)
     losses = stopper.judge(Network(25.0, luck + gap), Network(25.0, luck - gap), saw_probes=True)
     assert losses["validation_loss"] - losses["training_loss"] == pytest.approx(gap)
     assert (stopper.best()[0] == 25) == is_kept
@@ -75,3 +75,13 @@ def test_a_twin_holds_out_whole_people_and_only_on_a_small_table():
     assert len(held) <= probes <= len(held) + 3
     assert not torch.isin(run.people[kept[-probes:]], run.people[kept[:-probes]]).any()
     assert swapped_probes(*validation_split(1000, Run()), Run()) == 0
+
+
+@pytest.mark.parametrize("first_loss", [0.0, 0.5, 2.5, 8.0])
+@pytest.mark.parametrize("second_loss", [0.3, 2.0, 7.0])
+def test_two_networks_of_the_same_rows_may_learn_no_more_by_heart_than_one(first_loss, second_loss):
+    whole = Allowance(0.04)
+    first = whole.halved().limit(first_loss)
+    second = whole._replace(loss=first_loss, gap=first).limit(second_loss)
+    assert first + second <= whole.limit(first_loss + second_loss) + 1e-12
+    assert 0 < second <= whole.limit(second_loss)
