@@ -7,9 +7,18 @@ from typing import Self
 
 import numpy as np
 
+from synth.columns.values import Frame
 from synth.context.joined import JoinedRows, Rows
+from synth.context.keys import Join, To, part_of, split_key
 from synth.context.public_table import PublicTable
-from synth.context.tokens import ContextToken, level_token, mean_token, measures
+from synth.context.tokens import (
+    LEVELS,
+    ContextToken,
+    count_token,
+    level_token,
+    mean_token,
+    measures,
+)
 from synth.dataset.graph import Graph
 from synth.dataset.keys import Tables
 from synth.dataset.tables import Dataset, looked_up
@@ -17,6 +26,7 @@ from synth.fitted.table import FittedTable, count_key, link_key
 
 MAX_INHERITED = 40
 MAX_SIBLING_MEASURES = 8
+TIME_LEFT = "time left"
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,23 @@ class FittedDataset:
             tokens |= {f"{top} {key}": token.at(line) for key, token in nearest}
             tokens |= {key: token.at(line) for key, token in self._looked_up(top, rows[top])}
         return tokens | self._of_siblings(name, rows)
+
+    def time_left(self, name: str, drawn: Frame) -> dict[str, ContextToken]:
+        """For each history that starts from a time of this row, how much of its table's span is
+        left. That bounds how long it can be, and is hard to tell from a year and a week."""
+        tokens, owner = {}, Join(To.ANCESTOR, name)
+        for child in self.graph.owned(name):
+            fitted = self.fitted_tables[child]
+            for step in (step for step in fitted.steps if step.follows):
+                if step.anchor and split_key(step.anchor.key)[0] == owner:
+                    frame = self.fitted_tables[name].transformer.plan.join(drawn)[0]
+                    joined = {step.anchor.key: frame[split_key(step.anchor.key)[1]]}
+                    start = step.anchor.in_ticks_of(step.scale, joined)
+                    first, last = map(float, fitted.ends(step.column))
+                    left = LEVELS * (last - start.numbers) / (last - first or 1)
+                    left = np.where(start.present & (left >= 0), left, np.nan)
+                    tokens[part_of(f"{child}.{step.column}", TIME_LEFT)] = count_token(left)
+        return tokens
 
     def _untold_counts(self, name: str) -> set[str]:
         """Of the tables that are unrelated to it or to an ancestor. A follower's own count is

@@ -14,8 +14,9 @@ from synth.columns.values import Frame, State, Values
 from synth.constraints.alignment import SharedColumn
 from synth.constraints.base import Formula
 from synth.constraints.equalities import Equality
+from synth.constraints.not_applicable import NotApplicable
 from synth.context.joined import JoinedRows, Rows, values_at
-from synth.context.keys import To, column_of
+from synth.context.keys import To, column_of, part_of
 from synth.context.number_steps import NumberStep
 from synth.context.previous_rows import PreviousRows
 from synth.context.steps import Step
@@ -57,6 +58,12 @@ class TokenSequence:
         known = filter(self._can_pin, self.fitted.stages[Stage.BEFORE_ROW])
         self._pinned = {formula.column: formula for formula in known}
         self._keys = drawing_order(self.fitted)
+        self._rests = {
+            part_of(one.column, "rest"): one
+            for one in self.fitted.transformer.plan.rewrites
+            if isinstance(one, NotApplicable) and not one.has_exceptions
+            if self.fitted.worked_out.isdisjoint(one.sources)
+        }
         self._offers = self._leaders_values(rows)
         self.previous = PreviousRows(self._joined, *self._blanks())
         parents = self.previous.groups.max(initial=-1) + 1
@@ -93,11 +100,17 @@ class TokenSequence:
                 pinned |= self._pins(one.column, self._take_number(one, batch, taken))
             if formula := self._pinned.get(column_of(key)):
                 pinned |= self._pins(formula.column, self._computed(formula, batch))
+            if key in fitted.counts[:1]:
+                batch.tokens |= self.dataset.time_left(self.name, batch.frame)
+            if key in self._rests:
+                given = pinned.get(key, _unknown(len(at)))
+                pinned[key] = given.marked(self._is_unused(batch, key), State.UNUSED)
             self._draw_or_repeat(batch, key, pinned.get(key), last_alike)
             self._tell_traits(batch, key)
             if last_alike is None and fitted.kinds and batch.own.keys() >= set(fitted.kinds):
                 kinds = [batch.own[kind] for kind in fitted.kinds]
                 last_alike = self.previous.last_alike(at, kinds)
+                self._tell_last_alike(batch, last_alike)
 
     def keep(self, batch: RowBatch, chosen: np.ndarray) -> None:
         """Settle the `chosen` rows of a batch whose frame is complete."""
@@ -110,6 +123,21 @@ class TokenSequence:
         for step in self.fitted.number_steps:
             bases = self._bases[step.column]
             bases[parents] = step.next_base(bases[parents], frame[step.column], places)
+
+    def _is_unused(self, batch: RowBatch, key: str) -> np.ndarray:
+        """The rows that the columns so far leave with no use for this part. The network learns
+        it from the others alone, however few those are."""
+        if not (one := self._rests.get(key)):
+            return np.zeros(len(batch.at), bool)
+        source = batch.frame.get(one.sources[0])
+        is_due = source is not None and one.when.allowed.meets(source)
+        return self._is_unused(batch, one.column) | is_due
+
+    def _tell_last_alike(self, batch: RowBatch, rows: np.ndarray) -> None:
+        """All of it at once: a balance is drawn before its amount, but follows the last wage."""
+        known = self.previous.rows.tokens
+        for key in (key for key in self._keys if key in known and key not in batch.own):
+            batch.tokens[f"last alike {key}"] = known[key].at(rows)
 
     def _take_number(self, step: NumberStep, batch: RowBatch, taken: Frame) -> Values:
         base = self._bases[step.column][self.previous.groups[batch.at]]
@@ -188,8 +216,6 @@ class TokenSequence:
     def _draw_or_repeat(
         self, batch: RowBatch, key: str, pinned: Values | None, last_alike: np.ndarray | None
     ) -> None:
-        if last_alike is not None and key in self.previous.rows.tokens:
-            batch.tokens[f"last alike {key}"] = self.previous.rows.tokens[key].at(last_alike)
         if key in self.fitted.repeats:
             before = self.previous.before(batch.at)
             given = _unknown(len(before)) if pinned is None else pinned

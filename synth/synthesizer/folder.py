@@ -25,6 +25,7 @@ from synth.spec.database import DatabaseSpec
 from synth.storage.location import Location
 from synth.storage.stored import Stored
 from synth.synthesizer import migrations
+from synth.synthesizer.migrations.networks import with_tokens_of_database_1
 
 FORMAT_VERSION = 3
 DESCRIPTION = "model.json"
@@ -119,8 +120,10 @@ class FittedModel:
         tables = {name: entry.encoding for name, entry in stored.tables.items()}
         weights = _read_weights(location, stored) if WEIGHTS in stored.files else None
         model = cls(decisions, tables, public, weights, stored.spending)
-        # Earlier formats knew tokens by their position alone.
-        return model.with_token_names() if stored.format_version < FORMAT_VERSION else model
+        if stored.format_version < FORMAT_VERSION and not decisions.is_flat:
+            named = model.with_token_names().tables
+            return replace(model, tables={n: with_tokens_of_database_1(named[n]) for n in named})
+        return model
 
     def _description(self, files: dict[str, str]) -> Description:
         decided, spec = self.decisions, self.decisions.spec

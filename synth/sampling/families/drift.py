@@ -8,12 +8,15 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+from scipy.ndimage import convolve1d
 
 from synth.context.joined import Rows
-from synth.context.tokens import ContextToken
+from synth.dataset.tables import places
+from synth.encoding.tokens import TokenEncoder
 from synth.fitted.dataset import FittedDataset
-from synth.fitted.table import Stage
+from synth.fitted.table import FittedTable, Stage
 from synth.models.autoregressive.conditionals import Conditionals
+from synth.models.autoregressive.hyperparameters import is_a_measure
 from synth.sampling.families.rows import TableDraw
 
 # A shift moves only the rows that their context leaves in doubt, so the first round makes more.
@@ -22,6 +25,7 @@ MAX_ROWS = 30_000
 MIN_HISTORIES = 100
 # Added to each token's count, so that a share which rests on few histories is left alone.
 PRIOR_HISTORIES = 2
+NEIGHBOURHOODS = 12
 
 
 def correct_drift(
@@ -36,18 +40,39 @@ def correct_drift(
     if (histories := len(np.unique(owners))) < MIN_HISTORIES:
         return
     prior = PRIOR_HISTORIES * len(owners) / histories
+    starts = np.flatnonzero(places(owners) < np.bincount(owners + 1)[owners + 1] / 2)
+    gaps = {step.key("gap") for step in fitted.steps if step.follows}
     worked_out = {one.column for one in fitted.stages[Stage.AFTER_ROW]}
     for factor in FACTORS:
         rows, taken = {**real, name: Rows(owners)}, fitted.transformer.plan.taken_combinations(0, 1)
         made = np.flatnonzero(TableDraw(dataset, name, rows, network, taken, rng, {}).fill())
         for place, key in enumerate(fitted.tokens):
-            if network.draws(place) and key in rows[name].tokens and key not in worked_out:
-                wanted, drawn = (
-                    _counts(own[name].tokens[key], made) + prior for own in (real, rows)
-                )
-                shift = np.log(wanted / wanted.sum() / (drawn / drawn.sum())).clip(-1, 1)
-                network.shift(place, torch.from_numpy(factor * shift).float())
+            if network.draws(place) and key in rows[name].tokens:
+                # Time runs out in the end, so waits that began too long end too short, and the
+                # shares of them all would hide that.
+                at = np.intersect1d(made, starts) if key in gaps else made
+                sides = [_counts(fitted, own[name], key, at, rng) for own in (real, rows)]
+                shift = _shift(*sides, fitted.encoders[key], prior)
+                # A balance carries each shift on to the next row, which doubles it.
+                gain = factor / 2 if key in worked_out else factor
+                network.shift(place, torch.from_numpy(gain * shift).float())
 
 
-def _counts(token: ContextToken, rows: np.ndarray) -> np.ndarray:
-    return np.bincount(token.codes[rows], minlength=token.size + 1)[: token.size]
+def _counts(
+    fitted: FittedTable, rows: Rows, key: str, at: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    encoder, codes = fitted.encoders[key], rows.tokens[key].codes[at]
+    if key in fitted.worked_out:  # Its token is only its rank.
+        codes = encoder.encode(rows.frame[key][at], rng)[0]
+    return np.bincount(codes, minlength=len(encoder.counts) + 1)[: len(encoder.counts)]
+
+
+def _shift(
+    wanted: np.ndarray, drawn: np.ndarray, encoder: TokenEncoder, prior: float
+) -> np.ndarray:
+    """A measure's bins are judged with their neighbours, since each alone has too few rows."""
+    sides = np.array([wanted / max(wanted.sum(), 1) * drawn.sum(), drawn], float)
+    if is_a_measure(encoder.span()):
+        bins = len(encoder.counts) - len(encoder.histogram.states)
+        sides[:, :bins] = convolve1d(sides[:, :bins], np.ones(bins // NEIGHBOURHOODS | 1))
+    return np.asarray(np.log((sides[0] + prior) / (sides[1] + prior)).clip(-1, 1))
