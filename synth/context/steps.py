@@ -51,6 +51,8 @@ class Step(Stored):
     is_elapsed: bool = False
     counts_nulls: bool = False
     """It is the order, whose nulls come last, and a history draws how many it has."""
+    closures: list[tuple[int, int]] = []
+    """The first day and the length of each stretch that has no rows. A gap does not count them."""
 
     def key(self, part: str) -> str:
         return part_of(self.column, f"step {part}")
@@ -80,7 +82,10 @@ class Step(Stored):
 
     def position(self, numbers: np.ndarray) -> np.ndarray:
         """In the unit of a gap."""
-        return self.scale.to_local(numbers)[0] if self.counts_days else numbers
+        if not self.counts_days:
+            return numbers
+        days = self.scale.to_local(numbers)[0]
+        return days - sum(np.clip(days - first + 1, 0, length) for first, length in self.closures)
 
     def calendar_tokens(self, values: Values, label: str) -> dict[str, ContextToken]:
         days, clock = self.scale.to_local(values.numbers)
@@ -125,6 +130,8 @@ class Step(Stored):
         numbers, is_month_end = start + gap.numbers, gap.states == MONTH_END
         if self.has_month_ends:
             numbers = np.where(is_month_end, next_month_end(start), numbers)
+        for first, length in self.closures:
+            numbers = numbers + length * (numbers >= first)
         if self.has_clock:
             later = self.scale.from_local(numbers, parts[self.key("clock")].numbers)
             soon = base.numbers + parts[self.key("wait")].numbers

@@ -8,6 +8,7 @@ from synth.constraints.orderings import Gap, Ordering
 from synth.context.keys import To, previous_key, reaches
 from synth.context.steps import MONTH_END, ContextTime, Step
 from synth.fitted.table import FittedTable
+from synth.fitting.context.closures import find_closures
 from synth.fitting.context.real_rows import RealRows
 
 # A month has one last day in thirty, so this share of steps ending on one is no chance.
@@ -45,7 +46,8 @@ def find_steps(real: RealRows, fitted: FittedTable) -> list[Step]:
         if _is_regular(real, step):
             steps.append(step.model_copy(update={"is_elapsed": True}))
         elif step.follows or step.anchor:
-            steps.append(_with_month_ends(real, _from_closest(real, fitted, step)))
+            step = _with_month_ends(real, _from_closest(real, fitted, step))
+            steps.append(step.model_copy(update={"closures": find_closures(real, step)}))
     return steps
 
 

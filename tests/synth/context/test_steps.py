@@ -122,3 +122,14 @@ def test_a_link_that_is_usually_its_parents_keeps_that_share():
     made = model.fit(tables).sample(500, seed=1)
     visits = made["visits"].to_pandas().merge(made["people"].to_pandas())
     assert (visits.town == visits.home).mean() == pytest.approx(0.8, abs=0.06)
+
+
+def test_no_step_lands_in_a_season_that_is_closed():
+    rng = np.random.default_rng(0)
+    open_days = np.sort(rng.integers(0, 24, (200, 12)), axis=1).ravel()
+    days = pd.to_datetime(19_000 + open_days + 13 * (open_days // 8), unit="D")
+    real = pd.DataFrame({"meter": np.repeat(np.arange(200), 12), "at": days})
+    model = DatabaseSynthesizer(history=HISTORY, options={"steps": 10}).fit(real)
+    made = model.sample(200, seed=0).to_pandas()["at"]
+    assert made.isin(days).mean() > 0.99
+    assert made.nunique() >= 24
