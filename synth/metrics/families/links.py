@@ -10,6 +10,7 @@ from scipy import stats
 from synth.columns.values import State, Values
 from synth.constraints.base import Constraint, Label
 from synth.context.keys import shown
+from synth.dataset.keys import NULL, ORPHAN
 from synth.fitted.table import count_key, link_key
 from synth.fitting.context.parts import counted_links, extra_parts
 from synth.fitting.context.real_rows import RealRows
@@ -45,9 +46,11 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
         return [LinkScore.model_validate(known | {"figure": figure})] if figure else []
 
     for link in counted_links(graph, name):
-        figure = _distance([own[count_key(link)] for own in parts], three)
+        counts = [own[count_key(link)] for own in parts]
         kind: Kind = "second parent" if link in graph.side_links(link.child) else "shape"
-        yield from scored(kind, "children for each parent", figure, str(link))
+        if kind == "second parent":
+            counts[2] = _as_if_split(counts[2], real.parents[link])
+        yield from scored(kind, "children for each parent", _distance(counts, three), str(link))
     for link in (side.link for side in fitted.links if side.link.parent in graph.public):
         figure = _distance([own[link_key(link)] for own in parts], three)
         yield from scored("shape", "popularity of public rows", figure, *link.columns)
@@ -80,6 +83,13 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
             yield from scored(kind, "out of step", figure, one.column, words=words)
     yield from scored("lost dependence", "lost dependence on the row before", lost_in_time(three))
     yield from scored("lost dependence", "lost dependence on the parent", lost_across(three))
+
+
+def _as_if_split(counts: Values, train_parents: np.ndarray) -> Values:
+    """A training row has lost the children that were held out, so a whole table's rows have more.
+    They are thinned by the share of train's links that the split broke."""
+    kept = 1 - np.sum(train_parents == ORPHAN) / max(np.sum(train_parents != NULL), 1)
+    return Values.of(np.random.default_rng(0).binomial(counts.numbers, kept))
 
 
 def _broken(

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from synth.fitting.decisions import decide_dataset
+from synth.fitting.preparing import split_families
 from synth.gate import judge
 from synth.metrics.scorecard import score_dataset
 from synth.spec.database import DatabaseSpec
@@ -70,3 +71,17 @@ def test_only_a_second_parent_is_offered_as_public():
     scores = score_dataset(real, shop(seed=1), shop(seed=2), decisions)
     checks = judge(scores, GatePolicy()).results
     assert {check.table for check in checks if "`public`" in check.remedy} == {"staff"}
+
+
+def test_the_split_takes_no_children_from_a_second_parent():
+    def cast(seed):
+        pairs = np.random.default_rng(seed).integers(0, 1000, (2, 20_000))
+        ids = pa.table({"id": range(1000)})
+        return {"actors": ids, "films": ids, "roles": pa.table(list(pairs), ["actor", "film"])}
+
+    tables = {name: {"key": "id"} for name in ("actors", "films")}
+    tables["roles"] = {"parents": {"actor": "actors", "film": "films"}}
+    decisions = decide_dataset(cast(0), DatabaseSpec.parse({"root": "actors", "tables": tables}))
+    sides = split_families(cast(0), decisions, 0.2, seed=0)
+    links = score_dataset(*sides, cast(1), decisions).links
+    assert [one.figure.excess <= 0 for one in links if one.kind == "second parent"] == [True]
