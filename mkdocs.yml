@@ -53,6 +53,7 @@ nav:
           - how-to/json.md
           - how-to/rules.md
           - how-to/databases.md
+          - how-to/schemas.md
           - how-to/differential-privacy.md
       - Operate:
           - how-to/releases.md

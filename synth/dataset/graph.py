@@ -58,6 +58,8 @@ class Graph(Stored):
     """Of each public table that is not copied whole, the columns that learning may see."""
     people: list[str] = []
     """The tables, other than the root, whose rows seem to be people."""
+    of_people: list[str] = []
+    """The small tables whose rows are people, or belong to them."""
 
     @cached_property
     def parents_first(self) -> list[str]:

@@ -195,10 +195,6 @@ def _columns(
         elif column in lists:
             what = "left empty" if is_small else "whose items are learned as rows"
             yield f"    #   {quoted(column)}", f"a list, {what}"
-        elif column in about.key and why.endswith("the spec says so"):
-            yield f"    # {line}", "it is the key"
-        elif is_small and line.endswith(": blank"):
-            yield f"    #   {quoted(column)}", "made up from its type and its name"
         elif column not in about.columns:
             yield f"    # {line}", why
 

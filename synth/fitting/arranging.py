@@ -59,7 +59,8 @@ class Arrangement:
             ]:
                 names = self.tables[name].column_names
                 shown[name] = [c for c in names if c not in hidden or c in keys]
-        return {"late": self.late, "small": self.small, "shown": shown, "people": self.people}
+        kinds = {"small": self.small, "people": self.people, "of_people": self._of_people}
+        return {"late": self.late, "shown": shown} | kinds
 
     @cached_property
     def people(self) -> list[str]:
@@ -96,9 +97,7 @@ class Arrangement:
         person's row keeps any."""
         table, min_rows = self.tables[name], self.spec.protection.min_rows
         is_used = any(k.parent == name and k.child not in self.small for k in self.links.rows)
-        graph = self._ownership.graph
-        whose = [name, *(graph.ancestors(name) if name in graph.owning else [])]
-        if not (is_used and len(table)) or not {graph.root, *self.people}.isdisjoint(whose):
+        if not (is_used and len(table)) or name in self._of_people:
             return []
         taken = {*self.links.joining_columns(name), *self.spec.tables[name].columns}
         taken |= {link.when[0] for link in self.links.of(name) if link.when}
@@ -204,6 +203,12 @@ class Arrangement:
                 is_same = (looked_up(above, rows, NULL) == codes) & (codes >= 0)
                 found += [pair] * bool(is_same[rows >= 0].mean() >= MIN_AGREEMENT)
         return found
+
+    @cached_property
+    def _of_people(self) -> list[str]:
+        graph = self._ownership.graph
+        lines = {n: [n, *graph.ancestors(n)] for n in self.small if n in graph.owning}
+        return [n for n, line in lines.items() if not {graph.root, *self.people}.isdisjoint(line)]
 
     @cached_property
     def _families(self) -> dict[str, np.ndarray]:

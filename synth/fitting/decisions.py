@@ -30,6 +30,7 @@ from synth.fitting.problems import Problems, check_database
 from synth.inference.decisions import decide
 from synth.inference.forms import unwrap
 from synth.inference.people import find_people
+from synth.inference.people.described import OF_THINGS
 from synth.parsing import arrow
 from synth.parsing.schema import empty_table, plain_schema
 from synth.sources.source import check_names
@@ -303,11 +304,21 @@ def remade_columns(arranged: Arrangement, name: str) -> tuple[pa.Table, FitSpec]
 def _decide_remade(arranged: Arrangement, name: str) -> Decisions:
     table, spec = remade_columns(arranged, name)
     if len(table):
-        return decide(table, spec, is_quiet=True)
+        decided, keys = decide(table, spec, is_quiet=True), arranged.links.key_columns(name)
+        treatments = [_explained(one, keys) for one in decided.treatments]
+        return decided.model_copy(update={"treatments": treatments})
     names = [column for column in table.column_names if column not in (FAMILY, FILLER)]
     reason = "the table has no rows"
-    treatments = [Treatment(name=n, role=Role.TEXT, fake=Fake.BLANK, reason=reason) for n in names]
+    treatments = [Treatment(name=n, role=Role.TEXT, reason=reason) for n in names]
     return Decisions(treatments=treatments, protection=spec.protection)
+
+
+def _explained(one: Treatment, keys: list[str]) -> Treatment:
+    """Where a learned table's text would be blank, a small one's has no kind of its own."""
+    if one.fake == Fake.BLANK and not one.is_chosen:
+        return one.model_copy(update={"fake": None, "reason": "made up from its type and its name"})
+    is_key = one.name in keys and one.role == Role.KEY
+    return one.model_copy(update={"reason": "it is a key"}) if is_key else one
 
 
 def own_columns(dataset: Dataset, name: str, families: Mapping[str, np.ndarray] | None) -> pa.Table:
@@ -334,7 +345,8 @@ def pointing_columns(graph: Graph, name: str) -> dict[str, Link | ForeignKey]:
     links: list[Link | ForeignKey] = [o.link for o in graph.late if o.link.child == name and o.free]
     links += [link for own in (name, *graph.ancestors(name)) for link in graph.side_links(own)]
     secret = {*graph.owning, *graph.small, *graph.people}
-    return {f"({link})": link for link in links if link.parent in secret}
+    things = set(graph.small) - set(graph.of_people)
+    return {f"({k})" + OF_THINGS * (k.parent in things): k for k in links if k.parent in secret}
 
 
 def table_spec(spec: DatabaseSpec, graph: Graph, name: str) -> FitSpec:

@@ -16,6 +16,7 @@ from synth.dataset.subset import MAX_CELLS
 from synth.dataset.tables import Dataset, lineage, places, reordered, taken_rows
 from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.noisy.people import split_by_person
+from synth.fitting.problems import Problems
 from synth.fitting.rules import tolerated_rows
 from synth.parsing import arrow
 from synth.seeds import derive_rng
@@ -34,7 +35,11 @@ def prepared(source: Tables, decisions: DatasetDecisions, *, warn: bool = False)
     dataset = decisions.dataset({**source, **small})
     if decisions.is_flat:
         return dataset
-    obedient = {name: _obedient(dataset, decisions, name, warn) for name in decisions.graph.owning}
+    obedient, problems = {}, Problems()
+    for name in decisions.graph.owning:
+        with problems.of(name):
+            obedient[name] = _obedient(dataset, decisions, name, warn)
+    problems.check()
     dataset = _sorted(dataset.kept(obedient).without_orphans(), partial(_sort_keys, decisions))
     most = decisions.spec.max_children
     dataset = dataset.kept({name: places(own) < most for name, own in dataset.owners.items()})

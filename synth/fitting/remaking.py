@@ -37,7 +37,7 @@ from synth.inference.notices import total_losses
 from synth.models.layout import Encoded
 from synth.parsing import arrow
 from synth.seeds import derive_rng
-from synth.spec.columns import Fake, Role
+from synth.spec.columns import Role
 from synth.spec.database import foreign_keys
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import AnyRule, CombinationRule, RangeRule
@@ -171,8 +171,8 @@ class _Table:
         """The columns of which nothing is kept."""
         thresholds = self.decided.thresholds(self._typed)
         lost = {name for name, _ in total_losses(self._typed, self._treatments, thresholds)}
-        blank = {one.name for one in self._treatments if one.fake == Fake.BLANK}
-        return (lost | blank) - {FILLER, *(t.name for t in self._treatments if t.must_be_blank)}
+        free = {one.name for one in self._treatments if one.role == Role.TEXT and not one.fake}
+        return (lost | free) - {FILLER}
 
     @cached_property
     def _rules(self) -> list[AnyRule]:

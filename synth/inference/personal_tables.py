@@ -1,5 +1,6 @@
 """Which of a table's columns hold personal data, and whether its rows are people."""
 
+import re
 from collections.abc import Collection
 
 import pyarrow as pa
@@ -13,11 +14,10 @@ from synth.parsing import arrow
 from synth.spec.columns import Fake
 
 MAX_JUDGED_ROWS = 20_000
-_SECRETS = frozenset(
-    ["password", "passwd", "pwd", "passphrase", "secret", "salary", "username", "ssn", "passport"]
-)
-_WORKERS = frozenset(
-    ["staff", "people", "personnel", "worker", "teacher", "nurse", "physician", "admin"]
+_SECRETS = r"\b(pass(word|wd|phrase|port)|pwd|secret|salary|wage|income|savings|user ?name|ssn)\b"
+_ROLES = (
+    "staff|people|personnel|worker|teacher|instructor|tutor|coach|nurse|physician|admin|clerk|"
+    "cashier|operator|courier|lawyer|provider|seller|payee|landlord|host|reviewer|participant|rep"
 )
 
 
@@ -36,19 +36,24 @@ def personal_columns(table: pa.Table, keys: Collection[str] = ()) -> dict[str, s
 
 
 def holds_people(name: str, table: pa.Table, keys: Collection[str] = ()) -> bool:
-    return is_named_like_people(name) or bool(personal_columns(table, keys))
+    is_named = is_named_like_people(name) or describe_a_human(table.column_names)
+    return is_named or bool(personal_columns(table, keys))
+
+
+def names_a_secret(column: str) -> bool:
+    return bool(re.search(_SECRETS, " ".join(name_words(column)))) or describe_a_human([column])
 
 
 def is_named_like_people(table: str) -> bool:
     last = "".join(name_words(table)[-1:])
-    return not (known.HOLDERS | _WORKERS).isdisjoint([last, last.removesuffix("s")])
+    return bool(re.fullmatch(f"({'|'.join(known.HOLDERS)}|{_ROLES})e?s?", last))
 
 
 def _why_personal(name: str, column: pa.ChunkedArray, is_key: bool) -> str | None:
     if column.null_count == len(column):
         return None
     is_flag = pa.types.is_boolean(column.type)
-    if not is_flag and (_SECRETS.intersection(name_words(name)) or describe_a_human([name])):
+    if not is_flag and names_a_secret(name):
         return "its name suggests a person's secret or birth"
     if arrow.is_text(column.type):
         finding = find_in_text(name, ValueCounts.of(column, None))

@@ -42,6 +42,7 @@ from synth.fitting.context.steps import find_steps
 from synth.fitting.context.unique_sets import find_unique_sets
 from synth.fitting.counted.histograms import fit_histogram
 from synth.fitting.decisions import DatasetDecisions, own_columns, table_spec
+from synth.fitting.problems import Problems
 from synth.fitting.transformer import fit_transformer
 from synth.seeds import derive_rng
 from synth.spec.settings import TokenSettings
@@ -52,7 +53,11 @@ def fit_tables(
 ) -> dict[str, FittedTable]:
     """No made-up key equals one in `whole`, the source of which `dataset` is a part."""
     families, spec = decisions.families(dataset), decisions.spec
-    plain = {name: _plain(dataset, decisions, name, families, whole) for name in families}
+    plain, problems = {}, Problems()
+    for name in families:
+        with problems.of(name):
+            plain[name] = _plain(dataset, decisions, name, families, whole)
+    problems.check()
     reals = real_rows(dataset, decisions, plain)
     related = related_siblings(reals)
     totals = _totals(reals, related) if spec.relations else {name: {} for name in reals}
@@ -132,7 +137,7 @@ def _plain(
 ) -> FittedTable:
     graph, table, owners = decisions.graph, dataset.tables[name], dataset.owners[name]
     if not len(table):
-        raise InputError(f"{name} has no rows left to learn from. Leave it out.")
+        raise InputError("No rows are left to learn from. Leave the table out.")
     spec, own = table_spec(decisions.spec, graph, name), own_columns(dataset, name, families)
     decided = decisions.tables[name]
     marked = [
@@ -155,7 +160,7 @@ def _plain(
     if name == graph.root and fitted.counts:
         _check_families(len(set(families[name])), spec.protection.min_rows)
     if fitted.order and fitted.order not in fitted.scales:
-        raise InputError(f"{name}: the order {order!r} must be a number or a time.")
+        raise InputError(f"the order {order!r} must be a number or a time.")
     return fitted
 
 

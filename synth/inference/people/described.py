@@ -10,10 +10,15 @@ import pyarrow as pa
 from scipy import stats
 
 from synth.columns.people import Threshold, count_holders, first_holdings, joint_codes, value_codes
+from synth.inference.column_names import is_named_like_code
+from synth.inference.personal_tables import names_a_secret
 from synth.parsing import arrow
 
 FALSE_ALARM = 0.01
 MIN_OWN_SHARE = 0.9
+OF_THINGS = " (things)"
+"""It ends the name of a column that numbers the rows of a short list with no sign of people, such
+as plans or products. A price that many people pay is then no secret, though a name may be."""
 
 
 def find_described(
@@ -25,9 +30,14 @@ def find_described(
         whose = arrow.codes(table[other])
         for name, column in zip(table.column_names, table.columns, strict=True):
             is_open = name not in others and arrow.is_supported(column.type)
+            is_open &= not (other.endswith(OF_THINGS) and _is_amount(name, column))
             if is_open and _has_own_value(value_codes(column), whose, threshold):
                 found.setdefault(name, []).append(other)
     return found
+
+
+def _is_amount(name: str, column: pa.ChunkedArray) -> bool:
+    return arrow.is_number(column.type) and not (is_named_like_code(name) or names_a_secret(name))
 
 
 def _has_own_value(codes: np.ndarray, whose: np.ndarray, threshold: Threshold) -> bool:

@@ -67,3 +67,26 @@ def test_a_history_is_proposed_for_a_person_and_a_time(tmp_path):
     assert parse_spec(text).history is None
     accepted = parse_spec(text.replace("# history:", "history:"))
     assert accepted.history == History(of="account", order="day")
+
+
+def test_odd_links_are_drafted_and_only_harmless_tables_are_suggested_as_public(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "forum.db")) as connection:
+        connection.executescript("""
+            create table lands (id int primary key, size int);
+            create table staff (id int primary key, password text, land int references lands);
+            create table desks (id int primary key, head int references staff);
+            create table users (id int primary key, no int unique, best int references posts);
+            create table posts (id int primary key, user_no int references users (no));
+            create table likes (item_type text, item_id int);
+            insert into lands values (1, 5), (2, 6); insert into desks values (1, 1), (2, 1);
+            insert into staff values (1, 'hunter2', 1), (2, 'letmein', 1);
+            insert into users values (1, 71, 8); insert into posts values (8, 71);
+            insert into likes values ('App::Post', 8), ('User', 1);
+        """)
+    text = draft_spec(load_spec(f"sqlite:///{tmp_path}/forum.db"))
+    spec = parse_spec(text.replace("# public:", "public:"))
+    assert (spec.root, spec.public) == ("users", ["lands"])
+    assert spec.tables["users"].parents == {"best": "posts"}
+    assert spec.tables["posts"].parents == {"user_no": "users(no)"}
+    assert spec.tables["likes"].parents["item_id"].tables == {"App::Post": "posts", "User": "users"}
+    assert ("#   password" in text, "hunter2" in text) == (True, False)

@@ -140,3 +140,13 @@ def test_best_quality_averages_several_networks_for_each_table(tmp_path):
         for one in map(Ensemble.from_tensors, loaded._engine.fitted.weights.values())
     } == {4}
     assert loaded.sample(50, seed=1) == model.sample(50, seed=1)
+
+
+def test_a_copy_of_a_parents_time_outlasts_one_stray_family():
+    people, orders, rng = people_and_orders()
+    orders["at"] = pd.to_datetime(rng.integers(10**9, 2 * 10**9, len(orders)), unit="s")
+    lines = orders[["order", "at"]].copy()
+    lines.loc[0, "at"] += pd.Timedelta(days=1)
+    tables = {"people": people, "orders": orders, "lines": lines}
+    made = drawn(tables, orders=ORDERS, lines={"parents": {"order": "orders"}})
+    assert len(made["lines"].merge(made["orders"], on=["order", "at"])) == len(made["orders"])
