@@ -28,6 +28,7 @@ from synth.fitted.decisions import Decisions
 from synth.fitted.transformer import Transformer
 from synth.fitting.arranging import Arrangement
 from synth.fitting.decisions import FAMILY, FILLER, DatasetDecisions, remade_columns
+from synth.fitting.namesakes import with_namesakes
 from synth.fitting.preparing import in_secret_order
 from synth.fitting.problems import Problems
 from synth.fitting.rules import broken_rows, obedient_rows
@@ -190,7 +191,8 @@ class _Table:
         filler = Treatment(name=FILLER, role=Role.CATEGORY, reason="", is_public=True)
         treatments = [*(one for one in own if one.name != FILLER), filler]
         decided = self.decided.model_copy(update={"treatments": treatments, "forms": Forms()})
-        return fit_transformer(obedient_rows(rules, self._typed), spec, decided)
+        avoided = with_namesakes(self.arranged.tables, self.decisions, self.name)
+        return fit_transformer(obedient_rows(rules, self._typed), spec, decided, avoided)
 
     def _draw(self) -> pa.Table:
         """Typed, and with the kept columns as they stand."""

@@ -42,6 +42,7 @@ from synth.fitting.context.steps import find_steps
 from synth.fitting.context.unique_sets import find_unique_sets
 from synth.fitting.counted.histograms import fit_histogram
 from synth.fitting.decisions import DatasetDecisions, own_columns, table_spec
+from synth.fitting.namesakes import with_namesakes
 from synth.fitting.problems import Problems
 from synth.fitting.transformer import fit_transformer
 from synth.seeds import derive_rng
@@ -144,7 +145,8 @@ def _plain(
         t.model_copy(update={"is_worked_out": t.name in worked_out}) for t in decided.treatments
     ]
     decided = decided.model_copy(update={"treatments": marked})
-    transformer = fit_transformer(own, spec, decided, whole and whole.tables[name])
+    avoided = whole and with_namesakes(whole.tables, decisions, name)
+    transformer = fit_transformer(own, spec, decided, avoided)
     order, fresh = graph.tables[name].order, graph.fresh_column(name)
     roots, is_loose = len(dataset.tables[graph.root]), owners < 0
     loose_families = len(set(families[name][is_loose]))

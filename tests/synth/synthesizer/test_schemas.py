@@ -11,6 +11,7 @@ import pytest
 
 from synth import DatabaseSynthesizer
 from synth.errors import InputError
+from synth.fakers.name_lists import listed_names
 from synth.fitting.decisions import decide_dataset
 from synth.gate import judge
 from synth.metrics.families.remade import score_remade
@@ -327,3 +328,17 @@ def test_every_problem_is_told_at_once_with_its_table():
     lines = str(caught.value).splitlines()[1:]
     assert sorted("orders" in line for line in lines) == [False, True, True]
     assert any("customers" in line and "'land'" in line for line in lines)
+
+
+def test_no_made_up_last_name_is_a_real_one_of_another_table():
+    names = sorted(set(listed_names("en_US", "last_name", "female")))
+    data = {
+        "users": pd.DataFrame({"id": range(500), "last_name": names[::2][:500]}),
+        "actors": pd.DataFrame({"id": range(120), "last_name": names[1::2][:120]}),
+        "staff": pd.DataFrame({"id": range(30), "last_name": names[1::2][120:150]}),
+    }
+    model = DatabaseSynthesizer(
+        root="users", tables={name: {"key": "id"} for name in data}, **QUICK
+    )
+    made = pd.concat(frames(model.fit(data).sample(500, seed=0)).values())
+    assert not made.last_name.isin(pd.concat(data.values()).last_name).any()
