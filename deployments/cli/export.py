@@ -27,6 +27,8 @@ def export(
     out: Out = None,
 ) -> None:
     """Load a release into a database. Its password is in SYNTH_EXPORT_PASSWORD."""
+    if "://" in name and not is_spec_file(name):  # A bad name is quoted, with any password in it.
+        raise InputError("The name comes first: synth export NAME URL.")
     folder = release_folder(name, out)
     if not (chosen := folder.named(release) if release else folder.live()):
         raise InputError(f"{folder.location} has no live release. Name one with --release.")

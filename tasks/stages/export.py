@@ -9,7 +9,7 @@ from prefect_synth.tasks.runtime.passwords import block_password
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Run
 from prefect_synth.tasks.tracking.exports import note_export
-from synth.errors import InputError
+from synth.errors import OutageError, SynthError
 from synth.release.export.database import ExportError
 from synth.release.export.origin import Origin, declared_by_spec
 from synth.release.store import ReleaseFolder
@@ -48,7 +48,6 @@ def export_live(spec: Spec) -> None:
             origin = Origin.load(origin_file(live.release_id))
             if export(folder, live, origin, target, again=False):
                 log.info("Exported %s to %s.", live.release_id, target)
-        except InputError as error:  # The run's input was good, so its status is not that one.
-            raise ExportError(
-                f"Release {live.release_id} is live, but not exported. {error}"
-            ) from None
+        except SynthError as error:  # Whatever it is, the run's status is 1.
+            kind = OutageError if isinstance(error, OutageError) else ExportError
+            raise kind(f"{error}\nThe release is live. Run again to export it.") from None

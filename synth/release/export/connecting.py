@@ -40,8 +40,7 @@ def connect(url: str, schema: str | None, password: str | None) -> Iterator[Data
         raise InputError(f"No driver is installed. Install prefect-synth[{part}].") from None
     if part in _DRIVERS:
         password = address.password or password or os.environ.get(PASSWORD_VARIABLE)
-        database = schema if part == "mysql" and schema else address.database
-        address = address.set(drivername=_DRIVERS[part], password=password, database=database)
+        address = address.set(drivername=_DRIVERS[part], password=password)
     with plain_errors(kind), closing(_connection(part, address)) as connection:
         yield kind(connection, schema)
 

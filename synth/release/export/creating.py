@@ -57,13 +57,22 @@ def create(
     return later + last
 
 
+def add_columns(database: Database, table: Outgoing, names: Sequence[str]) -> None:
+    """Without their constraints, since the table still has its old rows."""
+    definition = Definition(database, table, "")
+    for name in names:
+        column = f"{definition.listed([name])} {definition.type_of(name)}"
+        database.run(f"ALTER TABLE {database.name(table.place)} ADD COLUMN {column}")
+
+
 def _references(
     definitions: Mapping[str, Definition], missing: Sequence[Place]
 ) -> Iterator[_Reference]:
     """Those among the release's tables that its rows keep. A spec may have left one out."""
+    named = {own.table.declared.full_name: own for own in definitions.values()} | {**definitions}
     for child in (own for own in definitions.values() if own.table.place in missing):
         for key in child.table.declared.foreign_keys:
-            if parent := definitions.get(key.parent):
+            if parent := named.get(key.parent):
                 if _holds(child.table, key, parent.table):
                     yield _Reference(child, key, parent)
                 else:

@@ -19,7 +19,7 @@ from synth.release.export.database import (
 )
 
 _HERE = "database_name = current_database()"
-_OF_TABLE = f"{_HERE} AND schema_name = ? AND table_name = ?"
+_OF_TABLE = f"{_HERE} AND schema_name = ? AND lower(table_name) = lower(?)"
 _COLUMNS = f"""
     SELECT schema_name, table_name, column_name, lower(data_type), is_generated
     FROM duckdb_columns() WHERE {_HERE} ORDER BY column_index
@@ -33,6 +33,7 @@ _COMMENTS = f"""
     SELECT column_name, comment FROM (FROM duckdb_tables() UNION ALL BY NAME FROM duckdb_columns())
     WHERE {_OF_TABLE} AND comment IS NOT NULL
 """
+_TRIGGERS = f"SELECT trigger_name, sql FROM duckdb_triggers() WHERE {_OF_TABLE}"
 _DEFAULTS = f"SELECT column_name, column_default FROM duckdb_columns() WHERE {_OF_TABLE}"
 _WORDS = re.compile(r"(?i)(NOT NULL|CHECK|primary key|unique|foreign key) constraint")
 
@@ -86,6 +87,12 @@ class Duck(Database):
         sequence = self.name(Place(place.schema, re.sub(r"\W", "_", f"{place.name}_{column}_seq")))
         default = f"DEFAULT nextval({self.literal(sequence)})"
         return [f"CREATE SEQUENCE IF NOT EXISTS {sequence}"], default
+
+    def hold_triggers(self, tables: Sequence[Existing], loads: Sequence[Load]) -> list[str]:
+        held = [(own.place, *row) for own in tables for row in self.run(_TRIGGERS, *own.place)]
+        for place, name, _ in held:
+            self.run(f"DROP TRIGGER {self.quote(name)} ON {self.name(place)}")
+        return [sql for *_, sql in held]
 
     def empty(self, tables: Sequence[Existing], links: Sequence[Link]) -> None:
         """DuckDB cannot delete a parent in the transaction that deleted its children. So tables
@@ -141,7 +148,7 @@ class Duck(Database):
     def _definition(self, place: Place) -> list[str]:
         statements = [
             sql
-            for catalog in ("duckdb_tables()", "duckdb_indexes()")
+            for catalog in ("duckdb_tables()", "duckdb_indexes()", "duckdb_triggers()")
             for (sql,) in self.run(f"SELECT sql FROM {catalog} WHERE {_OF_TABLE}", *place)
         ]
         for column, comment in self.run(_COMMENTS, *place):

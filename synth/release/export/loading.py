@@ -10,7 +10,7 @@ from synth.errors import OutageError
 from synth.release.export.cells import with_infinities
 from synth.release.export.claims import CLAIMS, Claims
 from synth.release.export.connecting import connect, plain_errors, shown
-from synth.release.export.creating import create
+from synth.release.export.creating import add_columns, create
 from synth.release.export.database import (
     Database,
     Existing,
@@ -171,10 +171,27 @@ class _Replacement:
         self.claims.create()
         with plain_errors(type(self.database), "The tables could not be created:"):
             later = create(self.database, self.named, missing, self.declared) if missing else []
+            made = {place: self.tables[place].definition for place in missing} | self._widen()
         self.existing = self.database.tables()
-        for place in missing:
-            self.claims.write(self.existing[place], None, self.tables[place].definition, [])
+        for place, definition in made.items():
+            self.claims.write(self.existing[place], None, definition, [])
         return later
+
+    def _widen(self) -> dict[Place, str]:
+        """Add new columns to the tables that the export created and could not create again."""
+        widened = {}
+        for place in self.tables.keys() & self.existing.keys():
+            table, there = self.tables[place], self.existing[place]
+            lacking = [name for name, own in self._names(table).items() if own not in there.columns]
+            if lacking and (definition := self.claims.definition(there)):
+                add_columns(self.database, table, lacking)
+                widened[place] = definition
+        return widened
+
+    def _names(self, table: Outgoing) -> dict[str, str]:
+        """What the database calls each of the release's columns."""
+        known = self.existing[table.place].columns
+        return {name: matched(self.database.shortened(name), known) for name in table.schema.names}
 
     def _links(self) -> list[Link]:
         """Those of a partition count as its table's."""
@@ -188,8 +205,7 @@ class _Replacement:
         ]
 
     def _load(self, table: Outgoing, is_all_new: bool) -> Load:
-        target = self.existing[table.place]
-        names = {n: matched(self.database.shortened(n), target.columns) for n in table.schema.names}
+        target, names = self.existing[table.place], self._names(table)
         if lacking := [name for name, own in names.items() if own not in target.columns]:
             raise ExportError(
                 f"{table.place} has no column {', '.join(map(repr, lacking))}. Add it there, or "

@@ -87,6 +87,13 @@ class MySql(Database):
     max_name_bytes = 64
     table_options = " ENGINE = InnoDB CHARACTER SET utf8mb4"
 
+    def __init__(self, connection: Any, schema: str | None) -> None:
+        super().__init__(connection, schema)
+        known = "SELECT 1 FROM information_schema.schemata WHERE schema_name = %s"
+        if not self.run(known, self.schema):
+            self.run(f"CREATE DATABASE {self.quote(self.schema)}")
+        self.run(f"USE {self.quote(self.schema)}")
+
     def default_schema(self) -> str:
         if not (name := self.run("SELECT DATABASE()")[0][0]):
             raise ExportError("The URL names no database. Add one to it, or give a schema.")
@@ -105,7 +112,7 @@ class MySql(Database):
         self.connection.set_character_set("utf8mb4")
         self.run(_SETTINGS)
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        if not self.run("SELECT GET_LOCK(SHA1(CONCAT('synth ', DATABASE())), 3600)")[0][0]:
+        if not self.run("SELECT GET_LOCK(%s, 3600)", f"synth {self.schema}"[:64])[0][0]:
             raise OutageError("Another export has held the database for an hour. Run again.")
         self._with_triggers: set[str] = set()
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from synth.dataset.folding import ROWS
 from synth.release.export.cells import plain
 from synth.release.export.database import Database, Existing, Place
 from synth.release.manifest import Manifest
@@ -53,11 +52,8 @@ def outgoing_tables(
     """By their names in the release. Each goes where it was in the source, but that the schema
     which was asked for stands for the source's only schema, or else for its default one."""
     known = declared.tables if declared else {}
-    sources = {
-        name: known.get(name)
-        or DeclaredTable(name=name if release.tables else release.name, columns=[])
-        for name in release.tables or [ROWS]
-    }
+    sources = {n: known.get(n) or DeclaredTable(name=n, columns=[]) for n in release.tables or []}
+    sources = sources or known or {release.name: DeclaredTable(name=release.name, columns=[])}
     is_one_schema = len({table.namespace for table in sources.values()}) == 1
     is_moved = is_one_schema and (is_schema_given or not database.has_schemas)
     tables = {}

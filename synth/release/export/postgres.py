@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 from psycopg.copy import QueuedLibpqWriter
 
-from synth.release.export.cells import as_json, as_postgres, is_binary, spelt
+from synth.release.export.cells import as_json, as_postgres, is_binary, spelt, without_zone
 from synth.release.export.database import (
     Column,
     Database,
@@ -34,6 +34,7 @@ _SETTINGS = {
     "client_encoding": "UTF8",
     "standard_conforming_strings": "on",
     "row_security": "off",  # An error, then, where a policy would make a table look empty.
+    "jit": "off",
     "statement_timeout": "0",
     "idle_in_transaction_session_timeout": "0",
 }
@@ -312,4 +313,4 @@ def _copyable(cells: pa.Array, target: str) -> pa.Array:
     if pa.types.is_nested(kind) or pa.types.is_duration(kind) or is_binary(kind):
         return spelt(cells, as_postgres)
     is_number = pa.types.is_boolean(kind) and target in ("smallint", "integer", "bigint")
-    return cells.cast(pa.int8()) if is_number else cells
+    return cells.cast(pa.int8()) if is_number else without_zone(cells)

@@ -92,7 +92,7 @@ class Sqlite(Database):
     def explained(cls, error: Any) -> str:
         """What follows a colon may be the text of a CHECK."""
         text = str(error)
-        if text.startswith(_SAFE):
+        if text.startswith(_SAFE) or text.endswith(" already exists"):
             return text
         is_of_statement = getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
         return "SQLITE_ERROR" if is_of_statement else text.partition(":")[0]

@@ -114,21 +114,24 @@ def test_an_open_snapshot_keeps_the_old_rows_of_tables_it_has_yet_to_read(kind, 
     assert ask(url, VERSIONS) == [(2,)]
 
 
-def test_a_schema_is_made_and_used(postgres, duck, tmp_path):
-    for url in (postgres, duck):
-        stores(tmp_path, 1).export(url, "other")
-        stores(tmp_path, 2).export(url)
-        assert ask(url, "SELECT version FROM other.staff") == [(1,)]
+@pytest.mark.parametrize(
+    "kind", ["postgres", "duck", pytest.param("mariadb", marks=pytest.mark.slow)]
+)
+def test_a_schema_is_made_and_used(kind, request, tmp_path):
+    url = request.getfixturevalue(kind)
+    stores(tmp_path, 1).export(url, "other")
+    stores(tmp_path, 2).export(url)
+    assert ask(url, "SELECT version FROM other.staff") == [(1,)]
 
 
-def test_sqlite_holds_triggers_back_and_keeps_them(sqlite, tmp_path):
-    run(sqlite, "CREATE TABLE shop (id INT)", "CREATE TABLE diary (note)")
-    run(
-        sqlite, "CREATE TRIGGER t AFTER INSERT ON Shop BEGIN INSERT INTO diary VALUES (new.id); END"
-    )
-    Release(tmp_path, pa.table({"id": [1]})).export(sqlite)
-    run(sqlite, "INSERT INTO shop VALUES (2)")
-    assert ask(sqlite, "SELECT * FROM diary") == [(2,)]
+def test_triggers_in_a_file_are_held_back_and_kept(sqlite, duck, tmp_path):
+    noting = "INSERT INTO diary VALUES (1)"
+    for url, body in [(sqlite, f"BEGIN {noting}; END"), (duck, f"FOR EACH STATEMENT {noting}")]:
+        run(url, "CREATE TABLE shop (id INT)", "CREATE TABLE diary (note INT)")
+        run(url, f"CREATE TRIGGER noting AFTER INSERT ON Shop {body}")
+        Release(tmp_path, pa.table({"id": [1]})).export(url)
+        run(url, "INSERT INTO shop VALUES (2)")
+        assert ask(url, "SELECT * FROM diary") == [(1,)]
 
 
 def test_duckdb_loads_a_table_that_points_at_itself_and_keeps_its_comment(duck, tmp_path):

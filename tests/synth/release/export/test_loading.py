@@ -119,12 +119,16 @@ def test_a_table_that_a_later_release_lacks_is_emptied(url, tmp_path):
 def test_created_tables_follow_a_new_column(url, tmp_path):
     shop(tmp_path, 1).export(url)
     wider = shop(tmp_path, 2, town=["a", "b", "c"])
-    if url.startswith("mysql"):
-        with pytest.raises(ExportError, match="'people' has no column 'town'"):
-            wider.export(url)
-        run(url, "DROP TABLE orders, people")
     wider.export(url)
     assert ask(url, "SELECT version, town FROM people WHERE id = 2") == [(2, "b")]
+    shop(tmp_path, 1).export(url)
+    assert ask(url, VERSIONS) == [(1,)]
+
+
+def test_the_users_own_tables_get_no_new_column(sqlite, tmp_path):
+    run(sqlite, *MIGRATIONS)
+    with pytest.raises(ExportError, match="'people' has no column 'town'"):
+        shop(tmp_path, 2, town=["a", "b", "c"]).export(sqlite)
 
 
 def test_a_release_that_is_there_is_loaded_again_only_when_asked_or_gone(url, tmp_path):
