@@ -58,6 +58,7 @@ nav:
       - Operate:
           - how-to/releases.md
           - how-to/series.md
+          - how-to/export.md
           - how-to/schedule.md
           - how-to/machines.md
           - how-to/prefect.md

@@ -24,4 +24,5 @@ python "$here/private.py" "$data" "$out/private"
 python "$here/gans.py" "$data" --peer "$peers"
 python "$here/papers.py" "$data" "$out/papers"
 python "$here/scale.py"
+python "$here/exports.py" pace
 python "$here/pace.py" "$data" overhead dask memory

@@ -26,7 +26,10 @@ def export(
     release: Annotated[str | None, Option(metavar="ID", help="[default: the live one]")] = None,
     out: Out = None,
 ) -> None:
-    """Load a release into a database. Its password is in SYNTH_EXPORT_PASSWORD."""
+    """Load a release into a database.
+
+    Its password is read from SYNTH_EXPORT_PASSWORD.
+    """
     if "://" in name and not is_spec_file(name):  # A bad name is quoted, with any password in it.
         raise InputError("The name comes first: synth export NAME URL.")
     folder = release_folder(name, out)

@@ -16,7 +16,7 @@ def rollback(
     release_id: Annotated[str | None, Argument(help="[default: the one before]")] = None,
     out: Out = None,
 ) -> None:
-    """Make an earlier release live again, with its model as champion, and export it."""
+    """Make an earlier release live again, with its model as champion."""
     folder = release_folder(name, out)
     target = folder.rollback_target(release_id)  # A mistyped id need not wait for MLflow's import.
     from prefect_synth.tasks.tracking.champion import roll_back

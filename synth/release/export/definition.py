@@ -76,7 +76,7 @@ class Definition:
         if self.key:
             parts.append(f"PRIMARY KEY ({self.listed(self.key)})")
         parts += self._checks(wanted)
-        indexes = []
+        indexes: list[str] = []
         for number, index in enumerate(self.table.declared.indexes, 1):
             if sql := self._index(place, index, number, wanted):
                 (indexes if sql.startswith("CREATE") else parts).append(sql)

@@ -89,10 +89,12 @@ class Duck(Database):
         return [f"CREATE SEQUENCE IF NOT EXISTS {sequence}"], default
 
     def hold_triggers(self, tables: Sequence[Existing], loads: Sequence[Load]) -> list[str]:
-        held = [(own.place, *row) for own in tables for row in self.run(_TRIGGERS, *own.place)]
-        for place, name, _ in held:
-            self.run(f"DROP TRIGGER {self.quote(name)} ON {self.name(place)}")
-        return [sql for *_, sql in held]
+        restoring = []
+        for table in tables:
+            for name, sql in self.run(_TRIGGERS, *table.place):
+                self.run(f"DROP TRIGGER {self.quote(name)} ON {self.name(table.place)}")
+                restoring.append(sql)
+        return restoring
 
     def empty(self, tables: Sequence[Existing], links: Sequence[Link]) -> None:
         """DuckDB cannot delete a parent in the transaction that deleted its children. So tables

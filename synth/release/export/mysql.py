@@ -200,7 +200,7 @@ class MySql(Database):
 
     @classmethod
     def explained(cls, error: Any) -> str:
-        number, text = (*error.args, "", "")[:2]
+        number, text = error.args if len(error.args) == 2 else (0, "")
         if number in _SAFE:
             return text
         place = re.search(r"(?s).* (for (column|key) \S+)( at row \d+)?$", text)
@@ -208,7 +208,7 @@ class MySql(Database):
 
     @classmethod
     def is_outage(cls, error: Any) -> bool:
-        return isinstance(error, pymysql.InterfaceError) or error.args[0] in _OUTAGES
+        return isinstance(error, pymysql.InterfaceError) or bool(_OUTAGES & {*error.args[:1]})
 
     def _has_no_trigger(self, place: Place) -> bool:
         return place.name not in self._with_triggers

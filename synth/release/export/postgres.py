@@ -15,6 +15,7 @@ import psycopg
 import pyarrow as pa
 import pyarrow.csv
 from psycopg.copy import QueuedLibpqWriter
+from psycopg.types.numeric import Oid
 
 from synth.release.export.cells import as_json, as_postgres, is_binary, spelt, without_zone
 from synth.release.export.database import (
@@ -273,9 +274,9 @@ class Postgres(Database):
         is_lost = isinstance(error, psycopg.OperationalError) and not error.sqlstate
         return is_lost or (error.sqlstate or "").startswith(("08", "40", "55P03", "57P"))
 
-    def _oids(self, tables: Iterable[Existing]) -> list[psycopg.types.numeric.Oid]:
+    def _oids(self, tables: Iterable[Existing]) -> list[Oid]:
         places = {place for table in tables for place in (table.place, *table.partitions)}
-        return [psycopg.types.numeric.Oid(n) for n, own in self._places.items() if own in places]
+        return [Oid(n) for n, own in self._places.items() if own in places]
 
     def _disable(self, held: Sequence[tuple[int, str, str, bool]]) -> list[str]:
         restoring = []
