@@ -73,7 +73,10 @@ def _references(
     for child in (own for own in definitions.values() if own.table.place in missing):
         for key in child.table.declared.foreign_keys:
             if parent := named.get(key.parent):
-                if _holds(child.table, key, parent.table):
+                unique = map(set, parent.table.declared.unique_sets)
+                if set(key.parent_columns) not in unique and not child.is_native:
+                    child.warn(_described(key), "what it points at is not declared unique")
+                elif _holds(child.table, key, parent.table):
                     yield _Reference(child, key, parent)
                 else:
                     child.warn(_described(key), "the release's rows do not keep it")

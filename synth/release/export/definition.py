@@ -40,7 +40,9 @@ class Definition:
 
     def accepted(self) -> Wanted:
         """All the parts that the database takes. One may call a function that it does not have."""
-        trial, asked = Place(self.table.place.schema, _TRIAL), dict[str, None]()
+        trial, asked = self.table.place, dict[str, None]()
+        if not self.database.has_transactional_ddl:  # Others would see it come and go.
+            trial = trial._replace(name=_TRIAL)
 
         def accepts(wanted: Wanted) -> bool:
             first, indexes = self.statements(trial, wanted, [])
@@ -68,11 +70,10 @@ class Definition:
             before, value = self._value(place, column, wanted)
             # A column that the release leaves out is still there for the application, but empty.
             is_filled = column.name in self.kinds or value
-            required = (
-                "NOT NULL" if is_filled and not column.nullable and not column.generated else ""
-            )
+            is_required = is_filled and not column.nullable and not column.generated
             first += before
-            parts.append(f"{self._quote(column.name)} {kind} {required} {value}")
+            words = (self._quote(column.name), kind, "NOT NULL" if is_required else "", value)
+            parts.append(" ".join(filter(None, words)))
         if self.key:
             parts.append(f"PRIMARY KEY ({self.listed(self.key)})")
         parts += self._checks(wanted)
@@ -80,11 +81,8 @@ class Definition:
         for number, index in enumerate(self.table.declared.indexes, 1):
             if sql := self._index(place, index, number, wanted):
                 (indexes if sql.startswith("CREATE") else parts).append(sql)
-        body = ", ".join(parts + links)
-        return [
-            *first,
-            f"CREATE TABLE {database.name(place)} ({body}){database.table_options}",
-        ], indexes
+        body = f"({', '.join(parts + links)}){database.table_options}"
+        return [*first, f"CREATE TABLE {database.name(place)} {body}"], indexes
 
     def type_of(self, name: str, seen: tuple["Definition", ...] = ()) -> str:
         """A foreign key has its parent's, since some databases insist on that."""
@@ -151,10 +149,10 @@ class Definition:
         is_kind = index.method and database.dialect == "mysql"
         kind = "UNIQUE" if index.unique else index.method if is_kind else ""
         using = f" USING {index.method}" if index.method and not is_kind else ""
-        sql = (
-            f"CREATE {kind} INDEX {self._quote(name)} ON {database.name(place)}{using} ({columns})"
+        what = (
+            f"{database.name(place)}{using} ({columns}){nulls}{f' WHERE {where}' if where else ''}"
         )
-        return sql + nulls + (f" WHERE {where}" if where else "")
+        return f"CREATE {kind} INDEX {self._quote(name)} ON {what}"
 
     def _expression(
         self, sql: str | None, part: str, wanted: Wanted, value: str | None = None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, Self
 
 from synth.errors import InputError
-from synth.sources.sql_schema import DeclaredSchema, DeclaredTable, ForeignKey
+from synth.sources.sql_schema import DeclaredSchema, DeclaredTable, ForeignKey, Index
 from synth.spec.database import RelatedTable, foreign_keys
 from synth.storage.location import Location
 from synth.storage.stored import Stored
@@ -38,6 +38,13 @@ def declared_by_spec(tables: Mapping[str, RelatedTable]) -> DeclaredSchema:
             for own in foreign_keys(tables)
             if own.child == name and not own.when
         ]
-        return DeclaredTable(name=name, columns=[], key=table.key, foreign_keys=links)
+        referred = {own.keys for own in foreign_keys(tables) if own.parent == name}
+        unique = [
+            Index(columns=list(columns), unique=True, is_constraint=True)
+            for columns in sorted(referred - {tuple(table.key)})
+        ]
+        return DeclaredTable(
+            name=name, columns=[], key=table.key, foreign_keys=links, indexes=unique
+        )
 
     return DeclaredSchema(dialect="", tables={n: declared(n, own) for n, own in tables.items()})

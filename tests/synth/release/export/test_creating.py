@@ -84,6 +84,15 @@ def test_postgres_gets_its_own_types_and_indexes_back(postgres, tmp_path, caplog
         assert reflect(copy, names).model_dump() == reflect(real, names).model_dump()
 
 
+def test_files_get_a_link_to_a_column_that_is_not_the_key(url, tmp_path):
+    linked = {"a": RelatedTable(key=["id"]), "b": RelatedTable(parents={"code": "a(code)"})}
+    tables = {"a": pa.table({"id": [1], "code": ["x"]}), "b": pa.table({"code": ["x", None]})}
+    Release(tmp_path, tables, Origin(declared=declared_by_spec(linked))).export(url)
+    strict = ["PRAGMA foreign_keys = ON"] if url.startswith("sqlite") else []
+    with pytest.raises(Exception, match=r"(?i)foreign key"):
+        run(url, *strict, "INSERT INTO b VALUES ('y')")
+
+
 def test_a_link_that_the_rows_do_not_keep_is_left_out_and_named(sqlite, tmp_path, caplog):
     linked = {"a": RelatedTable(key=["id"]), "b": RelatedTable(parents={"a": "a"})}
     tables = {"a": pa.table({"id": [1]}), "b": pa.table({"a": [1, 2]})}
