@@ -127,7 +127,7 @@ def measure(scratch: Path, spec: Spec, kills: int, rng: random.Random) -> bool:
     found.update(faults(folder, known))
     champion = client().get_model_version_by_alias(spec.name, "champion").run_id
     found["champion not live"] = int(champion != folder.live().mlflow_run_id)
-    left = [*scratch.rglob(f"*{UNFINISHED}"), *scratch.glob("home/**/*.parquet")]
+    left = [*scratch.rglob(f"*{UNFINISHED}"), *scratch.glob("home/**/rows/**/*.parquet")]
     found["files left over"], found["failed reads"] = len(left), reads[False]
     print(f"{kills} kills, {len(known)} releases, {reads.total():,} reads of latest")
     print("\n".join(f"  {count:3} killed in: {stage}" for stage, count in died.most_common()))

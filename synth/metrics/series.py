@@ -5,7 +5,7 @@ people whom those models had seen. Among them a leak in a few new rows would be 
 rows are attacked alone.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 
 import numpy as np
@@ -113,7 +113,7 @@ def _attacked(inputs: Inputs | None) -> Privacy | None:
 def _made_up(columns: Sequence[ColumnScore], new: Inputs | None) -> list[ColumnScore]:
     """Only new values count as replayed. One that was issued before the source took it is no leak,
     and retiring it would tell that it is real."""
-    is_needed = any(one.own_values and not one.role.is_modelled for one in columns)
+    is_needed = any(one.own_values and one.replayed for one in columns)
     own_values = OwnValues(new).figures() if new and is_needed else {}
     treatments = {one.name: one for one in new.decisions.released} if new else {}
 
@@ -122,7 +122,7 @@ def _made_up(columns: Sequence[ColumnScore], new: Inputs | None) -> list[ColumnS
         own = column.own_values and own_values.get(column.name, _NONE)
         return column.model_copy(update={"replayed": replayed, "own_values": own})
 
-    return [one if one.role.is_modelled else judged(one) for one in columns]
+    return [judged(one) if one.replayed else one for one in columns]
 
 
 def _without_issued(added: pa.Table, previous: pa.Table, decided: Decisions) -> pa.Table:
@@ -159,5 +159,5 @@ def _by_table(
 ) -> Scorecard:
     if decisions.is_flat:
         return scored(decisions.graph.root, scores)
-    cards: Mapping[str, Scorecard] = scores.tables
-    return scores.model_copy(update={"tables": {n: scored(n, card) for n, card in cards.items()}})
+    learned = {name: scored(name, scores.tables[name]) for name in decisions.tables}
+    return scores.model_copy(update={"tables": scores.tables | learned})

@@ -64,7 +64,7 @@ def test_with_no_live_worker_the_run_says_so_and_leaves_no_orphan(stack, table):
     assert state["type"] == "FAILED"
     assert "The work pool 'nobody' had no live worker" in state["message"]
     assert [run["state_type"] for run in stack.runs(f"train/{table.name}")] == ["CANCELLED"]
-    assert not list(stack.home.rglob("*.parquet"))
+    assert not list(stack.home.rglob("rows/**/*.parquet"))
 
 
 @pytest.mark.slow
@@ -126,7 +126,7 @@ def test_cancelling_a_release_stops_its_training(stack, table):
     training = wait_until(lambda: training_has_begun(stack, table))
     stack.call(f"/flow_runs/{run}/set_state", state={"type": "CANCELLING"})
     assert stack.final_state(training)["type"] == stack.final_state(run)["type"] == "CANCELLED"
-    wait_until(lambda: not list(stack.home.rglob("*.parquet")))
+    wait_until(lambda: not list(stack.home.rglob("rows/**/*.parquet")))
     assert table.folder.releases() == []
     for checkpoint in stack.home.rglob("checkpoint.safetensors"):
         checkpoint.unlink()

@@ -10,6 +10,7 @@ from synth.columns.people import amount_codes, declared_person, joint_codes, val
 from synth.dataset.fingerprints import fingerprints, mixed, numbered, row_fingerprints
 from synth.dataset.folding import ROWS
 from synth.dataset.tables import Dataset, places
+from synth.dataset.unfolding import row_key
 from synth.fitting.decisions import DatasetDecisions
 from synth.sources.source import Source
 from synth.spec.columns import Role
@@ -24,7 +25,7 @@ def id_columns(decisions: DatasetDecisions, name: str) -> list[str]:
         graph.tables[name].key
         or [one.name for one in decided.treatments if one.role == Role.KEY][:1]
     )
-    return [one for one in key if not _is_row_number(decisions, one)]
+    return [one for one in key if one != row_key(name)]
 
 
 class Population:
@@ -118,18 +119,9 @@ class Population:
         decided = self._decisions.tables[name]
         names = {decided.forms.source_name(one.name) for one in decided.released}
         names |= set(self._decisions.graph.foreign_columns(name))
-        own = (one for one in self._tables[name].schema.names if one in names)
-        return [one for one in own if not _is_row_number(self._decisions, one)]
+        names -= set(map(row_key, self._tables))  # It only joins a row with its lists' items.
+        return [one for one in self._tables[name].schema.names if one in names]
 
     def _read(self, name: str, columns: Sequence[str]) -> pa.Table:
         table, columns = self._tables[name], list(dict.fromkeys(columns))
         return table.read(columns) if isinstance(table, Source) else table.select(columns)
-
-
-def _is_row_number(decisions: DatasetDecisions, column: str) -> bool:
-    """Whether unfolding added this key, to join a row with the items of its lists."""
-    folding = decisions.folding
-    keys = (decisions.graph.tables[owner].key for owner, _ in folding.lists.values())
-    return any(column in key for key in keys) and all(
-        column not in folding.source_schema(name).names for name in folding.schemas
-    )
