@@ -17,6 +17,7 @@ Fits are kept under OUT, and are not made again.
 """
 
 import argparse
+import contextlib
 import json
 import logging
 from collections.abc import Callable
@@ -83,7 +84,7 @@ def dearer(name: str, price: str, args: argparse.Namespace) -> Series:
 
     def raised(tables: Tables) -> Tables:
         rows = tables[ROWS]
-        prices = pc.round(pc.multiply(rows[price], 1.3)).cast(rows[price].type)
+        prices = pc.round(pc.multiply(rows[price], 1.3), 2)
         return {ROWS: rows.set_column(rows.column_names.index(price), price, prices)}
 
     *_, before, last = growing.sources
@@ -117,7 +118,7 @@ CASES: dict[str, Callable[[argparse.Namespace], Series]] = {
     "cdnow": partial(database, "cdnow", "purchases", {"purchases": "date"}),
     "berka": partial(database, "berka", "trans", BERKA),
     "shrinking": partial(shrinking, "shoppers"),
-    "dearer": partial(dearer, "default", "LIMIT_BAL"),
+    "dearer": partial(dearer, "telco", "MonthlyCharges"),
 }
 
 
@@ -145,6 +146,7 @@ def released(series: Series, out: Path, first_seed: int) -> tuple[list[Tables], 
         engine = fitted(source, series.schema, out / "fits" / name)
         root, sizes = engine.decisions.graph.root, {n: len(own) for n, own in source.items()}
         cells = sum(own.num_rows * own.num_columns for own in source.values())
+        tables = None
         if releases:
             lost = max(1 - sizes[root] / before[root], 0)
             replaced = (
@@ -153,12 +155,11 @@ def released(series: Series, out: Path, first_seed: int) -> tuple[list[Tables], 
                 + bool(series.price) / len(source[root].schema)
             )
             growth = continuity.Growth(sizes[root], continuity.MIN_PEOPLE, lost, before, replaced)
-            made = continuity.continued(
-                engine, releases[-1], growth, source=source, issued=issued, seed=seed
-            )
-            releases.append(made.tables)
-        else:
-            releases.append(engine.sample(sizes[root], seed=seed))
+            with contextlib.suppress(continuity.CannotContinue):  # It then shows in `kept`.
+                tables = continuity.continued(
+                    engine, releases[-1], growth, source=source, issued=issued, seed=seed
+                ).tables
+        releases.append(tables or engine.sample(sizes[root], seed=seed))
         issued = continuity.issued_keys(engine, releases[-1], issued)
         before, had = sizes, cells
     return releases, engine

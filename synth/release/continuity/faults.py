@@ -51,8 +51,8 @@ def forbidden(
 
 def breaking_relations(carried: RealRows, drawn: RealRows) -> np.ndarray:
     """The rows that break what today's fit has found to hold in the source."""
-    faults = [np.zeros(len(carried.owners), bool)]
-    for ours, theirs in zip(_relations(carried), _relations(drawn), strict=True):
+    size, faults = len(drawn.owners), [np.zeros(len(carried.owners), bool)]
+    for ours, theirs in zip(_relations(carried, size), _relations(drawn, size), strict=True):
         if len(ours) and (not theirs.any() or ours.mean() > theirs.mean() + MAX_EXCESS):
             faults.append(ours)
     return np.logical_or.reduce(faults)
@@ -131,14 +131,15 @@ def _unlinked(carried: RealRows) -> Iterator[np.ndarray]:
             yield has_none & (fitted.ends(count_key(link))[0] > 0)
 
 
-def _relations(rows: RealRows) -> Iterator[np.ndarray]:
+def _relations(rows: RealRows, size: int) -> Iterator[np.ndarray]:
     fitted = rows.fitted
+    sets = [one for one in fitted.unique_sets if one.is_kept_in(size)]
     yield from fitted.plan_after.violations(rows.frame).values()
     yield from (~one.holds(rows) for one in fitted.constraints)
-    yield from (one.repeats(rows.frame, rows.parents) for one in fitted.unique_sets)
+    yield from (one.repeats(rows.frame, rows.parents) for one in sets)
     typed = fitted.transformer.columns.forms.read(rows.tables[rows.name])
     for one in fitted.transformer.plan.unique_sets:
-        if one.is_kept_in(len(typed)):
+        if one.is_kept_in(size):
             yield repeats(row_codes([typed[name] for name in one.columns]))
 
 

@@ -21,6 +21,7 @@ from synth.dataset.tables import looked_up, places, taken_rows
 from synth.fitted.table import FittedTable, Stage, count_key
 from synth.release.continuity.features import features, from_children
 from synth.release.continuity.reading import judged, late_columns, with_typed
+from synth.release.continuity.sizes import Sizes
 from synth.release.continuity.stack import ByTable, Stack, stacked
 from synth.sampling.families.continuing import ContinuedDraw
 from synth.sampling.families.drawing import selected
@@ -40,14 +41,6 @@ class Steps(NamedTuple):
     time: str | None
 
 
-def last_rows(stack: Stack, name: str, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Where no time tells the new rows, they are the last `share` of the pool's histories."""
-    owners = stack.rows[name].owners
-    counts = np.bincount(owners[owners >= 0], minlength=1)
-    old = counts - (counts * share + rng.random(len(counts))).astype(int)
-    return np.asarray(~stack.is_carried[name] & (places(owners) >= looked_up(old, owners, 1)))
-
-
 @dataclass(frozen=True)
 class Borrowing:
     stack: Stack
@@ -56,7 +49,18 @@ class Borrowing:
     is_old: ByTable
     rng: np.random.Generator
 
-    def steps(self, name: str, time: str | None, wanted: float | None) -> Steps:
+    def steps(self, times: Mapping[str, str | None], sizes: Sizes) -> dict[str, Steps]:
+        """For each table that grows. A follower has none of its own: it grows with its leader."""
+        found = {}
+        for name in (name for name in times if not self.fitted[name].alignment(name)):
+            # The new steps of an ancestor bring rows too, and nobody knows yet how many.
+            is_alone = times.keys().isdisjoint(self.stack.graph.ancestors(name))
+            size = sizes.owned(name) if is_alone else None
+            wanted = None if size is None else size - self.is_chosen[name].sum()
+            found[name] = self._steps(name, times[name], wanted)
+        return found
+
+    def _steps(self, name: str, time: str | None, wanted: float | None) -> Steps:
         """About `wanted` rows if that is given, and else as many as the pool's owners get."""
         stack, link = self.stack, self.stack.graph.owning[name]
         assert link

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synth.columns.values import Values
-from synth.dataset.tables import Dataset
+from synth.dataset.tables import Dataset, looked_up, places
 from synth.fitted.table import FittedTable
 from synth.release.continuity.stack import Stack
 from synth.synthesizer.engine import Engine
@@ -19,7 +19,7 @@ MIN_OWNERS = 5
 class Period(NamedTuple):
     """The rows whose `column` is later than the carried rows reach. A few of those may be too."""
 
-    column: str
+    column: str | None
     is_new: np.ndarray
 
 
@@ -32,6 +32,14 @@ def new_period(stack: Stack, name: str, fitted: FittedTable, scale: float) -> Pe
         if len(np.unique(owners[is_new & ~is_carried])) * scale >= MIN_OWNERS:
             found.append(Period(column, is_new))
     return max(found, key=lambda one: (one.column == fitted.order, one.is_new.sum()), default=None)
+
+
+def last_rows(stack: Stack, name: str, share: float, rng: np.random.Generator) -> Period:
+    """Where no time tells the new rows, they are the last `share` of the pool's histories."""
+    owners = stack.rows[name].owners
+    counts = np.bincount(owners[owners >= 0], minlength=1)
+    old = counts - (counts * share + rng.random(len(counts))).astype(int)
+    return Period(None, ~stack.is_carried[name] & (places(owners) >= looked_up(old, owners, 1)))
 
 
 def without_expired(engine: Engine, dataset: Dataset) -> Dataset:
