@@ -14,8 +14,8 @@ from synth.release.continuity.reading import judged
 from synth.release.continuity.stack import ByTable, Stack
 
 # Rows that must go are mixed with this many times as many at random, and with MIN_DECOYS at least.
-# Past this share of the table, as many again are enough.
-DECOYS, MIN_DECOYS, MAX_DECOY_SHARE = 4, 20, 0.03
+# Past this share of the table, as many again are enough. Past the last, they are no few people's.
+DECOYS, MIN_DECOYS, MAX_DECOY_SHARE, MANY = 4, 20, 0.03, 0.1
 
 
 @dataclass(frozen=True)
@@ -94,4 +94,4 @@ class Choosing:
 
 def _decoys(faulty: int, rows: int) -> int:
     wanted = min(max(DECOYS * faulty, MIN_DECOYS), round(MAX_DECOY_SHARE * rows))
-    return max(wanted, faulty) if faulty else 0
+    return max(wanted, min(faulty, round(MANY * rows))) if faulty else 0

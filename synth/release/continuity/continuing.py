@@ -62,8 +62,9 @@ def continued(
     earlier releases. At least the share `renewed` of the roots is replaced, even while waiting."""
     _check(engine, live, growth)
     rng, root, fitted = derive_rng(seed, "continuity"), engine.decisions.graph.root, engine.fitted
+    issued = issued_keys(engine, live, issued or {})
     follows = not growth.is_waiting or renewed > 0
-    stack, is_faulty = _candidates(engine, live, growth, source, follows, rng)
+    stack, is_faulty = _candidates(engine, live, growth, source, issued, follows, rng)
     sizes = Sizes(engine, live, source, growth, stack)
     periods = dict(_periods(engine, stack, sizes, rng))
     is_old = stack.descended({name: ~one.is_new for name, one in periods.items()})
@@ -82,7 +83,7 @@ def continued(
         stack = grown(engine.sampler, stack, is_chosen, steps, rng)
     else:
         stack = stack.kept(is_chosen)
-    tables = written(engine, stack, issued_keys(engine, live, issued or {}), rng)
+    tables = written(engine, stack, issued, rng)
     return Continuation(tables, growth.is_waiting, told)
 
 
@@ -123,6 +124,7 @@ def _candidates(
     live: Tables,
     growth: Growth,
     source: Tables,
+    issued: Tables,
     follows: bool,
     rng: np.random.Generator,
 ) -> tuple[Stack, ByTable]:
@@ -136,8 +138,8 @@ def _candidates(
         drawn = read(engine, unfolded(engine, engine.sample(roots, seed=seed)))
         parts.append(as_stack(engine, drawn, rng, is_carried=False))
     for name, own in carried.items():
-        real = source.get(source_table(engine, name))
-        faults[name] = forbidden(own, drawn[name], engine.decisions, real)
+        real, earlier = (one.get(source_table(engine, name)) for one in (source, issued))
+        faults[name] = forbidden(own, drawn[name], engine.decisions, real, earlier)
         # A few more people can make or break a found relation, and must not move rows.
         if follows or current is not whole:
             faults[name] |= breaking_relations(own, drawn[name])

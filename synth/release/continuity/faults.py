@@ -11,6 +11,7 @@ from synth.columns.values import State
 from synth.constraints.unique_sets import UniqueSet, codes_of
 from synth.dataset.keys import ORPHAN, repeats, row_codes
 from synth.encoding.categories import OTHER
+from synth.fakers.prose.writer import Prose
 from synth.fitted.table import count_key
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.decisions import DatasetDecisions
@@ -18,6 +19,8 @@ from synth.fitting.preparing import joined_rule_rows
 from synth.fitting.rules import broken_rows
 from synth.metrics.emptiness import is_empty
 from synth.parsing import arrow
+from synth.release.continuity.keys import taken_keys
+from synth.release.continuity.prose import has_lost_word, known_words, words_column
 from synth.release.continuity.reading import judged
 from synth.spec.columns import Fake, Role
 
@@ -28,7 +31,11 @@ MAX_EXCESS = 0.005
 
 
 def forbidden(
-    carried: RealRows, drawn: RealRows, decisions: DatasetDecisions, source: pa.Table | None
+    carried: RealRows,
+    drawn: RealRows,
+    decisions: DatasetDecisions,
+    source: pa.Table | None,
+    issued: pa.Table | None,
 ) -> np.ndarray:
     """Such rows never wait. `drawn` are rows of today's model, and `source` is today's table."""
     fitted, faults = carried.fitted, [np.zeros(len(carried.owners), bool)]
@@ -41,6 +48,9 @@ def forbidden(
             faults.append(_unsupported(carried, drawn, name))
         if name not in columns.fakers:
             faults += [_is_rare_text(own[name], theirs[name], carried, name)]
+        elif isinstance(faker := columns.fakers[name], Prose):
+            earlier = taken_keys(known_words(faker), issued, words_column(name))
+            faults.append(has_lost_word(own[name], faker, earlier))
         elif name in own.column_names and name not in fitted.derived_columns:
             is_there = real is not None and name in real.column_names
             faults.append(

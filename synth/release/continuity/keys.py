@@ -12,7 +12,9 @@ from synth.encoding.columns import Columns
 from synth.errors import InputError
 from synth.fakers.kinds import Faker, Grouped
 from synth.fakers.pool import Slot
+from synth.fakers.prose.writer import Prose
 from synth.parsing import arrow
+from synth.release.continuity.prose import known_words, words_column
 from synth.spec.columns import Role
 from synth.synthesizer.engine import Engine
 
@@ -43,17 +45,19 @@ def id_columns(columns: Columns) -> list[str]:
 
 
 def issued_keys(engine: Engine, tables: Tables, issued: Tables) -> dict[str, pa.Table]:
-    """`issued`, and the keys and ids of `tables`. Each column is a set, filled up with nulls."""
+    """`issued`, the keys and ids of `tables`, and the words of free text that today's model
+    knows. Each column is a set, filled up with nulls."""
     found = {name: dict(zip(t.column_names, t.columns, strict=True)) for name, t in issued.items()}
     for name, fitted in engine.fitted.tables.items():
-        if (table := source_table(engine, name)) not in tables:
-            continue
-        columns = fitted.transformer.columns
-        typed = columns.forms.read(tables[table], only=id_columns(columns))
-        for column in (column for column in id_columns(columns) if column in typed.column_names):
-            found.setdefault(table, {})[column] = taken_keys(
-                typed[column], issued.get(table), column
-            )
+        table, columns = source_table(engine, name), fitted.transformer.columns
+        typed = columns.forms.read(tables.get(table, pa.table({})), only=id_columns(columns))
+        own = {
+            column: typed[column] for column in id_columns(columns) if column in typed.column_names
+        }
+        for column, faker in columns.fakers.items():
+            own |= {words_column(column): known_words(faker)} if isinstance(faker, Prose) else {}
+        for column, values in own.items():
+            found.setdefault(table, {})[column] = taken_keys(values, issued.get(table), column)
     return {name: _padded(own) for name, own in found.items()}
 
 

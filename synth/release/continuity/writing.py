@@ -11,10 +11,13 @@ from synth.dataset.keys import Tables, repeats, row_codes
 from synth.errors import TrainingError
 from synth.fakers.kinds import Grouped
 from synth.fakers.pool import Slot
+from synth.fakers.prose.writer import Prose
 from synth.fitted.table import FittedTable, lag_key
+from synth.metrics.emptiness import is_empty
 from synth.parsing import arrow
 from synth.release.continuity.growth import CannotContinue
 from synth.release.continuity.keys import id_columns, source_table, taken_keys, unused_keys
+from synth.release.continuity.prose import rewritten
 from synth.release.continuity.reading import pruned, with_typed
 from synth.release.continuity.stack import Stack
 from synth.sampling.blocks import Block
@@ -71,6 +74,9 @@ class _Ids:
                 self._made[column] = self._grouped(column, faker)
             elif column in id_columns(self._columns):
                 self._made[column] = self._keys(column)
+        for column, faker in self._columns.fakers.items():
+            if isinstance(faker, Prose) and faker.columns & self._made.keys():
+                self._made[column] = self._texts(column, faker)
         schema = self._columns.output_schema
         made = {
             name: arrow.dressed(own, schema.field(name).type) for name, own in self._made.items()
@@ -131,6 +137,14 @@ class _Ids:
         lags = rows.frame[lag_key(column)].numbers * self._is_new
         sets = JoinedRows(self.stack.graph, self.name, self.stack.rows).sibling_sets
         return self._replaced(column, held, values.take(held[first_uses(lags[held], sets[held])]))
+
+    def _texts(self, column: str, faker: Prose) -> pa.Array:
+        rows = np.flatnonzero(self._is_new & ~is_empty(self._typed[column]))
+        if not len(rows):
+            return self._values(column)
+        kinds = {name: self._columns.plain_type(name) for name in faker.columns}
+        row = {name: arrow.dressed(self._values(name).take(rows), kinds[name]) for name in kinds}
+        return self._replaced(column, rows, arrow.plain(rewritten(faker, row, self.rng)))
 
     def _values(self, column: str) -> pa.Array:
         return self._made[column] if column in self._made else arrow.storage(self._typed[column])

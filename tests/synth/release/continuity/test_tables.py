@@ -216,10 +216,32 @@ def test_renewed_rows_are_replaced_even_while_growth_waits(live):
 
 def test_every_type_is_carried_unchanged():
     table = every_type(600)
-    table = table.append_column("band", pa.array(pd.cut(np.arange(600) % 9, 3)))
+    table = table.append_column("band", pa.array(pd.Categorical(np.arange(600) % 3, ordered=True)))
     live = first(table)
     rows, _ = following(live, table, people=0)
     assert rows.schema == live.schema
     assert lines(rows) == lines(live)
     rows, _ = following(live, table, lost=0.1)
     assert kept(live, rows) == pytest.approx(0.9, abs=0.03)
+
+
+def test_free_text_loses_a_word_that_too_few_use_and_repeats_its_own_key():
+    rng, today = np.random.default_rng(0), sales(660)
+    things = rng.choice(["lamp", "chair", "table", "shelf", "clock", "mirror"], 660)
+    faults = rng.choice(["is broken", "came late", "was the wrong size", "never arrived"], 660)
+
+    def with_notes(things):
+        parts = zip(things, today["sale_id"].to_pylist(), faults, strict=True)
+        notes = [f"The {thing} of order {key} {fault}, please help." for thing, key, fault in parts]
+        return today.append_column("note", pa.array(notes))
+
+    keys = {"columns": {"note": "prose"}}
+    engine = fit(with_notes(np.where(np.arange(660) % 20, things, "harpsichord"))[:600], **keys)
+    live = engine.sample(600, seed=1)
+    issued = issued_keys(engine, live, {})
+    rows, _ = following(live[ROWS], with_notes(things), keys=keys, issued=issued)
+    assert "harpsichord" in " ".join(live[ROWS]["note"].to_pylist())
+    assert "harpsichord" not in " ".join(rows["note"].to_pylist())
+    assert kept(live[ROWS], rows) > 0.8
+    new = rows[-60:].to_pylist()
+    assert np.mean([str(row["sale_id"]) in row["note"] for row in new]) > 0.9
