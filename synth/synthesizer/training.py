@@ -19,7 +19,7 @@ from synth.fitted.transformer import Transformer
 from synth.fitting.context.training_sets import Lesson, training_sets
 from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.noisy.fit import fit_privately
-from synth.fitting.weights import limited_rows
+from synth.fitting.weights import limited_rows, row_weights
 from synth.models.autoregressive.calibration import calibrate_in_context
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.models.autoregressive.ensemble import MAIN, MEASURES, OPENING, Ensemble
@@ -110,7 +110,10 @@ class Training:
                 weights[name] = {key: tensor.cpu() for key, tensor in tensors.items()}
             if OPENING in parts:
                 drawing = Conditionals(Ensemble.from_tensors(weights[name]))
-                correct_drift(drawing, linked, name, rows, derive_rng(self.spec.seed, "drift", at))
+                families = fitted.decisions.families(real)[name]
+                each = row_weights(families, self.spec.protection.min_rows)
+                rng = derive_rng(self.spec.seed, "drift", at)
+                correct_drift(drawing, linked, name, rows, each, rng)
         for file in filter(None, files):
             Location(file).remove()
         return weights

@@ -18,6 +18,7 @@ from synth.fitting.context.parts import extra_parts, repeat_parts
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.tables import real_rows
 from synth.fitting.decisions import DatasetDecisions
+from synth.fitting.weights import row_weights
 from synth.models.autoregressive.ensemble import MAIN, MEASURES, OPENING
 from synth.models.autoregressive.hyperparameters import is_a_measure
 from synth.models.autoregressive.training_set import TrainingSet
@@ -94,9 +95,9 @@ def _lessons(
 
     def lesson(rows: slice, min_rows: int = 0, sharing: torch.Tensor | None = None) -> Lesson:
         own, free = tokens[:, rows], scored[:, rows]
-        spans = [
-            _span(*one, min_rows) for one in zip(batch.tokens.values(), own, free, strict=True)
-        ]
+        weights = row_weights(families[rows], real.min_rows)
+        cells = zip(batch.tokens.values(), own, free, strict=True)
+        spans = [_span(*one, weights, min_rows) for one in cells]
         order = range(len(spans))
         data = TrainingSet(spans, torch.from_numpy(own), order, torch.from_numpy(free), sharing)
         return Lesson(data, families[rows])
@@ -125,8 +126,15 @@ def _by_kind(lesson: Lesson) -> dict[str, Lesson]:
     return {MAIN: lesson._replace(data=choices), MEASURES: lesson._replace(data=measures)}
 
 
-def _span(token: ContextToken, codes: np.ndarray, is_scored: np.ndarray, min_rows: int) -> Span:
-    counts = np.bincount(codes[is_scored] if is_scored.any() else codes, minlength=token.size + 1)
+def _span(
+    token: ContextToken,
+    codes: np.ndarray,
+    is_scored: np.ndarray,
+    weights: np.ndarray,
+    min_rows: int,
+) -> Span:
+    """A network is calibrated to these counts, so the largest families weigh as they train."""
+    counts = np.bincount(codes, weights * is_scored if is_scored.any() else weights, token.size + 1)
     if min_rows:
         kinds = np.split(counts, [token.ordered, token.size])
         counts = np.concatenate([_pooled(own, min_rows) for own in kinds])

@@ -33,9 +33,11 @@ def correct_drift(
     dataset: FittedDataset,
     name: str,
     real: Mapping[str, Rows],
+    weights: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
-    """`real` has the real rows of this table and of those before it, with their tokens."""
+    """`real` has the real rows of this table and of those before it, with their tokens.
+    `weights` keep the rows of one large family from deciding a share."""
     fitted, owners = dataset.fitted_tables[name], real[name].owners[:MAX_ROWS]
     if (histories := len(np.unique(owners))) < MIN_HISTORIES:
         return
@@ -51,27 +53,27 @@ def correct_drift(
                 # Time runs out in the end, so waits that began too long end too short, and the
                 # shares of them all would hide that.
                 at = np.intersect1d(made, starts) if key in gaps else made
-                sides = [_counts(fitted, own[name], key, at, rng) for own in (real, rows)]
-                shift = _shift(*sides, fitted.encoders[key], prior)
+                codes = (_codes(fitted, own[name], key, at, rng) for own in (real, rows))
+                size = len(fitted.encoders[key].counts)
+                sides = [np.bincount(own, weights[at], size + 1)[:size] for own in codes]
+                shift = _shift(np.array(sides, float), fitted.encoders[key], prior)
                 # A balance carries each shift on to the next row, which doubles it.
                 gain = factor / 2 if key in worked_out else factor
                 network.shift(place, torch.from_numpy(gain * shift).float())
 
 
-def _counts(
+def _codes(
     fitted: FittedTable, rows: Rows, key: str, at: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    encoder, codes = fitted.encoders[key], rows.tokens[key].codes[at]
     if key in fitted.worked_out:  # Its token is only its rank.
-        codes = encoder.encode(rows.frame[key][at], rng)[0]
-    return np.bincount(codes, minlength=len(encoder.counts) + 1)[: len(encoder.counts)]
+        return fitted.encoders[key].encode(rows.frame[key][at], rng)[0]
+    return np.asarray(rows.tokens[key].codes[at])
 
 
-def _shift(
-    wanted: np.ndarray, drawn: np.ndarray, encoder: TokenEncoder, prior: float
-) -> np.ndarray:
-    """A measure's bins are judged with their neighbours, since each alone has too few rows."""
-    sides = np.array([wanted / max(wanted.sum(), 1) * drawn.sum(), drawn], float)
+def _shift(sides: np.ndarray, encoder: TokenEncoder, prior: float) -> np.ndarray:
+    """From the real and the drawn counts. A measure's bins are judged with their neighbours, since
+    each alone has too few rows."""
+    sides[0] *= sides[1].sum() / max(sides[0].sum(), 1)
     if is_a_measure(encoder.span()):
         bins = len(encoder.counts) - len(encoder.histogram.states)
         sides[:, :bins] = convolve1d(sides[:, :bins], np.ones(bins // NEIGHBOURHOODS | 1))

@@ -69,3 +69,20 @@ def test_a_network_of_version_1_is_told_what_it_was_told_then_and_in_that_order(
     table = fitted_to(accounts()[1]).tables["payments"]
     table = table.changed(tokens=[*today, part_of("lines.on", "time left")])
     assert with_tokens_of_database_1(table).tokens == then
+
+
+def test_one_large_family_does_not_set_the_shares_that_a_network_is_calibrated_to():
+    """Ten accounts pay by cheque once, and one more does so 900 times."""
+    ids = np.append(np.repeat(np.arange(300), 3), np.full(900, 300))
+    way = np.where((ids == 300) | (np.arange(len(ids)) % 90 == 0), "cheque", "card")
+    on = np.random.default_rng(0).integers(0, 1000, len(ids))
+    tables = {
+        "accounts": pa.table({"id": range(301)}),
+        "payments": pa.table({"id": ids, "on": on, "way": way}),
+    }
+    fitted = fitted_to(tables)
+    *_, (_, parts, _) = training_sets(
+        prepared(tables, fitted.decisions), fitted.decisions, fitted.linked
+    )
+    counts = parts[MAIN].data.spans[fitted.tables["payments"].tokens.index("way")].counts
+    assert sorted(counts.round().tolist())[-2:] == [10 + 3, 890]
