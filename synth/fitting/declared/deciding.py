@@ -16,7 +16,7 @@ from synth.sources.sql_schema import DeclaredSchema
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.database import DatabaseSpec, foreign_keys
 
-# Unique whole numbers that fill more of their range than this would run out, were they learned.
+# Unique numbers or days that fill more of their range than this would run out, were they learned.
 MAX_DENSITY = 0.25
 
 log = logging.getLogger(__name__)
@@ -28,28 +28,33 @@ def with_declared(
     """It logs what cannot be kept. Under epsilon, no real row has a say."""
     if not schema or not schema.tables:
         return decisions
-    from synth.fitting.declared.reading import read_declared  # sqlglot is slow to import.
-
     spec, declared, decided, notices = decisions.spec, {}, dict(decisions.tables), []
-    for name, table in schema.tables.items():
-        real, chosen = tables[name], spec.tables.get(name, spec).columns
-        dropped = [c for c in real.column_names if chosen.get(c, ColumnSpec()).role == Role.DROP]
-        real = (empty_table(real.schema) if spec.protection.epsilon else real).drop_columns(dropped)
-        linked = [
-            c for link in foreign_keys(spec.tables) if link.child == name for c in link.columns
-        ]
-        own = read_declared(table, schema.dialect, real, [*fixed_columns(spec, name), *linked])
-        declared[name] = own
+    for name in schema.tables:
+        own = declared[name] = _read(schema, spec, name, tables[name])
         notices += [not_kept_notice(spec, name, words) for words in own.not_kept]
         if name in decided and not spec.protection.epsilon:
-            treatments = decided[name].treatments
+            order, treatments = decisions.graph.tables[name].order, decided[name].treatments
             made_up = {one.name for one in treatments if one.fake}
-            treatments = [_suited(one, own, real, made_up) for one in treatments]
+            treatments = [
+                one if one.name == order else _suited(one, own, tables[name], made_up)
+                for one in treatments
+            ]
             decided[name] = decided[name].model_copy(update={"treatments": treatments})
     for notice in notices:
         log.warning("%s", notice)
     update = {"declared": declared, "tables": decided, "notices": decisions.notices + notices}
     return decisions.model_copy(update=update)
+
+
+def _read(schema: DeclaredSchema, spec: DatabaseSpec, name: str, real: pa.Table) -> Declared:
+    from synth.fitting.declared.reading import read_declared  # sqlglot is slow to import.
+
+    chosen = spec.tables.get(name, spec).columns
+    dropped = [c for c in real.column_names if chosen.get(c, ColumnSpec()).role == Role.DROP]
+    real = (empty_table(real.schema) if spec.protection.epsilon else real).drop_columns(dropped)
+    linked = [c for link in foreign_keys(spec.tables) if link.child == name for c in link.columns]
+    fixed = [*fixed_columns(spec, name), *linked]
+    return read_declared(schema.tables[name], schema.dialect, real, fixed)
 
 
 def not_kept_notice(spec: DatabaseSpec, name: str, words: str) -> str:
@@ -70,11 +75,12 @@ def fixed_columns(spec: DatabaseSpec, name: str) -> list[str]:
 
 def _suited(one: Treatment, declared: Declared, real: pa.Table, made_up: set[str]) -> Treatment:
     """A guessed role gives way where it could not keep the schema."""
-    if one.is_chosen or one.is_public or one.name not in real.column_names:
+    if one.is_chosen or one.is_public or one.role == Role.DROP or one.name not in real.column_names:
         return one
     column, suited = real[one.name], suits(real.field(one.name).type)
     is_unique = any(own.columns == [one.name] for own in declared.uniques)
-    if is_unique and suited[Role.KEY] and _needs_fresh_values(one, column):
+    can_be_key = suited[Role.KEY] or column.type == pa.date32()
+    if is_unique and can_be_key and _needs_fresh_values(one, column):
         role, fake, reason = Role.KEY, one.fake or Fake.CODE, "the schema says that it is unique"
     elif not one.fake and suited[Role.TEXT] and made_up & set(declared.sources([one.name])):
         role, fake, reason = Role.TEXT, Fake.BLANK, "it is generated from made-up columns"
@@ -89,5 +95,8 @@ def _needs_fresh_values(one: Treatment, column: pa.ChunkedArray) -> bool:
         return False
     if one.fake or arrow.is_text(column.type):
         return not one.fake or one.fake.can_be_unique
-    low, high = (end.as_py() for end in pc.min_max(column).values())
-    return pa.types.is_integer(column.type) and bool(held > MAX_DENSITY * (high - low + 1))
+    if not (pa.types.is_integer(column.type) or column.type == pa.date32()):
+        return False
+    whole = column.cast(pa.int32()) if column.type == pa.date32() else column
+    low, high = (end.as_py() for end in pc.min_max(whole).values())
+    return bool(held > MAX_DENSITY * (high - low + 1))

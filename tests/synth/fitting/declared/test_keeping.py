@@ -10,8 +10,12 @@ import pytest
 import sqlalchemy as sa
 from faker import Faker
 
+from prefect_synth.tasks.expectations.declared import declared_suite
 from synth.dataset.folding import ROWS
 from synth.dataset.opening import declared_schema, open_tables
+from synth.fitting.declared.reading import read_declared
+from synth.sources.sql import connect
+from synth.sources.sql_reflection import reflect
 from synth.spec.table import TableSpec
 from synth.synthesizer.engine import Engine
 from tests.databases import engine as database
@@ -196,6 +200,38 @@ def test_unique_sets_hold_across_blocks(sqlite, monkeypatch):
     assert 0.35 < np.mean(table["booked"]) < 0.5
 
 
+def test_a_table_with_a_row_for_each_day(sqlite):
+    run(sqlite, "CREATE TABLE t (day DATE PRIMARY KEY, n INT)")
+    insert(sqlite, "t", [{"day": DAY + dt.timedelta(at), "n": at % 7} for at in range(300)])
+    table = flat(sqlite).sample(300, seed=0)[ROWS]
+    assert len(set(table["day"].to_pylist())) == 300
+
+
+def test_the_outputs_validation_finds_each_broken_row(sqlite):
+    run(
+        sqlite,
+        "CREATE TABLE t (a VARCHAR(2) UNIQUE, n INT NOT NULL CHECK (n > 0), m INT AS (n + 1))",
+    )
+    table = pa.table(
+        {"a": ["x", "x", "long", None, None], "n": [1, 1, 1, 0, None], "m": [5, 2, 2, 1, None]}
+    )
+    with connect(sqlite) as connection:
+        declared = read_declared(reflect(connection).tables["t"], "sqlite", table.slice(0, 0), [])
+    found = {
+        str(one): np.flatnonzero(one.broken(table)).tolist() for one in declared_suite(declared)
+    }
+    assert {
+        words.removeprefix("as the schema declares, "): rows for words, rows in found.items()
+    } == {
+        "'m' is generated": [0],
+        "no two rows share 'a'": [1],
+        "'a' is at most 2 long": [2],
+        "CHECK number 1": [3],
+        "'n' is NOT NULL": [4],
+    }
+
+
+@pytest.mark.slow
 def test_rows_fit_the_partitions_under_epsilon_too(postgres):
     pytest.importorskip("opendp")
     run(
