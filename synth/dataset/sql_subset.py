@@ -35,7 +35,8 @@ class Hasher:
             raise InputError(f"subset: {self._dialect} cannot choose one. Give a query or a view.")
 
     def of(self, rows: sa.FromClause, names: Sequence[str]) -> sa.ColumnElement:
-        columns, seed = [rows.c[name] for name in names], sa.literal_column(str(self.seed % 2**31))
+        columns = [rows.c[name] for name in names]
+        seed = sa.literal_column(str(self.seed % 2**31), sa.Integer)
         if self._dialect == "sqlite":
             return sa.func.synth_hash(seed, *columns)
         text = sa.func.concat_ws(sa.literal_column("'|'"), seed, *columns)
@@ -136,7 +137,7 @@ class Families:
 
     def _descending(self, name: str) -> sa.FromClause:
         """A row goes with the first parent that it has. Those with none are chosen like roots."""
-        rows, parts, earlier = self.reader.rows(name), [], list[sa.ColumnElement]()
+        rows, parts, earlier = self.reader.rows(name), list[sa.Select](), list[sa.ColumnElement]()
         for link in (k for k in self._links if k.child == name and k.parent in self.chosen):
             self.owning += [link] * (not parts)
             keys = sa.select(*_cells(self.chosen[link.parent].alias(), link.keys, link))
@@ -193,7 +194,7 @@ def _row(cells: list[sa.ColumnElement]) -> sa.ColumnElement:
 
 def _is_linked(rows: sa.FromClause, link: ForeignKey) -> sa.ColumnElement:
     """Never null, so that it can be negated."""
-    tests = [rows.c[name].is_not(None) for name in link.columns]
+    tests: list[sa.ColumnElement] = [rows.c[name].is_not(None) for name in link.columns]
     if link.when:
         tests += [rows.c[link.when[0]].is_not(None), _text(rows.c[link.when[0]]) == link.when[1]]
     return sa.and_(*tests)

@@ -197,7 +197,9 @@ class _Reader:
             exp.Lower(this=term) if name and self._ignores_case(name) else term
             for name, term in zip(index.columns, terms, strict=True)
         ]
-        tests = [exp.paren(term).is_(exp.null()).not_() for term in terms if index.nulls_distinct]
+        tests: list[exp.Expr] = [
+            exp.paren(term).is_(exp.null()).not_() for term in terms if index.nulls_distinct
+        ]
         tests += [self._parsed(index.where)] if index.where else []
         tree = exp.case().when(
             exp.and_(exp.true(), *tests), exp.Anonymous(this="hash", expressions=terms)
