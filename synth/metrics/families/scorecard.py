@@ -16,6 +16,7 @@ from synth.fitting.decisions import DatasetDecisions, own_columns
 from synth.fitting.preparing import Families, as_released, joined_rule_rows, prepared
 from synth.fitting.rules import broken_rows
 from synth.metrics import subsets
+from synth.metrics.families.left_out import with_copies_of_all
 from synth.metrics.families.links import Sides, link_scores
 from synth.metrics.families.remade import score_remade
 from synth.metrics.families.summary import family_decisions, family_table
@@ -45,7 +46,7 @@ def score_related(
     is_shared = _shared_roots(real, held, decisions)
     held = held.kept({graph.root: ~is_shared})
     sides = _sides(real, held, as_released(synthetic, decisions), decisions)
-    cards = {}
+    cards, given = {}, [decisions.dataset(one).tables for one in (train, holdout, synthetic)]
     for name in graph.drawing_order:
         own = [
             own_columns(side[name].dataset, name, {n: r.families for n, r in side.items()})
@@ -54,7 +55,8 @@ def score_related(
         if decisions.folding.history and name == graph.root:
             own[2] = _with_strays(own[2], synthetic[ROWS], decisions.folding.history.of)
         about = _without_row_key(decisions, name), graph.tables[name].columns
-        cards[name] = score_table(subsets.Tables(*own), *about, targets.get(name), seed)
+        card = score_table(subsets.Tables(*own), *about, targets.get(name), seed)
+        cards[name] = with_copies_of_all(card, [tables[name] for tables in given], about[0])
     if is_shared.any():
         share = float(is_shared.mean())
         cards[graph.root] = cards[graph.root].model_copy(update={"shared_holdout": share})
