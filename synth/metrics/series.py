@@ -32,6 +32,10 @@ from synth.metrics.table import MIN_ROWS
 
 Sides = Sequence[Tables]
 """The training rows and the holdout, in the source's shape."""
+MIN_NEWCOMERS = 5
+"""On each side. Of 50 who join, fewer than that are held out once in 50 times."""
+MAX_CROWDING = 3
+"""How many times as often as other rows the added ones may meet a real row by chance."""
 _NONE = Figure(value=0.0, real=0.0, chance=0.0)
 
 
@@ -76,11 +80,12 @@ def _difference(whole: Inputs | None, newcomers: Inputs | None) -> Difference | 
     """Added rows lie where the source grew, where chance may differ from elsewhere."""
     if not whole or not (everyone := _attacked(whole)):
         return None
-    few = _attacked(newcomers)
+    few = _attacked(newcomers, MIN_NEWCOMERS)
     copies, near = everyone.unique_copies, everyone.near_copies
     if everyone.exact_copies.real:
         sizes = dict(zip(subsets.Tables._fields, map(len, whole.apart.tables), strict=True))
-        copies = by_holdout_alone(copies, Rows(**sizes))
+        bounds = by_holdout_alone(copies, Rows(**sizes)).chance, MAX_CROWDING * (copies.chance or 0)
+        copies = copies.model_copy(update={"chance": min(one or 0.0 for one in bounds)})
     if few:
         near = near.allowing(max(0.0, (few.near_copies.real or 0.0) - (near.real or 0.0)))
     return Difference(
@@ -101,8 +106,8 @@ def _inputs(tables: Sequence[pa.Table], decided: Decisions, seed: int) -> Inputs
     return Inputs.of(subsets.Tables(*tables), decided, seed) if all(map(len, tables)) else None
 
 
-def _attacked(inputs: Inputs | None) -> Privacy | None:
-    if not inputs or min(map(len, inputs.victims)) < MIN_ROWS:
+def _attacked(inputs: Inputs | None, least: int = MIN_ROWS) -> Privacy | None:
+    if not inputs or min(map(len, inputs.victims)) < least:
         return None
     if not any(one.role.is_modelled for one in inputs.decisions.released):
         return None

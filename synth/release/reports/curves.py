@@ -14,6 +14,8 @@ from synth.release.reports.axes import as_floats
 from synth.spec.columns import Role
 
 MAX_TABLES, MAX_HISTORIES, MIN_STEPS, MAX_STEPS = 3, 4, 4, 200
+MIN_SCORE_SPAN = 0.05
+"""A plot spans at least this, so that noise does not look like a trend."""
 
 Losses = Sequence[tuple[int, Mapping[str, float]]]
 
@@ -50,7 +52,7 @@ def trends(releases: Sequence[tuple[str, Scorecard]]) -> Iterator[Curve]:
             values = np.array([scores[at][name] for at in places])
             note = f"{values.min():z.3f} to {values.max():z.3f}, now {values[-1]:z.3f}"
             dates = releases[places[0]][0], releases[-1][0]
-            yield Curve(name, note, _points(np.array(places), values.round(3)), *dates)
+            yield Curve(name, note, _points(np.array(places), values, MIN_SCORE_SPAN), *dates)
 
 
 def _plotted(scores: Scorecard) -> dict[str, float]:
@@ -86,11 +88,13 @@ def histories(synthetic: Dataset, decisions: DatasetDecisions) -> Iterator[Curve
             yield Curve(title, "", points, f"by {order}", f"{len(rows)} steps")
 
 
-def _points(across: np.ndarray, up: np.ndarray) -> str:
+def _points(across: np.ndarray, up: np.ndarray, least_height: float = 0.0) -> str:
     """Those that are finite, scaled to fill the square. In an SVG, y grows downwards."""
     points = np.column_stack([across, -up])
     if not len(points := points[np.isfinite(points).all(1)]):
         return ""
     spans = np.ptp(points, axis=0)
-    points = 100 * ((points - points.min(0)) / np.where(spans, spans, 1))
+    margins = np.maximum([0, least_height] - spans, 0) / 2
+    spans = spans + 2 * margins
+    points = 100 * ((points - points.min(0) + margins) / np.where(spans, spans, 1))
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)

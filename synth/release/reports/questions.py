@@ -73,6 +73,10 @@ class Explained(NamedTuple):
     """What the figure's `real` is."""
     attack: Membership | None
 
+    @property
+    def is_auc(self) -> bool:
+        return self.measures == RANKS
+
 
 def explained(checks: Sequence[Check], scores: Scorecard) -> list[Explained]:
     """Of a question that is asked of many columns, only the worst, unless it names its column."""

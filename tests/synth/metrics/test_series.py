@@ -4,14 +4,19 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from synth.dataset.folding import ROWS
+from synth.dataset.folding import PEOPLE, ROWS
 from synth.fitting.decisions import decide_dataset
 from synth.gate import Question, judge
 from synth.gate.checks import OF_ADDED_ROWS
+from synth.metrics.figures import Rows
 from synth.metrics.scorecard import score_dataset
+from synth.metrics.scores import Scorecard
 from synth.metrics.series import with_difference, with_pooled
+from synth.release.series.holdout import HoldoutKey
+from synth.spec.database import DatabaseSpec
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
+from tests.shop import statements
 
 
 def people(count, seed):
@@ -23,7 +28,7 @@ def people(count, seed):
     )
 
 
-JOINED, JOINED_HELD = people(48, 0), people(12, 1)
+JOINED, JOINED_HELD = people(48, 0), people(5, 1)
 TRAIN = pa.concat_tables([people(3000, 2), JOINED])
 HOLDOUT = pa.concat_tables([people(750, 3), JOINED_HELD])
 CARRIED = people(3750, 4)
@@ -83,3 +88,18 @@ def test_the_pooled_attack_sees_what_an_earlier_release_leaked(sound):
     found = with_pooled(scores, REAL, {ROWS: pooled}, decisions, 0)
     assert found.pooled.membership_distance.auc.value > 0.9
     assert judge(found, GatePolicy()).passed
+
+
+def test_new_steps_of_a_history_are_attacked_and_their_people_are_not_new():
+    real, made = {ROWS: statements(200)}, statements(200, seed=1)
+    spec = DatabaseSpec.parse({"history": {"of": "account", "order": "day"}})
+    decisions, key = decide_dataset(real, spec), HoldoutKey(secret="0" * 64)
+    sides = key.split(real, decisions, 0.2)[1:]
+    nobody = key.split(real, decisions, 0.2, among=np.empty(0, np.uint64))[1:]
+    is_last = np.append(np.diff(made["account"].to_numpy()) != 0, True)
+    steps, before = ({ROWS: made.filter(rows)} for rows in (is_last, ~is_last))
+    card = Scorecard(rows=Rows(train=160, holdout=40, synthetic=200))
+    scores = card.model_copy(update={"tables": dict.fromkeys(decisions.tables, card)})
+    found = with_difference(scores, sides, nobody, steps, before, decisions, 0).tables
+    assert (found[PEOPLE].difference, found[ROWS].difference.newcomers) == (None, None)
+    assert found[ROWS].difference.membership.excess <= 0
