@@ -59,7 +59,7 @@ def _open_files(where: str, names: list[str], options: SourceOptions) -> dict[st
     for name in names:
         if name not in found:
             raise InputError(f"tables: {where} has no table {name!r}; {suggestion(name, found)}")
-    return {name: open_source(found[name], options) for name in names}
+    return {name: open_source(found[name], options, may_be_empty=True) for name in names}
 
 
 def declared_schema(sources: Mapping[str, Source]) -> DeclaredSchema | None:

@@ -40,8 +40,8 @@ class Arrangement:
         for late in (one for one in self.late if one.link.child not in self.small):
             if set(late.free) & set((own := tables[late.link.child]).key):
                 tables[late.link.child] = own.model_copy(update={"key": []})
-        late = [one.link for one in self.late]
-        links = [k for k in self.links.learnable if k not in late and k.child not in self.small]
+        later = [one.link for one in self.late]
+        links = [k for k in self.links.learnable if k not in later and k.child not in self.small]
         public = [*self.spec.public, *self.small]
         return self.spec.model_copy(
             update={"tables": with_parents(tables, links), "public": public}
@@ -60,7 +60,7 @@ class Arrangement:
                 names = self.tables[name].column_names
                 shown[name] = [c for c in names if c not in hidden or c in keys]
         kinds = {"small": self.small, "people": self.people, "of_people": self._of_people}
-        return {"late": self.late, "shown": shown} | kinds
+        return {"late": self.late, "shown": shown, **kinds}
 
     @cached_property
     def people(self) -> list[str]:
@@ -101,7 +101,7 @@ class Arrangement:
             return []
         taken = {*self.links.joining_columns(name), *self.spec.tables[name].columns}
         taken |= {link.when[0] for link in self.links.of(name) if link.when}
-        kept, codes = [], [np.zeros(len(table), np.int64)]
+        kept, codes = list[str](), [np.zeros(len(table), np.int64)]
         for field in (
             f for f in table.schema if f.name not in taken and arrow.is_supported(f.type)
         ):

@@ -12,7 +12,7 @@ from synth.columns.people import declared_person
 from synth.columns.roles import Treatment
 from synth.constraints.declared.kinds import Declared
 from synth.dataset.documents import Document
-from synth.dataset.folding import PEOPLE, ROWS, Documents, Folding, list_columns
+from synth.dataset.folding import PEOPLE, ROWS, Documents, Folding, JoinedRule, list_columns
 from synth.dataset.graph import Graph, Link
 from synth.dataset.keys import ORPHAN, Tables, row_codes
 from synth.dataset.opening import is_related
@@ -231,7 +231,7 @@ def _unfolded(
     folding, graph = Folding.of(arranged.learned_spec, arranged.tables, documents, families)
     _check_spec(arranged.spec, folding)
     unfolded = folding.unfolded(arranged.tables, graph)
-    fields = {"root": graph.root, "public": graph.public, "tables": graph.tables}
+    fields: dict[str, object] = {"root": graph.root, "public": graph.public, "tables": graph.tables}
     fields |= arranged.graph_fields | {"sole": Dataset(graph, unfolded).sole_links()}
     return folding, Dataset(Graph.model_validate(fields), unfolded)
 
@@ -256,7 +256,7 @@ def _decide_related(
         + f"{c!r} comes out empty: too few people have anything in it."
         for name, c in folding.emptied
     ]
-    notices += _small_notices(graph.small, dataset.tables, spec.min_people)
+    notices += _small_notices(graph.small, dataset.tables, spec)
     notices += [f"{name}: {notice}" for name, own in decided.items() for notice in own.notices]
     for notice in notices:
         log.warning("%s", notice)
@@ -432,10 +432,15 @@ def _cut_notices(dataset: Dataset, most: int) -> list[str]:
     ]
 
 
-def _small_notices(small: list[str], tables: Tables, min_people: int) -> list[str]:
+def _small_notices(small: list[str], tables: Tables, spec: DatabaseSpec) -> list[str]:
     names = ", ".join(name for name in small if len(tables[name]))
     notice = (
-        f"Too small to learn from, as fewer than {min_people:,} people hold their rows: {names}. "
-        "Each keeps its size and its links, and what too few people share is made up."
+        f"Too small to learn from, as fewer than {spec.min_people:,} people hold their rows: "
+        f"{names}. Each keeps its size and its links, and what too few people share is made up."
     )
-    return [notice] * bool(names)
+    return [notice] * bool(names) + [
+        f"{name}: the rule {rule.describe()} reads another table, so a small table cannot keep it."
+        for name in small
+        for rule in spec.tables[name].rules
+        if JoinedRule.of(rule, spec.tables, tables[name].column_names)
+    ]

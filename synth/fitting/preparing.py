@@ -114,6 +114,10 @@ def _ranks(column: pa.ChunkedArray) -> np.ndarray:
     values = arrow.storage(column)
     if pa.types.is_null(values.type):
         return np.zeros(len(values), np.int64)
+    if pa.types.is_floating(values.type):
+        values = values.cast(pa.float64())
+    elif arrow.is_binary(values.type):
+        values = values.cast(pa.large_binary())
     return pc.rank(values, tiebreaker="dense").to_numpy().astype(np.int64)
 
 

@@ -255,8 +255,8 @@ class _Table:
         if listed := self._listed(name):
             return arrow.dressed(pa.array(self.rng.choice(listed, count)), real.type)
         if arrow.is_text(real.type):
-            if isinstance(real.type, pa.JsonType):
-                return arrow.dressed(pa.repeat("{}", count), real.type)
+            if empty := _empty_json(real):
+                return arrow.dressed(pa.repeat(empty, count), real.type)
             is_unique = len(pc.unique(arrow.plain(real)).drop_null()) == count - real.null_count
             return self._texts(words, name, real, count, is_unique=is_unique)
         times = [one.name for one in self._treatments[:place] if one.role == Role.TIME]
@@ -301,6 +301,15 @@ def _within(rule: RangeRule, made: pa.Array, rng: np.random.Generator) -> pa.Arr
     return pc.if_else(is_broken, ends.take(rng.integers(len(ends), size=len(made))), made)
 
 
+def _empty_json(real: pa.ChunkedArray) -> str | None:
+    """What an application can still parse, if the column holds JSON."""
+    texts = arrow.plain(real).drop_null()
+    if arrow.matching_share(texts, r"(?s)^\s*\[.*\]\s*$") > 0.5:
+        return "[]"
+    is_json = arrow.matching_share(texts, r"(?s)^\s*\{.*\}\s*$") > 0.5
+    return "{}" if is_json or isinstance(real.type, pa.JsonType) else None
+
+
 def _no_items(kind: pa.DataType, count: int) -> pa.ChunkedArray:
-    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind)
+    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_map(kind)
     return pa.chunked_array([pa.array([[] if is_list else None] * count, kind)])

@@ -27,6 +27,7 @@ def open_source(
     *,
     password: str | None = None,
     infer_types: bool = True,
+    may_be_empty: bool = False,
 ) -> Source:
     """Open a source once: all but Parquet are read here, whole, into a temporary file.
 
@@ -48,7 +49,7 @@ def open_source(
     if _is_csv(files):
         # A table's spec is also its SourceOptions, and says how its columns are written.
         return open_csv(files, options.csv, getattr(options, "columns", {}), infer_types)
-    return ParquetSource(location, infer_types)
+    return ParquetSource(location, infer_types, may_be_empty)
 
 
 def read_table(

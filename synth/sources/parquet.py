@@ -18,13 +18,16 @@ from synth.storage.location import Location
 class ParquetSource(Source):
     """Opening it reads only the files' footers."""
 
-    def __init__(self, location: str | Path | Location, infer_types: bool = True) -> None:
+    def __init__(
+        self, location: str | Path | Location, infer_types: bool = True, may_be_empty: bool = False
+    ) -> None:
         self._files = Listing(Location(location))
         self._partitions = self._files.partitions(infer_types)
         # Nanoseconds are exact, but only if no date is far off, and that takes a look at the rows.
         self._infers, self._int96_unit = infer_types, "ns" if infer_types else "us"
         self.rows, self.schema, with_int96 = self._read_footers()
-        self._check_size(str(self._files.location))
+        if self.rows or not (may_be_empty and self.schema.names):
+            self._check_size(str(self._files.location))
         if infer_types and any(self._overflows_nanoseconds(path) for path in with_int96):
             self._int96_unit = "us"
             self.rows, self.schema, _ = self._read_footers()

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from synth.errors import InputError, OutageError
+from synth.parsing.schema import empty_table
 from synth.sources.sql_schema import DeclaredSchema
 
 MAX_COLUMNS = 1_000
@@ -35,7 +36,8 @@ class Source(ABC):
         """Every row, in bounded memory."""
 
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
-        return pa.concat_tables(self.blocks(columns)).unify_dictionaries()
+        blocks = self.blocks(columns) if self.rows else [empty_table(self._chosen(columns))]
+        return pa.concat_tables(blocks).unify_dictionaries()
 
     def _chosen(self, columns: Sequence[str] | None) -> pa.Schema:
         return self.schema if columns is None else pa.schema(map(self.schema.field, columns))

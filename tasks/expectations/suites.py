@@ -74,6 +74,10 @@ def output_suite(
     yield from (_unique(one.name) for one in decisions.released if one.role == Role.KEY)
     for name in (one.name for one in decisions.released if one.must_be_blank):
         yield holds(f"{name!r} is blank, as the spec says", partial(_is_filled, name))
+    yield from rule_suite(spec, table, train, decisions)
+
+
+def rule_suite(spec: Spec, table: str, train: pa.Table, decisions: Decisions) -> Iterator[Planned]:
     for rule in _own_rules(spec, table, train.schema):
         reads = rule.columns if isinstance(rule, UniqueRule) else None
         yield holds(

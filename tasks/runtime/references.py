@@ -68,15 +68,15 @@ class TableRef(Reference):
                 f"This worker cannot see {folder}. Set SYNTH_ARTIFACTS to storage that all share."
             )
         self._check(all((folder / file.path).sha256() == file.sha256 for file in self.files))
-        return ParquetSource(folder / self.files[0].path if len(self.files) == 1 else folder)
+        where = folder / self.files[0].path if len(self.files) == 1 else folder
+        return ParquetSource(where, may_be_empty=True)
 
     def arrow_schema(self) -> pa.Schema:
         with (Location(self.location) / self.files[0].path).open() as file:
             return plain_schema(pq.read_schema(file))
 
     def read(self) -> pa.Table:
-        """A table of a database may have no rows, which a source may not."""
-        return self.open().read() if self.rows else self.arrow_schema().empty_table()
+        return self.open().read()
 
     def read_all(self) -> Tables:
         return {name: table.read() for name, table in self.tables().items()}

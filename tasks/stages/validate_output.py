@@ -13,6 +13,7 @@ from prefect_synth.tasks.expectations.suites import (
     own_expectations,
     released_schema,
     row_count,
+    rule_suite,
 )
 from prefect_synth.tasks.runtime.failures import listed
 from prefect_synth.tasks.runtime.references import BoundedRef, TableRef
@@ -83,7 +84,8 @@ def _validate(
         name: [*_suite(run, model, name, real[name], draft.carried), *own[name], *keys[name]]
         for name in written
     }
-    failures, pages = failures_of(run, side, output, suites, decided)
+    small = {name: model.decisions.remade[name] for name in model.decisions.graph.small}
+    failures, pages = failures_of(run, side, output, suites, decided | small)
     if failures:
         raise _refusal(failures, sum(map(len, suites.values())), spec, pages)
 
@@ -96,6 +98,8 @@ def _suite(
     yield from declared_suite(declared)
     if name in spec.public:
         yield row_count(source.rows)
+    if name in model.decisions.graph.small:
+        yield from rule_suite(spec, name, train.read(), model.decisions.remade[name])
     if name in model.decisions.graph.public:
         return
     real, decisions = train.read(), model.decisions.of_source(name)

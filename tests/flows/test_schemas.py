@@ -24,7 +24,7 @@ CREATE TABLE note (id serial PRIMARY KEY, customer int REFERENCES customer, body
 ROWS = """
 SELECT setseed(0.5);
 INSERT INTO land VALUES ('no', 'Norway'), ('pe', 'Peru');
-INSERT INTO shop VALUES (1, 1, 'no'), (2, 2, 'pe');
+INSERT INTO shop VALUES (1, 1, 'no'), (2, 2, 'no');
 INSERT INTO staff VALUES (1, 1, 'senior', 'Hillyer', 'f00dfeed', '1981-02-03'),
     (2, 2, 'junior', 'Stephens', 'c0ffee11', '1990-04-05');
 INSERT INTO customer SELECT n, 70000 + 7 * n, 18 + random() * 50, 1 + mod(n, 2)

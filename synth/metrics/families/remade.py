@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from synth.columns.people import count_holders, joint_codes
 from synth.dataset.keys import Tables
@@ -25,7 +26,7 @@ def score_remade(
     train: Tables, holdout: Tables, synthetic: Tables, decisions: DatasetDecisions
 ) -> dict[str, Scorecard]:
     """It trusts no role. Only what the spec marks as public, or the schema lists, is left out."""
-    graph, spec, cards = decisions.graph, decisions.spec, {}
+    graph, spec, cards = decisions.graph, decisions.spec, dict[str, Scorecard]()
     if not graph.shown:
         return cards
     real = {
@@ -44,7 +45,8 @@ def score_remade(
         people, min_rows = arranged.holders(name), spec.protection.min_rows
         if name not in graph.small:  # Its other columns say whose each row is.
             min_rows = len(people) + 1
-        pairs = {c: _cells(real[name][c], made[c]) for c in names}
+        typed = [decisions.remade[name].typed(side.select(names)) for side in (real[name], made)]
+        pairs = {c: _cells(typed[0][c], typed[1][c]) for c in typed[1].column_names}
         both = {c: pair for c, pair in pairs.items() if pair is not None}
         columns = [
             ColumnScore(
@@ -78,9 +80,12 @@ def _listed(name: str, arranged: Arrangement, decisions: DatasetDecisions) -> se
 
 def _cells(real: pa.ChunkedArray, made: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The real cells and then the synthetic ones; None if they cannot be compared."""
-    if not (arrow.is_supported(real.type) or arrow.is_binary(real.type)):
+    is_plain = arrow.is_supported(real.type) or arrow.is_binary(real.type)
+    if not is_plain or real.null_count == len(real):
         return None
     first, second = arrow.storage(real), arrow.storage(made)
+    if arrow.is_text(first.type):  # An empty list in JSON is nobody's.
+        first = pc.if_else(pc.equal(first, "[]"), None, first)
     return pa.chunked_array([first, second.cast(first.type)])
 
 
@@ -111,7 +116,9 @@ def _ticks(values: pa.ChunkedArray) -> np.ndarray:
     if arrow.is_time(array.type):
         array = array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
         return np.asarray(array.fill_null(0), np.int64)
-    numbers = np.nan_to_num(np.asarray(array.cast(pa.float64(), safe=False).fill_null(0)))
+    numbers = np.nan_to_num(
+        np.asarray(array.cast(pa.float64(), safe=False).fill_null(0)), posinf=0, neginf=0
+    )
     return np.round(100 * numbers.clip(-1e16, 1e16)).astype(np.int64)
 
 

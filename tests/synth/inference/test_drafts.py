@@ -1,5 +1,6 @@
 """A drafted spec is valid, and finds how the tables hang together."""
 
+import re
 import sqlite3
 from contextlib import closing
 
@@ -90,3 +91,8 @@ def test_odd_links_are_drafted_and_only_harmless_tables_are_suggested_as_public(
     assert spec.tables["posts"].parents == {"user_no": "users(no)"}
     assert spec.tables["likes"].parents["item_id"].tables == {"App::Post": "posts", "User": "users"}
     assert ("#   password" in text, "hunter2" in text) == (True, False)
+
+
+def test_an_empty_file_is_an_empty_table(tmp_path):
+    tables = shop() | {"notes": pa.table({"text": pa.array([], pa.string())})}
+    assert re.search(r"notes: {} .*no rows", draft_spec(load_spec(folder_of(tables, tmp_path))))

@@ -19,6 +19,7 @@ from synth.metrics.scorecard import score_dataset
 from synth.sampling.families import sampler
 from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
+from tests.synth.quick_fits import every_type
 
 QUICK = {"options": {"steps": 10}, "relations": False}
 USERS = 240
@@ -342,3 +343,25 @@ def test_no_made_up_last_name_is_a_real_one_of_another_table():
     )
     made = pd.concat(frames(model.fit(data).sample(500, seed=0)).values())
     assert not made.last_name.isin(pd.concat(data.values()).last_name).any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rows", [1, 40])
+def test_a_small_table_of_any_type_is_filled_and_not_refused(rows):
+    more = {
+        "id": range(rows),
+        "list": [[1, 2]] * rows,
+        "struct": [{"a": n, "b": f"x{n}y"} for n in range(rows)],
+        "bytes": [bytes([255, n, 0, 7]) for n in range(rows)],
+        "json": [f'{{"k": {n}}}' for n in range(rows)],
+        "written": [f"2020-03-{n % 28 + 1:02}" for n in range(rows)],
+    }
+    table = pa.table(dict(zip((own := every_type(rows)).column_names, own, strict=True)) | more)
+    model = DatabaseSynthesizer(root="all", tables={"all": {"key": "id"}}).fit({"all": table})
+    made = model.sample(rows, seed=0)
+    assert made["all"].schema == table.schema
+    assert not [
+        c for c in table.column_names if made["all"][c].null_count and not table[c].null_count
+    ]
+    scores = score_dataset({"all": table}, {"all": table}, made, model.decisions)
+    assert judge(scores, GatePolicy()).passed
