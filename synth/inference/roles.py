@@ -14,6 +14,7 @@ from synth.inference.full_names import with_name_parts
 from synth.inference.guessing import Guess, either, guess, made_up_role
 from synth.inference.people import Found
 from synth.inference.prose.finding import MIN_SENTENCE_WORDS, typical_words, with_prose
+from synth.inference.stand_ins import Noun, noun_of
 from synth.parsing import arrow
 from synth.spec.columns import ColumnSpec, Fake, Protection, Role
 from synth.spec.rules import AnyRule, UniqueRule
@@ -113,6 +114,8 @@ def _with_people(name: str, column: pa.ChunkedArray, guessed: Guess, found: Foun
             if guessed.fake in (None, Fake.BLANK) and _are_sentences(column)
             else _id_fake(guessed)
         )
+        if not guessed.fake and not is_person and _are_companies(name, column):
+            fake = Fake.COMPANY
         return Guess(Role.TEXT, fake, f"it {sign}: {found.identifiers[name]}")
     if (why := found.amounts.get(name) or found.identifiers.get(name)) and not guessed.fake:
         if arrow.is_time(column.type):
@@ -122,6 +125,12 @@ def _with_people(name: str, column: pa.ChunkedArray, guessed: Guess, found: Foun
         if suits(column.type)[Role.KEY]:  # A dictionary holds no numbers between its own.
             return Guess(Role.TEXT, Fake.CODE, f"it may stand for people: {why}")
     return guessed
+
+
+def _are_companies(name: str, column: pa.ChunkedArray) -> bool:
+    return (
+        arrow.is_text(column.type) and noun_of(name, ValueCounts.of(column, None)) == Noun.COMPANY
+    )
 
 
 def _are_sentences(column: pa.ChunkedArray) -> bool:

@@ -31,7 +31,7 @@ class Noun(StrEnum):
 _NAMES = {
     Noun.CITY: r"\b(city|town|hometown|village)( name)?$",
     Noun.COMPANY: r"\b(company|employer|organi[sz]ation|firm|supplier|vendor|merchant)( ?name)?$"
-    r"|\bbusiness name$",
+    r"|\bcompanies( name)?$|\bbusiness name$",
 }
 
 
