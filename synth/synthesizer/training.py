@@ -23,6 +23,7 @@ from synth.fitting.weights import limited_rows, row_weights
 from synth.models.autoregressive.calibration import calibrate_in_context
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.models.autoregressive.ensemble import MAIN, MEASURES, OPENING, Ensemble
+from synth.models.autoregressive.lifts import with_lifts
 from synth.models.autoregressive.stopping import Allowance
 from synth.models.autoregressive.trainer import MIN_ROWS, train, untrained
 from synth.models.base import Model
@@ -137,6 +138,8 @@ class Training:
                 network, *_, stopper = train(data, self._settings, run.seed, run, allowance)
                 spent = stopper.measured(network)
             calibrate_in_context(network, data)
+            assert run.people is not None
+            network = with_lifts(network, data, run.people, self.spec.protection.min_rows)
             self._steps += run.step + 1
         self._done += share
         return network, spent

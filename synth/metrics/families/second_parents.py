@@ -82,4 +82,4 @@ def _lost_along(three: Sequence[RealRows], link: Link) -> Figure | None:
         # Private parents differ from one side to the next, so they too limit the evidence.
         counted = [rows.families[at]] + [parents[at]] * (link.parent not in rows.graph.public)
         units.append(min(counted, key=lambda codes: len(np.unique(codes))))
-    return lost_of(pairs, units)
+    return lost_of(pairs, units, three[0].min_rows)

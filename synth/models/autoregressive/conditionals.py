@@ -18,6 +18,7 @@ class Conditionals:
 
     def __init__(self, ensemble: Ensemble, sizes: Sequence[int] | None = None) -> None:
         self._members = [_Columns(member, sizes) for member in ensemble.members]
+        self._lifts = ensemble.lifts
         parts = {part: Conditionals(one, sizes) for part, one in ensemble.parts.items()}
         self._measures: Conditionals | None = parts.get(MEASURES)
         self.opening: Conditionals = parts.get(OPENING, self)
@@ -34,11 +35,30 @@ class Conditionals:
 
     def chances(self, codes: Tensor, place: int) -> Tensor:
         """(rows, codes), from (rows, places) codes of which those before `place` are read."""
-        return averaged([one.logits(codes, place) for one in self._drawing(place)]).softmax(1)
+        if self._measures and self._measures.draws(place):
+            return self._measures.chances(codes, place)
+        chances = averaged([one.logits(codes, place) for one in self._members]).softmax(1)
+        if self._lifts is None or not len(own := self._lifts[self._lifts[:, 2] == place]):
+            return chances
+        given, wanted, _, lifted = own[:, :4].long().T
+        shares = (codes[:, given] == wanted) * own[:, 4]
+        floors = torch.zeros_like(chances).scatter_reduce(
+            1, lifted.expand_as(shares), shares, "amax"
+        )
+        return raised(chances, floors)
 
     def _drawing(self, place: int) -> list["_Columns"]:
         measures = self._measures
         return measures._members if measures and measures.draws(place) else self._members
+
+
+def raised(chances: Tensor, floors: Tensor) -> Tensor:
+    """Each chance is at least its floor, and the others share what is left."""
+    is_raised = floors > chances
+    floors, others = floors * is_raised, chances * ~is_raised
+    left = (1 - floors.sum(1, keepdim=True)).clamp(min=1e-3)
+    both = floors + left * others / others.sum(1, keepdim=True).clamp(min=1e-12)
+    return both / both.sum(1, keepdim=True)
 
 
 class _Columns:

@@ -27,6 +27,8 @@ class Ensemble:
     members: list[Network]
     experts: Mapping[int, "Ensemble"] = field(default_factory=dict)
     parts: Mapping[str, "Ensemble"] = field(default_factory=dict)
+    lifts: Tensor | None = None
+    """With a context, (lifts, 5): a given place and code, a drawn place and code, and its share."""
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, Tensor], prefix: str = "") -> Self:
@@ -42,12 +44,14 @@ class Ensemble:
             for part in (OPENING, MEASURES)
             if f"{prefix}{part}mix" in tensors
         }
-        return cls([Network.from_tensors(tensors, own) for own in stored], experts, parts)
+        members = [Network.from_tensors(tensors, own) for own in stored]
+        return cls(members, experts, parts, tensors.get(f"{prefix}lifts"))
 
     def tensors(self) -> dict[str, Tensor]:
         parts = {_member_prefix(at): one.tensors() for at, one in enumerate(self.members)}
         parts |= {_expert_prefix(code): one.tensors() for code, one in self.experts.items()}
         parts |= {part: one.tensors() for part, one in self.parts.items()}
+        parts[""] |= {} if self.lifts is None else {"lifts": self.lifts}
         return {prefix + name: own[name] for prefix, own in parts.items() for name in own}
 
     @property
