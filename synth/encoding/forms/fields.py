@@ -1,6 +1,7 @@
 """The fields of a column that folding takes apart, for checks that read the source's own shape."""
 
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,9 @@ from synth.encoding.forms.step import Column, Step
 
 
 class Fields(Step):
-    """Each field outside a list becomes a column, beside the column itself. It is never stored."""
+    """Each field outside a list becomes a column, beside the column itself."""
 
+    kind: Literal["fields"] = "fields"
     document: Document | None
 
     @cached_property

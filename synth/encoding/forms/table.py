@@ -10,6 +10,7 @@ from pydantic import Field
 from synth.encoding.forms.bands import Bands
 from synth.encoding.forms.binary import Binary
 from synth.encoding.forms.documents import Json
+from synth.encoding.forms.fields import Fields
 from synth.encoding.forms.levels import Levels, PandasLevels
 from synth.encoding.forms.periods import Periods
 from synth.encoding.forms.stand_ins import StandIns
@@ -20,7 +21,7 @@ from synth.errors import InputError
 from synth.parsing.schema import dtype_hints, empty_table, with_dtype_hints
 from synth.storage.stored import Stored
 
-AnyStep = Written | Bands | Binary | Json | Struct | Periods | Levels | StandIns
+AnyStep = Written | Bands | Binary | Json | Fields | Struct | Periods | Levels | StandIns
 
 
 class Forms(Stored):

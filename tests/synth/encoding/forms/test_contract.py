@@ -9,9 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from synth.dataset.documents import Document, Shape
 from synth.encoding.forms.bands import Bands
 from synth.encoding.forms.binary import Binary
 from synth.encoding.forms.documents import Json
+from synth.encoding.forms.fields import Fields
 from synth.encoding.forms.levels import Levels
 from synth.encoding.forms.periods import Periods
 from synth.encoding.forms.step import Step, stored_field
@@ -71,6 +73,12 @@ CASES = {
     "UUIDs in bytes": case(Binary, pa.array([ID.bytes], pa.binary(16)), [ID], holds="UUIDs"),
     "opaque bytes": case(Binary, [b"\xff\x00", b""], ["ff00", ""], holds="opaque values"),
     "JSON": case(Json, ["[1]", "[]", '"(other)"'], ["[1]", "", "(other)"], empty="[]"),
+    "fields": case(
+        Fields,
+        ['{"a": 1}'],
+        {"x": [{"": '{"a": 1}'}], "x.a": [1]},
+        document=Document(shape=Shape(kinds=["object"], fields={"a": Shape(kinds=["integer"])})),
+    ),
     "struct": case(
         Struct, [{"a": 1}, {"a": None}], {"x": [True, True], "x.a": [1, None]}, has_flag=True
     ),
