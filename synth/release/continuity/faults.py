@@ -41,7 +41,7 @@ def forbidden(
     fitted, faults = carried.fitted, [np.zeros(len(carried.owners), bool)]
     columns = fitted.transformer.columns
     own, theirs = (columns.forms.read(one.tables[one.name]) for one in (carried, drawn))
-    real = None if source is None else columns.forms.read(source, only=list(columns.fakers))
+    real = pa.table({}) if source is None else columns.forms.read(source, only=list(columns.fakers))
     for one in (one for one in columns.treatments if one.name in columns.formats):
         name = one.name
         if name not in fitted.derived_columns:
@@ -52,10 +52,8 @@ def forbidden(
             earlier = taken_keys(known_words(faker), issued, words_column(name))
             faults.append(has_lost_word(own[name], faker, earlier))
         elif name in own.column_names and name not in fitted.derived_columns:
-            is_there = real is not None and name in real.column_names
-            faults.append(
-                _not_made_up(one, own[name], theirs[name], real[name] if is_there else None)
-            )
+            held = real[name] if name in real.column_names else None
+            faults.append(_not_made_up(one, own[name], theirs[name], held))
     return np.logical_or.reduce([*faults, *_broken_rules(carried, decisions), *_unlinked(carried)])
 
 
@@ -71,7 +69,8 @@ def breaking_relations(carried: RealRows, drawn: RealRows) -> np.ndarray:
 def _unsupported(carried: RealRows, drawn: RealRows, name: str) -> np.ndarray:
     """A value that follows from other rows keeps only to the column's ends, as in sampling."""
     fitted, values = carried.fitted, carried.frame[name]
-    follows = {one.column for one in (*fitted.steps, *fitted.number_steps, *fitted.usual_copies)}
+    follows = {one.column for one in fitted.steps} | {one.column for one in fitted.number_steps}
+    follows |= {one.column for one in fitted.usual_copies}
     follows |= {one.column for own in fitted.alignments for one in own.columns}
     if name in fitted.scales and name in follows | fitted.worked_out:
         is_allowed = fitted.is_within(name, values)
@@ -135,10 +134,10 @@ def _unlinked(carried: RealRows) -> Iterator[np.ndarray]:
     for link in (link for link in graph.links if link.child == carried.name):
         yield carried.parents[link] == ORPHAN
     for name in graph.owned(carried.name):
-        if (link := graph.owning[name]) and not carried.fitted_tables[name].alignment(name):
+        if (owning := graph.owning[name]) and not carried.fitted_tables[name].alignment(name):
             owners = carried.rows[name].owners
             has_none = ~np.isin(np.arange(len(carried.owners)), owners)
-            yield has_none & (fitted.ends(count_key(link))[0] > 0)
+            yield has_none & (fitted.ends(count_key(owning))[0] > 0)
 
 
 def _relations(rows: RealRows, size: int) -> Iterator[np.ndarray]:

@@ -93,10 +93,10 @@ class Borrowing:
         tree = DecisionTreeRegressor(min_samples_leaf=MIN_ALIKE, random_state=0)
         leaves = tree.fit(summary[givers], np.sqrt(counts[givers])).apply(summary)
         givers = givers[np.argsort(leaves[givers], kind="stable")]
-        ends = (
+        low, high = (
             np.searchsorted(leaves[givers], leaves[takers], s)[:, None] for s in ("left", "right")
         )
-        return givers[self.rng.integers(*ends, size=(len(takers), DONORS))]
+        return givers[self.rng.integers(low, high, size=(len(takers), DONORS))]
 
     def _tilted(self, donors: np.ndarray, counts: np.ndarray, wanted: float | None) -> np.ndarray:
         """One donor for each taker. A model of histories is least sure of their last days."""
