@@ -59,6 +59,7 @@ class Series:
     time: str | None = None
     price: str | None = None
     reference: pa.Table | None = None
+    is_repriced: bool = False
 
 
 def table(name: str, args: argparse.Namespace, time: str | None = None) -> Series:
@@ -78,18 +79,30 @@ def shrinking(name: str, args: argparse.Namespace) -> Series:
     return Series(dict(reversed(growing.sources.items())), growing.outsiders)
 
 
+def raised(tables: Tables, price: str, start: int = 0) -> Tables:
+    """With the prices from row `start` on 30% higher."""
+    rows = tables[ROWS]
+    prices = rows[price].to_numpy() * np.where(np.arange(len(rows)) < start, 1, 1.3)
+    return {ROWS: rows.set_column(rows.column_names.index(price), price, pa.array(prices.round(2)))}
+
+
 def dearer(name: str, price: str, args: argparse.Namespace) -> Series:
-    """Two releases. Between them the source grows by one step, and every price rises by 30%."""
+    """Two releases. Between them the source grows by one step, and every price rises."""
     growing = table(name, args)
-
-    def raised(tables: Tables) -> Tables:
-        rows = tables[ROWS]
-        prices = pc.round(pc.multiply(rows[price], 1.3), 2)
-        return {ROWS: rows.set_column(rows.column_names.index(price), price, prices)}
-
     *_, before, last = growing.sources
-    sources = {before: growing.sources[before], f"{last}-dearer": raised(growing.sources[last])}
-    return Series(sources, raised(growing.outsiders), price=price)
+    sources = {
+        before: growing.sources[before],
+        f"{last}-dearer": raised(growing.sources[last], price),
+    }
+    return Series(sources, raised(growing.outsiders, price), price=price, is_repriced=True)
+
+
+def trend(name: str, price: str, args: argparse.Namespace) -> Series:
+    """All who join after the first release pay more."""
+    growing = table(name, args)
+    start, others = len(next(iter(growing.sources.values()))[ROWS]), growing.outsiders
+    sources = {f"{n}-trend": raised(own, price, start) for n, own in growing.sources.items()}
+    return Series(sources, raised(others, price, len(others[ROWS]) * 4 // 5), price=price)
 
 
 def database(name: str, judged: str, times: dict[str, str], args: argparse.Namespace) -> Series:
@@ -119,6 +132,7 @@ CASES: dict[str, Callable[[argparse.Namespace], Series]] = {
     "berka": partial(database, "berka", "trans", BERKA),
     "shrinking": partial(shrinking, "shoppers"),
     "dearer": partial(dearer, "telco", "MonthlyCharges"),
+    "trend": partial(trend, "telco", "MonthlyCharges"),
 }
 
 
@@ -152,7 +166,7 @@ def released(series: Series, out: Path, first_seed: int) -> tuple[list[Tables], 
             replaced = (
                 1
                 - min(cells, had) / max(cells, had)
-                + bool(series.price) / len(source[root].schema)
+                + series.is_repriced / len(source[root].schema)
             )
             growth = continuity.Growth(sizes[root], continuity.MIN_PEOPLE, lost, before, replaced)
             with contextlib.suppress(continuity.CannotContinue):  # It then shows in `kept`.
