@@ -100,8 +100,10 @@ class SourceLinks:
 
     def foreign_columns(self, name: str) -> list[str]:
         """Those whose values come from another row."""
-        pairs = ((k, *pair) for k in self.of(name) for pair in zip(k.columns, k.keys, strict=True))
-        return list(dict.fromkeys(own for k, own, key in pairs if (k.parent, key) != (name, own)))
+        named = ((link.when, column) for link in self.of(name) for column in link.columns)
+        return list(
+            dict.fromkeys(c for when, c in named if when or self.origin(name, c) != (name, c))
+        )
 
     def joining_columns(self, name: str) -> list[str]:
         return list(dict.fromkeys([*self.key_columns(name), *self.foreign_columns(name)]))

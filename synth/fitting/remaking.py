@@ -38,7 +38,7 @@ from synth.inference.notices import total_losses
 from synth.models.layout import Encoded
 from synth.parsing import arrow
 from synth.seeds import derive_rng
-from synth.spec.columns import Role
+from synth.spec.columns import ColumnSpec, Role
 from synth.spec.database import foreign_keys
 from synth.spec.fitting import FitSpec
 from synth.spec.rules import AnyRule, CombinationRule, RangeRule
@@ -46,42 +46,54 @@ from synth.spec.rules import AnyRule, CombinationRule, RangeRule
 TRIES = 100
 
 
+Made = dict[tuple[str, str], pa.ChunkedArray]
+Keys = dict[tuple[str, str], tuple[pa.Array, pa.Array]]
+"""By table and column, the real values and the fresh ones."""
+
+
 def fixed_tables(source: Tables, decisions: DatasetDecisions) -> dict[str, pa.Table]:
     """The public and the small tables, as every sample has them. Late links are still to come."""
-    graph, spec = decisions.graph, decisions.spec
-    schemas = {name: decisions.remade_schema(name) for name in graph.public}
-    if not graph.shown:
-        return {name: source[name].select(own.names).cast(own) for name, own in schemas.items()}
+    graph, links = decisions.graph, foreign_keys(decisions.spec.tables)
     small = {name: in_secret_order(source[name]) for name in graph.small}
-    links = foreign_keys(spec.tables)
-    parents = {link.parent for link in links}
-    leaves = [link for link in links if link.child in small and link.child not in parents]
-    arranged, problems = Arrangement(spec, without_orphans({**source, **small}, leaves)), Problems()
-    made: dict[str, dict[str, pa.ChunkedArray]] = {name: {} for name in graph.public}
-    keys: dict[tuple[str, str], tuple[pa.Array, pa.Array]] = {}
+    # A row that others point at keeps its place, since learned rows know it by that.
+    own, parents = [k for k in links if k.child in small], {link.parent for link in links}
+    source = without_orphans({**source, **small}, [k for k in own if k.child not in parents])
+    arranged, problems = Arrangement(decisions.spec, source), Problems()
+    made: Made = {}
+    keys: Keys = {}
     for name, decided in decisions.remade.items():
         with problems.of(name):
             table = _Table(name, arranged, decisions, decided)
-            made[name] = table.values()
+            made |= {(name, column): values for column, values in table.values().items()}
             keys |= {(name, column): table.fresh_keys(column) for column in table.key_columns}
     problems.check()
-    late = {(one.link.child, column) for one in graph.late for column in one.free}
-    tables = {}
-    for name, schema in schemas.items():
-        fields = [field for field in schema if (name, field.name) not in late]
-        columns = [
-            _translated(arranged.tables[name][field.name], *keys[origin])
-            if (origin := arranged.links.origin(name, field.name)) in keys
-            else made[name].get(field.name, arranged.tables[name][field.name])
-            for field in fields
-        ]
-        tables[name] = (
-            pa.table(columns, schema=pa.schema(fields, schema.metadata))
-            if fields
-            else (arranged.tables[name].select([]))
-        )
-    kept = [k for k in arranged.links.rows if k.child in graph.small]
-    return without_orphans(tables, set(kept) - {one.link for one in graph.late})
+    tables = {name: _assembled(name, arranged, decisions, made, keys) for name in graph.public}
+    late = {one.link for one in graph.late}
+    return without_orphans(tables, [link for link in own if link not in late])
+
+
+def _assembled(
+    name: str, arranged: Arrangement, decisions: DatasetDecisions, made: Made, keys: Keys
+) -> pa.Table:
+    spec, schema, real = decisions.spec, decisions.remade_schema(name), arranged.tables[name]
+    late = {c for one in decisions.graph.late if one.link.child == name for c in one.free}
+    table = real.select([])
+    for field in (field for field in schema if field.name not in late):
+        owner, column = origin = arranged.links.origin(name, field.name)
+        if origin in keys:
+            values = _translated(real[field.name], *keys[origin])
+        elif (name, field.name) in made:
+            values = made[name, field.name]
+        else:
+            is_public = spec.tables[owner].columns.get(column, ColumnSpec()).public
+            if len(real) and not (is_public or owner in spec.public):
+                raise InputError(
+                    f"{name}: {field.name!r} cannot be made up. Give it the role drop."
+                )
+            values = real[field.name]
+        table = table.append_column(field, values.cast(field.type))
+    # A table with no columns yet would lose its number of rows.
+    return table.replace_schema_metadata(schema.metadata) if table.num_columns else table
 
 
 def _translated(column: pa.ChunkedArray, real: pa.Array, fresh: pa.Array) -> pa.Array:
@@ -111,9 +123,8 @@ class _Table:
         kind, real = self.real[column].type, pc.unique(arrow.storage(self.real[column])).drop_null()
         if not len(real):
             return real, pa.nulls(0, kind)
-        if pa.types.is_integer(kind) and len(real) * self.spec.protection.min_rows <= len(
-            self.real
-        ):
+        is_repeated = len(real) * self.spec.protection.min_rows <= len(self.real)
+        if pa.types.is_integer(kind) and is_repeated:
             return real, pc.rank(real).cast(kind)  # Such as a line's number.
         table = pa.table({column: arrow.dressed(real, kind), FAMILY: np.arange(len(real))})
         own = [

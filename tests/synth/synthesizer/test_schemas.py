@@ -365,3 +365,11 @@ def test_a_small_table_of_any_type_is_filled_and_not_refused(rows):
     ]
     scores = score_dataset({"all": table}, {"all": table}, made, model.decisions)
     assert judge(scores, GatePolicy()).passed
+
+
+def test_keys_that_point_at_each_other_are_both_new():
+    ids = pa.table({"id": np.arange(10) * 3 + 52_001})
+    tables = {a: {"key": "id", "parents": {"id": b}} for a, b in permutations(["users", "cards"])}
+    model = DatabaseSynthesizer(root="users", tables=tables).fit({"users": ids, "cards": ids})
+    users, cards = (set(own["id"].to_pylist()) for own in model.sample(10, seed=0).values())
+    assert (len(users), users == cards, users & set(ids["id"].to_pylist())) == (10, True, set())
