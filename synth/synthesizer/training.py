@@ -30,6 +30,7 @@ from synth.models.base import Model
 from synth.models.checkpoint import Checkpoint
 from synth.models.training import Run
 from synth.progress import OnProgress, Progress
+from synth.sampling.families.confined import restore_confined
 from synth.sampling.families.drift import correct_drift
 from synth.sampling.feasibility import feasible_plan
 from synth.sampling.sampler import Sampler
@@ -115,6 +116,10 @@ class Training:
                 each = row_weights(families, self.spec.protection.min_rows)
                 rng = derive_rng(self.spec.seed, "drift", at)
                 correct_drift(drawing, linked, name, rows, each, rng)
+            if name in weights:
+                drawing = Conditionals(Ensemble.from_tensors(weights[name]))
+                rng = derive_rng(self.spec.seed, "confined", at)
+                restore_confined(drawing, linked, name, rows, rng)
         for file in filter(None, files):
             Location(file).remove()
         return weights

@@ -150,3 +150,16 @@ def test_a_copy_of_a_parents_time_outlasts_one_stray_family():
     tables = {"people": people, "orders": orders, "lines": lines}
     made = drawn(tables, orders=ORDERS, lines={"parents": {"order": "orders"}})
     assert len(made["lines"].merge(made["orders"], on=["order", "at"])) == len(made["orders"])
+
+
+def test_a_value_that_only_a_rare_kind_of_parent_allows_is_not_lost():
+    people, _, rng = people_and_orders()
+    orders = pd.DataFrame({"order": range(4000), "buyer": rng.integers(0, PEOPLE, 4000)})
+    orders["is_void"] = rng.random(4000) < 0.02
+    fees = np.where(orders.is_void & (rng.random(4000) < 0.4), 0, rng.choice([0.99, 2.99], 4000))
+    tables = {"people": people, "orders": orders, "fees": orders[["order"]].assign(fee=fees)}
+    made = drawn(tables, orders=ORDERS, fees={"parents": {"order": "orders"}})
+    joined = made["fees"].merge(made["orders"])
+    assert (joined.fee == 0).groupby(joined.is_void).mean().tolist() == pytest.approx(
+        [0, 0.4], abs=0.25
+    )
