@@ -21,6 +21,7 @@ from synth.spec.reading import load_spec
 from synth.storage.location import UNFINISHED
 from tests.harness import default_then_slow, run_process, small_table, start_process, whole_release
 
+PROMOTE = "move latest and champion"
 KILLED = -signal.SIGKILL
 NEURAL_MODELS = sorted(set(MODELS) - {"clbn", "independent", "marginals", "privbn"})
 
@@ -63,7 +64,9 @@ def test_a_kill_in_any_stage_leaves_a_whole_release_and_the_next_run_clears_up(s
         old = release(load_spec(str(project.spec))).release
         watcher.reset(token)
     assert {"train the model", "sample rows", "carry the rows forward"} <= set(is_fresh)
-    del is_fresh["announce the release"]  # By then the new release is live.
+    # By the last two the new release is live. From the first on, a rerun only finds it.
+    for stage in (PROMOTE, "announce the release", "export the release"):
+        del is_fresh[stage]
     project.write(table)
 
     for stage, fresh in is_fresh.items():
@@ -71,8 +74,10 @@ def test_a_kill_in_any_stage_leaves_a_whole_release_and_the_next_run_clears_up(s
         assert whole_release(project.folder) == old, stage
         assert project.champion() == old.mlflow_run_id
     assert run_process(release_until_card, project.spec) == KILLED
+    assert run_process(release_until, project.spec, PROMOTE, False) == KILLED
+    assert (whole_release(project.folder), project.champion()) == (old, old.mlflow_run_id)
     assert project.real_rows_left()
-    assert "80 people joined" in synth("release", project.spec).out
+    assert synth("release", project.spec).status == 0
 
     new = whole_release(project.folder)
     assert (project.folder.releases()[1:], new.previous) == ([old, new], old.release_id)
