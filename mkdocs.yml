@@ -88,6 +88,7 @@ nav:
           - reference/measurements/method.md
           - reference/measurements/quality.md
           - reference/measurements/privacy.md
+          - reference/measurements/series.md
           - reference/measurements/gate.md
           - reference/measurements/speed.md
           - reference/measurements/faults.md
@@ -100,6 +101,7 @@ nav:
       - explanation/differential-privacy.md
       - explanation/relations.md
       - explanation/families.md
+      - explanation/continuity.md
       - explanation/default-model.md
       - explanation/other-models.md
       - explanation/architecture.md

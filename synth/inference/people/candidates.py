@@ -106,7 +106,7 @@ class Search:
         shares = {other: self.pairs(column).agreement(other) for other in self.others(column)}
         if close := [other for other, share in shares.items() if abs(share - FIXED) < CLOSE]:
             more = [Pairs.sharing(column.codes, derive_rng(at, "pairs")) for at in range(RECOUNTS)]
-            shares |= {other: np.mean([one.agreement(other) for one in more]) for other in close}
+            shares |= {other: sum(p.agreement(other) for p in more) / RECOUNTS for other in close}
         return [other for other, share in shares.items() if share >= FIXED]
 
     def others(self, *columns: Profile) -> list[Profile]:

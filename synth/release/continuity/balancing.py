@@ -99,8 +99,8 @@ class Balancing:
         held, wanted = (
             np.bincount(leaves[own], minlength=leaves.max() + 1) for own in (chosen, pool)
         )
-        wanted = wanted * count / len(pool)
-        return np.where((np.abs(held - wanted) > TOLERANCE * wanted)[leaves], leaves, 0)
+        due = wanted * count / len(pool)
+        return np.where((np.abs(held - due) > TOLERANCE * due)[leaves], leaves, 0)
 
     def _odd_values(self, chosen: np.ndarray, pool: np.ndarray) -> list[np.ndarray]:
         """For a feature with single values that are too many or too few, as a new category is,

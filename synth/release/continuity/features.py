@@ -28,10 +28,10 @@ def features(
         first[above[rows[::-1]]], last[above[rows]] = rows[::-1], rows
         found.append(counts.astype(np.float32))
         for ranks in _ranks(stack, name, fitted[name], (without or {}).get(name)):
-            found.append(looked_up(ranks, last, np.float32(-1)))
+            found.append(looked_up(ranks, last, -1))
             if counts.max(initial=0) > 1:
                 means = np.bincount(above[rows], ranks[rows], len(counts)) / np.maximum(counts, 1)
-                found += [looked_up(ranks, first, np.float32(-1)), means.astype(np.float32)]
+                found += [looked_up(ranks, first, -1), means.astype(np.float32)]
     return np.column_stack(found or [np.zeros(stack.size(top), np.float32)])
 
 

@@ -60,7 +60,7 @@ class Stack:
     def taken(self, at: ByTable, owners: ByTable | None = None) -> tuple["Stack", ByTable]:
         """The rows `at`, each owner's together, and the order that this puts `at` in. They may be
         given other `owners`. A link to a row that is not taken becomes ORPHAN."""
-        rows, orders, numbers = {}, {}, {}
+        rows, orders, numbers = {}, {}, ByTable()
         for name in self.graph.drawing_order:
             above = (owners or {}).get(name, self.rows[name].owners[at[name]])
             if owner := self.graph.owner(name):
