@@ -90,6 +90,7 @@ nav:
           - reference/measurements/privacy.md
           - reference/measurements/series.md
           - reference/measurements/gate.md
+          - reference/measurements/schemas.md
           - reference/measurements/speed.md
           - reference/measurements/faults.md
           - reference/measurements/papers.md

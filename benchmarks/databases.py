@@ -20,7 +20,7 @@ from referee import families as referee
 
 from synth import DatabaseSynthesizer
 
-NAMES = ["cdnow", "rossmann", "berka", "lahman", "olist", "chinook"]
+NAMES = ["cdnow", "rossmann", "berka", "lahman", "olist"]
 PEER_NAMES = NAMES[:2]
 
 
