@@ -89,6 +89,7 @@ nav:
           - reference/measurements/quality.md
           - reference/measurements/privacy.md
           - reference/measurements/series.md
+          - reference/measurements/text.md
           - reference/measurements/gate.md
           - reference/measurements/schemas.md
           - reference/measurements/speed.md
@@ -100,6 +101,7 @@ nav:
       - explanation/people.md
       - explanation/privacy.md
       - explanation/differential-privacy.md
+      - explanation/text.md
       - explanation/relations.md
       - explanation/families.md
       - explanation/continuity.md
