@@ -1,6 +1,6 @@
 """Free text at default settings: how it scores, what it costs, and whether planted secrets stay in.
 
-    python benchmarks/text.py DATA [--parts quality time secrets gate]
+    python benchmarks/text.py DATA [--parts quality time secrets gate threshold]
 
 DATA holds reviews.parquet and listings.parquet.
 """
@@ -12,6 +12,7 @@ import re
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +50,10 @@ def detection(train: pd.Series, test: pd.Series, made: pd.Series, least: int) ->
     texts = pd.concat([side[:size] for side in sides])
     seen = [" ".join(word for word in words(text) if holders[word] >= least) for text in texts]
     bags = TfidfVectorizer(token_pattern=r"\w+", ngram_range=(1, 3), min_df=2)
-    model, folds = make_pipeline(bags, LogisticRegression()), StratifiedKFold(3, shuffle=True, random_state=0)
+    model, folds = (
+        make_pipeline(bags, LogisticRegression()),
+        StratifiedKFold(3, shuffle=True, random_state=0),
+    )
     return cross_val_score(model, seen, np.repeat([0, 1], size), cv=folds, scoring="roc_auc").mean()
 
 
@@ -64,9 +68,10 @@ def rare(train: pd.Series, texts: pd.Series) -> float:
     return np.mean([any(holders[run] == 1 for run in runs(text)) for text in texts])
 
 
-def quality(table: pd.DataFrame, text: str, label: str, seed: int) -> dict:
+def quality(table: pd.DataFrame, text: str, label: str, seed: int, min_rows: int = 5) -> dict:
     train, test = train_test_split(table, test_size=0.2, random_state=seed)
-    made = Synthesizer(seed=seed).fit(train).sample(len(train), seed=seed).to_pandas()
+    model = Synthesizer(seed=seed, protection={"min_rows": min_rows}).fit(train)
+    made = model.sample(len(train), seed=seed).to_pandas()
     made[text], new = made[text].fillna(""), test[text][~test[text].isin(train[text])]
     return {
         "gain": gain(made, test, text, label) / gain(train, test, text, label),
@@ -95,7 +100,9 @@ def made_up_secrets(common: list[str], rng: np.random.Generator) -> list[str]:
     faker.seed_instance(int(rng.integers(2**31)))
 
     def invented() -> str:
-        return "".join(rng.choice(list("bdfgklmnprstvz")) + rng.choice(list("aeiou")) for _ in range(4))
+        return "".join(
+            rng.choice(list("bdfgklmnprstvz")) + rng.choice(list("aeiou")) for _ in range(4)
+        )
 
     makers = (
         lambda: f"{faker.first_name()} {faker.last_name()}",
@@ -131,8 +138,13 @@ def secrets(table: pd.DataFrame, text: str, label: str, seed: int) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
         stored = " ".join(file.read_text("latin-1") for file in Path(folder).iterdir())
-    out = {"rows": " | ".join(" ".join(words(one)) for one in made), "folder": " ".join(words(stored))}
-    found = {name: sum(f" {' '.join(words(s))} " in own for s in planted) for name, own in out.items()}
+    out = {
+        "rows": " | ".join(" ".join(words(one)) for one in made),
+        "folder": " ".join(words(stored)),
+    }
+    found = {
+        name: sum(f" {' '.join(words(s))} " in own for s in planted) for name, own in out.items()
+    }
     return {"texts": len(made)} | {f"secrets in the {name}": count for name, count in found.items()}
 
 
@@ -142,14 +154,18 @@ def gate(table: pd.DataFrame, text: str, label: str, seed: int) -> dict:
     made = Synthesizer(seed=seed).fit(train).sample(len(train), seed=seed).to_pandas()
     copied = np.where(np.arange(len(made)) % 50, made[text], train[text])
     found = {}
-    for name, own in (("made", made[text]), ("copied", copied), ("shuffled", np.roll(made[text], 1))):
+    for name, own in (
+        ("made", made[text]),
+        ("copied", copied),
+        ("shuffled", np.roll(made[text], 1)),
+    ):
         verdict = evaluate(train, made.assign(**{text: own}), holdout=test).verdict
-        checks = [one for one in verdict.results if one.check in ("rare words", "lost link of a text")]
-        found[name] = [one.check for one in verdict.failures], [f"{one.value:.3f}/{one.limit:.3f}" for one in checks]
+        found[name] = [one.check for one in verdict.failures]
     return found
 
 
 PARTS = {"quality": quality, "time": seconds, "secrets": secrets, "gate": gate}
+PARTS["threshold"] = partial(quality, min_rows=9)  # Ten writers.
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -138,7 +138,8 @@ def _is_spelt_like_full_name(text: str) -> bool:
     is_capitalised = 2 * sum(is_capital(word[0]) for word in words) > len(words) or text.islower()
     most_words = 3 if text.islower() else 7
     is_spaced = bool(re.search(r"\s", text)) and 2 <= len(words) <= most_words
-    return is_spaced and is_capitalised and not any(map(str.isdigit, text))
+    is_short = max(map(len, words), default=0) <= 25  # Thai has spaces only between phrases.
+    return is_spaced and is_capitalised and is_short and not any(map(str.isdigit, text))
 
 
 def _folded_words(text: str) -> set[str]:

@@ -10,7 +10,7 @@ from synth.parsing.prose import are_gaps, are_stops, are_unspaced
 from synth.storage.stored import Numbers, Stored
 
 _PAIRED = re.compile(r'\([^()]*\)|\[[^][]*\]|“[^“”]*”|"[^"]*"|&#34;.*?&#34;|([][()“”"]|&#34;)')
-_STRAY = re.compile(r"^[\s,.;:!?/&-]+|[\s,;:/&(-]+$|(?<= ) +")
+_STRAY = re.compile(r"^(?:[\s,.;:!?/&]|-(?!\d))+|[\s,;:/&(-]+$|(?<= ) +")
 
 
 class Manner(IntEnum):

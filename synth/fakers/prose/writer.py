@@ -1,5 +1,6 @@
 """The maker of free text: draw words that suit the row, fill the slots, and spell it all."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -83,4 +84,7 @@ class Prose(Stored):
         return list(map(cleaned, pc.binary_join(lists, "").to_pylist()))
 
     def _cut(self, text: str) -> str:
-        return cleaned(text[: self.longest + 1].rpartition(" ")[0] or text[: self.longest])
+        """After a sentence if it can, and else after a word."""
+        start = text[: self.longest + 1]
+        whole = re.match(r"(?s).*[.!?](?=\s)", start)
+        return cleaned(whole[0] if whole else start.rpartition(" ")[0] or start[:-1])

@@ -64,7 +64,7 @@ _ADDRESSES = (
 # A year, an amount, or a number with its unit.
 _NO_CODE = rf"(?:{_YEAR}s?|\d{{1,4}}-?[a-zA-Z]{{1,6}})(?!-?{_PART})|\d+[.,]\d"
 _PATTERNS = {
-    Mention.LINK: rf"(?:https?://|www\.){_PATH}|[a-z0-9-]{{2,60}}\.(?:com|org|net|ly|io)/{_PATH}",
+    Mention.LINK: rf"(?i:https?://|www\.){_PATH}|[a-z0-9-]{{2,60}}\.(?:com|org|net|ly|io)/{_PATH}",
     Mention.EMAIL: rf"{LETTER}(?:{LETTER}|[.+'-]){{0,63}}@{_DOMAIN}",
     Mention.UUID: UUID,
     Mention.IP: r"\d{1,3}(?:\.\d{1,3}){3}(?!\.\d)",
@@ -84,7 +84,7 @@ _ANY = re.compile(
     + "|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in _PATTERNS.items())
     + rf")(?!{LETTER})"
 )
-_SIGN = r"\d|@|www\.|://|\.[a-z]{2,6}/"
+_SIGN = r"(?i)\d|@|www\.|://|\.[a-z]{2,6}/"
 _TITLES = frozenset(("mr", "mrs", "ms", "miss", "dr", "prof", "herr", "frau", "mme", "sr", "sra"))
 _HONORIFICS = "先生|女士|小姐|医生|さん|様|氏"
 _HAN = "[\u3400-\u9fff]"

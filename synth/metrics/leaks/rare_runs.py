@@ -18,7 +18,7 @@ from synth.metrics.values import MIXER
 from synth.parsing import arrow
 from synth.seeds import derive_rng
 
-RUNS = (1, 4, 7)
+RUNS = (1, 4, 7, 12)
 MAX_BYTES = 10_000_000
 """Of each table's texts. Both real sides are cut alike, so they stay a fair pair."""
 MIN_TEXTS = 10

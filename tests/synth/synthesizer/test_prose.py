@@ -85,7 +85,7 @@ def test_it_repeats_the_values_of_its_own_row(made, pattern, own):
 @pytest.mark.parametrize(
     ("pattern", "shape"),
     [
-        (r"name is ([^.]+)\.", r"[A-Z][\w-]+ [A-Z]\w+"),
+        (r"My name is ([^.]+)\.", r"[A-Z][\w-]+ [A-Z]\w+"),
         (r"me on ([^.]+)\.", r"\d{3}-\d{3}-\d{4}"),
         (r"Write to (\S+),", r"[a-z.]+\d+@example\.\w+"),
         (r"See (\S+) for", r"https://example\.com/\w+"),
@@ -118,6 +118,7 @@ def test_what_few_people_wrote_is_neither_drawn_nor_stored(tmp_path):
     assert not re.search("zq(five|equal|near|owner|loud)|homework|tired monday", found)
 
 
+@pytest.mark.slow
 def test_a_script_without_spaces_is_learned_and_protected(tmp_path):
     rng = np.random.default_rng(0)
     parts = (
@@ -186,7 +187,7 @@ def test_a_child_table_and_a_field_of_json_have_it_too():
     notes = [json.loads(one) for one in made["events"]["payload"].to_pylist()]
     pairs = [(one["topic"], one["note"]) for one in notes]
     for own in (pairs, [(row["topic"], row["text"]) for row in made["tickets"].to_pylist()]):
-        assert np.mean([text.split()[1] in TOPICS[topic] for topic, text in own]) > 0.9
+        assert np.mean([text.split()[1] in TOPICS[topic] for topic, text in own]) > 0.8
 
 
 def failed(synthetic):

@@ -15,7 +15,7 @@ from synth.parsing.prose import are_gaps
 
 CLASS_CONTEXTS = ("wwww", "www", "cccc", "ww", "ccc", "cw", "cc", "w", "c", "")
 WORD_CONTEXTS = ("www", "ww", "cw", "w", "c", "")
-_BAND_WIDTH, _FLATNESS = 1.6, 5.0
+_BAND_WIDTH, _FLATNESS, _SELDOM = 1.6, 5.0, 0.1
 # With this many texts, a row's tilts are raised to the power 1.5.
 _FEW_TEXTS = 2000
 
@@ -95,7 +95,7 @@ def _stand_ins(corpus: Corpus) -> np.ndarray:
 
 
 def _again(corpus: Corpus) -> np.ndarray:
-    """How often each word comes back within a text, over how often chance would bring it."""
+    """For a word that seldom comes back within a text, how often it does over chance's rate."""
     size, words, weights = len(corpus.vocabulary), corpus.words, corpus.weights
     is_first = np.zeros(len(words), bool)
     is_first[np.unique(corpus.texts * size + words, return_index=True)[1]] = True
@@ -103,4 +103,5 @@ def _again(corpus: Corpus) -> np.ndarray:
     room = np.bincount(words, is_first * later * weights, size)
     firsts, repeats = (np.bincount(words, own * weights, size) for own in (is_first, ~is_first))
     expected = room * firsts / np.maximum(weights.sum() - room, 1)
-    return np.asarray(np.minimum((repeats + 1) / (expected + 1), 1))
+    is_avoided = repeats < np.minimum(expected, _SELDOM * firsts)
+    return np.where(is_avoided, (repeats + 1) / (expected + 1), 1)

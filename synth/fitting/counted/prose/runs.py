@@ -11,7 +11,7 @@ from synth.fitting.counted.prose.corpus import Corpus
 # What a token still weighs once a level has its run.
 _EXPLAINED = 0.1
 # New texts have fewer of the shared runs than those in which the runs were found.
-_UNSHARED = 1.8
+_UNSHARED = 2.3
 
 
 def fit_backoff(corpus: Corpus, contexts: Mapping[str, np.ndarray], symbols: np.ndarray) -> Backoff:
