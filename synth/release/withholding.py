@@ -85,8 +85,8 @@ def _unasked_prose(live: Manifest, decided: DatasetDecisions) -> Iterator[tuple[
         for one in own.released:
             is_asked = any(
                 covers(name, one.name) and column.role == Role.JSON
-                for about in (decided.spec, *decided.spec.tables.values())
-                for name, column in about.columns.items()
+                for source in decided.spec.tables or [ROWS]
+                for name, column in _columns(decided.spec, source).items()
             )
             if (
                 one.otherwise

@@ -13,8 +13,8 @@ BASE = 4096
 MAX_CONTEXT = 4
 _ROUNDING = 0.002
 
-History = Sequence[np.ndarray]
-"""One array for each of the last tokens, the latest first."""
+History = np.ndarray
+"""One row for each of the last tokens, the latest first."""
 
 
 def context_keys(pattern: str, words: History, classes: History) -> np.ndarray:

@@ -25,7 +25,14 @@ _NAME_PARTS: dict[str, Callable[[str], str]] = {
     "last word": lambda text: text.rpartition(" ")[2] * (" " in text),
 }
 _AMOUNTS = (".2f", ",.2f", "", ",", ".1f", ".0f", ",.0f", ".2f comma", ",.2f comma")
-_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y年%-m月%-d日", "%d-%b-%y", "%d-%b-%Y", "%d-%m-%Y")
+_DAYS: tuple[str, ...] = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y年%-m月%-d日",
+    "%d-%b-%y",
+    "%d-%b-%Y",
+    "%d-%m-%Y",
+)
 _DAYS += ("%d/%m/%Y", "%m/%d/%Y", "%-d/%-m/%Y", "%-m/%-d/%Y", "%d.%m.%Y", "%-d.%-m.%Y")
 _DAYS += ("%d/%m/%y", "%m/%d/%y", "%-m/%-d/%y", "%-m月%-d日")
 _DAYS += tuple(

@@ -72,7 +72,9 @@ def rare_runs(name: str, inputs: Inputs) -> Figure | None:
     words, is_train = Words.of(real.take(rows)), rows < len(train)
     if min(is_train.sum(), (~is_train).sum()) < MIN_TEXTS:
         return None
-    people = None if owned.train is None else np.append(owned.train, owned.holdout)[rows]
+    people = None
+    if owned.train is not None and owned.holdout is not None:
+        people = np.append(owned.train, owned.holdout)[rows]
     pairs = [(words.runs(size), made.runs(size)) for size in RUNS]
     figures = []
     for ours, theirs in (*pairs, (words.wholes(), made.wholes())):

@@ -56,7 +56,7 @@ def _edges(lengths: np.ndarray, least: int) -> np.ndarray:
     """Each band has enough texts, and is wide enough for a sentence to find its end in."""
     ordered, edges = np.sort(lengths), [0]
     while True:
-        enough = np.searchsorted(ordered, edges[-1]) + max(3 * least, len(ordered) // 12)
+        enough = int(np.searchsorted(ordered, edges[-1])) + max(3 * least, len(ordered) // 12)
         edge = max(ordered[min(enough, len(ordered) - 1)] + 1, int(_BAND_WIDTH * edges[-1]) + 1)
         if np.count_nonzero(ordered >= edge) < 3 * least:
             return np.array([*edges, ordered[-min(least, len(ordered))] + 1])

@@ -45,8 +45,8 @@ def find_bands(name: str, column: pa.ChunkedArray, threshold: Threshold) -> Band
     numbers = np.sort(numbers[np.isfinite(numbers)])
     count = min(MAX_CENTRES, len(numbers) // (4 * least))
     middles = (np.arange(count) * 2 + 1) * len(numbers) // (2 * count or 1)
-    centres = [numbers[at - least : at + least].mean() for at in middles]
-    return Bands(column=name, centres=np.unique(centres).tolist())
+    means = np.unique([numbers[at - least : at + least].mean() for at in middles])
+    return Bands(column=name, centres=means[np.isfinite(means)].tolist())
 
 
 def telling_bands(corpus: Corpus, columns: Iterable[tuple[Bands, pa.Array]]) -> list[Bands]:
@@ -118,7 +118,7 @@ class _Scaling:
         weights = (draws.weights / draws.chances.sum(1)).astype(np.float32)
         sums = _summing(self._groups, len(self._cells), weights) @ draws.chances
         expected = np.bincount(self._cells.ravel(), sums.ravel(), seen.size).reshape(seen.shape)
-        expected /= self._factors
+        expected = expected / self._factors
         pooled = [cells.sum(0, where=~is_shared) for cells in (seen, expected)]
         self._usual = (pooled[0] + _PRIOR) / (pooled[1] + _PRIOR)
         factors = np.where(is_shared, (seen + _PRIOR) / (expected + _PRIOR), self._usual)
