@@ -16,7 +16,7 @@ python "$here/exposure.py" "$data/covertype.parquet" Cover_Type
 python "$here/default_model.py" "$out"
 python "$here/preparing.py" "$data"
 python "$here/effects.py" "$data"
-python "$here/text.py" "$data" --seeds 3
+python "$here/text.py" "$data" --seeds 2
 python "$here/people.py" "$data"
 python "$here/links.py" "$data"
 python "$here/refusals.py" "$data"

@@ -70,6 +70,8 @@ def print_scores(scores: Sequence["Score"]) -> None:
 def print_decisions(treatments: Sequence["Treatment"], relations: Sequence[str]) -> None:
     lines = [f"{t.name!r}: {t.word} ({t.reason})" for t in treatments if not t.role.is_modelled]
     if lines:
-        console.print("\n  ".join(["Columns that are made up or left out, not learned:", *lines]))
+        console.print(
+            "\n  ".join(["Columns that are made up, left out or learned as free text:", *lines])
+        )
     if relations:
         console.print("\n  ".join(["Relations kept:", *relations]))

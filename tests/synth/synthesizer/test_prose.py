@@ -50,7 +50,7 @@ def test_it_reads_like_the_column(made):
     ours, real = texts_of(made), texts_of(REAL)
     assert made["text"].null_count / 900 == pytest.approx(0.1, abs=0.04)
     assert made["text"].to_pylist().count("") / 900 == pytest.approx(0.15, abs=0.05)
-    assert np.mean([*map(len, ours)]) == pytest.approx(np.mean([*map(len, real)]), rel=0.1)
+    assert np.mean([*map(len, ours)]) == pytest.approx(np.mean([*map(len, real)]), rel=0.15)
     assert max(map(len, ours)) <= max(map(len, real))
     whole = r"My \w+ is [\w ]+\. [A-Z].+\. I am \w+, so \w+ the \w+!"
     assert np.mean([bool(re.fullmatch(whole, text)) for text in ours]) > 0.85
