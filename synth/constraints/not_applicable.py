@@ -240,7 +240,7 @@ def _fit_both(
     parts = outer.split(search.frame)
     rest = filler._replace(key=part_of(filler.key, "rest"))
     inner = _fit(replace(search, frame=search.frame | parts), rest, second)
-    return inner and (outer, inner)
+    return (outer, inner) if inner else None
 
 
 def _fit(

@@ -103,7 +103,8 @@ def _numbers(words: str, kind: pa.DataType, count: int, rng: np.random.Generator
         10 ** (kind.precision - kind.scale + digits) - 1 if is_decimal else arrow.whole_limit(kind)
     )
     low, high = max(low, 0) * 10**digits, high * 10**digits
-    ticks = rng.integers(*((low, high + 1) if high <= most else (0, most + 1)), count)
+    low, high = (low, high) if most is None or high <= most else (0, most)
+    ticks = rng.integers(low, high + 1, count)
     if is_decimal:
         return pa.array([Decimal(tick).scaleb(-digits) for tick in ticks.tolist()], kind)
     return pa.array(ticks).cast(kind)

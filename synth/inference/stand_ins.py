@@ -65,7 +65,7 @@ def find_stand_ins(
         area = _area_list(tally.values)
         listed = area[1] if area else pa.array(made_up_words(noun, locale))
         room = (arrow.most_levels(field.type) or 2**31) - np.sum(tally.holders >= min_rows) - 1
-        if values := _unlike(tally.values, listed)[: max(room, 0)]:
+        if values := _unlike(tally.values, listed)[: max(int(room), 0)]:
             yield StandIns(source=stored_field(field), noun=noun, values=values)
 
 

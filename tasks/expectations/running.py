@@ -11,6 +11,7 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 from great_expectations.execution_engine import pandas_execution_engine
 from great_expectations.expectations.expectation import Expectation
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+from great_expectations.expectations.metadata_types import FailureSeverity
 from great_expectations.expectations.registry import list_registered_expectation_implementations
 
 from prefect_synth.tasks.expectations.data_docs import data_docs
@@ -122,7 +123,11 @@ def _expectation(index: int, one: Planned, labels: dict[str, str]) -> Expectatio
     words = html.escape(one.words or one.description or "", quote=False) or None
     try:
         config = ExpectationConfiguration(
-            one.type, kwargs, meta={"index": index}, description=words, severity=one.severity
+            one.type,
+            kwargs,
+            meta={"index": index},
+            description=words,
+            severity=FailureSeverity(one.severity),
         )
         config.process_suite_parameters({})
         return config.to_domain_obj()

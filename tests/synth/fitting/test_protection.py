@@ -64,8 +64,8 @@ def test_rare_values_and_extremes_are_neither_drawn_nor_stored(model, tmp_path, 
 
 
 def test_much_rare_text_becomes_a_placeholder_at_its_share():
-    towns = ["big"] * 400 + ["small"] * 400 + [f"hamlet {n}" for n in range(200)]
-    made = present(fit({"town": towns}).sample(4000, seed=0), "town")
+    groups = ["big"] * 400 + ["small"] * 400 + [f"hamlet {n}" for n in range(200)]
+    made = present(fit({"group": groups}).sample(4000, seed=0), "group")
     assert set(made) == {"big", "small", "(other)"}
     assert made.count("(other)") / len(made) == pytest.approx(0.2, abs=0.03)
 

@@ -117,8 +117,8 @@ class _Scaling:
         draws, seen, is_shared = self._draws, self._seen, self._is_shared
         weights = (draws.weights / draws.chances.sum(1)).astype(np.float32)
         sums = _summing(self._groups, len(self._cells), weights) @ draws.chances
-        expected = np.bincount(self._cells.ravel(), sums.ravel(), seen.size).reshape(seen.shape)
-        expected = expected / self._factors
+        tilted = np.bincount(self._cells.ravel(), sums.ravel(), seen.size).reshape(seen.shape)
+        expected = tilted / self._factors
         pooled = [cells.sum(0, where=~is_shared) for cells in (seen, expected)]
         self._usual = (pooled[0] + _PRIOR) / (pooled[1] + _PRIOR)
         factors = np.where(is_shared, (seen + _PRIOR) / (expected + _PRIOR), self._usual)

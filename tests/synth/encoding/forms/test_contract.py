@@ -16,6 +16,7 @@ from synth.encoding.forms.documents import Json
 from synth.encoding.forms.fields import Fields
 from synth.encoding.forms.levels import Levels
 from synth.encoding.forms.periods import Periods
+from synth.encoding.forms.stand_ins import StandIns
 from synth.encoding.forms.step import Step, stored_field
 from synth.encoding.forms.structs import Struct
 from synth.encoding.forms.table import AnyStep, Forms
@@ -69,6 +70,7 @@ CASES = {
     "epoch": written(Epochs(unit="ms"), 86_400_000, datetime(1970, 1, 2, tzinfo=UTC)),
     "epoch as text": written(Epochs(unit="s"), "60", datetime(1970, 1, 1, 0, 1, tzinfo=UTC)),
     "bands": case(Bands, OPEN_BANDS, OPEN_BANDS, digits=3, first="1200.0", last="1200.0"),
+    "stand-ins": case(StandIns, ["Graz", "Ulm"], ["Graz", "(other)"], noun="city", values=["Ulm"]),
     "text in bytes": case(Binary, ["café".encode()], ["café"], holds="text"),
     "UUIDs in bytes": case(Binary, pa.array([ID.bytes], pa.binary(16)), [ID], holds="UUIDs"),
     "opaque bytes": case(Binary, [b"\xff\x00", b""], ["ff00", ""], holds="opaque values"),
