@@ -19,6 +19,7 @@ from prefect_synth.deployments.cli.options import (
 )
 from prefect_synth.deployments.cli.terminal import (
     console,
+    print_checks,
     print_decisions,
     print_scores,
     progress_bars,
@@ -123,12 +124,14 @@ def _open_mlflow() -> None:
 def _print_outcome(published: "Published") -> None:
     from prefect_synth.tasks.stages.record_model import ModelReport
     from prefect_synth.tasks.tracking.record import MODEL_REPORT, Record
+    from synth.release.reports.relations import kept_relations
 
     release, record = published.release, Record(run_id=published.mlflow_run_id)
     if published.is_new:
         model = ModelReport.model_validate_json(record.read_text(MODEL_REPORT) or "")
         print_scores(published.scores)
-        print_decisions(model.treatments, model.relations)
+        print_checks(published.verdict)
+        print_decisions(model.treatments, kept_relations(model.relations, published.verdict))
         console.print(f"The gate passed. Published {release.rows:,} rows as {release.release_id}.")
     else:
         console.print(f"Unchanged: this source, spec and seed are release {release.release_id}.")

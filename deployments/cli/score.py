@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from prefect_synth.deployments.cli.options import AsJson, Person, Target
 from prefect_synth.deployments.cli.reading import todays_source, todays_tables
-from prefect_synth.deployments.cli.terminal import console, print_scores
+from prefect_synth.deployments.cli.terminal import console, print_checks, print_scores
 from prefect_synth.deployments.imports import preload
 from synth.errors import GateRefusedError
 from synth.spec.reading import load_spec
@@ -42,6 +42,7 @@ def score(
         print(json.dumps(report | {"scorecard": scores.model_dump(mode="json")}, indent=2))
     else:
         print_scores(scores.headline())
+        print_checks(verdict)
     if not verdict.passed:
         raise GateRefusedError(verdict.explain())
     if not as_json:

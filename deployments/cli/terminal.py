@@ -1,4 +1,4 @@
-"""Progress bars, notices and score tables. Users' text is never read as markup."""
+"""Progress bars, notices, scores and checks. Users' text is never read as markup."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +12,7 @@ from rich.table import Column, Table
 
 if TYPE_CHECKING:
     from synth.columns.roles import Treatment
+    from synth.gate import Verdict
     from synth.metrics.figures import Score
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -58,6 +59,8 @@ def progress_bars(to: Console = console) -> Iterator[Callable[[str, float], None
 
 
 def print_scores(scores: Sequence["Score"]) -> None:
+    from synth.release.reports.glossary import terms_in
+
     figures = (Column(title, justify="right") for title in ("Synthetic", "Baseline"))
     table = Table("Score", *figures, box=box.SIMPLE_HEAD)
     for score in scores:
@@ -65,6 +68,20 @@ def print_scores(scores: Sequence["Score"]) -> None:
             score.name, *("-" if v is None else f"{v:.3f}" for v in (score.value, score.real))
         )
     console.print(table)
+    for line in terms_in("\n".join(score.name for score in scores)):
+        console.print(f"  {line}", style="dim")
+
+
+def print_checks(verdict: "Verdict") -> None:
+    from synth.gate.checklist import Outcome, checklist
+
+    lines = checklist(verdict)
+    styles = {Outcome.PASSED: "green", Outcome.FAILED: "red"}
+    console.print("\nChecked:")
+    for line in (line for line in lines if line.outcome is not Outcome.UNCHECKED):
+        console.print(f"  {line}", style=styles.get(line.outcome, "yellow"))
+    if unchecked := [str(line) for line in lines if line.outcome is Outcome.UNCHECKED]:
+        console.print("\n  ".join(["Not checked:", *unchecked]))
 
 
 def print_decisions(treatments: Sequence["Treatment"], relations: Sequence[str]) -> None:

@@ -17,6 +17,9 @@ from synth.context.keys import column_of, part_of, reaches, shown
 from synth.encoding.histogram import nearest
 from synth.storage.stored import Numbers, Stored
 
+# A few people may hold an excluded pair, each in many rows.
+SELDOM_WITH = "rarely or never occur with"
+IN_MANY_PAIRS = "pairs of columns, some values rarely or never occur together"
 MAX_NAMED_PAIRS = 5
 MAX_COLUMNS = 100
 MAX_LOST_SHARE = 0.003
@@ -64,7 +67,7 @@ class Exclusion(Stored):
         return cls(first=first, second=second, edges=tuple(edges.tolist()))
 
     def words(self) -> str:
-        return f"some values of {shown(self.first)} never occur with some of {shown(self.second)}"
+        return f"some values of {shown(self.first)} {SELDOM_WITH} some of {shown(self.second)}"
 
     def label(self) -> Label:
         return Label(self.words(), tuple(k for k in (self.first, self.second) if not reaches(k)))
@@ -115,7 +118,7 @@ class Exclusions(Constraint):
     def describe(self) -> list[str]:
         if len(self.pairs) <= MAX_NAMED_PAIRS:
             return [pair.words() for pair in self.pairs]
-        return [f"in {len(self.pairs)} pairs of columns, some values never occur together"]
+        return [f"in {len(self.pairs)} {IN_MANY_PAIRS}"]
 
     @cached_property
     def sides(self) -> dict[str, list[Side]]:

@@ -1,5 +1,6 @@
 """The gate's word that certain files may be published."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
@@ -48,9 +49,12 @@ def approve(
     made_by: FitSpec | None = None,
     live: Scorecard | None = None,
     audit: Figure | None = None,
+    next_epsilon: float = math.inf,
 ) -> Approved:
     """Raise a GateRefusedError, which holds the verdict, unless the scores pass."""
-    verdict = judge(scores, policy, made_by=made_by, live=live, audit=audit)
+    verdict = judge(
+        scores, policy, made_by=made_by, live=live, audit=audit, next_epsilon=next_epsilon
+    )
     return _approved(verdict, files, is_sample=False)
 
 

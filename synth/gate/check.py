@@ -43,7 +43,10 @@ class Check(BaseModel):
     state: State
     refuses: bool = True
     """Whether failing it stops the rows. If not, a failure is a warning."""
-    remedy: str
+    about: str = ""
+    """The relation that it tests, in words, or why its score is missing."""
+    remedy: str = ""
+    """What could change this run, if it failed."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -80,8 +83,45 @@ class Check(BaseModel):
         subject = f"{self.check} in {names}" if names else self.check
         return subject if self.table is None else f"{subject} of table {self.table!r}"
 
-    def __str__(self) -> str:
+    @property
+    def kind(self) -> str:
+        topic = self.question.topic
+        return "leak" if topic.is_leak else "quality" if topic.is_quality else "evidence"
+
+    @property
+    def reading(self) -> str:
+        """The figure, and on which side of its limit it is."""
         if self.figure is None:
-            return f"{self.subject}: could not be computed. {self.remedy}"
-        limit = "" if self.limit is None else f", threshold {self.limit:.4g}"
-        return f"{self.subject}: {self.figure.value:.4g}{limit}. {self.remedy}"
+            return "could not be computed"
+        if self.limit is None:
+            return f"{self.figure.value:.3g}"
+        value, limit = _told_apart(self.figure.value, self.limit)
+        if self.direction is Direction.AT_LEAST:
+            return f"{value}, {'under' if self.has_failed else 'meeting'} the minimum of {limit}"
+        return f"{value}, {'over' if self.has_failed else 'within'} the limit of {limit}"
+
+    @property
+    def finding(self) -> str:
+        """What its failure means, where the name does not say."""
+        words = self.question.finding if self.figure else Question.MISSING_SCORE.finding
+        return words.format(self.about) if self.about or "{}" not in words else ""
+
+    @property
+    def tolerance_needed(self) -> float:
+        """The least value of its key under which it passes."""
+        if self.figure is None:
+            return 0.0
+        if self.key is Key.EFFICACY_LOSS:
+            return (self.figure.real or 0.0) - self.figure.value
+        return self.figure.excess
+
+    def __str__(self) -> str:
+        key = f", gate.{self.key}" if self.key else ""
+        return f"{self.subject}: {self.reading} ({self.kind}{key})."
+
+
+def _told_apart(value: float, limit: float) -> tuple[str, str]:
+    """With the fewest digits, from three, at which the two differ."""
+    least = max(3, len(f"{max(abs(value), abs(limit)):.0f}"))
+    pairs = [(f"{value:,.{n}g}", f"{limit:,.{n}g}") for n in range(least, least + 12)]
+    return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])

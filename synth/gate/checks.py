@@ -11,21 +11,20 @@ from synth.metrics.figures import ColumnScore, Figure, Kind
 from synth.metrics.scores import Scorecard
 from synth.spec.gate import Key
 
-NOISE = "Noise hides this. Raise epsilon, or declare the values, the range or the rule."
 MAX_WITHHELD = 0.5
 # The usual tolerances across rows, which are not those within one.
 SHAPE_ERROR = 0.1
 DEPENDENCE_LOSS = 0.5
-_LINKS: dict[Kind, tuple[Question, float | None, str]] = {
-    "broken keys": (Question.BROKEN_KEYS, None, "It must hold that {}."),
-    "broken rule": (Question.BROKEN_RULE, None, "It must hold that {}."),
-    "backward steps": (Question.BACKWARD_STEPS, None, ""),
-    "broken link": (Question.BROKEN_LINK, None, "In the source, {}. "),
-    "shape": (Question.LINK_SHAPE, SHAPE_ERROR, ""),
-    "second parent": (Question.SECOND_PARENT, SHAPE_ERROR, ""),
-    "lost dependence": (Question.LINK_DEPENDENCE, DEPENDENCE_LOSS, ""),
+_LINKS: dict[Kind, tuple[Question, float | None]] = {
+    "broken keys": (Question.BROKEN_KEYS, None),
+    "broken rule": (Question.BROKEN_RULE, None),
+    "backward steps": (Question.BACKWARD_STEPS, None),
+    "broken link": (Question.BROKEN_LINK, None),
+    "shape": (Question.LINK_SHAPE, SHAPE_ERROR),
+    "second parent": (Question.SECOND_PARENT, SHAPE_ERROR),
+    "lost dependence": (Question.LINK_DEPENDENCE, DEPENDENCE_LOSS),
 }
-"""Each kind's question, its usual tolerance, and what its remedy says first."""
+"""Each kind's question, and its usual tolerance."""
 ACROSS_ROWS = {Question.FAMILY_DETECTION, *(question for question, *_ in _LINKS.values())}
 OF_ADDED_ROWS = {
     Question.ADDED_COPIES,
@@ -56,8 +55,7 @@ def leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
 def faults(scores: Scorecard, live: Scorecard | None, terms: Terms) -> Iterator[Check]:
     for table, card in scores.by_table.items():
         own = replace(terms, table=table, is_noisy=card.is_noisy)
-        for check in _table_faults(card, own):
-            yield check.model_copy(update={"remedy": NOISE}) if card.is_noisy else check
+        yield from _table_faults(card, own)
         yield from regressions(card, live and live.by_table.get(table), own)
     if scores.has_families and scores.fidelity:
         yield terms.at_most(Question.FAMILY_DETECTION, scores.fidelity.detection)
@@ -65,9 +63,8 @@ def faults(scores: Scorecard, live: Scorecard | None, terms: Terms) -> Iterator[
         own = replace(terms, table=one.table)
         yield own.at_most(Question.INVALID_JSON, one.invalid, [one.name])
     for link in scores.links:
-        question, usual, first = _LINKS[link.kind]
-        words = {"check": link.name, "remedy": first.format(link.words) + question.remedy}
-        own = replace(terms, table=link.table)
+        (question, usual), own = _LINKS[link.kind], replace(terms, table=link.table)
+        words = {"check": link.name, "about": link.words}
         yield own.at_most(question, link.figure, link.columns, usual, **words)
 
 
@@ -89,7 +86,7 @@ def efficacy(scores: Scorecard, terms: Terms) -> Iterator[Check]:
 def _evidence(scores: Scorecard, terms: Terms) -> Iterator[Check]:
     """Whether the scores are all there, and their holdout is a fair baseline."""
     for part, reason in scores.unscored.items():
-        yield terms.missing(Question.MISSING_SCORE, check=part, remedy=f"The cause: {reason}.")
+        yield terms.missing(Question.MISSING_SCORE, check=part, about=reason)
     is_learned = not scores.columns or any(column.role.is_modelled for column in scores.columns)
     if is_learned and not scores.unscored:
         for part in ("fidelity", "likelihood", "privacy"):
@@ -128,8 +125,8 @@ def _table_leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
 
 def _family_leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
     if not (privacy := scores.privacy) or not scores.fidelity:
-        remedy = f"The cause: {'; '.join(scores.unscored.values())}."
-        yield terms.missing(Question.MISSING_SCORE, check="unscored families", remedy=remedy)
+        cause = "; ".join(scores.unscored.values())
+        yield terms.missing(Question.MISSING_SCORE, check="unscored families", about=cause)
         return
     yield terms.at_most(Question.COPIED_FAMILIES, privacy.unique_copies)
     yield terms.at_most(Question.NEAR_FAMILIES, privacy.near_copies)
@@ -143,8 +140,7 @@ def _table_faults(scores: Scorecard, terms: Terms) -> Iterator[Check]:
         yield terms.at_most(Question.DEPENDENCE, fidelity.lost_dependence)
         yield terms.at_most(Question.DETECTION, fidelity.detection)
     for one in scores.relations:
-        remedy = f"In the source, {one.words}. {Question.BROKEN_RELATION.remedy}"
-        yield terms.at_most(Question.BROKEN_RELATION, one.figure, one.columns, remedy=remedy)
+        yield terms.at_most(Question.BROKEN_RELATION, one.figure, one.columns, about=one.words)
     for column in scores.columns:
         yield from _column_faults(column, terms)
 

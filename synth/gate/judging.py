@@ -1,5 +1,6 @@
 """Scores and a policy make a verdict."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from synth.gate import checks
@@ -20,10 +21,12 @@ def judge(
     made_by: FitSpec | None = None,
     live: Scorecard | None = None,
     audit: Figure | None = None,
+    next_epsilon: float = math.inf,
 ) -> Verdict:
     """`made_by` is the spec behind the rows, if there is one. `live` holds the live release's
-    scores, and is left out if the source has drifted since. `audit` is the strong test's AUC."""
-    terms = Terms(policy, made_by)
+    scores, and is left out if the source has drifted since. `audit` is the strong test's AUC.
+    `next_epsilon` is the most that one more fit may spend, which only the remedies heed."""
+    terms = Terms(policy, made_by, next_epsilon=next_epsilon)
     results = [
         *checks.leaks(scorecard, terms),
         terms.at_most(Question.AUDIT, audit),

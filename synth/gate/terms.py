@@ -1,13 +1,15 @@
 """The terms on which rows are judged. Every check gets its limit and its state here."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from synth.gate.check import Check, Direction, State
 from synth.gate.questions import Question, Waiver
+from synth.gate.remedies import Situation, advice
 from synth.metrics.figures import Figure
-from synth.spec.database import DEFAULT_MODEL
+from synth.spec.database import DEFAULT_MODEL, DatabaseSpec
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy, Key, Setting
 
@@ -21,6 +23,8 @@ class Terms:
     """The spec behind the rows, if there is one."""
     table: str | None = None
     is_noisy: bool = False
+    next_epsilon: float = math.inf
+    """The most that the lifetime budget lets one more fit spend."""
 
     def setting(self, key: Key) -> Setting:
         is_default_model = self.made_by is not None and self.made_by.model == DEFAULT_MODEL
@@ -80,8 +84,17 @@ class Terms:
         )
 
     def _made(self, question: Question, **fields: Any) -> Check:
-        usual = {"check": question.value, "remedy": question.remedy, "key": question.key}
+        usual: dict[str, Any] = {"check": question.value, "key": question.key}
+        if fields["state"] is State.FAILED:
+            situation = self.situation(fields.get("columns", ()))
+            usual["remedy"] = advice(question.remedies, situation)
         return Check(question=question, table=self.table, **usual | fields)
+
+    def situation(self, columns: Sequence[str] = ()) -> Situation | None:
+        if self.made_by is None:
+            return None
+        spec = DatabaseSpec.taken_from(self.made_by)
+        return Situation(spec, self.table, columns, self.next_epsilon)
 
     @property
     def _waivers(self) -> Waiver:

@@ -1,6 +1,7 @@
 """Judge the scores. Only a pass gives the approval that publishing takes."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,9 @@ from synth.errors import GateRefusedError
 from synth.gate import Approved, Verdict, approve, approve_sample, judge, judge_sample
 from synth.metrics.scorecard import Scorecard
 from synth.release.audit import Audit
+from synth.release.ledger import Ledger
+from synth.release.remaining import Remaining, remaining
+from synth.release.reports.answers import what_stays
 
 log = logging.getLogger("synth.release")
 
@@ -36,8 +40,18 @@ class Evidence:
     def verdict(self) -> Verdict:
         return judge(self.scores, **self.terms())
 
+    def left(self) -> Remaining | None:
+        """Of the lifetime privacy budget."""
+        run = self.run
+        return self.model.claim and remaining(Ledger(run.store).account(), run.spec.protection)
+
+    def live_release_id(self) -> str | None:
+        live = self.run.store.live()
+        return live.release_id if live else None
+
     def terms(self) -> dict[str, Any]:
         return {
+            "next_epsilon": left.next_epsilon if (left := self.left()) else math.inf,
             "policy": self.run.spec.gate,
             "made_by": self.run.spec,
             "live": self.source.last_scores if self.source.is_like_live else None,
@@ -48,7 +62,8 @@ class Evidence:
 @stage("apply the gate")
 def gate(evidence: Evidence) -> Approved:
     run = evidence.run
-    _enforce(run, evidence.verdict(), VERDICT, f"The report: {run.record.address(REPORT)}")
+    advice = f"{what_stays(evidence.live_release_id())}\nThe report: {run.record.address(REPORT)}"
+    _enforce(run, evidence.verdict(), VERDICT, advice)
     return approve(evidence.scores, files=evidence.draft.files, **evidence.terms())
 
 

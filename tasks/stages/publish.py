@@ -51,6 +51,7 @@ def publish(approved: Approved, evidence: Evidence, release_id: str) -> Manifest
             found.relations,
             model.charges,
             found.release_id,
+            evidence.left(),
         )
         folder.add(approved, release, Location(evidence.draft.rows.location), card)
     return release

@@ -2,18 +2,17 @@
 
 import datetime as dt
 import hashlib
-from collections.abc import Iterable
 
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
-from prefect_synth.tasks.runtime.page import artifact_key, markdown_text, show_link
+from prefect_synth.tasks.runtime.page import artifact_key, show_link
 from prefect_synth.tasks.runtime.references import BoundedRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.carry import Draft
 from prefect_synth.tasks.stages.gate import Evidence
+from prefect_synth.tasks.stages.summary import summary_of
 from prefect_synth.tasks.tracking.record import REPORT
-from synth.gate import Verdict
 from synth.release.manifest import new_release_id
 from synth.release.reports.internal import RowCounts, RunFacts, render_report
 from synth.spec.reading import dump_spec
@@ -30,7 +29,7 @@ def write_report(evidence: Evidence, train: BoundedRef) -> str:
     report = render_report(facts, evidence.model.decisions, evidence.scores, verdict, *rows)
     run.record.log_text(REPORT, report)
     show_link(run.spec, "Report", run.record.address(REPORT))
-    summary = _summary(evidence, verdict, facts.device)
+    summary = summary_of(evidence, facts, verdict)
     run.record.log_text("summary.md", summary)
     create_markdown_artifact(summary, artifact_key(run.spec, "scorecard"), "Scorecard")
     return release_id
@@ -59,6 +58,8 @@ def _facts(evidence: Evidence, release_id: str) -> RunFacts:
         model_audit=audit.model.figure() if audit and audit.model else None,
         claim=model.claim,
         charges=model.charges,
+        left=evidence.left(),
+        live_release_id=evidence.live_release_id(),
     )
 
 
@@ -66,41 +67,3 @@ def _carried(draft: Draft) -> RowCounts | None:
     if not (carried := draft.carried):
         return None
     return RowCounts(draft.rows.rows - carried.added.rows, carried.added.rows, carried.removed.rows)
-
-
-def _summary(evidence: Evidence, verdict: Verdict, device: str) -> str:
-    """The scorecard for the run's Prefect page, as Markdown."""
-    spec, source, model = evidence.run.spec, evidence.source, evidence.model
-    heading, *findings = verdict.explain().splitlines()
-    drift = (f"{name}: {shift:.0%} of rows moved" for name, shift in source.drift.items())
-    lines = [
-        f"## {markdown_text(spec.name)}",
-        f"\n**{markdown_text(heading)}**",
-        f"The {spec.model} model was trained on {markdown_text(device)}.",
-        *_section("Findings", (finding.removeprefix("- ") for finding in findings)),
-        "\n| Score | Synthetic | Baseline | From |\n|---|--:|--:|---|",
-        *(
-            f"| {s.name} | {_figure(s.value)} | {_figure(s.real)} | {s.baseline} |"
-            for s in evidence.scores.headline()
-        ),
-        *_section("Guesses and losses to review", model.decisions.notices),
-        *_section("Membership audit", evidence.audit.describe() if evidence.audit else []),
-        *_section("Relations kept", model.engine.relations),
-        *_section("Accepted changes", source.accepted_changes),
-        *_section("Drift since the last release", drift),
-        "\n| Column | Treated as | Why |\n|---|---|---|",
-        *(
-            f"| {markdown_text(t.name)} | {t.word} | {markdown_text(t.reason)} |"
-            for t in model.engine.treatments
-        ),
-    ]
-    return "\n".join(lines)
-
-
-def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
-
-
-def _section(title: str, items: Iterable[str]) -> list[str]:
-    bullets = [f"- {markdown_text(item)}" for item in items]
-    return [f"\n### {title}\n", *bullets] if bullets else []

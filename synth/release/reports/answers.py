@@ -1,64 +1,89 @@
-"""What a privacy officer asks first, in plain words: what was checked, and what was not."""
+"""What a privacy officer asks first, in plain words: who is protected, and what is not."""
 
-from collections.abc import Sequence
-from enum import StrEnum, auto
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from synth.fitting.decisions import DatasetDecisions
-from synth.gate import Check, State, Topic, Verdict
+from synth.gate import Verdict
+from synth.gate.checklist import Line, Outcome, checklist
+from synth.spec.columns import Protection
 
-TOPICS = {
-    Topic.COPIES: "Copies of a real record, whole or in part",
-    Topic.VALUES: "Real names, ids and one-off values",
-    Topic.MEMBERSHIP: "Telling who was in the data, by quick tests",
-    Topic.AUDIT: "Telling who was in the data, by the strong test",
-    Topic.INFERENCE: "Guessing a sensitive value",
-    Topic.EVIDENCE: "Too little real data to protect, or to test against",
-    Topic.ACCURACY: "Wrong totals, shapes and links",
-}
+USUAL_MIN_ROWS = Protection().min_rows
 
 
-class Outcome(StrEnum):
-    """Of a topic's checks together. Only the first gets a tick."""
+class Exemption(NamedTuple):
+    """A way in which the rows are less protected than usual. `names` follow the words."""
 
-    PASSED = auto()
-    LOOSENED = auto()
-    WARNED = auto()
-    FAILED = auto()
-
-
-class Line(NamedTuple):
     words: str
-    outcome: Outcome
+    names: list[str]
 
 
 class Answers(NamedTuple):
     checked: list[Line]
     unchecked: list[str]
     person: str
+    is_weakened: bool
+    """Whether a leak check was loosened or switched off."""
 
 
-def answers(verdict: Verdict, decisions: DatasetDecisions, is_guaranteed: bool = False) -> Answers:
-    checked, unchecked = [], []
-    for topic, words in TOPICS.items():
-        own = [check for check in verdict.results if check.question.topic is topic]
-        if any(check.is_judged for check in own):
-            checked.append(Line(words, _outcome(own)))
-        else:
-            is_off = any(check.state is State.OFF for check in own)
-            unchecked.append(words + ": switched off in the spec" * is_off)
-    if not is_guaranteed:
-        unchecked += ["A leak of just a few rows", "Linking to other data, or across releases"]
+def answers(verdict: Verdict, decisions: DatasetDecisions) -> Answers:
+    lines = checklist(verdict)
+    unchecked = [line.words for line in lines if line.outcome is Outcome.UNCHECKED]
+    if any(one.names for one in exemptions(decisions)):
+        unchecked.append("Whether what is declared public is really no secret")
+    if not decisions.spec.protection.epsilon:
+        unchecked += ["A leak of just a few rows", "Linking to other data, or pooling releases"]
     unchecked.append("Harm to a whole group, and what the law allows")
-    return Answers(checked, unchecked, _person(decisions))
+    keys = {setting.key for setting in verdict.loosened}
+    return Answers(
+        [line for line in lines if line.outcome is not Outcome.UNCHECKED],
+        unchecked,
+        _person(decisions),
+        any(check.key in keys and check.kind == "leak" for check in verdict.results),
+    )
 
 
-def _outcome(checks: Sequence[Check]) -> Outcome:
-    if failed := [check for check in checks if check.has_failed]:
-        return Outcome.FAILED if any(check.refuses for check in failed) else Outcome.WARNED
-    if any(check.state in (State.LOOSENED, State.OFF) for check in checks):
-        return Outcome.LOOSENED
-    return Outcome.PASSED
+def exemptions(decisions: DatasetDecisions) -> Iterator[Exemption]:
+    """What the spec lets out of real rows."""
+    spec, graph = decisions.spec, decisions.graph
+    if (least := spec.protection.min_rows) < USUAL_MIN_ROWS and not spec.protection.epsilon:
+        state = "switched off" if least == 1 else "lowered"
+        who = "one person has" if least == 1 else f"{least} people have"
+        yield Exemption(
+            f"Protection of rare values is {state}: `protection.min_rows` is {least} instead of "
+            f"{USUAL_MIN_ROWS}, so a value that only {who} can come out.",
+            [],
+        )
+    public = {
+        "These public tables are copies of real rows:": [
+            name for name in spec.public if name not in graph.shown
+        ],
+        "These public tables are copies of real rows, but for the columns that are made up:": [
+            name for name in spec.public if name in graph.shown
+        ],
+        "These public columns hold real values, however rare:": [
+            f"{table}.{name}" if spec.tables else name
+            for table in (*decisions.private, *graph.small)
+            for name in decisions.of_source(table).public
+        ],
+    }
+    yield from (Exemption(words, names) for words, names in public.items() if names)
+
+
+def what_stays(live_release_id: str | None) -> str:
+    """After a refusal."""
+    if live_release_id is None:
+        return "Nothing was published, and no earlier release is live."
+    return f"Nothing was published. The last release, {live_release_id}, stays live."
+
+
+def not_kept(decisions: DatasetDecisions) -> list[str]:
+    """What a SQL source declares and the rows may break. Why is left out: real rows may be why."""
+    return [
+        f"{table}: " * bool(decisions.spec.tables) + words.partition(", since ")[0]
+        for table, declared in decisions.declared.items()
+        for words in declared.not_kept
+    ]
 
 
 def _person(decisions: DatasetDecisions) -> str:

@@ -22,6 +22,7 @@ TRIMMED = 0.005
 class Bar:
     label: str
     real: float
+    """0 also stands for a share that too few people hold to show, so it is never printed."""
     synthetic: float
 
 

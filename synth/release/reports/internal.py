@@ -13,13 +13,17 @@ from synth.gate.checks import ACROSS_ROWS
 from synth.metrics.figures import Figure, Score
 from synth.metrics.scores import Scorecard
 from synth.privacy.spending import Charge, Claim
-from synth.release.reports.answers import answers
+from synth.release.remaining import Remaining
+from synth.release.reports.answers import answers, exemptions, not_kept, what_stays
 from synth.release.reports.curves import Losses, curves, histories, trends
+from synth.release.reports.database import database
 from synth.release.reports.guarantee import spending
+from synth.release.reports.origins import internal_columns, origin
 from synth.release.reports.pages import render
 from synth.release.reports.questions import explained
-from synth.release.reports.schema_map import schema_map
+from synth.release.reports.relations import kept_relations
 from synth.release.reports.table_part import table_part
+from synth.release.reports.uses import uses
 from synth.spec.whole import Spec
 
 
@@ -42,6 +46,7 @@ class RunFacts:
     accepted_changes: Sequence[str] = ()
     drift: Mapping[str, float] = field(default_factory=dict)
     last_release_id: str | None = None
+    live_release_id: str | None = None
     last_headline: Sequence[Score] = ()
     carried: RowCounts | None = None
     pooled_releases: int = 0
@@ -59,6 +64,7 @@ class RunFacts:
     claim: Claim | None = None
     """The guarantee of a release that is made with epsilon."""
     charges: Sequence[Charge] = ()
+    left: Remaining | None = None
 
 
 def render_report(
@@ -80,9 +86,9 @@ def render_report(
         if not card.is_learned:
             continue
         rows = (own_columns(dataset, name or root, whose) for dataset, whose in sides)
-        own = _of_table(verdict, name)
-        tables[name] = table_part(decisions.tables[name or root], card, own, *rows)
-    budget = facts and facts.claim and spending(facts.claim, decisions, facts.charges)
+        own, hidden = _of_table(verdict, name), internal_columns(decisions, name or root)
+        tables[name] = table_part(decisions.tables[name or root], card, own, hidden, *rows)
+    budget = facts and facts.claim and spending(facts.claim, decisions, facts.charges, facts.left)
     return render(
         "report.html",
         in_notebook=facts is None,
@@ -90,7 +96,16 @@ def render_report(
         decisions=decisions,
         scores=scores,
         verdict=verdict,
-        answers=answers(verdict, decisions, is_guaranteed=bool(budget)),
+        answers=answers(verdict, decisions),
+        exemptions=list(exemptions(decisions)),
+        what_stays=facts and what_stays(facts.live_release_id),
+        uses=uses(decisions, scores, verdict),
+        relations=kept_relations(facts.relations if facts else (), verdict),
+        not_kept=not_kept(decisions),
+        unlearned={
+            name: {c: origin(decisions, name, c) for c in decisions.remade_schema(name).names}
+            for name in decisions.graph.shown
+        },
         budget=budget,
         tables=tables,
         questions={
@@ -99,7 +114,7 @@ def render_report(
         },
         audit=next(check for check in verdict.results if check.question is Question.AUDIT),
         links=list(filter(_is_across_rows, verdict.results)),
-        map=schema_map(decisions.graph),
+        database=database(decisions, scores, verdict) if decisions.spec.tables else None,
         histories=list(histories(made, decisions)),
         curves=curves(facts.losses if facts else ()),
         trends=list(trends([*facts.earlier_scores, (str(facts.as_of), scores)])) if facts else [],

@@ -1,11 +1,18 @@
 """Fills a template. Everything is escaped, and each page forbids itself to load anything."""
 
+import html
+import re
+
 import jinja2
 
-from synth.gate import Direction, State
+from synth.gate import State
+from synth.gate.verdict import grouped
+from synth.release.reports.glossary import first_uses
 from synth.spec.gate import Key
 
 NOTHING = "\N{EN DASH}"
+TERMS_HERE = "<!--terms-->"
+"""In a template: explain here the terms that have come up since the last such mark."""
 METRIC_NAMES = {"f1": "F1", "macro_f1": "macro F1", "r2": "R²"}
 LIMITED = {
     Key.MIN_ROWS: "The fewest rows that the source may have",
@@ -44,8 +51,30 @@ def render(template: str, **values: object) -> str:
     pages.filters |= {"percent": percent, "figure": figure, "count": "{:,}".format}
     pages.filters["metric_name"] = METRIC_NAMES.get
     pages.filters["limited"] = LIMITED.get
-    pages.globals |= {"State": State, "Direction": Direction}
-    return pages.get_template(template).render(**values)
+    pages.filters |= {"with_code": with_code, "grouped": grouped}
+    pages.globals["State"] = State
+    return _with_terms(pages.get_template(template).render(**values))
+
+
+def _with_terms(page: str) -> str:
+    """Users' text is escaped by now, so it cannot pass for a mark."""
+    head, start, body = page.partition("<main>")
+    *parts, end = body.split(TERMS_HERE)
+    texts = (" ".join(re.sub("<[^>]*>", " ", part).split()) for part in parts)
+    notes = (
+        "".join(f"<div><dt>{term}:</dt> <dd>{own}</dd></div>" for term, own in new.items())
+        for new in first_uses(texts)
+    )
+    explained = (
+        part + f'<dl class="terms">{note}</dl>' * bool(note)
+        for part, note in zip(parts, notes, strict=True)
+    )
+    return "".join([head, start, *explained, end])
+
+
+def with_code(words: str) -> str:
+    """As HTML. For our own sentences, which set a spec's keys in backticks."""
+    return re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(words))
 
 
 def percent(share: float | None) -> str:

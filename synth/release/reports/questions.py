@@ -9,7 +9,7 @@ from synth.metrics.scores import Scorecard
 
 GUESSING = "guessing scores"
 UNSEEN = "held-out real rows score"
-ESTIMATED = "by an estimate, chance alone would give"
+ESTIMATED = "fresh real rows would score about"
 """For a baseline that is counted on the holdout and then scaled to the size of train."""
 RANKS = "Its AUC: how often it ranks someone in the training rows above someone who was not."
 
@@ -39,6 +39,11 @@ _MEASURES = {
         "Made-up values equal to a rare real one. Some meet by accident.",
         ESTIMATED,
     ),
+    Question.COPIED_CONTENTS: (
+        "Of the keys and strings that few people have, those that come out.",
+        UNSEEN,
+    ),
+    Question.RARE_RUNS: ("Real texts of which a rare word or phrase comes out.", UNSEEN),
     Question.MEMBERSHIP_BY_DISTANCE: (RANKS, GUESSING),
     Question.MEMBERSHIP_BY_DENSITY: (RANKS, GUESSING),
     Question.COPIED_FAMILIES: ("Families that sum up exactly as one real family does.", ESTIMATED),
@@ -63,7 +68,6 @@ _MEASURES = {
 }
 _BY_DISTANCE = (Question.MEMBERSHIP_BY_DISTANCE, Question.FAMILY_BY_DISTANCE)
 _BY_DENSITY = (Question.MEMBERSHIP_BY_DENSITY, Question.FAMILY_BY_DENSITY)
-_FOR_EACH_COLUMN = (Question.REPLAYED_VALUES, Question.INFERENCE)
 
 
 class Explained(NamedTuple):
@@ -87,11 +91,11 @@ def explained(checks: Sequence[Check], scores: Scorecard) -> list[Explained]:
     lines = []
     for question, (measures, baseline) in _MEASURES.items():
         own = [check for check in checks if check.question is question and check.figure]
-        for check in own if question in _FOR_EACH_COLUMN else sorted(own, key=_excess)[-1:]:
+        for check in own if "{}" in question.asks else sorted(own, key=_excess)[-1:]:
             words = measures.format(", ".join(check.columns))
             lines.append(Explained(check, words, baseline, attacks.get(question)))
     return lines
 
 
-def _excess(check: Check) -> float:
-    return check.figure.excess if check.figure else 0.0
+def _excess(check: Check) -> tuple[bool, float]:
+    return check.has_failed, check.tolerance_needed

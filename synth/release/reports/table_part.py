@@ -1,13 +1,13 @@
 """What the report shows of one table's rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
 
+from synth.encoding.forms.stand_ins import StandIns
 from synth.fitted.decisions import Decisions
 from synth.fitting.clipping import clipped
-from synth.fitting.decisions import FAMILY
 from synth.gate import Check
 from synth.metrics.figures import ColumnScore
 from synth.metrics.scores import Scorecard
@@ -22,6 +22,7 @@ def table_part(
     decisions: Decisions,
     scores: Scorecard,
     checks: Sequence[Check],
+    hidden: Collection[str],
     train: pa.Table,
     synthetic: pa.Table,
 ) -> dict[str, object]:
@@ -43,13 +44,15 @@ def table_part(
     def faults(column: ColumnScore) -> list[str]:
         return [c.check for c in checks if c.has_failed and c.refuses and column.name in c.columns]
 
+    learned = [one for one in scores.columns if one.role.is_modelled and one.name not in hidden]
     return {
         "decisions": decisions,
-        "treatments": [one for one in decisions.treatments if one.name != FAMILY],
+        "treatments": [one for one in decisions.treatments if one.name not in hidden],
+        "stand_ins": [one.name for one in decisions.forms.steps if isinstance(one, StandIns)],
         "scores": scores,
-        "plots": [(one, plot(one), faults(one)) for one in scores.columns if one.role.is_modelled],
+        "plots": [(one, plot(one), faults(one)) for one in learned],
         "least_people": least,
         "clipped": cuts and {name: cut for name, cut in cuts.items() if cut.sum_share},
         "conclusions": concluded,
-        "maps": heat_maps(scores.pairs),
+        "maps": heat_maps([p for p in scores.pairs if {p.left, p.right}.isdisjoint(hidden)]),
     }

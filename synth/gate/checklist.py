@@ -1,0 +1,94 @@
+"""What was checked and what was not, for people. Every tick that is shown comes from here."""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from synth.gate.check import Check, State
+from synth.gate.questions import Topic
+from synth.gate.verdict import Verdict, first_few
+
+TOPICS = {
+    Topic.COPIES: "Copies of a real record, whole or in part",
+    Topic.VALUES: "Real names, ids and one-off values",
+    Topic.MEMBERSHIP: "Telling who was in the data, by quick tests",
+    Topic.AUDIT: "Telling who was in the data, by the strong test",
+    Topic.INFERENCE: "Guessing a sensitive value",
+    Topic.EVIDENCE: "Too little real data to protect, or to test against",
+    Topic.ACCURACY: "Wrong totals, shapes and links",
+    Topic.EFFICACY: "Worse predictions of a target column",
+    Topic.DETECTION: "Telling these rows from real ones",
+    Topic.REGRESSION: "Being worse than the live release",
+}
+
+
+class Outcome(StrEnum):
+    """Of a line's checks together. Only the first gets a tick."""
+
+    PASSED = auto()
+    LOOSENED = auto()
+    WARNED = auto()
+    FAILED = auto()
+    UNCHECKED = auto()
+
+
+_MARKS = {Outcome.PASSED: "✓", Outcome.FAILED: "✗", Outcome.UNCHECKED: "\N{EN DASH}"}
+
+
+class Line(NamedTuple):
+    topic: Topic
+    outcome: Outcome
+    note: str
+    checks: Sequence[Check]
+
+    @property
+    def mark(self) -> str:
+        return _MARKS.get(self.outcome, "!")
+
+    @property
+    def words(self) -> str:
+        return TOPICS[self.topic] + f": {self.note}" * bool(self.note)
+
+    def __str__(self) -> str:
+        return f"{self.mark} {self.words}"
+
+
+def checklist(verdict: Verdict) -> list[Line]:
+    """Each check stands in one line, and the unchecked lines come last."""
+    lines = [line for topic in TOPICS for line in _lines(topic, verdict)]
+    return sorted(lines, key=lambda line: line.outcome is Outcome.UNCHECKED)
+
+
+def _lines(topic: Topic, verdict: Verdict) -> Iterator[Line]:
+    own = [check for check in verdict.results if check.question.topic is topic]
+    judged = [check for check in own if check.is_judged]
+    if judged:
+        # A card may repeat an earlier release's checks, under today's limits.
+        keys = {setting.key for setting in verdict.loosened}
+        is_loose = any(c.state in (State.LOOSENED, State.OFF) or c.key in keys for c in own)
+        yield Line(topic, *_outcome(judged, is_loose), judged)
+    if not own:
+        yield Line(topic, Outcome.UNCHECKED, "", [])
+    for state, words in {State.OFF: "switched off in the spec", State.NOT_RUN: "not run"}.items():
+        if left := [check for check in own if check.state is state]:
+            is_all = len(left) == len(own)
+            note = words * (state is State.OFF) if is_all else f"{words} for {_subjects(left)}"
+            yield Line(topic, Outcome.UNCHECKED, note, left)
+
+
+def _outcome(judged: Sequence[Check], is_loose: bool) -> tuple[Outcome, str]:
+    failed = [check for check in judged if check.has_failed]
+    if refusing := [check for check in failed if check.refuses]:
+        return Outcome.FAILED, f"failed ({_names(refusing)})"
+    if failed:
+        return Outcome.WARNED, f"with warnings ({_names(failed)})"
+    return (Outcome.LOOSENED, "with a loosened limit") if is_loose else (Outcome.PASSED, "")
+
+
+def _names(checks: Sequence[Check]) -> str:
+    return first_few(list(dict.fromkeys(check.check for check in checks)))
+
+
+def _subjects(checks: Sequence[Check]) -> str:
+    tables = list(dict.fromkeys(check.table for check in checks if check.table))
+    return _names(checks) + f", in {first_few(tables)}" * bool(tables)
