@@ -36,18 +36,13 @@ _MARKS = {Outcome.PASSED: "✓", Outcome.FAILED: "✗", Outcome.UNCHECKED: "\N{E
 
 
 class Line(NamedTuple):
-    topic: Topic
     outcome: Outcome
-    note: str
+    words: str
     checks: Sequence[Check]
 
     @property
     def mark(self) -> str:
         return _MARKS.get(self.outcome, "!")
-
-    @property
-    def words(self) -> str:
-        return TOPICS[self.topic] + f": {self.note}" * bool(self.note)
 
     def __str__(self) -> str:
         return f"{self.mark} {self.words}"
@@ -61,19 +56,26 @@ def checklist(verdict: Verdict) -> list[Line]:
 
 def _lines(topic: Topic, verdict: Verdict) -> Iterator[Line]:
     own = [check for check in verdict.results if check.question.topic is topic]
-    judged = [check for check in own if check.is_judged]
+    judged, title = [check for check in own if check.is_judged], TOPICS[topic]
     if judged:
         # A card may repeat an earlier release's checks, under today's limits.
         keys = {setting.key for setting in verdict.loosened}
         is_loose = any(c.state in (State.LOOSENED, State.OFF) or c.key in keys for c in own)
-        yield Line(topic, *_outcome(judged, is_loose), judged)
+        outcome, note = _outcome(judged, is_loose)
+        if not note and len(judged) < len(own):
+            note = f"the {len(judged)} of {len(own)} checks that ran"
+        yield Line(outcome, title + f": {note}" * bool(note), judged)
     if not own:
-        yield Line(topic, Outcome.UNCHECKED, "", [])
+        yield Line(Outcome.UNCHECKED, title, [])
     for state, words in {State.OFF: "switched off in the spec", State.NOT_RUN: "not run"}.items():
-        if left := [check for check in own if check.state is state]:
-            is_all = len(left) == len(own)
-            note = words * (state is State.OFF) if is_all else f"{words} for {_subjects(left)}"
-            yield Line(topic, Outcome.UNCHECKED, note, left)
+        left = [check for check in own if check.state is state]
+        if left and judged:
+            yield Line(Outcome.UNCHECKED, f"{_subjects(left)}: {words}", left)
+        elif left and state is State.OFF:
+            yield Line(Outcome.UNCHECKED, f"{title}: {words}", own)
+            return
+        elif left:
+            yield Line(Outcome.UNCHECKED, title, own)
 
 
 def _outcome(judged: Sequence[Check], is_loose: bool) -> tuple[Outcome, str]:
@@ -91,4 +93,4 @@ def _names(checks: Sequence[Check]) -> str:
 
 def _subjects(checks: Sequence[Check]) -> str:
     tables = list(dict.fromkeys(check.table for check in checks if check.table))
-    return _names(checks) + f", in {first_few(tables)}" * bool(tables)
+    return _names(checks).capitalize() + f", in {first_few(tables)}" * bool(tables)

@@ -15,7 +15,7 @@ from synth.release.reports.relations import kept_relations
 def summary_of(evidence: Evidence, facts: RunFacts, verdict: Verdict) -> str:
     spec, source, model = facts.spec, evidence.source, evidence.model
     heading, *findings = verdict.explain().splitlines()
-    found, decisions = answers(verdict, model.decisions), model.decisions
+    found, decisions = answers(verdict, model.decisions, bool(facts.claim)), model.decisions
     budget = facts.claim and spending(facts.claim, decisions, facts.charges, facts.left)
     drift = (f"{name}: {shift:.0%} of rows moved" for name, shift in source.drift.items())
     exempt = (f"{one.words} {', '.join(one.names)}" for one in exemptions(decisions))

@@ -26,12 +26,12 @@ class Answers(NamedTuple):
     """Whether a leak check was loosened or switched off."""
 
 
-def answers(verdict: Verdict, decisions: DatasetDecisions) -> Answers:
+def answers(verdict: Verdict, decisions: DatasetDecisions, is_guaranteed: bool = False) -> Answers:
     lines = checklist(verdict)
     unchecked = [line.words for line in lines if line.outcome is Outcome.UNCHECKED]
     if any(one.names for one in exemptions(decisions)):
         unchecked.append("Whether what is declared public is really no secret")
-    if not decisions.spec.protection.epsilon:
+    if not is_guaranteed:
         unchecked += ["A leak of just a few rows", "Linking to other data, or pooling releases"]
     unchecked.append("Harm to a whole group, and what the law allows")
     keys = {setting.key for setting in verdict.loosened}

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 TERMS = {
     ("Differential privacy", r"ifferential(ly)? priva"): "a mathematical guarantee, kept by adding "
     "random noise to everything that is learned.",
-    ("Epsilon", r"[Ee]psilon"): "the most that one person's data can sway the result. Smaller "
-    "protects more: no outcome gets more than 2.7 times as likely at 1, or 7.4 times at 2.",
+    ("Epsilon", r"[Ee]psilon"): "a bound on how far one person's data can sway the result. A "
+    "smaller one protects more, and adds more noise. Each fit on the same people spends more.",
     ("Delta", r"\bdelta \d"): "the small chance that epsilon's bound does not hold.",
     ("Rho", r"\brho\b"): "the same cost as epsilon, in a unit that adds up from fit to fit.",
     ("Held-out rows", r"[Hh]eld[- ]out|\bholdout"): "real rows that the model never saw. They "

@@ -39,12 +39,12 @@ def spending(
     """The ledger makes a claim only if all its fits have this one's unit."""
     budget, total = claim.budget, claim.total
     unit = Unit.of(decisions.tables[decisions.graph.root].protection)
-    whose = "person's data" if unit.person else "row" if unit.rows == 1 else f"{unit.rows} rows"
+    whose = "that person" if unit.person else "any one row of theirs"
+    whose = whose if unit.rows in (None, 1) else f"any {unit.rows} rows of theirs"
     return Spending(
-        f"Whatever else someone knows, these rows let them learn little that they could not have "
-        f"learned had any {'one ' * (unit.rows in (None, 1))}{whose} been left out, not even that "
-        f"it was in the data: no outcome is more than {_factor(budget.epsilon)} times as likely "
-        "for it.",
+        "A person is protected from what their own data could give away: whatever else someone "
+        f"knows, any conclusion from these rows is at most {_factor(budget.epsilon)} times as "
+        f"likely as it would be without {whose}, but for a tiny chance.",
         f"Differentially private at epsilon {budget.epsilon:g} and delta {budget.delta:g}, "
         f"for {unit}, added or removed.",
         f"This release's fit spent epsilon {budget.epsilon:g} (rho {budget.rho:.4g}). The private "

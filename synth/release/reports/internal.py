@@ -96,7 +96,7 @@ def render_report(
         decisions=decisions,
         scores=scores,
         verdict=verdict,
-        answers=answers(verdict, decisions),
+        answers=answers(verdict, decisions, is_guaranteed=bool(budget)),
         exemptions=list(exemptions(decisions)),
         what_stays=facts and what_stays(facts.live_release_id),
         uses=uses(decisions, scores, verdict),

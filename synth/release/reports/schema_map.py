@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from synth.dataset.graph import Graph
 
-HEIGHT, GAP, LETTER = 26, 44, 7.5
+PITCH, GAP, LETTER = 44, 44, 7.5
 
 
 class Box(NamedTuple):
@@ -36,8 +36,7 @@ def schema_map(graph: Graph) -> SchemaMap:
         for at, name in enumerate(names):
             is_public = name in graph.public and name not in graph.small
             kind = "root" if name == graph.root else "public" if is_public else "private"
-            # Every other column sits lower, so that a line which skips one misses its boxes.
-            boxes[name] = Box(name, kind, x, (2 * at + depth % 2) * HEIGHT, width)
+            boxes[name] = Box(name, kind, x, at * PITCH, width)
         x += width + GAP
     lines = [(boxes[link.parent], boxes[link.child]) for link in links]
-    return SchemaMap([*boxes.values()], lines, x - GAP, max(b.y for b in boxes.values()) + HEIGHT)
+    return SchemaMap([*boxes.values()], lines, x - GAP, max(b.y for b in boxes.values()) + PITCH)

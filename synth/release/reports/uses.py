@@ -96,7 +96,7 @@ class _Scored:
             words = "Some rows break what holds in the real ones, in"
             yield Use(False, "Impossible rows", words, self.places(impossible))
         if others := [c for c in found if c.kind == "quality" and c.question not in IMPOSSIBLE]:
-            yield Use(False, "What the checks found", f"{Group('', others).subjects}.")
+            yield Use(False, "Known faults", f"The checks found {Group('', others).subjects}.")
 
     def places(self, checks: Sequence[Check]) -> list[str]:
         names = (
