@@ -159,7 +159,7 @@ def _name_the_person(at: Situation) -> Step | None:
 
 def _public_table(at: Situation) -> Step:
     words = "if the table is no secret, list it under `public`"
-    return Step(words, {"public": [*at.spec.public, at.table]})
+    return Step(words, {"public": list(dict.fromkeys([*at.spec.public, at.table]))})
 
 
 def _role(role: str, words: str) -> Step:

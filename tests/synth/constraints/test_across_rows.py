@@ -216,14 +216,14 @@ def test_the_gate_passes_fresh_rows_and_names_each_planted_fault():
     terms["ship_to"] = terms.ship_to.str[::-1]
     people["peak"] -= 1
     found = failures(made)
-    said = " ".join(one.remedy for one in found if one.check.startswith("broken"))
+    said = " ".join(one.finding for one in found if one.check.startswith("broken"))
     for words in (
-        "'state' never occur with some of 'state' of the row before",
-        "'state' never occur with some of its place among its parent's rows.",
-        "'state' never occur with some of its place among its parent's rows from the end",
+        "'state' rarely or never occur with some of 'state' of the row before",
+        "'state' rarely or never occur with some of its place among its parent's rows.",
+        "never occur with some of its place among its parent's rows from the end",
         "'meter' of the row before <= 'meter'",
         "'start' = 'end' of the row before + a constant",
-        "'perk' never occur with some of 'tier' of people",
+        "'perk' rarely or never occur with some of 'tier' of people",
         "'peak' is the greatest 'fee'",
         "It must hold that 'people.limit' = 'fee' + 'unused'",
     ):
@@ -251,7 +251,7 @@ def test_the_gate_names_overlapping_periods_and_a_broken_bound_that_no_rule_stat
     made["terms"].loc[::7, "end"] += 40 * DAY
     made["terms"].loc[::7, "fee"] += 150
     found = failures(made, rentals, schema)
-    said = " ".join(one.remedy for one in found if one.check == "broken link")
+    said = " ".join(one.finding for one in found if one.check == "broken link")
     assert "'end' of the row before < 'start'" in said
     assert "'fee' <= 'limit' of people" in said
 

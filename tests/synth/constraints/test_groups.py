@@ -140,7 +140,9 @@ def test_evidence_is_counted_in_people():
     who = np.arange(6000) // 500
     real = pd.DataFrame({"tall": who < 6, "back": np.arange(6000) % np.where(who < 6, 2, 3)})
     assert fit(real.assign(who=who), protection={"person": "who"}).relations == []
-    assert fit(real).relations == ["some values of 'tall' never occur with some of 'back'"]
+    assert fit(real).relations == [
+        "some values of 'tall' rarely or never occur with some of 'back'"
+    ]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -161,7 +161,7 @@ def test_the_gate_refuses_swapped_positions_and_repeated_items():
     scores = score_dataset(train, {"rows": places(1)}, {"rows": pa.table(fresh)}, decisions)
     failures = judge(scores, GatePolicy()).failures
     assert any(one.columns == ["at.0"] for one in failures)
-    assert any("no two rows share" in one.remedy for one in failures if one.table == "rows.tags")
+    assert any("no two rows share" in one.finding for one in failures if one.table == "rows.tags")
 
 
 def test_a_list_of_a_fixed_size_may_be_null():

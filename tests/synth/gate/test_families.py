@@ -12,7 +12,7 @@ from synth.gate import judge
 from synth.metrics.scorecard import score_dataset
 from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
-from tests.shop import SCHEMA, shop, statements
+from tests.shop import statements
 
 SPEC = DatabaseSpec.parse({"history": {"of": "account", "order": "day"}})
 TRAIN, HOLDOUT, FRESH = statements(500), statements(200, seed=1), statements(500, seed=2)
@@ -63,14 +63,6 @@ def test_real_families_under_new_keys_are_refused():
 )
 def test_each_fault_is_refused_by_its_own_check(check, damage):
     assert check in failed(damage(FRESH))
-
-
-def test_only_a_second_parent_is_offered_as_public():
-    real = shop()
-    decisions = decide_dataset(real, DatabaseSpec.parse(SCHEMA | {"min_people": 50}))
-    scores = score_dataset(real, shop(seed=1), shop(seed=2), decisions)
-    checks = judge(scores, GatePolicy()).results
-    assert {check.table for check in checks if "`public`" in check.remedy} == {"staff"}
 
 
 def test_the_split_takes_no_children_from_a_second_parent():

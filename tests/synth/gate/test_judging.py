@@ -135,8 +135,8 @@ def test_a_small_source_is_refused():
 def test_a_refusal_gives_the_value_the_threshold_and_a_remedy():
     card = score(TRAIN, HOLDOUT, replaced(FRESH, bonus=np.zeros(ROWS)))
     verdict = judge(card, GatePolicy())
-    assert "lost variety in 'bonus': 1, threshold 0.9" in verdict.explain()
-    assert "Train for longer" in verdict.explain()
+    assert "lost variety in 'bonus': 1, over the limit of 0.9" in verdict.explain()
+    assert "Mend that in the tool that made the rows" in verdict.explain()
     assert Verdict.model_validate_json(verdict.model_dump_json()) == verdict
     assert judge(card, GatePolicy(max_column_loss=1, max_sum_error=1, max_tail_error=1)).passed
 

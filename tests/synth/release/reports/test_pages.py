@@ -1,7 +1,6 @@
 import datetime as dt
 import re
 from decimal import Decimal
-from html.parser import HTMLParser
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +11,18 @@ from synth.gate import judge
 from synth.metrics.figures import Figure
 from synth.metrics.scorecard import score
 from synth.privacy.spending import Budget, Claim, Total
+from synth.release.ledger_file import Lifetime
 from synth.release.manifest import Column, Manifest
+from synth.release.remaining import Remaining
 from synth.release.reports.card import render_card
+from synth.release.reports.glossary import TERMS
+from synth.release.reports.guarantee import spending
 from synth.release.reports.internal import RunFacts, render_report
 from synth.release.reports.pages import LIMITED
 from synth.spec.gate import GatePolicy, Key
 from synth.spec.privacy import Guarantee
 from synth.spec.whole import Spec
+from tests.synth.release.reports.reading import Page
 
 HOSTILE = '<script>alert("x")</script>'
 LONE_AMOUNT = "98765432"
@@ -57,21 +61,6 @@ SPEC = Spec.parse(
     }
 )
 DECISIONS = decide_dataset({"rows": TRAIN}, SPEC)
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.html, self.tags, self.links, self.text = html, set(), [], ""
-        self.feed(html)
-        self.text = " ".join(self.text.split())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, text):
-        self.text += f" {text}"
 
 
 def scored(synthetic, target=SPEC.target):
@@ -127,7 +116,7 @@ def pages():
 def test_a_page_loads_nothing_and_keeps_text_as_text(pages, name):
     page = pages[name]
     assert not page.tags & {"script", "link", "img", "iframe"}
-    assert not page.links  # None works in a sandboxed frame.
+    assert all(link[0] == "#" and f'id="{link[1:]}"' in page.html for link in page.links)
     assert not re.search(r"url\(|@import|https?:", page.html)
     assert HOSTILE in page.text
 
@@ -158,7 +147,7 @@ def test_the_report_has_every_part_and_the_verdict_first(pages):
 
 def test_a_refused_report_says_what_failed(pages):
     assert re.search(
-        r"shared\? No\. .* copied rows : 1.000, against a limit of 0.0", pages["copy"].text
+        r"No\. .* about a leak.* copied rows : 1, over the limit of 0.0", pages["copy"].text
     )
     assert "Yes: refused" in pages["copy"].text
 
@@ -172,9 +161,7 @@ def test_each_membership_figure_names_its_test(pages):
 
 
 def test_the_card_says_what_was_checked_and_lists_public_columns(pages):
-    assert re.search(
-        "What was checked .* What was not checked .* rare: retired", pages["card"].text
-    )
+    assert re.search("rare: retired What was checked .* What was not checked", pages["card"].text)
 
 
 def test_a_table_that_could_not_be_scored_still_gets_a_report():
@@ -187,13 +174,13 @@ def test_the_card_names_what_the_rows_are_weak_at(pages):
     assert "The links" not in weak
     mixed = FRESH.set_column(2, "age", pa.array(np.random.default_rng(9).integers(18, 50, 400)))
     weak = card(mixed).text.split("Weak at")[1]
-    assert "The distribution of age" in weak
+    assert "These are furthest off: age (" in weak
     assert "age \N{MULTIPLICATION SIGN} retired" in weak
 
 
 def test_the_card_does_not_recommend_a_target_that_nothing_predicts():
     weak = card(TRAIN, target="fee").text.split("Weak at")[1]
-    assert "Training models to predict fee . Their R² is -" in weak
+    assert "Training models to predict fee. Their R² is -" in weak
 
 
 def test_a_private_card_is_the_same_whatever_the_scores_and_the_checks_found():
@@ -203,6 +190,7 @@ def test_a_private_card_is_the_same_whatever_the_scores_and_the_checks_found():
     sound, copy = (card(rows, privacy=claim) for rows in (FRESH, TRAIN))
     assert sound.html == copy.html
     assert "Differentially private at epsilon 2" in sound.text
+    assert "Impossible rows" in sound.text
     assert "outside the guarantee" in report(FRESH, claim=claim).text
 
 
@@ -231,8 +219,47 @@ def test_a_refusal_for_efficacy_has_a_failed_line_and_its_direction():
     mixed = FRESH.set_column(8, "retired", FRESH["retired"][::-1])
     keys = ("max_column_loss", "max_dependence_loss", "max_broken")
     text = report(mixed, GatePolicy(max_efficacy_loss=0.01, **dict.fromkeys(keys, 1))).text
-    assert "✗ Wrong totals, shapes and links" in text
-    assert re.search(r"efficacy : 0\.\d+, and must be at least 0\.9", text)
+    assert "✗ Worse predictions of a target column" in text
+    assert re.search(r"efficacy : 0\.\d+, under the minimum of 0\.9.* gate.max_efficacy_loss", text)
+    assert "This is about quality: no leak check failed. Nothing was published" in text
+
+
+@pytest.mark.parametrize("name", ["passed", "copy", "card"])
+def test_each_term_is_explained_once_in_the_section_that_first_uses_it(pages, name):
+    sections = [Page(one).text for one in pages[name].html.split("<main>")[1].split("<h2")]
+    plain = [Page(re.sub("<dl.*?</dl>", "", one)).text for one in pages[name].html.split("<h2")]
+    assert "Lsyn:" in pages[name].text
+    for (term, pattern), meaning in TERMS.items():
+        used = [at for at, text in enumerate(plain) if re.search(pattern, text)]
+        assert [at for at, text in enumerate(sections) if meaning in text] == used[:1], term
+
+
+def test_a_share_that_is_hidden_is_not_printed_as_none(pages):
+    assert "fewer than 5 real people" in pages["copy"].html
+    assert " 0.0% real" not in pages["copy"].html
+
+
+def test_each_leak_figure_stands_beside_what_chance_can_give(pages):
+    text = pages["passed"].text
+    assert text.count("Found:") == text.count("chance can give up to") > 5
+
+
+def test_only_the_report_is_marked_as_internal_and_tells_how_many_real_rows_there_are(pages):
+    for words in ("Internal: do not share", "150 real rows", "What to do"):
+        assert (words in pages["copy"].text, words in pages["card"].text) == (True, False)
+
+
+def test_the_bar_shows_what_this_release_and_the_others_spent_of_the_lifetime():
+    budget = Budget.of(Guarantee(epsilon=1))
+    total = Total(fits=3, rho=3 * budget.rho, threshold_delta=0, epsilon=1.8, delta=budget.delta)
+    claim = Claim(fit="0", budget=budget, total=total)
+    left = Remaining(Lifetime(epsilon=4, delta=budget.delta), fits=9, next_epsilon=2)
+    shown = spending(claim, DECISIONS, [], left)
+    others, own, rest = (share.size for share in shown.bar)
+    assert (others, others + own + rest, rest // own) == pytest.approx((2 * own, 1, 9))
+    assert "at most 2.8 times" in shown.protection
+    assert "covers 9 more fits at epsilon 1" in shown.left
+    assert "No lifetime budget" in spending(claim, DECISIONS, [], None).left
 
 
 def test_every_key_of_the_gate_has_words_for_a_reader():

@@ -1,0 +1,202 @@
+"""Over many verdicts, flat and related: no tick is unearned, and every refusal shows its cause."""
+
+import datetime as dt
+import re
+from functools import cache
+from types import SimpleNamespace
+
+import duckdb
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from pydantic import BaseModel
+
+from prefect_synth.deployments.cli.terminal import console, print_checks
+from prefect_synth.tasks.stages.summary import summary_of
+from synth.fitting.decisions import decide_dataset
+from synth.gate import Question, State, Verdict, judge
+from synth.gate.checklist import TOPICS, Outcome, checklist
+from synth.gate.terms import Terms
+from synth.metrics.figures import Figure
+from synth.metrics.scorecard import score_dataset
+from synth.release.manifest import Column, Manifest, Table
+from synth.release.reports.card import render_card
+from synth.release.reports.database import database
+from synth.release.reports.internal import RunFacts, render_report
+from synth.release.reports.relations import kept_relations
+from synth.spec.gate import GatePolicy, Key
+from synth.spec.whole import Spec
+from tests.shop import SCHEMA, shop
+from tests.synth.gate.tables import people
+from tests.synth.release.reports.reading import Page
+
+NOW = dt.datetime(2025, 1, 2, tzinfo=dt.UTC)
+KINDS = ["flat", "related"]
+
+
+@cache
+def scored(kind):
+    if kind == "flat":
+        keys = {"target": "plan", "columns": {"income": {"sensitive": True}}}
+        sides = [{"rows": people(rows, seed)} for seed, rows in enumerate((300, 100, 300))]
+    else:
+        keys = SCHEMA | {"min_people": 50, "protection": {"min_rows": 1}}
+        sides = [shop(150, seed) for seed in range(3)]
+    spec = Spec.parse({"source": "source", **keys})
+    decisions = decide_dataset(sides[0], spec)
+    return spec, decisions, score_dataset(*sides, decisions, target=spec.target), sides
+
+
+def damaged(part, rng, rate):
+    """With some figures made far worse, and some that may be missing taken out."""
+    if isinstance(part, Figure):
+        return part.model_copy(update={"value": rng.random()}) if rng.random() < rate else part
+    if isinstance(part, list):
+        return [damaged(one, rng, rate) for one in part]
+    if isinstance(part, dict):
+        return {key: damaged(one, rng, rate) for key, one in part.items()}
+    if not isinstance(part, BaseModel):
+        return part
+    optional = [name for name, field in type(part).model_fields.items() if field.default is None]
+    lost = dict.fromkeys(name for name in optional if rng.random() < rate)
+    return part.model_copy(update={name: damaged(own, rng, rate) for name, own in part} | lost)
+
+
+def judged(kind, seed):
+    spec, _, sound, _ = scored(kind)
+    rng = np.random.default_rng(seed)
+    limits = {key: rng.choice([0, 0.6, 1]) for key in Key if rng.random() < 0.15}
+    limits |= {Key.MIN_ROWS: rng.choice([1, 1000])} if Key.MIN_ROWS in limits else {}
+    scores = damaged(sound, rng, rng.choice([0, 0.005, 0.03]))
+    terms = {
+        "made_by": spec.model_copy(update={"model": rng.choice([spec.model, "clbn"])})
+        if kind == "flat"
+        else spec,
+        "live": sound if rng.random() < 0.5 else None,
+        "audit": Figure(value=rng.choice([0.5, 0.9]), chance=0.55) if rng.random() < 0.3 else None,
+    }
+    return scores, judge(scores, GatePolicy.parse(limits), **terms), limits, terms
+
+
+def pages(kind, scores, verdict):
+    spec, decisions, _, (train, _, made) = scored(kind)
+    known = {"as_of": NOW.date(), "device": "cpu", "digests": {}, "live_release_id": "the-last"}
+    facts = RunFacts(spec=spec, **known)
+    tables = {
+        name: Table(
+            rows=len(own),
+            is_public=name in spec.public,
+            columns=[Column(name=f.name, type=str(f.type), nullable=True) for f in own.schema],
+        )
+        for name, own in made.items()
+    }
+    release = Manifest(
+        **{"name": "shop", "release_id": "20250102T000000Z-000000", "model": spec.model},
+        **{"created_at": NOW, "as_of": NOW.date(), "rows": 1, "files": []},
+        **{"mlflow_run_id": "0", "prefect_run_id": "0", "tables": (spec.tables and tables) or None},
+        columns=tables[decisions.graph.root].columns,
+    )
+    model = SimpleNamespace(decisions=decisions, engine=SimpleNamespace(treatments=[]))
+    source = SimpleNamespace(drift={}, accepted_changes=[])
+    evidence = SimpleNamespace(source=source, model=model, scores=scores, audit=None)
+    with console.capture() as terminal:
+        print_checks(verdict)
+    return {
+        "report": Page(render_report(facts, decisions, scores, verdict, train, made)).text,
+        "card": Page(render_card(release, decisions, scores, verdict, [])).text,
+        "summary": summary_of(evidence, facts, verdict),
+        "terminal": terminal.get(),
+    }
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_tick_stands_only_for_checks_that_passed_and_a_refusal_has_a_failed_line(kind):
+    seen = set()
+    for seed in range(60):
+        _, verdict, limits, _ = judged(kind, seed)
+        lines = checklist(verdict)
+        assert sorted(id(c) for line in lines for c in line.checks) == sorted(
+            map(id, verdict.results)
+        )
+        for line in (line for line in lines if line.mark == "✓"):
+            assert {check.state for check in line.checks} == {State.PASSED}
+            own = [c for c in verdict.results if c.question.topic is line.checks[0].question.topic]
+            assert {check.state for check in own} <= {State.PASSED, State.NOT_RUN}
+            assert (len(own) > len(line.checks)) == line.words.endswith("checks that ran")
+        crossed = [check for line in lines if line.mark == "✗" for check in line.checks]
+        assert bool(crossed) != verdict.passed, limits
+        assert all(check in crossed for check in verdict.failures)
+        seen |= {line.outcome for line in lines} | {verdict.passed}
+    assert seen >= {*Outcome, True, False} - {Outcome.WARNED}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_limits_that_are_offered_pass_the_rows_and_none_is_offered_for_a_leak(kind):
+    followed = 0
+    for seed in range(60):
+        scores, verdict, limits, terms = judged(kind, seed)
+        if any(check.kind != "quality" for check in verdict.failures):
+            assert not verdict.accepting
+        elif verdict.accepting:
+            assert judge(scores, GatePolicy.parse(limits | verdict.accepting), **terms).passed
+            followed += 1
+    assert followed >= 3
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(2), pytest.param(range(2, 14), marks=pytest.mark.slow)], ids=["few", "more"]
+)
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_page_shows_just_those_ticks(kind, seeds):
+    for seed in seeds:
+        scores, verdict, *_ = judged(kind, seed)
+        shown = pages(kind, scores, verdict)
+        for topic, title in TOPICS.items():
+            own = [check for check in verdict.results if check.question.topic is topic]
+            is_earned = {check.state for check in own} - {State.NOT_RUN} == {State.PASSED}
+            is_refused = any(check in verdict.failures for check in own)
+            for text in shown.values():
+                assert (f"✓ {title}" in text, f"✗ {title}" in text) == (is_earned, is_refused)
+        for name in ("report", "summary"):
+            assert ("the-last, stays live" in shown[name]) != verdict.passed
+        for check in verdict.failures:
+            assert f"{check.subject} : {check.reading}" in shown["report"]
+            assert f"gate.{check.key}" in shown["report"] or not check.key
+
+
+def test_a_databases_pages_say_what_is_real_and_how_its_tables_join(tmp_path, monkeypatch):
+    spec, decisions, scores, (_, _, made) = scored("related")
+    verdict = judge(scores, GatePolicy(min_rows=1), made_by=spec)
+    found, shown = database(decisions, scores, verdict), pages("related", scores, verdict)
+    for text in (shown["report"], shown["card"]):
+        assert "protection.min_rows is 1 instead of 5" in text
+        assert "min_rows is 1 instead of 100" in text
+        assert "copies of real rows: products" in text
+        assert "products: product_id real lines: product_id" in text
+        assert "orders: order_id made up lines: order_id" in text
+        assert f"The weakest table is {found.weakest.name}" in text
+        assert " ".join(found.query.split()) in text
+        assert not re.search(r"\((family|filler|row|\w+\.\w+)\)", text)
+    errors = {name: card.fidelity.shape.value for name, card in scores.tables.items()}
+    assert found.weakest.name == max(errors, key=errors.get)
+
+    monkeypatch.chdir(tmp_path)
+    for name, table in made.items():
+        (tmp_path / "data" / name).mkdir(parents=True)
+        pq.write_table(table, f"data/{name}/part-00000.parquet")
+    titles = duckdb.sql(found.query).to_arrow_table()["title"]
+    assert len(titles) - titles.null_count == len(made["lines"])
+
+
+def test_a_relation_that_a_check_found_broken_is_not_listed_as_kept():
+    pair = "some values of 'a' rarely or never occur with some of 'b'"
+    many = "in 9 pairs of columns, some values rarely or never occur together"
+    claimed = [f"t: {pair}", f"t: {many}", "t: 'c' < 'd'", f"u: {pair}"]
+
+    def kept(value, **limits):
+        terms = Terms(GatePolicy(**limits), table="t")
+        check = terms.at_most(Question.BROKEN_RELATION, Figure(value=value), about=pair)
+        return kept_relations(claimed, Verdict(results=[check]))
+
+    assert kept(0.0) == claimed
+    assert kept(0.3) == kept(0.3, max_broken=0.5) == kept(0.3, max_broken=1) == claimed[2:]
