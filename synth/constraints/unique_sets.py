@@ -15,6 +15,7 @@ import numpy as np
 from synth.columns.values import Values
 from synth.dataset.graph import Graph, Link
 from synth.dataset.keys import repeats
+from synth.dataset.unfolding import ROW_KEY_END
 from synth.storage.stored import Stored
 
 MAX_COLUMNS = 20
@@ -74,10 +75,11 @@ class UniqueSet(Stored):
         return self.most_rows is None or rows <= self.most_rows
 
     def words(self) -> str:
+        names = ["a list" if name.endswith(ROW_KEY_END) else repr(name) for name in self.names]
         if self.until:
             period = f"from {self.columns[0]!r} to {self.until!r}"
-            return f"no two rows share {self.names[0]!r} at any time {period}"
-        return f"no two rows share {' and '.join(map(repr, self.names))}"
+            return f"no two rows share {names[0]} at any time {period}"
+        return f"no two rows share {' and '.join(names)}"
 
     def repeats(
         self, frame: Mapping[str, Values], parents: Mapping[Link, np.ndarray]

@@ -13,10 +13,11 @@ from synth.spec.columns import ColumnSpec, Role
 from synth.spec.database import MAX_TABLES, RelatedTable
 
 Specs = Mapping[str, ColumnSpec]
+ROW_KEY_END = " (row)"
 
 
 def row_key(table: str) -> str:
-    return f"{table} (row)"
+    return table + ROW_KEY_END
 
 
 def dropped_columns(specs: Specs) -> set[str]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from synth.dataset.unfolding import ROW_KEY_END, row_key
 from synth.gate.check import Check
 from synth.gate.questions import Question
 from synth.gate.regression import regressions
 from synth.gate.terms import Terms
-from synth.metrics.figures import ColumnScore, Figure, Kind
+from synth.metrics.figures import ColumnScore, Figure, Kind, LinkScore
 from synth.metrics.scores import Scorecard
 from synth.spec.gate import Key
 
@@ -65,7 +66,7 @@ def faults(scores: Scorecard, live: Scorecard | None, terms: Terms) -> Iterator[
     for link in scores.links:
         (question, usual), own = _LINKS[link.kind], replace(terms, table=link.table)
         words = {"check": link.name, "about": link.words}
-        yield own.at_most(question, link.figure, link.columns, usual, **words)
+        yield own.at_most(question, link.figure, _columns_of(link), usual, **words)
 
 
 def efficacy(scores: Scorecard, terms: Terms) -> Iterator[Check]:
@@ -81,6 +82,12 @@ def efficacy(scores: Scorecard, terms: Terms) -> Iterator[Check]:
     else:
         remedy = "Name a target, or leave max_efficacy_loss out."
         yield terms.missing(Question.EFFICACY, remedy=remedy)
+
+
+def _columns_of(link: LinkScore) -> list[str]:
+    """Less the key by which a list's items point at their row, which no reader has heard of."""
+    names = (name.removesuffix(f".{row_key(link.table)}") for name in link.columns)
+    return [name for name in names if not name.endswith(ROW_KEY_END)]
 
 
 def _evidence(scores: Scorecard, terms: Terms) -> Iterator[Check]:

@@ -217,7 +217,8 @@ class Question(StrEnum):
         (fix.PUBLIC, *CLOSER), 'Too many cells are null, blank or "(other)".', Waiver.WEAKER_MODEL)
     WITHHELD = (
         "withheld values", Topic.ACCURACY, None, "Does protection empty most of {}?",
-        (fix.PUBLIC,), 'Protection leaves most cells null, blank or "(other)".', Waiver.ADVICE)
+        (fix.PUBLIC,), "Most values are too rare to keep, and are left out or replaced.",
+        Waiver.ADVICE)
     UNPARSED = (
         "unparsed values", Topic.ACCURACY, Key.UNPARSED,
         "Do the made-up values of {} lack the real ones' form?", fix.OTHER_FAKE, "",

@@ -176,7 +176,7 @@ DROP = _role("drop", "give the column the role `drop`")
 BLANK = Step("make the column `blank`", column={"role": "text", "fake": "blank"})
 
 CLOSER: tuple[Remedy, ...] = (_default_model, _more_effort, _more_epsilon)
-FURTHER: tuple[Remedy, ...] = (_less_training, _more_protection)
+FURTHER: tuple[Remedy, ...] = (_more_protection, _less_training)
 ONE_PERSON: tuple[Remedy, ...] = (_name_the_person, _more_protection)
 FEWER_COLUMNS = (_role("drop", "give the first of these columns the role `drop`"), *FURTHER)
 AS_KEY = (_role("key", "if they are ids, give the column the role `key`"), DROP)

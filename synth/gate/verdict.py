@@ -12,7 +12,7 @@ from synth.metrics.figures import Figure
 from synth.spec.gate import Key, Setting
 
 MAX_EXPLAINED = 5
-_KINDS = {"leak": "a leak", "evidence": "too little evidence to judge by", "quality": "quality"}
+_KINDS = {"leak": "a leak", "evidence": "too little data or a missing score", "quality": "quality"}
 
 
 class Group(NamedTuple):

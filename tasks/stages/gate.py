@@ -42,8 +42,9 @@ class Evidence:
 
     def left(self) -> Remaining | None:
         """Of the lifetime privacy budget."""
-        run = self.run
-        return self.model.claim and remaining(Ledger(run.store).account(), run.spec.protection)
+        if not self.model.claim:
+            return None
+        return remaining(Ledger(self.run.store).account(), self.run.spec.protection)
 
     def live_release_id(self) -> str | None:
         live = self.run.store.live()

@@ -3,6 +3,7 @@
 from synth.columns.roles import Treatment
 from synth.dataset.unfolding import row_key
 from synth.encoding.forms.stand_ins import StandIns
+from synth.fitted.decisions import Decisions
 from synth.fitting.decisions import FAMILY, FILLER, DatasetDecisions, pointing_columns
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.database import foreign_keys
@@ -21,9 +22,8 @@ def origin(decisions: DatasetDecisions, table: str, column: str) -> str:
     return ", ".join(dict.fromkeys(word for one in sources for word in _words(decisions, *one)))
 
 
-def with_stand_ins(decisions: DatasetDecisions, table: str) -> list[str]:
-    steps = (decisions.tables | decisions.remade)[table].forms.steps
-    return [one.name for one in steps if isinstance(one, StandIns)]
+def with_stand_ins(decided: Decisions) -> list[str]:
+    return [one.name for one in decided.forms.steps if isinstance(one, StandIns)]
 
 
 def _sources(
@@ -51,11 +51,12 @@ def _words(decisions: DatasetDecisions, table: str, column: str) -> list[str]:
     decided = decisions.of_source(table)
     parts = decided.forms.typed_names(column)
     own = [one for one in decided.released if one.name in parts]
+    stand_ins = with_stand_ins(decided)
     if column in decisions.folding.nested(table):
         own = decisions.within(table, column) or own
+        stand_ins = [name for one in decisions.tables.values() for name in with_stand_ins(one)]
     words = [_word(one) for one in own]
-    if any(isinstance(one, StandIns) and one.name in parts for one in decided.forms.steps):
-        words.append("rare ones made up")
+    words += ["rare ones made up" for one in own if one.name in stand_ins]
     return words + ["public"] * (column in decided.public)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pyarrow as pa
 
-from synth.encoding.forms.stand_ins import StandIns
 from synth.fitted.decisions import Decisions
 from synth.fitting.clipping import clipped
 from synth.gate import Check
@@ -15,6 +14,7 @@ from synth.metrics.subsets import shuffled_subset
 from synth.release.reports.conclusions import conclusions
 from synth.release.reports.distributions import MIN_PEOPLE, Distribution, Holders, distribution
 from synth.release.reports.heat_maps import heat_maps
+from synth.release.reports.origins import with_stand_ins
 from synth.seeds import derive_rng
 
 
@@ -48,7 +48,7 @@ def table_part(
     return {
         "decisions": decisions,
         "treatments": [one for one in decisions.treatments if one.name not in hidden],
-        "stand_ins": [one.name for one in decisions.forms.steps if isinstance(one, StandIns)],
+        "stand_ins": with_stand_ins(decisions),
         "scores": scores,
         "plots": [(one, plot(one), faults(one)) for one in learned],
         "least_people": least,

@@ -127,11 +127,11 @@ class _Scored:
             )
             yield Use(lost.value <= WEAK_DEPENDENCE, "Exploring how columns relate", words)
         pairs = [
-            (_weakness(pair, card), *(self.named(table, one) for one in (pair.left, pair.right)))
+            (_weakness(pair, card), self.named(table, pair.left), self.named(table, pair.right))
             for table, card in self.scores.by_table.items()
             for pair in card.pairs
         ]
-        weak = [names for gap, *names in sorted(pairs, reverse=True) if gap > 0]
+        weak = [(left, right) for gap, left, right in sorted(pairs, reverse=True) if gap > 0]
         if weak:
             names = [" \N{MULTIPLICATION SIGN} ".join(pair) for pair in weak]
             yield Use(False, "The links between some columns", "These are furthest off:", names)
@@ -178,8 +178,8 @@ class _Scored:
         writers = min_writers(self.decisions.spec.protection.min_rows)
         stand_ins = [
             self.named(table, name)
-            for table in self.decisions.tables
-            for name in with_stand_ins(self.decisions, table)
+            for table, own in self.decisions.tables.items()
+            for name in with_stand_ins(own)
         ]
         prose = (
             f"Nobody wrote this text. It is put together from words and phrases that at least "

@@ -95,11 +95,12 @@ def visits():
     days, fee = rng.integers(1, 30, 300), rng.integers(1, 9, 300)
     ward = np.repeat([f"w{n}" for n in range(12)], [60] * 4 + [9] * 6 + [3] * 2)
     table = {"ward": rng.permutation(ward), "days": days, "fee": fee, "sum": days + fee}
+    table["risk"] = np.where(days + rng.normal(0, 4, 300) > 15, "high", "low")
     return {ROWS: pa.table(table)}
 
 
 def drawn(spec):
-    source = shop(150) if spec.tables else visits()
+    source = shop(100) if spec.tables else visits()
     return Engine(spec).fit(source).sample(150, seed=0)
 
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import duckdb
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pydantic import BaseModel
@@ -19,6 +20,7 @@ from synth.gate.checklist import TOPICS, Outcome, checklist
 from synth.gate.terms import Terms
 from synth.metrics.figures import Figure
 from synth.metrics.scorecard import score_dataset
+from synth.release.evaluation import evaluate
 from synth.release.manifest import Column, Manifest, Table
 from synth.release.reports.card import render_card
 from synth.release.reports.database import database
@@ -79,6 +81,11 @@ def judged(kind, seed):
 
 
 def pages(kind, scores, verdict):
+    found = rendered(kind, scores, verdict)
+    return found | {name: Page(found[name]).text for name in ("report", "card")}
+
+
+def rendered(kind, scores, verdict):
     spec, decisions, _, (train, _, made) = scored(kind)
     known = {"as_of": NOW.date(), "device": "cpu", "digests": {}, "live_release_id": "the-last"}
     facts = RunFacts(spec=spec, **known)
@@ -102,8 +109,8 @@ def pages(kind, scores, verdict):
     with console.capture() as terminal:
         print_checks(verdict)
     return {
-        "report": Page(render_report(facts, decisions, scores, verdict, train, made)).text,
-        "card": Page(render_card(release, decisions, scores, verdict, [])).text,
+        "report": render_report(facts, decisions, scores, verdict, train, made),
+        "card": render_card(release, decisions, scores, verdict, []),
         "summary": summary_of(evidence, facts, verdict),
         "terminal": terminal.get(),
     }
@@ -186,6 +193,17 @@ def test_a_databases_pages_say_what_is_real_and_how_its_tables_join(tmp_path, mo
         pq.write_table(table, f"data/{name}/part-00000.parquet")
     titles = duckdb.sql(found.query).to_arrow_table()["title"]
     assert len(titles) - titles.null_count == len(made["lines"])
+
+
+def test_a_lists_hidden_key_is_on_no_page():
+    def posts(seed):
+        rng = np.random.default_rng(seed)
+        tags = [list(rng.permutation(list("abcde"))[:3]) for _ in range(200)]
+        return pa.table({"likes": rng.integers(0, 9, 200), "tags": tags})
+
+    page = Page(evaluate(posts(0), posts(1), holdout=posts(2))._repr_html_()).text
+    assert "no two rows share a list and" in page
+    assert not re.search(r"\((family|filler|row)\)", page)
 
 
 def test_a_relation_that_a_check_found_broken_is_not_listed_as_kept():
