@@ -45,7 +45,7 @@ def publish(approved: Approved, evidence: Evidence, release_id: str) -> Manifest
         shown = found.verdict.model_copy(update={"loosened": verdict.loosened})
         card = render_card(
             release,
-            model.decisions,
+            model.as_fitted,
             found.scores,
             shown,
             found.relations,

@@ -89,6 +89,11 @@ class Model:
     def charges(self) -> Sequence[Charge]:
         return self.engine.spending.charges if self.engine.spending else ()
 
+    @property
+    def as_fitted(self) -> DatasetDecisions:
+        """For the pages: only a fit finds out all that cannot be kept of a declared schema."""
+        return self.decisions.model_copy(update={"declared": self.engine.decisions.declared})
+
     def journal(self) -> Journal:
         return Journal.read(Location(self.folder.location).parent)
 
