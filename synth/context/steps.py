@@ -53,6 +53,8 @@ class Step(Stored):
     """It is the order, whose nulls come last, and a history draws how many it has."""
     closures: list[tuple[int, int]] = []
     """The first day and the length of each stretch that has no rows. A gap does not count them."""
+    least_rooms: list[float] = []
+    """The least room that a history leaves for one more row, for two more, and so on."""
 
     def key(self, part: str) -> str:
         return part_of(self.column, f"step {part}")
@@ -86,6 +88,21 @@ class Step(Stored):
             return numbers
         days = self.scale.to_local(numbers)[0]
         return days - sum(np.clip(days - first + 1, 0, length) for first, length in self.closures)
+
+    def room(self, numbers: np.ndarray, last: float, joined: Frame) -> np.ndarray:
+        """How far each lies before the column's `last` value, or its ceiling if that is sooner."""
+        end = np.full(len(numbers), last)
+        if self.ceiling:
+            ceiling = self.ceiling.in_ticks_of(self.scale, joined)
+            end = np.where(ceiling.present, np.minimum(end, ceiling.numbers), end)
+        return np.asarray(np.maximum(self.position(end) - self.position(numbers), 0))
+
+    def longest_gap(self, room: np.ndarray, later: np.ndarray, least: float) -> np.ndarray:
+        """That leaves the `later` rows the room that they need, or they would pile up at the end.
+        A history that has less already shares it evenly. No gap is under `least`."""
+        needs = np.array([0, *self.least_rooms])[np.minimum(later, len(self.least_rooms))]
+        even = np.maximum(room / (later + 1), np.minimum(room, least))
+        return np.asarray(np.maximum(room - np.maximum(needs, later * least), even))
 
     def calendar_tokens(self, values: Values, label: str) -> dict[str, ContextToken]:
         days, clock = self.scale.to_local(values.numbers)

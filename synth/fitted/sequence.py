@@ -176,21 +176,16 @@ class TokenSequence:
         given = given.marked(left <= 0, State.NULL)
         is_given = given.states != State.UNKNOWN
         base = step.base(batch.frame).marked(is_given, State.NULL)
-        end = np.full(len(at), self.fitted.ends(step.column)[1])
-        if step.ceiling:
-            ceiling = step.ceiling.in_ticks_of(step.scale, batch.frame)
-            end = np.where(ceiling.present, np.minimum(end, ceiling.numbers), end)
-        room = (step.position(end) - step.position(base.numbers)).astype(float)
-        room = np.where(base.present, np.maximum(room, 0), np.nan)
+        room = step.room(base.numbers, self.fitted.ends(step.column)[1], batch.frame)
+        room = np.where(base.present, room.astype(float), np.nan)
         batch.tokens[step.key("base")] = level_token(base, support)
         if step.follows:
             left = np.maximum(left, 1)
             days = room / step.scale.ticks_a_day if step.is_elapsed else room
             batch.tokens[step.key("pace")] = share_token(np.log2(1 + days / left) / PACE_OCTAVES)
             batch.tokens[step.key("slack")] = count_token(days - left)
-            # The rows to come need room too, or the history would be cut short.
             least = max(self.fitted.ends(step.key("gap"))[0], 0)
-            room = np.maximum(room - (left - 1) * float(least), np.minimum(room, least))
+            room = step.longest_gap(room, left - 1, float(least))
         if step.scale.is_instant:
             batch.tokens |= step.calendar_tokens(base, "from")
         gap = self._draw(batch, step.key("gap"), is_used=base.present, most=room)

@@ -10,6 +10,7 @@ from synth.context.steps import MONTH_END, ContextTime, Step
 from synth.fitted.table import FittedTable
 from synth.fitting.context.closures import find_closures
 from synth.fitting.context.real_rows import RealRows
+from synth.fitting.context.rooms import with_least_rooms
 
 # A month has one last day in thirty, so this share of steps ending on one is no chance.
 MIN_MONTH_ENDS = 0.08
@@ -48,7 +49,7 @@ def find_steps(real: RealRows, fitted: FittedTable) -> list[Step]:
         elif step.follows or step.anchor:
             step = _with_month_ends(real, _from_closest(real, fitted, step))
             steps.append(step.model_copy(update={"closures": find_closures(real, step)}))
-    return steps
+    return [with_least_rooms(real, one) if one.column == clock else one for one in steps]
 
 
 def keeps_direction(fitted: FittedTable, column: str) -> bool:

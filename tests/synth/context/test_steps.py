@@ -10,6 +10,7 @@ import pytest
 from synth import DatabaseSynthesizer
 from synth.columns.values import State, Values
 from synth.context.number_steps import NumberStep
+from synth.fitting.context.rooms import MIN_SHARE
 from synth.fitting.context.tables import fit_tables
 from synth.fitting.decisions import decide_dataset
 from synth.fitting.preparing import prepared
@@ -133,3 +134,31 @@ def test_no_step_lands_in_a_season_that_is_closed():
     made = model.sample(200, seed=0).to_pandas()["at"]
     assert made.isin(days).mean() > 0.99
     assert made.nunique() >= 24
+
+
+def test_a_history_that_falls_behind_does_not_pile_up_on_the_last_days():
+    """Each meter is read every few days from its first day until all stop. A network that has
+    hardly been trained cannot pace that by itself."""
+    rng = np.random.default_rng(0)
+    days = rng.integers(0, 60, (300, 1)) + rng.integers(2, 9, (300, 45)).cumsum(1)
+    meters, _ = np.nonzero(days < 90)
+    real = pd.DataFrame({"meter": meters, "at": pd.to_datetime(19_000 + days[days < 90], unit="D")})
+    model = DatabaseSynthesizer(history=HISTORY, options={"steps": 10}).fit(real)
+    made = model.sample(1500, seed=0).to_pandas()
+    late = real["at"].max() - pd.Timedelta(days=3)
+    assert (made["at"] > late).mean() == pytest.approx((real["at"] > late).mean(), rel=0.17)
+    assert len(made) / 1500 == pytest.approx(len(real) / 300, rel=0.05)
+
+
+def test_the_room_that_later_rows_need_tells_of_no_one_family():
+    """Weekly readings, but for one meter that is read on each of the last days."""
+    days = np.tile(np.arange(0, 42, 7), (200, 1))
+    days[0] = np.arange(30, 36)
+    at = pd.to_datetime(19_000 + days.ravel(), unit="D")
+    real = pd.DataFrame({"meter": np.repeat(np.arange(200), 6), "at": at})
+    source = {"rows": pa.Table.from_pandas(real)}
+    decisions = decide_dataset(source, SPEC)
+    (step,) = fit_tables(prepared(source, decisions), decisions)["rows"].steps
+    assert step.least_rooms == [MIN_SHARE * days for days in (7, 14, 21, 28, 35)]
+    rooms, later = np.array([30.0, 30.0, 8.0]), np.array([0, 3, 3])
+    assert step.longest_gap(rooms, later, 1).tolist() == [30, 30 - MIN_SHARE * 21, 2]
