@@ -19,6 +19,7 @@ class Claim(BaseModel):
     """The name that the releases have."""
     release_id: str | None
     identity: str
+    stamp: str = ""
     definition: str | None = None
     """Its digest, if the export created the table."""
     columns: list[str] = []
@@ -47,7 +48,7 @@ class Claims:
         claim = self.all.get(table.place)
         if not claim or claim.owner != self.owner:
             return None
-        if claim.is_about(table):
+        if claim.is_about(table) and claim.stamp == table.stamp:
             return claim
         if not claim.sample or not set(claim.columns) <= set(table.columns):
             return None
@@ -88,6 +89,7 @@ class Claims:
             owner=self.owner,
             release_id=release_id,
             identity=_digest(table.identity),
+            stamp=table.stamp,
             definition=definition,
             columns=columns,
             sample=self._digests(table, columns, _SAMPLE_ROWS) if columns else [],

@@ -52,6 +52,9 @@ class Existing:
     partitions: list[Place] = field(default_factory=list)
     heirs: list[Place] = field(default_factory=list)
     """The tables that inherit from it, at any depth."""
+    stamp: str = ""
+    """Where a new table can get the old one's identity: what it cannot get, though a table that
+    stayed may lose it."""
 
 
 class Load(NamedTuple):
@@ -172,6 +175,9 @@ class Database(ABC):
 
     def finish(self, tables: Sequence[Existing]) -> None:  # noqa: B027
         """Move the tables' sequences past their keys, unless inserting does that."""
+
+    def stamp(self, tables: Sequence[Existing]) -> None:  # noqa: B027
+        """Give the tables the stamps that they will have after the commit."""
 
     def commit(self) -> None:
         self.run("COMMIT")

@@ -20,6 +20,8 @@ from synth.release.export.database import (
 
 _HERE = "database_name = current_database()"
 _OF_TABLE = f"{_HERE} AND schema_name = ? AND lower(table_name) = lower(?)"
+_STAMP = "(replaced by synth export)"
+_TABLES = f"SELECT schema_name, table_name, sql, comment FROM duckdb_tables() WHERE {_HERE}"
 _COLUMNS = f"""
     SELECT schema_name, table_name, column_name, lower(data_type), is_generated
     FROM duckdb_columns() WHERE {_HERE} ORDER BY column_index
@@ -62,8 +64,10 @@ class Duck(Database):
         self.run("SET TimeZone = 'UTC'; SET enable_progress_bar = false; BEGIN")
 
     def tables(self) -> dict[Place, Existing]:
-        rows = self.run(f"SELECT schema_name, table_name, sql FROM duckdb_tables() WHERE {_HERE}")
-        tables = {Place(*at): Existing(Place(*at), sql) for *at, sql in rows}
+        tables = {
+            Place(*at): Existing(Place(*at), sql, stamp=_STAMP * (_STAMP in (comment or "")))
+            for *at, sql, comment in self.run(_TABLES)
+        }
         for schema, table, name, kind, is_generated in self.run(_COLUMNS):
             if own := tables.get(Place(schema, table)):
                 own.columns[name] = Column(kind, is_generated)
@@ -135,6 +139,13 @@ class Duck(Database):
                 if call and "int" in table.columns[name].type:
                     last = f"(SELECT max({self.quote(name)}) FROM {self.name(table.place)})"
                     self.run(f"SELECT setval({call[1]}, greatest({last}::BIGINT, {default}))")
+
+    def stamp(self, tables: Sequence[Existing]) -> None:
+        """Of all that ends with a table, only its comment hinders no migration."""
+        comments = {Place(*at): comment or "" for *at, _, comment in self.run(_TABLES)}
+        for place in (own.place for own in tables if _STAMP not in comments[own.place]):
+            comment = self.literal(f"{comments[place]} {_STAMP}".lstrip())
+            self.run(f"COMMENT ON TABLE {self.name(place)} IS {comment}")
 
     @classmethod
     def explained(cls, error: Any) -> str:

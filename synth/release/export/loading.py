@@ -241,6 +241,7 @@ class _Replacement:
                 )
 
     def _claim(self, taken: Sequence[Existing], loads: dict[Place, Load]) -> None:
+        self.database.stamp(taken)
         now = self.database.tables()  # Emptying a table may have changed its identity.
         for table in taken:
             columns = loads[table.place].columns if table.place in loads else []

@@ -57,10 +57,16 @@ class Sqlite(Database):
         self.run("PRAGMA busy_timeout = 60000")
         self.run("PRAGMA cache_size = -262144")  # Readers wait once a transaction outgrows it.
         self.run("BEGIN IMMEDIATE")
+        self.stamp([])
+
+    def stamp(self, tables: Sequence[Existing]) -> None:
+        """SQLite counts every change to any table's definition."""
+        self._stamp = str(self.run("PRAGMA schema_version")[0][0])
 
     def tables(self) -> dict[Place, Existing]:
         tables = [
-            Existing(self._at(name), f"{page} {sql}") for name, page, sql in self.run(_TABLES)
+            Existing(self._at(name), f"{page} {sql}", stamp=self._stamp)
+            for name, page, sql in self.run(_TABLES)
         ]
         for table in tables:
             for name, kind, is_generated in self.run(_COLUMNS, table.place.name):

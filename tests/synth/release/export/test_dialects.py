@@ -140,7 +140,8 @@ def test_duckdb_loads_a_table_that_points_at_itself_and_keeps_its_comment(duck, 
     for _ in range(2):
         Release(tmp_path, pa.table({"id": [1, 2, 3], "boss": [2, 3, None]})).export(duck)
     assert ask(duck, "SELECT * FROM shop ORDER BY id") == [(1, 2), (2, 3), (3, None)]
-    assert ask(duck, "SELECT comment FROM duckdb_tables() WHERE table_name = 'shop'") == [("mine",)]
+    comments = ask(duck, "SELECT comment FROM duckdb_tables() WHERE table_name = 'shop'")
+    assert comments == [("mine (replaced by synth export)",)]
 
 
 @pytest.mark.slow

@@ -87,6 +87,24 @@ def test_a_claim_outlasts_a_migration_but_not_a_new_table_of_the_same_name(url, 
         release(3).export(url)
 
 
+def test_a_claim_ends_with_its_table_though_the_new_one_is_defined_alike(url, tmp_path):
+    def release(version):
+        return Release(tmp_path, pa.table({"id": [1, 2], "version": [version] * 2}))
+
+    run(url, create := "CREATE TABLE shop (id INTEGER, version INTEGER)")
+    release(1).export(url)
+    run(url, "CREATE TABLE other (id INTEGER)")
+    release(2).export(url)
+    run(url, "UPDATE shop SET version = 0")
+    release(3).export(url)
+    if url.startswith("mysql"):
+        ask(url, "SELECT SLEEP(1)")
+    run(url, "DROP TABLE shop", create, "INSERT INTO shop VALUES (1, 0)")
+    with pytest.raises(ExportError, match="did not load"):
+        release(4).export(url)
+    assert ask(url, "SELECT * FROM shop") == [(1, 0)]
+
+
 def test_rows_of_another_table_that_point_at_ours_are_never_deleted(url, tmp_path):
     shop(tmp_path, 1).export(url)
     action = "" if url.startswith("duckdb") else "ON DELETE CASCADE"
