@@ -17,6 +17,7 @@ from synth.drafts.schema import (
     guessed_order,
     guessed_parents,
     guessed_root,
+    tools_tables,
 )
 from synth.drafts.table import column_lines, unfit_columns
 from synth.drafts.text import commented, head, quoted
@@ -43,6 +44,8 @@ Line = tuple[str, str]
 def draft_database(spec: Spec, password: str | None) -> str:
     where = spec.source_on(spec.today())
     declared = dict(spec.tables) or _declared(where, password)
+    tools = [] if spec.tables else tools_tables(declared)
+    declared = {name: own for name, own in declared.items() if name not in tools}
     sources = open_to_draft(spec, password, declared)
     tables = {name: source.read() for name, source in sources.items()}
     schema = _completed(declared, tables)
@@ -58,6 +61,7 @@ def draft_database(spec: Spec, password: str | None) -> str:
         *problems,
         (f"root: {quoted(root)}", ("" if spec.root else "a guess: ") + "one row a person"),
         *_public(drafted, tables),
+        *[(f"# Left out: {_listed(tools)}", "a migration tool keeps its own")] * bool(tools),
         *[orphans] * (drafted.max_orphans != DatabaseSpec().max_orphans),
         ("tables:", "a role that is a comment is guessed again in each run"),
     ]

@@ -25,8 +25,22 @@ MIN_MATCHED = 0.9
 MIN_TELLING = 20
 MIN_CHANGING = 0.01
 _KINDS = ("type", "kind", "table", "class", "model")
+_OF_TOOLS = re.compile(
+    r"(?i)(.+\.)?((schema_|django_|_prisma_|knex_|__drizzle_|__diesel_schema_|_sqlx_|pg)?migrations"
+    r"(_lock)?|ar_internal_metadata|alembic_version|flyway_schema_history|databasechangelog(lock)?"
+    r"|__EFMigrationsHistory|SequelizeMeta|goose_db_version|doctrine_migration_versions"
+    r"|synth_exports)"
+)
 
 Schema = dict[str, RelatedTable]
+
+
+def tools_tables(schema: Schema) -> list[str]:
+    """Where a migration tool notes what it has run. A staging database has its own rows there,
+    which an export would refuse to replace, and made-up ones would have every migration run."""
+    linked = {name for link in foreign_keys(schema) for name in (link.child, link.parent)}
+    found = [name for name in schema if _OF_TOOLS.fullmatch(name) and name not in linked]
+    return found if len(found) < len(schema) else []
 
 
 def guessed_key(name: str, table: pa.Table) -> list[str]:

@@ -18,7 +18,11 @@ from synth.spec.source import CsvOptions
 
 
 def open_csv(
-    files: Listing, options: CsvOptions, columns: Mapping[str, ColumnSpec], infer_types: bool
+    files: Listing,
+    options: CsvOptions,
+    columns: Mapping[str, ColumnSpec],
+    infer_types: bool,
+    may_be_empty: bool = False,
 ) -> Source:
     names: dict[str, list[str]] = {}
     spool = _spooled(files, options, names, infer_types)
@@ -27,9 +31,10 @@ def open_csv(
         raise InputError(f"{files.location} has no rows. Check the job that wrote it.")
     files.check_one_table(names)
     every_name = list(dict.fromkeys(itertools.chain(*(schema.names for schema in spool.schemas))))
-    if not infer_types:
+    if not (infer_types and spool.rows):
         files.check_alike(names)
-        return spool.typed(pa.schema(dict.fromkeys(every_name, pa.string())))
+        texts = pa.schema(dict.fromkeys(every_name, pa.string()))
+        return spool.typed(texts, may_be_empty=may_be_empty)
     specs = {name: columns.get(name, ColumnSpec()) for name in every_name}
     types = TextTypes(spool.raw_blocks(every_name), specs)
     return spool.typed(types.schema, types.convert)

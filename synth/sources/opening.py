@@ -48,7 +48,8 @@ def open_source(
     files = Listing(location)
     if _is_csv(files):
         # A table's spec is also its SourceOptions, and says how its columns are written.
-        return open_csv(files, options.csv, getattr(options, "columns", {}), infer_types)
+        columns = getattr(options, "columns", {})
+        return open_csv(files, options.csv, columns, infer_types, may_be_empty)
     return ParquetSource(location, infer_types, may_be_empty)
 
 

@@ -82,6 +82,8 @@ def _suited(one: Treatment, declared: Declared, real: pa.Table, made_up: set[str
     can_be_key = suited[Role.KEY] or column.type == pa.date32()
     if is_unique and can_be_key and _needs_fresh_values(one, column):
         role, fake, reason = Role.KEY, one.fake or Fake.CODE, "the schema says that it is unique"
+    elif one.fake == Fake.CODE and one.name in declared.spellings and not is_unique:
+        role, fake, reason = Role.TEXT, Fake.BLANK, "a made-up code would not be of its type"
     elif not one.fake and suited[Role.TEXT] and made_up & set(declared.sources([one.name])):
         role, fake, reason = Role.TEXT, Fake.BLANK, "it is generated from made-up columns"
     else:

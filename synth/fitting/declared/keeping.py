@@ -97,7 +97,7 @@ class _Keeper:
 
     def _without_real_texts(self, declared: Declared) -> Declared:
         """Of the texts that a column is compared with, only those stay that it can hold."""
-        from synth.fitting.declared.translation import without_texts  # sqlglot is slow to import.
+        from synth.fitting.declared import translation  # sqlglot is slow to import.
 
         def is_kept(name: str, text: str) -> bool:
             held = [*self.levels.get(name, []), *declared.listed.get(name, []), ""]
@@ -108,10 +108,11 @@ class _Keeper:
             return not is_text or text.strip().lower() in {own.strip().lower() for own in held}
 
         def scrubbed(one: Expression) -> Expression:
-            sql = without_texts(one.sql, is_kept)
-            texts = getattr(one, "literals", None)
-            kept = texts and [own for own in texts if own in sql]
-            return one.model_copy(update={"sql": sql} | ({"literals": kept} if texts else {}))
+            sql = translation.without_texts(one.sql, is_kept)
+            if not self.made_up.keys().isdisjoint(one.columns):
+                sql = translation.without_identifiers(sql)
+            hints = translation.stored_hints(sql, one) if isinstance(one, Check) else {}
+            return one.model_copy(update={"sql": sql, **hints})
 
         parts = ("checks", "uniques", "computed")
         update = {part: [scrubbed(one) for one in getattr(declared, part)] for part in parts}

@@ -8,9 +8,13 @@ import sqlglot
 from sqlglot import exp
 
 from synth.constraints.declared.evaluation import ExpressionError
+from synth.constraints.declared.kinds import Check
 from synth.sources.sql_schema import SQLGLOT_DIALECTS, DeclaredTable
 
 _UNLISTED = "(unlisted)"
+# The start of an email address, or a long number that is not round.
+_SOMEONES = re.compile(r"[^\W_]{3}\\?@|[1-9]\d{5,}[1-9]")
+_MATCHES = (exp.Like, exp.ILike, exp.Glob, exp.RegexpLike, exp.RegexpILike, exp.SimilarTo)
 _TYPE = exp.DataType.Type
 _GLOB = {"*": ".*", "?": "."}
 _JSON_TYPE = (
@@ -65,8 +69,7 @@ def conjuncts(tree: exp.Expr) -> list[exp.Expr]:
 
 def literals(tree: exp.Expr) -> list[str]:
     """Without the patterns."""
-    matches = (exp.Like, exp.ILike, exp.Glob, exp.RegexpLike, exp.RegexpILike, exp.SimilarTo)
-    found = (own for own in tree.find_all(exp.Literal) if not isinstance(own.parent, matches))
+    found = (own for own in tree.find_all(exp.Literal) if not isinstance(own.parent, _MATCHES))
     return list(dict.fromkeys("-" * isinstance(o.parent, exp.Neg) + o.name for o in found))
 
 
@@ -104,6 +107,25 @@ def without_texts(sql: str, is_kept: Callable[[str, str], bool]) -> str:
     for own in unkept:
         own.replace(exp.Literal.string(_UNLISTED))
     return written(tree) if unkept else sql
+
+
+def without_identifiers(sql: str) -> str:
+    """Likewise for what could be one person's, among the numbers and the patterns that a made-up
+    column is compared with. No such value is ever made up."""
+    tree: Any = sqlglot.parse_one(sql, "duckdb")
+    kinds = (exp.EQ, exp.NEQ, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ, *_MATCHES)
+    sides = (_unwrapped(side) for node in tree.find_all(*kinds) for side in node.iter_expressions())
+    unkept = [own for own in sides if isinstance(own, exp.Literal) and _SOMEONES.search(own.name)]
+    for own in unkept:
+        own.replace(exp.Literal.string(_UNLISTED) if own.is_string else exp.Literal.number(-1))
+    return written(tree) if unkept else sql
+
+
+def stored_hints(sql: str, check: Check) -> dict[str, list[str]]:
+    """Those of the check's literals and patterns that are still in `sql`."""
+    left = set(patterns(sqlglot.parse_one(sql, "duckdb")))
+    kept = [own for own in check.patterns if own in left or not _SOMEONES.search(own)]
+    return {"literals": [own for own in check.literals if own in sql], "patterns": kept}
 
 
 def _compared_texts(tree: exp.Expr) -> Iterator[tuple[exp.Literal, str]]:

@@ -96,3 +96,21 @@ def test_odd_links_are_drafted_and_only_harmless_tables_are_suggested_as_public(
 def test_an_empty_file_is_an_empty_table(tmp_path):
     tables = shop() | {"notes": pa.table({"text": pa.array([], pa.string())})}
     assert re.search(r"notes: {} .*no rows", draft_spec(load_spec(folder_of(tables, tmp_path))))
+
+
+def test_a_file_of_column_names_alone_is_an_empty_table(tmp_path):
+    (tmp_path / "users.csv").write_text("id,age\n1,30\n2,40\n")
+    (tmp_path / "notes.csv").write_text("id,text\n")
+    assert re.search(r"notes: {} .*no rows", draft_spec(load_spec(str(tmp_path))))
+
+
+def test_a_migration_tools_table_is_left_out(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "birds.db")) as connection:
+        connection.executescript("""
+            create table users (id int primary key); insert into users values (1);
+            create table migrations (id int primary key, seen_by int references users);
+            create table alembic_version (version_num text); insert into alembic_version values (1);
+        """)
+    text = draft_spec(load_spec(f"sqlite:///{tmp_path}/birds.db"))
+    assert set(parse_spec(text).tables) == {"users", "migrations"}
+    assert "# Left out: [alembic_version]" in text

@@ -172,3 +172,12 @@ def test_the_first_stored_version_opens(tmp_path):
     with pytest.raises(InputError, match="later") as error:
         DeclaredSchema.load(copy)
     assert "MARKER" not in str(error.value)
+
+
+def test_an_ip_address_is_read_as_it_is_shown(postgres):
+    run(postgres, "CREATE TABLE t (ip INET, ips INET[])")
+    run(postgres, "INSERT INTO t VALUES ('10.1.2.3', '{::1,NULL,10.0.0.1/8}'), (NULL, '{}')")
+    assert read(postgres, "t")["t"].to_pydict() == {
+        "ip": ["10.1.2.3", None],
+        "ips": [["::1", None, "10.0.0.1/8"], []],
+    }

@@ -117,6 +117,20 @@ def test_a_table_keeps_all_that_it_declares(kind, request, tmp_path, caplog):
     assert "old3" not in stored
 
 
+def test_no_address_or_long_number_of_a_check_is_stored(postgres, tmp_path):
+    run(
+        postgres,
+        """CREATE TABLE t (age INT, ssn INT CHECK (ssn NOT IN (78051120, 219099999)),
+        email TEXT CHECK (email !~ '^zebedee@' AND email NOT LIKE 'ermintrude@%'));
+        INSERT INTO t SELECT i % 50, 100000000 + i * 70001, 'u' || i || '@m.org'
+        FROM generate_series(1, 300) i""",
+    )
+    flat(postgres).save(tmp_path / "model")
+    reload(postgres, "t", Engine.load(tmp_path / "model").sample(300, seed=0)[ROWS])
+    stored = (tmp_path / "model" / "model.json").read_text()
+    assert not [own for own in ("78051120", "219099999", "zebedee", "ermintrude") if own in stored]
+
+
 def test_postgresqls_types_and_partial_indexes(postgres, caplog):
     run(
         postgres,
