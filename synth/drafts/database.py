@@ -24,7 +24,7 @@ from synth.drafts.text import commented, head, quoted
 from synth.errors import InputError, SourceInvalidError
 from synth.fitting.decisions import DatasetDecisions, decide_dataset
 from synth.fitting.problems import linked_columns
-from synth.inference.personal_tables import holds_people
+from synth.inference.personal_tables import holds_people, unfit_to_copy
 from synth.sources.opening import is_sql
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.database import (
@@ -61,7 +61,8 @@ def draft_database(spec: Spec, password: str | None) -> str:
         *problems,
         (f"root: {quoted(root)}", ("" if spec.root else "a guess: ") + "one row a person"),
         *_public(drafted, tables),
-        *[(f"# Left out: {_listed(tools)}", "a migration tool keeps its own")] * bool(tools),
+        *[(f"# Left out: {_listed(tools)}", "a tool's own notes, which each database has")]
+        * bool(tools),
         *[orphans] * (drafted.max_orphans != DatabaseSpec().max_orphans),
         ("tables:", "a role that is a comment is guessed again in each run"),
     ]
@@ -132,8 +133,11 @@ def _public(spec: DatabaseSpec, tables: Tables) -> list[Line]:
     if spec.public:
         return [(f"public: {_listed(spec.public)}", "copied as they are")]
     links = foreign_keys(spec.tables)
+    keys = {name: linked_columns(spec, name) for name in spec.tables}
     private = {spec.root} | {
-        name for name in spec.tables if holds_people(name, tables[name], linked_columns(spec, name))
+        name
+        for name, own in keys.items()
+        if holds_people(name, tables[name], own) or unfit_to_copy(tables[name], own)
     }
     while (
         more := {k.child for k in links if k.parent in private} - private

@@ -7,7 +7,7 @@ from synth.constraints.rules import named_columns
 from synth.dataset.folding import ROWS, JoinedRule
 from synth.dataset.keys import Tables, check_plain_column, key_checks, shared_codes
 from synth.errors import InputError, SourceInvalidError, SynthError
-from synth.inference.personal_tables import personal_columns
+from synth.inference.personal_tables import unfit_to_copy
 from synth.sources.source import check_names
 from synth.spec.base import suggestion
 from synth.spec.database import DatabaseSpec, all_at_once, foreign_keys
@@ -109,7 +109,7 @@ def _check_named_columns(spec: DatabaseSpec, tables: Tables, name: str, problems
 def _check_public(spec: DatabaseSpec, tables: Tables, name: str) -> None:
     said = {c for c, own in spec.tables[name].columns.items() if own.public or own.role or own.fake}
     copied = tables[name].select([c for c in tables[name].column_names if c not in said])
-    if found := personal_columns(copied, linked_columns(spec, name)):
+    if found := unfit_to_copy(copied, linked_columns(spec, name)):
         listed = ", ".join(f"{column!r} ({why})" for column, why in found.items())
         raise InputError(
             f"it is listed as public, and holds personal data: {listed}. Take it out of `public`. "

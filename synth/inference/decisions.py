@@ -21,9 +21,6 @@ from synth.parsing import arrow
 from synth.parsing.epochs import Epochs
 from synth.spec.fitting import FitSpec
 
-PROTECTION_VERSION = 3
-"""Raised whenever protection grows so that what it released before should be made again."""
-
 # The attacks that the gate relies on need this many people on each side of the split.
 MIN_HELD_PEOPLE = 10
 

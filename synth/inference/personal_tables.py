@@ -1,5 +1,6 @@
 """Which of a table's columns hold personal data, and whether its rows are people."""
 
+import json
 import re
 from collections.abc import Collection
 
@@ -7,14 +8,17 @@ import pyarrow as pa
 
 from synth.columns.people import ValueCounts
 from synth.inference import vocabulary as known
-from synth.inference.column_names import describe_a_human, is_named_like_id, name_words
+from synth.inference.column_names import describe_a_human, is_named_like_id, name_words, named_as
 from synth.inference.forms import unwrap
-from synth.inference.personal_data import find_in_text, find_in_whole_numbers
+from synth.inference.personal_data import contacts_among, find_in_text, find_in_whole_numbers
 from synth.parsing import arrow
 from synth.spec.columns import Fake
 
 MAX_JUDGED_ROWS = 20_000
-_SECRETS = r"\b(pass(word|wd|phrase|port)|pwd|secret|salary|wage|income|savings|user ?name|ssn)\b"
+_SECRETS = (
+    r"\b(pass(word|wd|phrase|port)|pwd?|secret|salary|wage|income|savings|user ?name|ssn|api key"
+    r"|(access|api|auth|refresh|reset|session) token)\b"
+)
 _ROLES = (
     "staff|people|personnel|worker|teacher|instructor|tutor|coach|nurse|physician|admin|clerk|"
     "cashier|operator|courier|lawyer|provider|seller|payee|landlord|host|reviewer|participant|rep"
@@ -35,6 +39,13 @@ def personal_columns(table: pa.Table, keys: Collection[str] = ()) -> dict[str, s
     return found
 
 
+def unfit_to_copy(table: pa.Table, keys: Collection[str] = ()) -> dict[str, str]:
+    """The personal columns, and those with personal data inside a text, a map or JSON."""
+    own = table.slice(0, MAX_JUDGED_ROWS)
+    inside = {name: _why_inside(own[name]) for name in own.column_names if name not in keys}
+    return {name: why for name, why in inside.items() if why} | personal_columns(table, keys)
+
+
 def holds_people(name: str, table: pa.Table, keys: Collection[str] = ()) -> bool:
     is_named = is_named_like_people(name) or describe_a_human(table.column_names)
     return is_named or bool(personal_columns(table, keys))
@@ -47,6 +58,21 @@ def names_a_secret(column: str) -> bool:
 def is_named_like_people(table: str) -> bool:
     last = "".join(name_words(table)[-1:])
     return bool(re.fullmatch(f"({'|'.join(known.HOLDERS)}|{_ROLES})e?s?", last))
+
+
+def _why_inside(column: pa.ChunkedArray) -> str | None:
+    if arrow.is_text(column.type):
+        texts = arrow.plain(column).drop_null().unique().to_pylist()
+    elif pa.types.is_nested(column.type):
+        cells = column.combine_chunks().to_pylist(maps_as_pydicts="lossy")
+        texts = [json.dumps(cell, default=str, skipkeys=True) for cell in cells]
+    else:
+        return None
+    if contacts_among(texts):
+        return "it has an email address, or a phone, card or account number, in it"
+    fields = {name for text in texts for name in re.findall(r'"([\w -]{1,40})"\s*:', text)}
+    is_named = any(names_a_secret(name) or named_as(name) for name in fields)
+    return "one of its fields is named like personal data" if is_named else None
 
 
 def _why_personal(name: str, column: pa.ChunkedArray, is_key: bool) -> str | None:

@@ -8,9 +8,11 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from synth.errors import InputError
-from synth.inference.decisions import PROTECTION_VERSION
 from synth.privacy.spending import Claim
 from synth.storage.location import Location
+
+PROTECTION_VERSION = 3
+"""Raised whenever protection grows so that what it released before should be made again."""
 
 RELEASE_ID = r"^\d{8}T\d{6}Z-[0-9a-f]{6}$"
 ReleaseId = Annotated[str, Field(pattern=RELEASE_ID)]

@@ -6,7 +6,7 @@ from collections.abc import Set
 from importlib.metadata import version
 from typing import Any
 
-from synth.inference.decisions import PROTECTION_VERSION
+from synth.release.manifest import PROTECTION_VERSION
 from synth.seeds import derive_seed
 from synth.spec.whole import Spec
 

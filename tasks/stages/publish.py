@@ -15,8 +15,7 @@ from prefect_synth.tasks.tracking.record import Record, client
 from synth.dataset.folding import ROWS
 from synth.errors import SynthError
 from synth.gate import Approved, Verdict
-from synth.inference.decisions import PROTECTION_VERSION
-from synth.release.manifest import Column, Manifest, Table
+from synth.release.manifest import PROTECTION_VERSION, Column, Manifest, Table
 from synth.release.reports.card import render_card
 from synth.release.series.state import Findings, State
 from synth.release.store import ReleaseFolder

@@ -31,9 +31,10 @@ def find_bands(cells: Cells, steps: Sequence[Step], table: pa.Table) -> Bands | 
     if not (bands := _joined_bands(cells.field, cells.column)):
         return None
     written = {text for band in bands for text in (band.low, band.high)}
-    if len({type(edge(text)) for text in written}) > 1:
+    edges = set(map(edge, written))
+    if len(edges) < 2 or len(set(map(type, edges))) > 1:
         return None
-    lowest, *inner, highest = sorted(set(map(edge, written)))
+    lowest, *inner, highest = sorted(edges)
     sources = (one.field for one in steps if isinstance(one, Levels) and one.name == cells.name)
     edge_type = next((getattr(one.type, "subtype", pa.null()) for one in sources), pa.null())
     is_duration = pa.types.is_duration(edge_type)

@@ -75,5 +75,9 @@ def test_the_split_takes_no_children_from_a_second_parent():
     tables["roles"] = {"parents": {"actor": "actors", "film": "films"}}
     decisions = decide_dataset(cast(0), DatabaseSpec.parse({"root": "actors", "tables": tables}))
     sides = split_families(cast(0), decisions, 0.2, seed=0)
-    links = score_dataset(*sides, cast(1), decisions).links
-    assert [one.figure.excess <= 0 for one in links if one.kind == "second parent"] == [True]
+    fresh = cast(1)
+    # A fifth of the films lose their roles to the others.
+    crowded = replaced(fresh["roles"], "film", fresh["roles"]["film"].to_numpy() % 800)
+    for tables, passes in ((fresh, True), (fresh | {"roles": crowded}, False)):
+        links = score_dataset(*sides, tables, decisions).links
+        assert [one.figure.excess <= 0 for one in links if one.kind == "second parent"] == [passes]

@@ -6,8 +6,11 @@ from contextlib import closing
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from synth.drafts import draft_spec
+from synth.errors import InputError
+from synth.fitting.problems import check_database
 from synth.spec.database import History
 from synth.spec.reading import load_spec, parse_spec
 from tests.shop import shop, statements
@@ -114,3 +117,30 @@ def test_a_migration_tools_table_is_left_out(tmp_path):
     text = draft_spec(load_spec(f"sqlite:///{tmp_path}/birds.db"))
     assert set(parse_spec(text).tables) == {"users", "migrations"}
     assert "# Left out: [alembic_version]" in text
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Open all day", "Shut on Sundays", "Ask ann@mail.org for the key"],
+        ['{"owner": {"last_name": "Lee"}}', "{}", "{}"],
+        pa.array([[("mail", "ann@mail.org")], [], None], pa.map_(pa.string(), pa.string())),
+    ],
+    ids=["text", "JSON", "map"],
+)
+def test_personal_data_inside_a_cell_keeps_a_table_private(tmp_path, cells):
+    tables = {
+        "users": pa.table({"id": range(30)}),
+        "depots": pa.table({"id": [1, 2, 3], "about": cells}),
+        "sizes": pa.table({"id": [1, 2], "about": ['{"name": "Small"}', "(0,0)"]}),
+    }
+    text = draft_spec(load_spec(folder_of(tables, tmp_path)))
+    assert "# public: [sizes] " in text
+    with pytest.raises(InputError, match=r"depots: .* holds personal data: 'about'"):
+        check_database(parse_spec(text.replace("# public: [", "public: [depots, ")), tables)
+
+
+def test_a_column_of_one_point_is_not_taken_for_bands(tmp_path):
+    users = pa.table({"id": range(200), "home": ["(0,0)"] * 200})
+    tables = {"users": users, "sizes": pa.table({"size": [1]})}
+    assert "home: category" in draft_spec(load_spec(folder_of(tables, tmp_path)))
