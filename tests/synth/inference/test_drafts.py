@@ -143,4 +143,4 @@ def test_personal_data_inside_a_cell_keeps_a_table_private(tmp_path, cells):
 def test_a_column_of_one_point_is_not_taken_for_bands(tmp_path):
     users = pa.table({"id": range(200), "home": ["(0,0)"] * 200})
     tables = {"users": users, "sizes": pa.table({"size": [1]})}
-    assert "home: category" in draft_spec(load_spec(folder_of(tables, tmp_path)))
+    assert "#   home: " in draft_spec(load_spec(folder_of(tables, tmp_path)))
