@@ -81,6 +81,7 @@ nav:
       - reference/models.md
       - reference/scores.md
       - reference/gate.md
+      - reference/pages.md
       - reference/files.md
       - reference/limits.md
       - reference/glossary.md
