@@ -16,6 +16,7 @@ TOPICS = {
     Topic.INFERENCE: "Guessing a sensitive value",
     Topic.EVIDENCE: "Too little real data to protect, or to test against",
     Topic.ACCURACY: "Wrong totals, shapes and links",
+    Topic.KEYS: "Keys that repeat, or point at no row",
     Topic.EFFICACY: "Worse predictions of a target column",
     Topic.DETECTION: "Telling these rows from real ones",
     Topic.REGRESSION: "Being worse than the live release",
@@ -57,6 +58,9 @@ def checklist(verdict: Verdict) -> list[Line]:
 def _lines(topic: Topic, verdict: Verdict) -> Iterator[Line]:
     own = [check for check in verdict.results if check.question.topic is topic]
     judged, title = [check for check in own if check.is_judged], TOPICS[topic]
+    if all(_cannot_fail(check) for check in own):
+        yield Line(Outcome.UNCHECKED, title, own)
+        return
     if judged:
         # A card may repeat an earlier release's checks, under today's limits.
         keys = {setting.key for setting in verdict.loosened}
@@ -65,8 +69,6 @@ def _lines(topic: Topic, verdict: Verdict) -> Iterator[Line]:
         if not note and len(judged) < len(own):
             note = f"the {len(judged)} of {len(own)} checks that ran"
         yield Line(outcome, title + f": {note}" * bool(note), judged)
-    if not own:
-        yield Line(Outcome.UNCHECKED, title, [])
     for state, words in {State.OFF: "switched off in the spec", State.NOT_RUN: "not run"}.items():
         left = [check for check in own if check.state is state]
         if left and judged:
@@ -75,7 +77,13 @@ def _lines(topic: Topic, verdict: Verdict) -> Iterator[Line]:
             yield Line(Outcome.UNCHECKED, f"{title}: {words}", own)
             return
         elif left:
-            yield Line(Outcome.UNCHECKED, title, own)
+            is_measured = all(check.figure for check in own)
+            yield Line(Outcome.UNCHECKED, title + ": measured, with no limit" * is_measured, own)
+
+
+def _cannot_fail(check: Check) -> bool:
+    """Such as the shape of a column that is made up: chance explains any figure."""
+    return check.state is State.PASSED and bool(check.figure and check.figure.chance == 1)
 
 
 def _outcome(judged: Sequence[Check], is_loose: bool) -> tuple[Outcome, str]:

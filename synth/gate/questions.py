@@ -22,13 +22,15 @@ class Topic(StrEnum):
     EVIDENCE = auto()
     """Too little real data to protect, or to test the rows against."""
     ACCURACY = auto()
+    KEYS = auto()
     EFFICACY = auto()
     DETECTION = auto()
     REGRESSION = auto()
 
     @property
     def is_quality(self) -> bool:
-        return self in (Topic.ACCURACY, Topic.EFFICACY, Topic.DETECTION, Topic.REGRESSION)
+        scores = (Topic.EFFICACY, Topic.DETECTION, Topic.REGRESSION)
+        return self in (Topic.ACCURACY, Topic.KEYS, *scores)
 
     @property
     def is_leak(self) -> bool:
@@ -183,7 +185,7 @@ class Question(StrEnum):
         by_hand("undo any change of model or options, or run once with --accept-changes"),
         "The live release is clearly better, and the source has not drifted.", Waiver.WEAKER_MODEL)
     REPEATED_KEYS = (
-        "repeated keys", Topic.ACCURACY, None, "Does the key {} repeat?",
+        "repeated keys", Topic.KEYS, None, "Does the key {} repeat?",
         by_hand("ask for fewer rows, or widen the key's type"))
     SHAPE = (
         "shape error", Topic.ACCURACY, Key.COLUMN_ERROR, "Is the distribution of {} off?",
@@ -235,7 +237,7 @@ class Question(StrEnum):
         "family detection", Topic.DETECTION, Key.DETECTION,
         "Can a classifier tell the families from real ones?", CLOSER)
     BROKEN_KEYS = (
-        "broken keys", Topic.ACCURACY, None, "Does a key repeat, or point at no row?",
+        "broken keys", Topic.KEYS, None, "Does a key repeat, or point at no row?",
         fix.OWN_FAULT, MUST_HOLD)
     BROKEN_RULE = (
         "broken rule", Topic.ACCURACY, None, "Do rows break a rule that reads their parent?",

@@ -26,7 +26,7 @@ class Group(NamedTuple):
         """Each kind of check once, with what it failed for."""
         places: dict[str, dict[str, None]] = {}
         for check in self.checks:
-            place = " with ".join(map(repr, check.columns))
+            place = " + ".join(map(repr, check.columns))
             table = f"table {check.table!r}" if check.table else ""
             places.setdefault(check.check, {})[" of ".join(filter(None, [place, table]))] = None
         named = {name: first_few(list(filter(None, own))) for name, own in places.items()}
@@ -155,8 +155,11 @@ def _stored(failure: Mapping[str, Any], refuses: bool) -> Check:
 
 
 def _listed(group: Group) -> list[str]:
-    shown, more = group.checks[:MAX_EXPLAINED], group.checks[MAX_EXPLAINED:]
-    lines = [f"- {check} {check.finding * bool(check.about)}".strip() for check in shown]
-    lines += [f"- and {len(more)} more: {Group('', more).subjects}."] * bool(more)
+    lines = []
+    for name in dict.fromkeys(check.check for check in group.checks):
+        own = [check for check in group.checks if check.check == name]
+        shown, more = own[:MAX_EXPLAINED], len(own) - MAX_EXPLAINED
+        lines += [f"- {check} {check.finding * bool(check.about)}".strip() for check in shown]
+        lines += [f"- {name}: {more} more."] * (more > 0)
     advice = " ".join([*group.findings, group.remedy]).strip()
     return lines + [f"  {advice}"] * bool(advice)

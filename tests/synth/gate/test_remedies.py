@@ -125,3 +125,18 @@ def test_following_each_step_gives_other_rows(keys, questions):
     assert followed
     assert drawn(spec) == before
     assert [words for words, changed in followed.items() if drawn(changed) == before] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("question", "words", "keys"),
+    [
+        (Question.BROKEN_RELATION, "`rules`", {"rules": [{"order": ["days", "sum"]}]}),
+        (Question.REPEATED_RECORDS, "--person", {"protection": {"person": "days"}}),
+        (Question.UNPARSED, "`fake`", {"columns": {"ward": "email"}}),
+    ],
+)
+def test_so_does_each_step_that_the_user_must_fill_in(question, words, keys):
+    given = {"model": "independent", "relations": False, "columns": {"ward": "code"}}
+    assert words in remedy(question, given)
+    assert drawn(DatabaseSpec.parse(given | keys)) != drawn(DatabaseSpec.parse(given))

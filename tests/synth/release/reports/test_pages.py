@@ -17,7 +17,7 @@ from synth.release.remaining import Remaining
 from synth.release.reports.card import render_card
 from synth.release.reports.glossary import TERMS
 from synth.release.reports.guarantee import spending
-from synth.release.reports.internal import RunFacts, render_report
+from synth.release.reports.internal import RowCounts, RunFacts, render_report
 from synth.release.reports.pages import LIMITED
 from synth.spec.gate import GatePolicy, Key
 from synth.spec.privacy import Guarantee
@@ -260,6 +260,19 @@ def test_the_bar_shows_what_this_release_and_the_others_spent_of_the_lifetime():
     assert "at most 2.8 times" in shown.protection
     assert "covers 9 more fits at epsilon 1" in shown.left
     assert "No lifetime budget" in spending(claim, DECISIONS, [], None).left
+
+
+def test_a_refused_continuation_says_so_and_its_pooled_attack_has_no_tick():
+    sound, copy = scored(FRESH), scored(TRAIN)
+    scores = sound.model_copy(update={"pooled": copy.privacy})
+    known = {"spec": SPEC, "as_of": dt.date(2025, 1, 2), "device": "cpu", "digests": {}}
+    known |= {"last_release_id": "the-last", "live_release_id": "the-last", "pooled_releases": 3}
+    facts = RunFacts(**known, carried=RowCounts(390, 10, 7), earlier_scores=[("2024", sound)])
+    verdict = judge(scores, GatePolicy(min_rows=1000))
+    text = Page(render_report(facts, DECISIONS, scores, verdict, *[{"rows": FRESH}] * 2)).text
+    assert "would have continued the live release. Of its rows, 390 were kept and 7 removed" in text
+    assert re.search("not checked .* pooling releases .* All 3 releases, .* beyond chance", text)
+    assert "Scores over time" in text
 
 
 def test_every_key_of_the_gate_has_words_for_a_reader():

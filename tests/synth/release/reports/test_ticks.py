@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from prefect_synth.deployments.cli.terminal import console, print_checks
 from prefect_synth.tasks.stages.summary import summary_of
 from synth.fitting.decisions import decide_dataset
-from synth.gate import Question, State, Verdict, judge
+from synth.gate import Question, State, Topic, Verdict, judge
 from synth.gate.checklist import TOPICS, Outcome, checklist
 from synth.gate.terms import Terms
 from synth.metrics.figures import Figure
@@ -204,6 +204,14 @@ def test_a_lists_hidden_key_is_on_no_page():
     page = Page(evaluate(posts(0), posts(1), holdout=posts(2))._repr_html_()).text
     assert "no two rows share a list and" in page
     assert not re.search(r"\((family|filler|row)\)", page)
+
+
+def test_a_database_that_is_made_up_gets_no_tick_for_its_shapes():
+    sides = [shop(30, seed) for seed in range(3)]
+    decisions = decide_dataset(sides[0], spec := Spec.parse({"source": "shop", **SCHEMA}))
+    verdict = judge(score_dataset(*sides, decisions), GatePolicy(), made_by=spec)
+    marks = {line.words: line.mark for line in checklist(verdict)}
+    assert (marks[TOPICS[Topic.KEYS]], marks[TOPICS[Topic.ACCURACY]]) == ("✓", "\N{EN DASH}")
 
 
 def test_a_relation_that_a_check_found_broken_is_not_listed_as_kept():
