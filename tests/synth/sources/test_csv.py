@@ -61,6 +61,7 @@ def orders(at=0, extra=(), end="\n"):
         (10, "# checked up to here"),
         (30, "Total,,,450"),
         (30, ",Grand total,,450"),
+        (30, ",,,450.0 €"),
         (30, "(30 rows affected)"),
         (30, ",Source: the shop,,"),
         (30, "Exported on,2024-01-05,,"),
@@ -77,6 +78,23 @@ def test_a_line_that_is_no_record_is_skipped_and_its_number_logged(tmp_path, cap
 )
 def test_a_record_with_gaps_or_odd_cells_is_kept(tmp_path, at, line):
     assert len(read(tmp_path, orders(at, [line]))["id"]) == 31
+
+
+@pytest.mark.parametrize("infer_types", [True, False])
+@pytest.mark.parametrize("first", range(3))
+def test_no_record_of_a_clean_file_is_lost_to_its_gaps_or_its_words(tmp_path, first, infer_types):
+    rng, tests = np.random.default_rng(first), ["Total protein", "White cell count", "mean", "Iron"]
+    columns = {
+        "patient": [f"P{n}" for n in range(200)],
+        "test": rng.choice(tests, 200),
+        "result": rng.integers(9, size=200),
+    }
+    frame = pd.DataFrame(columns).astype(str).iloc[:, np.roll(range(3), -first)]
+    frame = frame.assign(unit="mg", ward="east")
+    frame.iloc[:, 1:] = frame.iloc[:, 1:].mask(rng.random((200, 4)) < 0.2)
+    frame.iloc[[0, -1], 1:] = None
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    assert len(read_table(tmp_path / "t.csv", infer_types=infer_types)) == 200
 
 
 def test_without_inferring_a_line_is_judged_alone(tmp_path):
