@@ -1,7 +1,7 @@
 """Find the names, addresses, phone numbers, emails, ids and links inside texts."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from enum import IntEnum, auto
 
 import numpy as np
@@ -90,7 +90,7 @@ _HONORIFICS = "先生|女士|小姐|医生|さん|様|氏"
 _HAN = "[\u3400-\u9fff]"
 
 
-def mark_contacts(texts: list[str], found: Found) -> None:
+def mark_contacts(texts: list[str], found: Found, least: int) -> None:
     """Put slots in place of all that a pattern can tell, and of names in Han characters."""
     for at in np.flatnonzero(matches(pa.array(texts, pa.string()), _SIGN)).tolist():
 
@@ -100,27 +100,30 @@ def mark_contacts(texts: list[str], found: Found) -> None:
 
         texts[at] = _ANY.sub(marked, texts[at])
     if len(rows := np.flatnonzero(matches(pa.array(texts, pa.string()), _HAN))):
-        _mark_han_names(texts, rows.tolist(), found)
+        _mark_han_names(texts, rows.tolist(), found, least)
 
 
-def _mark_han_names(texts: list[str], rows: list[int], found: Found) -> None:
-    """A family name and a given one. One that is short must have a title, as it may be a word."""
+def _mark_han_names(texts: list[str], rows: list[int], found: Found, least: int) -> None:
+    """A family name and a given one. A short one that `least` texts have may be a word."""
     first, last = known_names(["\u4e00"])
     families = "|".join(sorted(filter(str.isalpha, last), key=lambda one: (-len(one), one)))
     pattern = re.compile(rf"(?=({families})( ?)([{UNSPACED}]{{0,3}}))")
     titled = re.compile(_HONORIFICS)
+    starts = {at: list(pattern.finditer(texts[at])) for at in rows}
+    uses = Counter(two for own in starts.values() for two in {m[1] + m[3][:1] for m in own})
 
     def end_of(match: re.Match[str]) -> int:
         start, rest = match.start(3), match[3]
         for size in range(len(rest), -1, -1):
-            is_known = rest[:size] in first and len(match[1]) + size > 2
+            name = match[1] + rest[:size]
+            is_known = rest[:size] in first and (len(name) > 2 or uses[name] < least)
             if is_known or (size < 3 and titled.match(match.string, start + size)):
                 return start + size
         return 0
 
     for at in rows:
-        parts, done = [], 0
-        for match in pattern.finditer(text := texts[at]):
+        parts, done, text = [], 0, texts[at]
+        for match in starts[at]:
             if match.start() >= done and (end := end_of(match)):
                 found[Mention.NAME].append((at, text[match.start() : end]))
                 parts += [text[done : match.start()], slot_mark(Mention.NAME)]
@@ -129,7 +132,7 @@ def _mark_han_names(texts: list[str], rows: list[int], found: Found) -> None:
 
 
 def mark_names(tokens: Tokens, writers: Writers, found: Found) -> Tokens:
-    """Put slots in place of people's names, other than those that enough writers use."""
+    """Put slots in place of people's names. One that enough writers use must be a listed one."""
     spellings, spelt, words = tokens.spellings, tokens.spelt, tokens.words
     first, last = known_names([one for one in tokens.vocabulary[:200] if one.isalpha()])
     is_first, is_last, is_title = (
@@ -139,9 +142,10 @@ def mark_names(tokens: Tokens, writers: Writers, found: Found) -> Tokens:
     is_capital = np.array([one.istitle() and one[1:2].isalpha() for one in spellings], bool)[spelt]
     is_rare = ~writers.share(words, tokens.texts)[words]
     pairs = np.unique(words * len(tokens.vocabulary) + np.roll(words, -1), return_inverse=True)[1]
-    is_open = ~writers.share(pairs, tokens.texts)[pairs] & (
-        np.roll(tokens.texts, -1) == tokens.texts
-    )
+    is_open = ~writers.share(pairs, tokens.texts)[pairs]
+    # Such as the Park of Victoria Park, which is also written without its capital.
+    is_lower = np.array([one.islower() for one in spellings], bool)[spelt]
+    is_word = np.isin(words, np.flatnonzero(writers.share(words[is_lower], tokens.texts[is_lower])))
     next_last, next_capital, next_rare = (
         np.roll(one, -1) for one in (is_last, is_capital, is_rare)
     )
@@ -151,6 +155,10 @@ def mark_names(tokens: Tokens, writers: Writers, found: Found) -> Tokens:
         (is_first & next_last & ((is_capital & next_capital) | (is_rare & next_rare)))
         | (is_capital & next_capital & next_rare & (is_first | (is_rare & is_plain[tokens.texts])))
     )
+    # One person may sign many texts, so a full name is a slot however often it is written.
+    is_surname = is_capital & ~is_word & (is_last | is_plain[tokens.texts])
+    starts_name |= is_first & is_capital & np.roll(is_surname, -1) & (next_last | ~is_word)
+    starts_name &= np.roll(tokens.texts, -1) == tokens.texts
     starts_name &= ~np.roll(starts_name, 1)
     is_dot = np.array([one == ". " for one in spellings], bool)[spelt]
     follows_title = np.roll(is_title, 1) | (np.roll(is_title, 2) & np.roll(is_dot, 1))

@@ -1,5 +1,6 @@
 """A column's texts as they are learned: each once, with slots, and with who wrote it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +13,7 @@ from synth.columns.people import MAX_OWN_ROWS, count_holders
 from synth.columns.roles import Treatment
 from synth.columns.writers import MIN_ROWS, Writers, min_writers, nearly_equal
 from synth.fakers.prose.quotes import Quote
-from synth.inference.prose.mentions import Found, mark_contacts, mark_names, nothing_found
+from synth.inference.prose.mentions import Found, Mention, mark_contacts, mark_names, nothing_found
 from synth.inference.prose.quotes import FIRST_QUOTE, mark_quotes
 from synth.parsing import arrow
 from synth.parsing.prose import MAX_CHARACTERS, Tokens, slot_mark, tidied
@@ -22,6 +23,8 @@ from synth.spec.columns import Fake, Role
 
 # A random part of a column is learned, so that its time keeps in step with the table's.
 LEARNED_BYTES, BYTES_A_ROW, MAX_LEARNED_BYTES = 1_000_000, 50, 6_000_000
+MAX_SIGNED_SHARE = 0.1
+"""A name or a number that more of the texts have is the firm's own, and tells no writer."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,16 @@ class Texts:
         texts, rows = tidied(values.take(chosen)), others.take(chosen)
         lengths, found = np.array(list(map(len, texts)), np.int64), nothing_found()
         quotes = mark_quotes(texts, rows) if texts else []
-        mark_contacts(texts, found)
-        tokens, least = Tokens.of(texts), min_writers(min_rows)
+        mark_contacts(texts, found, least := min_writers(min_rows))
+        tokens = Tokens.of(texts)
         groups = _apart_if_forms(nearly_equal(tokens, len(texts)), texts, rows, quotes)
         people, *levels = (np.unique(own[chosen], return_inverse=True)[1] for own in holders)
         counts = [(groups, least), *((level, max(min_rows, MIN_ROWS)) for level in levels)]
-        writers = Writers(counts + [(people, least)] * (len(set(people)) < len(people)))
-        return cls(mark_names(tokens, writers, found), writers, rows, lengths, quotes, found)
+        counts += [(people, least)] * (len(set(people)) < len(people))
+        counts += _signers(found, (Mention.EMAIL, Mention.PHONE), len(texts), least)
+        tokens = mark_names(tokens, Writers(counts), found)
+        writers = Writers(counts + _signers(found, (Mention.NAME,), len(texts), least))
+        return cls(tokens, writers, rows, lengths, quotes, found)
 
     def shared_words(self) -> tuple[float, int]:
         """The share of the words that enough writers use, and how many distinct ones those are."""
@@ -80,6 +86,21 @@ def _chosen_rows(values: pa.Array) -> np.ndarray:
     sizes = pc.binary_length(texts).take(rows).to_numpy().clip(max=MAX_CHARACTERS)
     most = np.clip(BYTES_A_ROW * len(values), LEARNED_BYTES, MAX_LEARNED_BYTES)
     return np.asarray(rows[sizes.cumsum() <= most])
+
+
+def _signers(
+    found: Found, kinds: Sequence[Mention], count: int, least: int
+) -> list[tuple[np.ndarray, int]]:
+    """Texts with the same name, say, may be one person's. Of several, the rarest tells most."""
+    levels = []
+    for kind in kinds:
+        mentions, holders = sorted(set(found.get(kind, ()))), np.arange(count)
+        uses, firsts = Counter(span for _, span in mentions), dict[str, int]()
+        for at, span in sorted(mentions, key=lambda one: -uses[one[1]]):
+            if 1 < uses[span] <= max(MAX_OWN_ROWS, MAX_SIGNED_SHARE * count):
+                holders[at] = count + firsts.setdefault(span, len(firsts))
+        levels += [(holders, least)] * bool(firsts)
+    return levels
 
 
 def _apart_if_forms(
