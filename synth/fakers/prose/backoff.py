@@ -17,9 +17,11 @@ History = np.ndarray
 """One row for each of the last tokens, the latest first."""
 
 
-def context_keys(pattern: str, words: History, classes: History) -> np.ndarray:
-    """`pattern` has a letter for each token back, the latest last: w for its word, c its class."""
-    keys = np.zeros(len(words[0]), np.int64)
+def context_keys(pattern: str, words: History, classes: History, topics: np.ndarray) -> np.ndarray:
+    """`pattern` has a letter for each token back, the latest last: w for its word, c its class.
+    It may start with t, for the text's topic."""
+    keys = topics.astype(np.int64) * pattern.startswith("t")
+    pattern = pattern.removeprefix("t")
     for lag, letter in reversed(list(enumerate(reversed(pattern)))):
         keys = keys * BASE + (words if letter == "w" else classes)[lag]
     return keys

@@ -52,6 +52,8 @@ class Chain(Stored):
     """How often each word takes the place of its class's rare ones. It is 0 for those."""
     again: Numbers
     """The factor for a word that the text already has."""
+    topic: int = 0
+    """The trait whose bands have runs of their own. A tilt cannot tell how a phrase goes on."""
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -83,7 +85,8 @@ class Chain(Stored):
         history = np.full((MAX_CONTEXT, count), END)
         for place in range(self.edges[-1]):
             pace = self.pace.factors[stages_of(place, bands[texts], self.edges)]
-            words = self._next(history, by_class[texts] * pace, windows, texts, rng)
+            topics = traits[self.topic][texts]
+            words = self._next(history, topics, by_class[texts] * pace, windows, texts, rng)
             goes_on = words != END
             texts, words = texts[goes_on], words[goes_on]
             shown = self._shown(words, windows, texts, rng)
@@ -114,17 +117,19 @@ class Chain(Stored):
     def _next(
         self,
         history: np.ndarray,
+        topics: np.ndarray,
         by_class: np.ndarray,
         by_word: np.ndarray,
         texts: np.ndarray,
         rng: np.random.Generator,
     ) -> np.ndarray:
         classes = self.classes[history]
-        chances = self.next_class.chances(_keys(self.next_class, history, classes)) * by_class
+        keys = _keys(self.next_class, history, classes, topics)
+        chances = self.next_class.chances(keys) * by_class
         words, rows = np.zeros(len(texts), np.int64), np.arange(len(texts))
         for _ in range(TRIES):
             drawn = pick(chances[rows], rng)
-            keys = _keys(self.next_word, history[:, rows], classes[:, rows])
+            keys = _keys(self.next_word, history[:, rows], classes[:, rows], topics[rows])
             weights = self.next_word.chances([key * BASE + drawn for key in keys])
             weights *= by_word[texts[rows], self.starts[drawn]]
             words[rows] = self.starts[drawn] + pick(weights, rng)
@@ -135,8 +140,10 @@ class Chain(Stored):
         return words
 
 
-def _keys(backoff: Backoff, words: History, classes: History) -> list[np.ndarray]:
-    return [context_keys(level.pattern, words, classes) for level in backoff.levels]
+def _keys(
+    backoff: Backoff, words: History, classes: History, topics: np.ndarray
+) -> list[np.ndarray]:
+    return [context_keys(level.pattern, words, classes, topics) for level in backoff.levels]
 
 
 def pick(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:

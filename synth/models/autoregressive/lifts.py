@@ -22,6 +22,7 @@ MIN_FAMILIES, MAX_FAMILIES = 5, 100
 MAX_LIFTS = 32
 """For each drawn span."""
 FALSE_ALARMS = 0.05
+MIN_DISTINCT_SHARE = 0.98
 
 
 @torch.no_grad()
@@ -55,26 +56,20 @@ class _Pairs:
 
     def lifts(self, chances: Tensor, least: int) -> list[tuple[int, int, float]]:
         """The most surprising pair first, so that a class which only echoes it gets no lift."""
-        size, weights, (rows, classes) = (
-            chances.shape[1],
-            self._is_in.T.float(),
-            self._is_in.nonzero().T,
-        )
-        cells = classes * size + self._drawn[rows]
-        held = _holders(cells, self._families[rows], len(weights) * size).view(-1, size).float()
-        bar, found = (
-            math.log((1 + int((held >= least).sum())) / FALSE_ALARMS),
-            list[tuple[int, int, float]](),
-        )
+        size, weights = chances.shape[1], self._is_in.T.float()
+        rows, classes = self._is_in.nonzero().T
+        cells, families = classes * size + self._drawn[rows], self._families[rows]
+        held = _holders(cells, families, len(weights) * size).view(-1, size).float()
+        able = _holders(classes, families, len(weights))[:, None].float()
+        bar = math.log((1 + int((held >= least).sum())) / FALSE_ALARMS)
+        found: list[tuple[int, int, float]] = []
         while len(found) < MAX_LIFTS and held.max() >= least:
-            expected = (weights @ chances).clamp(min=1e-6)
-            surprise = torch.xlogy(held, held / expected) - held + expected
-            surprise *= (held >= least) & (held > expected)
+            surprise = _surprise(held, (weights @ chances).clamp(min=1e-6), able) * (held >= least)
             if surprise.max() < bar:
                 break
             given, code = divmod(int(surprise.argmax()), held.shape[1])
             rows = self._is_in[:, given]
-            share = float((self._drawn[rows] == code).sum() / (rows.sum() + 1))
+            share = self._share(rows, code)
             floors = torch.zeros_like(chances[rows]).index_fill(
                 1, torch.tensor(code).to(cells), share
             )
@@ -82,6 +77,25 @@ class _Pairs:
             found.append((given, code, share))
             held[given, code] = 0
         return found
+
+    def _share(self, rows: Tensor, code: int) -> float:
+        """Where siblings never repeat a code, those after the one that has it had no chance."""
+        is_hit, families = self._drawn[rows] == code, self._families[rows]
+        turns = torch.arange(len(families), device=families.device)
+        distinct = _holders(self._drawn, self._families, 1).sum()
+        if distinct < MIN_DISTINCT_SHARE * len(self._drawn):
+            return float(is_hit.sum() / (len(turns) + 1))
+        firsts = turns.new_full((int(families.max()) + 1,), len(turns))
+        firsts.scatter_reduce_(0, families[is_hit], turns[is_hit], "amin")
+        is_open = turns <= firsts[families]
+        return float((is_hit & is_open).sum() / (is_open.sum() + 1))
+
+
+def _surprise(held: Tensor, expected: Tensor, able: Tensor) -> Tensor:
+    """The binomial log-likelihood ratio of so many of the `able` families, if that is too many."""
+    rest = able - held
+    ratio = torch.xlogy(held, held / expected) + torch.xlogy(rest, rest / (able - expected))
+    return torch.where(held > expected, ratio, 0)
 
 
 def _holders(codes: Tensor, families: Tensor, size: int) -> Tensor:

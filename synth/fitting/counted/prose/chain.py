@@ -13,14 +13,14 @@ from synth.fitting.counted.prose.runs import fit_backoff
 from synth.fitting.counted.prose.tilts import Draws, Trait, fit_tilts
 from synth.parsing.prose import are_gaps
 
-CLASS_CONTEXTS = ("wwww", "www", "cccc", "ww", "ccc", "cw", "cc", "w", "c", "")
-WORD_CONTEXTS = ("www", "ww", "cw", "w", "c", "")
+CLASS_CONTEXTS = ("twww", "wwww", "www", "cccc", "ww", "ccc", "cw", "cc", "w", "c", "")
+WORD_CONTEXTS = ("tww", "www", "ww", "cw", "w", "c", "")
 _BAND_WIDTH, _FLATNESS, _SELDOM = 1.6, 5.0, 0.1
 # With this many texts, a row's tilts are raised to the power 1.5.
 _FEW_TEXTS = 2000
 
 
-def fit_chain(corpus: Corpus, traits: Sequence[Trait], min_rows: int) -> Chain:
+def fit_chain(corpus: Corpus, traits: Sequence[Trait], topic: int | None, min_rows: int) -> Chain:
     """`traits` have each text's band."""
     lengths = np.bincount(corpus.texts) - 1
     edges = _edges(lengths, min_writers(min_rows))
@@ -30,8 +30,9 @@ def fit_chain(corpus: Corpus, traits: Sequence[Trait], min_rows: int) -> Chain:
     draws = Draws(chances, np.zeros_like(bands), bands, count, texts, np.ones(len(bands)))
     own = [Trait(one.bands[corpus.texts], one.size) for one in (*traits, Trait(bands, count))]
     stages = Trait(stages_of(corpus.tokens.places, own[-1].bands, edges), count * STAGES)
-    next_class, class_tilts = _classes(corpus, [*own[:-1], stages], min_rows)
-    next_word, word_tilts = _words(corpus, own, min_rows)
+    topics = None if topic is None else own[topic].bands
+    next_class, class_tilts = _classes(corpus, [*own[:-1], stages], topics, min_rows)
+    next_word, word_tilts = _words(corpus, own, topics, min_rows)
     pace = class_tilts.pop(len(traits))
     # Pooling and smoothing flatten the tilts of a small table.
     power = 1 + _FEW_TEXTS / (_FEW_TEXTS + len(lengths))
@@ -49,6 +50,7 @@ def fit_chain(corpus: Corpus, traits: Sequence[Trait], min_rows: int) -> Chain:
         class_tilts=class_tilts,
         word_tilts=word_tilts,
         again=rounded(_again(corpus)),
+        topic=topic or 0,
     )
 
 
@@ -63,18 +65,23 @@ def _edges(lengths: np.ndarray, least: int) -> np.ndarray:
         edges.append(edge)
 
 
-def _classes(corpus: Corpus, traits: Sequence[Trait], min_rows: int) -> tuple[Backoff, Tilts]:
-    contexts = corpus.contexts(CLASS_CONTEXTS)
+def _classes(
+    corpus: Corpus, traits: Sequence[Trait], topics: np.ndarray | None, min_rows: int
+) -> tuple[Backoff, Tilts]:
+    contexts = corpus.contexts(CLASS_CONTEXTS, topics)
     backoff = fit_backoff(corpus, contexts, corpus.classes)
     chances, firsts = backoff.chances(list(contexts.values())), np.zeros_like(corpus.classes)
     draws = Draws(chances, firsts, corpus.classes, backoff.width, corpus.texts, corpus.weights)
     return backoff, fit_tilts(draws, traits, corpus.writers, min_rows)
 
 
-def _words(corpus: Corpus, traits: Sequence[Trait], min_rows: int) -> tuple[Backoff, Tilts]:
+def _words(
+    corpus: Corpus, traits: Sequence[Trait], topics: np.ndarray | None, min_rows: int
+) -> tuple[Backoff, Tilts]:
     firsts = np.searchsorted(corpus.word_classes, corpus.classes)
     contexts = {
-        one: keys * BASE + corpus.classes for one, keys in corpus.contexts(WORD_CONTEXTS).items()
+        one: keys * BASE + corpus.classes
+        for one, keys in corpus.contexts(WORD_CONTEXTS, topics).items()
     }
     backoff = fit_backoff(corpus, contexts, corpus.words - firsts)
     rows = np.flatnonzero(np.bincount(corpus.word_classes)[corpus.classes] > 1)

@@ -67,10 +67,12 @@ class Corpus:
         lags = range(1, MAX_CONTEXT + 1)
         return np.stack([self.tokens.before(self.words, END, lag) for lag in lags])
 
-    def contexts(self, patterns: Sequence[str]) -> dict[str, np.ndarray]:
-        """Each token's, in each pattern."""
+    def contexts(self, patterns: Sequence[str], topics: np.ndarray | None) -> dict[str, np.ndarray]:
+        """Each token's, in each pattern. Without their `topics`, in those that need none."""
+        if topics is None:
+            patterns, topics = [one for one in patterns if "t" not in one], self.texts
         classes = self.word_classes[self._history]
-        return {one: context_keys(one, self._history, classes) for one in patterns}
+        return {one: context_keys(one, self._history, classes, topics) for one in patterns}
 
     @cached_property
     def weights(self) -> np.ndarray:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ def find_bands(name: str, column: pa.ChunkedArray, threshold: Threshold) -> Band
 
 
 def telling_bands(corpus: Corpus, columns: Iterable[tuple[Bands, pa.Array]]) -> list[Bands]:
-    """The few that tell most of which words a text has. Each comes with its texts' values.
+    """The few that tell most of which words a text has, the best first. Each comes with its texts' values.
 
     An ordered column is also tried in two halves, which have more texts to learn from.
     """
@@ -69,8 +69,7 @@ def telling_bands(corpus: Corpus, columns: Iterable[tuple[Bands, pa.Array]]) -> 
             )
             found.append(max((scored(one, values) for one in halves), key=itemgetter(0)))
     best = sorted(found, key=itemgetter(0), reverse=True)[:MAX_TRAITS]
-    # Coarse ones come first, and leave the fine ones what they cannot explain.
-    return sorted((one for score, one in best if score > MIN_SIGMAS), key=attrgetter("count"))
+    return [one for score, one in best if score > MIN_SIGMAS]
 
 
 @dataclass(frozen=True)

@@ -41,13 +41,16 @@ def fit_prose(column: RealColumn, texts: Texts, banded: Sequence[Bands]) -> Fake
     count, least = len(texts.lengths), min_writers(column.min_rows)
     corpus = Corpus.of(texts.tokens, texts.writers, count)
     values = {bands.column: arrow.plain(texts.rows[bands.column]) for bands in banded}
-    chosen = telling_bands(corpus, ((bands, values[bands.column]) for bands in banded))
+    best = telling_bands(corpus, ((bands, values[bands.column]) for bands in banded))
+    # Coarse ones come first, and leave the fine ones what they cannot explain.
+    chosen = sorted(best, key=lambda bands: bands.count)
+    topic = chosen.index(best[0]) if best else None
     traits = [Trait(bands.of(values[bands.column]), bands.count) for bands in chosen]
     numbers = {word: at for at, word in enumerate(corpus.vocabulary)}
     quotes = {slot_mark(at): one for at, one in enumerate(texts.quotes, FIRST_QUOTE)}
     kinds = [kind for kind in Mention if slot_mark(kind) in numbers]
     fitted = {
-        "chain": fit_chain(corpus, traits, column.min_rows),
+        "chain": fit_chain(corpus, traits, topic, column.min_rows),
         "spelling": fit_spelling(corpus, least),
         "traits": chosen,
         "quotes": {numbers[mark]: one for mark, one in quotes.items() if mark in numbers},
