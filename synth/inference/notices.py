@@ -17,6 +17,7 @@ from synth.spec.columns import Fake, Role
 # A category is announced if more of its values' rows than this cannot keep their value.
 MAX_QUIETLY_LOST = 0.25
 FIRST_ROWS = 2000
+IS_LEARNED = "is learned as"
 _REMEDY = "If its values are no secret, mark it as public: true."
 
 
@@ -74,7 +75,7 @@ def loss_notices(
             yield f"{one.name!r} comes out blank: {one.reason}. Give it a role to change that."
         elif one.role == Role.PROSE and not one.is_chosen:
             yield (
-                f"{one.name!r} is learned as {one.reason}. A name that so many use may come out. "
+                f"{one.name!r} {IS_LEARNED} {one.reason}. A name that so many use may come out. "
                 f"To leave it blank, set columns: {{{one.name!r}: blank}}."
             )
         elif one.role == Role.TEXT and one.reason.endswith(TOO_RARE) and not one.is_chosen:

@@ -20,6 +20,7 @@ from synth.parsing import arrow
 from synth.spec.columns import Role
 
 GROUPS, MIN_LISTED_SHARE, MIN_VALUES, MAX_WORDS = 31, 0.6, 5, 6
+MIN_CODED_SHARE = 0.9
 _LEGAL_FORM = r"(?i)[ ,](inc|llc|llp|ltd|limited|plc|corp|corporation|co|gmbh|ag|s\.?a|b\.?v)\.?$"
 
 
@@ -71,9 +72,14 @@ def find_stand_ins(
 
 def _area_list(values: pa.Array) -> tuple[str, pa.Array] | None:
     """The list of countries or states that has most of them, by name or by code."""
-    own = folded(values)
-    shares = [pc.is_in(own, folded(listed)).true_count / len(own) for _, listed in area_lists()]
-    return area_lists()[np.argmax(shares)] if max(shares) >= MIN_LISTED_SHARE else None
+    own, found = folded(values), []
+    for noun, listed in area_lists():
+        # Many short codes, such as those of languages, are a country's too by chance.
+        is_coded = pc.all(pc.ascii_is_upper(listed)).as_py()
+        hits = pc.is_in(values, listed) if is_coded else pc.is_in(own, folded(listed))
+        if hits.true_count >= (MIN_CODED_SHARE if is_coded else MIN_LISTED_SHARE) * len(own):
+            found.append((hits.true_count, noun, listed))
+    return max(found, key=lambda one: one[0])[1:] if found else None
 
 
 def _unlike(real: pa.Array, listed: pa.Array) -> list[str]:

@@ -11,6 +11,8 @@ from synth.dataset.unfolding import covers
 from synth.fitted.decisions import Decisions
 from synth.fitting.decisions import DatasetDecisions, decide_dataset
 from synth.inference.json_columns import json_columns
+from synth.inference.notices import IS_LEARNED
+from synth.parsing.declared import NONE
 from synth.release.manifest import Manifest
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.database import DatabaseSpec
@@ -56,7 +58,8 @@ def decide_after(live: Manifest | None, tables: Tables, spec: FitSpec) -> Datase
         name: _without_prose(one, {column for table, column in texts if table == name})
         for name, one in decided.tables.items()
     }
-    update = {"spec": spec, "tables": own, "notices": [*decided.notices, *notices]}
+    kept = _without_learned(decided.notices, {column for _, column in texts})
+    update = {"spec": spec, "tables": own, "notices": [*kept, *notices]}
     return decided.model_copy(update=update)
 
 
@@ -99,10 +102,11 @@ def _unasked_prose(live: Manifest, decided: DatasetDecisions) -> Iterator[tuple[
 def _without_json(
     spec: DatabaseSpec, tables: Tables, documents: list[tuple[str, str]]
 ) -> DatabaseSpec:
-    """Each is a category if most rows share theirs, and else blank."""
+    """Each is blank if most rows have their own, and else judged as any text is. To make it a
+    category outright would skip the search for people and contacts."""
     for table, name in documents:
         rare = ValueCounts.of(tables[table][name], None).rare_share(spec.protection.min_rows)
-        chosen = ColumnSpec(fake=Fake.BLANK) if rare > 0.5 else ColumnSpec(role=Role.CATEGORY)
+        chosen = ColumnSpec(fake=Fake.BLANK) if rare > 0.5 else ColumnSpec(form=NONE)
         update: dict[str, object] = {"columns": _columns(spec, table) | {name: chosen}}
         if spec.tables:
             update = {"tables": spec.tables | {table: spec.tables[table].model_copy(update=update)}}
@@ -117,4 +121,9 @@ def _without_prose(decided: Decisions, names: set[str]) -> Decisions:
         return Treatment(name=one.name, role=role, fake=fake, reason=f"free text, and {_WHY}")
 
     treatments = [unlearned(one) if one.name in names else one for one in decided.treatments]
-    return decided.model_copy(update={"treatments": treatments})
+    notices = _without_learned(decided.notices, names)
+    return decided.model_copy(update={"treatments": treatments, "notices": notices})
+
+
+def _without_learned(notices: list[str], names: set[str]) -> list[str]:
+    return [one for one in notices if not any(f"{n!r} {IS_LEARNED}" in one for n in names)]

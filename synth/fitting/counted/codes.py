@@ -46,7 +46,7 @@ def fit_codes(column: RealColumn, fake: Fake) -> Codes:
         real = pc.replace_substring_regex(real, *kind.checked)
 
     def fitted(shape: list[str], extra: int) -> list[Pattern]:
-        return _fit_patterns(_unchecked(shape + [string.digits] * extra, fake), real)
+        return _fit_patterns(_unchecked(_lengthened(shape, extra), fake), real)
 
     if column.is_unique:
         patterns = [one for extra in (0, 1, 2, 4, 10) for one in fitted(shapes[0][0], extra)]
@@ -57,6 +57,12 @@ def fit_codes(column: RealColumn, fake: Fake) -> Codes:
     ]
     weights = [count for _, count in shapes]
     return Codes(name=column.name, fake=fake, patterns=roomiest, weights=weights)
+
+
+def _lengthened(shape: list[str], extra: int) -> list[str]:
+    """After its last digit, so that what reads the real codes reads these too."""
+    end = max((at + 1 for at, one in enumerate(shape) if one.isdigit()), default=len(shape))
+    return [*shape[:end], *[string.digits] * extra, *shape[end:]]
 
 
 def _fit_patterns(alphabets: list[str], real: pa.Array) -> list[Pattern]:

@@ -36,6 +36,7 @@ def full_name(n):
 CASES = {
     "whole numbers": (Fake.CODE, True, lambda n: 1000 + 7 * n, r"\d{4}"),
     "codes": (Fake.CODE, True, lambda n: f"AB-{7 * n:04}", r"AB-\d{4}"),
+    "crowded codes": (Fake.CODE, True, lambda n: f"u{n:03}x", r"u\d+x"),
     "repeated codes": (Fake.CODE, False, lambda n: f"AB-{7 * (n // 4):04}", r"AB-\d{4}"),
     "phones": (Fake.PHONE, False, lambda n: f"+44 20 {7 * n:04}", r"\+44 \d\d \d{4}"),
     "cards": (Fake.CARD, True, lambda n: luhn_completed(f"4{n:014}0"), r"4\d{15}"),

@@ -4,11 +4,12 @@ import pyarrow as pa
 import pytest
 
 from synth import Synthesizer, evaluate
+from synth.columns.people import ValueCounts
 from synth.columns.public_lists import area_lists
 from synth.fakers.names import whole_hashes
 from synth.fakers.words import made_up_words
 from synth.inference.decisions import decide
-from synth.inference.stand_ins import GROUPS
+from synth.inference.stand_ins import GROUPS, noun_of
 from synth.spec.fitting import FitSpec
 
 COUNTRIES, CODES = (one.to_pylist() for _, one in area_lists()[:2])
@@ -75,3 +76,12 @@ def test_the_gate_reads_stand_ins_as_rare_and_still_sees_real_ones(tables):
     assert evaluate(train, made, holdout=holdout).passed
     copied = pa.table(made).to_pandas().assign(city=train["city"].to_numpy()[::-1])
     assert not evaluate(train, copied, holdout=holdout).passed
+
+
+def test_codes_of_languages_are_not_those_of_countries():
+    def noun(codes):
+        return noun_of("code", ValueCounts.of(pa.chunked_array([codes.split()]), None))
+
+    assert noun("DE FR ES IT PT NL PL RU TR US") == "country"
+    assert noun("de fr es it pt nl pl ru tr en") != "country"
+    assert noun("DE FR ES IT PT NL PL EN JA ZH") != "country"

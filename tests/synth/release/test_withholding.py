@@ -41,3 +41,13 @@ def test_only_the_spec_has_an_old_column_learned(release, columns, learned):
     for name in {"payload", "text"} - set(learned):
         assert words[name] == "blank"
         assert any(notice.startswith(f"{name!r} stays") for notice in decided.notices)
+        assert not any(notice.startswith(f"{name!r} is learned") for notice in decided.notices)
+
+
+def test_documents_that_repeat_are_judged_as_the_live_release_judged_them():
+    cells = {
+        "agent": [json.dumps({"email": f"agent{n % 25}@corp.io"}) for n in range(400)],
+        "theme": [json.dumps({"dark": n % 3 == 0}) for n in range(400)],
+    }
+    decided = decide_after(live(list(cells)), {ROWS: pa.table(cells)}, FitSpec())
+    assert [one.word for one in decided.of_source(ROWS).treatments] == ["blank", "category"]

@@ -10,6 +10,7 @@ import pytest
 from synth import DatabaseSynthesizer, Synthesizer
 from synth.gate import Question, judge
 from synth.inference.decisions import decide
+from synth.inference.prose.mentions import Mention, mark_contacts, nothing_found
 from synth.metrics.scorecard import score
 from synth.spec.fitting import FitSpec
 from synth.spec.gate import GatePolicy
@@ -116,6 +117,35 @@ def test_what_few_people_wrote_is_neither_drawn_nor_stored(tmp_path):
     table = with_texts(REAL, texts).append_column("customer", pa.array(owners))
     found = all_that_comes_out(table, tmp_path, protection={"person": "customer"})
     assert not re.search("zq(five|equal|near|owner|loud)|homework|tired monday", found)
+
+
+@pytest.mark.parametrize("signature", ["Albert Garza", "Zqngozi Zqokonkwo, 415-555-0134"])
+def test_one_who_signs_many_texts_is_one_writer_though_no_column_says_so(tmp_path, signature):
+    texts = [
+        f"{text} Yours, {signature} of zqfirm" if text and at % 20 == 0 else text
+        for at, text in enumerate(REAL["text"].to_pylist())
+    ]
+    assert not re.search(
+        "albert garza|zq(ngozi|okonkwo|firm)", all_that_comes_out(with_texts(REAL, texts), tmp_path)
+    )
+
+
+def test_a_phrase_goes_on_as_its_row_has_it():
+    """Every word of the openings but one stands in the texts of each topic."""
+    openings = {"billing": "It is not so.", "shipping": "It is so.", "login": "So it is not."}
+    texts = [
+        row["text"] and f"{openings[row['topic']]} {row['text']} Is it so or not?"
+        for row in REAL.to_pylist()
+    ]
+    made = Synthesizer(**QUICK).fit(with_texts(REAL, texts)).sample(300, seed=0).to_pylist()
+    agree = [row["text"].startswith(openings[row["topic"]]) for row in made if row["text"]]
+    assert np.mean(agree) > 0.95
+
+
+def test_a_rare_name_of_two_han_characters_is_a_slot():
+    texts, found = ["我是张鹏。", *["高明的办法。"] * 6], nothing_found()
+    mark_contacts(texts, found, 6)
+    assert found == {Mention.NAME: [(0, "张鹏")]}
 
 
 @pytest.mark.slow

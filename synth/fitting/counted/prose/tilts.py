@@ -50,7 +50,7 @@ def find_bands(name: str, column: pa.ChunkedArray, threshold: Threshold) -> Band
 
 
 def telling_bands(corpus: Corpus, columns: Iterable[tuple[Bands, pa.Array]]) -> list[Bands]:
-    """The few that tell most of which words a text has, the best first. Each comes with its texts' values.
+    """The few that tell most of a text's words, the best first. Each comes with its texts' values.
 
     An ordered column is also tried in two halves, which have more texts to learn from.
     """
