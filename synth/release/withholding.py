@@ -9,6 +9,7 @@ from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
 from synth.dataset.unfolding import covers
 from synth.fitted.decisions import Decisions
+from synth.fitting.arranging import Arrangement
 from synth.fitting.decisions import DatasetDecisions, decide_dataset
 from synth.inference.json_columns import json_columns
 from synth.inference.notices import IS_LEARNED
@@ -44,7 +45,7 @@ def decide_after(live: Manifest | None, tables: Tables, spec: FitSpec) -> Datase
     spec = DatabaseSpec.taken_from(spec)
     documents = [
         (table, name)
-        for table, name in json_columns(tables, spec)
+        for table, name in json_columns(tables, Arrangement(spec, tables).learned_spec)
         if _columns(spec, table).get(name, ColumnSpec()).role != Role.JSON
         and _was_unlearned(live, spec, table, name)
     ]

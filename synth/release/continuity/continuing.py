@@ -23,6 +23,7 @@ from synth.release.continuity.periods import (
 )
 from synth.release.continuity.reading import as_stack, read, unfolded
 from synth.release.continuity.sizes import Sizes
+from synth.release.continuity.small_tables import relinked
 from synth.release.continuity.stack import ByTable, Stack, stacked
 from synth.release.continuity.writing import written
 from synth.sampling.families.sampler import FamilySampler
@@ -61,6 +62,7 @@ def continued(
     """Of `source`, only the sizes and the `made_up_columns` are read. `issued` has the keys of
     earlier releases. At least the share `renewed` of the roots is replaced, even while waiting."""
     _check(engine, live, growth)
+    live = relinked(engine, live)
     rng, root, fitted = derive_rng(seed, "continuity"), engine.decisions.graph.root, engine.fitted
     issued = issued_keys(engine, live, issued or {})
     follows = not growth.is_waiting or renewed > 0
