@@ -15,9 +15,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from synth.fitting.decisions import decide_dataset
-from synth.fitting.preparing import split_families
 from synth.gate import Verdict, judge
 from synth.metrics.scorecard import score_dataset
+from synth.release.series.holdout import HoldoutKey
 from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
 from synth.synthesizer.engine import Engine
@@ -37,7 +37,7 @@ def verdict_of(path: Path, seed: int) -> Verdict:
     source, keys = read(path)
     model = Engine(DatabaseSpec(**keys, seed=seed))
     decisions = decide_dataset(source, model.spec)
-    train, holdout = split_families(source, decisions, 0.2, seed)
+    _, train, holdout = HoldoutKey(secret=f"{seed:064x}").split(source, decisions, 0.2)
     model.fit_transformer(train, decisions=decisions, whole=source).train(train)
     rows = model.sample(decisions.roots, seed=seed)
     scores = score_dataset(train, holdout, rows, decisions, seed=seed)

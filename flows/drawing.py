@@ -27,7 +27,7 @@ def draw(
         if not (verdict := validate_carried(run, model, real.train, draft)):
             evidence = evidence_of(draft, score(run, model, real, draft))
             verdict = evidence.verdict()
-        match review_carried(verdict, renewed):
+        match review_carried(verdict, renewed, list(series.remade)):
             case Remedy.NONE:
                 return evidence
             case Remedy.DRAW_ANEW:

@@ -89,7 +89,7 @@ class Arrangement:
 
     def holders(self, name: str) -> np.ndarray:
         """Whose each row is."""
-        return self._families.get(name, np.arange(len(self.tables[name])))
+        return self.families.get(name, np.arange(len(self.tables[name])))
 
     def kept_columns(self, name: str) -> list[str]:
         """Those that stay in a small table's rows, so that learned rows can follow them, as a
@@ -137,7 +137,7 @@ class Arrangement:
             return False
         own = self.holders(link.child)
         is_own = looked_up(self.holders(link.parent), rows, own) == own
-        return link.parent not in self._families or is_own.sum() < MIN_AGREEMENT * len(rows)
+        return link.parent not in self.families or is_own.sum() < MIN_AGREEMENT * len(rows)
 
     def _free_columns(self, late: Sequence[ForeignKey]) -> dict[ForeignKey, list[str]]:
         """A column is written by one link. A learned one that others point at is made up."""
@@ -211,7 +211,7 @@ class Arrangement:
         return [n for n, line in lines.items() if not {graph.root, *self.people}.isdisjoint(line)]
 
     @cached_property
-    def _families(self) -> dict[str, np.ndarray]:
+    def families(self) -> dict[str, np.ndarray]:
         return self._ownership.families()
 
     @cached_property

@@ -9,13 +9,10 @@ import pyarrow.compute as pc
 
 from synth.constraints.rules import rule_error
 from synth.dataset.digest import ContentDigest
-from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
-from synth.dataset.split import split_holdout
 from synth.dataset.subset import MAX_CELLS
 from synth.dataset.tables import Dataset, lineage, places, reordered, taken_rows
 from synth.fitting.decisions import DatasetDecisions
-from synth.fitting.noisy.people import split_by_person
 from synth.fitting.problems import Problems
 from synth.fitting.rules import tolerated_rows
 from synth.parsing import arrow
@@ -62,20 +59,6 @@ def _bounded(dataset: Dataset, families: Families, seed: int) -> Dataset:
     return dataset.kept(_chosen(families, MAX_CELLS / cells, rng))
 
 
-def split_families(
-    source: Tables, decisions: DatasetDecisions, share: float, seed: int
-) -> tuple[dict[str, pa.Table], dict[str, pa.Table]]:
-    """The training families and a random `share` of the families, both in the source's shape."""
-    if decisions.is_flat:
-        train_rows, held_rows = _split_rows(source[ROWS], decisions, share, seed)
-        return {ROWS: train_rows}, {ROWS: held_rows}
-    dataset = prepared(source, decisions, warn=True)
-    held = _chosen(decisions.families(dataset), share, derive_rng(seed, "holdout"))
-    train, holdout = dataset.kept({n: ~rows for n, rows in held.items()}), dataset.kept(held)
-    folding, graph = decisions.folding, decisions.graph
-    return folding.folded(train.tables, graph), folding.folded(holdout.tables, graph)
-
-
 def in_secret_order(table: pa.Table) -> pa.Table:
     """Shuffled by its own cells, whatever order they came in. A made-up table's rows stand in this
     order, so that a row's place does not tell which real one it stands for."""
@@ -87,16 +70,6 @@ def in_secret_order(table: pa.Table) -> pa.Table:
     digest = ContentDigest(cells.schema)
     digest.update(cells)
     return reordered(table, derive_rng(0, digest.hexdigest()).permutation(len(table)))
-
-
-def _split_rows(
-    table: pa.Table, decisions: DatasetDecisions, share: float, seed: int
-) -> tuple[pa.Table, pa.Table]:
-    """Under epsilon the spec's own seed is used, since `seed` may follow from the rows."""
-    spec = decisions.spec
-    if spec.protection.epsilon:
-        return split_by_person(table, share, spec.seed, spec.protection)
-    return split_holdout(table, share, seed, decisions.tables[ROWS].people(table))
 
 
 def _sorted(dataset: Dataset, keys: Callable[[str, pa.Table], list[np.ndarray]]) -> Dataset:

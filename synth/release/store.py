@@ -151,18 +151,19 @@ class ReleaseFolder:
         left += [r for r in self.releases() if r not in were_live and _age(r) > _age(target)]
         self._point(target, target.as_of, rolled_back={release.release_id for release in left})
 
-    def retain(self, count: int) -> None:
-        """Delete all but the last `count` releases and the live one. Unless `count` is 1, the last
-        whole one that a rollback could go to stays too."""
+    def retain(self, count: int) -> list[Manifest]:
+        """Delete all but the last `count` releases and the live one, and give those deleted. Unless
+        `count` is 1, the last whole one that a rollback could go to stays too."""
         if not (older := self.releases()[:-count]):
-            return
+            return []
         whole = (release for release in self._earlier() if not self.damage(release))
         kept = [self.live(), next(whole, None) if count > 1 else None]
-        for release in older:
-            if release not in kept:
-                folder = self.location / release.release_id
-                (folder / "manifest.json").remove()
-                folder.remove()
+        deleted = [release for release in older if release not in kept]
+        for release in deleted:
+            folder = self.location / release.release_id
+            (folder / "manifest.json").remove()
+            folder.remove()
+        return deleted
 
     @contextmanager
     def _drafting(self, final: Location) -> Iterator[Location]:

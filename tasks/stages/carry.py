@@ -9,9 +9,18 @@ from prefect_synth.tasks.runtime.writing import write_release
 from prefect_synth.tasks.stages.recall_series import Previous, Series, say_drawn_anew
 from prefect_synth.tasks.stages.run import Model, Run
 from synth.parsing.schema import synthetic_schema
-from synth.release.continuity import MIN_PEOPLE, CannotContinue, Growth, continued, made_up_columns
+from synth.release.continuity import (
+    MIN_PEOPLE,
+    CannotContinue,
+    Growth,
+    Remade,
+    continued,
+    made_up_columns,
+    without_words_in_use,
+)
 from synth.release.manifest import DataFile
 from synth.release.series.changes import Changes
+from synth.seeds import derive_rng
 
 log = logging.getLogger("synth.release")
 
@@ -48,16 +57,19 @@ def carry(run: Run, model: Model, series: Series, renewed: float) -> Draft | Non
     """None if every row must be drawn anew after all."""
     previous = series.previous
     assert previous
-    live = previous.rows.read_all()
+    live, source = previous.rows.read_all(), _source(run, model)
+    keys, rng = run.series.pool().keys, derive_rng(series.seed, "remade")
+    issued = without_words_in_use(model.engine, keys, run.source.subset.read_all())
     try:
         following = continued(
             model.engine,
             live,
             _growth(run, model, previous),
-            source=_source(run, model),
-            issued=run.series.pool().keys,
+            source=source,
+            issued=issued,
             seed=series.seed,
             renewed=renewed,
+            remade=Remade(model.engine, live, source, previous.state.remade, series.remade, rng),
         )
     except CannotContinue as error:
         say_drawn_anew(str(error))

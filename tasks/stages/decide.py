@@ -11,6 +11,7 @@ from synth.fitting.declared.deciding import with_declared
 from synth.fitting.noisy.checks import check_cap
 from synth.fitting.noisy.people import check_size, split_by_person
 from synth.release.audit import check_auditable
+from synth.release.series.stand_ins import with_earlier_stand_ins
 from synth.release.withholding import decide_after
 
 _SIDES = "holdout_sides"
@@ -25,9 +26,10 @@ def decide(run: Run) -> DatasetDecisions:
     if protection.epsilon:
         check_size(source.rows, len(source.arrow_schema()))
     tables = source.subset.read_all()
-    decisions = with_declared(
-        decide_after(run.store.live(), tables, spec), source.declared_schema(), tables
-    )
+    live = run.store.live()
+    decisions = with_declared(decide_after(live, tables, spec), source.declared_schema(), tables)
+    if live and not protection.epsilon and (stored := run.series.state(live.release_id)):
+        decisions = with_earlier_stand_ins(decisions, tables, stored[0].stand_ins)
     if protection.epsilon and (names := protection.person_columns):
         check_cap(source.open().read(list(dict.fromkeys(names))), protection)
     return decisions

@@ -2,7 +2,9 @@
 
 import datetime as dt
 import logging
+from dataclasses import replace
 
+from prefect_synth.tasks.runtime.origins import origin_file
 from prefect_synth.tasks.runtime.page import show_link
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.results import Sampled
@@ -15,8 +17,10 @@ from prefect_synth.tasks.tracking.record import Record, client
 from synth.dataset.folding import ROWS
 from synth.errors import SynthError
 from synth.gate import Approved, Verdict
+from synth.release.continuity import issued_keys
 from synth.release.manifest import PROTECTION_VERSION, Column, Manifest, Table
 from synth.release.reports.card import render_card
+from synth.release.series.stand_ins import stand_ins_of
 from synth.release.series.state import Findings, State
 from synth.release.store import ReleaseFolder
 from synth.release.withholding import learned_texts
@@ -67,18 +71,28 @@ def _keep_state(evidence: Evidence, release_id: str, findings: Findings) -> None
     """Before the release exists, so that no kill leaves one without it. While growth waits, the
     state stays as it was, and those who join and leave add up."""
     run, series, carried = evidence.run, evidence.series, evidence.draft.carried
+    if not series.basis or not series.census:
+        return
+    decisions, remade = evidence.model.decisions, series.remade
     if carried and carried.is_waiting:
-        run.series.keep_state(release_id, carried.previous.state, carried.previous.census)
-    elif series.basis and series.census:
+        state, census = carried.previous.state, carried.previous.census
+        if not decisions.tables:  # Only then do the small tables wait too.
+            remade = remade | {name: state.remade[name] for name in decisions.graph.small}
+    else:
+        census = series.census
         state = State(
             basis=series.basis,
             rows=run.spec.rows,
             source_rows={name: table.rows for name, table in run.source.tables().items()},
-            cells=series.census.cells,
-            sketch=series.census.sketch,
+            cells=census.cells,
+            sketch=census.sketch,
             findings=findings,
         )
-        run.series.keep_state(release_id, state, series.census)
+    of_rows = {"stand_ins": stand_ins_of(decisions), "remade": remade}
+    run.series.keep_state(release_id, state.model_copy(update=of_rows), census)
+    # The next run retires rows with a word that this model knew, if too few use it by then.
+    pool = run.series.pool()
+    run.series.keep_pool(replace(pool, keys=issued_keys(evidence.model.engine, {}, pool.keys)))
 
 
 @stage("move latest and champion")
@@ -94,7 +108,8 @@ def promote(spec: Spec, as_of: dt.date, release: Manifest) -> bool:
         if live and not set_champion(folder, live):
             log.warning("This MLflow has no model for the live release, %s.", live.release_id)
         if spec.keep:
-            folder.retain(spec.keep)
+            for deleted in folder.retain(spec.keep):
+                origin_file(deleted.release_id).remove()
     show_link(spec, "Release", folder.location / release.release_id)
     return was_live
 

@@ -1,13 +1,13 @@
 """Find the live release's rows, if they may be carried forward. If not, say why."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from prefect_synth.tasks.runtime.identity import basis_digests
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Model, Run
-from synth.release.continuity import MAX_CELLS, issued_keys
+from synth.release.continuity import MAX_CELLS, Original, issued_keys, originals
 from synth.release.manifest import Manifest
 from synth.release.series.census import Census, Turnover
 from synth.release.series.people import Population
@@ -38,6 +38,7 @@ class Series:
     seed: int
     basis: Basis | None = None
     census: Census | None = None
+    remade: dict[str, Original] = field(default_factory=dict)
     previous: Previous | None = None
 
 
@@ -48,19 +49,19 @@ def recall_series(run: Run, model: Model, fresh: bool) -> Series:
     if model.claim:
         say_drawn_anew("with epsilon, each release is drawn from a fit of its own")
         return Series(seed if fresh else _seed(run, model, []))
-    if not model.decisions.tables:
-        say_drawn_anew("the tables are too small to learn from")
-        return Series(seed)
     run.series.retain({release.release_id for release in releases})
-    _pool_releases(run, model, releases)
+    if model.decisions.tables:
+        _pool_releases(run, model, releases)
     key, decisions = run.key, model.decisions
     basis = Basis.of(basis_digests(run.spec), key.sides(decisions), decisions)
     census = Census.of(_population(run, model), key)
     found = "--fresh asks for it" if fresh else _previous(run, basis, census)
+    remade = originals(run.source.read_all(), decisions, key.digests) if decisions.remade else {}
+    series = Series(seed, basis, census, remade)
     if isinstance(found, str):
         say_drawn_anew(found)
-        return Series(seed, basis, census)
-    return Series(seed, basis, census, found)
+        return series
+    return replace(series, previous=found)
 
 
 def say_drawn_anew(reason: str) -> None:
@@ -105,6 +106,8 @@ def _seed(run: Run, model: Model, releases: list[Manifest]) -> int:
 def _population(run: Run, model: Model) -> Population:
     """Everyone, also of a source that is too large to be learned whole."""
     decisions = model.decisions
+    if not decisions.tables:
+        return Population.of_small(run.source.read_all(), decisions)
     if run.source.subset.rows < run.source.rows:
         return Population.of_flat(run.source.open(), decisions)
     return Population.of(decisions.dataset(run.source.read_all()), decisions)

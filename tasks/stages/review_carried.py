@@ -1,6 +1,7 @@
 """What to do about carried rows that the gate would refuse."""
 
 import logging
+from collections.abc import Collection
 from enum import Enum, auto
 
 from prefect_synth.tasks.runtime.stage import stage
@@ -21,8 +22,10 @@ class Remedy(Enum):
 
 
 @stage("review the carried rows")
-def review_carried(verdict: Verdict, renewed: float) -> Remedy:
-    if verdict.passed or any(map(_is_of_todays_model, verdict.failures)):
+def review_carried(verdict: Verdict, renewed: float, remade: Collection[str] = ()) -> Remedy:
+    """The checks of the `remade` tables read carried rows too."""
+    of_learned = [check for check in verdict.failures if check.table not in remade]
+    if verdict.passed or any(map(_is_of_todays_model, of_learned)):
         return Remedy.NONE
     failed = verdict.failures[0].subject
     # A list of removed rows would publish the unsafe ones again.

@@ -20,11 +20,11 @@ def score(run: Run, model: Model, real: Split, draft: Draft) -> Scorecard:
     train, holdout, rows = (side.subset.read_all() for side in (*real, draft.rows))
     decisions, seed = model.decisions, run.spec.seed
     scores = score_dataset(train, holdout, rows, decisions, target=run.spec.target, seed=seed)
-    if carried := draft.carried:
+    if (carried := draft.carried) and decisions.tables:
         tables = carried.added.read_all(), carried.previous.rows.read_all()
         newcomers = _newcomers(run, model, carried.previous.turnover)
         scores = with_difference(scores, (train, holdout), newcomers, *tables, decisions, seed)
-    if not model.claim and (pool := run.series.pool()).releases:
+    if decisions.tables and not model.claim and (pool := run.series.pool()).releases:
         pooled = pool.with_rows(draft.rows.blocks(), model.engine.schemas).rows
         scores = with_pooled(scores, (train, holdout), pooled, decisions, seed)
     run.record.log_metrics(scores.metrics())

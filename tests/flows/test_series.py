@@ -13,6 +13,7 @@ import pytest
 
 from prefect_synth import sample
 from prefect_synth.tasks.runtime.home import artifacts
+from prefect_synth.tasks.runtime.origins import origin_file
 from prefect_synth.tasks.tracking.record import REPORT, Record
 from synth import InputError
 from synth.gate import Question
@@ -158,6 +159,7 @@ def test_rollback_backfill_and_retention_leave_the_series_whole(synth, project, 
     assert set(rows_of(project, last)["payment_id"].to_pylist()).isdisjoint(keys[1] - keys[0])
     assert "All 5 releases, pooled" in Record(run_id=last.mlflow_run_id).read_text(REPORT)
     assert not (series_of(project) / "states" / bad.release_id).exists()
+    assert [origin_file(one.release_id).exists() for one in (bad, last)] == [False, True]
     assert len({record.data.params["holdout_sides"] for record in project.records()}) == 1
 
 
@@ -183,13 +185,18 @@ def test_a_key_that_the_source_takes_stays_and_a_failed_check_retires_more(proje
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "sources",
+    [[slice(0, 480), slice(10, 560)], [slice(0, 70), slice(1, 72), slice(18, 104)]],
+    ids=["learned", "too small to learn"],
+)
 def test_a_copy_of_a_database_that_applies_the_changes_equals_each_release(
-    project, released, tmp_path
+    project, released, tmp_path, sources
 ):
     whole, consumer = shop(560), Consumer(project.folder)
     project.configure(model="autoregressive", gate={}, source=str(tmp_path / "shop"), **SCHEMA)
     (tmp_path / "shop").mkdir()
-    for people in (slice(0, 480), slice(10, 560)):
+    for people in sources:
         tables = whole | {"customers": whole["customers"][people]}
         for name, parent, key in [
             ("cards", "customers", "customer_id"),
@@ -201,5 +208,21 @@ def test_a_copy_of_a_database_that_applies_the_changes_equals_each_release(
             pq.write_table(table, tmp_path / "shop" / f"{name}.parquet")
         release, log = released()
         assert consumer.update(release) == bool(people.start), log
-    assert release.tables["customers"].rows == 550
-    assert release.changed_rows("added") < 0.4 * release.rows
+    assert release.tables["customers"].rows == people.stop - people.start
+    assert release.changed_rows("added") < 0.5 * release.rows
+
+
+@pytest.mark.slow
+def test_a_word_that_is_erased_after_the_first_release_goes(project, released):
+    rng = np.random.default_rng(0)
+    things = rng.choice(["lamp", "chair", "table", "shelf", "clock", "piano"], 400)
+    faults = rng.choice(["is broken", "came late", "was the wrong size", "never arrived"], 400)
+    things = np.where(np.arange(400) < 25, "harpsichord", things)
+    parts = zip(things, PAYMENTS["payment_id"][:400].to_pylist(), faults, strict=True)
+    notes = [f"The {thing} of order {key} {fault}, please help." for thing, key, fault in parts]
+    source = PAYMENTS[:400].append_column("note", [notes])
+    project.configure(columns={"note": "prose"})
+    first, later = (released(rows)[0] for rows in (source, source[25:]))
+    texts = (" ".join(rows_of(project, one)["note"].to_pylist()) for one in (first, later))
+    assert ["harpsichord" in text for text in texts] == [True, False]
+    assert later.previous == first.release_id

@@ -17,6 +17,8 @@ class StandIns(Step):
     kind: Literal["stand-ins"] = "stand-ins"
     noun: str
     values: list[str]
+    earlier: list[str] = []
+    """Those of earlier releases, which carried rows still hold. They are no longer written."""
 
     def describe(self) -> str:
         return f"a rare one becomes a made-up {self.noun}"
@@ -26,7 +28,7 @@ class StandIns(Step):
 
     def read(self, column: pa.ChunkedArray) -> list[Column]:
         texts = arrow.plain(column)
-        is_made_up = pc.is_in(texts, pa.array(self.values, texts.type))
+        is_made_up = pc.is_in(texts, pa.array(self.values + self.earlier, texts.type))
         return [(self.field.with_type(column.type), _replaced(column, is_made_up, OTHER))]
 
     def write(self, typed: pa.Table, rng: np.random.Generator) -> Column:

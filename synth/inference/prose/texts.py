@@ -46,10 +46,12 @@ class Texts:
         others: pa.Table,
         holders: Sequence[np.ndarray],
         min_rows: int,
+        parts: int = 1,
     ) -> Self:
-        """`holders` number each row's person, and then whoever else may hold it."""
+        """`holders` number each row's person, and then whoever else may hold it. Of a long column,
+        it reads `parts` times as much as is learned."""
         values = arrow.plain(column)
-        chosen = _chosen_rows(values)
+        chosen = _chosen_rows(values, parts)
         texts, rows = tidied(values.take(chosen)), others.take(chosen)
         lengths, found = np.array(list(map(len, texts)), np.int64), nothing_found()
         quotes = mark_quotes(texts, rows) if texts else []
@@ -77,7 +79,7 @@ def readable_columns(treatments: Sequence[Treatment]) -> list[str]:
     return [one.name for one in kept if one.fake not in (Fake.BLANK, Fake.SENTENCE, Fake.BYTES)]
 
 
-def _chosen_rows(values: pa.Array) -> np.ndarray:
+def _chosen_rows(values: pa.Array, parts: int) -> np.ndarray:
     """The first row of each text that is not blank."""
     texts = trimmed(values)
     rows = np.flatnonzero(~is_blank(texts))
@@ -85,7 +87,7 @@ def _chosen_rows(values: pa.Array) -> np.ndarray:
     rows = derive_rng(0, "texts").permutation(rows[np.unique(codes, return_index=True)[1]])
     sizes = pc.binary_length(texts).take(rows).to_numpy().clip(max=MAX_CHARACTERS)
     most = np.clip(BYTES_A_ROW * len(values), LEARNED_BYTES, MAX_LEARNED_BYTES)
-    return np.asarray(rows[sizes.cumsum() <= most])
+    return np.asarray(rows[sizes.cumsum() <= parts * most])
 
 
 def _signers(

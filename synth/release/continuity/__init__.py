@@ -7,7 +7,8 @@ from synth.release.continuity.continuing import (
     with_unissued_keys,
 )
 from synth.release.continuity.growth import MIN_PEOPLE, CannotContinue, Growth
-from synth.release.continuity.keys import issued_keys, made_up_columns
+from synth.release.continuity.keys import issued_keys, made_up_columns, without_words_in_use
+from synth.release.continuity.remade import Original, Remade, originals
 
 __all__ = [
     "MAX_CELLS",
@@ -15,8 +16,12 @@ __all__ = [
     "CannotContinue",
     "Continuation",
     "Growth",
+    "Original",
+    "Remade",
     "continued",
     "issued_keys",
     "made_up_columns",
+    "originals",
     "with_unissued_keys",
+    "without_words_in_use",
 ]

@@ -42,7 +42,7 @@ class Choosing:
         carried, allowed = int(is_carried.sum()), int(is_chosen.sum())
         if not is_pool.any():
             return is_chosen | ~is_loose
-        most = min(allowed - _decoys(carried - allowed, carried), round(carried * (1 - retired)))
+        most = min(allowed - decoys(carried - allowed, carried), round(carried * (1 - retired)))
         settled = self._settling(top, is_pool, count, min(most, count), carried)
         # Rows that go to make up a difference count among those that are owed.
         is_chosen = settled(is_chosen)
@@ -92,6 +92,6 @@ class Choosing:
                 yield joint([*linked, *own]), one in required
 
 
-def _decoys(faulty: int, rows: int) -> int:
+def decoys(faulty: int, rows: int) -> int:
     wanted = min(max(DECOYS * faulty, MIN_DECOYS), round(MAX_DECOY_SHARE * rows))
     return max(wanted, min(faulty, round(MANY * rows))) if faulty else 0

@@ -13,7 +13,7 @@ from synth.release.continuity.faults import breaking_relations, forbidden
 from synth.release.continuity.growth import CannotContinue, Growth
 from synth.release.continuity.histories import Borrowing, grown
 from synth.release.continuity.keys import issued_keys, source_table
-from synth.release.continuity.notes import notes
+from synth.release.continuity.notes import notes, waiting_notes
 from synth.release.continuity.periods import (
     Period,
     is_history,
@@ -22,6 +22,7 @@ from synth.release.continuity.periods import (
     without_expired,
 )
 from synth.release.continuity.reading import as_stack, read, unfolded
+from synth.release.continuity.remade import Remade
 from synth.release.continuity.sizes import Sizes
 from synth.release.continuity.small_tables import relinked
 from synth.release.continuity.stack import ByTable, Stack, stacked
@@ -58,9 +59,14 @@ def continued(
     issued: Tables | None = None,
     seed: int,
     renewed: float = 0.0,
+    remade: Remade | None = None,
 ) -> Continuation:
     """Of `source`, only the sizes and the `made_up_columns` are read. `issued` has the keys of
     earlier releases. At least the share `renewed` of the roots is replaced, even while waiting."""
+    if remade and not engine.fitted.tables and not renewed:
+        tables = remade.whole(is_waiting=growth.is_waiting)
+        return Continuation(tables, growth.is_waiting, list(waiting_notes(growth)))
+    engine = remade.carrying_engine() if remade else engine
     _check(engine, live, growth)
     live = relinked(engine, live)
     rng, root, fitted = derive_rng(seed, "continuity"), engine.decisions.graph.root, engine.fitted
@@ -85,7 +91,7 @@ def continued(
         stack = grown(engine.sampler, stack, is_chosen, steps, rng)
     else:
         stack = stack.kept(is_chosen)
-    tables = written(engine, stack, issued, rng)
+    tables = written(engine, stack, issued, rng, remade.is_new if remade else None)
     return Continuation(tables, growth.is_waiting, told)
 
 
@@ -102,7 +108,7 @@ def with_unissued_keys(
 
 def _check(engine: Engine, live: Tables, growth: Growth) -> None:
     if not engine.fitted.tables:
-        raise CannotContinue("its tables are too small to learn from")
+        raise CannotContinue("the tables are too small to learn from, and their rows fail a check")
     schemas = engine.schemas
     if live.keys() != schemas.keys() or any(live[n].schema != s for n, s in schemas.items()):
         raise CannotContinue("the tables' columns or types have changed")

@@ -14,7 +14,7 @@ from synth.fakers.kinds import Faker, Grouped
 from synth.fakers.pool import Slot
 from synth.fakers.prose.writer import Prose
 from synth.parsing import arrow
-from synth.release.continuity.prose import known_words, words_column
+from synth.release.continuity.prose import known_words, words_column, words_in_use
 from synth.spec.columns import Role
 from synth.synthesizer.engine import Engine
 
@@ -59,6 +59,21 @@ def issued_keys(engine: Engine, tables: Tables, issued: Tables) -> dict[str, pa.
         for column, values in own.items():
             found.setdefault(table, {})[column] = taken_keys(values, issued.get(table), column)
     return {name: _padded(own) for name, own in found.items()}
+
+
+def without_words_in_use(engine: Engine, issued: Tables, source: Tables) -> dict[str, pa.Table]:
+    """Two fits of one source know other words at the margin. Only a word that too few people use
+    by now has been erased."""
+    found = dict(issued)
+    for name, fitted in engine.fitted.tables.items():
+        home = source_table(engine, name)
+        for column, faker in fitted.transformer.columns.fakers.items():
+            label = words_column(column)
+            if isinstance(faker, Prose) and home in found and label in found[home].column_names:
+                own, used = found[home][label], words_in_use(engine.decisions, source, name, column)
+                lost = pc.if_else(pc.is_in(own, used), None, own)
+                found[home] = found[home].drop_columns(label).append_column(label, lost)
+    return found
 
 
 def taken_keys(own: pa.ChunkedArray, issued: pa.Table | None, column: str) -> pa.Array:

@@ -19,15 +19,19 @@ def notes(
             f"protection, rules or relations do not allow: {faulty:,}. They are retired, among "
             "others at random."
         )
-    if growth.is_waiting and growth.people:
-        yield (
-            f"{growth.people:,} people have joined, left or changed. Growth, new periods and "
-            f"new categories are waiting until {MIN_PEOPLE} have."
-        )
+    yield from waiting_notes(growth)
     if growth.people and (waiting := list(_waiting_columns(engine, stack, is_chosen))):
         yield (
             f"Some categories of {', '.join(map(repr, waiting))} are not in the release yet. "
             "They are waiting until more people hold them."
+        )
+
+
+def waiting_notes(growth: Growth) -> Iterator[str]:
+    if growth.is_waiting and growth.people:
+        yield (
+            f"{growth.people:,} people have joined, left or changed. Growth, new periods and "
+            f"new categories are waiting until {MIN_PEOPLE} have."
         )
 
 

@@ -6,12 +6,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.columns.writers import MIN_ROWS
 from synth.dataset.fingerprints import fingerprints
+from synth.dataset.keys import Tables
 from synth.encoding.categories import OTHER
 from synth.fakers.pool import Slot
 from synth.fakers.prose.writer import Prose
+from synth.fitting.decisions import DatasetDecisions, own_columns
+from synth.inference.prose.texts import Texts, readable_columns
 from synth.parsing import arrow
 from synth.parsing.prose import Tokens, tidied
+
+PARTS = 5
+"""Of a long column, words are counted in this many times as much text as a model learns from."""
 
 
 def words_column(column: str) -> str:
@@ -22,6 +29,19 @@ def words_column(column: str) -> str:
 def known_words(faker: Prose) -> pa.ChunkedArray:
     words = pa.array([word.lower() for word in faker.spelling.words], pa.string())
     return pa.chunked_array([fingerprints(words).view(np.int64)])
+
+
+def words_in_use(decisions: DatasetDecisions, source: Tables, name: str, column: str) -> pa.Array:
+    """The fingerprints of the words that `min_rows` people use in the source."""
+    dataset, decided = decisions.dataset(source), decisions.tables[name]
+    table = decided.typed(own_columns(dataset, name, decisions.families(dataset)))
+    (treatment,) = (one for one in decided.released if one.name == column)
+    others, least = table.select(readable_columns(decided.released)), decided.min_rows
+    texts = Texts.of(table[column], others, decided.holders(table).writers(treatment), least, PARTS)
+    tokens = texts.tokens
+    is_shared = texts.writers.share(tokens.words, tokens.texts, max(least, MIN_ROWS))
+    words = pa.array(tokens.vocabulary, pa.string()).take(np.flatnonzero(is_shared))
+    return pa.array(fingerprints(words).view(np.int64))
 
 
 def has_lost_word(texts: pa.ChunkedArray, faker: Prose, earlier: pa.Array) -> np.ndarray:

@@ -19,7 +19,7 @@ from synth.release.continuity.growth import CannotContinue
 from synth.release.continuity.keys import id_columns, source_table, taken_keys, unused_keys
 from synth.release.continuity.prose import rewritten
 from synth.release.continuity.reading import pruned, with_typed
-from synth.release.continuity.stack import Stack
+from synth.release.continuity.stack import ByTable, Stack
 from synth.sampling.blocks import Block
 from synth.sampling.declared import mended
 from synth.sampling.families.linking import linked_rows
@@ -31,7 +31,11 @@ ROUNDS = 30
 
 
 def written(
-    engine: Engine, stack: Stack, issued: Tables, rng: np.random.Generator
+    engine: Engine,
+    stack: Stack,
+    issued: Tables,
+    rng: np.random.Generator,
+    new_remade: ByTable | None = None,
 ) -> dict[str, pa.Table]:
     tables = {
         name: _Ids(stack, name, fitted, issued.get(source_table(engine, name)), rng).given_out()
@@ -45,7 +49,7 @@ def written(
     except TrainingError:
         raise CannotContinue("too few parents are left to keep the new rows' keys unique") from None
     linked = sampler.linked(tables, stack.rows, parents)
-    is_new = {name: ~own for name, own in stack.is_carried.items()}
+    is_new = {name: ~own for name, own in stack.is_carried.items()} | (new_remade or {})
     block = replace(block, seed=int(rng.integers(2**62)))
     return engine.completed(linked | engine.fitted.public, block, is_new)
 

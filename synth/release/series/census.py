@@ -45,7 +45,8 @@ class Census:
 
     @classmethod
     def of(cls, population: Population, key: HoldoutKey) -> Self:
-        digests, cells, sketch = key.digests(population), 0, np.zeros(BUCKETS, np.int64)
+        digests = key.digests(population.identities)
+        cells, sketch = 0, np.zeros(BUCKETS, np.int64)
         for name, whose, values in population.cells():
             column = np.repeat(fingerprints(pa.array([name])), len(values))
             own = mixed(digests[whose], column, values)

@@ -22,8 +22,8 @@ class HoldoutKey(Document):
     """By table and id. Each was chosen once, to hold out the exact share of the people then: by
     chance alone, a small table could be left with too few held out, and be refused for good."""
 
-    def digests(self, people: Population) -> np.ndarray:
-        key, data = bytes.fromhex(self.secret), people.identities.astype("<u8").tobytes()
+    def digests(self, identities: np.ndarray) -> np.ndarray:
+        key, data = bytes.fromhex(self.secret), identities.astype("<u8").tobytes()
         keyed, found = hashlib.blake2b(key=key, digest_size=8), bytearray()
         for at in range(0, len(data), 8):
             one = keyed.copy()
@@ -52,7 +52,7 @@ class HoldoutKey(Document):
             return self, source, source
         dataset = prepared(source, decisions, warn=among is None)
         people, offsets = Population.of(dataset, decisions), dict(self.offsets)
-        digests, is_held = self.digests(people), np.zeros(people.count, bool)
+        digests, is_held = self.digests(people.identities), np.zeros(people.count, bool)
         for name, own in people.firsts.items():
             if (label := _label(decisions, name)) not in offsets:
                 offsets[label] = _exact_offset(digests[own], share)

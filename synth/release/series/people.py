@@ -9,8 +9,11 @@ import pyarrow as pa
 from synth.columns.people import amount_codes, declared_person, joint_codes, value_codes
 from synth.dataset.fingerprints import fingerprints, mixed, numbered, row_fingerprints
 from synth.dataset.folding import ROWS
+from synth.dataset.keys import Tables
 from synth.dataset.tables import Dataset, places
 from synth.dataset.unfolding import row_key
+from synth.fitted.decisions import Decisions
+from synth.fitting.arranging import Arrangement
 from synth.fitting.decisions import DatasetDecisions
 from synth.sources.source import Source
 from synth.spec.columns import Role
@@ -18,7 +21,7 @@ from synth.spec.columns import Role
 
 def id_columns(decisions: DatasetDecisions, name: str) -> list[str]:
     """What tells a table's people apart: the person, or else its key. It may have neither."""
-    decided, graph = decisions.tables[name], decisions.graph
+    decided, graph = _decided(decisions, name), decisions.graph
     if name == graph.root and decided.person:
         return decided.person
     key = (
@@ -26,6 +29,10 @@ def id_columns(decisions: DatasetDecisions, name: str) -> list[str]:
         or [one.name for one in decided.treatments if one.role == Role.KEY][:1]
     )
     return [one for one in key if one != row_key(name)]
+
+
+def _decided(decisions: DatasetDecisions, name: str) -> Decisions:
+    return (decisions.tables | decisions.remade)[name]
 
 
 class Population:
@@ -58,6 +65,12 @@ class Population:
             people = decided.people(source.read(list(names)))
         rows = np.arange(source.rows) if people is None else people
         return cls({ROWS: source}, {ROWS: rows}, decisions, {})
+
+    @classmethod
+    def of_small(cls, source: Tables, decisions: DatasetDecisions) -> "Population":
+        """Of a database of which nothing is learned."""
+        families = Arrangement(decisions.spec, source).families
+        return cls(source, families, decisions, {})
 
     @cached_property
     def firsts(self) -> dict[str, np.ndarray]:
@@ -103,7 +116,7 @@ class Population:
 
     def _ids(self, name: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Which rows have an id, and its fingerprint. An id comes after what stands in for it."""
-        decided, is_root = self._decisions.tables[name], name == self._decisions.graph.root
+        decided, is_root = _decided(self._decisions, name), name == self._decisions.graph.root
         person = (decided.found_person or declared_person(decided.protection)) if is_root else None
         read = amount_codes if person and person.may_be_amount else value_codes
         stand_ins = person.stand_ins if person else []
@@ -116,7 +129,7 @@ class Population:
 
     def _released(self, name: str) -> list[str]:
         """A dropped column, such as the time of the export, may change and move nobody."""
-        decided = self._decisions.tables[name]
+        decided = _decided(self._decisions, name)
         names = {decided.forms.source_name(one.name) for one in decided.released}
         names |= set(self._decisions.graph.foreign_columns(name))
         names -= set(map(row_key, self._tables))  # It only joins a row with its lists' items.

@@ -8,6 +8,7 @@ from synth.columns.roles import Treatment
 from synth.fitting.decisions import DatasetDecisions
 from synth.gate import Verdict
 from synth.metrics.scores import Scorecard
+from synth.release.continuity import Original
 from synth.release.manifest import Document, ReleaseId
 from synth.spec.columns import Fake
 
@@ -63,6 +64,10 @@ class State(Document):
     cells: int
     sketch: list[int]
     findings: Findings
+    stand_ins: dict[str, dict[str, list[str]]] = {}
+    """By table and column, the made-up cities and companies that this release may hold."""
+    remade: dict[str, Original] = {}
+    """By table that is made up, and not learned."""
 
 
 def _origin(column: Treatment) -> str:

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 
 from synth.fitting.decisions import decide_dataset
-from synth.fitting.preparing import split_families
 from synth.gate import judge
 from synth.metrics.scorecard import score_dataset
+from synth.release.series.holdout import HoldoutKey
 from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
 from tests.shop import statements
@@ -74,7 +74,7 @@ def test_the_split_takes_no_children_from_a_second_parent():
     tables = {name: {"key": "id"} for name in ("actors", "films")}
     tables["roles"] = {"parents": {"actor": "actors", "film": "films"}}
     decisions = decide_dataset(cast(0), DatabaseSpec.parse({"root": "actors", "tables": tables}))
-    sides = split_families(cast(0), decisions, 0.2, seed=0)
+    _, *sides = HoldoutKey(secret="0" * 64).split(cast(0), decisions, 0.2)
     fresh = cast(1)
     # A fifth of the films lose their roles to the others.
     crowded = replaced(fresh["roles"], "film", fresh["roles"]["film"].to_numpy() % 800)

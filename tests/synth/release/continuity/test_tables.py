@@ -15,6 +15,7 @@ from synth.release.continuity import (
     continued,
     issued_keys,
     with_unissued_keys,
+    without_words_in_use,
 )
 from synth.spec.fitting import FitSpec
 from synth.synthesizer.engine import Engine
@@ -239,7 +240,15 @@ def test_free_text_loses_a_word_that_too_few_use_and_repeats_its_own_key():
     engine = fit(with_notes(np.where(np.arange(660) % 20, things, "harpsichord"))[:600], **keys)
     live = engine.sample(600, seed=1)
     issued = issued_keys(engine, live, {})
-    rows, _ = following(live[ROWS], with_notes(things), keys=keys, issued=issued)
+    # A model may miss a word that enough people use, as it learns from a part of the texts.
+    missing, whole = (
+        fit(with_notes(things), **keys),
+        np.where(np.arange(660) < 5, "harpsichord", things),
+    )
+    for source, is_kept in ((whole, True), (things, False)):
+        lost = without_words_in_use(missing, issued, {ROWS: with_notes(source)})
+        rows, _ = following(live[ROWS], with_notes(things), keys=keys, issued=lost)
+        assert (kept(live[ROWS], rows) > 0.98) == is_kept
     assert "harpsichord" in " ".join(live[ROWS]["note"].to_pylist())
     assert "harpsichord" not in " ".join(rows["note"].to_pylist())
     assert kept(live[ROWS], rows) > 0.8
