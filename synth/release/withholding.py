@@ -103,11 +103,29 @@ def _unasked_prose(live: Manifest, decided: DatasetDecisions) -> Iterator[tuple[
 def _without_json(
     spec: DatabaseSpec, tables: Tables, documents: list[tuple[str, str]]
 ) -> DatabaseSpec:
-    """Each is blank if most rows have their own, and else judged as any text is. To make it a
-    category outright would skip the search for people and contacts."""
-    for table, name in documents:
-        rare = ValueCounts.of(tables[table][name], None).rare_share(spec.protection.min_rows)
-        chosen = ColumnSpec(fake=Fake.BLANK) if rare > 0.5 else ColumnSpec(form=NONE)
+    """Each is a category if it is one as plain text, with people and contacts looked for.
+    The others are blank."""
+    least = spec.protection.min_rows
+    rare = {(t, n): ValueCounts.of(tables[t][n], None).rare_share(least) for t, n in documents}
+    blanked = _with_columns(spec, documents, ColumnSpec(fake=Fake.BLANK))
+    if not (repeated := [place for place in documents if rare[place] <= 0.5]):
+        return blanked
+    as_text = decide_dataset(tables, _with_columns(blanked, repeated, ColumnSpec(form=NONE)))
+    categories = [
+        (table, name)
+        for table, name in repeated
+        if any(
+            (one.name, one.role) == (name, Role.CATEGORY)
+            for one in as_text.of_source(table).treatments
+        )
+    ]
+    return _with_columns(blanked, categories, ColumnSpec(role=Role.CATEGORY))
+
+
+def _with_columns(
+    spec: DatabaseSpec, places: list[tuple[str, str]], chosen: ColumnSpec
+) -> DatabaseSpec:
+    for table, name in places:
         update: dict[str, object] = {"columns": _columns(spec, table) | {name: chosen}}
         if spec.tables:
             update = {"tables": spec.tables | {table: spec.tables[table].model_copy(update=update)}}
