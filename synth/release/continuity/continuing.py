@@ -24,7 +24,6 @@ from synth.release.continuity.periods import (
 from synth.release.continuity.reading import as_stack, read, unfolded
 from synth.release.continuity.remade import Remade
 from synth.release.continuity.sizes import Sizes
-from synth.release.continuity.small_tables import relinked
 from synth.release.continuity.stack import ByTable, Stack, stacked
 from synth.release.continuity.writing import written
 from synth.sampling.families.sampler import FamilySampler
@@ -68,7 +67,6 @@ def continued(
         return Continuation(tables, growth.is_waiting, list(waiting_notes(growth)))
     engine = remade.carrying_engine() if remade else engine
     _check(engine, live, growth)
-    live = relinked(engine, live)
     rng, root, fitted = derive_rng(seed, "continuity"), engine.decisions.graph.root, engine.fitted
     issued = issued_keys(engine, live, issued or {})
     follows = not growth.is_waiting or renewed > 0
