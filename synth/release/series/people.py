@@ -105,6 +105,10 @@ class Population:
                 # The least, since one person's rows may spell a missing part of an id in two ways.
                 found[own[rows]] = np.iinfo(np.uint64).max
                 np.minimum.at(found, own[rows], ids[rows])
+            if name != self._decisions.graph.root:  # Actor 1 is not customer 1.
+                people = self.firsts[name]
+                kind = np.repeat(fingerprints(pa.array([name])), len(people))
+                found[people] = mixed(found[people], kind)
         return found
 
     def cells(self) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
