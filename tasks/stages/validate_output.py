@@ -121,7 +121,7 @@ def _refusal(
 ) -> GateRefusedError:
     terms, question = Terms(spec.gate), Question.EXPECTATION
     failed = [terms.at_most(question, Figure(value=1), check=failure) for failure in failures]
-    remedy = f"The last release stays live. {failed[0].remedy}\n{pages}".strip()
+    remedy = f"Nothing was published. {failed[0].remedy}\n{pages}".strip()
     return GateRefusedError(
         listed("The synthetic rows failed validation", failures, remedy),
         Verdict(results=failed, unlisted=expected - len(failed)),
