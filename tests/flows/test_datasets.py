@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from prefect_synth.tasks.tracking.record import REPORT, Record, client
 from prefect_synth.tasks.tracking.registry import download_model
 from synth.gate import Question
+from synth.spec.reading import parse_spec
 from synth.storage.location import Location
 from tests.harness import whole_release
 from tests.shop import QUICK, SCHEMA, shop, statements
@@ -132,7 +133,7 @@ def test_a_database_is_fitted_and_sampled_with_no_server(synth, tmp_path):
     assert {folder.name for folder in (tmp_path / "drawn").iterdir()} == set(SCHEMA["tables"])
 
 
-def test_init_leaves_out_a_second_link_that_shares_a_column(synth, tmp_path):
+def test_init_keeps_two_links_that_share_a_column(synth, tmp_path):
     with closing(sqlite3.connect(tmp_path / "tenants.db")) as connection:
         connection.executescript("""
             create table customers (tenant int, id int, primary key (tenant, id));
@@ -146,4 +147,4 @@ def test_init_leaves_out_a_second_link_that_shares_a_column(synth, tmp_path):
         """)
     outcome = synth("init", f"sqlite:///{tmp_path}/tenants.db")
     assert outcome.status == 0, outcome.error
-    assert outcome.out.count("shares a column") == 1
+    assert set(parse_spec(outcome.out).tables["orders"].parents) == {"tenant, buyer", "tenant, sku"}

@@ -1,5 +1,6 @@
 """What every maker of made-up values does: the real ones' shape, and none of the real ones."""
 
+import datetime as dt
 import re
 import uuid
 from functools import cache
@@ -12,6 +13,7 @@ from pydantic import TypeAdapter
 
 from synth.fakers.checksums import iban_completed, luhn_completed
 from synth.fakers.kinds import Faker
+from synth.fakers.moments import Moments
 from synth.fakers.name_lists import listed_names
 from synth.fakers.names import HASHES, whole_hashes
 from synth.fakers.pool import Slot
@@ -72,7 +74,7 @@ def made_in_blocks(maker):
 
 
 def test_every_maker_and_every_kind_of_value_has_a_case():
-    made = {type(fitted(case)[0]) for case in CASES} | {Prose}  # It has tests of its own.
+    made = {type(fitted(case)[0]) for case in CASES} | {Moments, Prose}  # They have own tests.
     assert made == set(get_args(get_args(Faker)[0]))
     assert {case[0] for case in CASES.values()} == set(Fake)
 
@@ -104,3 +106,11 @@ def test_names_are_single_although_the_source_has_the_usual_ones(case):
     made = fitted(case)[0].make(Slot(0, 600, 600, 0), np.random.default_rng(0)).to_pylist()
     assert not [name for name in made if "-" in name]
     assert len(set(made)) > 200
+
+
+@pytest.mark.parametrize(("hour", "second"), [(0, "2025-01-02 00:00"), (9, "2025-01-01 00:01")])
+def test_made_up_moments_are_distinct_and_after_the_real_ones(hour, second):
+    real = pa.array([dt.datetime(2024, 12, 31, hour), dt.datetime(9999, 12, 31)])
+    made = made_in_blocks(Moments.after("x", real))
+    assert made[:2] == [dt.datetime(2025, 1, 1), dt.datetime.fromisoformat(second)]
+    assert len(set(made)) == ROWS

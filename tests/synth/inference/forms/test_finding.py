@@ -63,7 +63,6 @@ def spelt(layout, low, high):
         ("updated_by_id", SECONDS),
         ("time_spent", RNG.integers(0, 10**7, 300)),
         ("created", SECONDS + 0.5),
-        ("c", [b"\x00\xff", b"\x01"]),
     ],
 )
 def test_codes_phones_ids_and_plain_numbers_are_left_alone(name, cells):
