@@ -1,5 +1,6 @@
 """An instant that is learned in parts, such as its week, weekday and time of day."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ from synth.encoding.histogram import Histogram
 DAY_TRIES = 32
 MAX_WHOLE_INSTANTS = 150
 MAX_COUNTED_PERIODS = 140
+MAX_DAYS_TO_RECUR = 100
 
 
 class CalendarSplit(Split):
@@ -115,7 +117,8 @@ class CalendarSplit(Split):
 
 def split_instants(search: Search) -> None:
     for name in search.free_keys():
-        if name in search.scales and search.scales[name].is_instant and _is_dense(search, name):
+        is_instant = name in search.scales and search.scales[name].is_instant
+        if is_instant and _is_dense(search, name) and _keeps_to_the_clock(search, name):
             values, scale = search.frame[name], search.scales[name]
             kept = sentinels(search, name)
             days, _ = scale.to_local(
@@ -133,6 +136,13 @@ def split_instants(search: Search) -> None:
                 has_year=periods > MAX_COUNTED_PERIODS,
             )
             search.adopt(split)
+
+
+def _keeps_to_the_clock(search: Search, name: str) -> bool:
+    """On a grid of 77.777 s, a day and a time that are drawn apart would hardly ever meet it."""
+    ranges, day = search.histograms[name].ranges, search.scales[name].ticks_a_day
+    step = ranges.step if ranges else 1
+    return step <= MAX_DAYS_TO_RECUR * math.gcd(step, day)
 
 
 def _is_dense(search: Search, name: str) -> bool:

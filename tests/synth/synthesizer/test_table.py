@@ -126,3 +126,10 @@ def test_many_codes_cost_a_bounded_network_and_still_come_out(model, tmp_path):
     made = set(present(fitted.sample(5000, seed=0), "code"))
     assert made <= set(codes)
     assert len(made) > 3000
+
+
+def test_instants_on_a_grid_that_ignores_the_clock_stay_on_it():
+    ticks = pa.array(1_700_000_000_000 + 77_777 * np.arange(1000), pa.timestamp("ms"))
+    made = fit({"at": ticks}).sample(500, seed=0)["at"].cast(pa.int64()).to_numpy()
+    assert set((made - 1_700_000_000_000) % 77_777) == {0}
+    assert len(set(made)) > 450
