@@ -9,6 +9,7 @@ from contextlib import closing
 import duckdb
 import mlflow.pyfunc
 import pyarrow.parquet as pq
+import pytest
 
 from prefect_synth.tasks.tracking.record import REPORT, Record, client
 from prefect_synth.tasks.tracking.registry import download_model
@@ -86,6 +87,7 @@ def test_a_history_is_released_as_one_table(synth, project):
         assert "Wrong totals, shapes and links: with a loosened limit" in page
 
 
+@pytest.mark.slow
 def test_a_history_is_released_at_the_best_quality_and_audited(synth, project, tmp_path):
     project.write(statements())
     configure(project, history={"of": "account", "order": "day"}, **QUICK)
@@ -101,6 +103,7 @@ def test_a_history_is_released_at_the_best_quality_and_audited(synth, project, t
     assert best.stat().st_size > 2 * default.stat().st_size
 
 
+@pytest.mark.slow
 def test_a_column_that_a_table_no_longer_learns_is_not_drawn_from_the_old_model(
     synth, project, tmp_path
 ):

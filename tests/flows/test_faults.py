@@ -97,6 +97,7 @@ def release_until_alias(spec):
     main(["release", str(spec)])
 
 
+@pytest.mark.slow
 def test_a_kill_between_the_pointer_and_the_alias_is_mended_without_training(synth, project):
     assert synth("release", project.spec).status == 0
     project.write(small_table(seed=1))

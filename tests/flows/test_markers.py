@@ -72,7 +72,7 @@ def quote_a_cell(*_, **__):
     raise ValueError(f"could not convert {MARKERS['note']!r}")
 
 
-@pytest.mark.parametrize("model", ["autoregressive", "ctgan"])
+@pytest.mark.parametrize("model", ["autoregressive", pytest.param("ctgan", marks=pytest.mark.slow)])
 def test_no_file_of_any_run_holds_one_persons_value(synth, project, monkeypatch, model):
     project.write(planted_table())
     assert len(found_in(readable(project.source))) >= len(MARKERS)

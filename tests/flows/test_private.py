@@ -92,6 +92,7 @@ def consumers_files(project, scratch):
 
 
 @pytest.mark.parametrize("kind", ["parquet", "csv"])
+@pytest.mark.slow
 def test_what_consumers_get_follows_from_the_noisy_answers_alone(synth, project, tmp_path, kind):
     table, tape, got = clinic(), Tape(), []
     neighbour = with_first(stranger(table.schema), table)
@@ -125,6 +126,7 @@ def test_the_card_names_its_unit_and_only_the_owner_hears_how_many_rows_had_no_i
     assert ("no row without an id" in words, "137 " in words) == (True, False)
 
 
+@pytest.mark.slow
 def test_only_a_new_fit_is_charged_and_a_spent_budget_stops_the_run(synth, project):
     configure(project, lifetime_epsilon=10)
     assert synth("release", project.spec).status == 0

@@ -70,6 +70,7 @@ def test_a_release_is_published_and_recorded(synth, project):
     assert "Relations kept" in summary
 
 
+@pytest.mark.slow
 def test_the_champion_loads_in_a_fresh_process_and_samples(synth, project):
     assert synth("release", project.spec).status == 0
     script = f"""

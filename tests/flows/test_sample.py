@@ -182,6 +182,7 @@ def test_under_epsilon_no_real_row_decides_whether_a_sample_appears(project):
     refused(project, SourceInvalidError, 20)
 
 
+@pytest.mark.slow
 def test_a_history_is_checked_as_families(project, monkeypatch, learned):
     project.write(real := statements())
     project.configure(model="autoregressive", gate={}, history={"of": "account", "order": "day"})
@@ -206,6 +207,7 @@ def test_a_history_is_checked_as_families(project, monkeypatch, learned):
         assert Question.COPIED_FAMILIES in {check.question for check in failures}
 
 
+@pytest.mark.slow
 def test_a_database_is_sampled_into_a_folder_whose_keys_join(project, tmp_path):
     (tmp_path / "shop").mkdir()
     for name, table in shop().items():
