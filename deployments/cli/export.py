@@ -59,7 +59,7 @@ def export_here(
         )
         target = Target(url, schema, password)
         show("export the release", 0)
-        load(folder, release, Origin.load(origin_file(release.release_id)), target)
+        load(folder, release, Origin.load(origin_file(release.name, release.release_id)), target)
         show("export the release", 1)
     print(f"Exported {release.rows:,} rows of {release.release_id} to {target}.")
 

@@ -105,6 +105,12 @@ class Location:
         with self.open() as source, target.writer() as copy:
             shutil.copyfileobj(source, copy, 1 << 20)
 
+    def remove_unfinished(self) -> None:
+        """Delete the files below it that a killed process was writing."""
+        for path in self.files.find(self.path):
+            if path.endswith(UNFINISHED):
+                self.files.rm_file(path)
+
     def remove(self) -> None:
         """Delete this file, link or whole folder, if it is there."""
         if not self.is_local:

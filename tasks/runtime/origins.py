@@ -4,5 +4,9 @@ from prefect_synth.tasks.runtime.home import artifacts
 from synth.storage.location import Location
 
 
-def origin_file(release_id: str) -> Location:
-    return artifacts() / "schemas" / f"{release_id}.json"
+def origins_of(name: str) -> Location:
+    return artifacts() / "schemas" / name
+
+
+def origin_file(name: str, release_id: str) -> Location:
+    return origins_of(name) / f"{release_id}.json"

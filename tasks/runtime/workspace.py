@@ -11,7 +11,7 @@ from prefect.client.schemas import FlowRun
 from pydantic import BaseModel, ConfigDict
 
 from prefect_synth.tasks.runtime.home import artifacts
-from synth.storage.location import UNFINISHED, Location
+from synth.storage.location import Location
 
 
 class Workspace(BaseModel):
@@ -34,9 +34,7 @@ class Workspace(BaseModel):
         for other in trainings.children():
             if other.name != key:
                 other.remove()
-        for path in trainings.files.find(trainings.path):
-            if path.endswith(UNFINISHED):
-                trainings.files.rm_file(path)
+        trainings.remove_unfinished()
         return trainings / key
 
 

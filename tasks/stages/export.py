@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from prefect_synth.tasks.runtime.origins import origin_file
+from prefect_synth.tasks.runtime.origins import origin_file, origins_of
 from prefect_synth.tasks.runtime.passwords import block_password
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Run
@@ -21,7 +21,9 @@ log = logging.getLogger("synth.release")
 def keep_origin(run: Run, release_id: str) -> None:
     """Any release may be exported later, when its source is out of reach or has changed."""
     declared = run.source.declared_schema() or declared_by_spec(run.spec.tables)
-    Origin(identifiers=run.source.identifiers, declared=declared).save(origin_file(release_id))
+    origins_of(run.spec.name).remove_unfinished()
+    origin = Origin(identifiers=run.source.identifiers, declared=declared)
+    origin.save(origin_file(run.spec.name, release_id))
 
 
 @contextmanager
@@ -45,7 +47,7 @@ def export_live(spec: Spec) -> None:
 
         try:
             target = Target(asked.url, asked.namespace, block_password(asked.password_block))
-            origin = Origin.load(origin_file(live.release_id))
+            origin = Origin.load(origin_file(spec.name, live.release_id))
             if export(folder, live, origin, target, again=False):
                 log.info("Exported %s to %s.", live.release_id, target)
         except SynthError as error:  # Whatever it is, the run's status is 1.

@@ -109,7 +109,7 @@ def promote(spec: Spec, as_of: dt.date, release: Manifest) -> bool:
             log.warning("This MLflow has no model for the live release, %s.", live.release_id)
         if spec.keep:
             for deleted in folder.retain(spec.keep):
-                origin_file(deleted.release_id).remove()
+                origin_file(spec.name, deleted.release_id).remove()
     show_link(spec, "Release", folder.location / release.release_id)
     return was_live
 

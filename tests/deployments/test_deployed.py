@@ -96,7 +96,8 @@ def test_two_machines_that_share_only_s3_and_the_servers(stack, table, s3_server
     assert table.champion() == release.mlflow_run_id
     kept = private.files.find(private.path)
     assert any(path.endswith("model.json") for path in kept)
-    assert not any(path.endswith(".parquet") for path in kept)
+    # A series keeps keyed digests and synthetic rows, and no real row.
+    assert all("/series/" in path for path in kept if path.endswith(".parquet"))
     assert not list(tmp_path.glob("*/artifacts"))
 
 

@@ -159,7 +159,7 @@ def test_rollback_backfill_and_retention_leave_the_series_whole(synth, project, 
     assert set(rows_of(project, last)["payment_id"].to_pylist()).isdisjoint(keys[1] - keys[0])
     assert "All 5 releases, pooled" in Record(run_id=last.mlflow_run_id).read_text(REPORT)
     assert not (series_of(project) / "states" / bad.release_id).exists()
-    assert [origin_file(one.release_id).exists() for one in (bad, last)] == [False, True]
+    assert [origin_file(one.name, one.release_id).exists() for one in (bad, last)] == [False, True]
     assert len({record.data.params["holdout_sides"] for record in project.records()}) == 1
 
 

@@ -24,7 +24,7 @@ from synth.release.series.holdout import HoldoutKey
 from synth.release.series.pool import Pool
 from synth.release.series.state import State
 from synth.sources.writing import write_blocks
-from synth.storage.location import UNFINISHED, Location
+from synth.storage.location import Location
 
 log = logging.getLogger(__name__)
 D = TypeVar("D", bound=Document)
@@ -63,9 +63,7 @@ class SeriesFolder:
         for folder in (self.location / "states").children():
             if folder.name not in release_ids:
                 folder.remove()
-        for path in self.location.files.find(self.location.path):
-            if path.endswith(UNFINISHED):
-                self.location.files.rm_file(path)
+        self.location.remove_unfinished()
 
     def pool(self) -> Pool:
         """If a file is lost it names no release, so that all which are stored are read again."""
