@@ -22,6 +22,8 @@ RUNS = (1, 4, 7, 12)
 MAX_BYTES = 10_000_000
 """Of each table's texts. Both real sides are cut alike, so they stay a fair pair."""
 MIN_TEXTS = 10
+# A passage is 20 words, which is so many runs of four. It is someone's own if most are rare.
+PASSAGE_RUNS, MIN_RARE_RUNS = 17, 14
 _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])"
 
 
@@ -83,7 +85,23 @@ def rare_runs(name: str, inputs: Inputs) -> Figure | None:
             hits = np.bincount(ours.texts, comes_out & (holders <= most), len(rows)) > 0
             tests = 2 * (len(RUNS) + 1)
             figures.append(share_beside(hits[is_train], hits[~is_train], tests, LEARNED_ODDS))
+    recited = _recited(words.runs(4), made.runs(4), people, inputs.decisions.min_rows)
+    is_all_read = pc.sum(pc.binary_length(real)).as_py() <= MAX_BYTES  # Else more seem rare.
+    if is_all_read and len(recited) and is_train[recited].all():
+        # A small holdout cannot show that chance is nil, but no passage is met by luck.
+        figures.append(Figure(value=len(recited) / is_train.sum(), real=0.0, chance=0.0))
     return max(figures, key=lambda figure: figure.excess)
+
+
+def _recited(real: Words, made: Words, people: People, min_rows: int) -> np.ndarray:
+    """The texts of which a passage of the writer's own comes out, given the runs of four words."""
+    passages, last = real.runs(PASSAGE_RUNS), PASSAGE_RUNS - 1
+    rare = np.append(0, np.cumsum(_holders(real, people) < max(min_rows, 2)))
+    is_own = (rare[PASSAGE_RUNS:] - rare[:-PASSAGE_RUNS] >= MIN_RARE_RUNS)[
+        real.texts[:-last] == real.texts[last:]
+    ]
+    comes_out = np.isin(passages.hashes, made.runs(PASSAGE_RUNS).hashes)
+    return np.unique(passages.texts[is_own & comes_out])
 
 
 def _distinct(texts: pa.Array, rng: np.random.Generator) -> np.ndarray:

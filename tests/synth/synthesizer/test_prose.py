@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from synth import DatabaseSynthesizer, Synthesizer
+from synth import DatabaseSynthesizer, Synthesizer, evaluate
 from synth.gate import Question, judge
 from synth.inference.decisions import decide
 from synth.inference.prose.mentions import Mention, mark_contacts, nothing_found
@@ -234,6 +234,15 @@ def test_the_gate_refuses_real_phrases_inside_other_texts(made):
     for at, real in enumerate(texts_of(REAL)[:200]):
         texts[at] = texts[at] and f"Hello. {real}"
     assert Question.RARE_RUNS in failed(with_texts(made, texts))
+
+
+def test_the_gate_refuses_a_single_passage_of_one_writers_own(made):
+    passage = " ".join(f"{one}{other}ish" for one in "bcdfg" for other in "aeiou")
+    real = with_texts(REAL, [passage, *REAL["text"].to_pylist()[1:]])
+    copied = with_texts(made, [f"Hello. {passage}", *made["text"].to_pylist()[1:]])
+    for rows, is_refused in ((made, False), (copied, True)):
+        failures = evaluate(real, rows, holdout=HOLDOUT).verdict.failures
+        assert (Question.RARE_RUNS in {one.question for one in failures}) == is_refused
 
 
 def test_the_gate_refuses_texts_of_other_rows(made):
