@@ -93,7 +93,7 @@ def test_a_refusal_leaves_the_last_release_live_and_is_not_rolled_again(synth, p
 
     assert (first.status, second.status) == (4, 4)
     assert "lost dependence" in first.error
-    assert "threshold" in first.error
+    assert "over the limit of" in first.error
     assert second.error.splitlines()[:-1] == first.error.splitlines()[:-1]
     assert Path(first.error.split("The report: ")[1].strip()).exists()
     assert "already trained" in second.out
