@@ -12,8 +12,6 @@ from synth.parsing.arrow import dressed, is_text, plain, plain_type
 from synth.parsing.words import OTHER
 from synth.storage.stored import Stored
 
-__all__ = ["OTHER", "CategoryFormat"]
-
 
 class CategoryFormat(Stored):
     """`has_other`: rare text is written as OTHER, rather than folded into the kept levels."""

@@ -13,7 +13,7 @@ from pydantic import Field
 from synth.columns.roles import Treatment
 from synth.columns.values import Frame, State, Values
 from synth.encoding.avoidance import Avoidance
-from synth.encoding.categories import OTHER, CategoryFormat
+from synth.encoding.categories import CategoryFormat
 from synth.encoding.forms import Forms
 from synth.encoding.numbers import NumberFormat
 from synth.errors import InputError
@@ -24,6 +24,7 @@ from synth.fakers.pool import Slot, no_room
 from synth.fakers.prose.writer import Prose
 from synth.parsing import arrow
 from synth.parsing.schema import deserialized
+from synth.parsing.words import OTHER
 from synth.seeds import derive_rng, derive_seed
 from synth.spec.columns import Role
 from synth.storage.stored import Stored

@@ -11,12 +11,13 @@ import pandas as pd
 import pyarrow as pa
 
 from synth.columns.values import Allowed, State
-from synth.encoding.categories import OTHER, CategoryFormat
+from synth.encoding.categories import CategoryFormat
 from synth.encoding.columns import Columns
 from synth.encoding.numbers import SECONDS_A_DAY, NumberFormat
 from synth.encoding.scale import Scale
 from synth.errors import InputError, UnknownColumnError
 from synth.parsing.arrow import plain_type
+from synth.parsing.words import OTHER
 from synth.spec.base import suggestion
 
 _OPERATOR = re.compile(r"\s*(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)

@@ -19,7 +19,6 @@ from synth.constraints.declared.kinds import Declared
 from synth.dataset.keys import Tables
 from synth.dataset.links import without_orphans
 from synth.dataset.tables import taken_rows
-from synth.encoding.categories import OTHER
 from synth.encoding.forms import Forms
 from synth.encoding.forms.stand_ins import StandIns
 from synth.errors import InputError
@@ -37,6 +36,7 @@ from synth.inference.column_names import name_words
 from synth.inference.notices import total_losses
 from synth.models.layout import Encoded
 from synth.parsing import arrow
+from synth.parsing.words import OTHER
 from synth.seeds import derive_rng
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.database import foreign_keys

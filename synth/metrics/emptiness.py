@@ -6,11 +6,11 @@ import pyarrow.compute as pc
 
 from synth.columns.people import count_holders
 from synth.columns.roles import Treatment
-from synth.encoding.categories import OTHER
 from synth.metrics.figures import Figure
 from synth.metrics.inputs import Inputs
 from synth.metrics.noise import design_effect, most_share
 from synth.parsing import arrow
+from synth.parsing.words import OTHER
 from synth.spec.columns import Fake, Role
 
 BLANKS = pa.array(["", "{}", OTHER], pa.large_string())

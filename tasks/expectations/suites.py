@@ -15,11 +15,11 @@ from prefect_synth.tasks.expectations.typed import typed_source
 from synth.columns.people import Threshold, common_values
 from synth.columns.roles import Treatment
 from synth.dataset.folding import JoinedRule
-from synth.encoding.categories import OTHER
 from synth.fitted.decisions import Decisions
 from synth.fitting.rules import broken_rows
 from synth.metrics.emptiness import is_empty
 from synth.parsing import arrow
+from synth.parsing.words import OTHER
 from synth.sources.source import Source
 from synth.spec.columns import Role
 from synth.spec.rules import AnyRule, UniqueRule

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from synth.constraints.declared.evaluation import evaluated, quoted
 from synth.dataset.keys import repeats
-from synth.encoding.categories import OTHER
 from synth.parsing import arrow
+from synth.parsing.words import OTHER
 from synth.storage.stored import Stored
 
 

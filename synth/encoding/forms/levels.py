@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.encoding.categories import OTHER
 from synth.encoding.forms.step import Column, Step
 from synth.parsing import arrow
+from synth.parsing.words import OTHER
 
 _BRACKETS = {"left": "[{}, {})", "right": "({}, {}]", "both": "[{}, {}]", "neither": "({}, {})"}
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth.encoding.categories import OTHER
 from synth.encoding.forms.step import Column, Step
 from synth.parsing import arrow
+from synth.parsing.words import OTHER
 
 
 class StandIns(Step):

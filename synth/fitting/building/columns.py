@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from synth.columns.roles import Treatment
-from synth.encoding.categories import OTHER, CategoryFormat
+from synth.encoding.categories import CategoryFormat
 from synth.encoding.columns import Columns, Format
 from synth.encoding.numbers import NumberFormat
 from synth.errors import InputError
@@ -11,7 +11,7 @@ from synth.fitted.decisions import Decisions
 from synth.fitting.statistics import Statistics
 from synth.parsing import arrow
 from synth.parsing.schema import plain_schema, serialized
-from synth.parsing.words import BLANKS
+from synth.parsing.words import BLANKS, OTHER
 from synth.spec.columns import Role
 
 # Up to this share of rare rows is spread over the kept levels; more would distort them.

@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from synth.constraints.declared.candidates import matching
 from synth.constraints.declared.kinds import Declared, failures
-from synth.encoding.categories import OTHER
 from synth.parsing import arrow
+from synth.parsing.words import OTHER
 from synth.seeds import derive_rng
 
 _PLAIN = [OTHER, "other", "?", *(letter * size for size in range(1, 12) for letter in "Xx0")]

@@ -77,15 +77,15 @@ def rare_runs(name: str, inputs: Inputs) -> Figure | None:
     people = None
     if owned.train is not None and owned.holdout is not None:
         people = np.append(owned.train, owned.holdout)[rows]
-    pairs = [(words.runs(size), made.runs(size)) for size in RUNS]
+    pairs = {size: (words.runs(size), made.runs(size)) for size in RUNS}
     figures = []
-    for ours, theirs in (*pairs, (words.wholes(), made.wholes())):
+    for ours, theirs in (*pairs.values(), (words.wholes(), made.wholes())):
         holders, comes_out = _holders(ours, people), np.isin(ours.hashes, theirs.hashes)
         for most in (1, max(inputs.decisions.min_rows - 1, 1)):
             hits = np.bincount(ours.texts, comes_out & (holders <= most), len(rows)) > 0
             tests = 2 * (len(RUNS) + 1)
             figures.append(share_beside(hits[is_train], hits[~is_train], tests, LEARNED_ODDS))
-    recited = _recited(words.runs(4), made.runs(4), people, inputs.decisions.min_rows)
+    recited = _recited(*pairs[4], people, inputs.decisions.min_rows)
     is_all_read = pc.sum(pc.binary_length(real)).as_py() <= MAX_BYTES  # Else more seem rare.
     if is_all_read and len(recited) and is_train[recited].all():
         # A small holdout cannot show that chance is nil, but no passage is met by luck.

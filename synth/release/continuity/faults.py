@@ -10,7 +10,6 @@ from synth.columns.roles import Treatment
 from synth.columns.values import State
 from synth.constraints.unique_sets import UniqueSet, codes_of
 from synth.dataset.keys import ORPHAN, repeats, row_codes
-from synth.encoding.categories import OTHER
 from synth.fakers.prose.writer import Prose
 from synth.fitted.table import count_key
 from synth.fitting.context.real_rows import RealRows
@@ -19,6 +18,7 @@ from synth.fitting.preparing import joined_rule_rows
 from synth.fitting.rules import broken_rows
 from synth.metrics.emptiness import is_empty
 from synth.parsing import arrow
+from synth.parsing.words import OTHER
 from synth.release.continuity.keys import taken_keys
 from synth.release.continuity.prose import has_lost_word, known_words, words_column
 from synth.release.continuity.reading import judged

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 from synth.columns.writers import MIN_ROWS
 from synth.dataset.fingerprints import fingerprints
 from synth.dataset.keys import Tables
-from synth.encoding.categories import OTHER
 from synth.fakers.pool import Slot
 from synth.fakers.prose.writer import Prose
 from synth.fitting.decisions import DatasetDecisions, own_columns
 from synth.inference.prose.texts import Texts, readable_columns
 from synth.parsing import arrow
 from synth.parsing.prose import Tokens, tidied
+from synth.parsing.words import OTHER
 
 PARTS = 5
 """Of a long column, words are counted in this many times as much text as a model learns from."""
