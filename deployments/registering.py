@@ -1,35 +1,35 @@
 """`synth deploy`: a spec's block, work pools and deployments. Each step is safe to repeat."""
 
 import datetime as dt
-from contextlib import suppress
 from typing import Any
 
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
+from prefect.client.schemas.actions import DeploymentUpdate
 from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import EntrypointType
 from prefect.events.actions import ChangeFlowRunState
 from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
 from prefect.events.schemas.deployment_triggers import DeploymentEventTrigger
-from prefect.exceptions import ObjectAlreadyExists
 from prefect.schedules import Cron
-from prefect.workers.process import ProcessWorker
 
-from prefect_synth.deployments.pools import check_pool_names
+from prefect_synth.deployments.pools import (
+    HEARTBEAT_SECONDS,
+    Placement,
+    check_pool_names,
+    placements,
+)
 from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.flows.check import check
 from prefect_synth.flows.deployed import release_table
 from prefect_synth.flows.sample import sample
 from prefect_synth.flows.train import train
-from prefect_synth.tasks.runtime.home import DEPLOYED_HOME, home_path
 from synth.errors import InputError
 from synth.spec.models import MODELS
 from synth.spec.whole import Spec
 
 TAG, TRAINING_TAG = "prefect-synth", "prefect-synth-training"
-HEARTBEAT_SECONDS = 30  # The least that Prefect allows.
 _ENDS = ("Completed", "Failed", "Cancelled", "Crashed", "TimedOut")
 # Prefect leaves a run as it was when its worker goes away. Each of these ends one that falls
 # silent: the events that start the clock, those that stop it, the seconds in between, and whose
@@ -54,8 +54,7 @@ def check_deployable(spec: Spec) -> None:
 
 def register(spec: Spec) -> None:
     with get_client(sync_client=True) as client:
-        for pool in (spec.pools.cpu, spec.pools.gpu):
-            _create_pool(client, pool)
+        cpu, gpu = placements(client, spec)
         for kind in _SILENCES:
             _watch_for_silence(client, kind)
     block_id = SpecBlock.of(spec).save(SpecBlock.name_for(spec.name), overwrite=True)
@@ -66,23 +65,18 @@ def register(spec: Spec) -> None:
         expect={"prefect.block-document.updated"},
         match={"prefect.resource.id": f"prefect.block-document.{block_id}"},
     )
-    _deploy(check, spec.name, spec.pools.cpu, parameters=form, triggers=[edited])
-    _deploy(train, spec.name, spec.pools.gpu, TRAINING_TAG)
-    _deploy(sample, spec.name, spec.pools.cpu, parameters=form)
-    _deploy(release_table, spec.name, spec.pools.cpu, parameters=form, schedule=schedule)
+    _deploy(check, spec.name, cpu, parameters=form, triggers=[edited])
+    _deploy(train, spec.name, gpu, TRAINING_TAG)
+    _deploy(sample, spec.name, cpu, parameters=form)
+    _deploy(release_table, spec.name, cpu, parameters=form, schedule=schedule)
 
 
-def _deploy(flow: Flow[..., Any], name: str, pool: str, tag: str = TAG, **options: Any) -> None:
-    environment = {
-        DEPLOYED_HOME: str(home_path()),
-        "PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT_SECONDS),
-        "DO_NOT_TRACK": "true",
-    }
+def _deploy(flow: Flow[..., Any], name: str, on: Placement, tag: str = TAG, **options: Any) -> None:
     deployment: Any = flow.to_deployment(
         name,
-        work_pool_name=pool,
+        work_pool_name=on.pool,
         entrypoint_type=EntrypointType.MODULE_PATH,
-        job_variables={"env": environment},
+        job_variables=on.job_variables,
         description=(flow.description or "").partition("\n")[0],
         tags=[tag],
         **options,
@@ -104,14 +98,6 @@ def _plain_form(flow: Flow[..., Any]) -> dict[str, Any]:
         if name == "model":
             field["enum"] = list(MODELS)
     return schema
-
-
-def _create_pool(client: SyncPrefectClient, name: str) -> None:
-    template = ProcessWorker.get_default_base_job_template()
-    with suppress(ObjectAlreadyExists):
-        client.create_work_pool(
-            WorkPoolCreate(name=name, type="process", base_job_template=template)
-        )
 
 
 def _watch_for_silence(client: SyncPrefectClient, kind: str) -> None:
