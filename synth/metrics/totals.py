@@ -49,11 +49,13 @@ class Totals:
 
         def error(values: np.ndarray) -> float:
             mean = values.clip(*ends).mean()
-            return abs(mean - np.clip(mean, *means)) + self._beyond_reach(values)
+            return abs(mean - np.clip(mean, *means))
 
         variance = train.var() * design_effect(train, self._people)
         noise = math.sqrt(variance * (1 / len(train) + 1 / len(self._synthetic)))
-        gaps = error(self._synthetic), error(self._holdout), sigmas(2 * self._tests) * noise
+        # The holdout's far values are left out, since its figure would give one person's away.
+        made = error(self._synthetic) + self._beyond_reach(self._synthetic)
+        gaps = made, error(self._holdout), sigmas(2 * self._tests) * noise
         value, real, chance = (gap / (gap + scale) for gap in gaps)
         return Figure(value=value, real=real, chance=chance)
 

@@ -24,7 +24,7 @@ MARKERS = {
     "level": "zq-dictionary",
     "c7": "zq.marker@private.example",
     "note": "zq told us something in confidence",
-    "visits": 918_273_645,
+    "visits": 592_641_837,  # No simple fraction has these digits, so no score has them by chance.
 }
 
 

@@ -18,7 +18,7 @@ from prefect_synth.tasks.tracking.record import Record, client
 from synth.sources.example import example_table
 from tests.harness import small_table, whole_release
 
-MARKER, EXTREME = "zq-marker-7731", 918_273_645
+MARKER, EXTREME = "zq-marker-7731", 592_641_837
 
 
 def artifacts_of(flow_run_id):

@@ -49,6 +49,14 @@ def test_only_a_heavy_tail_may_hold_a_far_value(column, factor, outliers, is_wro
     assert (score.mean.excess > ANY_MODEL[Key.SUM_ERROR]) == is_wrong
 
 
+def test_no_figure_tells_how_far_out_one_held_out_value_is():
+    scores = [
+        first_column({"x": amounts(0)}, {"x": np.append(amounts(1), far)}, {"x": amounts(2)})
+        for far in (1e7, 1e9)
+    ]
+    assert scores[0] == scores[1]
+
+
 @pytest.mark.parametrize(("rare", "figure"), [("z", "lost_category"), (None, "lost_nulls")])
 @pytest.mark.parametrize("is_few_peoples", [True, False])
 def test_a_value_of_a_few_people_may_be_absent_among_others(rare, figure, is_few_peoples):
