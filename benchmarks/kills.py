@@ -151,7 +151,7 @@ def main() -> None:
             os.environ["PREFECT_API_AUTH_STRING"] = api.auth_string.get_secret_value()
             # Runs are forks of a process that has paid for the imports.
             PROCESSES.set_forkserver_preload(
-                ["prefect_synth.flows.release", "mlflow.store.tracking.sqlalchemy_store"]
+                ["prefect_synth.flows.making", "mlflow.store.tracking.sqlalchemy_store"]
             )
             spec, rng = spec_in(scratch, arguments.spec), random.Random(arguments.seed)
             sys.exit(not measure(Path(scratch), spec, arguments.kills, rng))

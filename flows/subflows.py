@@ -9,10 +9,10 @@ from pydantic import Field
 from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.flows.learning import learn
 from prefect_synth.tasks.runtime.results import Sampled, Trained
+from prefect_synth.tasks.stages.check_ledger import check_ledger
 from prefect_synth.tasks.stages.claim import claimed
 from prefect_synth.tasks.stages.decide import split_again
 from prefect_synth.tasks.stages.fetch_champion import Request, fetch_champion, recall_run
-from prefect_synth.tasks.stages.fit_privately import check_ledger
 from prefect_synth.tasks.stages.gate import gate_sample
 from prefect_synth.tasks.stages.load import load
 from prefect_synth.tasks.stages.open_record import close_trained, recorded

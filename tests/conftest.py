@@ -45,7 +45,7 @@ def prefect_server():
     from prefect_synth.deployments.servers.connection import prefect_api
 
     with (
-        prefect_api(meanwhile="prefect_synth.flows.release"),
+        prefect_api(meanwhile="prefect_synth.flows.making"),
         pytest.MonkeyPatch.context() as patch,
     ):
         api = get_current_settings().api

@@ -16,6 +16,7 @@ from synth.spec.reading import load_spec
 COLUMNS = ["payment_id", "merchant_kind", "online", "amount", "customer_age"]
 PRELOADED = [
     "prefect_synth.flows.release",
+    "prefect_synth.flows.making",
     "prefect_synth.deployments.cli.app",
     "torch._dynamo",
     "mlflow.store.db.utils",

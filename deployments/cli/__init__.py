@@ -10,6 +10,7 @@ from synth.errors import SynthError
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.freeze()  # See `preload`.
     atexit.register(gc.freeze)  # Or the collector would go through every imported object.
     # Looking for them reads every installed package's metadata, which `--help` would wait for.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")

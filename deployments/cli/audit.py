@@ -12,7 +12,7 @@ from prefect_synth.deployments.cli.options import (
 )
 from prefect_synth.deployments.cli.reading import tables_to_learn
 from prefect_synth.deployments.cli.terminal import notices, progress_bars
-from prefect_synth.deployments.imports import preload
+from prefect_synth.tasks.runtime.imports import preload
 from synth.progress import Progress
 from synth.spec.reading import load_spec
 

@@ -16,7 +16,7 @@ from prefect_synth.deployments.cli.options import (
 )
 from prefect_synth.deployments.cli.reading import tables_to_learn, todays_tables
 from prefect_synth.deployments.cli.terminal import console, print_decisions, progress_bars
-from prefect_synth.deployments.imports import preload
+from prefect_synth.tasks.runtime.imports import preload
 from synth.errors import InputError
 from synth.spec.reading import load_spec
 from synth.storage.location import Location

@@ -25,6 +25,7 @@ from prefect_synth.deployments.cli.terminal import (
     progress_bars,
 )
 from prefect_synth.tasks.runtime.home import home_path
+from prefect_synth.tasks.runtime.imports import preload
 from synth.spec.columns import Role
 from synth.spec.reading import load_spec
 from synth.spec.whole import Spec
@@ -89,7 +90,7 @@ def release_here(
     _check_at_a_glance(spec, as_of or spec.today())
     with plain_failures("run the release"), progress_bars() as show:
         show("start Prefect", 0)
-        with prefect_api(meanwhile="prefect_synth.flows.release", then=_open_mlflow) as page:
+        with prefect_api(meanwhile="prefect_synth.flows.release", then=_get_ready) as page:
             from prefect_synth import release as flow
             from prefect_synth.tasks.runtime.progress import watcher
 
@@ -115,19 +116,22 @@ def _check_at_a_glance(spec: Spec, date: dt.date) -> None:
         )
 
 
-def _open_mlflow() -> None:
+def _get_ready() -> None:
+    """What most runs will need, while a private server is still waited for."""
     from prefect_synth.tasks.tracking.record import open_embedded_store
 
+    preload("prefect_synth.flows.making")
     open_embedded_store()
 
 
 def _print_outcome(published: "Published") -> None:
-    from prefect_synth.tasks.stages.record_model import ModelReport
-    from prefect_synth.tasks.tracking.record import MODEL_REPORT, Record
-    from synth.release.reports.relations import kept_relations
-
-    release, record = published.release, Record(run_id=published.mlflow_run_id)
+    release = published.release
     if published.is_new:
+        from prefect_synth.tasks.stages.record_model import ModelReport
+        from prefect_synth.tasks.tracking.record import MODEL_REPORT, Record
+        from synth.release.reports.relations import kept_relations
+
+        record = Record(run_id=published.mlflow_run_id)
         model = ModelReport.model_validate_json(record.read_text(MODEL_REPORT) or "")
         print_scores(published.scores)
         print_checks(published.verdict)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from prefect_synth.deployments.cli.terminal import console, progress_bars
-from prefect_synth.deployments.imports import preload
+from prefect_synth.tasks.runtime.imports import preload
 from synth.errors import InputError
 from synth.storage.location import Location
 

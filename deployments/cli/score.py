@@ -9,7 +9,7 @@ from typer import Argument, Option
 from prefect_synth.deployments.cli.options import AsJson, Person, Target
 from prefect_synth.deployments.cli.reading import todays_source, todays_tables
 from prefect_synth.deployments.cli.terminal import console, print_checks, print_scores
-from prefect_synth.deployments.imports import preload
+from prefect_synth.tasks.runtime.imports import preload
 from synth.errors import GateRefusedError
 from synth.spec.reading import load_spec
 from synth.spec.whole import Spec

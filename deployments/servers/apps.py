@@ -6,10 +6,11 @@ Submit. So the server tries again itself.
 """
 
 import asyncio
+import gc
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from prefect_synth.deployments.imports import preload
+from prefect_synth.tasks.runtime.imports import preload
 
 WAITS = tuple(0.02 * 2**turn for turn in range(9))
 BUSY = 503
@@ -24,6 +25,7 @@ def private_app() -> ASGIApp:
 
 
 def _prefect(ephemeral: bool) -> ASGIApp:
+    gc.freeze()  # See `preload`.
     preload("prefect.server.api.server")
     from prefect.server.api.server import create_app
 

@@ -10,9 +10,9 @@ from typing import Any
 import httpx
 from filelock import FileLock, Timeout
 
-from prefect_synth.deployments.imports import preload
 from prefect_synth.deployments.servers.service import HOST, Service, free_port
 from prefect_synth.tasks.runtime.home import home, home_path
+from prefect_synth.tasks.runtime.imports import preload
 from synth.errors import InputError, SynthError
 
 STACK_FILE, STACK_LOCK = "up.json", "up.lock"

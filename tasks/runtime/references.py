@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,7 +18,9 @@ from synth.sources.parquet import ParquetSource
 from synth.sources.sql_schema import DeclaredSchema
 from synth.sources.writing import write_blocks
 from synth.storage.location import Location
-from synth.synthesizer.engine import Engine
+
+if TYPE_CHECKING:
+    from synth.synthesizer.engine import Engine
 
 Tables = dict[str, pa.Table]
 
@@ -138,7 +140,7 @@ class ModelRef(Reference):
     sha256: str
 
     @classmethod
-    def save(cls, engine: Engine, folder: Location) -> Self:
+    def save(cls, engine: "Engine", folder: Location) -> Self:
         folder.remove()
         engine.save(str(folder))
         return cls.seal(folder)

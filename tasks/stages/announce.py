@@ -10,7 +10,7 @@ from prefect_synth.tasks.runtime.results import Published
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.tracking.record import Record
 from synth.errors import GateRefusedError, SourceInvalidError
-from synth.metrics.scorecard import Scorecard
+from synth.metrics.scores import Scorecard
 from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec

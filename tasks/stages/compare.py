@@ -3,6 +3,7 @@
 import datetime as dt
 import logging
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from pydantic import BaseModel
@@ -10,16 +11,18 @@ from pydantic import BaseModel
 from prefect_synth.tasks.runtime.failures import listed
 from prefect_synth.tasks.runtime.references import Snapshot
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.stages.run import Run
 from prefect_synth.tasks.tracking.record import SCORECARD, Record, profile_path
 from synth.dataset.folding import ROWS
 from synth.errors import SourceInvalidError
-from synth.metrics.scorecard import Scorecard, read_scorecard
+from synth.metrics.scores import Scorecard, read_scorecard
 from synth.release.manifest import Manifest
 from synth.release.profile import Profile, collapses, drift, schema_diff
 from synth.release.store import ReleaseFolder
 from synth.spec.columns import ColumnSpec, Role
 from synth.spec.whole import Spec
+
+if TYPE_CHECKING:
+    from prefect_synth.tasks.stages.run import Run
 
 log = logging.getLogger("synth.release")
 
@@ -34,7 +37,7 @@ class SourceReport(BaseModel):
 
 
 @stage("compare with the last release")
-def compare_with_last(run: Run, accept_changes: bool) -> SourceReport:
+def compare_with_last(run: "Run", accept_changes: bool) -> SourceReport:
     report = _compare(run.spec, run.as_of, run.source, accept_changes)
     shifts = report.drift.values()
     run.record.log_metrics({"drift/columns": len(shifts), "drift/most": max(shifts, default=0)})

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from prefect_synth.tasks.runtime.origins import origin_file, origins_of
 from prefect_synth.tasks.runtime.passwords import block_password
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.stages.run import Run
 from prefect_synth.tasks.tracking.exports import note_export
 from synth.errors import OutageError, SynthError
 from synth.release.export.database import ExportError
@@ -15,10 +15,13 @@ from synth.release.export.origin import Origin, declared_by_spec
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 
+if TYPE_CHECKING:
+    from prefect_synth.tasks.stages.run import Run
+
 log = logging.getLogger("synth.release")
 
 
-def keep_origin(run: Run, release_id: str) -> None:
+def keep_origin(run: "Run", release_id: str) -> None:
     """Any release may be exported later, when its source is out of reach or has changed."""
     declared = run.source.declared_schema() or declared_by_spec(run.spec.tables)
     origins_of(run.spec.name).remove_unfinished()

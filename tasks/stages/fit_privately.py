@@ -1,4 +1,4 @@
-"""The privacy ledger is checked, and charged before each fit. A finished fit is reused for free."""
+"""The privacy ledger is charged before each fit. A finished fit is reused for free."""
 
 import logging
 
@@ -11,21 +11,11 @@ from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Claim
 from synth.release.ledger import Ledger
 from synth.release.reports.guarantee import spending_metrics
-from synth.release.store import ReleaseFolder
-from synth.spec.whole import Spec
 from synth.storage.location import Location
 from synth.synthesizer.engine import Engine
 
 log = logging.getLogger("synth.release")
 _ENTRY = "ledger-entry"
-
-
-@stage("check the privacy ledger")
-def check_ledger(spec: Spec) -> None:
-    """Stop if nobody can tell what the table has spent, or if this run would break its budget."""
-    ledger = Ledger(ReleaseFolder(spec.out, spec.name))
-    ledger.check(spec.protection)
-    ledger.declare(spec.protection)
 
 
 @stage(TRAIN)

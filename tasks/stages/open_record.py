@@ -1,11 +1,9 @@
-"""A run's MLflow record: find an earlier one, or open a new one and close it however it ends."""
+"""A run's MLflow record: open it, and close it however it ends."""
 
 import datetime as dt
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from mlflow.entities import ViewType
 from prefect.runtime import flow_run
 
 from prefect_synth.tasks.runtime.identity import release_key
@@ -14,40 +12,14 @@ from prefect_synth.tasks.runtime.references import Snapshot
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
 from prefect_synth.tasks.stages.run import Run
-from prefect_synth.tasks.tracking.record import SPEC, Record, client, experiment_id
+from prefect_synth.tasks.tracking.record import SPEC, Record
 from synth.errors import GateRefusedError, SourceInvalidError, SynthError
-from synth.release.manifest import Manifest
-from synth.release.store import ReleaseFolder
 from synth.spec.reading import dump_spec
 from synth.spec.whole import Spec
 
-log = logging.getLogger("synth.release")
 _PARAMETERS = {"model", "preset", "quality", "seed", "epochs", "max_minutes", "device", "relations"}
 _PARAMETERS |= {"target", "holdout"}
 _OUTCOMES = {SourceInvalidError: "source invalid", GateRefusedError: "refused"}
-
-
-@stage("look for the same release")
-def find_release(
-    spec: Spec, source: Snapshot, workspace: Workspace, fresh: bool
-) -> Manifest | None:
-    """The release of this content, spec and seed, if there is one and it is whole."""
-    _close_abandoned(spec, workspace)
-    if fresh:
-        return None
-    same = f"tags.release_key = '{release_key(spec, source.content)}'"
-    runs = client().search_runs([experiment_id(spec.name)], same, ViewType.ALL)
-    run_ids = {run.info.run_id for run in runs}
-    folder = ReleaseFolder(spec.out, spec.name)
-    for release in reversed(folder.releases()):
-        if release.mlflow_run_id not in run_ids:
-            continue
-        # Made again, a release that was rolled back would go live under a new id.
-        if folder.is_rolled_back(release) or not (damage := folder.damage(release)):
-            return release
-        log.warning("Release %s is damaged, and is made again: %s.", release.release_id, damage[0])
-        break
-    return None
 
 
 @contextmanager
@@ -63,13 +35,6 @@ def recorded(spec: Spec, as_of: dt.date, source: Snapshot, workspace: Workspace)
         with suppress(Exception):
             record.end("KILLED", outcome="interrupted")
         raise
-
-
-def _close_abandoned(spec: Spec, workspace: Workspace) -> None:
-    """This run holds the table, so a record of it that is still open has lost its process."""
-    abandoned = f"tags.workspace = '{workspace.key}' AND attributes.status = 'RUNNING'"
-    for run in client().search_runs([experiment_id(spec.name)], abandoned):
-        Record(run_id=run.info.run_id).end("KILLED", outcome="interrupted")
 
 
 @stage("open the MLflow record")

@@ -1,10 +1,8 @@
-"""Copy approved files into the store, as a release or a sample, and make a release the live one."""
+"""Copy approved files into the store, as a release or a sample."""
 
 import datetime as dt
-import logging
 from dataclasses import replace
 
-from prefect_synth.tasks.runtime.origins import origin_file
 from prefect_synth.tasks.runtime.page import show_link
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.results import Sampled
@@ -12,8 +10,6 @@ from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.export import keep_origin
 from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.stages.run import Run
-from prefect_synth.tasks.tracking.champion import set_champion
-from prefect_synth.tasks.tracking.record import Record, client
 from synth.dataset.folding import ROWS
 from synth.errors import SynthError
 from synth.gate import Approved, Verdict
@@ -22,12 +18,8 @@ from synth.release.manifest import PROTECTION_VERSION, Column, Manifest, Table
 from synth.release.reports.card import render_card
 from synth.release.series.stand_ins import stand_ins_of
 from synth.release.series.state import Findings, State
-from synth.release.store import ReleaseFolder
 from synth.release.withholding import learned_texts
-from synth.spec.whole import Spec
 from synth.storage.location import Location
-
-log = logging.getLogger("synth.release")
 
 
 @stage("publish the release")
@@ -93,25 +85,6 @@ def _keep_state(evidence: Evidence, release_id: str, findings: Findings) -> None
     # The next run retires rows with a word that this model knew, if too few use it by then.
     pool = run.series.pool()
     run.series.keep_pool(replace(pool, keys=issued_keys(evidence.model.engine, {}, pool.keys)))
-
-
-@stage("move latest and champion")
-def promote(spec: Spec, as_of: dt.date, release: Manifest) -> bool:
-    """Offer the release to readers, and say whether it was live before. Safe to repeat."""
-    folder, record = ReleaseFolder(spec.out, spec.name), Record(run_id=release.mlflow_run_id)
-    with folder.changing():
-        was_live = folder.live() == release
-        if client().get_run(record.run_id).info.lifecycle_stage == "active":
-            record.end("FINISHED", outcome="published", release_id=release.release_id)
-        folder.offer(release, as_of)
-        live = folder.live()
-        if live and not set_champion(folder, live):
-            log.warning("This MLflow has no model for the live release, %s.", live.release_id)
-        if spec.keep:
-            for deleted in folder.retain(spec.keep):
-                origin_file(spec.name, deleted.release_id).remove()
-    show_link(spec, "Release", folder.location / release.release_id)
-    return was_live
 
 
 @stage("publish the sample")
