@@ -42,8 +42,9 @@ def release_folder(name: str, out: str | None) -> "ReleaseFolder":
 
     if is_spec_file(name):
         spec = load_spec(name, out=out)
-        name, out = spec.name, spec.out
-    folder = ReleaseFolder(out or "releases", checked_name(name))
+        folder = ReleaseFolder(spec.out, spec.name, spec.approval)
+    else:
+        folder = ReleaseFolder(out or "releases", checked_name(name))
     if not folder.releases():
         raise InputError(f"There are no releases in {folder.location}. Check NAME and --out.")
     return folder

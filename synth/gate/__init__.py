@@ -1,6 +1,6 @@
 """Scores and a policy make a verdict, and only a pass makes the approval that publishing takes."""
 
-from synth.gate.approval import Approved, approve, approve_sample
+from synth.gate.approval import Approved, Unsigned, approve, approve_sample
 from synth.gate.check import Check, Direction, State
 from synth.gate.judging import judge, judge_sample
 from synth.gate.questions import Question, Topic
@@ -13,6 +13,7 @@ __all__ = [
     "Question",
     "State",
     "Topic",
+    "Unsigned",
     "Verdict",
     "approve",
     "approve_sample",

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from pydantic import BaseModel
+
 from synth.errors import GateRefusedError, SynthError
 from synth.gate.judging import judge, judge_sample
 from synth.gate.verdict import Verdict
@@ -30,15 +32,29 @@ class Approved:
         maker: object = None,
         *,
         is_sample: bool = False,
+        signed_by: str | None = None,
     ) -> None:
         if maker is not _FROM_THE_GATE:
             raise TypeError("Only synth.gate.approve makes an Approved.")
         self.verdict, self.digests, self.is_sample = verdict, digests, is_sample
+        self.signed_by = signed_by
 
     def check(self, files: Iterable[ScoredFile], *, is_sample: bool = False) -> None:
         """Raise unless `files` are the very ones that were passed, and for this same use."""
         if _digests(files) != self.digests or is_sample != self.is_sample:
             raise SynthError("These are not the files that the gate passed. Run again.")
+
+
+class Unsigned(BaseModel, frozen=True):
+    """A pass that still needs a person's signature. It can be stored, and publishes nothing."""
+
+    verdict: Verdict
+    digests: tuple[str, ...]
+
+    def signed(self, by: str) -> Approved:
+        if not self.verdict.passed:
+            raise GateRefusedError(self.verdict.explain(), self.verdict)
+        return Approved(self.verdict, self.digests, _FROM_THE_GATE, signed_by=by)
 
 
 def approve(

@@ -63,6 +63,11 @@ class Table(BaseModel):
     columns: list[Column] = Field(alias="schema")
 
 
+class Signature(BaseModel):
+    by: str
+    at: dt.datetime
+
+
 class Manifest(Document):
     """Written last: a release exists once its manifest does."""
 
@@ -93,6 +98,8 @@ class Manifest(Document):
     """The release whose rows this one carries. One that was drawn anew has none."""
     changes: list[DataFile] | None = None
     """The files of the rows in which it differs from that one. `files` has only its own rows."""
+    approval: Signature | None = None
+    """Who approved these files, and when, if the spec asked for that."""
 
     @property
     def all_files(self) -> list[DataFile]:

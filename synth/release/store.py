@@ -26,10 +26,12 @@ class ReleaseFolder:
     """`OUT/NAME`. Anyone may read it; make changes inside `changing()`.
 
     Rows enter through `add` and `add_sample` alone, and each takes the gate's `Approved`.
+    With the spec's `approval`, only a signed release enters or goes live. Where no spec is at
+    hand, that holds if the newest release is signed.
     """
 
-    def __init__(self, out: str | Path, name: str) -> None:
-        self.location = Location(out) / name
+    def __init__(self, out: str | Path, name: str, approval: bool | None = None) -> None:
+        self.location, self._approval = Location(out) / name, approval
         self.check_lock: Callable[[], None] = lambda: None
 
     def pointer(self) -> Pointer | None:
@@ -75,6 +77,18 @@ class ReleaseFolder:
     def is_rolled_back(self, release: Manifest) -> bool:
         return (pointer := self.pointer()) is not None and release.release_id in pointer.rolled_back
 
+    def needs_approval(self) -> bool:
+        if self._approval is not None:
+            return self._approval
+        return any(newest.approval for newest in self.releases()[-1:])
+
+    def check_signed(self, release: Manifest) -> None:
+        if not release.approval and self.needs_approval():
+            raise InputError(
+                f"Nobody approved {release.release_id}, and this table now needs approval. To use "
+                "it all the same, set `approval: false` in the spec, and give the spec as NAME."
+            )
+
     def were_live(self) -> list[Manifest]:
         """The stored releases that are or have been live, the most recently so last."""
         if not (pointer := self.pointer()):
@@ -93,15 +107,14 @@ class ReleaseFolder:
             yield
 
     def add(self, approved: "Approved", release: Manifest, data: Location, card: str) -> None:
-        """Copy the files that `release` lists, which must be the approved ones: its rows from
-        `data`, and its changes from the folder `changes` beside that."""
+        """Copy the files that `release` lists, which must be the approved ones."""
         approved.check(release.all_files)
+        self.check_signed(release)
+        if approved.signed_by != (release.approval and release.approval.by):
+            raise SynthError("The manifest does not name whoever approved these files.")
         with self._drafting(self.location / release.release_id) as draft:
             try:
-                for file in release.files:
-                    _copy(data / file.path.removeprefix("data/"), draft / file.path, file)
-                for file in release.changes or []:
-                    _copy(data.parent / file.path, draft / file.path, file)
+                copy_files(release, data, draft)
                 (draft / "card.html").write(card)
                 self.check_lock()
                 release.write(draft / "manifest.json")
@@ -114,12 +127,20 @@ class ReleaseFolder:
     ) -> Location:
         """Copy the approved `files` from `data`: a table as one file, or a database as a folder."""
         approved.check(files, is_sample=True)
+        self.check_takes_samples()
         is_database = "/" in files[0].path
         final = self.location / "samples" / (name if is_database else f"{name}.parquet")
         with self._drafting(final) as draft:
             for file in files:
                 _copy(data / file.path, draft / file.path if is_database else draft, file)
         return final
+
+    def check_takes_samples(self) -> None:
+        if self.needs_approval():
+            raise InputError(
+                "This table needs approval, and only a release can be approved. "
+                "For more rows, make a release with a larger `rows`."
+            )
 
     def admits(self, release: Manifest, as_of: dt.date) -> bool:
         """Whether it may go live: not if it was rolled back, or a later date's release is live."""
@@ -138,6 +159,7 @@ class ReleaseFolder:
             raise InputError(f"{self.location} has no earlier release. See `synth history`.")
         if target not in self.were_live():
             raise InputError(f"{target.release_id} was never live. See `synth history`.")
+        self.check_signed(target)
         if damage := self.damage(target):
             raise InputError(
                 f"{target.release_id} is damaged: {damage[0]}. Name another from `synth history`."
@@ -192,6 +214,7 @@ class ReleaseFolder:
         return (r for r in reversed(self.were_live()) if r.release_id not in spent)
 
     def _point(self, release: Manifest, as_of: dt.date, rolled_back: set[str]) -> None:
+        self.check_signed(release)
         earlier = old.rolled_back if (old := self.pointer()) else []
         pointer = Pointer(
             release_id=release.release_id,
@@ -234,6 +257,14 @@ def _holds_releases(folder: Location) -> bool:
     with suppress(OSError, InputError):  # The file is unreadable, or another program's.
         return Pointer.read(folder / "latest.json") is not None
     return False
+
+
+def copy_files(release: Manifest, data: Location, target: Location) -> None:
+    """Its rows from `data`, and its changes from the folder `changes` beside that."""
+    for file in release.files:
+        _copy(data / file.path.removeprefix("data/"), target / file.path, file)
+    for file in release.changes or []:
+        _copy(data.parent / file.path, target / file.path, file)
 
 
 def _copy(source: Location, target: Location, file: DataFile) -> None:

@@ -23,6 +23,8 @@ class ReleaseSpec(Section):
     holdout: float = Field(default=0.2, ge=0.05, le=0.5)
     """The share of real rows that is kept from training, to score against."""
     gate: GatePolicy = GatePolicy()
+    approval: bool = False
+    """A release that passes the gate waits until a person approves it."""
     audit: bool = False
     """Also run the strong membership test on each release, for about twice its training time."""
     expectations: Expectations = Expectations()

@@ -15,7 +15,7 @@ _CIRCUMSTANCES = {"source", "name", "out", "device", "schedule", "pools", "keep"
 _CIRCUMSTANCES |= {"checkpoint_seconds", "min_row_share", "shard_rows", "dask", "export"}
 _CIRCUMSTANCES |= {"table", "query", "password_block", "csv"}
 # Listed by exception, so that a new key trains again rather than reuse a less protected model.
-_AFTER_TRAINING = {"rows", "gate", "audit", "expectations"}
+_AFTER_TRAINING = {"rows", "gate", "audit", "expectations", "approval"}
 # Or a change of the budget would itself cost a fit.
 _LIFETIME = {"protection": {"lifetime_epsilon", "lifetime_delta"}}
 # A carried row that today's rules forbid is retired, and the others stay.

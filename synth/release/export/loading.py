@@ -50,6 +50,7 @@ def export(
     failed = f"Could not export {release.release_id} to {shown(target.url)}."
     if release not in folder.releases():
         raise ExportError(f"{failed} It is not published in {folder.location}.")
+    folder.check_signed(release)
     if damage := folder.damage(release):
         raise ExportError(f"{failed} It is damaged: {damage[0]}.")
     try:
