@@ -7,6 +7,8 @@ from prefect import Flow
 from prefect.exceptions import ParameterTypeError
 
 from prefect_synth.tasks.runtime.failures import drop_expected_tracebacks
+from prefect_synth.tasks.runtime.outcome import failure_shown
+from prefect_synth.tasks.runtime.wording import worded_for_a_form
 from synth.errors import InputError
 
 P = ParamSpec("P")
@@ -26,4 +28,8 @@ class _FormFlow(Flow[P, R]):
 
 
 def form_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
-    return lambda work: _FormFlow(work, name=name, persist_result=False, retries=0, **options)
+    def decorate(work: Callable[P, R]) -> Flow[P, R]:
+        shown = worded_for_a_form()(failure_shown()(work))
+        return _FormFlow(shown, name=name, persist_result=False, retries=0, **options)
+
+    return decorate

@@ -34,7 +34,7 @@ def release(
     spec = as_spec(spec)
     as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
     spec.check_date(as_of)
-    with refusals_announced(spec.name), claimed(spec) as workspace, then_exported(spec):
+    with refusals_announced(spec), claimed(spec) as workspace, then_exported(spec):
         check_ledger(spec)
         source = load(spec, as_of, workspace)
         if existing := find_release(spec, source, workspace, fresh):

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.flows.learning import learn
+from prefect_synth.tasks.runtime.outcome import Outcome, show_outcome
 from prefect_synth.tasks.runtime.results import Sampled, Trained
 from prefect_synth.tasks.stages.check_ledger import check_ledger
 from prefect_synth.tasks.stages.claim import claimed
@@ -34,6 +35,7 @@ def train(spec: GivenSpec, as_of: dt.date | None = None) -> Trained:
             real, model = learn(run)
         close_trained(run.record)
     location, rows = model.folder.location, real.train.rows
+    show_outcome(Outcome.TRAINED, f"The model learned from {rows:,} rows. Nothing is published.")
     return Trained(location=location, rows=rows, mlflow_run_id=run.record.run_id)
 
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from prefect_synth.tasks.runtime.wording import reword
 from synth.errors import OutageError, SynthError
 
 # Matched by name, so that no optional driver has to be imported.
@@ -27,7 +28,8 @@ def plain_failures(doing: str) -> Iterator[None]:
     """Turn whatever goes wrong into a SynthError that holds no data."""
     try:
         yield
-    except SynthError:
+    except SynthError as error:
+        reword(error)
         raise
     except Exception as error:
         if os.environ.get("SYNTH_DEBUG"):

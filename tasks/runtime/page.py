@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
+from prefect_synth.tasks.runtime.wording import worded
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 
@@ -16,20 +17,25 @@ def show_link(spec: Spec, title: str, target: str | Location) -> None:
 
 
 def show_places(spec: Spec, title: str, places: Mapping[str, str | Location]) -> None:
+    for label, place in places.items():
+        get_run_logger().info("%s: %s", label, place)
+    create_markdown_artifact(markdown_places(places), artifact_key(spec, title), title)
+
+
+def markdown_places(places: Mapping[str, str | Location]) -> str:
     """Web addresses as links, and paths as text to copy: a browser follows no link to a file."""
     parts = []
     for label, place in places.items():
-        get_run_logger().info("%s: %s", label, place)
         if isinstance(place, str) and re.match("https?://", place):
             parts.append(f"[{label}](<{place}>)")
         else:
             parts.append(f"{label}:\n\n" + re.sub("(?m)^", "    ", str(place)))
-    create_markdown_artifact("\n\n".join(parts), artifact_key(spec, title), title)
+    return "\n\n".join(parts)
 
 
 def markdown_text(words: str) -> str:
     """`words` as Markdown that shows them as they are. The older UI reads no numbered entity."""
-    line = html.escape(re.sub(r"\s", " ", words), quote=False)
+    line = html.escape(re.sub(r"\s", " ", worded(words)), quote=False)
     return re.sub(r"[\\`*_\[\]|~#!+$]", r"\\\g<0>", line)
 
 

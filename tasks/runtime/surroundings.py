@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from prefect_synth.tasks.runtime.wording import worded
 from synth.errors import InputError
 
 QUIET_TOOLS = {
@@ -50,7 +51,7 @@ class _RunLog(logging.Handler):
         from prefect.exceptions import MissingContextError
 
         try:
-            get_run_logger().log(record.levelno, "%s", record.getMessage())
+            get_run_logger().log(record.levelno, "%s", worded(record.getMessage()))
         except MissingContextError:  # Another thread of the host is using the library.
             logging.getLogger().handle(record)
 

@@ -5,12 +5,14 @@ training/KEY/      the transformer, the checkpoint and the model; kept until the
 series/            the holdout's key, and what each release leaves for the next; kept for good
 """
 
+import hashlib
 from typing import Any
 
 from prefect.client.schemas import FlowRun
 from pydantic import BaseModel, ConfigDict
 
 from prefect_synth.tasks.runtime.home import artifacts
+from synth.spec.whole import Spec
 from synth.storage.location import Location
 
 
@@ -36,6 +38,11 @@ class Workspace(BaseModel):
                 other.remove()
         trainings.remove_unfinished()
         return trainings / key
+
+
+def table_key(spec: Spec) -> str:
+    """Names the workspace of the spec's release store."""
+    return hashlib.sha256((Location(spec.out) / spec.name).uri.encode()).hexdigest()[:16]
 
 
 def delete_rows(flow: Any, run: FlowRun, state: Any) -> None:

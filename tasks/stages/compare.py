@@ -67,7 +67,7 @@ def _compare(spec: Spec, as_of: dt.date, source: Snapshot, accept: bool) -> Sour
         log.warning("This MLflow has no record of %s: only types are compared.", last.release_id)
     diff, shifts = _differences(spec, source, last, earlier)
     if diff and not accept:
-        remedy = "If that is intended, run once with --accept-changes (in the UI: Accept changes)."
+        remedy = "If that is intended, run once with --accept-changes."
         heading = f"The source has changed since release {last.release_id}"
         raise SourceInvalidError(listed(heading, diff, remedy))
     if shifts:

@@ -37,7 +37,7 @@ def then_exported(spec: Spec) -> Iterator[None]:
 
 
 @stage("export the release")
-def export_live(spec: Spec) -> None:
+def export_live(spec: Spec, again: str = "Run again") -> None:
     """Safe to repeat: a database that has the live release is left as it is."""
     folder = ReleaseFolder(spec.out, spec.name)
     with folder.changing():  # Or a rollback's export could be overtaken by this one.
@@ -55,4 +55,4 @@ def export_live(spec: Spec) -> None:
                 log.info("Exported %s to %s.", live.release_id, target)
         except SynthError as error:  # Whatever it is, the run's status is 1.
             kind = OutageError if isinstance(error, OutageError) else ExportError
-            raise kind(f"{error}\nThe release is live. Run again to export it.") from None
+            raise kind(f"{error}\nThe release is live. {again} to export it.") from None

@@ -4,7 +4,6 @@ import datetime as dt
 import logging
 
 from prefect_synth.tasks.runtime.origins import origin_file
-from prefect_synth.tasks.runtime.page import show_link
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.tracking.champion import set_champion
 from prefect_synth.tasks.tracking.record import Record, client
@@ -30,5 +29,4 @@ def promote(spec: Spec, as_of: dt.date, release: Manifest) -> bool:
         if spec.keep:
             for deleted in folder.retain(spec.keep):
                 origin_file(spec.name, deleted.release_id).remove()
-    show_link(spec, "Release", folder.location / release.release_id)
     return was_live

@@ -3,7 +3,7 @@
 import datetime as dt
 from dataclasses import replace
 
-from prefect_synth.tasks.runtime.page import show_link
+from prefect_synth.tasks.runtime.outcome import Outcome, show_outcome
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.results import Sampled
 from prefect_synth.tasks.runtime.stage import stage
@@ -92,7 +92,7 @@ def publish_sample(approved: Approved, output: TableRef, run: Run) -> Sampled:
     folder, name = run.store, run.workspace.run_id
     with folder.changing():
         target = folder.add_sample(approved, name, output.files, Location(output.location))
-    show_link(run.spec, "Sample", target)
+    show_outcome(Outcome.SAMPLED, f"{output.rows:,} rows passed the gate.", {"Data": target})
     return Sampled(
         location=str(target),
         rows=output.rows,

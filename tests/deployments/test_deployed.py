@@ -47,7 +47,7 @@ def test_a_release_trains_on_the_gpu_pool_and_its_champion_gives_more_rows(stack
     assert "Detection AUC" in shown["Scorecard"]
     assert f"/runs/{release.mlflow_run_id}?" in shown["MLflow run"]
     assert "/artifacts/report.html?" in shown["Report"]
-    assert str(table.folder.location / release.release_id) in shown["Release"]
+    assert str(table.folder.location / release.release_id / "data") in shown["Outcome"]
 
     more = stack.submit(f"sample/{table.name}", rows=30, where=["merchant_kind=fuel"])
     assert stack.final_state(more)["type"] == "COMPLETED", stack.logs(more)
