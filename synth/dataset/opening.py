@@ -13,7 +13,7 @@ from synth.sources.opening import is_sql, open_source
 from synth.sources.source import MAX_COLUMNS, Source
 from synth.sources.sql_schema import DeclaredSchema
 from synth.spec.base import suggestion
-from synth.spec.database import DatabaseSpec
+from synth.spec.database import DatabaseSpec, all_at_once
 from synth.spec.source import SourceOptions
 from synth.spec.table import TableSpec
 from synth.storage.location import Location
@@ -56,9 +56,9 @@ def _read_sql(where: str, spec: TableSpec, password: str | None) -> dict[str, So
 
 def _open_files(where: str, names: list[str], options: SourceOptions) -> dict[str, Source]:
     found = tables_in(Location(where))
-    for name in names:
-        if name not in found:
-            raise InputError(f"tables: {where} has no table {name!r}; {suggestion(name, found)}")
+    if lacking := [name for name in names if name not in found]:
+        told = [f"tables: {where} has no table {n!r}; {suggestion(n, found)}" for n in lacking]
+        raise InputError(all_at_once(told))
     return {name: open_source(found[name], options, may_be_empty=True) for name in names}
 
 

@@ -11,7 +11,7 @@ from synth.dataset.graph import Graph, LateLink, Link
 from synth.dataset.keys import NULL, Tables, applies, repeats, row_codes, shared_codes
 from synth.dataset.links import MIN_AGREEMENT, SourceLinks, with_parents
 from synth.dataset.tables import Dataset, looked_up
-from synth.fitting.problems import linked_columns
+from synth.fitting.public_tables import linked_columns
 from synth.inference.personal_tables import holds_people, personal_columns
 from synth.parsing import arrow
 from synth.spec.database import DatabaseSpec, ForeignKey, RelatedTable

@@ -26,7 +26,8 @@ from synth.fitted.decisions import Decisions
 from synth.fitting.arranging import Arrangement
 from synth.fitting.documents import counted_documents, drafted_documents
 from synth.fitting.noisy.checks import decide_for_checks
-from synth.fitting.problems import Problems, check_database
+from synth.fitting.problems import Problems, database_problems
+from synth.fitting.public_tables import stray_cells, stray_notices
 from synth.inference.decisions import decide
 from synth.inference.forms import unwrap
 from synth.inference.people import find_people
@@ -65,6 +66,8 @@ class DatasetDecisions(Stored):
     """What a SQL source declares of each of its tables."""
     remade: dict[str, Decisions] = {}
     """Of each small table, and of each public one's columns that are made up or dropped."""
+    withheld: dict[str, list[str]] = {}
+    """Of each public table, the columns that are copied but for a few cells with a contact."""
 
     @classmethod
     def of_table(cls, spec: FitSpec, schema: pa.Schema, decided: Decisions, rows: int) -> Self:
@@ -175,7 +178,7 @@ def decide_dataset(tables: Tables, spec: FitSpec) -> DatasetDecisions:
     """
     spec = DatabaseSpec.taken_from(spec)
     if spec.tables:
-        check_database(spec, tables)
+        database_problems(spec, tables).check()
     else:
         check_names(tables[ROWS].column_names)
     arranged = Arrangement(spec, tables)
@@ -256,7 +259,8 @@ def _decide_related(
         + f"{c!r} comes out empty: too few people have anything in it."
         for name, c in folding.emptied
     ]
-    notices += _small_notices(graph.small, dataset.tables, spec)
+    strays = stray_cells(spec, arranged.tables)
+    notices += [*_small_notices(graph.small, dataset.tables, spec), *stray_notices(strays)]
     notices += [f"{name}: {notice}" for name, own in decided.items() for notice in own.notices]
     for notice in notices:
         log.warning("%s", notice)
@@ -268,6 +272,7 @@ def _decide_related(
         roots=len(dataset.tables[graph.root]),
         notices=notices,
         remade=remade,
+        withheld={name: list(own) for name, own in strays.items()},
     )
 
 

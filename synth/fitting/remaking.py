@@ -30,6 +30,7 @@ from synth.fitting.decisions import FAMILY, FILLER, DatasetDecisions, remade_col
 from synth.fitting.namesakes import with_namesakes
 from synth.fitting.preparing import in_secret_order
 from synth.fitting.problems import Problems
+from synth.fitting.public_tables import stray_cells, withheld
 from synth.fitting.rules import broken_rows, obedient_rows
 from synth.fitting.transformer import fit_transformer
 from synth.inference.column_names import name_words
@@ -59,7 +60,11 @@ def fixed_tables(source: Tables, decisions: DatasetDecisions) -> dict[str, pa.Ta
     own, parents = [k for k in links if k.child in small], {link.parent for link in links}
     source = without_orphans({**source, **small}, [k for k in own if k.child not in parents])
     arranged, problems = Arrangement(decisions.spec, source), Problems()
-    made: Made = {}
+    made: Made = {
+        (name, column): withheld(source[name][column], is_stray)
+        for name, own in stray_cells(decisions.spec, source).items()
+        for column, is_stray in own.items()
+    }
     keys: Keys = {}
     for name, decided in decisions.remade.items():
         with problems.of(name):

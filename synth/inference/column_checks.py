@@ -20,10 +20,10 @@ def check_columns(schema: pa.Schema, columns: Mapping[str, ColumnSpec]) -> None:
     check_headers(schema.names, [spec.role != Role.DROP and not spec.public for spec in specs])
     _check_types([f for f, spec in zip(schema, specs, strict=True) if spec.role != Role.DROP])
     for name, spec in columns.items():
-        _check_choice(schema.field(name), spec)
+        check_choice(schema.field(name), spec)
 
 
-def _check_choice(field: pa.Field, spec: ColumnSpec) -> None:
+def check_choice(field: pa.Field, spec: ColumnSpec) -> None:
     suited = suits(field.type)
     suited[Role.KEY] |= arrow.is_instant(field.type)  # No time is guessed to be one.
     for word in (spec.role, spec.fake):

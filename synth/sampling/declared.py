@@ -20,7 +20,7 @@ def mended(
     spec, found = decisions.spec, dict(tables)
     owning = [link[:3] for link in decisions.graph.owning.values() if link]
     for name, declared in decisions.declared.items():
-        if name in spec.public and not spec.tables[name].columns:
+        if name in spec.public and not (spec.tables[name].columns or name in decisions.withheld):
             continue
         fixed = fixed_columns(spec, name)
         links = [k for k in foreign_keys(spec.tables) if k.child == name]

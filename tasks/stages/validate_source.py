@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from prefect_synth.tasks.expectations.keys import key_suites
 from prefect_synth.tasks.expectations.planned import Planned
@@ -17,7 +16,7 @@ from synth.encoding.forms import Forms
 from synth.errors import GateRefusedError, SourceInvalidError
 from synth.fitted.decisions import Decisions
 from synth.fitting.decisions import DatasetDecisions
-from synth.fitting.problems import check_database
+from synth.fitting.problems import database_problems
 from synth.gate import Verdict
 from synth.gate.checks import source_rows
 from synth.gate.terms import Terms
@@ -32,11 +31,19 @@ log = logging.getLogger("synth.release")
 @stage("validate the keys")
 def validate_keys(run: Run) -> None:
     """Stop a database whose keys do not join, before anything is decided from them."""
-    with suppress(SourceInvalidError):  # The suites below tell of those, with their Data Docs.
-        check_database(run.spec, run.source.subset.read_all())
-    suites = key_suites(run.spec, run.source, run.spec.max_orphans)
+    spec, tables = run.spec, run.source.subset.read_all()
+    problems = database_problems(spec, tables)
+    own = {name: own_expectations(spec, "source", name) for name in tables}
+    for name, table in tables.items():
+        for one in (*own[name], *own_expectations(spec, "output", name)):
+            with problems.of(name):
+                build([one], table.column_names)
+    if problems.is_bad_input:  # Else the suites tell what is wrong, with their Data Docs.
+        problems.check()
+    suites = key_suites(spec, run.source, spec.max_orphans)
     failures, pages = failures_of(run, "keys", run.source, suites, {})
-    if failures:
+    if failures:  # The next stages will not run, so what they would find is told now.
+        failures += [*problems.broken_rules, *failures_of(run, "source", run.source, own, {})[0]]
         remedy = f"Repair the source, or the spec's keys, parents and max_orphans.\n{pages}"
         raise SourceInvalidError(listed("The source failed validation", failures, remedy))
 

@@ -62,6 +62,7 @@ class _Keeper:
         if name in spec.public:
             said = spec.tables[name].columns.items()
             self.drawn_anew = [column for column, own in said if not own.public]
+            self.drawn_anew += decisions.withheld.get(name, [])
         else:
             self.drawn_anew = list(self.made_up) if table is None else table.column_names
         self.levels = {

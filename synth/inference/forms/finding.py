@@ -40,7 +40,12 @@ log = logging.getLogger(__name__)
 
 
 def find_forms(
-    table: pa.Table, columns: Specs | None = None, min_rows: int = 5, keep: Collection[str] = ()
+    table: pa.Table,
+    columns: Specs | None = None,
+    min_rows: int = 5,
+    keep: Collection[str] = (),
+    *,
+    is_quiet: bool = False,
 ) -> Forms:
     """`keep` are columns of ids, which are never taken for dates or amounts."""
     specs = columns or {}
@@ -62,7 +67,7 @@ def find_forms(
     notices += [f"{one.name!r} {BANDS_NOTICE}" for one in bands]
     notices += [f"{name!r} {_OPAQUE_NOTICE}" for name in opaque]
     notices += [f"{name!r} {JSON_NOTICE}" for name in _blanked_json(steps, specs)]
-    for notice in notices:
+    for notice in notices * (not is_quiet):
         log.warning("%s", notice)
     written = [one.step() for one in declared + found]
     return Forms.of([*steps, *bands, *written], table.schema, notices)

@@ -8,12 +8,15 @@ from synth.columns.people import count_holders, joint_codes
 from synth.dataset.keys import Tables
 from synth.fitting.arranging import Arrangement
 from synth.fitting.decisions import DatasetDecisions
+from synth.fitting.public_tables import stray_cells
+from synth.inference.personal_tables import contact_cells
 from synth.metrics.emptiness import is_empty
 from synth.metrics.figures import ColumnScore, Figure, GroupScore, Rows
 from synth.metrics.scores import Scorecard
 from synth.parsing import arrow
 from synth.seeds import derive_rng
 from synth.spec.columns import ColumnSpec, Role
+from synth.spec.database import DatabaseSpec
 from synth.spec.rules import CombinationRule
 
 # Among fewer digits than these, made-up numbers meet real ones by luck.
@@ -48,15 +51,7 @@ def score_remade(
         typed = [decisions.remade[name].typed(side.select(names)) for side in (real[name], made)]
         pairs = {c: _cells(typed[0][c], typed[1][c]) for c in typed[1].column_names}
         both = {c: pair for c, pair in pairs.items() if pair is not None}
-        columns = [
-            ColumnScore(
-                name=column,
-                role=Role.TEXT,
-                shape=Figure(value=0.0, chance=1.0),
-                replayed=_replayed(values, people, min_rows),
-            )
-            for column, values in both.items()
-        ]
+        columns = [_column_score(c, _replayed(own, people, min_rows)) for c, own in both.items()]
         rows = Rows(train=len(people), holdout=0, synthetic=len(made))
         groups = _copied(both, people, min_rows) if name in graph.small else []
         if columns:
@@ -64,6 +59,28 @@ def score_remade(
                 rows=rows, columns=columns, copied_groups=groups, is_learned=False
             )
     return cards
+
+
+def with_strays(
+    cards: dict[str, Scorecard], real: Tables, synthetic: Tables, spec: DatabaseSpec
+) -> dict[str, Scorecard]:
+    """Of a public column's cells with a contact in them, the share that come out."""
+    cards = dict(cards)
+    for name, own in stray_cells(spec, real).items():
+        made = synthetic[name]
+        rows = Rows(train=len(real[name]), holdout=0, synthetic=len(made))
+        card = cards.get(name, Scorecard(rows=rows, is_learned=False))
+        columns = list(card.columns)
+        for column in (column for column in own if column in made.column_names):
+            share = min(contact_cells(made[column]).sum() / own[column].sum(), 1.0)
+            columns.append(_column_score(column, Figure(value=share, chance=0.0)))
+        cards[name] = card.model_copy(update={"columns": columns})
+    return cards
+
+
+def _column_score(name: str, replayed: Figure | None) -> ColumnScore:
+    shape = Figure(value=0.0, chance=1.0)
+    return ColumnScore(name=name, role=Role.TEXT, shape=shape, replayed=replayed)
 
 
 def _listed(name: str, arranged: Arrangement, decisions: DatasetDecisions) -> set[str]:

@@ -18,7 +18,7 @@ from synth.fitting.rules import broken_rows
 from synth.metrics import subsets
 from synth.metrics.families.left_out import with_copies_of_all
 from synth.metrics.families.links import Sides, link_scores
-from synth.metrics.families.remade import score_remade
+from synth.metrics.families.remade import score_remade, with_strays
 from synth.metrics.families.summary import family_decisions, family_table
 from synth.metrics.figures import Figure, LinkScore, Rows
 from synth.metrics.noise import share_beside
@@ -38,6 +38,7 @@ def score_related(
 ) -> Scorecard:
     """`targets` has the column to predict under its table's name."""
     graph, remade = decisions.graph, score_remade(train, holdout, synthetic, decisions)
+    remade = with_strays(remade, train, synthetic, decisions.spec)
     if not decisions.tables:
         rows = Rows(train=len(train[graph.root]), holdout=0, synthetic=len(synthetic[graph.root]))
         links = list(_key_scores(synthetic, decisions))

@@ -45,6 +45,8 @@ def _words(decisions: DatasetDecisions, table: str, column: str) -> list[str]:
     if table in graph.public:
         said = decisions.spec.tables[table].columns.get(column, ColumnSpec())
         if table not in graph.small:
+            if column in decisions.withheld.get(table, []):
+                return [REAL, "a few cells withheld"]
             is_remade = not said.public and (said.role or said.fake)
             return [("blanked" if said.fake == Fake.BLANK else MADE_UP) if is_remade else REAL]
         return _of_small_table(decisions, table, column, said.public)

@@ -10,7 +10,7 @@ import pytest
 
 from synth.drafts import draft_spec
 from synth.errors import InputError
-from synth.fitting.problems import check_database
+from synth.fitting.problems import database_problems
 from synth.spec.database import History
 from synth.spec.reading import load_spec, parse_spec
 from tests.shop import shop, statements
@@ -136,8 +136,9 @@ def test_personal_data_inside_a_cell_keeps_a_table_private(tmp_path, cells):
     }
     text = draft_spec(load_spec(folder_of(tables, tmp_path)))
     assert "# public: [sizes] " in text
+    spec = parse_spec(text.replace("# public: [", "public: [depots, "))
     with pytest.raises(InputError, match=r"depots: .* holds personal data: 'about'"):
-        check_database(parse_spec(text.replace("# public: [", "public: [depots, ")), tables)
+        database_problems(spec, tables).check()
 
 
 def test_a_column_of_one_point_is_not_taken_for_bands(tmp_path):

@@ -14,7 +14,7 @@ from synth.errors import InputError
 from synth.fakers.name_lists import listed_names
 from synth.fitting.decisions import decide_dataset
 from synth.gate import judge
-from synth.metrics.families.remade import score_remade
+from synth.metrics.families.remade import score_remade, with_strays
 from synth.metrics.scorecard import score_dataset
 from synth.sampling.families import sampler
 from synth.spec.database import DatabaseSpec
@@ -319,16 +319,80 @@ def test_a_public_table_takes_columns():
     assert not {*made.first_name, *made.email} & {*real.first_name, *real.email}
 
 
+def with_depots(**columns):
+    rng, count = np.random.default_rng(0), len(next(iter(columns.values())))
+    people = pa.table(users(rng).assign(depot=rng.integers(count - 9, count, USERS)))
+    data = {"users": people, "depots": pa.table({"id": range(count)} | columns)}
+    tables = {"depots": {"key": "id"}, "users": {"key": "id", "parents": {"depot": "depots"}}}
+    return DatabaseSynthesizer(root="users", public=["depots"], tables=tables, **QUICK), data
+
+
+def test_stray_contacts_in_a_public_table_are_withheld_wherever_they_are(caplog, tmp_path):
+    kinds = ["cold", "dry"] * 10_100
+    model, data = with_depots(
+        kind=pa.array([*kinds, "ann@mail.org", "call 415-555-0134", None]).dictionary_encode(),
+        tags=[["a"]] * (len(kinds) + 2) + [["b", "ann@mail.org"]],
+        about=['{"a": 1}'] * (len(kinds) + 2) + ['{"a": "ann@mail.org"}'],
+    )
+    made = model.fit(data).sample(USERS, seed=0)
+    assert made["depots"].schema == data["depots"].schema
+    assert made["depots"]["kind"].to_pylist() == [*kinds, "(withheld 1)", "(withheld 2)", None]
+    last = made["depots"][-1:].to_pylist()[0]
+    assert (last["tags"], last["about"]) == ([], '{"withheld": 1}')
+    assert "depots: 'kind' has an email address" in caplog.text
+    model.save(tmp_path)
+    stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())
+    assert b"ann@mail" not in stored + caplog.text.encode()
+
+    def refused(tables):
+        cards = with_strays({}, data, tables, model.decisions.spec)
+        return {one.name for one in cards["depots"].columns if one.replayed.excess > 0}
+
+    assert (refused(made), refused(data)) == (set(), {"kind", "tags", "about"})
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"about": ["Open"] * 90 + [f"Ask clerk{n}@mail.org" for n in range(10)]},
+        {"about": [None] * 20_000 + [f"81.2.69.{n}" for n in range(30)]},
+        {"id": [*map(str, range(99)), "ann@mail.org"]},
+    ],
+    ids=["often", "late", "key"],
+)
+def test_personal_data_that_cannot_be_withheld_is_refused(column):
+    model, data = with_depots(**column)
+    with pytest.raises(InputError, match=f"depots: .* personal data: '{next(iter(column))}'"):
+        model.fit(data)
+
+
 def test_every_problem_is_told_at_once_with_its_table():
     tables = SMALL_SHOP["tables"] | {
-        "customers": {"key": "code", "columns": {"lnad": "drop"}},
-        "orders": {"key": "id", "parents": {"code": "products"}, "order": "plased"},
+        "customers": {"key": "code", "order": "land", "columns": {"lnad": "drop"}},
+        "orders": {
+            "key": "id",
+            "parents": {"code": "products"},
+            "order": "plased",
+            "columns": {"sent": "email", "id": "drop"},
+            "rules": [{"order": ["sent", "placed"]}],
+        },
+        "shelves": {"key": "id", "parents": {"product": "products"}},
     }
-    with pytest.raises(InputError, match="3 problems") as caught:
-        DatabaseSynthesizer(**SMALL_SHOP | {"tables": tables}).fit(small_shop())
-    lines = str(caught.value).splitlines()[1:]
-    assert sorted("orders" in line for line in lines) == [False, True, True]
-    assert any("customers" in line and "'land'" in line for line in lines)
+    source = small_shop() | {"products": small_shop()["products"][5:]}
+    with pytest.raises(InputError, match="9 problems") as caught:
+        DatabaseSynthesizer(**SMALL_SHOP | {"tables": tables}).fit(source)
+    for told in [
+        r"no 'shelves'",
+        r"orders.code is .*string",
+        r"lines.product points at a row of products, but",
+        r"customers: .*'lnad'.*'land'",
+        r"customers: the order 'land'",
+        r"orders.order: .*'plased'",
+        r"orders: 'id' is a key",
+        r"orders: Column 'sent' .* cannot be email",
+        r"orders: 300 of 300 source rows .* break the rule",
+    ]:
+        caught.match(told)
 
 
 def test_no_made_up_last_name_is_a_real_one_of_another_table():
