@@ -1,5 +1,6 @@
 """The stages from a snapshot to a registered model, which releasing and training share."""
 
+from prefect_synth.tasks.stages.check_shares import check_shares
 from prefect_synth.tasks.stages.decide import decide, split
 from prefect_synth.tasks.stages.fit_privately import fit_privately
 from prefect_synth.tasks.stages.fit_transformer import fit_transformer
@@ -16,6 +17,8 @@ def learn(run: Run, hand_off: bool = False) -> tuple[Split, Model]:
     decisions = decide(run)
     validate_source(run, decisions)
     real, claim = split(run, decisions), None
+    if run.spec.shares:
+        check_shares(run, decisions, real)
     if run.spec.protection.epsilon:
         folder, claim = fit_privately(run, decisions, real.train)
     else:

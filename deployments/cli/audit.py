@@ -43,5 +43,5 @@ def audit(
             begun.add(progress.step)
             show("fit models and attack them", progress.fraction)
 
-        found = run_audit(tables, spec, on_progress=on_progress)
+        found = run_audit(tables, spec, shares=spec.shares, on_progress=on_progress)
     print(found.model_dump_json(indent=2) if as_json else "\n".join(found.describe()))

@@ -35,7 +35,9 @@ def score(
 
     sides = _read(spec, holdout, synthetic)
     decisions = decide_for_scoring(*sides, spec)
-    scores = score_dataset(*sides, decisions, target=spec.target, seed=spec.seed)
+    scores = score_dataset(
+        *sides, decisions, target=spec.target, seed=spec.seed, shares=spec.shares
+    )
     verdict = judge(scores, spec.gate)
     if as_json:
         report = {"verdict": verdict.model_dump(mode="json"), "metrics": scores.metrics()}

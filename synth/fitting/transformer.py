@@ -21,14 +21,16 @@ def fit_transformer(
     spec: FitSpec,
     decisions: Decisions | None = None,
     whole: pa.Table | Source | None = None,
+    *,
+    warn: bool = True,
 ) -> Transformer:
     """`decisions` are the run's, if it has already made them. No made-up id equals one in `whole`,
-    the source of which `table` is a part."""
+    the source of which `table` is a part. With `warn`, it logs each column that is lost."""
     decisions = decisions or decide(table, spec)
     table, whole = decisions.typed(table), _typed_ids(whole, decisions)
     thresholds = decisions.thresholds(table)
     # The training rows are fewer than those that were decided on, and may lose more.
-    for name, notice in total_losses(table, decisions.released, thresholds):
+    for name, notice in total_losses(table, decisions.released, thresholds) if warn else ():
         if not any(
             known.startswith((f"{name!r} loses", f"{name!r} has")) for known in decisions.notices
         ):

@@ -50,7 +50,7 @@ def violations(
 
 def _found(source: pa.Table, decisions: Decisions) -> Transformer:
     spec = FitSpec(model="independent", protection=Protection(min_rows=decisions.min_rows))
-    return fit_transformer(source, spec, decisions)
+    return fit_transformer(source, spec, decisions, warn=False)
 
 
 def _repeated_sets(found: Transformer, inputs: Inputs) -> Iterator[GroupScore]:

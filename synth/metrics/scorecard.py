@@ -1,6 +1,7 @@
 """Score synthetic rows against the training rows and a holdout."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from synth.dataset.folding import ROWS
@@ -10,8 +11,10 @@ from synth.fitted.decisions import Decisions
 from synth.fitting.decisions import DatasetDecisions
 from synth.inference.decisions import decide
 from synth.metrics import subsets
+from synth.metrics.classes import Classes
 from synth.metrics.documents import with_contents
 from synth.metrics.families.scorecard import score_related
+from synth.metrics.rebalanced import with_classes, with_likeness
 from synth.metrics.scores import Scorecard, read_scorecard
 from synth.metrics.table import MIN_ROWS, score_table
 from synth.metrics.target import find_target
@@ -19,6 +22,7 @@ from synth.sources.intake import as_tables
 from synth.spec.base import suggestion
 from synth.spec.columns import ColumnSpec, Protection
 from synth.spec.fitting import FitSpec
+from synth.spec.shares import Shares
 
 __all__ = ["MIN_ROWS", "Scorecard", "check_target", "read_scorecard", "score", "score_dataset"]
 
@@ -54,8 +58,31 @@ def score_dataset(
     *,
     target: str | None = None,
     seed: int = 0,
+    shares: Shares | None = None,
 ) -> Scorecard:
-    """The same for a table, a history or a database. All three are in the source's shape."""
+    """The same for a table, a history or a database. All three are in the source's shape.
+
+    `shares` are those at which the rows are meant to be, if not at the source's.
+    """
+    scored = partial(_scored, decisions=decisions, seed=seed)
+    if not shares:
+        return scored(train, holdout, synthetic, target=target)
+    classes = Classes(shares, train, decisions)
+    classes.check_sizes(train, holdout)
+    card = scored(train, holdout, synthetic, target=target)
+    card = with_classes(card, [scored(*own) for own in classes.parted(train, holdout, synthetic)])
+    thinned = scored(classes.thinned(train, seed), classes.thinned(holdout, seed), synthetic)
+    return with_likeness(card, thinned, shares)
+
+
+def _scored(
+    train: Tables,
+    holdout: Tables,
+    synthetic: Tables,
+    decisions: DatasetDecisions,
+    seed: int,
+    target: str | None = None,
+) -> Scorecard:
     if decisions.is_flat:
         tables = subsets.Tables(train[ROWS], holdout[ROWS], synthetic[ROWS])
         card = score_table(

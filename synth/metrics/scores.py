@@ -57,6 +57,8 @@ class Scorecard(Record):
 
     format: Literal[1] = 1
     rows: Rows
+    thinned: Rows | None = None
+    """With shares, the rows on which fidelity was scored: the real ones are thinned to them."""
     columns: list[ColumnScore] = Field(default_factory=list)
     pairs: list[PairScore] = Field(default_factory=list)
     relations: list[GroupScore] = Field(default_factory=list)

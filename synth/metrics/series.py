@@ -20,6 +20,7 @@ from synth.fitted.decisions import Decisions
 from synth.fitting.decisions import DatasetDecisions, own_columns
 from synth.fitting.preparing import prepared
 from synth.metrics import subsets
+from synth.metrics.classes import Classes
 from synth.metrics.conditioned import by_holdout_alone
 from synth.metrics.figures import ColumnScore, Difference, Figure, Privacy, Rows
 from synth.metrics.inputs import Inputs
@@ -27,8 +28,10 @@ from synth.metrics.leaks.attacks import Attacks
 from synth.metrics.leaks.own_values import OwnValues
 from synth.metrics.learned import Learned
 from synth.metrics.made_up import score_made_up
+from synth.metrics.rebalanced import worst_attacks
 from synth.metrics.scores import Scorecard
 from synth.metrics.table import MIN_ROWS
+from synth.spec.shares import Shares
 
 Sides = Sequence[Tables]
 """The training rows and the holdout, in the source's shape."""
@@ -59,8 +62,15 @@ def with_difference(
     previous: Tables,
     decisions: DatasetDecisions,
     seed: int,
+    shares: Shares | None = None,
 ) -> Scorecard:
-    """`newcomers` are those of the `real` people who joined or changed since `previous`."""
+    """`newcomers` are those of the `real` people who joined or changed since `previous`. With
+    `shares`, each class is also attacked alone."""
+    parts = Classes(shares, real[0], decisions).parted(*real, *newcomers, added) if shares else ()
+    classes = [
+        (with_difference(scores, own[:2], own[2:4], own[4], previous, decisions, seed), own[4])
+        for own in parts
+    ]
     everyone, few = _real(real, decisions), _real(newcomers, decisions)
     new, old = _synthetic(added, decisions), _synthetic(previous, decisions)
     if history := decisions.folding.history:  # A new step brings its person's fixed columns along.
@@ -70,8 +80,15 @@ def with_difference(
         decided = decisions.tables[name]
         rows = _without_issued(decided.typed(new[name]), decided.typed(old[name]), decided)
         whole, part = (_inputs([*own[name], rows], decided, seed) for own in (everyone, few))
-        parts = {"columns": _made_up(card.columns, whole), "difference": _difference(whole, part)}
-        return card.model_copy(update=parts)
+        alone = [
+            (found, len(_synthetic(theirs, decisions)[name]))
+            for own, theirs in classes
+            if (found := own.tables.get(name, own).difference)
+        ]
+        worst = (everywhere := _difference(whole, part)) and worst_attacks(everywhere, alone)
+        return card.model_copy(
+            update={"columns": _made_up(card.columns, whole), "difference": worst}
+        )
 
     return _by_table(scores, decisions, scored)
 

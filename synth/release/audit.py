@@ -24,6 +24,7 @@ from synth.progress import OnProgress, Progress
 from synth.release.attacks import crowding, nearness
 from synth.seeds import derive_rng, derive_seed
 from synth.spec.fitting import FitSpec
+from synth.spec.shares import Shares
 from synth.storage.stored import Stored
 from synth.synthesizer.engine import Engine
 
@@ -91,10 +92,11 @@ def audit(
     spec: FitSpec,
     decisions: DatasetDecisions | None = None,
     *,
+    shares: Shares | None = None,
     on_progress: OnProgress | None = None,
 ) -> Audit:
     """Costs two fits of the spec's model, each on two fifths of at most MAX_ROWS roots, and two of
-    the default model for each table."""
+    the default model for each table. Rows are drawn at a release's `shares`."""
     check_auditable(spec)
     decisions = decisions or decide_dataset(tables, spec)
     if not decisions.tables:
@@ -120,7 +122,8 @@ def audit(
     judged, halves = real.kept(is_judged), [real.kept(among(0, 1)), real.kept(among(2, 3))]
     models = [fits.audited(half) for half in halves]
     roots = len(halves[0].tables[root])
-    samples = [as_released(one.sample(roots, seed=one.spec.seed), decisions) for one in models]
+    drawn = (one.sample(roots, seed=one.spec.seed, shares=shares) for one in models)
+    samples = [as_released(rows, decisions) for rows in drawn]
     by_table = {name: _row_scores(name, samples, judged, fits) for name in learned}
     from_rows = (
         attack(dict(zip(by_table, scores, strict=True)))

@@ -22,6 +22,8 @@ from synth.sources.source import check_names
 from synth.spec.base import suggestion
 from synth.spec.database import DatabaseSpec
 from synth.spec.gate import GatePolicy
+from synth.spec.release import ReleaseSpec
+from synth.spec.shares import Shares
 from synth.storage.location import Location
 
 log = logging.getLogger(__name__)
@@ -62,6 +64,7 @@ def evaluate(
     protection: Mapping[str, Any] | None = None,
     gate: Mapping[str, Any] | GatePolicy | None = None,
     seed: int = 0,
+    shares: Shares | None = None,
     history: Mapping[str, str] | None = None,
     root: str | None = None,
     tables: Mapping[str, Any] | None = None,
@@ -82,11 +85,13 @@ def evaluate(
     shape = {"history": history, "root": root, "tables": tables or {}, "public": public}
     spec = DatabaseSpec.parse({**keys, **shape})
     policy = GatePolicy.parse(gate or {})
+    shares = ReleaseSpec.parse({"shares": shares or {}}).shares
     real, held, made = read_sides([train, holdout, synthetic], spec)
     decisions = decide_for_scoring(real, held, made, spec)
-    scores = score_dataset(real, held, made, decisions, target=target, seed=seed)
+    scores = score_dataset(real, held, made, decisions, target=target, seed=seed, shares=shares)
     verdict = judge(scores, policy)
-    return Evaluation(scores, verdict, render_report(None, decisions, scores, verdict, real, made))
+    report = render_report(None, decisions, scores, verdict, real, made, shares)
+    return Evaluation(scores, verdict, report)
 
 
 def decide_for_scoring(

@@ -94,6 +94,8 @@ class Manifest(Document):
     """The guarantee of a release that was made with epsilon."""
     learned_texts: list[str] | None = None
     """The columns that are learned as free text or as JSON. No other becomes so by itself."""
+    shares: dict[str, dict[str, float]] | None = None
+    """The spec's, if the rows are not at the source's shares."""
     previous: ReleaseId | None = None
     """The release whose rows this one carries. One that was drawn anew has none."""
     changes: list[DataFile] | None = None

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from synth.encoding.columns import Columns
 from synth.encoding.conditions import condition, parse_condition
 from synth.errors import InputError, UnknownColumnError
 from synth.spec.base import suggestion
+from synth.spec.shares import Shares, check_shares, value_text
 
-Shares = Mapping[str, Mapping[object, float]]
 # A request is given up once so many drawn rows have yielded less than this share. That holds for a
 # family's root too, which is tested before any child is drawn.
 MAX_ROW_TRIES, MIN_ROW_YIELD = 50_000, 5e-4
@@ -51,10 +51,7 @@ def make_strata(
         whole = whole.also(*parse_condition(text, columns), text)
     if not shares:
         return [whole]
-    if not _is_well_formed(shares):
-        raise InputError("Give shares by column and then by value, as in {'fraud': {True: 0.5}}.")
-    if len(shares) > 1:
-        raise InputError("Shares can be set for one column at a time.")
+    check_shares(shares)
     [(name, by_value)] = shares.items()
     if name not in columns.formats:
         hint = suggestion(name, columns.formats)
@@ -77,25 +74,16 @@ def _condition_texts(where: object) -> list[str]:
     return list(texts)
 
 
-def _is_well_formed(shares: object) -> bool:
-    return isinstance(shares, Mapping) and all(
-        isinstance(by_value, Mapping) and all(isinstance(one, Real) for one in by_value.values())
-        for by_value in shares.values()
-    )
-
-
 def _shared_out(
     whole: Stratum, name: str, by_value: Mapping[object, float], columns: Columns
 ) -> list[Stratum]:
     """A stratum for each named value, and one for all other values in their own proportions."""
     left = 1 - sum(by_value.values())
-    if not (left > -1e-9 and all(share >= 0 for share in by_value.values())):
-        raise InputError(f"The shares of {name!r} must lie from 0 to 1, and add up to 1 at most.")
     strata: list[Stratum] = []
     named: list[Allowed] = []
     others = Allowed(states=frozenset(range(1, State.UNUSED)))
     for value, share in by_value.items():
-        text = "null" if value is None else str(value)
+        text = value_text(value)
         allowed = condition(name, "=", text, columns)
         if allowed in named:
             raise InputError(f"The shares of {name!r} name the value {text!r} twice.")

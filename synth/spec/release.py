@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Any
 
 from pydantic import Field, field_validator
 
@@ -9,6 +10,7 @@ from synth.errors import InputError
 from synth.spec.base import Section, without_password, without_thousands_mark
 from synth.spec.expectations import Expectations
 from synth.spec.gate import GatePolicy
+from synth.spec.shares import as_written, check_shares
 
 _NAME = re.compile(r"\w([\w .-]{0,98}[\w-])?")
 
@@ -20,6 +22,9 @@ class ReleaseSpec(Section):
     """The folder or URI that releases go under."""
     rows: int | None = Field(default=None, ge=1)
     """How many rows to release; as many as the source has by default."""
+    shares: dict[str, dict[str, float]] = {}
+    """The share of the released rows that has each named value of one column, as in
+    `{fraud: {true: 0.5}}`; the source's by default."""
     holdout: float = Field(default=0.2, ge=0.05, le=0.5)
     """The share of real rows that is kept from training, to score against."""
     gate: GatePolicy = GatePolicy()
@@ -33,6 +38,14 @@ class ReleaseSpec(Section):
 
     _whole_rows = field_validator("rows", mode="before")(without_thousands_mark)
     _safe_out = field_validator("out")(without_password)
+
+    _written_shares = field_validator("shares", mode="before")(as_written)
+
+    @field_validator("shares")
+    @classmethod
+    def _possible_shares(cls, shares: dict[str, dict[str, float]]) -> Any:
+        check_shares(shares)
+        return shares
 
     @field_validator("name")
     @classmethod

@@ -31,12 +31,13 @@ from synth.sampling.declared import mended
 from synth.sampling.families.late import needs_first_block, with_late_links
 from synth.sampling.families.sampler import FamilySampler
 from synth.sampling.log_prob import log_prob
-from synth.sampling.request import Shares, Stratum, checked_seed, make_strata
+from synth.sampling.request import Stratum, checked_seed, make_strata
 from synth.sampling.sampler import Sampler
 from synth.seeds import derive_rng
 from synth.sources.sql_schema import DeclaredSchema
 from synth.spec.database import DatabaseSpec
 from synth.spec.fitting import FitSpec
+from synth.spec.shares import Shares
 from synth.synthesizer.encoding import Whole, check_same_shape, fit_encoders, learned_rows
 from synth.synthesizer.folder import FittedModel
 from synth.synthesizer.training import Training, build_model

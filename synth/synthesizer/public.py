@@ -17,10 +17,10 @@ from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Spending
 from synth.progress import OnProgress
 from synth.sampling.interpolation import interpolate
-from synth.sampling.request import Shares
 from synth.sources.intake import as_table
 from synth.spec.database import DatabaseSpec
 from synth.spec.fitting import FitSpec
+from synth.spec.shares import Shares
 from synth.synthesizer.engine import Engine, Where
 
 Table: TypeAlias = pa.Table | pd.DataFrame

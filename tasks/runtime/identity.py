@@ -15,7 +15,7 @@ _CIRCUMSTANCES = {"source", "name", "out", "device", "schedule", "pools", "keep"
 _CIRCUMSTANCES |= {"checkpoint_seconds", "min_row_share", "shard_rows", "dask", "export"}
 _CIRCUMSTANCES |= {"table", "query", "password_block", "csv"}
 # Listed by exception, so that a new key trains again rather than reuse a less protected model.
-_AFTER_TRAINING = {"rows", "gate", "audit", "expectations", "approval"}
+_AFTER_TRAINING = {"rows", "gate", "audit", "expectations", "approval", "shares"}
 # Or a change of the budget would itself cost a fit.
 _LIFETIME = {"protection": {"lifetime_epsilon", "lifetime_delta"}}
 # A carried row that today's rules forbid is retired, and the others stay.
@@ -34,7 +34,7 @@ def training_key(spec: Spec, content: str) -> str:
 
 def basis_digests(spec: Spec) -> dict[str, str]:
     """By key, what must stay the same for a release to carry the rows of the one before."""
-    keys = set(Spec.model_fields) - _CIRCUMSTANCES - _AFTER_TRAINING
+    keys = set(Spec.model_fields) - _CIRCUMSTANCES - _AFTER_TRAINING | {"shares"}
     left_out = _OF_EACH_ROW | _LIFETIME
     chosen = spec.model_dump(mode="json", include=keys, exclude=left_out, exclude_defaults=True)
     return {key: _sha256(value)[:16] for key, value in chosen.items()}

@@ -69,6 +69,7 @@ def carry(run: Run, model: Model, series: Series, renewed: float) -> Draft | Non
             issued=issued,
             seed=series.seed,
             renewed=renewed,
+            shares=run.spec.shares,
             remade=Remade(model.engine, live, source, previous.state.remade, series.remade, rng),
         )
     except CannotContinue as error:

@@ -122,6 +122,7 @@ def _manifest(evidence: Evidence, release_id: str) -> Manifest:
         source_version=run.source.version,
         privacy=evidence.model.claim,
         learned_texts=learned_texts(evidence.model.decisions) or None,
+        shares=spec.shares or None,
         previous=carried.previous.release.release_id if carried else None,
         changes=carried.files if carried else None,
     )

@@ -39,6 +39,7 @@ def sample(run: Run, model: Model, series: Series) -> Draft:
         seed=series.seed,
         shards=min(roots, math.ceil(roots * model.engine.rows_per_root / spec.shard_rows)),
         folder=str(folder),
+        shares=spec.shares,
     )
     meter, files = Meter(SAMPLE), []
     with dask_runner(spec.dask) if spec.dask else ThreadPoolTaskRunner(max_workers=1) as runner:

@@ -21,6 +21,7 @@ class Sampling(BaseModel):
     seed: int
     shards: int
     folder: str
+    shares: dict[str, dict[str, float]] = {}
 
 
 @task(task_run_name="sample shard {index}", cache_policy=NO_CACHE, persist_result=False)
@@ -28,4 +29,5 @@ def sample_shard(job: Sampling, index: int) -> list[DataFile]:
     """The same files whoever writes them, and however often."""
     with plain_failures("sample a shard"):
         engine, shard = Engine.load(job.model.checked(), device=job.device), (index, job.shards)
-        return write_shard(engine, job.roots, Location(job.folder), shard, seed=job.seed)
+        folder = Location(job.folder)
+        return write_shard(engine, job.roots, folder, shard, seed=job.seed, shares=job.shares)

@@ -10,6 +10,7 @@ from synth.release.reports.glossary import first_uses
 from synth.release.reports.guarantee import spending
 from synth.release.reports.internal import RunFacts
 from synth.release.reports.relations import kept_relations
+from synth.spec.shares import shares_in_words
 
 
 def summary_of(evidence: Evidence, facts: RunFacts, verdict: Verdict) -> str:
@@ -24,6 +25,9 @@ def summary_of(evidence: Evidence, facts: RunFacts, verdict: Verdict) -> str:
         f"\n**{markdown_text(heading)}**",
         "" if verdict.passed else markdown_text(what_stays(facts.live_release_id)),
         f"The {spec.model} model was trained on {markdown_text(facts.device)}.",
+        markdown_text(f"The shares are not the source's: {shares_in_words(spec.shares)}.")
+        if spec.shares
+        else "",
     ]
     parts = [
         "\n".join(filter(None, top)),

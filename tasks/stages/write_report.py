@@ -26,7 +26,8 @@ def write_report(evidence: Evidence, train: BoundedRef) -> str:
     run, output, verdict = evidence.run, evidence.draft.rows, evidence.verdict()
     release_id = new_release_id(dt.datetime.now(dt.UTC))
     facts, rows = _facts(evidence, release_id), (train.subset.read_all(), output.subset.read_all())
-    report = render_report(facts, evidence.model.as_fitted, evidence.scores, verdict, *rows)
+    decisions, scores = evidence.model.as_fitted, evidence.scores
+    report = render_report(facts, decisions, scores, verdict, *rows, run.spec.shares)
     run.record.log_text(REPORT, report)
     show_link(run.spec, "Report", run.record.address(REPORT))
     summary = summary_of(evidence, facts, verdict)

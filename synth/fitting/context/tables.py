@@ -146,7 +146,8 @@ def _plain(
     ]
     decided = decided.model_copy(update={"treatments": marked})
     avoided = whole and with_namesakes(whole.tables, decisions, name)
-    transformer = fit_transformer(own, spec, decided, avoided)
+    # Scoring gives no whole source. It may fit a mere part, whose losses are not the release's.
+    transformer = fit_transformer(own, spec, decided, avoided, warn=whole is not None)
     order, fresh = graph.tables[name].order, graph.fresh_column(name)
     roots, is_loose = len(dataset.tables[graph.root]), owners < 0
     loose_families = len(set(families[name][is_loose]))

@@ -28,6 +28,7 @@ from synth.release.continuity.stack import ByTable, Stack, stacked
 from synth.release.continuity.writing import written
 from synth.sampling.families.sampler import FamilySampler
 from synth.seeds import derive_rng
+from synth.spec.shares import Shares
 from synth.synthesizer.engine import Engine
 
 MAX_CELLS = 50_000_000
@@ -58,10 +59,12 @@ def continued(
     issued: Tables | None = None,
     seed: int,
     renewed: float = 0.0,
+    shares: Shares | None = None,
     remade: Remade | None = None,
 ) -> Continuation:
     """Of `source`, only the sizes and the `made_up_columns` are read. `issued` has the keys of
-    earlier releases. At least the share `renewed` of the roots is replaced, even while waiting."""
+    earlier releases. At least the share `renewed` of the roots is replaced, even while waiting.
+    `shares` are those of the live release, at which new rows are drawn too."""
     if remade and not engine.fitted.tables and not renewed:
         tables = remade.whole(is_waiting=growth.is_waiting)
         return Continuation(tables, growth.is_waiting, list(waiting_notes(growth)))
@@ -70,7 +73,7 @@ def continued(
     rng, root, fitted = derive_rng(seed, "continuity"), engine.decisions.graph.root, engine.fitted
     issued = issued_keys(engine, live, issued or {})
     follows = not growth.is_waiting or renewed > 0
-    stack, is_faulty = _candidates(engine, live, growth, source, issued, follows, rng)
+    stack, is_faulty = _candidates(engine, live, growth, source, issued, follows, shares, rng)
     sizes = Sizes(engine, live, source, growth, stack)
     periods = dict(_periods(engine, stack, sizes, rng))
     is_old = stack.descended({name: ~one.is_new for name, one in periods.items()})
@@ -132,6 +135,7 @@ def _candidates(
     source: Tables,
     issued: Tables,
     follows: bool,
+    shares: Shares | None,
     rng: np.random.Generator,
 ) -> tuple[Stack, ByTable]:
     """The carried rows and then the pool's, and which of the former must go."""
@@ -141,7 +145,7 @@ def _candidates(
     samples = np.clip(POOL_ROWS // max(roots * engine.rows_per_root, 1), MIN_SAMPLES, MAX_SAMPLES)
     parts, faults = [as_stack(engine, carried, rng, is_carried=True)], {}
     for seed in rng.integers(2**63, size=int(samples)).tolist():
-        drawn = read(engine, unfolded(engine, engine.sample(roots, seed=seed)))
+        drawn = read(engine, unfolded(engine, engine.sample(roots, seed=seed, shares=shares)))
         parts.append(as_stack(engine, drawn, rng, is_carried=False))
     for name, own in carried.items():
         real, earlier = (one.get(source_table(engine, name)) for one in (source, issued))

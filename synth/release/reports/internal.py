@@ -10,6 +10,7 @@ from synth.fitting.decisions import DatasetDecisions, own_columns
 from synth.fitting.preparing import as_released, prepared
 from synth.gate import Check, Question, State, Verdict
 from synth.gate.checks import ACROSS_ROWS
+from synth.metrics.classes import Classes
 from synth.metrics.figures import Figure, Score
 from synth.metrics.scores import Scorecard
 from synth.privacy.spending import Charge, Claim
@@ -24,6 +25,7 @@ from synth.release.reports.questions import explained
 from synth.release.reports.relations import kept_relations
 from synth.release.reports.table_part import table_part
 from synth.release.reports.uses import uses
+from synth.spec.shares import Shares
 from synth.spec.whole import Spec
 
 
@@ -74,13 +76,17 @@ def render_report(
     verdict: Verdict,
     train: Tables,
     synthetic: Tables,
+    shares: Shares | None = None,
 ) -> str:
     """One page that loads nothing. No value or bar in it stands for fewer than five people.
 
     Without a run's `facts` it is an evaluation, to be shown within a notebook's page.
     """
     real, made = prepared(train, decisions), as_released(synthetic, decisions)
-    sides = [(real, decisions.families(real)), (made, made.families())]
+    sides = [(real, decisions.families(real))] * 2 + [(made, made.families())]
+    if shares:
+        thinned = Classes(shares, train, decisions).thinned(train, decisions.spec.seed)
+        sides[1] = (plotted := prepared(thinned, decisions)), decisions.families(plotted)
     root, tables = decisions.graph.root, {}
     for name, card in scores.by_table.items():
         if not card.is_learned:
@@ -93,6 +99,7 @@ def render_report(
         "report.html",
         in_notebook=facts is None,
         facts=facts,
+        shares=shares,
         decisions=decisions,
         scores=scores,
         verdict=verdict,

@@ -9,6 +9,7 @@ from synth.gate import State
 from synth.gate.verdict import grouped
 from synth.release.reports.glossary import first_uses
 from synth.spec.gate import Key
+from synth.spec.shares import shares_in_words
 
 NOTHING = "\N{EN DASH}"
 TERMS_HERE = "<!--terms-->"
@@ -51,7 +52,7 @@ def render(template: str, **values: object) -> str:
     pages.filters |= {"percent": percent, "figure": figure, "count": "{:,}".format}
     pages.filters["metric_name"] = METRIC_NAMES.get
     pages.filters["limited"] = LIMITED.get
-    pages.filters |= {"with_code": with_code, "grouped": grouped}
+    pages.filters |= {"with_code": with_code, "grouped": grouped, "shares": shares_in_words}
     pages.globals["State"] = State
     return _with_terms(pages.get_template(template).render(**values))
 

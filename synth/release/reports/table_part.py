@@ -24,13 +24,15 @@ def table_part(
     checks: Sequence[Check],
     hidden: Collection[str],
     train: pa.Table,
+    plotted: pa.Table,
     synthetic: pa.Table,
 ) -> dict[str, object]:
-    train, synthetic = decisions.typed(train), decisions.typed(synthetic)
+    """`plotted` are the rows of `train` that the synthetic ones should be like."""
+    train, plotted, synthetic = map(decisions.typed, (train, plotted, synthetic))
     # Under epsilon, noise decides where a column ends.
     cuts = None if decisions.noise else clipped(train, decisions)
     concluded = scores.effects and conclusions(scores.effects, decisions, train)
-    train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (train, synthetic))
+    train, synthetic = (shuffled_subset(t, derive_rng(0, "report")) for t in (plotted, synthetic))
     least, thresholds = max(MIN_PEOPLE, decisions.min_rows), decisions.thresholds(train)
     usual = decisions.people(train)
 

@@ -221,5 +221,6 @@ def _is_weak(column: ColumnScore) -> bool:
 
 def _weakness(pair: PairScore, scores: Scorecard) -> float:
     """Above 0 for a weak pair."""
-    noise = 3 / min(scores.rows.train, scores.rows.synthetic) ** 0.5
+    rows = scores.thinned or scores.rows
+    noise = 3 / min(rows.train, rows.synthetic) ** 0.5
     return abs(pair.association - pair.real_association) - WEAK_PAIR - noise
