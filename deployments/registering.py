@@ -17,11 +17,12 @@ from prefect.schedules import Cron
 from prefect_synth.deployments.pools import (
     HEARTBEAT_SECONDS,
     Placement,
-    check_pool_names,
+    check_pools,
     placements,
 )
 from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.flows.check import check
+from prefect_synth.flows.clean import clean
 from prefect_synth.flows.deployed import release_table
 from prefect_synth.flows.sample import sample
 from prefect_synth.flows.train import train
@@ -42,7 +43,7 @@ _SILENCES = {
 
 def check_deployable(spec: Spec) -> None:
     """Raise for what Prefect would refuse, before any spec is half registered."""
-    check_pool_names(spec.pools)
+    check_pools(spec)
     if spec.schedule:
         try:
             CronSchedule(cron=spec.schedule.cron, timezone=spec.schedule.timezone)
@@ -66,9 +67,21 @@ def register(spec: Spec) -> None:
         match={"prefect.resource.id": f"prefect.block-document.{block_id}"},
     )
     _deploy(check, spec.name, cpu, parameters=form, triggers=[edited])
+    _deploy(clean, spec.name, cpu, parameters=form, triggers=[_cut_short(spec.name)])
     _deploy(train, spec.name, gpu, TRAINING_TAG)
     _deploy(sample, spec.name, cpu, parameters=form)
     _deploy(release_table, spec.name, cpu, parameters=form, schedule=schedule)
+
+
+def _cut_short(table: str) -> DeploymentEventTrigger:
+    """A run that reads real rows has ended, perhaps with nothing left to run its hooks."""
+    role, name = "prefect.resource.role", "prefect.resource.name"
+    flows = [release_table.name, sample.name]
+    return DeploymentEventTrigger(
+        name=f"prefect-synth: clean up after a run of {table}",
+        expect={"prefect.flow-run.Crashed", "prefect.flow-run.Cancelled"},
+        match_related=[{role: "deployment", name: table}, {role: "flow", name: flows}],
+    )
 
 
 def _deploy(flow: Flow[..., Any], name: str, on: Placement, tag: str = TAG, **options: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Self
 from prefect.blocks.core import Block
 from pydantic import Field, ValidationError, field_validator
 
+from prefect_synth.tasks.runtime.lasting import local_path
 from synth.errors import InputError
 from synth.spec.reading import parse_spec
 from synth.spec.whole import Spec
@@ -32,8 +33,9 @@ class SpecBlock(Block):
     @classmethod
     def _is_a_spec(cls, text: str) -> str:
         spec = parse_spec(text)
-        if not all(path.startswith("/") or "://" in path for path in (spec.source, spec.out)):
-            raise InputError("source and out must be absolute paths or URIs.")
+        places = spec.source, spec.out, *([spec.export.url] if spec.export else [])
+        if any(path and not path.is_absolute() for path in map(local_path, places)):
+            raise InputError("source, out and export must be absolute paths or URIs.")
         return text
 
     @classmethod
@@ -50,7 +52,10 @@ class SpecBlock(Block):
         return f"{slug}-{hashlib.sha256(table.encode()).hexdigest()[:6]}".lstrip("-")
 
     @classmethod
-    def spec_of(cls, table: str) -> Spec:
+    def spec_of(cls, table: str, is_release: bool = False) -> Spec:
+        """The spec for a deployed run, once it is known that this run has the table's storage."""
+        from prefect_synth.tasks.stages.check_storage import check_storage
+
         name = cls.name_for(table)
         try:
             block = cls.load(name)
@@ -62,4 +67,6 @@ class SpecBlock(Block):
             cause = error.__cause__.errors()[0]["msg"].removeprefix("Value error, ")
             raise InputError(f"The block {name}: {cause}") from None
         assert isinstance(block, cls)
-        return parse_spec(block.yaml).overridden(name=table)
+        spec = parse_spec(block.yaml).overridden(name=table)
+        check_storage(spec, may_mark=is_release)
+        return spec

@@ -35,5 +35,6 @@ def release_table(
         accept_changes: Go on although columns or the row count changed since the last release.
         fresh: Draw every row anew, instead of carrying the live release's forward.
     """
-    spec = SpecBlock.spec_of(table).overridden(rows=rows, model=model or None, seed=seed)
+    spec = SpecBlock.spec_of(table, is_release=True)
+    spec = spec.overridden(rows=rows, model=model or None, seed=seed)
     release.fn(spec, as_of, accept_changes, hand_off=True, fresh=fresh)

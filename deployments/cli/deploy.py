@@ -26,10 +26,12 @@ def deploy(specs: Annotated[list[str], Argument(metavar="SPEC.yaml...")]) -> Non
         for spec in loaded:
             check_deployable(spec)
         for spec in loaded:
+            ledger = Ledger(ReleaseFolder(spec.out, spec.name))
+            ledger.declare(spec.protection)  # Before any run can start.
             register(spec)
             when = f"at {spec.schedule.cron} ({spec.schedule.timezone})" if spec.schedule else None
             print(f"Deployed release/{spec.name}, to run {when or 'on demand'}.")
             if spec.protection.epsilon:
-                print(Ledger(ReleaseFolder(spec.out, spec.name)).coverage(spec.protection))
+                print(ledger.coverage(spec.protection))
     # Prefect sends only its front page to the current UI, and any other path to the older one.
     print(f"See Deployments at {page}" if page else "`synth up` starts the server that runs them.")

@@ -1,6 +1,7 @@
 """The part of a spec that says when and where a release runs. None of it changes the rows."""
 
 import datetime as dt
+import json
 import zoneinfo
 from typing import Any
 
@@ -40,6 +41,21 @@ class Schedule(Section):
             raise ValueError(f"unknown time zone {name!r}; {hint}") from None
 
 
+class JobVariables(Section):
+    """Values for the variables of each pool's base job template, such as an image or a GPU."""
+
+    cpu: dict[str, Any] = {}
+    gpu: dict[str, Any] = {}
+
+    @field_validator("cpu", "gpu")
+    @classmethod
+    def _environment_as_text(cls, variables: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(given := variables.get("env", {}), dict):
+            raise ValueError("write env as NAME: value")
+        text = {k: v if isinstance(v, str | None) else json.dumps(v) for k, v in given.items()}
+        return variables | {"env": text} if text else variables
+
+
 class Pools(Section):
     cpu: str = Field(default="cpu", pattern=r"^[\w .-]+$")
     """The Prefect work pool of a deployed release."""
@@ -47,6 +63,7 @@ class Pools(Section):
     """The work pool that it hands training to."""
     wait_minutes: float = Field(default=10, gt=0, allow_inf_nan=False)
     """How long to wait while that pool has no live worker."""
+    job_variables: JobVariables = JobVariables()
 
 
 class OperationsSpec(Section):

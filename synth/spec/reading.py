@@ -15,7 +15,7 @@ MAX_SPEC_BYTES = 1 << 20
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?")
 _PROTECTION_FLAGS = ("person", "epsilon")
 _RELATIVE_DATABASE = re.compile(r"((?:sqlite|duckdb)[+\w]*:///)(?!/)(.+)")
-_FREE_FORM_KEYS = ("options", "kwargs", "suite_parameters")
+_FREE_FORM_KEYS = ("options", "kwargs", "suite_parameters", "job_variables")
 
 
 def is_spec_file(source: str) -> bool:
@@ -45,7 +45,8 @@ def parse_spec(text: str) -> Spec:
 
 
 def dump_spec(spec: Spec) -> str:
-    keys = spec.model_dump(mode="json", exclude_unset=True)
+    """For a run's record, and so without the job variables, which may hold a password."""
+    keys = spec.model_dump(mode="json", exclude_unset=True, exclude={"pools": {"job_variables"}})
     first = {key: keys[key] for key in ("name", "source", "out") if key in keys}
     return yaml.safe_dump(first | keys, sort_keys=False, allow_unicode=True)
 

@@ -30,6 +30,13 @@ class Reference(BaseModel):
 
     location: str
 
+    def folder(self) -> Location:
+        if not (folder := Location(self.location)).exists():
+            raise SynthError(
+                f"This worker cannot see {folder}. Set SYNTH_ARTIFACTS to storage that all share."
+            )
+        return folder
+
     def _check(self, is_unchanged: bool) -> None:
         if not is_unchanged:
             raise SynthError(f"{self.location} changed during the run. Run again.")
@@ -64,11 +71,7 @@ class TableRef(Reference):
         }
 
     def open(self) -> ParquetSource:
-        folder = Location(self.location)
-        if not folder.exists():
-            raise SynthError(
-                f"This worker cannot see {folder}. Set SYNTH_ARTIFACTS to storage that all share."
-            )
+        folder = self.folder()
         self._check(all((folder / file.path).sha256() == file.sha256 for file in self.files))
         where = folder / self.files[0].path if len(self.files) == 1 else folder
         return ParquetSource(where, may_be_empty=True)
@@ -159,7 +162,7 @@ class ModelRef(Reference):
         return cls(location=str(folder), sha256=digest)
 
     def checked(self) -> str:
-        self._check(_folder_digest(Location(self.location)) == self.sha256)
+        self._check(_folder_digest(self.folder()) == self.sha256)
         return self.location
 
 

@@ -34,7 +34,7 @@ def claimed(spec: Spec) -> Iterator[Workspace]:
         @stage("claim the table")
         def claim() -> Workspace:
             held.close()  # A retry must not wait for its own first try.
-            folder = _folder_of(spec)
+            folder = folder_of(spec)
             held.enter_context(locked(folder / "lock"))
             for leftover in (folder / "rows").children():
                 leftover.remove()
@@ -49,7 +49,7 @@ def claimed(spec: Spec) -> Iterator[Workspace]:
                 workspace.rows.remove()
 
 
-def _folder_of(spec: Spec) -> Location:
+def folder_of(spec: Spec) -> Location:
     releases, private = ReleaseFolder(spec.out, spec.name).location, artifacts()
     if Path(private.uri).is_relative_to(releases.uri):
         raise InputError(f"{private} holds real rows, so move it out of {releases}.")
