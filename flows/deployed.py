@@ -3,11 +3,15 @@
 import datetime as dt
 from typing import Annotated
 
+from prefect.states import State
 from pydantic import Field
 
+from prefect_synth.flows.approval import resume, suspend
 from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.flows.forms import form_flow
 from prefect_synth.flows.release import release
+from prefect_synth.tasks.runtime.results import Waiting
+from prefect_synth.tasks.runtime.suspension import answer
 from prefect_synth.tasks.runtime.workspace import delete_rows
 
 
@@ -20,7 +24,7 @@ def release_table(
     as_of: dt.date | None = None,
     accept_changes: bool = False,
     fresh: bool = False,
-) -> None:
+) -> State | None:
     """Train on the table, check the synthetic rows, and publish them if they pass.
 
     Args:
@@ -36,5 +40,10 @@ def release_table(
         fresh: Draw every row anew, instead of carrying the live release's forward.
     """
     spec = SpecBlock.spec_of(table, is_release=True)
+    if decided := answer():
+        return resume(spec, *decided)
     spec = spec.overridden(rows=rows, model=model or None, seed=seed)
-    release.fn(spec, as_of, accept_changes, hand_off=True, fresh=fresh)
+    made = release.fn(spec, as_of, accept_changes, hand_off=True, fresh=fresh)
+    if isinstance(made, Waiting):
+        suspend(made)
+    return None

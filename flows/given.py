@@ -40,6 +40,8 @@ class _SpecFlow(Flow[P, R]):
             as_spec(parameters.get("spec", ""))
         except InputError:
             parameters = parameters | {"spec": "(not a valid spec)"}
+        if parameters.get("note"):
+            parameters = parameters | {"note": "(in MLflow)"}
         stored = super().serialize_parameters(parameters)
         # The flow is handed its spec in this process, so the stored copy is only for show.
         return {key: _shortened(value) for key, value in stored.items()}

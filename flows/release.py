@@ -6,7 +6,7 @@ from prefect.runtime import flow_run
 
 from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.tasks.runtime.imports import preload
-from prefect_synth.tasks.runtime.results import Published
+from prefect_synth.tasks.runtime.results import Published, Waiting
 from prefect_synth.tasks.stages.announce import announce, refusals_announced
 from prefect_synth.tasks.stages.check_ledger import check_ledger
 from prefect_synth.tasks.stages.claim import claimed
@@ -15,6 +15,8 @@ from prefect_synth.tasks.stages.export import then_exported
 from prefect_synth.tasks.stages.find_release import find_release
 from prefect_synth.tasks.stages.load import load
 from prefect_synth.tasks.stages.promote import promote
+from prefect_synth.tasks.stages.waiting import announce_waiting, check_not_rejected, find_waiting
+from synth.release.candidate import Candidate
 
 
 @spec_flow
@@ -24,10 +26,11 @@ def release(
     accept_changes: bool = False,
     hand_off: bool = False,
     fresh: bool = False,
-) -> Published:
+) -> Published | Waiting:
     """Train on the source, check the synthetic rows, and publish them if they pass.
 
     A refusal raises GateRefusedError, which holds the verdict, or SourceInvalidError.
+    With the spec's `approval`, rows that pass wait for `approve`, and the result is a Waiting.
     With `hand_off`, training runs on the spec's GPU pool and not in this process.
     With `fresh`, every row is drawn anew, and none of the live release's is carried forward.
     """
@@ -37,13 +40,20 @@ def release(
     with refusals_announced(spec), claimed(spec) as workspace, then_exported(spec):
         check_ledger(spec)
         source = load(spec, as_of, workspace)
+        may_repeat = spec.approval and not fresh
+        if may_repeat and (candidate := find_waiting(spec, as_of, source, workspace)):
+            return announce_waiting(spec, workspace, candidate, is_new=False)
         if existing := find_release(spec, source, workspace, fresh):
             compare_with_live(spec, as_of, source, existing, accept_changes)
             was_live = promote(spec, as_of, existing)
             return announce(spec, existing, scores=None, was_live=was_live)
+        if may_repeat:
+            check_not_rejected(spec, source, workspace)
         preload("prefect_synth.flows.making")  # An unchanged run does not wait for its libraries.
         from prefect_synth.flows.making import make
 
         made, scores = make(spec, as_of, source, workspace, accept_changes, hand_off, fresh)
+        if isinstance(made, Candidate):
+            return announce_waiting(spec, workspace, made, is_new=True)
         promote(spec, as_of, made)
         return announce(spec, made, scores, was_live=False)

@@ -32,6 +32,12 @@ class GateRefusedError(SynthError):
         self.verdict = verdict
 
 
+class RejectedError(SynthError):
+    """A person has rejected the release that this source, spec and seed make."""
+
+    exit_code = 4
+
+
 class OutageError(SynthError):
     """A server, a store or a worker is away. Nothing else is worth another try."""
 

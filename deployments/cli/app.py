@@ -2,6 +2,7 @@
 
 import typer
 
+from prefect_synth.deployments.cli.approve import approve
 from prefect_synth.deployments.cli.audit import audit
 from prefect_synth.deployments.cli.benchmark import benchmark
 from prefect_synth.deployments.cli.budget import budget
@@ -21,13 +22,15 @@ from prefect_synth.deployments.cli.verify import verify
 app = typer.Typer(
     help="Checked, scheduled releases of synthetic tables from private ones.",
     epilog="Exit status: 0 done; 2 bad usage, spec or input; 3 the source failed validation, "
-    "or the privacy budget is spent; 4 the gate refused; 1 anything else.",
+    "or the privacy budget is spent; 4 the gate refused; 5 the release waits for approval; "
+    "1 anything else.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # Its tracebacks can show local variables, and so real rows.
 )
 app.command()(release)
+app.command()(approve)
 app.command()(demo)
 app.command()(init)
 app.command()(fit)

@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from prefect_synth.deployments.cli.options import (
     Device,
@@ -32,7 +32,9 @@ from synth.spec.whole import Spec
 from synth.storage.location import Location
 
 if TYPE_CHECKING:
-    from prefect_synth.tasks.runtime.results import Published
+    from prefect_synth.tasks.runtime.results import Published, Waiting
+
+WAITS = 5
 
 
 def release(
@@ -91,14 +93,20 @@ def release_here(
     with plain_failures("run the release"), progress_bars() as show:
         show("start Prefect", 0)
         with prefect_api(meanwhile="prefect_synth.flows.release", then=_get_ready) as page:
+            from prefect_synth import Waiting
             from prefect_synth import release as flow
             from prefect_synth.tasks.runtime.progress import watcher
 
             show("start Prefect", 1)
             watcher.set(show)
             published = flow(spec, as_of, accept_changes, fresh=fresh)
+    if published.is_new:
+        _print_findings(published)
+    if isinstance(published, Waiting):
+        _print_waiting(published)
+        raise Exit(WAITS)
     _print_outcome(published)
-    _print_places(spec, published, page)
+    print_places(spec, published, page)
 
 
 def _check_at_a_glance(spec: Spec, date: dt.date) -> None:
@@ -124,28 +132,38 @@ def _get_ready() -> None:
     open_embedded_store()
 
 
+def _print_findings(made: "Published | Waiting") -> None:
+    from prefect_synth.tasks.stages.record_model import ModelReport
+    from prefect_synth.tasks.tracking.record import MODEL_REPORT, Record
+    from synth.release.reports.relations import kept_relations
+
+    record = Record(run_id=made.release.mlflow_run_id)
+    model = ModelReport.model_validate_json(record.read_text(MODEL_REPORT) or "")
+    print_scores(made.scores)
+    print_checks(made.verdict)
+    print_decisions(model.treatments, kept_relations(model.relations, made.verdict))
+
+
+def _print_waiting(waiting: "Waiting") -> None:
+    release, news = waiting.release, "The gate passed." if waiting.is_new else "Unchanged."
+    console.print(f"{news} {release.rows:,} rows wait for approval as {release.release_id}.")
+    console.print(f"  Report  {waiting.report}\n  Rows    {waiting.preview}")
+    console.print(f"  Decide  {waiting.command}")
+
+
 def _print_outcome(published: "Published") -> None:
     release = published.release
     if published.is_new:
-        from prefect_synth.tasks.stages.record_model import ModelReport
-        from prefect_synth.tasks.tracking.record import MODEL_REPORT, Record
-        from synth.release.reports.relations import kept_relations
-
-        record = Record(run_id=published.mlflow_run_id)
-        model = ModelReport.model_validate_json(record.read_text(MODEL_REPORT) or "")
-        print_scores(published.scores)
-        print_checks(published.verdict)
-        print_decisions(model.treatments, kept_relations(model.relations, published.verdict))
         console.print(f"The gate passed. Published {release.rows:,} rows as {release.release_id}.")
     else:
         console.print(f"Unchanged: this source, spec and seed are release {release.release_id}.")
-    if not published.is_live:
-        console.print("It is not live: it was rolled back, or a later date's release is live.")
 
 
-def _print_places(spec: Spec, published: "Published", page: str | None) -> None:
+def print_places(spec: Spec, published: "Published", page: str | None) -> None:
     from prefect_synth.tasks.tracking.record import REPORT, Record
 
+    if not published.is_live:
+        console.print("It is not live: it was rolled back, or a later date's release is live.")
     release, folder = published.release, Location(spec.out) / spec.name
     where = folder / ("latest" if published.is_live and folder.is_local else release.release_id)
     console.print(f"  Data    {where / 'data'}\n  Card    {where / 'card.html'}")

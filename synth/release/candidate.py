@@ -10,12 +10,14 @@ from dataclasses import dataclass
 
 from synth.errors import InputError, SynthError
 from synth.gate import Approved, Unsigned
+from synth.metrics.scores import Scorecard
 from synth.release.ledger import Ledger
 from synth.release.manifest import Document, Manifest, Signature
 from synth.release.store import ReleaseFolder, copy_files
 from synth.spec.reading import parse_spec
 from synth.storage.location import Location
 
+CANDIDATE = "candidate"
 MAX_NAME, MAX_NOTE = 200, 5000
 """In characters. The note is an MLflow tag."""
 
@@ -40,6 +42,7 @@ class Candidate(Document):
     release: Manifest
     card: str
     passed: Unsigned
+    scores: Scorecard
     spec: str
     """As YAML, for whoever decides with only the table's name."""
     release_key: str
@@ -49,6 +52,9 @@ class Candidate(Document):
     def signed(self, signature: Signature) -> tuple[Approved, Manifest]:
         release = self.release.model_copy(update={"approval": signature})
         return self.passed.signed(signature.by), release
+
+    def published_in(self, store: ReleaseFolder) -> Manifest | None:
+        return Manifest.read(store.location / self.release.release_id / "manifest.json")
 
 
 class CandidateFolder:
@@ -62,6 +68,9 @@ class CandidateFolder:
 
     def write(self, candidate: Candidate) -> None:
         candidate.write(self._file)
+
+    def holds(self, release_id: str) -> bool:
+        return any(child.name == release_id for child in self.location.children())
 
     def data(self, release: Manifest) -> Location:
         return self.location / release.release_id / "data"
@@ -97,6 +106,13 @@ class CandidateFolder:
             if not own.exists() or own.sha256() != file.sha256:
                 return f"{file.path} changed after it was scored"
         return None
+
+
+def not_waiting(release_id: str) -> InputError:
+    return InputError(
+        f"No release {release_id!r} of this table waits for approval. The gate refused it, it was "
+        "decided, or a newer one replaced it. If not, check the id, the name and SYNTH_ARTIFACTS."
+    )
 
 
 def _is_text(text: str, most: int, also: str = "") -> bool:

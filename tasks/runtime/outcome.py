@@ -29,6 +29,7 @@ class Outcome(StrEnum):
     UNCHANGED = "Unchanged"
     NOT_LIVE = "Not live"
     WAITING = "Waiting"
+    APPROVED = "Approved"
     REJECTED = "Rejected"
     REPLACED = "Replaced"
     REFUSED = "Refused"
@@ -39,7 +40,7 @@ class Outcome(StrEnum):
     VERIFIED = "Verified"
 
 
-_BY_EXIT_CODE = {3: Outcome.REFUSED, 4: Outcome.REFUSED, 5: Outcome.WAITING}
+_BY_EXIT_CODE = {3: Outcome.REFUSED, 4: Outcome.REFUSED}
 _EARLIER = re.compile(f"^({'|'.join(Outcome)}): ")
 _TITLE = "Outcome"
 

@@ -29,6 +29,21 @@ class Published(Result):
     """False if it was rolled back, or a later date's release is live."""
 
 
+class Waiting(BaseModel, frozen=True):
+    """A release that waits for approval. It has no `location`: its rows are not for readers."""
+
+    release: Manifest
+    verdict: Verdict
+    scores: list[Score]
+    is_new: bool
+    """False if an earlier run made it from the same source, spec and seed."""
+    report: str
+    preview: str
+    """The private folder of its rows, for whoever decides."""
+    command: str
+    """The `synth approve` that publishes it."""
+
+
 class Trained(Result):
     """`location` is a model folder, which is private. `rows` is how many it learned from."""
 

@@ -3,6 +3,7 @@
 rows/FLOW_RUN/     the snapshot, the splits and the unpublished rows; deleted when the run ends
 training/KEY/      the transformer, the checkpoint and the model; kept until the key changes
 series/            the holdout's key, and what each release leaves for the next; kept for good
+candidate/         the synthetic release that waits for approval; kept until it is decided
 """
 
 import hashlib
@@ -12,6 +13,7 @@ from prefect.client.schemas import FlowRun
 from pydantic import BaseModel, ConfigDict
 
 from prefect_synth.tasks.runtime.home import artifacts
+from synth.release.candidate import CANDIDATE, CandidateFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 
@@ -29,6 +31,10 @@ class Workspace(BaseModel):
     @property
     def rows(self) -> Location:
         return Location(self.folder) / "rows" / self.run_id
+
+    @property
+    def candidate(self) -> CandidateFolder:
+        return CandidateFolder(Location(self.folder) / CANDIDATE)
 
     def training(self, key: str) -> Location:
         """The folder for this training, in which a killed run's checkpoint may be waiting."""

@@ -38,7 +38,7 @@ def announce(spec: Spec, release: Manifest, scores: Scorecard | None, was_live: 
     show_outcome(*_outcome(folder, published, was_live), places_of(folder, release))
     show_releases(spec)
     is_news = published.is_new or (published.is_live and not was_live)
-    _emit("published" if is_news else "unchanged", spec.name, payload, published.is_live)
+    emit("published" if is_news else "unchanged", spec.name, payload, published.is_live)
     return published
 
 
@@ -69,13 +69,13 @@ def refusals_announced(spec: Spec) -> Iterator[None]:
         yield
     except (GateRefusedError, SourceInvalidError) as error:
         what = "source" if isinstance(error, SourceInvalidError) else "output"
-        _emit("refused", spec.name, {"refused": what, "reason": str(error)})
+        emit("refused", spec.name, {"refused": what, "reason": str(error)})
         with suppress(Exception):  # The refusal is what the caller must hear of.
             show_releases(spec)
         raise
 
 
-def _emit(outcome: str, table: str, payload: Mapping[str, Any], is_live: bool = False) -> None:
+def emit(outcome: str, table: str, payload: Mapping[str, Any], is_live: bool = False) -> None:
     """A user's automations match on a resource's labels only, so `synth.live` is one."""
     resource = {
         "prefect.resource.id": f"synth.table.{table}",

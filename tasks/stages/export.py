@@ -39,12 +39,17 @@ def then_exported(spec: Spec) -> Iterator[None]:
 @stage("export the release")
 def export_live(spec: Spec, again: str = "Run again") -> None:
     """Safe to repeat: a database that has the live release is left as it is."""
-    folder = ReleaseFolder(spec.out, spec.name)
+    folder = ReleaseFolder(spec.out, spec.name, spec.approval)
+    if not folder.pointer():
+        return
     with folder.changing():  # Or a rollback's export could be overtaken by this one.
         if not (live := folder.live()):
             return
         note_export(live, spec.export)
         if not (asked := spec.export):
+            return
+        if spec.approval and not live.approval:
+            log.warning("Nobody approved the live release, so it is not exported.")
             return
         from synth.release.export.loading import Target, export  # sqlglot is slow to import.
 

@@ -15,7 +15,7 @@ from prefect_synth.tasks.stages.recall_series import Series
 from prefect_synth.tasks.stages.run import Model, Run
 from prefect_synth.tasks.tracking.record import REPORT, VERDICT
 from synth.errors import GateRefusedError
-from synth.gate import Approved, Verdict, approve, approve_sample, judge, judge_sample
+from synth.gate import Approved, Unsigned, Verdict, approve, approve_sample, judge, judge_sample
 from synth.metrics.scorecard import Scorecard
 from synth.release.audit import Audit
 from synth.release.ledger import Ledger
@@ -61,11 +61,12 @@ class Evidence:
 
 
 @stage("apply the gate")
-def gate(evidence: Evidence) -> Approved:
+def gate(evidence: Evidence) -> Approved | Unsigned:
     run = evidence.run
     advice = f"{what_stays(evidence.live_release_id())}\nThe report: {run.record.address(REPORT)}"
     _enforce(run, evidence.verdict(), VERDICT, advice)
-    return approve(evidence.scores, files=evidence.draft.files, **evidence.terms())
+    passed = approve(evidence.scores, files=evidence.draft.files, **evidence.terms())
+    return Unsigned(verdict=passed.verdict, digests=passed.digests) if run.spec.approval else passed
 
 
 @stage("apply the gate to the sample")

@@ -3,6 +3,7 @@
 import datetime as dt
 from dataclasses import replace
 
+from prefect_synth.tasks.runtime.identity import release_key
 from prefect_synth.tasks.runtime.outcome import Outcome, show_outcome
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.results import Sampled
@@ -10,46 +11,77 @@ from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.export import keep_origin
 from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.stages.run import Run
+from prefect_synth.tasks.stages.waiting import withdraw
 from synth.dataset.folding import ROWS
 from synth.errors import SynthError
-from synth.gate import Approved, Verdict
+from synth.gate import Approved, Unsigned, Verdict
+from synth.release.candidate import Candidate
 from synth.release.continuity import issued_keys
 from synth.release.manifest import PROTECTION_VERSION, Column, Manifest, Table
 from synth.release.reports.card import render_card
 from synth.release.series.stand_ins import stand_ins_of
 from synth.release.series.state import Findings, State
 from synth.release.withholding import learned_texts
+from synth.spec.reading import dump_spec
 from synth.storage.location import Location
 
 
 @stage("publish the release")
 def publish(approved: Approved, evidence: Evidence, release_id: str) -> Manifest:
-    model, folder = evidence.model, evidence.run.store
+    run, folder = evidence.run, evidence.run.store
+    withdraw(run.spec, run.workspace, f"{release_id} needed no approval, and replaced it")
     with folder.changing():
         for release in folder.releases():
-            if release.mlflow_run_id == evidence.run.record.run_id:  # A first try got this far.
+            if release.mlflow_run_id == run.record.run_id:  # A first try got this far.
                 return release
-        release, verdict = _manifest(evidence, release_id), approved.verdict
-        if (carried := evidence.draft.carried) and folder.live() != carried.previous.release:
-            raise SynthError(
-                f"{release.previous}, which these rows continue, was rolled back. Run again."
-            )
-        keep_origin(evidence.run, release_id)
-        found = _findings(evidence, verdict, release_id)
-        _keep_state(evidence, release_id, found)
-        shown = found.verdict.model_copy(update={"loosened": verdict.loosened})
-        card = render_card(
-            release,
-            model.as_fitted,
-            found.scores,
-            shown,
-            found.relations,
-            model.charges,
-            found.release_id,
-            evidence.left(),
-        )
+        release, card = _prepared(evidence, approved.verdict, release_id)
         folder.add(approved, release, Location(evidence.draft.rows.location), card)
     return release
+
+
+@stage("hold the release for approval")
+def hold(passed: Unsigned, evidence: Evidence, release_id: str) -> Candidate:
+    run, folder = evidence.run, evidence.run.workspace.candidate
+    if (first_try := folder.read()) and first_try.release.release_id == release_id:
+        return first_try
+    release, card = _prepared(evidence, passed.verdict, release_id)
+    candidate = Candidate(
+        release=release,
+        card=card,
+        passed=passed,
+        scores=evidence.scores,
+        spec=dump_spec(run.spec),
+        release_key=release_key(run.spec, run.source.content),
+        as_of=run.as_of,
+    )
+    withdraw(run.spec, run.workspace, f"{release_id} replaced it")
+    folder.hold(candidate, Location(evidence.draft.rows.location))
+    return candidate
+
+
+def _prepared(evidence: Evidence, verdict: Verdict, release_id: str) -> tuple[Manifest, str]:
+    """Its manifest and its card. What later runs need of it is put with the private artifacts."""
+    model, release = evidence.model, _manifest(evidence, release_id)
+    carried = evidence.draft.carried
+    if carried and evidence.run.store.live() != carried.previous.release:
+        raise SynthError(
+            f"{release.previous}, which these rows continue, was rolled back. Run again."
+        )
+    keep_origin(evidence.run, release_id)
+    found = _findings(evidence, verdict, release_id)
+    _keep_state(evidence, release_id, found)
+    shown = found.verdict.model_copy(update={"loosened": verdict.loosened})
+    card = render_card(
+        release,
+        model.as_fitted,
+        found.scores,
+        shown,
+        found.relations,
+        model.charges,
+        found.release_id,
+        evidence.left(),
+    )
+    return release, card
 
 
 def _findings(evidence: Evidence, verdict: Verdict, release_id: str) -> Findings:

@@ -7,6 +7,7 @@ from prefect_synth.tasks.runtime.identity import basis_digests
 from prefect_synth.tasks.runtime.references import TableRef
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Model, Run
+from prefect_synth.tasks.tracking.decisions import rejections
 from synth.release.continuity import MAX_CELLS, Original, issued_keys, originals
 from synth.release.manifest import Manifest
 from synth.release.series.census import Census, Turnover
@@ -46,10 +47,13 @@ class Series:
 def recall_series(run: Run, model: Model, fresh: bool) -> Series:
     releases = run.store.releases()
     seed = _seed(run, model, releases)
+    if fresh and (rejected := rejections(run.spec.name, run.workspace.key)):
+        seed = derive_seed(seed, len(rejected))  # Or it would draw the rejected rows once more.
     if model.claim:
         say_drawn_anew("with epsilon, each release is drawn from a fit of its own")
         return Series(seed if fresh else _seed(run, model, []))
-    run.series.retain({release.release_id for release in releases})
+    waiting = [candidate.release] if (candidate := run.workspace.candidate.read()) else []
+    run.series.retain({release.release_id for release in [*releases, *waiting]})
     if model.decisions.tables:
         _pool_releases(run, model, releases)
     key, decisions = run.key, model.decisions

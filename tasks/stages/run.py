@@ -32,7 +32,7 @@ class Run:
 
     @property
     def store(self) -> ReleaseFolder:
-        return ReleaseFolder(self.spec.out, self.spec.name)
+        return ReleaseFolder(self.spec.out, self.spec.name, self.spec.approval)
 
     @property
     def key(self) -> HoldoutKey:
