@@ -34,6 +34,15 @@ class LikelihoodModel(Model):
         """The exact log-probability of each row of codes."""
 
 
+class CompletingModel(Model):
+    @abstractmethod
+    def draw_weighted(
+        self, rows: int, generator: torch.Generator, wanted: Wanted
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Codes for rows that each have their own conditions, as (rows, codes) in `wanted`, and
+        their log-weights. Weighted, a row's draws follow the distribution that `sample` gives."""
+
+
 def keep_wanted(rows: Encoded, wanted: Wanted, generator: torch.Generator) -> Encoded:
     """Rejection: keep each row with its chance of meeting the condition."""
     if not wanted:

@@ -15,6 +15,11 @@ def draw_codes(weights: Tensor, given: Tensor, rng: torch.Generator) -> Tensor:
     return codes_at(weights, given, torch.rand(len(given), generator=rng, device=rng.device))
 
 
+def draw_each(weights: Tensor, rng: torch.Generator) -> Tensor:
+    """One code from each row of `weights`."""
+    return draw_codes(weights.double(), torch.arange(len(weights), device=weights.device), rng)
+
+
 def codes_at(weights: Tensor, given: Tensor, quantiles: Tensor) -> Tensor:
     """The code at each quantile, in [0, 1), of row `given[i]`: one search of the stacked rows."""
     cumulative = weights.cumsum(1)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from synth.models.base import Model
+from synth.models.base import CompletingModel
+from synth.models.draws import draw_each
 from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.spec.baselines import IndependentSettings
 
 
-class Independent(Model):
+class Independent(CompletingModel):
     counts: Tensor
 
     def __init__(self, spans: Sequence[Span], settings: IndependentSettings, seed: int) -> None:
@@ -33,6 +34,14 @@ class Independent(Model):
             return Encoded.of_codes(self.counts.new_zeros(0, len(weights)).long())
         codes = [column.multinomial(rows, True, generator=generator) for column in weights]
         return Encoded.of_codes(torch.stack(codes, 1))
+
+    def draw_weighted(
+        self, rows: int, generator: torch.Generator, wanted: Wanted
+    ) -> tuple[Tensor, Tensor]:
+        columns = enumerate(self.counts.split(self._sizes))
+        weights = (counts.expand(rows, -1) * wanted.get(j, 1.0) for j, counts in columns)
+        codes = torch.stack([draw_each(own, generator) for own in weights], 1)
+        return codes, self.counts.new_zeros(rows)
 
 
 build = Independent

@@ -14,6 +14,7 @@ from synth.progress import OnProgress, Progress
 from synth.seeds import derive_seed
 
 REPORT_SECONDS = 0.5
+MIN_CURVE_POINTS = 100
 
 Step = Callable[[], dict[str, Tensor]]
 """One step of training, which returns its losses."""
@@ -36,6 +37,7 @@ class Run:
     fraction: float = field(default=0.0, init=False)
     """How much of the budget is spent: of the steps or of the time, whichever is further on."""
     _reported_at: float = field(default=-math.inf, init=False)
+    _stride: int = field(default=1, init=False)
 
     def people_of(self, rows: Tensor) -> Tensor | None:
         return None if self.people is None else self.people[rows]
@@ -75,9 +77,11 @@ class Run:
     def repeat(self, step: Step, total: int, state: Mapping[str, Stateful]) -> None:
         """The whole loop, for a model whose steps are all alike."""
         losses: dict[str, Tensor] = {}
-        for _ in self.steps(total, state):
+        for done in self.steps(total, state):
             losses = step()
-            self.report(losses)
+            # It doubles as the run goes on, since the clock may end the run at any step.
+            self._stride = 1 << (done // (2 * MIN_CURVE_POINTS)).bit_length()
+            self.report(losses, force=done % self._stride == 0)
         if losses:
             self.report(losses, force=True)
 
@@ -93,4 +97,4 @@ class Run:
                 f"Training diverged at step {self.step}. Lower the learning_rate option."
             )
         if self.on_progress:
-            self.on_progress(Progress(self.fraction, self.step, values))
+            self.on_progress(Progress(self.fraction, self.step, values, self._stride))

@@ -54,12 +54,11 @@ class Sampler:
             warn_of_given_up(self.transformer.plan.unique_sets, block.total)
         taken = self.transformer.plan.taken_combinations(block.index, block.count, block.total)
         parts = [part for own, rows in block.quotas for part in self._draw(rows, own, taken, rng)]
-        frame = _shuffled(parts, rng)
-        columns, groups = (
-            self.transformer.columns,
-            unique_groups(self.transformer, frame, block, rng),
-        )
-        return {ROWS: columns.write(frame, block.start, block.total, block.seed, groups)}
+        return {ROWS: self.written(_shuffled(parts, rng), block, rng)}
+
+    def written(self, frame: Frame, block: Block, rng: np.random.Generator) -> pa.Table:
+        groups = unique_groups(self.transformer, frame, block, rng)
+        return self.transformer.columns.write(frame, block.start, block.total, block.seed, groups)
 
     def propose(
         self, tries: int, stratum: Stratum, rng: np.random.Generator

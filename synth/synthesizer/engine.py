@@ -21,15 +21,17 @@ from synth.fitting.declared.deciding import with_declared
 from synth.fitting.noisy.checks import check_source
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.models.autoregressive.ensemble import Ensemble
-from synth.models.base import LikelihoodModel
+from synth.models.base import CompletingModel, LikelihoodModel
 from synth.models.device import chosen_device, working_on
 from synth.parsing.schema import empty_table
 from synth.privacy.spending import Spending
 from synth.progress import OnProgress
 from synth.sampling.blocks import Block, blocks_of
+from synth.sampling.completion import completed
 from synth.sampling.declared import mended
 from synth.sampling.families.late import needs_first_block, with_late_links
 from synth.sampling.families.sampler import FamilySampler
+from synth.sampling.given import Given, in_types_of, with_cells_of
 from synth.sampling.log_prob import log_prob
 from synth.sampling.request import Stratum, checked_seed, make_strata
 from synth.sampling.sampler import Sampler
@@ -149,6 +151,29 @@ class Engine:
         first = cache(lambda: self._drawn(dict, next(blocks((0, 1)))))
         return map(partial(self._drawn, first), blocks(shard))
 
+    def complete_rows(self, table: pa.Table, seed: int | None = None) -> pa.Table:
+        """A row for each of the table's, with its values. The other cells are drawn."""
+        if not self.decisions.is_flat:
+            raise InputError(
+                "Only a flat table's rows can be completed, and this model has a history, lists "
+                "or several tables. Sample with conditions instead."
+            )
+        if not (self.can_complete and isinstance(sampler := self.sampler, Sampler)):
+            raise InputError(
+                f"{self.spec.model} cannot complete given rows. The autoregressive model can."
+            )
+        rows, transformer = len(table), sampler.transformer
+        seed, table = (
+            checked_seed(rows, "rows", seed, (0, 1)),
+            in_types_of(self.schemas[ROWS], table),
+        )
+        if not rows:
+            return self._no_rows()[ROWS]
+        given, block = Given.read(transformer, table), Block(0, 1, 0, rows, (), seed)
+        frame = completed(sampler, given, rows, rng := derive_rng(seed, "completion"))
+        drawn = with_cells_of(table, sampler.written(frame, block, rng))
+        return with_cells_of(table, mended({ROWS: drawn}, {}, self.decisions, block)[ROWS])
+
     def meets(self, tables: Tables, where: Where) -> np.ndarray:
         """Which roots meet the conditions, as `sample` reads them."""
         root, (asked,) = self.decisions.graph.root, self._strata(where, None)
@@ -167,6 +192,11 @@ class Engine:
     @property
     def has_log_prob(self) -> bool:
         return isinstance(self.sampler, Sampler) and isinstance(self.sampler.model, LikelihoodModel)
+
+    @property
+    def can_complete(self) -> bool:
+        own = self.decisions.is_flat and self.sampler
+        return isinstance(own, Sampler) and isinstance(own.model, CompletingModel | None)
 
     @property
     def fitted(self) -> FittedModel:

@@ -76,6 +76,14 @@ class _Synthesizer:
         )
         return self
 
+    def complete(self, table: Table, *, seed: int | None = None) -> pa.Table:
+        """One row for each of the table's, in order, with its values. The columns that it lacks
+        are drawn to suit them, and so are its nulls. For a flat table's model only."""
+        given = as_table(table)
+        if not given.num_columns:  # Arrow would forget how many rows a DataFrame of none has.
+            given = pa.table({"": pa.nulls(len(table))}).select([])
+        return self._engine.complete_rows(given, seed)
+
     @property
     def spec(self) -> DatabaseSpec:
         return self._engine.spec

@@ -17,6 +17,8 @@ class Journal(BaseModel):
     device: str = "cpu"
     fraction: float = 0.0
     losses: list[tuple[int, dict[str, float]]] = []
+    times: dict[int, float] = {}
+    """When each of those steps was reached, in seconds since 1970."""
 
     @classmethod
     def read(cls, folder: Location) -> Self:
@@ -29,14 +31,12 @@ class Journal(BaseModel):
         (folder / "journal.json").write(self.model_dump_json())
 
     def add(self, progress: Progress) -> None:
-        """Keep the newest losses, and earlier ones 1% of their steps apart: hundreds in all."""
-        points = [point for point in self.losses if point[0] <= progress.step]  # after a resume
-        values = dict(progress.losses)
-        if points and points[-1][0] == progress.step:
-            values = points.pop()[1] | values
-        elif len(points) > 1 and points[-1][0] < 1.01 * points[-2][0]:
-            points.pop()
-        self.losses = [*points, (progress.step, values)]
+        """Keep the newest losses, and the earlier ones at each multiple of the stride."""
+        now, known = progress.step, dict(self.losses)
+        # After a resume, some are of later steps.
+        kept = {at: own for at, own in known.items() if at < now and at % progress.stride == 0}
+        self.losses = [*kept.items(), (now, known.get(now, {}) | dict(progress.losses))]
+        self.times = {at: self.times[at] for at in kept if at in self.times} | {now: time.time()}
 
 
 class Reporter:

@@ -1,13 +1,16 @@
 """Progress, for the Prefect UI and for whoever watches in this process."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import cast
 from uuid import UUID
 
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.runtime import flow_run
 
 UPDATE_SECONDS = 2.0
 
@@ -20,6 +23,28 @@ watcher: ContextVar[Callable[[str, float], None]] = ContextVar(
 def report(stage: str, fraction: float) -> None:
     """Tasks call this, since Dask pickles a task's globals and cannot pickle `watcher`."""
     watcher.get()(stage, fraction)
+
+
+def stage_seconds() -> dict[str, float]:
+    """The time that this flow run has spent in each stage, in this process."""
+    return _seconds_of(flow_run.id)
+
+
+@lru_cache(maxsize=64)
+def _seconds_of(flow_run_id: str | None) -> dict[str, float]:
+    return defaultdict(float)
+
+
+@contextmanager
+def under_way(stage: str) -> Iterator[None]:
+    """Report a stage's start and its end, and add up its time."""
+    report(stage, 0.0)
+    started = time.monotonic()
+    try:
+        yield
+    finally:
+        stage_seconds()[stage] += time.monotonic() - started
+    report(stage, 1.0)
 
 
 class Meter:

@@ -11,7 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
 from prefect_synth.tasks.runtime.failures import drop_expected_tracebacks, plain_failures
-from prefect_synth.tasks.runtime.progress import report
+from prefect_synth.tasks.runtime.progress import under_way
 from prefect_synth.tasks.runtime.surroundings import surroundings
 from synth.errors import InputError, OutageError
 
@@ -33,11 +33,8 @@ def stage(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
         def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
             drop_expected_tracebacks()
             logging.getLogger("prefect.task_runs").addFilter(_says_something)
-            report(name, 0.0)
-            with surroundings(), plain_failures(name):
-                result = work(*args, **kwargs)
-            report(name, 1.0)
-            return result
+            with under_way(name), surroundings(), plain_failures(name):
+                return work(*args, **kwargs)
 
         delays = _retry_seconds()
         as_task = task(

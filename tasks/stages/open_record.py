@@ -8,6 +8,7 @@ from prefect.runtime import flow_run
 
 from prefect_synth.tasks.runtime.identity import release_key
 from prefect_synth.tasks.runtime.page import show_places
+from prefect_synth.tasks.runtime.progress import stage_seconds
 from prefect_synth.tasks.runtime.references import Snapshot
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.workspace import Workspace
@@ -26,7 +27,8 @@ _OUTCOMES = {SourceInvalidError: "source invalid", GateRefusedError: "refused"}
 def recorded(spec: Spec, as_of: dt.date, source: Snapshot, workspace: Workspace) -> Iterator[Run]:
     record = _open_record(spec, as_of, source, workspace)
     try:
-        yield Run(spec, as_of, source, workspace, record)
+        with _stages_timed(record):
+            yield Run(spec, as_of, source, workspace, record)
     except SynthError as error:
         with suppress(Exception):  # If MLflow is what failed, the next run closes the record.
             record.end("FAILED", outcome=_OUTCOMES.get(type(error), "failed"), cause=str(error))
@@ -37,6 +39,15 @@ def recorded(spec: Spec, as_of: dt.date, source: Snapshot, workspace: Workspace)
         raise
 
 
+@contextmanager
+def _stages_timed(record: Record) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        with suppress(Exception):  # No release is lost for the sake of its timings.
+            record.log_metrics({f"seconds/{name}": own for name, own in stage_seconds().items()})
+
+
 @stage("open the MLflow record")
 def _open_record(spec: Spec, as_of: dt.date, source: Snapshot, workspace: Workspace) -> Record:
     tags = {
@@ -44,8 +55,9 @@ def _open_record(spec: Spec, as_of: dt.date, source: Snapshot, workspace: Worksp
         "release_key": release_key(spec, source.content),
         "source_digest": source.content,
         "prefect_run_id": workspace.run_id,
+        "prefect_run_name": str(flow_run.name),
     }
-    record = Record.start(spec.name, flow_run.name, tags)
+    record = Record.start(spec.name, f"{spec.name} {spec.model} {as_of}", tags)
     options = {f"options.{key}": value for key, value in spec.settings}
     sizes = {"source_rows": source.rows, "rows": spec.rows or source.rows}
     params = spec.model_dump(include=_PARAMETERS) | options | sizes

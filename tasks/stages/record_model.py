@@ -1,5 +1,7 @@
 """Log the trained model to MLflow, with its curves and what it found."""
 
+import time
+
 from pydantic import BaseModel
 
 from prefect_synth.tasks.runtime.job import device_here
@@ -36,7 +38,11 @@ def record_model(
     model = Model(folder, engine, engine.decisions if claim else decisions, claim)
     journal = model.journal()
     record.log_curves(
-        (step, {f"train/{name}": loss for name, loss in losses.items()})
+        (
+            step,
+            journal.times.get(step, time.time()),
+            {f"train/{name}": loss for name, loss in losses.items()},
+        )
         for step, losses in journal.losses
     )
     if engine.has_log_prob:
@@ -48,5 +54,5 @@ def record_model(
         device=journal.device, treatments=engine.treatments, relations=engine.relations
     )
     record.log_text(MODEL_REPORT, report.model_dump_json(indent=2))
-    register(run.store, Location(folder.location), record)
+    register(run.store, Location(folder.location), record, engine)
     return model

@@ -5,7 +5,6 @@ from prefect_synth.tasks.runtime.progress import Meter
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.carry import Draft
 from prefect_synth.tasks.stages.run import Model, Run, Split
-from prefect_synth.tasks.tracking.record import SCORECARD
 from synth.dataset.keys import Tables
 from synth.metrics.scorecard import Scorecard, score_dataset
 from synth.metrics.series import with_difference, with_pooled
@@ -27,8 +26,7 @@ def score(run: Run, model: Model, real: Split, draft: Draft) -> Scorecard:
     if decisions.tables and not model.claim and (pool := run.series.pool()).releases:
         pooled = pool.with_rows(draft.rows.blocks(), model.engine.schemas).rows
         scores = with_pooled(scores, (train, holdout), pooled, decisions, seed)
-    run.record.log_metrics(scores.metrics())
-    run.record.log_text(SCORECARD, scores.model_dump_json(indent=2))
+    run.record.log_scores(scores)
     return scores
 
 

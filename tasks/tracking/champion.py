@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 from mlflow import MlflowException
@@ -9,6 +10,13 @@ from mlflow.entities.model_registry import RegisteredModel
 
 from prefect_synth.tasks.runtime.failures import plain_failures
 from prefect_synth.tasks.tracking.record import client
+from prefect_synth.tasks.tracking.versions import (
+    PUBLISHED,
+    ROLLED_BACK,
+    STATE,
+    description,
+    tag_version,
+)
 from synth.errors import InputError
 from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
@@ -23,15 +31,21 @@ def model_name(table: str) -> str:
     return table.replace(".", "_")  # MLflow allows no dot.
 
 
-def add_version(folder: ReleaseFolder, run_id: str, source: str) -> tuple[str, str]:
+def add_version(
+    folder: ReleaseFolder, run_id: str, source: str, tags: Mapping[str, str]
+) -> tuple[str, str]:
     """Register a run's model for this store, unless it is there. Gives its name and version."""
     name = model_name(folder.location.name)
     if not _is_free_or_own(_registered(name), folder):
         name = f"{name}-{hashlib.sha256(_address(folder).encode()).hexdigest()[:8]}"
         _registered(name)
     versions = client().search_model_versions(f"name = '{name}' AND run_id = '{run_id}'")
-    model = versions[0] if versions else client().create_model_version(name, source, run_id)
-    return name, model.version
+    if versions:
+        return name, versions[0].version
+    said = description(tags[STATE]) if STATE in tags else None
+    return name, client().create_model_version(
+        name, source, run_id, dict(tags), description=said
+    ).version
 
 
 def set_champion(folder: ReleaseFolder, release: Manifest) -> bool:
@@ -39,7 +53,7 @@ def set_champion(folder: ReleaseFolder, release: Manifest) -> bool:
     store, run_id = client(), release.mlflow_run_id
     if not (known := store.search_model_versions(f"run_id = '{run_id}'")):
         return False
-    name, version = add_version(folder, run_id, str(known[0].source))
+    name, version = add_version(folder, run_id, str(known[0].source), known[0].tags)
     store.set_registered_model_tag(name, _STORE_TAG, _address(folder))
     store.set_registered_model_alias(name, CHAMPION, version)
     if name != (taken := model_name(folder.location.name)):
@@ -66,7 +80,17 @@ def roll_back(folder: ReleaseFolder, release_id: str | None) -> Manifest:
             if live := folder.live():
                 set_champion(folder, live)
             raise
+        _mark_rolled_back(folder)
     return target
+
+
+def _mark_rolled_back(folder: ReleaseFolder) -> None:
+    store = client()
+    for release in folder.releases():
+        state = ROLLED_BACK if folder.is_rolled_back(release) else PUBLISHED
+        if state == ROLLED_BACK or release == folder.live():
+            for version in store.search_model_versions(f"run_id = '{release.mlflow_run_id}'"):
+                tag_version(store, version, {STATE: state})
 
 
 def _registered(name: str) -> RegisteredModel:

@@ -1,6 +1,8 @@
 """A run's record in MLflow. It is sent no real row, and no value that few people hold."""
 
 import json
+import os
+import re
 import tempfile
 import time
 from collections.abc import Iterable, Mapping
@@ -11,10 +13,11 @@ from urllib.parse import unquote, urlsplit
 import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient, MlflowException
-from mlflow.entities import Dataset, DatasetInput, Metric, Param
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from pydantic import BaseModel, ConfigDict
 
 from prefect_synth.tasks.runtime.home import embedded_mlflow, home
+from prefect_synth.tasks.tracking.versions import PUBLISHED, STATE, tag_version
 from synth.errors import InputError
 from synth.gate import Verdict
 from synth.metrics.scores import Scorecard, read_scorecard
@@ -24,6 +27,8 @@ MODEL_REPORT, SPEC = "model_report.json", "spec.yaml"
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
 _VIEW = "workflowType=machine_learning"
 """Without this in its address, MLflow's UI opens on its pages for language models."""
+_ON_VERSIONS = ("Column shape", "Detection", "Efficacy", "Membership", "Near copies")
+"""How the headline scores start that a model version is tagged with."""
 
 
 def profile_path(table: str, is_database: bool) -> str:
@@ -67,6 +72,11 @@ def experiment_id(name: str) -> str:
     return str(experiment.experiment_id)
 
 
+def _allowed(name: str) -> str:
+    """One name that MLflow refuses would lose its whole batch."""
+    return re.sub(r"[^\w\-. :/]", "", name)
+
+
 class Record(BaseModel):
     """One MLflow run. It is named by id, since MLflow's active run belongs to a single thread."""
 
@@ -80,10 +90,27 @@ class Record(BaseModel):
         return cls(run_id=run.info.run_id)
 
     def end(self, status: str, **tags: str) -> None:
+        """Its `outcome` goes into its name, and becomes the state of its model version. A run
+        can be given another outcome later, and keeps the time at which it first ended."""
         store = client()
-        for key, value in tags.items():
-            store.set_tag(self.run_id, key, value)
-        store.set_terminated(self.run_id, status)
+        run = store.get_run(self.run_id)
+        known = run.data.tags | tags
+        if known != run.data.tags:
+            if outcome := tags.get("outcome"):
+                release = {"release_id": known["release_id"]} if "release_id" in known else {}
+                self._tag_versions({STATE: outcome} | release)
+                table = store.get_experiment(run.info.experiment_id).name
+                which = known.get("release_id", run.data.params.get("as_of"))
+                words = filter(None, [table, run.data.params.get("model"), which])
+                tags["mlflow.runName"] = " ".join(words) + f" ({outcome})" * (outcome != PUBLISHED)
+            store.log_batch(self.run_id, tags=[RunTag(key, value) for key, value in tags.items()])
+        if run.info.status != status:
+            store.set_terminated(self.run_id, status, run.info.end_time)
+
+    def _tag_versions(self, tags: Mapping[str, str]) -> None:
+        store = client()
+        for version in store.search_model_versions(f"run_id = '{self.run_id}'"):
+            tag_version(store, version, tags)
 
     def log_params(self, params: Mapping[str, Any]) -> None:
         batch = [Param(key, str(value)[:5000]) for key, value in params.items()]
@@ -96,12 +123,25 @@ class Record(BaseModel):
         )
 
     def log_metrics(self, metrics: Mapping[str, float]) -> None:
-        self.log_curves([(0, metrics)])
+        self.log_curves([(0, time.time(), metrics)])
 
-    def log_curves(self, points: Iterable[tuple[int, Mapping[str, float]]]) -> None:
-        now = int(time.time() * 1000)
-        batch = [Metric(k, v, now, step) for step, values in points for k, v in values.items()]
+    def log_curves(self, points: Iterable[tuple[int, float, Mapping[str, float]]]) -> None:
+        """Each point is a step, its time in seconds since 1970, and its values."""
+        batch = [
+            Metric(_allowed(name), value, int(1000 * at), step)
+            for step, at, values in points
+            for name, value in values.items()
+        ]
         client().log_batch(self.run_id, metrics=batch)
+
+    def log_scores(self, scores: Scorecard) -> None:
+        """MLflow lists metrics by name, capitals first. So the headline's lead the hundreds."""
+        headline = {one.name: one.value for one in scores.headline() if one.value is not None}
+        self.log_metrics({f"Headline/{k}": v for k, v in headline.items()} | scores.metrics())
+        self.log_text(SCORECARD, scores.model_dump_json(indent=2))
+        self._tag_versions(
+            {_allowed(k): f"{v:.3f}" for k, v in headline.items() if k.startswith(_ON_VERSIONS)}
+        )
 
     def log_text(self, path: str, text: str) -> None:
         client().log_text(self.run_id, text, path)
@@ -155,7 +195,7 @@ class Record(BaseModel):
     def runs_url(self, part: str = "") -> str | None:
         """The page of all the runs in its experiment."""
         store = client()
-        address = urlsplit(store.tracking_uri)
+        address = urlsplit(os.environ.get("SYNTH_MLFLOW_UI_URL") or store.tracking_uri)
         if address.scheme not in ("http", "https"):
             return None
         base = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl().rstrip("/")

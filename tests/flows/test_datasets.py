@@ -60,6 +60,11 @@ def test_a_database_is_released_whole_joins_and_rolls_back(synth, project, tmp_p
     assert len(pq.read_table(data / "customers")) == 500
     assert synth("rollback", project.spec).status == 0
     assert whole_release(project.folder) == first
+    versions = client().search_model_versions(f"name = '{project.name}'")
+    assert {int(one.version): one.tags["state"] for one in versions} == {
+        1: "published",
+        2: "rolled back",
+    }
 
 
 def test_orphans_past_the_tolerance_stop_the_run(synth, project, tmp_path):

@@ -28,6 +28,11 @@ def artifacts_of(flow_run_id):
         )
 
 
+def version_of(run):
+    (version,) = client().search_model_versions(f"run_id = '{run.info.run_id}'")
+    return version
+
+
 def test_a_release_is_published_and_recorded(synth, project):
     source = example_table(1000)
     project.write(source)
@@ -51,6 +56,15 @@ def test_a_release_is_published_and_recorded(synth, project):
     assert run.data.params["model"] == "autoregressive"
     groups = {name.partition("/")[0] for name in run.data.metrics}
     assert groups >= {"train", "likelihood", "efficacy", "fidelity", "privacy"}
+    assert run.info.run_name == f"{project.name} autoregressive {release.release_id}"
+    detection, metrics = run.data.metrics["fidelity/detection"], run.data.metrics
+    assert sorted(metrics).index("Headline/Detection AUC") < 20
+    assert 0 < metrics["seconds/train the model"] < (run.info.end_time - run.info.start_time) / 1000
+    tags = version_of(run).tags
+    assert (tags["state"], tags["release_id"]) == ("published", release.release_id)
+    assert tags["Detection AUC"] == f"{detection:.3f}"
+    assert "Unchanged" in synth("release", project.spec, *flags).out
+    assert project.records()[0].info == run.info
     assert run.data.metrics["likelihood/holdout_log_prob"] < 0
     digest = run.inputs.dataset_inputs[0].dataset.digest
     assert run.data.tags["source_digest"].startswith(digest)
@@ -101,6 +115,8 @@ def test_a_refusal_leaves_the_last_release_live_and_is_not_rolled_again(synth, p
     assert project.champion() == live.mlflow_run_id
     outcomes = [(run.info.status, run.data.tags["outcome"]) for run in project.records()]
     assert outcomes == [("FINISHED", "published"), ("FAILED", "refused"), ("FAILED", "refused")]
+    refused = version_of(project.records()[-1])
+    assert (refused.tags["state"], refused.description[:10]) == ("refused", "DO NOT USE")
     assert project.real_rows_left() == []
 
 

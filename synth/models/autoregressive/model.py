@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from synth.models.autoregressive.ancestral import AncestralSampler
+from synth.models.autoregressive.ancestral import AncestralSampler, pick
 from synth.models.autoregressive.calibration import calibrate
 from synth.models.autoregressive.ensemble import Ensemble
 from synth.models.autoregressive.fitting import fit_ensemble
 from synth.models.autoregressive.trainer import MIN_ROWS, untrained
 from synth.models.autoregressive.training_set import TrainingSet
-from synth.models.base import LikelihoodModel
+from synth.models.base import CompletingModel, LikelihoodModel
 from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
@@ -26,7 +26,7 @@ MIN_LIFT = 0.02
 MIN_EXPECTED_ROWS = 5
 
 
-class Autoregressive(LikelihoodModel):
+class Autoregressive(LikelihoodModel, CompletingModel):
     """Its buffers are the tensors of an Ensemble, whose shapes are known only after training."""
 
     spans: Tensor
@@ -74,6 +74,19 @@ class Autoregressive(LikelihoodModel):
         sampler.fill(codes, range(cut, len(self._spans)), {}, generator)
         codes = codes[:, codes.new_tensor(sampler.drawn_spans).argsort()]
         return Encoded(codes, torch.empty(len(codes), 0, device=codes.device))
+
+    def draw_weighted(
+        self, rows: int, generator: torch.Generator, wanted: Wanted
+    ) -> tuple[Tensor, Tensor]:
+        sampler = AncestralSampler(self.ensemble, self._spans)
+        codes, weights = sampler.blank(rows), torch.zeros(rows, device=self.spans.device)
+        for place, span in enumerate(sampler.drawn_spans):
+            chances = sampler.chances(codes, place)
+            if span in wanted:
+                chances = chances * wanted[span]
+                weights += chances.sum(1).log()
+            codes[:, place] = pick(chances, generator)
+        return codes[:, codes.new_tensor(sampler.drawn_spans).argsort()], weights
 
     def _is_possible(self, weights: Tensor, wanted: Wanted) -> bool:
         chance, counts = weights.double().exp().mean().item(), self._spans[0].counts

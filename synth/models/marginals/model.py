@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.quasirandom import SobolEngine
 
 from synth.errors import InputError
-from synth.models.base import LikelihoodModel
-from synth.models.draws import codes_at
+from synth.models.base import CompletingModel, LikelihoodModel
+from synth.models.draws import codes_at, draw_each
 from synth.models.layout import Encoded, Span, Wanted
 from synth.models.training import Run
 from synth.spec.marginals import MarginalsSettings
@@ -17,7 +17,7 @@ from synth.spec.marginals import MarginalsSettings
 BLOCK_ROWS = 8192
 
 
-class Marginals(LikelihoodModel):
+class Marginals(LikelihoodModel, CompletingModel):
     """chances: (all codes, components), each column's codes adding up to 1 in each component."""
 
     chances: Tensor
@@ -43,6 +43,19 @@ class Marginals(LikelihoodModel):
         components = codes_at(log_weights.softmax(0)[None], first.new_zeros(rows), first)
         codes = [codes_at(t.T, components, at) for t, at in zip(tables, points, strict=True)]
         return Encoded.of_codes(torch.stack(codes, 1))
+
+    def draw_weighted(
+        self, rows: int, generator: torch.Generator, wanted: Wanted
+    ) -> tuple[Tensor, Tensor]:
+        """Exact: a component given the conditions, and then each column given both."""
+        tables = self.chances.split(self.sizes)
+        logits = self.chances.new_zeros(rows, self.settings.components)
+        for j, chances in wanted.items():
+            logits += (chances @ tables[j]).log()
+        components = draw_each(logits.softmax(1), generator)
+        weights = (table.T[components] * wanted.get(j, 1.0) for j, table in enumerate(tables))
+        codes = torch.stack([draw_each(own, generator) for own in weights], 1)
+        return codes, self.chances.new_zeros(rows)
 
     def log_prob(self, codes: Tensor) -> Tensor:
         tables = self.chances.log().split(self.sizes)
