@@ -135,6 +135,15 @@ class Graph(Stored):
         owning = self.owning.values()
         return [link for link in self.links if link.child == name and link not in owning]
 
+    def linking_place(self, link: Link) -> tuple[bool, int, bool]:
+        """Second parents are chosen in this order, so a choice can read the earlier ones."""
+        is_private = link.parent not in self.public
+        return (
+            is_private,
+            self.parents_first.index(link.parent) * is_private,
+            link.parent == link.child,
+        )
+
     def foreign_columns(self, name: str) -> list[str]:
         own = [link.columns for link in self.links if link.child == name]
         late = [one.free for one in self.late if one.link.child == name]

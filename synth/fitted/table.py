@@ -15,6 +15,7 @@ from synth.constraints.plan import AcrossRows, Plan
 from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.unique_sets import UniqueSet
 from synth.constraints.usual_copies import UsualCopy
+from synth.context.groups import Group
 from synth.context.keys import Join, To, part_of, previous_key, reaches, shown
 from synth.context.number_steps import NumberStep
 from synth.context.steps import Step
@@ -58,6 +59,7 @@ class SideLink(Stored):
     A row draws the `traits` of a private parent, and in a tree its own level. A public parent
     `is_joined` to the rows that it looks up, unless an earlier release fitted it. It is
     often the same as that of an ancestor's link `usually`, as a client's district is the account's.
+    In each pair of `groups`, the row's is the parent's. A link `is_mutual` as spouses are.
     """
 
     link: Link
@@ -67,6 +69,13 @@ class SideLink(Stored):
     has_levels: bool = False
     is_joined: bool = False
     usually: Link | None = None
+    groups: list[tuple[Group, Group]] = []
+    is_mutual: bool = False
+
+    @property
+    def shared(self) -> list[tuple[Group, Group]]:
+        """The `groups`, and the ancestor that both ends are `within`."""
+        return [(Group(top), Group(top)) for top in filter(None, [self.within])] + self.groups
 
     @property
     def copy_key(self) -> str:

@@ -10,7 +10,7 @@ from synth.dataset.keys import NULL
 from synth.dataset.tables import looked_up
 from synth.fitted.traits import Traits, rows_of, taken
 from synth.fitting.context.real_rows import RealRows
-from synth.fitting.context.second_parents import levels
+from synth.fitting.context.second_parents import levels, link_faults
 from synth.metrics.families.dependence import BINS, Pairs, lost_of
 from synth.metrics.figures import Figure, Kind, LinkScore
 from synth.metrics.noise import most_share, share_beside
@@ -43,6 +43,11 @@ def second_parent_scores(three: Sequence[RealRows]) -> Iterator[LinkScore]:
     for link in (side.link for side in train.fitted.links if side.has_levels):
         words = f"no chain of {link} is as long"
         yield score("broken link", link.columns, _too_deep(three, link), words=words)
+    for side in train.fitted.links:
+        for words, marked in link_faults(side):  # The split leaves the holdout too few links.
+            ours, real = (marked(one)[one.parents[side.link] >= 0] for one in (synthetic, train))
+            if len(ours) and len(real):
+                yield score("broken link", side.link.columns, share_beside(ours, real), words=words)
     for table in (train.name, *train.graph.ancestors(train.name)):
         for link in train.graph.side_links(table):
             if lost := _lost_along(three, link):

@@ -45,7 +45,7 @@ def written(
         return mended(tables, {}, engine.decisions)
     block = Block(0, 1, 0, stack.size(stack.graph.root), (), 0)
     try:
-        parents = linked_rows(sampler.fitted_dataset, stack.rows, block, rng, stack.parents)
+        parents = linked_rows(sampler.fitted_dataset, stack.rows, tables, block, rng, stack.parents)
     except TrainingError:
         raise CannotContinue("too few parents are left to keep the new rows' keys unique") from None
     linked = sampler.linked(tables, stack.rows, parents)

@@ -9,10 +9,12 @@ from synth.constraints.unique_sets import UniqueSet, warn_of_given_up
 from synth.context.joined import JoinedRows, Rows
 from synth.context.keys import Join, split_key
 from synth.dataset.graph import Graph, Link
-from synth.dataset.keys import ORPHAN, repeats
+from synth.dataset.keys import ORPHAN, Tables, repeats
+from synth.dataset.tables import looked_up
 from synth.errors import TrainingError
 from synth.fitted.dataset import FittedDataset
 from synth.fitted.table import FittedTable, SideLink, Stage
+from synth.fitting.context.second_parents import link_faults
 from synth.sampling.blocks import Block
 from synth.sampling.families.parents import PrivateParents, PublicParents
 
@@ -24,27 +26,29 @@ FOUND_ROUNDS = 150
 def linked_rows(
     dataset: FittedDataset,
     rows: Mapping[str, Rows],
+    tables: Tables,
     block: Block,
     rng: np.random.Generator,
     known: Mapping[Link, np.ndarray] | None = None,
 ) -> dict[Link, np.ndarray]:
     """For each link of a private table, the parent's row numbers; -1 for null.
 
-    The `known` second parents stay, unless a key demands otherwise. ORPHAN asks for a choice.
+    The `known` second parents stay, unless a key or a group demands otherwise. ORPHAN asks for a
+    choice.
     """
     graph, parents = dataset.graph, _owning_links(dataset.graph, rows)
-    joined = {name: JoinedRows(graph, name, rows, parents) for name in dataset.fitted_tables}
-    choosers = {
-        side.link: _chooser(dataset, side, joined[name], block, rng)
-        for name, fitted in dataset.fitted_tables.items()
-        for side in fitted.links
+    joined = {
+        name: JoinedRows(graph, name, rows, parents, tables) for name in dataset.fitted_tables
     }
-    known = known or {link: np.full(len(rows[link.child].owners), ORPHAN) for link in choosers}
-    # Public rows come first, since they are among a private parent's traits.
-    for link in sorted(choosers, key=lambda link: link.parent not in graph.public):
-        chosen, at = known[link].copy(), np.flatnonzero(known[link] == ORPHAN)
-        chosen[at] = choosers[link].choose(at, 0)
-        parents[link] = chosen
+    sides = {side.link: side for fitted in dataset.fitted_tables.values() for side in fitted.links}
+    known = known or {link: np.full(len(rows[link.child].owners), ORPHAN) for link in sides}
+    choosers = {}
+    for link in sorted(sides, key=graph.linking_place):
+        own, parents[link] = joined[link.child], known[link].copy()
+        faults = (marked(own) for _, marked in link_faults(sides[link]))
+        is_open = np.logical_or.reduce([known[link] == ORPHAN, *faults])
+        choosers[link] = _chooser(dataset, sides[link], own, is_open, block, rng)
+        parents[link][is_open] = choosers[link].choose(np.flatnonzero(is_open), 0)
     for name, fitted in dataset.fitted_tables.items():
         if not block.index:
             warn_of_given_up(fitted.unique_sets, fitted.size * block.total)
@@ -75,10 +79,15 @@ def _owning_links(graph: Graph, rows: Mapping[str, Rows]) -> dict[Link, np.ndarr
 
 
 def _chooser(
-    dataset: FittedDataset, side: SideLink, rows: JoinedRows, block: Block, rng: np.random.Generator
+    dataset: FittedDataset,
+    side: SideLink,
+    rows: JoinedRows,
+    is_open: np.ndarray,
+    block: Block,
+    rng: np.random.Generator,
 ) -> PrivateParents | PublicParents:
     if side.link.parent not in dataset.public_tables:
-        return PrivateParents(dataset, side, rows, rng)
+        return PrivateParents(dataset, side, rows, is_open, rng)
     fitted = dataset.fitted_tables[rows.name]
     is_parted = any(
         one.links[0] == side.link and one.most_rows and one.is_kept_in(fitted.size * block.total)
@@ -100,6 +109,8 @@ def _to_choose_again(fitted: FittedTable, rows: JoinedRows, turn: int) -> dict[L
             joins = [split_key(subject)[0] for subject in one.subjects]
             faults.append(([link for link in sides if Join.along(link) in joins], ~one.holds(rows)))
     masks = {link: [mask for links, mask in faults if link in links] for link in sides}
+    for link in (side.link for side in fitted.links if side.is_mutual):  # Partners go together.
+        masks[link] += [looked_up(mask, rows.parents[link], False) for mask in masks[link]]
     return {link: np.flatnonzero(np.any(own, 0)) for link, own in masks.items() if np.any(own)}
 
 

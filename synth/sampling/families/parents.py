@@ -1,7 +1,7 @@
 """Choose a second parent for some rows. Each later `turn` looks further from what suits best."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from synth.constraints.orderings import Ordering
 from synth.constraints.unique_sets import joint
 from synth.context.joined import JoinedRows
 from synth.context.keys import Join, split_key
+from synth.dataset.keys import ORPHAN, repeats
 from synth.dataset.tables import looked_up, places
 from synth.encoding.scale import comparable
 from synth.fitted.dataset import FittedDataset
@@ -20,6 +21,7 @@ from synth.parsing import arrow
 # The weight of a row that was drawn to have no links, for when its family has no other.
 LAST_RESORT = 1e-3
 TURNS_FOR_A_TRAIT = 30
+PAIRING_ROUNDS = 20
 
 
 @dataclass
@@ -69,19 +71,45 @@ class PrivateParents:
     dataset: FittedDataset
     side: SideLink
     rows: JoinedRows
+    is_open: np.ndarray
+    """The rows whose parent is yet to be chosen."""
     rng: np.random.Generator
     _lines: dict[int, tuple[np.ndarray, ...]] = field(default_factory=dict)
 
     def choose(self, at: np.ndarray, turn: int) -> np.ndarray:
         link, chosen = self.side.link, np.full(len(at), -1)
         is_linked = self.rows.frame[link_key(link)].present[at]
+        if self.side.is_mutual:
+            chosen = self._paired(at[is_linked], turn)[at]
         weights = self._parents.frame[count_key(link)].numbers + LAST_RESORT + turn
-        for traits, climb in self._attempts(turn):
+        for traits, climb in () if self.side.is_mutual else self._attempts(turn):
             if len(lacking := np.flatnonzero(is_linked & (chosen < 0))):
                 chosen[lacking] = self._among_alike(at[lacking], traits, climb, weights)
-        if link.child == link.parent and not self.side.is_nullable:
-            return np.where(is_linked & (chosen < 0), at, chosen)
+        lacking = np.flatnonzero(is_linked & (chosen < 0) & (not self.side.is_nullable))
+        if link.child == link.parent:
+            chosen[lacking] = at[lacking]
+        elif self.side.groups and len(lacking):  # Its group has no parent, and it must have one.
+            anywhere = replace(self, side=self.side.model_copy(update={"groups": []}), _lines={})
+            chosen[lacking] = anywhere.choose(at[lacking], turn)
         return chosen
+
+    def _paired(self, free: np.ndarray, turn: int) -> np.ndarray:
+        """Each row's partner. Half of the `free` rows choose among the others, again and again.
+        Those that no partner has suited for many turns stay single."""
+        partners = np.full(len(self.rows.owners), -1)
+        for traits, _ in self._attempts(0) if turn < TURNS_FOR_A_TRAIT else ():
+            for _ in range(PAIRING_ROUNDS):
+                if len(free := free[partners[free] < 0]) < 2:
+                    return partners
+                asking, asked = np.array_split(self.rng.permutation(free), 2)
+                weights = np.bincount(asked, minlength=len(partners))
+                found = self._among_alike(asking, traits, 1, weights)
+                is_pair = (looked_up(weights, found, 0) > 0) & ~repeats(found)
+                partners[asking[is_pair]], partners[found[is_pair]] = (
+                    found[is_pair],
+                    asking[is_pair],
+                )
+        return partners
 
     def _attempts(self, turn: int) -> Iterator[tuple[int, int]]:
         """How many traits must match, and how many levels up the parent is."""
@@ -137,17 +165,18 @@ class PrivateParents:
     @cached_property
     def _wanted(self) -> list[np.ndarray]:
         drawn = (self.rows.frame[trait_key(self.side.link, name)] for name in self.side.traits)
-        return [self._scope(self.rows), *(np.where(d.present, d.numbers, -1) for d in drawn)]
+        return [self._scope(self.rows, 0), *(np.where(d.present, d.numbers, -1) for d in drawn)]
 
     @cached_property
     def _offered(self) -> list[np.ndarray]:
         traits = Traits(self.dataset.fitted_tables, self.dataset.public_tables)
         found = traits.of(self._parents) if self.side.traits else {}
-        return [self._scope(self._parents), *(found[name] for name in self.side.traits)]
+        return [self._scope(self._parents, 1), *(found[name] for name in self.side.traits)]
 
-    def _scope(self, rows: JoinedRows) -> np.ndarray:
-        within = self.side.within
-        return rows.lineage(within) + 1 if within else np.zeros(len(rows.owners), np.int64)
+    def _scope(self, rows: JoinedRows, end: int) -> np.ndarray:
+        """A row may point only at one with the same number."""
+        groups = (pair[end].codes(rows) - ORPHAN for pair in self.side.shared)
+        return joint([np.zeros(len(rows.owners), np.int64), *groups])
 
     @cached_property
     def _levels(self) -> np.ndarray:
@@ -156,7 +185,12 @@ class PrivateParents:
             return np.zeros(0, int)
         link, frame = self.side.link, self.rows.frame
         drawn = np.maximum(frame[level_key(link)].numbers, self.side.is_nullable)
-        return np.unique(drawn * frame[link_key(link)].present, return_inverse=True)[1]
+        found = np.unique(drawn * frame[link_key(link)].present, return_inverse=True)[1]
+        if self.side.shared:  # Each group needs a top that was there in time for all its rows.
+            order = np.lexsort([found, self._times[1], self._wanted[0]])
+            order = order[(self.is_open | (found == 0))[order]]
+            found[order[~repeats(self._wanted[0][order])]] = 0
+        return found
 
     @cached_property
     def _times(self) -> tuple[np.ndarray, np.ndarray]:
@@ -174,7 +208,7 @@ class PrivateParents:
             distinct, ranks = np.unique(np.concatenate(times), return_inverse=True)
             latest = np.where(own.present, ranks[: len(own)], len(distinct) - 1)
             since = np.where(theirs.present, ranks[len(own) :], 0)
-        if link.child != link.parent or self.side.has_levels:
+        if link.child != link.parent or self.side.has_levels or self.side.is_mutual:
             return latest, since
         # Only earlier rows, so that nobody is their own boss's boss.
         order = np.argsort(since, kind="stable")

@@ -80,7 +80,7 @@ class FamilySampler:
                 tables = {name: self._recurring(name, own, rows) for name, own in tables.items()}
                 tables = {name: self._rising(name, own) for name, own in tables.items()}
                 return self.linked(
-                    tables, rows, linked_rows(self.fitted_dataset, rows, planned, rng)
+                    tables, rows, linked_rows(self.fitted_dataset, rows, tables, planned, rng)
                 )
         raise TrainingError("The model draws far more children than the source has. Fit it again.")
 

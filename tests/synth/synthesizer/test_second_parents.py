@@ -135,9 +135,9 @@ def test_a_reply_is_never_older_than_its_post():
     assert (replies["at"].to_numpy() >= drawn["at"][replies.to].to_numpy()).all()
 
 
-def faults(synthetic):
-    sources = [{n: pa.table(t) for n, t in s.items()} for s in (workshop(), workshop(1), synthetic)]
-    decisions = decide_dataset(sources[0], DatabaseSpec.parse(SPEC))
+def faults(synthetic, source=workshop, spec=SPEC):
+    sources = [{n: pa.table(t) for n, t in s.items()} for s in (source(0), source(1), synthetic)]
+    decisions = decide_dataset(sources[0], DatabaseSpec.parse(spec))
     real = (prepared(tables, decisions) for tables in sources[:2])
     sides = scorecard._sides(*real, as_released(sources[2], decisions), decisions)
     return {
@@ -163,4 +163,87 @@ def test_each_fault_is_found_in_fresh_real_rows():
         ("members", "lost dependence", "club"),
         ("loans", "broken link", "copy", "out"),
         ("fees", "lost dependence", "loans.copy"),
+    }
+
+
+def firms(seed, count=600, orgs=30):
+    """Users are invited by an earlier colleague, pair up with one, and work on their own firm's
+    projects."""
+    rng, org = np.random.default_rng(seed), np.arange(count) % orgs
+    inviter = (rng.random(count) * (np.arange(count) // orgs)).astype(int) * orgs + org
+    buddy = np.arange(count) + np.where(np.arange(count) // orgs % 2, -orgs, orgs)
+    users = pd.DataFrame({"id": range(count), "org": org, "plan": rng.choice(list("ab"), count)})
+    users["invited_by"] = pd.Series(inviter, dtype="Int64").mask(users.id < orgs)
+    users["buddy"] = pd.Series(buddy, dtype="Int64").mask(
+        users.id >= count / 2 // (2 * orgs) * 2 * orgs
+    )
+    who = rng.integers(0, count, 2 * count)
+    project = rng.integers(0, 5, len(who)) * orgs + org[who]
+    return {
+        "orgs": pd.DataFrame({"id": range(orgs), "size": rng.choice(list("sml"), orgs)}),
+        "users": users,
+        "projects": pd.DataFrame({"id": range(5 * orgs), "org": np.arange(5 * orgs) % orgs}),
+        "tasks": pd.DataFrame({"user": who, "project": project}),
+    }
+
+
+def firm_spec(root, **more):
+    links = {"org": "orgs", "invited_by": "users", "buddy": "users"}
+    tables = {
+        "orgs": {"key": "id"},
+        "users": {"key": "id", "parents": links},
+        "projects": {"key": "id", "parents": {"org": "orgs"}},
+        "tasks": {"parents": {"user": "users", "project": "projects"}},
+    }
+    return {"root": root, "tables": tables, **more}
+
+
+def as_column(seed):
+    users = firms(seed)["users"]
+    return {"users": users.assign(org="firm " + users.org.astype(str))}
+
+
+ALONE = {"users": {"key": "id", "parents": {"invited_by": "users", "buddy": "users"}}}
+
+
+@pytest.mark.parametrize(
+    ("source", "spec"),
+    [
+        pytest.param(firms, firm_spec("users"), id="small"),
+        pytest.param(
+            firms, firm_spec("users", min_people=25), id="learned", marks=pytest.mark.slow
+        ),
+        pytest.param(firms, firm_spec("orgs", min_people=25), id="root", marks=pytest.mark.slow),
+        pytest.param(
+            as_column, {"root": "users", "tables": ALONE}, id="column", marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_a_link_keeps_its_tenant_and_a_mutual_one_points_back(source, spec):
+    real = source(0)
+    fitted = DatabaseSynthesizer(
+        **spec, options={"steps": 100 if spec["root"] == "orgs" else 10}
+    ).fit(real)
+    drawn = {n: t.to_pandas() for n, t in fitted.sample(len(real[spec["root"]]), seed=1).items()}
+    users = drawn["users"].set_index("id")
+    for column in ("invited_by", "buddy"):
+        linked = users.dropna(subset=column)
+        assert len(linked) / len(users) == pytest.approx(
+            real["users"][column].notna().mean(), abs=0.12
+        )
+        assert (linked.org.to_numpy() == users.org[linked[column]].to_numpy()).all()
+    assert (users.buddy[linked.buddy].to_numpy() == linked.index).all()
+    if "tasks" in drawn:
+        tasks, projects = drawn["tasks"], drawn["projects"].set_index("id")
+        assert (
+            users.org[tasks.user].to_numpy() == projects.org[tasks.project].to_numpy()
+        ).mean() > 0.95
+
+    fresh = source(2)
+    assert faults(fresh, source, spec) == set()
+    rng, users = np.random.default_rng(0), fresh["users"]
+    users["invited_by"] -= (users.invited_by > 0) * (rng.random(len(users)) < 0.2)
+    users["buddy"] = users.buddy.mask(users.id < 30)
+    assert faults(fresh, source, spec) == {
+        ("users", "broken link", c) for c in ("invited_by", "buddy")
     }
