@@ -44,11 +44,12 @@ class PublicTable:
 
 
 def _columns(graph: Graph, tables: Tables, name: str) -> Named:
-    table, key = tables[name], graph.tables[name].key
+    """None whose values differ between the source and a sample, or the rows' order would too."""
+    table, untold = tables[name], [*graph.tables[name].key, *graph.copied.get(name, [])]
     return {
         f.name: table[f.name]
         for f in table.schema
-        if f.name not in key and arrow.is_supported(f.type)
+        if f.name not in untold and arrow.is_supported(f.type)
     }
 
 

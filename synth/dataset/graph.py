@@ -56,6 +56,8 @@ class Graph(Stored):
     """Private tables that too few people hold to learn from, and which are made up."""
     shown: dict[str, list[str]] = {}
     """Of each public table that is not copied whole, the columns that learning may see."""
+    copied: dict[str, list[str]] = {}
+    """Those of a small table's that learned rows copy. Their rare values are made up."""
     people: list[str] = []
     """The tables, other than the root, whose rows seem to be people."""
     of_people: list[str] = []

@@ -3,19 +3,25 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
+import pyarrow as pa
 
 from synth.columns.people import count_holders, joint_codes
+from synth.dataset.fingerprints import fingerprints
 from synth.dataset.graph import Graph, LateLink, Link
 from synth.dataset.keys import NULL, Tables, applies, repeats, row_codes, shared_codes
 from synth.dataset.links import MIN_AGREEMENT, SourceLinks, with_parents
-from synth.dataset.tables import Dataset, looked_up
+from synth.dataset.tables import Dataset, looked_up, taken_rows
 from synth.fitting.public_tables import linked_columns
+from synth.inference.people.described import is_amount
 from synth.inference.personal_tables import holds_people, personal_columns
 from synth.parsing import arrow
 from synth.spec.database import DatabaseSpec, ForeignKey, RelatedTable
 from synth.spec.rules import UniqueRule
+
+TRIAL_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ class Arrangement:
         if not self.spec.tables:
             return {}
         shown = {n: [*self.links.key_columns(n), *self.kept_columns(n)] for n in self.small}
+        copied = {name: list(own) for name in self.small if (own := self.copied_cells(name))}
+        shown |= {name: [*shown[name], *own] for name, own in copied.items()}
         for name in self.spec.public:
             said, keys = self.spec.tables[name].columns, self.links.key_columns(name)
             if hidden := [
@@ -60,7 +68,7 @@ class Arrangement:
                 names = self.tables[name].column_names
                 shown[name] = [c for c in names if c not in hidden or c in keys]
         kinds = {"small": self.small, "people": self.people, "of_people": self._of_people}
-        return {"late": self.late, "shown": shown, **kinds}
+        return {"late": self.late, "shown": shown, "copied": copied, **kinds}
 
     @cached_property
     def people(self) -> list[str]:
@@ -109,6 +117,32 @@ class Arrangement:
             if count_holders(joint_codes([*codes, own]), self.holders(name)).min() >= min_rows:
                 kept, codes = [*kept, field.name], [*codes, own]
         return kept
+
+    def copied_cells(self, name: str) -> dict[str, np.ndarray]:
+        """Each amount of a small table of things that learned rows copy, as lines do a price, and
+        its cells that enough families hold there. Those come out in the learned rows anyway."""
+        if name in self._of_people:
+            return {}
+        kept, found = self.kept_columns(name), dict[str, np.ndarray]()
+        amounts = [column for column in self._amounts(name) if column not in kept]
+        links = [k for k in self.links.learnable if k.parent == name and k.child not in self.small]
+        for link in links:
+            for own, theirs in product(self._amounts(link.child), amounts):
+                copies, cells = self.tables[link.child][own], self.tables[name][theirs]
+                if _is_copy(copies, cells, self.links.rows[link]):
+                    holders = count_holders(arrow.codes(copies) + 1, self.holders(link.child))
+                    is_common = holders[arrow.codes(copies) + 1] >= self.spec.protection.min_rows
+                    found[theirs] = np.isin(fingerprints(cells), fingerprints(copies)[is_common])
+        return found
+
+    def _amounts(self, name: str) -> list[str]:
+        """Those that the spec leaves to be learned."""
+        said, table = self.spec.tables[name].columns, self.tables[name]
+        hidden = [
+            c for c, own in said.items() if own.fake or (own.role and not own.role.is_modelled)
+        ]
+        taken = {*self.links.joining_columns(name), *hidden}
+        return [c for c in table.column_names if c not in taken and is_amount(c, table[c])]
 
     @cached_property
     def late(self) -> list[LateLink]:
@@ -239,3 +273,11 @@ class Arrangement:
         fields["public"] = [*spec.public, *kinds]
         sole = Dataset(Graph.model_validate(fields), self.tables).sole_links()
         return Dataset(Graph.model_validate(fields | {"sole": sole}), self.tables)
+
+
+def _is_copy(copies: pa.ChunkedArray, cells: pa.ChunkedArray, rows: np.ndarray) -> bool:
+    linked = np.flatnonzero(rows >= 0)
+    if copies.type != cells.type or not len(linked := linked[:: len(linked) // TRIAL_ROWS + 1]):
+        return False
+    is_same = fingerprints(taken_rows(copies, linked)) == fingerprints(cells)[rows[linked]]
+    return bool(is_same.mean() >= MIN_AGREEMENT)

@@ -120,7 +120,10 @@ class _Table:
         self.rng = derive_rng(self.spec.seed, "made up", self.name)
         keys, said = self.arranged.links.key_columns(self.name), self.spec.columns
         self.key_columns = [c for c in keys if c in said and said[c].role == Role.KEY]
-        self.kept = [c for c in self.decisions.graph.shown[self.name] if c not in self.key_columns]
+        graph = self.decisions.graph
+        drawn = [*self.key_columns, *graph.copied.get(self.name, [])]
+        self.kept = [column for column in graph.shown[self.name] if column not in drawn]
+        self.copied = self.arranged.copied_cells(self.name) if self.name in graph.copied else {}
 
     def fresh_keys(self, column: str) -> tuple[pa.Array, pa.Array]:
         """Each real value, and the one that takes its place wherever it stands. So whatever was
@@ -224,6 +227,9 @@ class _Table:
             else self._completed(one, drawn, place)
             for place, one in enumerate(self._treatments)
         }
+        for name in made.keys() & self.copied.keys():
+            real, other = arrow.plain(self._typed[name]), arrow.plain(made[name])
+            made[name] = arrow.dressed(pc.if_else(self.copied[name], real, other), made[name].type)
         return pa.table(made, pa.schema(map(self._typed.field, made)))
 
     def _frame(self) -> dict[str, Values]:

@@ -30,13 +30,13 @@ def find_described(
         whose = arrow.codes(table[other])
         for name, column in zip(table.column_names, table.columns, strict=True):
             is_open = name not in others and arrow.is_supported(column.type)
-            is_open &= not (other.endswith(OF_THINGS) and _is_amount(name, column))
+            is_open &= not (other.endswith(OF_THINGS) and is_amount(name, column))
             if is_open and _has_own_value(value_codes(column), whose, threshold):
                 found.setdefault(name, []).append(other)
     return found
 
 
-def _is_amount(name: str, column: pa.ChunkedArray) -> bool:
+def is_amount(name: str, column: pa.ChunkedArray) -> bool:
     return arrow.is_number(column.type) and not (is_named_like_code(name) or names_a_secret(name))
 
 

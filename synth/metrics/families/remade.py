@@ -51,9 +51,14 @@ def score_remade(
         typed = [decisions.remade[name].typed(side.select(names)) for side in (real[name], made)]
         pairs = {c: _cells(typed[0][c], typed[1][c]) for c in typed[1].column_names}
         both = {c: pair for c, pair in pairs.items() if pair is not None}
-        columns = [_column_score(c, _replayed(own, people, min_rows)) for c, own in both.items()]
+        copied = arranged.copied_cells(name) if name in graph.small else {}
+        columns = [
+            _column_score(column, _replayed(own, people, min_rows, copied.get(column)))
+            for column, own in both.items()
+        ]
         rows = Rows(train=len(people), holdout=0, synthetic=len(made))
-        groups = _copied(both, people, min_rows) if name in graph.small else []
+        own = {column: values for column, values in both.items() if column not in copied}
+        groups = _copied(own, people, min_rows) if name in graph.small else []
         if columns:
             cards[name] = Scorecard(
                 rows=rows, columns=columns, copied_groups=groups, is_learned=False
@@ -106,11 +111,14 @@ def _cells(real: pa.ChunkedArray, made: pa.ChunkedArray) -> pa.ChunkedArray | No
     return pa.chunked_array([first, second.cast(first.type)])
 
 
-def _replayed(both: pa.ChunkedArray, people: np.ndarray, min_rows: int) -> Figure | None:
-    """Of the values that too few people hold, the share that come out."""
+def _replayed(
+    both: pa.ChunkedArray, people: np.ndarray, min_rows: int, is_common: np.ndarray | None
+) -> Figure | None:
+    """Of the values that too few people hold, the share that come out. A cell `is_common` if
+    enough people hold a copy of it."""
     codes, size = np.where(is_empty(both), -1, arrow.codes(both)), len(people)
     real = codes[:size]
-    rare = np.flatnonzero(real >= 0)
+    rare = np.flatnonzero((real >= 0) & (True if is_common is None else ~is_common))
     rare = rare[count_holders(real, people)[real[rare]] < min_rows]
     rare = rare[np.unique(real[rare], return_index=True)[1]]
     chance = 0.0

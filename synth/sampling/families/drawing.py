@@ -23,6 +23,9 @@ MIN_TRIES = 16
 # Drawing is given up once PATIENCE families have yielded less than MIN_YIELD.
 PATIENCE = 1000
 MIN_YIELD = 0.02
+# If protection cuts more than MAX_CUT of a table's rows, the TAIL of its parents gets them.
+MAX_CUT = 0.05
+TAIL = 0.1
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,8 @@ class FamilyDraw:
             fewest, most = self.dataset.fitted_tables[owner].ends(key)
             if alignment := self.dataset.fitted_tables[name].alignment(name):
                 counts = np.minimum(self._led_counts(alignment, rows, counts), most)
+            elif {graph.root, *graph.people}.isdisjoint(graph.ancestors(name)):
+                counts = self._with_long_tail(name, owner, key, counts)
             rows[name] = self._children(name, counts, rows)
             made = np.bincount(rows[name].owners, minlength=len(counts))
             lacking.append((owner, (made < fewest) | ((made == 0) & (counts > 0))))
@@ -106,6 +111,18 @@ class FamilyDraw:
         """Up to so many for each of the owner's rows."""
         rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
         return selected(rows[name], self._fill(name, rows, {}))
+
+    def _with_long_tail(self, name: str, owner: str, key: str, counts: np.ndarray) -> np.ndarray:
+        """Protection cuts the largest counts, and a few countries have most of the cities. Where
+        that costs a table many rows, the largest that were drawn make up for them."""
+        own, above = (self.dataset.fitted_tables[table] for table in (name, owner))
+        mean, support = (own.size - own.loose) / above.size, above.support(key)
+        lacking = round(mean * len(counts)) - counts.sum()
+        is_cut = np.average(support.centres, weights=support.counts) < (1 - MAX_CUT) * mean
+        if not (is_cut and lacking > 0 and counts.any()):
+            return counts
+        weights = counts * (counts >= np.quantile(counts, 1 - TAIL))
+        return np.asarray(counts + self.rng.multinomial(lacking, weights / weights.sum()))
 
     def _led_counts(self, alignment: Alignment, rows: Families, drawn: np.ndarray) -> np.ndarray:
         """No row goes with a leader's row whose period lies outside the follower's own."""

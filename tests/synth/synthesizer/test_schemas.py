@@ -437,3 +437,42 @@ def test_keys_that_point_at_each_other_are_both_new():
     model = DatabaseSynthesizer(root="users", tables=tables).fit({"users": ids, "cards": ids})
     users, cards = (set(own["id"].to_pylist()) for own in model.sample(10, seed=0).values())
     assert (len(users), users == cards, users & set(ids["id"].to_pylist())) == (10, True, set())
+
+
+def test_a_line_has_the_price_of_its_product_in_a_small_table():
+    rng = np.random.default_rng(0)
+    products = pd.DataFrame({"id": range(30), "price": rng.uniform(100, 900, 30).round(2)})
+    products["cost"] = (products.price * 0.61).round(2)
+    bought = np.append(rng.integers(0, 24, 900), [24, 25, 26, 27])
+    lines = pd.DataFrame({"user": rng.integers(1, USERS, len(bought)), "product": bought})
+    lines = lines.assign(price=products.price[bought].to_numpy(), n=rng.integers(1, 6, len(lines)))
+    lines["total"] = (lines.price * lines.n).round(2)
+    real = arrow({"users": users(rng), "products": products, "lines": lines})
+    tables = {name: {"key": "id"} for name in ("users", "products")}
+    tables["lines"] = {"parents": {"user": "users", "product": "products"}}
+    model = DatabaseSynthesizer(root="users", tables=tables, options={"steps": 10}).fit(real)
+    made = model.sample(USERS, seed=0)
+    out = frames(made)
+    joined = out["lines"].merge(out["products"], left_on="product", right_on="id")
+    assert (joined.price_x == joined.price_y).all()
+    assert np.allclose(joined.total, joined.price_x * joined.n)
+    assert set(out["products"].price) & set(products.price) == set(products.price[:24])
+    assert not out["products"].cost.isin(products.cost).any()
+
+    def replayed(products):
+        held = {name: table[:0] for name, table in real.items()}
+        card = score_remade(real, held, made | {"products": products}, model.decisions)["products"]
+        return {one.name for one in card.columns if one.replayed and one.replayed.excess > 0}
+
+    assert replayed(made["products"]) == set()
+    assert replayed(real["products"]) >= {"price", "cost"}
+
+
+def test_a_table_of_things_keeps_its_size_though_a_few_parents_have_most_rows():
+    rng, counts = np.random.default_rng(0), 150 // np.arange(1, 121)
+    towns = pd.DataFrame({"id": range(counts.sum()), "land": np.repeat(np.arange(120), counts)})
+    data = {"users": users(rng), "lands": pd.DataFrame({"id": range(120)}), "towns": towns}
+    tables = {name: {"key": "id"} for name in data}
+    tables["towns"]["parents"] = {"land": "lands"}
+    model = DatabaseSynthesizer(root="users", tables=tables, **QUICK).fit(data)
+    assert len(model.sample(USERS, seed=0)["towns"]) == pytest.approx(len(towns), rel=0.05)
