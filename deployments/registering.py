@@ -1,82 +1,104 @@
 """`synth deploy`: a spec's block, work pools and deployments. Each step is safe to repeat."""
 
-import datetime as dt
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import DeploymentUpdate
-from prefect.client.schemas.objects import StateType
-from prefect.client.schemas.schedules import CronSchedule
+from prefect.client.schemas.responses import DeploymentResponse
 from prefect.deployments.runner import EntrypointType
-from prefect.events.actions import ChangeFlowRunState
-from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
 from prefect.events.schemas.deployment_triggers import DeploymentEventTrigger
-from prefect.schedules import Cron
+from prefect.exceptions import ObjectNotFound
 
-from prefect_synth.deployments.pools import (
-    HEARTBEAT_SECONDS,
-    Placement,
-    check_pools,
-    placements,
-)
-from prefect_synth.flows.blocks import SpecBlock
+from prefect_synth.deployments.pools import Placement, check_pools, placements
+from prefect_synth.deployments.schedules import set_schedule
+from prefect_synth.deployments.silences import TAG, TRAINING_TAG, watch_for_silence
+from prefect_synth.flows.blocks import SpecBlock, deployed_version
 from prefect_synth.flows.check import check
 from prefect_synth.flows.clean import clean
 from prefect_synth.flows.deployed import release_table
+from prefect_synth.flows.rollback import rollback
 from prefect_synth.flows.sample import sample
 from prefect_synth.flows.train import train
+from prefect_synth.flows.verify import verify
+from prefect_synth.tasks.runtime.schedule import as_prefects
 from synth.errors import InputError
 from synth.spec.models import MODELS
 from synth.spec.whole import Spec
 
-TAG, TRAINING_TAG = "prefect-synth", "prefect-synth-training"
-_ENDS = ("Completed", "Failed", "Cancelled", "Crashed", "TimedOut")
-# Prefect leaves a run as it was when its worker goes away. Each of these ends one that falls
-# silent: the events that start the clock, those that stop it, the seconds in between, and whose
-# runs it watches. A training may be slow to start, and its release decides how long to wait.
-_SILENCES = {
-    "runs": (("heartbeat",), ("heartbeat", *_ENDS), 3 * HEARTBEAT_SECONDS, (TAG, TRAINING_TAG)),
-    "starts": (("Pending", "Submitting"), ("heartbeat", *_ENDS), 600, (TAG,)),
+_EDITABLE = {
+    "parameters": "default parameters",
+    "work_pool_name": "work pool",
+    "job_variables": "job variables",
+    "tags": "tags",
 }
+"""What the UI can edit of a deployment, and deploying sets."""
 
 
 def check_deployable(spec: Spec) -> None:
     """Raise for what Prefect would refuse, before any spec is half registered."""
     check_pools(spec)
-    if spec.schedule:
-        try:
-            CronSchedule(cron=spec.schedule.cron, timezone=spec.schedule.timezone)
-        except ValueError:
-            raise InputError(
-                f"schedule: Prefect refuses {spec.schedule.cron!r}. Write it like '0 2 * * *'."
-            ) from None
+    as_prefects(spec.schedule)
 
 
-def register(spec: Spec) -> None:
+def register(spec: Spec) -> list[str]:
+    """Says what it replaced, and what it kept that the spec does not have."""
+    name, form = spec.name, {"table": spec.name}
     with get_client(sync_client=True) as client:
         cpu, gpu = placements(client, spec)
-        for kind in _SILENCES:
-            _watch_for_silence(client, kind)
-    block_id = SpecBlock.of(spec).save(SpecBlock.name_for(spec.name), overwrite=True)
-    schedule = spec.schedule and Cron(spec.schedule.cron, timezone=spec.schedule.timezone)
-    form = {"table": spec.name}
-    edited = DeploymentEventTrigger(
-        name=f"prefect-synth: check the edited spec of {spec.name}",
-        expect={"prefect.block-document.updated"},
-        match={"prefect.resource.id": f"prefect.block-document.{block_id}"},
+        watch_for_silence(client)
+        was, block_id = _block_before(client, spec)
+        edited = DeploymentEventTrigger(
+            name=f"prefect-synth: check the edited spec of {name}",
+            expect={"prefect.block-document.updated"},
+            match={"prefect.resource.id": f"prefect.block-document.{block_id}"},
+        )
+        version = deployed_version(spec)
+        news = [
+            _deploy(client, check, name, cpu, version, parameters=form, triggers=[edited]),
+            _deploy(
+                client, clean, name, cpu, version, parameters=form, triggers=[_cut_short(name)]
+            ),
+            _deploy(client, train, name, gpu, version, TRAINING_TAG),
+            *(
+                _deploy(client, flow, name, cpu, version, parameters=form)
+                for flow in (sample, rollback, verify, release_table)
+            ),
+        ]
+        release = client.read_deployment_by_name(f"{release_table.name}/{name}")
+        news += set_schedule(client, release, spec.schedule, was and was.schedule)
+    return [*_replace_block(spec, was), *filter(None, news)]
+
+
+def _block_before(client: SyncPrefectClient, spec: Spec) -> tuple[Spec | None, Any]:
+    """The spec in the table's block, if it is one, and the block's id. A missing block is made."""
+    name = SpecBlock.name_for(spec.name)
+    try:
+        block = client.read_block_document_by_name(name, SpecBlock.get_block_type_slug())
+    except ObjectNotFound:
+        return spec, SpecBlock.of(spec).save(name, overwrite=True)
+    with suppress(InputError):
+        return SpecBlock.as_written(spec.name), block.id
+    return None, block.id
+
+
+def _replace_block(spec: Spec, was: Spec | None) -> Iterator[str]:
+    """It comes last, since saving starts a check against what is deployed."""
+    old, new = (
+        was.model_dump(exclude_unset=True) if was else {},
+        spec.model_dump(exclude_unset=True),
     )
-    _deploy(check, spec.name, cpu, parameters=form, triggers=[edited])
-    _deploy(clean, spec.name, cpu, parameters=form, triggers=[_cut_short(spec.name)])
-    _deploy(train, spec.name, gpu, TRAINING_TAG)
-    _deploy(sample, spec.name, cpu, parameters=form)
-    _deploy(release_table, spec.name, cpu, parameters=form, schedule=schedule)
+    if keys := [key for key in sorted(new | old) if old.get(key) != new.get(key)]:
+        SpecBlock.of(spec).save(SpecBlock.name_for(spec.name), overwrite=True)
+        yield f"Replaced the block's {', '.join(keys) if was else 'spec, which was not valid'}."
 
 
 def _cut_short(table: str) -> DeploymentEventTrigger:
     """A run that reads real rows has ended, perhaps with nothing left to run its hooks."""
     role, name = "prefect.resource.role", "prefect.resource.name"
-    flows = [release_table.name, sample.name]
+    flows = [release_table.name, sample.name, check.name]
     return DeploymentEventTrigger(
         name=f"prefect-synth: clean up after a run of {table}",
         expect={"prefect.flow-run.Crashed", "prefect.flow-run.Cancelled"},
@@ -84,7 +106,16 @@ def _cut_short(table: str) -> DeploymentEventTrigger:
     )
 
 
-def _deploy(flow: Flow[..., Any], name: str, on: Placement, tag: str = TAG, **options: Any) -> None:
+def _deploy(
+    client: SyncPrefectClient,
+    flow: Flow[..., Any],
+    name: str,
+    on: Placement,
+    version: str,
+    tag: str = TAG,
+    **options: Any,
+) -> str | None:
+    """Says what it replaced. Schedules and a pause stay as they are."""
     deployment: Any = flow.to_deployment(
         name,
         work_pool_name=on.pool,
@@ -95,9 +126,18 @@ def _deploy(flow: Flow[..., Any], name: str, on: Placement, tag: str = TAG, **op
         **options,
     )
     deployment.name = name  # Prefect takes a name with a dot for a file's, and cuts it short.
-    form = DeploymentUpdate(parameter_openapi_schema=_plain_form(flow))
-    with get_client(sync_client=True) as client:
-        client.update_deployment(deployment.apply(), form)
+    deployment.model_fields_set.difference_update({"schedules", "paused", "concurrency_limit"})
+    before: DeploymentResponse | None = None
+    with suppress(ObjectNotFound):
+        before = client.read_deployment_by_name(deployment.full_name)
+    form = DeploymentUpdate(parameter_openapi_schema=_plain_form(flow), version=version)
+    client.update_deployment(deployment.apply(), form)
+    replaced = [
+        words
+        for part, words in _EDITABLE.items()
+        if before and getattr(before, part) != getattr(deployment, part)
+    ]
+    return f"Replaced the {' and '.join(replaced)} of {deployment.full_name}." if replaced else None
 
 
 def _plain_form(flow: Flow[..., Any]) -> dict[str, Any]:
@@ -111,24 +151,3 @@ def _plain_form(flow: Flow[..., Any]) -> dict[str, Any]:
         if name == "model":
             field["enum"] = list(MODELS)
     return schema
-
-
-def _watch_for_silence(client: SyncPrefectClient, kind: str) -> None:
-    name = f"prefect-synth: crash silent {kind}"
-    after, expect, seconds, tags = _SILENCES[kind]
-    trigger = EventTrigger(
-        posture=Posture.Proactive,
-        match={"prefect.resource.id": "prefect.flow-run.*"},
-        match_related={"prefect.resource.id": [f"prefect.tag.{tag}" for tag in tags]},
-        for_each={"prefect.resource.id"},
-        after={f"prefect.flow-run.{event}" for event in after},
-        expect={f"prefect.flow-run.{event}" for event in expect},
-        threshold=1,
-        within=dt.timedelta(seconds=seconds),
-    )
-    crash = ChangeFlowRunState(state=StateType.CRASHED, message="Its worker fell silent.")
-    automation = AutomationCore(name=name, trigger=trigger, actions=[crash])
-    if not (earlier := client.read_automations_by_name(name)):
-        client.create_automation(automation)
-    elif getattr(earlier[0].trigger, "match_related", None) != trigger.match_related:
-        client.update_automation(earlier[0].id, automation)

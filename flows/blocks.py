@@ -56,6 +56,12 @@ class SpecBlock(Block):
         """The spec for a deployed run, once it is known that this run has the table's storage."""
         from prefect_synth.tasks.stages.check_storage import check_storage
 
+        spec = cls.as_written(table).overridden(name=table)
+        check_storage(spec, may_mark=is_release)
+        return spec
+
+    @classmethod
+    def as_written(cls, table: str) -> Spec:
         name = cls.name_for(table)
         try:
             block = cls.load(name)
@@ -67,6 +73,13 @@ class SpecBlock(Block):
             cause = error.__cause__.errors()[0]["msg"].removeprefix("Value error, ")
             raise InputError(f"The block {name}: {cause}") from None
         assert isinstance(block, cls)
-        spec = parse_spec(block.yaml).overridden(name=table)
-        check_storage(spec, may_mark=is_release)
-        return spec
+        return parse_spec(block.yaml)
+
+
+def deployed_version(spec: Spec) -> str:
+    """A digest of each key that only `synth deploy` reads. It is the deployments' version, from
+    which a check can tell that one was edited."""
+    keys = spec.model_dump(mode="json", include={"name", "schedule", "pools"})
+    del keys["pools"]["wait_minutes"]
+    texts = {key: json.dumps(own, sort_keys=True).encode() for key, own in sorted(keys.items())}
+    return " ".join(f"{key}:{hashlib.sha256(text).hexdigest()[:8]}" for key, text in texts.items())

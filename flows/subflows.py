@@ -16,7 +16,7 @@ from prefect_synth.tasks.stages.decide import split_again
 from prefect_synth.tasks.stages.fetch_champion import Request, fetch_champion, recall_run
 from prefect_synth.tasks.stages.gate import gate_sample
 from prefect_synth.tasks.stages.load import load
-from prefect_synth.tasks.stages.open_record import close_trained, recorded
+from prefect_synth.tasks.stages.open_record import close_record, recorded
 from prefect_synth.tasks.stages.publish import publish_sample
 from prefect_synth.tasks.stages.sample import sample_more
 from prefect_synth.tasks.stages.score_sample import score_sample
@@ -33,7 +33,7 @@ def train(spec: GivenSpec, as_of: dt.date | None = None) -> Trained:
         source = load(spec, as_of, workspace)
         with recorded(spec, as_of, source, workspace) as run:
             real, model = learn(run)
-        close_trained(run.record)
+        close_record(run.record, "trained")
     location, rows = model.folder.location, real.train.rows
     show_outcome(Outcome.TRAINED, f"The model learned from {rows:,} rows. Nothing is published.")
     return Trained(location=location, rows=rows, mlflow_run_id=run.record.run_id)

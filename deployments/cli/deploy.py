@@ -28,9 +28,9 @@ def deploy(specs: Annotated[list[str], Argument(metavar="SPEC.yaml...")]) -> Non
         for spec in loaded:
             ledger = Ledger(ReleaseFolder(spec.out, spec.name))
             ledger.declare(spec.protection)  # Before any run can start.
-            register(spec)
+            news = register(spec)
             when = f"at {spec.schedule.cron} ({spec.schedule.timezone})" if spec.schedule else None
-            print(f"Deployed release/{spec.name}, to run {when or 'on demand'}.")
+            print(f"Deployed release/{spec.name}, to run {when or 'on demand'}.", *news, sep="\n  ")
             if spec.protection.epsilon:
                 print(ledger.coverage(spec.protection))
     # Prefect sends only its front page to the current UI, and any other path to the older one.

@@ -78,14 +78,8 @@ class Ledger:
         budget, unit = Budget.of(guarantee), Unit.of(guarantee)
         with self._changing() as account:
             _check_unit(entries := account.entries, unit)
-            account.lifetime = lifetime = _lifetime_of(account, guarantee)
-            if lifetime and not _fits(entries, budget, 1, lifetime):
-                spent = total_of(entries, lifetime.delta).epsilon
-                raise BudgetError(
-                    f"The privacy budget is spent: earlier fits used epsilon {spent:.3g}, and one "
-                    f"more at {budget.epsilon:g} would pass the lifetime's {lifetime.epsilon:g} at "
-                    f"delta {lifetime.delta:g}. The live release stays. See `synth budget`."
-                )
+            check_room(account, guarantee)
+            account.lifetime = _lifetime_of(account, guarantee)
             fit, now = secrets.token_hex(8), dt.datetime.now(dt.UTC)
             entries.append(Entry(id=fit, at=now, run_id=run_id, budget=budget, recorded_unit=unit))
         return entries[-1]
@@ -172,6 +166,18 @@ def coverage(
         f"{left:,} more {'run' if left == 1 else 'runs'} at epsilon {budget.epsilon:g}. "
         "A run on an unchanged source is free."
     )
+
+
+def check_room(account: Account, guarantee: Guarantee) -> None:
+    """Raise if one more fit would pass the lifetime budget."""
+    budget, lifetime = Budget.of(guarantee), _lifetime_of(account, guarantee)
+    if lifetime and not _fits(account.entries, budget, 1, lifetime):
+        spent = total_of(account.entries, lifetime.delta).epsilon
+        raise BudgetError(
+            f"The privacy budget is spent: earlier fits used epsilon {spent:.3g}, and one "
+            f"more at {budget.epsilon:g} would pass the lifetime's {lifetime.epsilon:g} at "
+            f"delta {lifetime.delta:g}. The live release stays. See `synth budget`."
+        )
 
 
 def _lifetime_of(account: Account, guarantee: Guarantee) -> Lifetime | None:

@@ -103,4 +103,5 @@ def _log_first(run: FlowRun, message: str) -> None:
         log.logger.name, logging.INFO, __file__, 0, message, (), None, extra=log.extra
     )
     record.created = moment.timestamp()
-    log.logger.handle(record)
+    if log.isEnabledFor(logging.INFO):
+        log.logger.handle(record)

@@ -36,14 +36,17 @@ class Workspace(BaseModel):
     def candidate(self) -> CandidateFolder:
         return CandidateFolder(Location(self.folder) / CANDIDATE)
 
+    @property
+    def trainings(self) -> Location:
+        return Location(self.folder) / "training"
+
     def training(self, key: str) -> Location:
         """The folder for this training, in which a killed run's checkpoint may be waiting."""
-        trainings = Location(self.folder) / "training"
-        for other in trainings.children():
+        for other in self.trainings.children():
             if other.name != key:
                 other.remove()
-        trainings.remove_unfinished()
-        return trainings / key
+        self.trainings.remove_unfinished()
+        return self.trainings / key
 
 
 def table_key(spec: Spec) -> str:

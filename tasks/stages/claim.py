@@ -1,6 +1,5 @@
 """Hold a table for one run at a time."""
 
-import hashlib
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -16,7 +15,7 @@ from prefect.states import Crashed
 from prefect_synth.tasks.runtime.failures import plain_failures
 from prefect_synth.tasks.runtime.home import artifacts
 from prefect_synth.tasks.runtime.stage import stage
-from prefect_synth.tasks.runtime.workspace import Workspace
+from prefect_synth.tasks.runtime.workspace import Workspace, table_key
 from synth.errors import InputError
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
@@ -55,7 +54,7 @@ def folder_of(spec: Spec) -> Location:
         raise InputError(f"{private} holds real rows, so move it out of {releases}.")
     if Path(private.uri).is_relative_to(Location(spec.out).uri):
         log.warning("%s holds real rows. Hand out %s, not the folder above.", private, releases)
-    return private / "tables" / hashlib.sha256(releases.uri.encode()).hexdigest()[:16]
+    return private / "tables" / table_key(spec)
 
 
 def _mark_crashed(run_id: str) -> None:

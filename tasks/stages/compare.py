@@ -66,9 +66,10 @@ def _compare(spec: Spec, as_of: dt.date, source: Snapshot, accept: bool) -> Sour
     if not (scores := earlier.read_text(SCORECARD)):
         log.warning("This MLflow has no record of %s: only types are compared.", last.release_id)
     diff, shifts = _differences(spec, source, last, earlier)
-    if diff and not accept:
+    shrinking = _shrinking(spec, source, last)
+    heading = f"The {'source' if diff else 'size'} has changed since release {last.release_id}"
+    if (diff := diff + shrinking) and not accept:
         remedy = "If that is intended, run once with --accept-changes."
-        heading = f"The source has changed since release {last.release_id}"
         raise SourceInvalidError(listed(heading, diff, remedy))
     if shifts:
         log.warning("Drift since the last release, in %s.", ", ".join(map(repr, shifts)))
@@ -106,6 +107,19 @@ def _differences(
             shifts |= {prefix + key: shift for key, shift in drift(before, kept).items()}
         diff += [f"{line}, in {name!r}" if spec.tables else line for line in own]
     return diff, shifts
+
+
+def _shrinking(spec: Spec, source: Snapshot, last: Manifest) -> list[str]:
+    """A slip in `rows` can do to readers what a cut-off source does. A database counts by roots."""
+    before = last.tables[last.root].rows if last.tables and last.root else last.rows
+    rows = spec.rows or source.tables()[spec.root or ROWS].rows
+    if spec.rows and spec.history:  # It counts people.
+        if spec.history.of not in source.arrow_schema().names:
+            return []
+        people = len(source.open().read([spec.history.of]).column(0).unique())
+        rows = round(rows * source.rows / people)
+    is_cut = rows < before * spec.min_row_share
+    return [f"~ the release would shrink from {before:,} rows to {rows:,}"] if is_cut else []
 
 
 def _cut(said: Mapping[str, ColumnSpec], schema: pa.Schema) -> set[str]:

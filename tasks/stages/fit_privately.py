@@ -2,6 +2,7 @@
 
 import logging
 
+from prefect_synth.tasks.runtime.identity import training_key
 from prefect_synth.tasks.runtime.job import device_here
 from prefect_synth.tasks.runtime.journal import TRAIN, Reporter
 from prefect_synth.tasks.runtime.references import ModelRef, TableRef
@@ -9,7 +10,7 @@ from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.run import Run
 from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Claim
-from synth.release.ledger import Ledger
+from synth.release.ledger import Ledger, check_room
 from synth.release.reports.guarantee import spending_metrics
 from synth.storage.location import Location
 from synth.synthesizer.engine import Engine
@@ -34,6 +35,14 @@ def fit_privately(run: Run, decisions: DatasetDecisions, rows: TableRef) -> tupl
     ledger.itemise(claim.fit, spending.charges)
     run.record.log_metrics(spending_metrics(claim, spending.charges))
     return paid
+
+
+@stage("check the privacy budget")
+def check_budget(run: Run) -> None:
+    """Stop where `fit_privately` would. It pays nothing, and clears no earlier fit away."""
+    ledger, key = Ledger(run.store), training_key(run.spec, run.source.content)
+    if not _paid_fit(run.workspace.trainings / key, ledger):
+        check_room(ledger.account(), run.spec.protection)
 
 
 def _paid_fit(folder: Location, ledger: Ledger) -> tuple[ModelRef, Claim] | None:

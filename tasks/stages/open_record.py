@@ -70,5 +70,5 @@ def _open_record(spec: Spec, as_of: dt.date, source: Snapshot, workspace: Worksp
 
 
 @stage("close the MLflow record")
-def close_trained(record: Record) -> None:
-    record.end("FINISHED", outcome="trained")
+def close_record(record: Record, outcome: str) -> None:
+    record.end("FINISHED", outcome=outcome)

@@ -2,11 +2,15 @@
 
 import datetime as dt
 import os
+import shutil
+from zoneinfo import ZoneInfo
 
 import httpx
 import pyarrow.parquet as pq
 import pytest
 
+from prefect_synth.deployments.silences import TAG
+from prefect_synth.flows.forms import LEFT
 from synth.sources.opening import read_table
 from synth.sources.writing import write_blocks
 from synth.storage.location import Location
@@ -102,16 +106,28 @@ def test_two_machines_that_share_only_s3_and_the_servers(stack, table, s3_server
 
 
 @pytest.mark.slow
-def test_a_cron_schedule_fires_by_itself(stack, table):
-    table.configure(schedule="* * * * *")
+def test_a_schedule_made_in_the_ui_fires_by_itself_and_its_zone_gives_the_date(stack, table):
+    now = dt.datetime.now(dt.UTC)
+    zone = ZoneInfo("Pacific/Kiritimati" if now.hour >= 10 else "Pacific/Pago_Pago")  # Another day.
+    for days in (-1, 0, 1):
+        shutil.copy(table.source, table.source.with_stem(str(now.date() + dt.timedelta(days))))
+    table.configure(source="{date}.parquet", schedule=NEVER_SOON | {"timezone": "UTC"})
     stack.synth("deploy", table.spec)
+    path = f"/deployments/{stack.deployment(f'release/{table.name}')['id']}/schedules"
+    every_minute = {"schedule": {"cron": "* * * * *", "timezone": zone.key}}
+    (schedule,) = stack.api.post(path, json=[every_minute]).json()
     run = wait_until(lambda: stack.runs(f"release/{table.name}"))[0]
-    table.configure(schedule=None)
-    stack.synth("deploy", table.spec)
-    assert stack.final_state(run["id"])["type"] == "COMPLETED"
-    assert run["auto_scheduled"]
-    assert whole_release(table.folder).prefect_run_id == run["id"]
-    assert stack.deployment(f"release/{table.name}")["schedules"] == []
+    stack.api.patch(f"{path}/{schedule['id']}", json={"active": False}).raise_for_status()
+
+    assert stack.final_state(run["id"])["type"] == "COMPLETED", stack.logs(run["id"])
+    release, due = whole_release(table.folder), run["expected_start_time"]
+    assert (release.prefect_run_id, run["auto_scheduled"]) == (run["id"], True)
+    assert release.as_of == dt.datetime.fromisoformat(due).astimezone(zone).date()
+    # Prefect holds this run's states back from the automation that would crash it for its silence.
+    own = {"event": {"name": [LEFT]}, "resource": {"id": [f"prefect.flow-run.{run['id']}"]}}
+    (left,) = wait_until(lambda: stack.call("/events/filter", filter=own)["events"])
+    assert left["follows"] is None
+    assert f"prefect.tag.{TAG}" in [one["prefect.resource.id"] for one in left["related"]]
 
 
 def training_has_begun(stack, table):

@@ -2,6 +2,7 @@ import re
 
 import pytest
 from prefect import get_client
+from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments import run_deployment
 from prefect.states import Pending
 
@@ -56,6 +57,37 @@ def test_a_cron_line_is_judged_by_prefect_alone(synth, project):
     for line in ("0 2 L * *", "0 2 */2 * MON"):
         project.configure(schedule=line)
         assert f"to run at {line} (UTC)" in synth("deploy", project.spec).out
+
+
+@pytest.mark.slow
+def test_deploying_keeps_a_pause_and_the_uis_schedules_and_says_what_it_replaces(synth, project):
+    def redeployed(**keys):
+        project.configure(**keys)
+        said = synth("deploy", project.spec).out
+        found = client.read_deployment_by_name(f"release/{project.name}").schedules
+        return said, {(one.schedule.cron, one.active) for one in found}
+
+    with get_client(sync_client=True) as client:
+        said, found = redeployed(schedule="0 2 * * *")
+        assert ("Replaced" in said, found) == (False, {("0 2 * * *", True)})
+        on = client.read_deployment_by_name(f"release/{project.name}")
+        client.update_deployment_schedule(on.id, on.schedules[0].id, active=False)
+        client.create_deployment_schedules(on.id, [(CronSchedule(cron="0 9 * * 1"), True)])
+        edit = {"paused": True, "parameters": {"table": project.name, "rows": 5}}
+        client.request("PATCH", f"/deployments/{on.id}", json=edit)
+
+        said, found = redeployed(schedule="0 3 * * *", seed=4)
+        assert found == {("0 3 * * *", False), ("0 9 * * 1", True)}
+        assert client.read_deployment(on.id).paused
+        assert [line.strip() for line in said.splitlines()[1:-1]] == [
+            "Replaced the block's schedule, seed.",
+            f"Replaced the default parameters of release/{project.name}.",
+            "Replaced the schedule 0 2 * * * (UTC).",
+            "It is paused, and stays so until you resume it in the UI.",
+            "Kept the schedule 0 9 * * 1 (UTC), which is not the spec's.",
+        ]
+        said, found = redeployed(schedule=None)
+        assert ("Removed the schedule 0 3" in said, found) == (True, {("0 9 * * 1", True)})
 
 
 def test_the_form_says_what_each_model_is_for():

@@ -78,7 +78,7 @@ def test_a_release_is_published_and_recorded(synth, project):
     shown = artifacts_of(UUID(release.prefect_run_id))
     assert [artifact.data for artifact in shown if artifact.type == "progress"] == [100, 100]
     (summary,) = (artifact.data for artifact in shown if artifact.description == "Scorecard")
-    (place,) = (artifact.data for artifact in shown if artifact.description == "Release")
+    (place,) = (artifact.data for artifact in shown if artifact.description == "Outcome")
     assert f"    {latest.resolve()}" in place
     assert "Detection AUC" in summary
     assert "Relations kept" in summary
