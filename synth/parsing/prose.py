@@ -56,6 +56,10 @@ def tidied(texts: pa.Array) -> list[str]:
     return list(pc.utf8_trim_whitespace(texts).to_pylist())
 
 
+def folded(token: str) -> str:
+    return token.lower().replace("\u2019", "'")
+
+
 def are_gaps(tokens: Sequence[str]) -> np.ndarray:
     return np.array([not _IS_WORD.match(token) for token in tokens], bool)
 
@@ -93,8 +97,7 @@ class Tokens:
 
     @cached_property
     def _folded(self) -> pa.DictionaryArray:
-        folded = (one.lower().replace("\u2019", "'") for one in self.spellings)
-        return pa.array(folded, pa.string()).dictionary_encode()
+        return pa.array(map(folded, self.spellings), pa.string()).dictionary_encode()
 
     @cached_property
     def vocabulary(self) -> list[str]:

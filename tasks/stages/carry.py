@@ -16,7 +16,7 @@ from synth.release.continuity import (
     Remade,
     continued,
     made_up_columns,
-    without_words_in_use,
+    without_runs_in_use,
 )
 from synth.release.manifest import DataFile
 from synth.release.series.changes import Changes
@@ -59,7 +59,7 @@ def carry(run: Run, model: Model, series: Series, renewed: float) -> Draft | Non
     assert previous
     live, source = previous.rows.read_all(), _source(run, model)
     keys, rng = run.series.pool().keys, derive_rng(series.seed, "remade")
-    issued = without_words_in_use(model.engine, keys, run.source.subset.read_all())
+    issued = without_runs_in_use(model.engine, keys, run.source.subset.read_all())
     try:
         following = continued(
             model.engine,

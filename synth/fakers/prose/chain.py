@@ -60,6 +60,12 @@ class Chain(Stored):
         """Each class's first word."""
         return np.searchsorted(self.classes, np.arange(self.next_class.width))
 
+    def runs(self) -> Iterator[np.ndarray]:
+        """The runs of words that it has learned, as one (length, runs) array for each length."""
+        for level in (one for one in self.next_word.levels if set(one.pattern) == {"w"}):
+            *before, own, rank = np.unravel_index(level.runs, [BASE] * (len(level.pattern) + 2))
+            yield np.stack([*before, self.starts[own] + rank])
+
     def draw(
         self, count: int, traits: Sequence[np.ndarray], barred: Barred, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from synth.columns.people import MAX_OWN_ROWS, count_holders
 from synth.columns.roles import Treatment
 from synth.columns.writers import MIN_ROWS, Writers, min_writers, nearly_equal
+from synth.dataset.fingerprints import fingerprints
 from synth.fakers.prose.quotes import Quote
 from synth.inference.prose.mentions import Found, Mention, mark_contacts, mark_names, nothing_found
 from synth.inference.prose.quotes import FIRST_QUOTE, mark_quotes
@@ -80,14 +81,14 @@ def readable_columns(treatments: Sequence[Treatment]) -> list[str]:
 
 
 def _chosen_rows(values: pa.Array, parts: int) -> np.ndarray:
-    """The first row of each text that is not blank."""
+    """The first row of each text that is not blank. Of a long column, a hash of the text chooses,
+    so that much the same part is read after the source has grown."""
     texts = trimmed(values)
     rows = np.flatnonzero(~is_blank(texts))
-    codes = arrow.codes(pa.chunked_array([texts]))[rows]
-    rows = derive_rng(0, "texts").permutation(rows[np.unique(codes, return_index=True)[1]])
+    rows = rows[np.unique(fingerprints(texts)[rows], return_index=True)[1]]
     sizes = pc.binary_length(texts).take(rows).to_numpy().clip(max=MAX_CHARACTERS)
     most = np.clip(BYTES_A_ROW * len(values), LEARNED_BYTES, MAX_LEARNED_BYTES)
-    return np.asarray(rows[sizes.cumsum() <= parts * most])
+    return derive_rng(0, "texts").permutation(np.sort(rows[sizes.cumsum() <= parts * most]))
 
 
 def _signers(

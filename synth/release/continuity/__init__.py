@@ -7,7 +7,7 @@ from synth.release.continuity.continuing import (
     with_unissued_keys,
 )
 from synth.release.continuity.growth import MIN_PEOPLE, CannotContinue, Growth
-from synth.release.continuity.keys import issued_keys, made_up_columns, without_words_in_use
+from synth.release.continuity.keys import issued_keys, made_up_columns, without_runs_in_use
 from synth.release.continuity.remade import Original, Remade, originals
 
 __all__ = [
@@ -23,5 +23,5 @@ __all__ = [
     "made_up_columns",
     "originals",
     "with_unissued_keys",
-    "without_words_in_use",
+    "without_runs_in_use",
 ]

@@ -20,7 +20,7 @@ from synth.metrics.emptiness import is_empty
 from synth.parsing import arrow
 from synth.parsing.words import OTHER
 from synth.release.continuity.keys import taken_keys
-from synth.release.continuity.prose import has_lost_word, known_words, words_column
+from synth.release.continuity.prose import has_lost_run, known_runs, runs_column
 from synth.release.continuity.reading import judged
 from synth.spec.columns import Fake, Role
 
@@ -49,8 +49,8 @@ def forbidden(
         if name not in columns.fakers:
             faults += [_is_rare_text(own[name], theirs[name], carried, name)]
         elif isinstance(faker := columns.fakers[name], Prose):
-            earlier = taken_keys(known_words(faker), issued, words_column(name))
-            faults.append(has_lost_word(own[name], faker, earlier))
+            earlier = taken_keys(known_runs(faker), issued, runs_column(name))
+            faults.append(has_lost_run(own[name], faker, earlier))
         elif name in own.column_names and name not in fitted.derived_columns:
             held = real[name] if name in real.column_names else None
             faults.append(_not_made_up(one, own[name], theirs[name], held))

@@ -14,7 +14,7 @@ from synth.fakers.kinds import Faker, Grouped
 from synth.fakers.pool import Slot
 from synth.fakers.prose.writer import Prose
 from synth.parsing import arrow
-from synth.release.continuity.prose import known_words, words_column, words_in_use
+from synth.release.continuity.prose import known_runs, runs_column, runs_in_use
 from synth.spec.columns import Role
 from synth.synthesizer.engine import Engine
 
@@ -45,7 +45,7 @@ def id_columns(columns: Columns) -> list[str]:
 
 
 def issued_keys(engine: Engine, tables: Tables, issued: Tables) -> dict[str, pa.Table]:
-    """`issued`, the keys and ids of `tables`, and the words of free text that today's model
+    """`issued`, the keys and ids of `tables`, and the runs of free text that today's model
     knows. Each column is a set, filled up with nulls."""
     found = {name: dict(zip(t.column_names, t.columns, strict=True)) for name, t in issued.items()}
     for name, fitted in engine.fitted.tables.items():
@@ -55,23 +55,24 @@ def issued_keys(engine: Engine, tables: Tables, issued: Tables) -> dict[str, pa.
             column: typed[column] for column in id_columns(columns) if column in typed.column_names
         }
         for column, faker in columns.fakers.items():
-            own |= {words_column(column): known_words(faker)} if isinstance(faker, Prose) else {}
+            own |= {runs_column(column): known_runs(faker)} if isinstance(faker, Prose) else {}
         for column, values in own.items():
             found.setdefault(table, {})[column] = taken_keys(values, issued.get(table), column)
     return {name: _padded(own) for name, own in found.items()}
 
 
-def without_words_in_use(engine: Engine, issued: Tables, source: Tables) -> dict[str, pa.Table]:
-    """Two fits of one source know other words at the margin. Only a word that too few people use
+def without_runs_in_use(engine: Engine, issued: Tables, source: Tables) -> dict[str, pa.Table]:
+    """Two fits of one source know other runs at the margin. Only a run that too few people use
     by now has been erased."""
     found = dict(issued)
     for name, fitted in engine.fitted.tables.items():
         home = source_table(engine, name)
         for column, faker in fitted.transformer.columns.fakers.items():
-            label = words_column(column)
+            label = runs_column(column)
             if isinstance(faker, Prose) and home in found and label in found[home].column_names:
-                own, used = found[home][label], words_in_use(engine.decisions, source, name, column)
-                lost = pc.if_else(pc.is_in(own, used), None, own)
+                own = found[home][label].combine_chunks()
+                used = runs_in_use(own, engine.decisions, source, name, column)
+                lost = pc.if_else(pc.is_in(own, pa.array(used)), None, own)
                 found[home] = found[home].drop_columns(label).append_column(label, lost)
     return found
 

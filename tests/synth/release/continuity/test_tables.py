@@ -15,7 +15,7 @@ from synth.release.continuity import (
     continued,
     issued_keys,
     with_unissued_keys,
-    without_words_in_use,
+    without_runs_in_use,
 )
 from synth.spec.fitting import FitSpec
 from synth.synthesizer.engine import Engine
@@ -246,7 +246,7 @@ def test_free_text_loses_a_word_that_too_few_use_and_repeats_its_own_key():
         np.where(np.arange(660) < 5, "harpsichord", things),
     )
     for source, is_kept in ((whole, True), (things, False)):
-        lost = without_words_in_use(missing, issued, {ROWS: with_notes(source)})
+        lost = without_runs_in_use(missing, issued, {ROWS: with_notes(source)})
         rows, _ = following(live[ROWS], with_notes(things), keys=keys, issued=lost)
         assert (kept(live[ROWS], rows) > 0.98) == is_kept
     assert "harpsichord" in " ".join(live[ROWS]["note"].to_pylist())
@@ -254,3 +254,24 @@ def test_free_text_loses_a_word_that_too_few_use_and_repeats_its_own_key():
     assert kept(live[ROWS], rows) > 0.8
     new = rows[-60:].to_pylist()
     assert np.mean([str(row["sale_id"]) in row["note"] for row in new]) > 0.9
+
+
+def test_free_text_loses_an_erased_phrase_of_common_words():
+    rng, today = np.random.default_rng(0), sales(600)
+    parts = (["red", "blue", "old"], ["lamp", "chair", "shelf"], ["broke", "fell", "came late"])
+    drawn = zip(*(rng.choice(one, 600) for one in parts), today["sale_id"].to_pylist(), strict=True)
+    notes = ["The {} {} {}, please see order {}.".format(*words) for words in drawn]
+    earlier = [
+        one if at % 20 else one.replace("The", "The chair lamp") for at, one in enumerate(notes)
+    ]
+    keys = {"columns": {"note": "prose"}}
+    engine = fit(today.append_column("note", pa.array(earlier)), **keys)
+    live, today = engine.sample(600, seed=1), today.append_column("note", pa.array(notes))
+    lost = without_runs_in_use(fit(today, **keys), issued_keys(engine, live, {}), {ROWS: today})
+    rows, _ = following(live[ROWS], today, keys=keys, issued=lost)
+    before, after = (
+        sum("chair lamp" in t for t in own["note"].to_pylist()) for own in (live[ROWS], rows)
+    )
+    assert before > 15
+    assert after == 0
+    assert kept(live[ROWS], rows) > 0.8
