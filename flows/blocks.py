@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from typing import Self
 
 from prefect.blocks.core import Block
@@ -11,6 +10,7 @@ from pydantic import Field, ValidationError, field_validator
 from prefect_synth.tasks.runtime.lasting import local_path
 from synth.errors import InputError
 from synth.spec.reading import parse_spec
+from synth.spec.release import slug
 from synth.spec.whole import Spec
 
 
@@ -45,11 +45,7 @@ class SpecBlock(Block):
 
     @staticmethod
     def name_for(table: str) -> str:
-        """Block names allow only lower-case letters, digits and dashes."""
-        if re.fullmatch(r"[a-z0-9][a-z0-9-]*", table):
-            return table
-        slug = re.sub(r"[^a-z0-9]+", "-", table.lower())
-        return f"{slug}-{hashlib.sha256(table.encode()).hexdigest()[:6]}".lstrip("-")
+        return slug(table)
 
     @classmethod
     def spec_of(cls, table: str, is_release: bool = False) -> Spec:

@@ -89,6 +89,13 @@ def prefect_server(
         yield url, server
 
 
+def has_lasting_server() -> bool:
+    """Whether `prefect_api` would find a server, and start none."""
+    from prefect.settings import get_current_settings
+
+    return bool(_running_stack() or get_current_settings().api.url)
+
+
 def _running_stack() -> dict[str, Any] | None:
     if not (home_path() / STACK_FILE).exists():
         return None

@@ -1,5 +1,6 @@
 """The part of a spec that says what is published, where, and what it must pass first."""
 
+import hashlib
 import re
 import unicodedata
 from typing import Any
@@ -34,7 +35,7 @@ class ReleaseSpec(Section):
     """Also run the strong membership test on each release, for about twice its training time."""
     expectations: Expectations = Expectations()
     min_row_share: float = Field(default=0.5, ge=0, le=1)
-    """A source with less than this share of the last release's source rows stops the run."""
+    """A source or a release that shrinks to less than this share of its rows stops the run."""
 
     _whole_rows = field_validator("rows", mode="before")(without_thousands_mark)
     _safe_out = field_validator("out")(without_password)
@@ -51,6 +52,14 @@ class ReleaseSpec(Section):
     @classmethod
     def _usable_name(cls, name: str) -> str:
         return checked_name(name)
+
+
+def slug(name: str) -> str:
+    """Prefect's blocks and artifacts allow only lower-case letters, digits and dashes."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9-]*", name):
+        return name
+    plain = re.sub(r"[^a-z0-9]+", "-", name.lower())
+    return f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:6]}".lstrip("-")
 
 
 def checked_name(name: str) -> str:

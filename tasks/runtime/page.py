@@ -8,6 +8,7 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
 from prefect_synth.tasks.runtime.wording import worded
+from synth.spec.release import ReleaseSpec, slug
 from synth.spec.whole import Spec
 from synth.storage.location import Location
 
@@ -39,5 +40,5 @@ def markdown_text(words: str) -> str:
     return re.sub(r"[\\`*_\[\]|~#!+$]", r"\\\g<0>", line)
 
 
-def artifact_key(spec: Spec, kind: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", f"{spec.name}-{kind}".lower()).strip("-")
+def artifact_key(spec: ReleaseSpec, kind: str) -> str:
+    return f"{slug(spec.name)}-{kind.lower().replace(' ', '-')}"

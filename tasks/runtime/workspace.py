@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict
 
 from prefect_synth.tasks.runtime.home import artifacts
 from synth.release.candidate import CANDIDATE, CandidateFolder
-from synth.spec.whole import Spec
+from synth.spec.release import ReleaseSpec
 from synth.storage.location import Location
 
 
@@ -49,7 +49,7 @@ class Workspace(BaseModel):
         return self.trainings / key
 
 
-def table_key(spec: Spec) -> str:
+def table_key(spec: ReleaseSpec) -> str:
     """Names the workspace of the spec's release store."""
     return hashlib.sha256((Location(spec.out) / spec.name).uri.encode()).hexdigest()[:16]
 

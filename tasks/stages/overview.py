@@ -5,7 +5,9 @@ import datetime as dt
 from collections.abc import Mapping
 from typing import Any
 
-from prefect.artifacts import create_markdown_artifact
+from prefect import get_client
+from prefect.client.schemas.actions import ArtifactCreate
+from prefect.runtime import flow_run
 
 from prefect_synth.tasks.runtime.page import artifact_key, markdown_places, markdown_text
 from prefect_synth.tasks.runtime.workspace import table_key
@@ -13,7 +15,7 @@ from prefect_synth.tasks.tracking.record import REPORT, Record, client, experime
 from synth.metrics.scores import HEADLINE
 from synth.release.history import Standing, history
 from synth.release.store import ReleaseFolder
-from synth.spec.whole import Spec
+from synth.spec.release import ReleaseSpec
 
 MAX_LISTED = 30
 _UNPUBLISHED = ("waiting", "rejected", "replaced", "refused")
@@ -23,7 +25,7 @@ _SCORES = ("fidelity/detection", *_EFFICACY, "privacy/membership_density/auc")
 Row = dict[str, str]
 
 
-def show_releases(spec: Spec) -> None:
+def show_releases(spec: ReleaseSpec) -> None:
     folder, rows = ReleaseFolder(spec.out, spec.name), _rows(spec)
     live = folder.live()
     titles = ["Release", "State", "As of", "Rows", *(HEADLINE[name] for name in _SCORES), "Links"]
@@ -35,10 +37,13 @@ def show_releases(spec: Spec) -> None:
         "\n".join(f"| {' | '.join(row)} |" for row in cells) if rows else "",
         f"The newest come first. Listed on {dt.datetime.now(dt.UTC):%Y-%m-%d at %H:%M} UTC.",
     ]
-    create_markdown_artifact("\n\n".join(parts), artifact_key(spec, "releases"), "Releases")
+    card = {"key": artifact_key(spec, "releases"), "type": "markdown", "description": "Releases"}
+    card |= {"data": "\n\n".join(parts), "flow_run_id": flow_run.id}
+    with get_client(sync_client=True) as prefect:  # A rollback from a shell is in no run.
+        prefect.create_artifact(ArtifactCreate.model_validate(card))
 
 
-def _rows(spec: Spec) -> list[Row]:
+def _rows(spec: ReleaseSpec) -> list[Row]:
     """The newest, and the live one however old it is."""
     own = f"tags.workspace = '{table_key(spec)}'"
     found = client().search_runs([experiment_id(spec.name)], own, max_results=3 * MAX_LISTED)

@@ -76,6 +76,9 @@ def test_each_page_starts_with_its_outcome_and_one_artifact_lists_the_releases(s
     strict = spec.overridden(gate={"max_mean_error": 0, "max_column_loss": 0})
     assert page(release, strict).startswith("Refused. The gate refused")
     assert listed_states(project) == ["refused", "never live", "rolled back", "**live**"]
+    assert synth("rollback", name, second.release_id, "--out", spec.out).status == 0
+    assert listed_states(project) == ["refused", "never live", "**live**", "was live"]
+    assert page(rollback, name, f" {first.release_id} ").startswith("Live.")
 
     assert page(verify, name).startswith(f"Verified. Release {first.release_id} matches")
     (project.folder.data(first) / "part-00000.parquet").write("cut")

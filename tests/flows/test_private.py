@@ -139,6 +139,7 @@ def test_only_a_new_fit_is_charged_and_a_spent_budget_stops_the_run(synth, proje
     assert (synth("release", project.spec, "--rows", 2000).status, charged(project)) == (0, 1)
     assert "covers 1 more run " in synth("deploy", project.spec).out
 
+    project.configure(rows=2000)
     project.configure(seed=1, gate={"max_efficacy_loss": 0})  # With no target, this refuses.
     assert (synth("release", project.spec).status, charged(project)) == (4, 2)
     live = project.folder.live()
