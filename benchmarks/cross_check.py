@@ -29,8 +29,9 @@ def ours(train, holdout, synthetic):
     tables = (pa.Table.from_pandas(rows) for rows in (train, holdout, synthetic))
     card = score(*tables, columns={name: ColumnSpec(sensitive=True) for name in SECRETS})
     guesses = {column.name: column.inference for column in card.columns}
-    figures = [*(guesses[name] for name in SECRETS), card.privacy.singling_out]
-    return [max(0.0, (figure.value - figure.real) / (1 - figure.real)) for figure in figures]
+    rates = [(guesses[name].value, guesses[name].real) for name in SECRETS]
+    rates.append((card.privacy.singling_out.value, card.privacy.singling_out_control))
+    return [max(0.0, (rate - control) / (1 - control)) for rate, control in rates]
 
 
 def theirs(train, holdout, synthetic):

@@ -30,14 +30,12 @@ def score(
     spec = load_spec(train, target=target, person=person)
     preload("synth.metrics.scorecard")
     from synth.gate import judge
-    from synth.metrics.scorecard import score_dataset
+    from synth.metrics.scorecard import score_release
     from synth.release.evaluation import decide_for_scoring
 
     sides = _read(spec, holdout, synthetic)
     decisions = decide_for_scoring(*sides, spec)
-    scores = score_dataset(
-        *sides, decisions, target=spec.target, seed=spec.seed, shares=spec.shares
-    )
+    scores = score_release(*sides, decisions, spec)
     verdict = judge(scores, spec.gate)
     if as_json:
         report = {"verdict": verdict.model_dump(mode="json"), "metrics": scores.metrics()}

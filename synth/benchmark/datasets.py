@@ -8,15 +8,12 @@ from typing import Literal
 from synth.benchmark.bif import read_bif
 from synth.benchmark.mixtures import MIXTURES, Mixture
 from synth.benchmark.networks import Network
+from synth.benchmark.own_table import OwnTable
 from synth.benchmark.protocols import PROTOCOLS
 from synth.benchmark.published import PAPER_SETS
-from synth.dataset.digest import ContentDigest
-from synth.dataset.subset import bounded_subset
 from synth.errors import InputError
-from synth.inference.decisions import decide
-from synth.metrics.target import find_target
+from synth.metrics.scorecard import check_target
 from synth.sources.opening import read_table
-from synth.sources.parquet import ParquetSource
 from synth.spec.base import suggestion
 from synth.spec.reading import load_spec
 from synth.spec.whole import Spec
@@ -87,12 +84,10 @@ def _find(name: str, files: dict[str, Location], target: str | None) -> Benchmar
 
 
 def _own(spec: Spec) -> BenchmarkSet:
-    source = spec.source_on(spec.today())
-    table = bounded_subset(ParquetSource(source), 0, spec.protection.min_rows)
+    """The source is that of today's date, also for a cell that runs after midnight."""
+    table = OwnTable(spec := spec.overridden(source=spec.source_on(spec.today())))
     if spec.target is not None:
-        find_target(table, spec.target, decide(table, spec))
-    content = ContentDigest(table.schema)
-    content.update(table)
+        check_target(table.tables, spec.target, table.decisions)
     scoring = spec.model_dump_json(exclude={"source", "out"}, exclude_defaults=True)
-    digest = hashlib.sha256((content.hexdigest() + scoring).encode()).hexdigest()
-    return BenchmarkSet(name=spec.name, kind="own", location=source, digest=digest, spec=spec)
+    digest = hashlib.sha256(repr([table.digests.content, scoring]).encode()).hexdigest()
+    return BenchmarkSet(name=spec.name, kind="own", digest=digest, spec=spec)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
+from textwrap import indent
 
 from synth.benchmark.cells import Cell
 from synth.benchmark.published import PAPER_SETS, PUBLISHED
@@ -66,7 +67,13 @@ def _scorecards(cells: Sequence[Cell]) -> str:
         if any(name in cell.scores for cell in cells)
     ]
     rows.append(["Passes the gate", *map(_passes, groups.values())])
-    return _markdown(["Score", *groups], rows)
+    refused = (_refusal(cell) for group in groups.values() for cell in group if cell.refusal)
+    return "\n\n".join([_markdown(["Score", *groups], rows), *refused])
+
+
+def _refusal(cell: Cell) -> str:
+    """Indented, so that a column's name stays text."""
+    return f"{_text(cell.model)}, seed {cell.seed}:\n\n{indent(cell.refusal, '    ')}"
 
 
 def _passes(cells: list[Cell]) -> str:

@@ -9,6 +9,7 @@ from synth.benchmark.datasets import BenchmarkSet
 from synth.benchmark.protocols import PROTOCOLS
 from synth.spec.benchmark import REAL, BenchmarkSpec
 from synth.spec.fitting import FitSpec
+from synth.spec.whole import Spec
 from synth.storage.stored import Stored
 
 PUBLISHED_MODELS = (
@@ -45,6 +46,13 @@ class Trial(Stored):
             ]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
+    @property
+    def spec(self) -> Spec:
+        """Of a user's table, as its release with this model and seed would have it."""
+        assert self.dataset.spec
+        keys = dict(self.fit) if self.fit else {"seed": self.seed}
+        return self.dataset.spec.model_copy(update=keys)
+
     def __str__(self) -> str:
         return f"{self.dataset.name} {self.model} seed {self.seed}"
 
@@ -54,8 +62,14 @@ def plan_trials(spec: BenchmarkSpec, datasets: Sequence[BenchmarkSet]) -> list[T
         Trial(dataset=dataset, model=model, seed=seed, fit=_fitting(spec, dataset, model, seed))
         for dataset in datasets
         for model in spec.models
-        for seed in range(spec.seeds)
+        for seed in _seeds(dataset, spec.seeds)
     ]
+
+
+def _seeds(dataset: BenchmarkSet, count: int) -> range:
+    """A user's table starts at its spec's, as its release does."""
+    first = dataset.spec.seed if dataset.spec else 0
+    return range(first, first + count)
 
 
 def _fitting(spec: BenchmarkSpec, dataset: BenchmarkSet, model: str, seed: int) -> FitSpec | None:
@@ -63,7 +77,9 @@ def _fitting(spec: BenchmarkSpec, dataset: BenchmarkSet, model: str, seed: int) 
         return None
     if dataset.spec:
         kept = dataset.spec.model_dump(include=SHARED_KEYS)
-        return spec.fitting(model, seed, **kept)
+        fit = spec.fitting(model, seed, **kept)
+        Spec.parse(dict(dataset.spec) | dict(fit))  # Not every model can learn related tables.
+        return fit
     # Relations are no part of the published models, and would flatter them.
     relations = model.partition(":")[0] not in PUBLISHED_MODELS
     target = PROTOCOLS[dataset.name].target if dataset.kind == "paper" else None

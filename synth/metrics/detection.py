@@ -27,13 +27,14 @@ def for_trees(features: Sequence[Feature], matrix: np.ndarray) -> tuple[np.ndarr
 
 def detection(features: Sequence[Feature], matrices: Matrices, owned: Owned, seed: int) -> Figure:
     """`owned` tells whose the rows of the real matrices are."""
-    rows = min(MAX_ROWS, MAX_CELLS // len(features), *map(len, matrices))
-    holdout = _Side.of(matrices.holdout[:rows], owned.holdout)
-    synthetic, real = (
-        _separation(features, _Side.of(matrix[:rows], people), holdout, seed)
-        for matrix, people in ((matrices.synthetic, None), (matrices.train, owned.train))
-    )
-    return synthetic.model_copy(update={"real": real.value})
+
+    def told(matrix: np.ndarray, people: People) -> Figure:
+        rows = min(MAX_ROWS, MAX_CELLS // len(features), len(matrix), *map(len, matrices[:2]))
+        holdout = _Side.of(matrices.holdout[:rows], owned.holdout)
+        return _separation(features, _Side.of(matrix[:rows], people), holdout, seed)
+
+    real = told(matrices.train, owned.train).value
+    return told(matrices.synthetic, None).model_copy(update={"real": real})
 
 
 class _Side(NamedTuple):

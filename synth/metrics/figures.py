@@ -226,7 +226,10 @@ class Privacy(Record):
     membership_distance: Membership
     membership_density: Membership
     singling_out: Figure | None = None
-    """How often a description that fits one synthetic row fits one training row (real: holdout)."""
+    """How often a description that fits one synthetic row fits one training row. For real rows,
+    how often one that fits one training row fits one held-out row."""
+    singling_out_control: float | None = None
+    """How often the synthetic rows' descriptions fit one held-out row. Chance follows it."""
     repeated_records: list[GroupScore] = []
     """The share of rows that repeat a record which one person repeats in the source."""
 

@@ -25,6 +25,7 @@ _OF_ANY_ROWS = {*PRIVATE_COLUMN_FIGURES, "repeated", "grouping"}
 """A column's figures that do not follow the shares."""
 _OF_A_CLASS = ("real_values", "inference")
 """A column's leaks that are sought in each class. A made-up value is rare only in all rows."""
+_NOT_JUDGED = ("exact_copies", "closer_to_train", "singling_out_control")
 _DISTRIBUTED = ("shape", "second parent", "lost dependence")
 """The kinds of link that follow the shares."""
 
@@ -90,7 +91,7 @@ def worst_attacks(whole: Attacked, classes: Sequence[tuple[Attacked, int]]) -> A
     mixed = sum((one.near_copies.chance or 0.0) * rows / total for one, rows in classes)
     near = whole.near_copies.allowing(max(0.0, mixed - (whole.near_copies.chance or 0.0)))
     whole = whole.model_copy(update={"near_copies": near})
-    judged = [name for name, _ in whole if name not in ("exact_copies", "closer_to_train")]
+    judged = [name for name, _ in whole if name not in _NOT_JUDGED]
     return _worst(whole, [one for one, _ in classes], judged)
 
 

@@ -23,8 +23,17 @@ from synth.spec.base import suggestion
 from synth.spec.columns import ColumnSpec, Protection
 from synth.spec.fitting import FitSpec
 from synth.spec.shares import Shares
+from synth.spec.whole import Spec
 
-__all__ = ["MIN_ROWS", "Scorecard", "check_target", "read_scorecard", "score", "score_dataset"]
+__all__ = [
+    "MIN_ROWS",
+    "Scorecard",
+    "check_target",
+    "read_scorecard",
+    "score",
+    "score_dataset",
+    "score_release",
+]
 
 DEFAULT_PROTECTION = Protection()
 
@@ -73,6 +82,15 @@ def score_dataset(
     card = with_classes(card, [scored(*own) for own in classes.parted(train, holdout, synthetic)])
     thinned = scored(classes.thinned(train, seed), classes.thinned(holdout, seed), synthetic)
     return with_likeness(card, thinned, shares)
+
+
+def score_release(
+    train: Tables, holdout: Tables, synthetic: Tables, decisions: DatasetDecisions, spec: Spec
+) -> Scorecard:
+    """As `spec` asks. A release, `synth score` and the benchmark all score by this."""
+    return score_dataset(
+        train, holdout, synthetic, decisions, target=spec.target, seed=spec.seed, shares=spec.shares
+    )
 
 
 def _scored(

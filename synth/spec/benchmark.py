@@ -27,7 +27,7 @@ class BenchmarkSpec(Section):
     target: str | None = None
     """The column to predict in a table of your own."""
     seeds: int = Field(default=1, ge=1, le=100)
-    """Each cell runs with this many seeds, from 0."""
+    """Each cell runs with this many seeds, from 0 or from a spec's own."""
     max_minutes: float = Field(default=DEFAULT_MINUTES, gt=0, allow_inf_nan=False)
     """A ceiling on each cell's training time."""
     epochs: int | None = Field(default=None, ge=1)

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from typing import Any
 
 from synth.release.manifest import PROTECTION_VERSION
-from synth.seeds import derive_seed
 from synth.spec.whole import Spec
 
 # Where, when and on what a release is made, as opposed to what it is.
@@ -38,20 +37,6 @@ def basis_digests(spec: Spec) -> dict[str, str]:
     left_out = _OF_EACH_ROW | _LIFETIME
     chosen = spec.model_dump(mode="json", include=keys, exclude=left_out, exclude_defaults=True)
     return {key: _sha256(value)[:16] for key, value in chosen.items()}
-
-
-def holdout_secret(seed: int, source_secret: str) -> str:
-    """Made from a table's first source, and then kept. So a first release can be reproduced."""
-    return _sha256([seed, source_secret])
-
-
-def private_seed(seed: int, content: str) -> int:
-    """A seed that only someone who has the source can work out.
-
-    Most runs keep seed 0. A reader who could replay the draws behind the published rows could
-    solve for the model's bin edges.
-    """
-    return derive_seed(seed, content)
 
 
 def _digest(spec: Spec, keys: Set[str], content: str) -> str:

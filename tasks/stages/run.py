@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from prefect_synth.tasks.runtime.identity import holdout_secret, private_seed, training_key
+from prefect_synth.tasks.runtime.identity import training_key
 from prefect_synth.tasks.runtime.journal import Journal
 from prefect_synth.tasks.runtime.references import BoundedRef, ModelRef, Snapshot, TableRef, bounded
 from prefect_synth.tasks.runtime.workspace import Workspace
@@ -14,6 +14,7 @@ from synth.fitting.decisions import DatasetDecisions
 from synth.privacy.spending import Charge, Claim
 from synth.release.series.folder import SeriesFolder
 from synth.release.series.holdout import HoldoutKey
+from synth.release.series.seeds import holdout_secret, private_seed
 from synth.release.store import ReleaseFolder
 from synth.spec.whole import Spec
 from synth.storage.location import Location

@@ -8,7 +8,6 @@ from prefect import unmapped
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from prefect_synth.tasks.runtime.cluster import dask_runner
-from prefect_synth.tasks.runtime.identity import private_seed
 from prefect_synth.tasks.runtime.job import device_here
 from prefect_synth.tasks.runtime.progress import Meter
 from prefect_synth.tasks.runtime.references import BoundedRef, TableRef
@@ -20,6 +19,7 @@ from prefect_synth.tasks.stages.recall_series import Series
 from prefect_synth.tasks.stages.run import Model, Run
 from prefect_synth.tasks.stages.sample_shard import Sampling, sample_shard
 from synth.release.continuity import MAX_CELLS, CannotContinue, with_unissued_keys
+from synth.release.series.seeds import private_seed
 from synth.seeds import derive_seed
 from synth.storage.location import Location
 

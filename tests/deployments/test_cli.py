@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from synth import Synthesizer
 from synth.spec.reading import load_spec
 from tests.harness import small_table
 from tests.shop import QUICK, SCHEMA, shop, statements
@@ -37,7 +38,8 @@ def test_fit_sample_and_score(synth):
     table = small_table(rows=1000)
     pq.write_table(table[:800], "train.parquet")
     pq.write_table(table[800:], "holdout.parquet")
-    fitted = synth("fit", "train.parquet", "model", "--model", "clbn")
+    fitted = synth("fit", "train.parquet", "model", "--model", "clbn", "--target", "online")
+    assert Synthesizer.load("model").spec.target == "online"
     assert (fitted.status, "'payment_id': key" in fitted.out) == (0, True)
 
     asked = ["--where", "amount>=20", "--share", "online=true:0.75"]
@@ -94,6 +96,7 @@ def test_init_drafts_a_spec_that_loads_whatever_the_names(synth):
         (["release", "rows.csv", "--rows", "50000001"], "the limits are"),
         (["release", "missing.yaml"], "No such file"),
         (["fit", "rows.csv", "model", "--device", "gpu"], "unknown device"),
+        (["fit", "rows.csv", "model", "--target", "c"], "target: there is no column 'c'"),
         (["sample", "nowhere", "out.parquet", "--rows", "1"], "not a model folder"),
         (["sample", "m", "out.parquet", "--rows", "1", "--share", "half"], "fraud=1:0.5"),
         (["history", "nothing"], "There are no releases"),

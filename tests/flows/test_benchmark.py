@@ -4,7 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from prefect_synth.tasks.tracking.record import client
+from prefect_synth.tasks.tracking.record import SCORECARD, Record, client
+from synth.metrics.scores import read_scorecard
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 ARGUMENTS = ("benchmark", "--tables", "ring", "--out", "results", "--models")
@@ -31,6 +32,17 @@ def test_a_benchmark_is_logged_and_resumes(synth, tmp_path):
     assert "| clbn:bins=4 |" in board
     assert "| Real rows, published | -1.70 / -1.70 |" in board
     assert (tmp_path / "results/gaussians.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
+def test_a_table_gets_the_figures_and_the_verdict_of_its_release(synth, project, tmp_path):
+    project.configure(seed=3, target="online")
+    assert synth("release", project.spec).status == 0
+    asked = ["--tables", project.spec, "--models", "independent", "--out", "results"]
+    assert synth("benchmark", *asked).status == 0
+    scores = cells(tmp_path)[project.name, "independent"]["scores"]
+    card = read_scorecard(Record(run_id=project.folder.live().mlflow_run_id).read_text(SCORECARD))
+    assert scores == pytest.approx(card.metrics() | {"gate/passed": 1})
 
 
 def test_a_failed_cell_does_not_stop_the_others(synth, tmp_path):

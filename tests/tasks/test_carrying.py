@@ -29,6 +29,7 @@ def basis(table=TABLE, sides="a", **keys):
     [
         ({"rows": 9, "gate": {"min_rows": 5}, "keep": 2, "target": "online", "seed": 0}, None),
         ({"model": "clbn"}, "the spec's model changed"),
+        ({"shares": {"online": {True: 0.5}}}, "the spec's shares changed"),
         ({"seed": 1}, "the spec's seed changed"),
         ({"holdout": 0.3}, "the spec's holdout changed"),
         ({"protection": {"min_rows": 9}}, "the spec's protection changed"),

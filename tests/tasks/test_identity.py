@@ -36,6 +36,9 @@ def test_a_change_to_what_is_learned_trains_again(spec, change):
     assert changed_keys(spec, change) == {release_key, training_key}
 
 
-@pytest.mark.parametrize("change", [{"rows": 9}, {"gate": {"min_rows": 9}}, {"audit": True}])
+@pytest.mark.parametrize(
+    "change",
+    [{"rows": 9}, {"gate": {"min_rows": 9}}, {"audit": True}, {"shares": {"ward": {"a": 0.5}}}],
+)
 def test_a_change_that_follows_training_keeps_the_model(change):
     assert changed_keys(VISITS, change) == {release_key}

@@ -45,7 +45,10 @@ class Attacks:
         if self._people is not self._rows:
             train, holdout, synthetic = self._points(inputs.victims, self._people)
         by_distance, by_density = membership(train[:MAX_QUERIES], holdout, synthetic)
-        rng = derive_rng(inputs.seed, "singling out")
+        ours, real = (
+            singling_out(self._features, one, derive_rng(inputs.seed, "singling out"))
+            for one in (self._people, self._people._replace(synthetic=self._people.train))
+        )
         return Privacy(
             exact_copies=found.exact,
             unique_copies=found.unique,
@@ -53,7 +56,8 @@ class Attacks:
             closer_to_train=_closer_to_train(synthetic[:MAX_QUERIES], train, holdout),
             membership_distance=by_distance,
             membership_density=by_density,
-            singling_out=singling_out(self._features, self._people, rng),
+            singling_out=ours and ours.model_copy(update={"real": real and real.real}),
+            singling_out_control=ours and ours.real,
             repeated_records=list(repeated_records(readers, inputs.apart, kinds)),
         )
 

@@ -10,6 +10,7 @@ from synth.benchmark.datasets import find_datasets
 from synth.benchmark.leaderboard import leaderboard
 from synth.benchmark.trials import plan_trials
 from synth.errors import InputError
+from synth.metrics.scores import HEADLINE
 from synth.spec.benchmark import BenchmarkSpec
 
 COINS = """
@@ -50,6 +51,11 @@ def test_models_on_a_table_of_ones_own(tmp_path):
     assert real.scores["efficacy/f1"] > 0.9
     assert clbn.scores["efficacy/f1"] > 0.9 > independent.scores["efficacy/f1"]
     assert "| Passes the gate |  | 1 of 1 | 0 of 1 |" in leaderboard(cells)
+    assert "independent, seed 0:\n\n    The gate refused" in leaderboard(cells)
+    for name in HEADLINE.keys() & real.scores.keys():
+        assert (
+            clbn.scores[f"{name}_real"] == independent.scores[f"{name}_real"] == real.scores[name]
+        )
     assert "published" not in leaderboard(cells)
 
 
