@@ -4,6 +4,7 @@
 
 DATA holds schema.sql and rows.sql.gz. Run it from the repository's root, with PostgreSQL's
 programs on the PATH. It starts a server of its own, and stops at the first step that fails.
+Then 60 customers leave and come back, and each time the source is released and exported again.
 """
 
 import argparse
@@ -13,6 +14,8 @@ import resource
 import subprocess
 import sys
 from pathlib import Path
+
+import pyarrow.parquet as pq
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -50,6 +53,21 @@ INSERTS = """
     INSERT INTO payment (customer_id, staff_id, rental_id, amount, payment_date)
         VALUES ({customer}, {staff}, {rental}, 1, now());
 """
+LEAVING = """
+    CREATE SCHEMA gone;
+    CREATE TABLE gone.customer AS SELECT * FROM customer WHERE customer_id % 10 = 5;
+    CREATE TABLE gone.address AS SELECT a.* FROM address a JOIN gone.customer USING (address_id);
+    CREATE TABLE gone.rental AS SELECT r.* FROM rental r JOIN gone.customer USING (customer_id);
+    CREATE TABLE gone.payment AS SELECT * FROM payment WHERE rental_id IN
+        (SELECT rental_id FROM gone.rental)
+        OR customer_id IN (SELECT customer_id FROM gone.customer);
+"""
+OWN = ["payment", "rental", "customer", "address"]
+CHANGES = {
+    "60 customers left": LEAVING
+    + "".join(f"DELETE FROM {t} WHERE {t}_id IN (SELECT {t}_id FROM gone.{t});" for t in OWN),
+    "They came back": "".join(f"INSERT INTO {t} SELECT * FROM gone.{t};" for t in OWN[::-1]),
+}
 
 
 def ask(url: str, sql: str, *, may_fail: bool = False) -> list[str]:
@@ -60,7 +78,11 @@ def ask(url: str, sql: str, *, may_fail: bool = False) -> list[str]:
 
 def synth(out: Path, *arguments: str) -> str:
     command = [sys.executable, "-m", "prefect_synth.deployments.cli", *arguments]
-    return subprocess.run(command, cwd=out, text=True, stdout=subprocess.PIPE, check=True).stdout
+    done = subprocess.run(command, cwd=out, text=True, stdout=subprocess.PIPE, check=False)
+    with (out / "log.txt").open("a") as log:
+        log.write(done.stdout)
+    done.check_returncode()
+    return done.stdout
 
 
 def created(server: str, name: str, data: Path) -> str:
@@ -81,6 +103,17 @@ def check(source: str, staging: str) -> None:
     print("An insert into each table works")
 
 
+def carried(out: Path) -> dict[str, str]:
+    """The share of each table's rows that the release before had too."""
+    latest = out / "releases/sakila/latest"
+    if not (latest / "changes").exists():
+        return {}
+    tables = sorted(table.name for table in (latest / "data").iterdir())
+    rows = {name: len(pq.read_table(latest / "data" / name)) for name in tables}
+    added = {n: len(pq.read_table(latest / "changes" / n / "added.parquet")) for n in tables}
+    return {name: f"{1 - added[name] / max(rows[name], 1):.0%}" for name in tables}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -98,6 +131,11 @@ def main() -> None:
         print(synth(args.out, "export", "sakila", staging))
         print(f"{resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime:.0f} CPU seconds")
         check(source, staging)
+        for what, sql in CHANGES.items():
+            ask(source, sql)
+            synth(args.out, "release", "sakila.yaml", "--seed", args.seed)
+            print(what, synth(args.out, "export", "sakila", staging), carried(args.out), sep="\n")
+            check(source, staging)
 
 
 if __name__ == "__main__":

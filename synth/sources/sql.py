@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, registry
+from sqlalchemy.dialects import mysql, postgresql, registry
 
 from synth.errors import InputError, OutageError
 from synth.parsing import arrow
@@ -135,6 +135,8 @@ class SqlReader:
         if isinstance(item, postgresql.INET):  # A cast would add /32 to each address.
             items = sa.func.string_to_array(sa.func.array_to_string(column, ",", ""), ",", "")
             return (items if is_array else sa.func.abbrev(column)).label(column.name)
+        if isinstance(item, mysql.BIT):  # The driver gives bytes, which would not be learned.
+            return sa.cast(column, mysql.BIGINT(unsigned=True)).label(column.name)
         if self._dialect == "postgresql" and is_text and not is_plain:
             cast = sa.cast(column, sa.ARRAY(sa.Text) if is_array else sa.Text)
             return sa.type_coerce(cast, sa.types.NullType()).label(column.name)

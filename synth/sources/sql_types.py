@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql
+from sqlalchemy.dialects import mysql, postgresql
 
 from synth.sources.spelling import as_texts, spelt
 from synth.sources.spool import Spool
@@ -90,6 +90,8 @@ def declared_type(kind: sa.types.TypeEngine, dialect: str) -> pa.DataType | None
         return item and pa.list_(item)
     if isinstance(kind, sa.DateTime):
         return pa.timestamp("us", "UTC" if kind.timezone else None)
+    if isinstance(kind, mysql.BIT):
+        return pa.bool_() if (kind.length or 1) == 1 else pa.uint64()
     if dialect != "sqlite" and (bits := _BITS.get(type(kind).__name__)):
         return pa.type_for_alias(f"{'u' * getattr(kind, 'unsigned', False)}int{bits}")
     for family, arrow_type in _DECLARED:

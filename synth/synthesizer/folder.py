@@ -47,6 +47,7 @@ class Layout(Stored):
     roots: int
     notices: list[str]
     remade: dict[str, Decisions] = {}
+    withheld: dict[str, list[str]] = {}
 
 
 class Description(Stored):

@@ -8,6 +8,7 @@ from synth.constraints.declared.kinds import Check, Declared, Unique
 from synth.constraints.unique_sets import UniqueSet
 from synth.dataset.graph import Graph, Link
 from synth.encoding.columns import Columns
+from synth.encoding.forms.written import Written
 from synth.fakers.kinds import Grouped
 from synth.fitted.table import FittedTable, link_key
 
@@ -25,13 +26,12 @@ def tested_while_drawing(
     uniques = _Uniques(columns, known, links, owning)
     for one in declared.uniques:
         uniques.place(one)
+    nullable = ({*known, *has_nulls} & {*columns.formats}) - _written_with_blanks(columns)
     part = Declared(
         checks=[one for one in declared.checks if _is_tested(one, declared, known, has_nulls)],
         uniques=uniques.hashed,
         computed=computed,
-        required=[
-            own for own in declared.required if own in {*known, *has_nulls} & {*columns.formats}
-        ],
+        required=[own for own in declared.required if own in nullable],
         placeholders=declared.placeholders,
     )
     new = [one for one in uniques.sets if one not in (*fitted.unique_sets, *plan.unique_sets)]
@@ -78,6 +78,12 @@ class _Uniques:
     def _has_shared_ids(self, names: list[str]) -> bool:
         fakers = [self.columns.fakers[name] for name in names if name in self.columns.fakers]
         return len(names) > 1 and bool(fakers) and all(isinstance(one, Grouped) for one in fakers)
+
+
+def _written_with_blanks(columns: Columns) -> set[str]:
+    """Their nulls are written as text, such as 0000-00-00, which NOT NULL allows."""
+    steps = (step for step in columns.forms.steps if isinstance(step, Written) and step.blanks)
+    return {step.name for step in steps if all(one.text is not None for one in step.blanks)}
 
 
 def _known_columns(declared: Declared, fitted: FittedTable) -> set[str]:

@@ -184,7 +184,7 @@ class MySql(Database):
         start = f"INSERT INTO {self.name(load.table.place)} ({self.listed(load.columns)}) VALUES "
         types = [load.table.columns[name].type for name in load.columns]
         for batch in load.batches:
-            rows = _joined(",", *map(_literals, map(basic, batch.columns, types)))
+            rows = _joined(",", *map(_literals, map(basic, batch.columns, types), types))
             statement = np.cumsum(pc.binary_length(rows).to_numpy()) // _STATEMENT_BYTES
             for some in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(statement)) + 1):
                 self.run(f"{start}({'),('.join(rows.take(some).to_pylist())})")
@@ -214,10 +214,12 @@ class MySql(Database):
         return place.name not in self._with_triggers
 
 
-def _literals(cells: pa.Array) -> pa.Array:
+def _literals(cells: pa.Array, target: str) -> pa.Array:
     if is_binary(cells.type):
         return spelt(cells, lambda value: f"X'{value.hex()}'").fill_null("NULL")
     text = cells.cast(pa.large_string())
+    if target.startswith(("date", "timestamp")):  # A zero date that few people have is blank.
+        text = pc.replace_substring_regex(text, "^$", "0000-00-00")
     if not pa.types.is_integer(cells.type):
         escaped = pc.replace_substring(pc.replace_substring(text, "\\", "\\\\"), "'", "''")
         text = _joined("", "'", escaped, "'")
