@@ -23,9 +23,10 @@ MIN_TRIES = 16
 # Drawing is given up once PATIENCE families have yielded less than MIN_YIELD.
 PATIENCE = 1000
 MIN_YIELD = 0.02
-# If protection cuts more than MAX_CUT of a table's rows, the TAIL of its parents gets them.
+# If protection cuts more than MAX_CUT of a table's rows, they go to as large a share of its
+# parents as TAIL real ones are.
 MAX_CUT = 0.05
-TAIL = 0.1
+TAIL = 10
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,8 @@ class FamilyDraw:
         is_cut = np.average(support.centres, weights=support.counts) < (1 - MAX_CUT) * mean
         if not (is_cut and lacking > 0 and counts.any()):
             return counts
-        weights = counts * (counts >= np.quantile(counts, 1 - TAIL))
+        ranks = np.argsort(np.argsort(-counts, kind="stable"))
+        weights = counts * (ranks < TAIL * len(counts) / support.counts.sum())
         return np.asarray(counts + self.rng.multinomial(lacking, weights / weights.sum()))
 
     def _led_counts(self, alignment: Alignment, rows: Families, drawn: np.ndarray) -> np.ndarray:
