@@ -17,6 +17,8 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -41,19 +43,28 @@ FIRST, PUBLISH = "claim the table", "publish the release"
 PROCESSES = multiprocessing.get_context("forkserver")
 
 
-def work(spec: Spec, stages: Connection) -> None:
+def work(flow: Callable[..., object], arguments: tuple[object, ...], stages: Connection) -> None:
     watcher.set(lambda stage, fraction: stages.send((stage, time.monotonic())))
+    flow(*arguments)
+
+
+def release_it(spec: Spec) -> None:
     release(spec)
 
 
-def run(spec: Spec, version: int, kill: tuple[str, float] | None = None) -> dict[str, float] | str:
-    """The stage that the run died in, or else how long before its end each stage began."""
+def changed(spec: Spec, version: int) -> Spec:
     if spec.tables:
-        spec = spec.overridden(rows=ROWS + version)
-    else:
-        pq.write_table(example_table(ROWS, version).select(COLUMNS), spec.source)
+        return spec.overridden(rows=ROWS + version)
+    pq.write_table(example_table(ROWS, version).select(COLUMNS), spec.source)
+    return spec
+
+
+def run(
+    flow: Callable[..., object], *arguments: object, kill: tuple[str, float] | None = None
+) -> dict[str, float] | str:
+    """The stage that the run died in, or else how long before its end each stage began."""
     reports, sender = PROCESSES.Pipe(duplex=False)
-    process = PROCESSES.Process(target=work, args=(spec, sender))
+    process = PROCESSES.Process(target=work, args=(flow, arguments, sender))
     process.start()
     sender.close()
     began: dict[str, float] = {}
@@ -113,16 +124,18 @@ def measure(scratch: Path, spec: Spec, kills: int, rng: random.Random) -> bool:
     stop = threading.Event()
     folder, known = ReleaseFolder(spec.out, spec.name), set[str]()
     died, found, reads = Counter[str](), Counter[str](), Counter[bool]()
-    run(spec, 0)
-    version, seconds = 1, run(spec, 1)
+    run(release_it, changed(spec, 0))
+    version, seconds = 1, run(release_it, changed(spec, 1))
     latest = Path(folder.location.path, "latest")
     threading.Thread(target=keep_reading, args=(latest, reads, stop), daemon=True).start()
     while died.total() < kills:
         version, after = version + 1, (FIRST, PUBLISH)[died.total() % 2]
-        outcome = run(spec, version, (after, rng.uniform(0, seconds[after])))
+        outcome = run(
+            release_it, changed(spec, version), kill=(after, rng.uniform(0, seconds[after]))
+        )
         died.update([outcome] if isinstance(outcome, str) else [])
         found.update(faults(folder, known))
-    run(spec, version + 1)
+    run(release_it, changed(spec, version + 1))
     stop.set()
     found.update(faults(folder, known))
     champion = client().get_model_version_by_alias(spec.name, "champion").run_id
@@ -135,12 +148,9 @@ def measure(scratch: Path, spec: Spec, kills: int, rng: random.Random) -> bool:
     return not found.total()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--kills", type=int, default=50)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--spec", help="a database's, in place of the small table")
-    arguments = parser.parse_args()
+@contextmanager
+def own_servers(*preloaded: str) -> Iterator[str]:
+    """Gives a scratch folder, which has the home."""
     if get_current_settings().api.url or {"MLFLOW_TRACKING_URI", "SYNTH_ARTIFACTS"} & {*os.environ}:
         sys.exit("This starts its own servers. Unset the Prefect, MLflow and artifact addresses.")
     with tempfile.TemporaryDirectory() as scratch:
@@ -151,10 +161,20 @@ def main() -> None:
             os.environ["PREFECT_API_AUTH_STRING"] = api.auth_string.get_secret_value()
             # Runs are forks of a process that has paid for the imports.
             PROCESSES.set_forkserver_preload(
-                ["prefect_synth.flows.making", "mlflow.store.tracking.sqlalchemy_store"]
+                ["prefect_synth.flows.making", "mlflow.store.tracking.sqlalchemy_store", *preloaded]
             )
-            spec, rng = spec_in(scratch, arguments.spec), random.Random(arguments.seed)
-            sys.exit(not measure(Path(scratch), spec, arguments.kills, rng))
+            yield scratch
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--spec", help="a database's, in place of the small table")
+    arguments = parser.parse_args()
+    with own_servers() as scratch:
+        spec, rng = spec_in(scratch, arguments.spec), random.Random(arguments.seed)
+        sys.exit(not measure(Path(scratch), spec, arguments.kills, rng))
 
 
 if __name__ == "__main__":
