@@ -14,6 +14,7 @@ from synth.metrics.table import MIN_ROWS
 from synth.sampling.request import make_strata
 from synth.seeds import derive_rng
 from synth.spec.base import suggestion
+from synth.spec.columns import Protection
 from synth.spec.fitting import FitSpec
 from synth.spec.shares import Shares
 
@@ -35,7 +36,8 @@ class Classes:
                 + suggestion(self._name, learned)
             )
         decided = decided.model_copy(update={"treatments": [learned[self._name]]})
-        spec = FitSpec(model="independent", relations=False, protection=decided.protection)
+        protection = Protection(min_rows=decided.min_rows)
+        spec = FitSpec(model="independent", relations=False, protection=protection)
         self._columns = fit_transformer(self._roots(train), spec, decided, warn=False).columns
         try:
             self._strata = make_strata(None, shares, self._columns)
