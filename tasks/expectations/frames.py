@@ -98,13 +98,14 @@ def _joined(blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
 
 
 def frame_for(
-    table: pa.Table, names: Sequence[str], planned: Mapping[int, Planned]
+    table: pa.Table, names: Sequence[str], planned: Mapping[int, Planned], as_pandas: bool
 ) -> pd.DataFrame:
     """Columns that nothing looks at are there for their names alone, and take no memory."""
     needed = {name for one in planned.values() if not one.broken for name in one.columns(names)}
     unread = pd.arrays.ArrowExtensionArray(pa.nulls(len(table)))
+    series = (lambda column: column.to_pandas()) if as_pandas else as_series
     columns = {
-        label: as_series(table[name]) if name in needed else unread
+        label: series(table[name]) if name in needed else unread
         for name, label in safe_labels(names).items()
     }
     flags = {flags_label(i): one.broken(table) for i, one in planned.items() if one.broken}

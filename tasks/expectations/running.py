@@ -50,10 +50,11 @@ class Validation:
 def validate(name: str, source: Source, planned: Sequence[Planned], forms: Forms) -> Validation:
     """Every expectation sees every row."""
     name, typed = plain_label(name), typed_source(source, forms)
-    views: dict[Source, list[Planned]] = {}
+    views: dict[tuple[Source, bool], list[Planned]] = {}
     for one in planned:
-        views.setdefault(source if one.as_written else typed, []).append(one)
-    found = [pair for view, own in views.items() for pair in _results(name, view, own)]
+        view = source if one.as_written else typed
+        views.setdefault((view, one.needs_pandas_types(view.schema)), []).append(one)
+    found = [pair for view, own in views.items() for pair in _results(name, own, *view)]
     failures: list[str] = []
     warnings: list[str] = []
     for one, result in (pair for pair in found if not pair[1].success):
@@ -63,7 +64,9 @@ def validate(name: str, source: Source, planned: Sequence[Planned], forms: Forms
     return Validation(failures, warnings, data_docs(name, [result for _, result in found]))
 
 
-def _results(name: str, source: Source, planned: Sequence[Planned]) -> list[tuple[Planned, Any]]:
+def _results(
+    name: str, planned: Sequence[Planned], source: Source, as_pandas: bool
+) -> list[tuple[Planned, Any]]:
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas(name).add_dataframe_asset(name)
@@ -74,7 +77,7 @@ def _results(name: str, source: Source, planned: Sequence[Planned]) -> list[tupl
         own = {index: planned[index] for index in indexes}
         suite = gx.ExpectationSuite(name, [expectations[index] for index in indexes])
         with _no_frame_digest():
-            batch = batches.get_batch({"dataframe": frame_for(table, names, own)})
+            batch = batches.get_batch({"dataframe": frame_for(table, names, own, as_pandas)})
             found = batch.validate(suite, result_format=_NO_CELLS).results
         for result in found:
             assert result.expectation_config
@@ -155,7 +158,7 @@ def _scrubbed(result: Any, one: Planned) -> Any:
         "exception_message": "It could not be evaluated.",
         "exception_traceback": "",
     }
-    kept = ("observed_value",) if one.is_of_shape else _COUNTS
+    kept = ("observed_value",) * (one.is_of_shape or one.is_of_type) + _COUNTS
     result.result = {key: result.result[key] for key in kept if key in result.result}
     if one.words:
         config.kwargs |= {key: _BLANKS[key] for key in _BLANKS if key in config.kwargs}
@@ -179,5 +182,7 @@ def _added(earlier: Any, result: Any) -> Any:
 def _failure(one: Planned, result: Any) -> str:
     if result.exception_info["raised_exception"]:
         return f"{one} could not be evaluated; see that it suits the column's type"
-    count = result.result.get("unexpected_count")
-    return f"{one} failed" + (f" in {count:,} rows" if count else "")
+    if count := result.result.get("unexpected_count"):
+        return f"{one} failed in {count:,} row{'s' * (count > 1)}"
+    seen = result.result.get("observed_value")  # It is kept only of a type or a table's shape.
+    return f"{one} failed" + (f": it is {seen}" if isinstance(seen, str | int) else "")

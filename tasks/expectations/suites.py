@@ -1,5 +1,6 @@
 """The expectations that follow from a table's schema and its spec."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
@@ -35,17 +36,19 @@ def released_schema(source: pa.Schema, decisions: Decisions) -> pa.Schema:
 
 
 def own_expectations(spec: Spec, side: Literal["source", "output"], table: str) -> list[Planned]:
-    return [
-        Planned(
+    planned = {
+        number: Planned(
             one.type,
             one.kwargs,
             as_written=True,
             description=one.description,
             severity=one.severity,
         )
-        for one in getattr(spec.expectations, side)
+        for number, one in enumerate(getattr(spec.expectations, side), 1)
         if (one.table or spec.root or table) == table
-    ]
+    }
+    lines = Counter(map(str, planned.values()))
+    return [replace(one, number=n) if lines[str(one)] > 1 else one for n, one in planned.items()]
 
 
 def source_suite(

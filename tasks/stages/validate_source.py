@@ -83,7 +83,9 @@ def failures_of(
     where those pages are."""
     spec, failures, pages, tables = run.spec, [], [], rows.tables()
     for name, suite in suites.items():
-        if not suite or not tables[name].rows:  # The gate judges a table that came out empty.
+        if not tables[name].rows:  # The gate judges an empty table, and so may the user's suite.
+            suite = [one for one in suite if not one.words]
+        if not suite:
             continue
         forms = decided[name].forms if name in decided else Forms()
         title = f"{name if spec.tables else spec.name} {side}"

@@ -70,14 +70,14 @@ def test_one_bad_row_at_the_very_end_fails_each_derived_check(failures, tmp_path
     bad = table(5000, id=5000, kind="rare", price=Decimal("19.98"), end=dt.date(2023, 1, 1))
     assert failures(bad, suite) == [
         "'id': is unique, as a key failed in 2 rows",
-        "'start' <= 'end' failed in 1 rows",
-        "no two rows share 'id' and 'start' failed in 1 rows",
-        "'kind': holds only categories that 5 or more training rows hold failed in 1 rows",
-        "'price': stays in the training rows' range failed in 1 rows",
+        "'start' <= 'end' failed in 1 row",
+        "no two rows share 'id' and 'start' failed in 1 row",
+        "'kind': holds only categories that 5 or more training rows hold failed in 1 row",
+        "'price': stays in the training rows' range failed in 1 row",
     ]
     assert failures(table(5000, id=ROWS + 7, kind=None), suite) == [
-        "'id' holds no real key failed in 1 rows",
-        "'kind': has no nulls, like the training rows failed in 1 rows",
+        "'id' holds no real key failed in 1 row",
+        "'kind': has no nulls, like the training rows failed in 1 row",
     ]
 
 
@@ -88,7 +88,7 @@ def test_a_column_that_the_spec_blanks_must_come_out_blank(failures):
         table().set_column(1, "kind", pa.array([""] * (ROWS - 1) + [last])) for last in (None, "a")
     )
     assert failures(clean, suite) == []
-    assert failures(leaky, suite) == ["'kind' is blank, as the spec says failed in 1 rows"]
+    assert failures(leaky, suite) == ["'kind' is blank, as the spec says failed in 1 row"]
 
 
 @pytest.mark.parametrize(("tolerance", "failed"), [(0.001, 0), (0.0009, 1)])

@@ -2,6 +2,8 @@
 
 import datetime as dt
 import json
+from decimal import Decimal
+from pathlib import Path
 
 import great_expectations as gx
 import numpy as np
@@ -18,6 +20,9 @@ from synth.encoding.forms import Forms
 from synth.errors import InputError
 from synth.sources.parquet import ParquetSource
 from synth.spec.reading import dump_spec, load_spec, parse_spec
+from tests.flows.test_datasets import write_shop
+from tests.harness import COLUMNS, whole_release
+from tests.shop import SCHEMA, shop
 
 N = np.arange(100)
 DAY = dt.date(2024, 1, 1)
@@ -140,9 +145,9 @@ def saved(folder, expectations, **suite):
     return load_spec(str(folder / "spec.yaml"))
 
 
-def validated(folder, expectations, **suite):
+def validated(folder, expectations, table=TABLE, **suite):
     spec = parse_spec(dump_spec(saved(folder, expectations, **suite)))
-    pq.write_table(TABLE, folder / "t.parquet")
+    pq.write_table(table, folder / "t.parquet")
     planned = own_expectations(spec, "source", "t")
     return validate("t", ParquetSource(folder / "t.parquet"), planned, Forms())
 
@@ -181,6 +186,43 @@ def test_a_failure_gives_its_terms_and_only_a_critical_one_stops(tmp_path):
     assert "<90>" not in found.page
 
 
+def test_no_two_failures_read_the_same(tmp_path):
+    suite = [
+        between(column="n", max_value=89, row_condition=Column("kind") == kind)
+        for kind in ("ab", "cd")
+    ]
+    suite += [between(column="n", max_value=99.5, strict_max=True, min_value=1)]
+    failures = validated(tmp_path, suite).failures
+    assert [one.partition("(")[2] for one in failures] == [
+        "max_value 89.0, on some rows, number 1 in the suite) failed in 5 rows",
+        "max_value 89.0, on some rows, number 2 in the suite) failed in 5 rows",
+        "min_value 1.0, max_value 99.5, strict_max True) failed in 1 row",
+    ]
+
+
+def test_types_and_bytes_are_seen_as_pandas_reads_them(tmp_path):
+    columns = {
+        "int8": pa.array(N, pa.int8()),
+        "float32": pa.array(N, pa.float32()),
+        "Decimal": [Decimal(int(n)) / 100 for n in N],
+        "date": TABLE["day"],
+        "CategoricalDtypeType": TABLE["kind"].dictionary_encode(),
+        "bytes": [bytes([n]) for n in N],
+    }
+    own = gx.expectations
+    suite = [own.ExpectColumnValuesToBeOfType(column=name, type_=name) for name in columns]
+    suite += [
+        between(column="Decimal", max_value=0.99),
+        own.ExpectColumnValuesToBeUnique(column="bytes"),
+        own.ExpectColumnValuesToBeOfType(column="int8", type_="int64"),
+        own.ExpectColumnUniqueValueCountToBeBetween(column="bytes", max_value=5),
+    ]
+    assert validated(tmp_path, suite, pa.table(columns)).failures == [
+        "'int8': expect_column_values_to_be_of_type (type_ int64) failed: it is int8",
+        "'bytes': expect_column_unique_value_count_to_be_between (max_value 5) failed",
+    ]
+
+
 def test_dates_conditions_and_parameters_are_honoured(tmp_path):
     late = DAY + dt.timedelta(3)
     suite = [
@@ -193,9 +235,8 @@ def test_dates_conditions_and_parameters_are_honoured(tmp_path):
         between(column="day", max_value={"$PARAMETER": "now()"}),
     ]
     failures = validated(tmp_path, suite, suite_parameters={"least": 7}).failures
-    assert [one.partition(" failed in ")[2] for one in failures] == [
-        f"{rows} rows" for rows in (3, 4, 1, 1, 7)
-    ]
+    counts = [int(one.partition(" failed in ")[2].split()[0]) for one in failures]
+    assert counts == [3, 4, 1, 1, 7]
 
 
 def test_the_spec_holds_the_suites_content_in_each_of_its_spellings(tmp_path):
@@ -219,3 +260,74 @@ def test_a_file_that_is_no_suite_is_refused(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause) as error:
         load_spec(str(tmp_path / "spec.yaml"))
     assert "MARKER" not in str(error.value)
+
+
+AGE, AMOUNT, KIND = ({"column": name} for name in ("customer_age", "amount", "merchant_kind"))
+OF_PAYMENTS = {
+    "column_to_exist": AMOUNT,
+    "table_columns_to_match_ordered_list": {"column_list": COLUMNS},
+    "table_column_count_to_equal": {"value": 5},
+    "table_row_count_to_be_between": {"min_value": 300},
+    "column_values_to_be_unique": {"column": "payment_id"},
+    "compound_columns_to_be_unique": {"column_list": ["payment_id", "amount"]},
+    "column_values_to_not_be_null": AMOUNT,
+    "column_values_to_be_of_type": {"column": "online", "type_": "bool"},
+    "column_values_to_be_in_type_list": AMOUNT | {"type_list": ["Decimal"]},
+    "column_values_to_be_between": AGE | {"min_value": 10, "max_value": 120},
+    "column_values_to_be_in_set": {"column": "online", "value_set": [True, False]},
+    "column_values_to_not_be_in_set": KIND | {"value_set": ["unknown"]},
+    "column_distinct_values_to_contain_set": KIND | {"value_set": ["fuel"]},
+    "column_values_to_match_regex": KIND | {"regex": "^[a-z ]+$", "mostly": 0.9},
+    "column_value_lengths_to_be_between": KIND | {"min_value": 2},
+    "column_mean_to_be_between": AGE | {"min_value": 25, "max_value": 65},
+    "column_median_to_be_between": AMOUNT | {"min_value": 1},
+    "column_stdev_to_be_between": AGE | {"min_value": 1},
+    "column_pair_values_a_to_be_greater_than_b": {"column_A": "payment_id", "column_B": "amount"},
+    "column_max_to_be_between": AGE
+    | {"max_value": 30, "severity": "warning", "description": "Young"},
+}
+
+
+@pytest.mark.slow
+def test_a_saved_suite_of_twenty_kinds_gates_a_release_unedited(synth, project, tmp_path):
+    context = gx.get_context(mode="file", project_root_dir=tmp_path)
+    kinds = [registry.get_expectation_impl(f"expect_{k}")(**own) for k, own in OF_PAYMENTS.items()]
+    suite = context.suites.add(gx.ExpectationSuite("payments", kinds))
+    assert len(suite.expectations) == 20
+    file = "gx/expectations/payments.json"
+    project.configure(expectations={"source": file, "output": file})
+
+    passed = synth("release", project.spec)
+    assert passed.status == 0, passed.error
+    assert passed.out.count("'Young', expect_column_max_to_be_between (max_value 30.0) failed") == 2
+    live = whole_release(project.folder)
+    assert "Unchanged" in synth("release", project.spec).out
+
+    project.configure(rows=299)
+    too_few = synth("release", project.spec)
+    assert too_few.status == 4
+    assert "row_count_to_be_between (min_value 300) failed: it is 299" in too_few.error
+
+    project.configure(rows=None)
+    suite.add_expectation(between(**AGE, max_value=60, description="Working age"))
+    old = int((pq.read_table(project.source)["customer_age"].to_numpy() > 60).sum())
+    invalid = synth("release", project.spec)
+    assert invalid.status == 3
+    assert (
+        f"'Working age', expect_column_values_to_be_between (max_value 60.0) failed in {old} rows"
+        in invalid.error
+    )
+    assert "Working age" in Path(invalid.error.split("Data Docs: ")[1].strip()).read_text()
+    assert project.folder.releases() == [live]
+
+
+@pytest.mark.slow
+def test_a_suite_judges_an_empty_table(synth, project, tmp_path):
+    write_shop(tmp_path / "shop.db", (real := shop()) | {"lines": real["lines"][:0]})
+    check = {"type": "expect_table_row_count_to_be_between", "kwargs": {"min_value": 1}}
+    own = {"source": [check | {"table": "lines"}]}
+    project.configure(
+        source="sqlite:///shop.db", model="autoregressive", expectations=own, **SCHEMA
+    )
+    outcome = synth("release", project.spec)
+    assert (outcome.status, "failed: it is 0" in outcome.error) == (3, True), outcome.error
