@@ -135,7 +135,8 @@ class Record(BaseModel):
         client().log_batch(self.run_id, metrics=batch)
 
     def log_scores(self, scores: Scorecard) -> None:
-        """MLflow lists metrics by name, capitals first. So the headline's lead the hundreds."""
+        """The headline's lead the hundreds of others, whether MLflow lists them as they were
+        logged or by name, capitals first."""
         headline = {one.name: one.value for one in scores.headline() if one.value is not None}
         self.log_metrics({f"Headline/{k}": v for k, v in headline.items()} | scores.metrics())
         self.log_text(SCORECARD, scores.model_dump_json(indent=2))
