@@ -1,5 +1,6 @@
 """One Prefect server and one MLflow store for the whole run, started when a test first asks."""
 
+import gc
 import json
 import os
 import shutil
@@ -31,6 +32,17 @@ os.environ |= {
     "PYDANTIC_DISABLE_PLUGINS": "true",
     **QUIET_TOOLS,
 }
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector off the libraries' objects, as `preload` does."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_unconfigure():

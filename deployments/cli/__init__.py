@@ -10,7 +10,8 @@ from synth.errors import SynthError
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.freeze()  # See `preload`.
+    if arguments is None:  # The process is our own: see `preload`.
+        gc.freeze()
     atexit.register(gc.freeze)  # Or the collector would go through every imported object.
     # Looking for them reads every installed package's metadata, which `--help` would wait for.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")

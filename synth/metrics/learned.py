@@ -1,6 +1,7 @@
 """The scores of the learned columns, which are encoded once for all of them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from synth.metrics.emptiness import emptied
 from synth.metrics.features import Category, Feature, Matrices, Number, encode
 from synth.metrics.figures import ColumnScore, Fidelity, Figure
 from synth.metrics.inputs import Inputs
-from synth.metrics.pairs import dependence
+from synth.metrics.pairs import Dependence, dependence
 from synth.metrics.predictability import lost_predictability
 from synth.metrics.subsets import Tables
 from synth.metrics.totals import Totals
@@ -26,8 +27,11 @@ class Learned:
         self._treatments = [one for one in inputs.decisions.released if one.role.is_modelled]
         self.features = [self._feature(treatment) for treatment in self._treatments]
         self.matrices = self._encoded(inputs.subsets.tables)
-        self.links = dependence(self.features, self.matrices, inputs.subsets.holdout)
         self.model_seed = derive_seed(inputs.seed, "score") % 2**32
+
+    @cached_property
+    def links(self) -> Dependence:
+        return dependence(self.features, self.matrices, self._inputs.subsets.holdout)
 
     def columns(self) -> list[ColumnScore]:
         lost = lost_predictability(self.features, self.matrices, self._inputs.subsets)

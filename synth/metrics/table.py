@@ -79,8 +79,9 @@ def _with_learned(
         ]
         fidelity = learned.fidelity(columns)
         useful = goal and efficacy(goal, learned.features, inputs.whole.tables, learned.model_seed)
-        privacy, relations = attacked.result(), broken.result()
-        found = regressions and regressions.result()
+        # Whichever thread is free first takes the last piece.
+        relations = broken_relations(inputs, is_flat) if broken.cancel() else broken.result()
+        privacy, found = attacked.result(), regressions and regressions.result()
     by_name = {column.name: column for column in [*card.columns, *columns]}
     unscored = {"efficacy": NO_TARGET} if goal and not useful else {}
     parts = {

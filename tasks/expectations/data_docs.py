@@ -9,6 +9,9 @@ from great_expectations.core import ExpectationSuiteValidationResult, RunIdentif
 from great_expectations.render.renderer import ValidationResultsPageRenderer
 from great_expectations.render.view import DefaultJinjaPageView
 
+# It keeps the templates that it has compiled.
+_VIEW = DefaultJinjaPageView(custom_views_directory=Path(__file__).parent)
+
 
 def data_docs(name: str, results: Sequence[Any]) -> str:
     passed = sum(bool(result.success) for result in results)
@@ -29,5 +32,4 @@ def data_docs(name: str, results: Sequence[Any]) -> str:
             "great_expectations_version": __version__,
         },
     )
-    view = DefaultJinjaPageView(custom_views_directory=Path(__file__).parent)
-    return view.render(ValidationResultsPageRenderer().render(suite), template="data_docs.j2")
+    return _VIEW.render(ValidationResultsPageRenderer().render(suite), template="data_docs.j2")

@@ -1,13 +1,33 @@
 """Nearest neighbours by matrix products, which beat trees at the widths of encoded rows."""
 
+import hashlib
+
 import numpy as np
 
 # A tile of products stays in the processor's cache while it is searched.
 TILE_QUERIES, TILE_POOL = 256, 1024
+MAX_REMEMBERED = 128
+_found: dict[object, tuple[np.ndarray, np.ndarray]] = {}
 
 
 def nearest(queries: np.ndarray, pool: np.ndarray, count: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """Distances and row numbers of each query's `count` nearest rows, both (queries, count)."""
+    """Distances and row numbers of each query's `count` nearest rows, both (queries, count).
+
+    A release attacks all its rows, its added ones and its pooled ones, each time beside the same
+    search of real rows among real rows. So the last answers are kept, by their questions' digests.
+    """
+    key = _digest(queries), _digest(pool), count
+    distances, rows = _found[key] = _found.pop(key, None) or _search(queries, pool, count)
+    for oldest in list(_found)[:-MAX_REMEMBERED]:
+        _found.pop(oldest, None)
+    return distances.copy(), rows.copy()
+
+
+def _digest(points: np.ndarray) -> object:
+    return points.shape, points.dtype, hashlib.sha256(np.ascontiguousarray(points).data).digest()
+
+
+def _search(queries: np.ndarray, pool: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     # |q - p|^2 / 2 = |p|^2 / 2 - q.p + a constant of the query, as one product.
     weights = np.hstack([-pool, np.einsum("ij,ij->i", pool, pool)[:, None] / 2])
     padded = np.hstack([queries, np.ones((len(queries), 1), dtype=queries.dtype)])

@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import cache
 
 import jinja2
 
@@ -42,6 +43,12 @@ LIMITED = {
 
 
 def render(template: str, **values: object) -> str:
+    return _with_terms(_templates().get_template(template).render(**values))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    """Compiling a template takes longer than filling it."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("synth.release.reports"),
         autoescape=True,
@@ -54,7 +61,7 @@ def render(template: str, **values: object) -> str:
     pages.filters["limited"] = LIMITED.get
     pages.filters |= {"with_code": with_code, "grouped": grouped, "shares": shares_in_words}
     pages.globals["State"] = State
-    return _with_terms(pages.get_template(template).render(**values))
+    return pages
 
 
 def _with_terms(page: str) -> str:
