@@ -29,6 +29,13 @@ def test_help_and_spec_errors_import_nothing_heavy(arguments):
     assert ("typer" in modules, modules & HEAVY) == (True, set())
 
 
+def test_an_unchanged_run_imports_no_library_of_models_scores_or_expectations(synth, project):
+    assert synth("release", project.spec).status == 0
+    run = f"main(['release', {str(project.spec)!r}])"
+    modules = imported_by(f"from prefect_synth.deployments.cli import main; {run}")
+    assert modules & HEAVY == {"prefect", "mlflow", "pandas", "pyarrow"}
+
+
 def test_the_prefect_collection_has_the_block_and_no_torch():
     modules = imported_by("from prefect.plugins import load_prefect_collections as load; load()")
     assert ("prefect_synth.flows.blocks" in modules, modules & HEAVY) == (True, {"prefect"})

@@ -97,6 +97,14 @@ def test_nearest_neighbours(rng):
     assert (found[:, 0] == cdist(queries, pool).argmin(1)).all()
 
 
+def test_a_search_is_made_again_when_one_row_differs(rng):
+    queries, pool = (rng.random((rows, 5), dtype=np.float32) for rows in (3, 90))
+    nearest(queries, pool)[0][:] = -1
+    assert nearest(queries, pool)[0][:, 0] == pytest.approx(cdist(queries, pool).min(1), abs=1e-4)
+    pool[-1] = queries[0]
+    assert [part[0, 0] for part in nearest(queries, pool)] == [0, 89]
+
+
 def test_auc_and_intervals(rng):
     scores, labels = rng.integers(0, 5, 300), np.arange(300) < 100
     assert auc(scores[labels], scores[~labels]).value == pytest.approx(
