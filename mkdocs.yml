@@ -61,6 +61,7 @@ nav:
           - how-to/export.md
           - how-to/schedule.md
           - how-to/machines.md
+          - how-to/containers.md
           - how-to/prefect.md
       - Use and check:
           - how-to/python.md

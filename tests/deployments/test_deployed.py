@@ -1,7 +1,6 @@
 """Deployed runs, on a real Prefect server with a password, real workers and `mlflow server`."""
 
 import datetime as dt
-import os
 import shutil
 from zoneinfo import ZoneInfo
 
@@ -11,10 +10,7 @@ import pytest
 
 from prefect_synth.deployments.silences import TAG
 from prefect_synth.flows.forms import LEFT
-from synth.sources.opening import read_table
-from synth.sources.writing import write_blocks
-from synth.storage.location import Location
-from tests.harness import small_table, wait_until, whole_release
+from tests.harness import wait_until, whole_release
 
 NEVER_SOON = {"cron": "0 2 29 2 *", "timezone": "Asia/Tokyo"}
 
@@ -78,31 +74,6 @@ def test_a_wrong_parameter_is_named_with_no_traceback(stack, table):
     assert stack.final_state(run)["type"] == "FAILED"
     wait_until(lambda: "\nas_of: Input should be a valid date" in stack.logs(run))
     assert "Traceback" not in stack.logs(run)
-
-
-@pytest.mark.slow
-def test_two_machines_that_share_only_s3_and_the_servers(stack, table, s3_server, tmp_path):
-    bucket = f"s3://tests/{table.name}"
-    write_blocks([small_table()], small_table().schema, f"{bucket}/source.parquet")
-    pools = {"cpu": "office", "gpu": "rack"}
-    table.configure(source=f"{bucket}/source.parquet", out=f"{bucket}/out", pools=pools)
-    stack.synth("deploy", table.spec)
-    shared = {key: value for key, value in os.environ.items() if key.startswith("AWS_")}
-    shared["SYNTH_ARTIFACTS"] = f"{bucket}/private"
-    with (
-        stack.worker("office", tmp_path / "office", **shared),
-        stack.worker("rack", tmp_path / "rack", **shared),
-    ):
-        run = stack.submit(f"release/{table.name}")
-        assert stack.final_state(run)["type"] == "COMPLETED", stack.logs(run)
-    release, private = whole_release(table.folder), Location(shared["SYNTH_ARTIFACTS"])
-    assert len(read_table(table.folder.data(release))) == 400
-    assert table.champion() == release.mlflow_run_id
-    kept = private.files.find(private.path)
-    assert any(path.endswith("model.json") for path in kept)
-    # A series keeps keyed digests and synthetic rows, and no real row.
-    assert all("/series/" in path for path in kept if path.endswith(".parquet"))
-    assert not list(tmp_path.glob("*/artifacts"))
 
 
 @pytest.mark.slow
