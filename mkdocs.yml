@@ -60,6 +60,7 @@ nav:
           - how-to/series.md
           - how-to/export.md
           - how-to/schedule.md
+          - how-to/ui.md
           - how-to/machines.md
           - how-to/containers.md
           - how-to/prefect.md

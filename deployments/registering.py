@@ -68,7 +68,7 @@ def register(spec: Spec) -> list[str]:
             ),
         ]
         release = client.read_deployment_by_name(f"{release_table.name}/{name}")
-        news += set_schedule(client, release, spec.schedule, was and was.schedule)
+        news += set_schedule(client, release, spec.schedule)
     return [*_replace_block(spec, was), *filter(None, news)]
 
 

@@ -15,18 +15,20 @@ SLUG = "spec"
 
 
 def set_schedule(
-    client: SyncPrefectClient, on: DeploymentResponse, asked: Schedule | None, was: Schedule | None
+    client: SyncPrefectClient, on: DeploymentResponse, asked: Schedule | None
 ) -> Iterator[str]:
-    """Says what it replaced and what it kept. `was` is the schedule of the spec before."""
-    wanted, own = as_prefects(asked), _own(on.schedules, asked, was)
+    """Says what it replaced and what it kept."""
+    wanted, marked = as_prefects(asked), [one for one in on.schedules if one.slug == SLUG]
+    own = next(iter(marked or [one for one in on.schedules if one.schedule == wanted]), None)
     # Whoever paused all of a table's schedules wants no release, under a new one either.
     is_active = own.active if own else not on.schedules or any(s.active for s in on.schedules)
     if own and not wanted:
         client.delete_deployment_schedule(on.id, own.id)
         yield f"Removed the schedule {_words(own)}, which the spec no longer has."
-    elif own and own.schedule != wanted:
-        client.update_deployment_schedule(on.id, own.id, schedule=wanted)
-        yield f"Replaced the schedule {_words(own)}."
+    elif own and (own.schedule != wanted or not marked):
+        client.update_deployment_schedule(on.id, own.id, schedule=wanted, slug=SLUG)
+        if own.schedule != wanted:
+            yield f"Replaced the schedule {_words(own)}."
     elif wanted and not own:
         new = DeploymentScheduleCreate(schedule=wanted, active=is_active, slug=SLUG)
         client.create_deployment_schedules(on.id, [new])
@@ -36,12 +38,6 @@ def set_schedule(
         if other is not own:
             paused = "" if other.active else "paused "
             yield f"Kept the {paused}schedule {_words(other)}, which is not the spec's."
-
-
-def _own(found: list[DeploymentSchedule], *specs: Schedule | None) -> DeploymentSchedule | None:
-    """The one with the slug, or else one that says what the spec does or did."""
-    alike = [one for one in found if one.schedule in map(as_prefects, specs)]
-    return next(iter([one for one in found if one.slug == SLUG] + alike), None)
 
 
 def _words(one: DeploymentSchedule) -> str:
