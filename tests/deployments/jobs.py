@@ -1,16 +1,25 @@
 """The jobs that Prefect's own workers render, and the example pools and specs to render."""
 
 import asyncio
+import uuid
 from pathlib import Path
 
 import yaml
 from prefect import get_client
+from prefect.deployments import run_deployment
 
 EXAMPLES = Path(__file__).parents[2] / "deployments" / "examples"
 
 
 def example_pools(name):
     return yaml.safe_load((EXAMPLES / f"{name}.yaml").read_text())["pools"]
+
+
+def queued(flow, table):
+    job = {"rows": {"location": "", "files": []}, "transformer": {"location": "", "sha256": ""}}
+    job |= {"folder": "", "device": "cuda", "checkpoint_seconds": 1}
+    given = {"job": job, "release_run": str(uuid.uuid4())} if flow == "train" else {}
+    return run_deployment(f"{flow}/{table}", parameters=given, timeout=0)
 
 
 def rendered(worker, run_id):

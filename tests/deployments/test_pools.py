@@ -9,8 +9,9 @@ from docker.types import HostConfig
 from prefect import get_client
 from prefect.blocks.system import Secret
 from prefect.client.schemas.actions import WorkPoolCreate
-from prefect.deployments import run_deployment
+from prefect.client.schemas.filters import DeploymentFilter
 from prefect.flow_engine import run_flow
+from prefect.states import Crashed
 from prefect_docker.worker import DockerWorker
 from prefect_kubernetes.worker import KubernetesWorker
 
@@ -21,7 +22,8 @@ from prefect_synth.tasks.tracking.record import client, experiment_id
 from synth.errors import InputError
 from synth.release.ledger import Ledger
 from synth.spec.reading import dump_spec, load_spec
-from tests.deployments.jobs import EXAMPLES, container_of, example_pools, rendered
+from tests.deployments.jobs import EXAMPLES, container_of, example_pools, queued, rendered
+from tests.harness import wait_until
 
 SHARED = {"SYNTH_ARTIFACTS": "s3://private/synth", "MLFLOW_TRACKING_URI": "https://mlflow.invalid"}
 
@@ -52,13 +54,6 @@ def saved(project):
     """As `synth deploy` saves it, in less time."""
     SpecBlock.of(load_spec(str(project.spec))).save(project.name, overwrite=True)
     return project.name
-
-
-def queued(flow, table):
-    job = {"rows": {"location": "", "files": []}, "transformer": {"location": "", "sha256": ""}}
-    job |= {"folder": "", "device": "cuda", "checkpoint_seconds": 1}
-    given = {"job": job, "release_run": str(uuid.uuid4())} if flow == "train" else {}
-    return run_deployment(f"{flow}/{table}", parameters=given, timeout=0)
 
 
 def test_only_training_asks_kubernetes_for_a_gpu(synth, on_kubernetes):
@@ -185,6 +180,18 @@ def test_another_out_is_a_new_start_only_without_epsilon(project):
     release_into("second")
     with pytest.raises(InputError, match="privacy ledger"):
         release_into("third")
+
+
+@pytest.mark.slow
+def test_a_crashed_release_starts_a_cleaning(synth, project):
+    assert synth("deploy", project.spec).status == 0
+    with get_client(sync_client=True) as prefect:
+        prefect.set_flow_run_state(queued("release", project.name).id, Crashed(), force=True)
+        own = {"any_": [prefect.read_deployment_by_name(f"clean/{project.name}").id]}
+        (run,) = wait_until(
+            lambda: prefect.read_flow_runs(deployment_filter=DeploymentFilter(id=own))
+        )
+    assert run.parameters == {"table": project.name}
 
 
 def test_cleaning_deletes_the_rows_of_a_run_that_is_gone(project):
