@@ -24,8 +24,8 @@ class Job:
     def check(self, key: str) -> None:
         """Prefect drops a variable that its template lacks, such as the one that asks for a GPU."""
         used = {one.name for one in find_placeholders(self.template.get("job_configuration", {}))}
-        known = {name.partition(".")[0] for name in used} or set(self._schema.get("properties", {}))
-        for name in self.variables:
+        known = {name.partition(".")[0] for name in used} | set(self._schema.get("properties", {}))
+        for name in sorted(self.variables.keys() - {"env"}):  # A template may fix its own `env`.
             if known and name not in known:
                 hint = suggestion(name, sorted(known))
                 raise InputError(f"{key}: the pool's base job template has no {name!r}; {hint}")

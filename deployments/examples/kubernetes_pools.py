@@ -10,7 +10,8 @@ pod = template["job_configuration"]["job_manifest"]["spec"]["template"]["spec"]
 pod["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] = "{{ gpus }}"
 pod["containers"][0]["envFrom"] = [{"secretRef": {"name": "synth"}}]
 
-with get_client(sync_client=True) as client:
-    for name in ("k8s-cpu", "k8s-gpu"):
-        pool = WorkPoolCreate(name=name, type="kubernetes", base_job_template=template)
-        client.create_work_pool(pool, overwrite=True)
+if __name__ == "__main__":
+    with get_client(sync_client=True) as client:
+        for name in ("k8s-cpu", "k8s-gpu"):
+            pool = WorkPoolCreate(name=name, type="kubernetes", base_job_template=template)
+            client.create_work_pool(pool, overwrite=True)

@@ -31,7 +31,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module", autouse=True)
 def pools(prefect_server):
-    runpy.run_path(str(EXAMPLES / "kubernetes_pools.py"))
+    runpy.run_path(str(EXAMPLES / "kubernetes_pools.py"), run_name="__main__")
 
 
 def start(stack, command, **options):

@@ -36,7 +36,7 @@ def create_pool(name, kind, template):
 
 @pytest.fixture(scope="module", autouse=True)
 def pools(prefect_server):
-    runpy.run_path(str(EXAMPLES / "kubernetes_pools.py"))
+    runpy.run_path(str(EXAMPLES / "kubernetes_pools.py"), run_name="__main__")
     for name in ("docker-cpu", "docker-gpu"):
         create_pool(name, "docker", DockerWorker.get_default_base_job_template())
 
@@ -56,6 +56,7 @@ def saved(project):
     return project.name
 
 
+@pytest.mark.slow
 def test_only_training_asks_kubernetes_for_a_gpu(synth, on_kubernetes):
     assert synth("deploy", on_kubernetes.spec).status == 0
     release, training = (
