@@ -145,7 +145,7 @@ def _check_typed(spec: DatabaseSpec, table: pa.Table, name: str, problems: Probl
     for rule in (rule for rule in about.rules if set(rule.names) <= set(typed.column_names)):
         with problems.of(name):
             problems.broken_rules += [f"{name}: {words}" for words in _breaks(rule, typed)]
-    if about.order in plain and about.order not in about.key:
+    if about.order and about.order in plain and about.order not in about.key:
         kind, own = typed[about.order].type, said.get(about.order, ColumnSpec())
         if own.role != Role.DROP and not (arrow.is_number(kind) or arrow.is_time(kind)):
             raise InputError(f"the order {about.order!r} must be a number or a time.")
