@@ -3,6 +3,7 @@ the gate or a sign-off."""
 
 import datetime as dt
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from prefect import get_client
@@ -17,7 +18,7 @@ from synth.release.history import Standing, history
 from synth.release.store import ReleaseFolder
 from synth.spec.release import ReleaseSpec
 
-MAX_LISTED = 30
+MAX_LISTED, MAX_PAGES = 30, 3
 _UNPUBLISHED = ("waiting", "rejected", "replaced", "refused")
 _EFFICACY = ("efficacy/f1", "efficacy/macro_f1", "efficacy/r2")
 _SCORES = ("fidelity/detection", *_EFFICACY, "privacy/membership_density/auc")
@@ -45,9 +46,7 @@ def show_releases(spec: ReleaseSpec) -> None:
 
 def _rows(spec: ReleaseSpec) -> list[Row]:
     """The newest, and the live one however old it is."""
-    own = f"tags.workspace = '{table_key(spec)}'"
-    found = client().search_runs([experiment_id(spec.name)], own, max_results=3 * MAX_LISTED)
-    runs, dated = {run.info.run_id: run for run in found}, []
+    runs, dated = _newest_runs(spec), []
     for release, standing in history(ReleaseFolder(spec.out, spec.name)):
         row = {"Release": release.release_id, "As of": str(release.as_of)}
         row |= {"State": "**live**" if standing is Standing.LIVE else standing}
@@ -67,6 +66,20 @@ def _rows(spec: ReleaseSpec) -> list[Row]:
     ]
 
 
+def _newest_runs(spec: ReleaseSpec) -> dict[str, Any]:
+    """Each comes with hundreds of metrics, so no more are fetched than fill the list."""
+    own, live = f"tags.workspace = '{table_key(spec)}'", ReleaseFolder(spec.out, spec.name).live()
+    search = partial(client().search_runs, [experiment_id(spec.name)], own, max_results=MAX_LISTED)
+    runs, token = {}, None
+    for _ in range(MAX_PAGES):
+        page = search(page_token=token)
+        runs |= {run.info.run_id: run for run in page}
+        is_full = sum(bool(_scores(run.data.metrics)) for run in runs.values()) >= MAX_LISTED
+        if not (token := page.token) or (is_full and (not live or live.mlflow_run_id in runs)):
+            break
+    return runs
+
+
 def _scores(metrics: Mapping[str, float]) -> Row:
     found = {name: metrics.get(name, metrics.get(f"families/{name}")) for name in _SCORES}
     return {HEADLINE[name]: f"{value:.3f}" for name, value in found.items() if value is not None}
@@ -75,6 +88,6 @@ def _scores(metrics: Mapping[str, float]) -> Row:
 def _links(run: Any) -> str:
     """The run's is relative, since a worker and a browser may know Prefect by two names."""
     links = {"run": f"/v2/runs/flow-run/{run.data.tags['prefect_run_id']}"}
-    if report := Record(run_id=run.info.run_id).url(f"/artifacts/{REPORT}"):
+    if report := Record.of(run).url(f"/artifacts/{REPORT}"):
         links = {"report": report} | links
     return ", ".join(f"[{label}](<{address}>)" for label, address in links.items())

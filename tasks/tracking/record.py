@@ -13,7 +13,8 @@ from urllib.parse import unquote, urlsplit
 import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient, MlflowException
-from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from pydantic import BaseModel, ConfigDict
 
 from prefect_synth.tasks.runtime.home import embedded_mlflow, home
@@ -58,14 +59,14 @@ def open_embedded_store() -> None:
 def experiment_id(name: str) -> str:
     """The experiment of that name, made or taken out of the bin if need be."""
     store = client()
-    if not store.get_experiment_by_name(name):
+    if not (experiment := store.get_experiment_by_name(name)):
         folder = None if mlflow.is_tracking_uri_set() else embedded_mlflow().artifacts
         try:
             return store.create_experiment(name, folder, _NOT_GENAI)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
-    experiment = store.get_experiment_by_name(name)
+        experiment = store.get_experiment_by_name(name)
     assert experiment
     if experiment.lifecycle_stage == "deleted":
         store.restore_experiment(experiment.experiment_id)
@@ -83,11 +84,24 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     run_id: str
+    experiment_id: str | None = None
+    artifact_uri: str | None = None
+    """Both are kept where they are known, since MLflow tells them only with all of its metrics."""
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        info = run.info
+        return cls(
+            run_id=info.run_id, experiment_id=info.experiment_id, artifact_uri=info.artifact_uri
+        )
 
     @classmethod
     def start(cls, experiment: str, name: str | None, tags: Mapping[str, str]) -> Self:
         run = client().create_run(experiment_id(experiment), run_name=name, tags=dict(tags))
-        return cls(run_id=run.info.run_id)
+        return cls.of(run)
+
+    def located(self) -> Self:
+        return self if self.artifact_uri else self.of(client().get_run(self.run_id))
 
     def end(self, status: str, **tags: str) -> None:
         """Its `outcome` goes into its name, and becomes the state of its model version. A run
@@ -149,9 +163,10 @@ class Record(BaseModel):
 
     def read_text(self, path: str) -> str | None:
         """None if this MLflow has no such run, or the run no such file."""
-        store, folder = client(), path.rpartition("/")[0]
         try:
-            files = {file.path for file in store.list_artifacts(self.run_id, folder or None)}
+            root, folder = str(self.located().artifact_uri), path.rpartition("/")[0]
+            store = get_artifact_repository(root, tracking_uri=client().tracking_uri)
+            files = {file.path for file in store.list_artifacts(folder or None)}
         except MlflowException as error:
             if error.error_code != "RESOURCE_DOES_NOT_EXIST":
                 raise
@@ -159,7 +174,7 @@ class Record(BaseModel):
         if path not in files:
             return None
         with tempfile.TemporaryDirectory() as scratch:
-            return Path(store.download_artifacts(self.run_id, path, scratch)).read_text("utf-8")
+            return Path(store.download_artifacts(path, scratch)).read_text("utf-8")
 
     def source_digest(self) -> str:
         return str(client().get_run(self.run_id).data.tags["source_digest"])
@@ -173,7 +188,7 @@ class Record(BaseModel):
         own = store.get_run(self.run_id)
         alike = f"tags.workspace = '{own.data.tags['workspace']}' AND tags.outcome = 'published'"
         runs = store.search_runs([own.info.experiment_id], alike, max_results=most)
-        texts = [(run, Record(run_id=run.info.run_id).read_text(SCORECARD)) for run in runs[::-1]]
+        texts = [(run, Record.of(run).read_text(SCORECARD)) for run in runs[::-1]]
         cards = [(run.data.params["as_of"], read_scorecard(text or "")) for run, text in texts]
         return [(as_of, card) for as_of, card in cards if card]
 
@@ -186,7 +201,7 @@ class Record(BaseModel):
         """Where a person can open one of the run's files."""
         if page := self.url(f"/artifacts/{path}"):
             return page
-        folder = client().get_run(self.run_id).info.artifact_uri
+        folder = str(self.located().artifact_uri)
         return f"{unquote(folder.removeprefix('file://'))}/{path}"
 
     def url(self, part: str = "") -> str | None:
@@ -195,10 +210,8 @@ class Record(BaseModel):
 
     def runs_url(self, part: str = "") -> str | None:
         """The page of all the runs in its experiment."""
-        store = client()
-        address = urlsplit(os.environ.get("SYNTH_MLFLOW_UI_URL") or store.tracking_uri)
+        address = urlsplit(os.environ.get("SYNTH_MLFLOW_UI_URL") or client().tracking_uri)
         if address.scheme not in ("http", "https"):
             return None
         base = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl().rstrip("/")
-        experiment = store.get_run(self.run_id).info.experiment_id
-        return f"{base}/#/experiments/{experiment}/runs{part}?{_VIEW}"
+        return f"{base}/#/experiments/{self.located().experiment_id}/runs{part}?{_VIEW}"
