@@ -37,8 +37,9 @@ def page(flow, *given, **fields):
 def listed_states(project):
     with get_client(sync_client=True) as client:
         text = client.request("GET", f"/artifacts/{project.name}-releases/latest").json()["data"]
-    assert "Detection AUC" in text
-    return [line.split(" | ")[1] for line in text.splitlines() if line.startswith("| ")][2:]
+    head, _, *rows = (line for line in text.splitlines() if line.startswith("| "))
+    assert ("Detection AUC" in head, all("[run](" in row for row in rows)) == (True, True)
+    return [row.split(" | ")[1] for row in rows]
 
 
 def save_block(project, keys):
@@ -50,7 +51,9 @@ def save_block(project, keys):
         client.request("PATCH", f"/block_documents/{block.id}", json=edit)
 
 
-def test_each_page_starts_with_its_outcome_and_one_artifact_lists_the_releases(synth, project):
+def test_each_page_starts_with_its_outcome_and_one_artifact_lists_the_releases(
+    synth, project, monkeypatch
+):
     assert synth("deploy", project.spec).status == 0
     spec, name = load_spec(str(project.spec)), project.name
     heading, data, report = page(release, spec).splitlines()
@@ -78,7 +81,9 @@ def test_each_page_starts_with_its_outcome_and_one_artifact_lists_the_releases(s
     assert listed_states(project) == ["refused", "never live", "rolled back", "**live**"]
     assert synth("rollback", name, second.release_id, "--out", spec.out).status == 0
     assert listed_states(project) == ["refused", "never live", "**live**", "was live"]
+    monkeypatch.setattr("prefect_synth.tasks.stages.overview.MAX_LISTED", 2)
     assert page(rollback, name, f" {first.release_id} ").startswith("Live.")
+    assert listed_states(project) == ["refused", "never live", "**live**"]
 
     assert page(verify, name).startswith(f"Verified. Release {first.release_id} matches")
     (project.folder.data(first) / "part-00000.parquet").write("cut")
