@@ -80,7 +80,7 @@ def test_each_page_starts_with_its_outcome_and_one_artifact_lists_the_releases(
     assert page(release, strict).startswith("Refused. The gate refused")
     assert listed_states(project) == ["refused", "never live", "rolled back", "**live**"]
     assert synth("rollback", name, second.release_id, "--out", spec.out).status == 0
-    assert listed_states(project) == ["refused", "never live", "**live**", "was live"]
+    assert listed_states(project) == ["refused", "never live", "**live**", "rolled back"]
     monkeypatch.setattr("prefect_synth.tasks.stages.overview.MAX_LISTED", 2)
     assert page(rollback, name, f" {first.release_id} ").startswith("Live.")
     assert listed_states(project) == ["refused", "never live", "**live**"]
