@@ -88,9 +88,11 @@ def test_the_runs_date_is_that_of_the_schedules_zone(load):
 
 
 @pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.name)
-def test_an_example_survives_the_trip_through_a_block(file):
+def test_an_example_survives_the_trip_through_a_block_and_a_record(file):
     spec = load_spec(str(file))
-    assert parse_spec(dump_spec(spec)) == spec
+    assert parse_spec(spec.model_dump_json(exclude_unset=True)) == spec
+    recorded = spec.overridden(pools=spec.pools.model_dump(exclude={"job_variables"}))
+    assert parse_spec(dump_spec(spec)) == recorded
 
 
 def test_aliases_count_towards_the_size_of_a_spec():
