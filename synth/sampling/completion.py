@@ -24,7 +24,7 @@ from synth.sampling.sampler import Sampler
 TRIES, MIN_ROW_TRIES, MAX_ROW_TRIES = 400_000, 32, 512
 BLOCK_TRIES = 8192
 # In nats. A try with fewer faults always wins, and then one that leaves fewer cells null.
-FAULT, NULL_LEFT = 1e4, 1e3
+FAULT, NULL_LEFT = 1e7, 1e3
 NEAR = 0.02
 """A rebuilt number counts as the given one within about this share of the column's values."""
 
@@ -32,60 +32,76 @@ log = logging.getLogger(__name__)
 
 
 def completed(sampler: Sampler, given: Given, count: int, rng: np.random.Generator) -> Frame:
-    frame, is_broken = _best_tries(sampler, given, np.arange(count), rng)
-    if len(again := np.flatnonzero(is_broken)) and _tries_each(len(again)) > _tries_each(count):
-        retried, is_broken = _best_tries(sampler, given, again, rng)
-        order = np.arange(count)
+    order = np.arange(count)
+    frame, costs = _best_tries(sampler, given, order, [], rng)
+    if len(again := np.flatnonzero(costs >= FAULT)):
+        retried, costs = _best_tries(sampler, given, again, _inputs_of_named(given), rng)
         order[again] = count + np.arange(len(again))
-        frame = {name: own[order] for name, own in concatenated([frame, retried]).items()}
-    if is_broken.any():
-        log.warning(
-            "The given values are kept, so %d of %d rows break a rule, a relation or a range.",
-            is_broken.sum(),
-            count,
-        )
+        frame = _taken(concatenated([frame, retried]), order)
+    if broken := (costs >= FAULT).sum():
+        message = "The given values are kept, so %d of %d rows break a rule, a relation or a range."
+        log.warning(message, broken, count)
     return {name: v.marked(v.states == State.UNKNOWN, State.NULL) for name, v in frame.items()}
 
 
-def _tries_each(rows: int) -> int:
-    return int(np.clip(TRIES // rows, MIN_ROW_TRIES, MAX_ROW_TRIES))
-
-
 def _best_tries(
-    sampler: Sampler, given: Given, rows: np.ndarray, rng: np.random.Generator
+    sampler: Sampler, given: Given, rows: np.ndarray, movable: list[str], rng: np.random.Generator
 ) -> tuple[Frame, np.ndarray]:
-    """A try for each row, and whether it breaks a constraint."""
-    tries, frames, broken = _tries_each(len(rows)), [], []
-    for start in range(0, len(rows), BLOCK_TRIES // tries):
-        block = np.repeat(rows[start : start + BLOCK_TRIES // tries], tries)
-        frame, weights = _tried(sampler, given, block, rng)
-        faults = _faults(given, frame)
-        nulls = sum(frame[name].states == State.NULL for name in given.named)
-        keys = weights - FAULT * faults - NULL_LEFT * nulls + rng.gumbel(size=len(block))
-        best = keys.reshape(-1, tries).argmax(1) + np.arange(0, len(block), tries)
-        frames.append({name: own[best] for name, own in frame.items()})
-        broken.append(faults[best] > 0)
-    return concatenated(frames), np.concatenate(broken)
+    """The columns of a try for each row, and its cost. A try that breaks a constraint may take
+    each of the `movable` keys from another, since no one try may have them all right."""
+    tries, found = int(np.clip(TRIES // len(rows), MIN_ROW_TRIES, MAX_ROW_TRIES)), []
+    for own in np.array_split(rows, -(-len(rows) * tries // BLOCK_TRIES)):
+        places = np.arange(len(own) * tries).reshape(-1, tries)
+        drawn, weights = _drawn(sampler, given, own.repeat(tries), rng)
+        costs = _settled(given, drawn, own.repeat(tries))[1]
+        keys = weights - costs + rng.gumbel(size=places.size)
+        chosen = places[:, 0] + keys[places].argmax(1)
+        best, costs = _taken(drawn, chosen), costs[chosen]
+        for key in movable:
+            if len(at := np.flatnonzero(costs >= FAULT)):
+                mixed = _taken(best, at.repeat(tries)) | {key: drawn[key][places[at].ravel()]}
+                others = _settled(given, mixed, own[at].repeat(tries))[1].reshape(-1, tries)
+                givers, is_better = chosen.copy(), np.zeros(len(own), bool)
+                givers[at], is_better[at] = places[at, others.argmin(1)], others.min(1) < costs[at]
+                best[key] = best[key].replaced(is_better, drawn[key][givers])
+                costs[at] = np.minimum(costs[at], others.min(1))
+        found.append(_settled(given, best, own))
+    return concatenated([frame for frame, _ in found]), np.concatenate([one for _, one in found])
 
 
-def _tried(
+def _inputs_of_named(given: Given) -> list[str]:
+    plan = given.transformer.plan
+    rebuilt = [name for name in given.named if name in plan.by_column]
+    return [key for key in given.transformer.learned if any(plan.depends(n, key) for n in rebuilt)]
+
+
+def _taken(frame: Frame, rows: np.ndarray) -> dict[str, Values]:
+    return {key: own[rows] for key, own in frame.items()}
+
+
+def _drawn(
     sampler: Sampler, given: Given, rows: np.ndarray, rng: np.random.Generator
 ) -> tuple[Frame, np.ndarray]:
-    """The columns of one try for each of `rows`, and the log of its weight."""
-    transformer, device = sampler.transformer, sampler.device
+    """One try for each of `rows`, and the log of its weight."""
     codes, weights = torch.empty(len(rows), 0, dtype=torch.long), torch.zeros(len(rows))
     if isinstance(sampler.model, CompletingModel):
-        generator = torch.Generator(device).manual_seed(int(rng.integers(2**63)))
-        with torch.no_grad(), working_on(device):
-            wanted = given.wanted(rows, device)
+        generator = torch.Generator(sampler.device).manual_seed(int(rng.integers(2**63)))
+        with torch.no_grad(), working_on(sampler.device):
+            wanted = given.wanted(rows, sampler.device)
             codes, weights = sampler.model.draw_weighted(len(rows), generator, wanted)
-    drawn, _ = transformer.decode(Encoded.of_codes(codes), rng, {})
+    frame, _ = sampler.transformer.decode(Encoded.of_codes(codes), rng, {})
+    return frame, weights.double().cpu().numpy()
+
+
+def _settled(given: Given, drawn: Frame, rows: np.ndarray) -> tuple[Frame, np.ndarray]:
+    """The columns of each try with the known cells put in, and what is wrong with it, in nats."""
     frame, distances = _rebuilt(given, drawn, rows)
     if solved := _solved(given, frame, rows):
         frame, _ = _rebuilt(given, frame | solved, rows)
-    frame = transformer.columns.rounded(frame)
-    columns = {name: given.over(name, frame[name], rows) for name in transformer.columns.formats}
-    return columns, weights.double().cpu().numpy() - distances / NEAR
+    frame = given.transformer.columns.rounded(frame)
+    own = {name: given.over(name, frame[name], rows) for name in given.transformer.columns.formats}
+    nulls = sum(own[name].states == State.NULL for name in given.named)
+    return own, FAULT * _faults(given, own) + NULL_LEFT * nulls + distances / NEAR
 
 
 def _rebuilt(given: Given, drawn: Frame, rows: np.ndarray) -> tuple[dict[str, Values], np.ndarray]:

@@ -95,8 +95,14 @@ def _answer(drawn: pa.Table | dict[str, pa.Table], index: pd.Index | None = None
     if "__pyfunc_model_path__" in os.environ:
         text = json.dumps(drawn.to_pylist(), default=_as_text)
         return json.loads(text, parse_constant=lambda not_finite: None)
-    frame = drawn.to_pandas(ignore_metadata=index is not None and _has_index(drawn))
+    is_plain = index is not None and _has_index(drawn)
+    frame = drawn.to_pandas(types_mapper=_dtype, ignore_metadata=is_plain)
     return frame if index is None else frame.set_axis(index)
+
+
+def _dtype(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """Python's times have no nanoseconds."""
+    return pd.ArrowDtype(kind) if kind == pa.time64("ns") else None
 
 
 def _has_index(table: pa.Table) -> bool:

@@ -57,6 +57,17 @@ def test_a_logged_history_samples_by_the_code_that_was_stored_with_it(tmp_path):
     assert (rows.account.nunique(), list(rows)) == (20, statements().column_names)
 
 
+def test_a_logged_model_completes_rows_by_the_loader_that_was_stored_with_it(tmp_path):
+    import mlflow.pyfunc
+
+    folder = shutil.copytree(V1.parent / "v3/mlflow_fraud", tmp_path / "model")
+    shutil.copytree(V1.parent / "v3/fraud", folder / "artifacts/synthesizer")
+    model = mlflow.pyfunc.load_model(folder)
+    rows = model.predict(None, params={"rows": 5, "seed": 1})
+    completed = model.predict(rows.iloc[:, :2])
+    assert (completed.shape, completed.iloc[:, :2].equals(rows.iloc[:, :2])) == (rows.shape, True)
+
+
 def test_the_next_run_reads_what_a_run_logged():
     scores = Scorecard.model_validate_json((V1 / "mlflow_run/scorecard.json").read_text())
     assert judge(scores, GatePolicy(max_dependence_loss=1, max_column_loss=1)).passed

@@ -117,3 +117,15 @@ def test_a_bad_column_is_named_and_no_cell_is(cells, cause):
 def test_a_model_that_cannot_says_so(folder, cause):
     with pytest.raises(InputError, match=cause):
         DatabaseSynthesizer.load(V1.parent / folder).complete(pa.table({"a": [1]}))
+
+
+def test_tries_are_mixed_where_no_one_has_all_the_given_parts_of_a_date(caplog):
+    """One draw in 8,760 is right, so a row's own tries would mend about one row in ten."""
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(3000) * 7919 % 8760, "h")
+    parts = pd.DataFrame({"month": days.month, "day": days.day, "hour": days.hour})
+    fitted = fit(pa.Table.from_pandas(parts.assign(at=days)))
+    given = parts[:400].query("2 < month < 11").head(20)
+    at = fitted.complete(given, seed=0)["at"].to_pandas().dt
+    wrong = (np.stack([at.month, at.day, at.hour], 1) != given).any(axis=1).sum()
+    assert wrong <= 11
+    assert (f"so {wrong} of 20 rows break" in caplog.text) == bool(wrong)
