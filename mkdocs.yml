@@ -67,6 +67,7 @@ nav:
       - Use and check:
           - how-to/python.md
           - how-to/sample.md
+          - how-to/mlflow.md
           - how-to/score.md
           - how-to/audit.md
           - how-to/compare-models.md

@@ -43,7 +43,7 @@ class Sampler:
         if where or shares or rows not in (DEFAULTS["rows"], len(given)):
             raise InputError(
                 "Each row of the input is completed, so rows, where and shares do not apply. "
-                "To sample new rows, pass None, or in a request no inputs."
+                "To sample new rows, pass None, or in a request no records."
             )
         return _answer(self._model.complete(given.reset_index(drop=True), seed=seed), given.index)
 
