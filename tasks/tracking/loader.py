@@ -21,7 +21,7 @@ if not find_spec("prefect_synth"):
 
 from synth import DatabaseSynthesizer, InputError
 
-DEFAULTS = {"rows": 1000, "seed": -1, "where": [], "shares": []}
+DEFAULTS: dict[str, Any] = {"rows": 1000, "seed": -1, "where": [], "shares": []}
 
 
 class Sampler:

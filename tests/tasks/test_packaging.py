@@ -125,7 +125,10 @@ def test_mlflows_server_answers_in_strict_json(payments, tmp_path, is_database):
             if is_database:
                 assert len(drawn["customers"]) == 5
                 return
-            assert (len(drawn), len(ask({"dataframe_records": [], "params": {"rows": 300}}))) == (2, 300)
+            assert (len(drawn), len(ask({"dataframe_records": [], "params": {"rows": 300}}))) == (
+                2,
+                300,
+            )
             rows = [{"amount": 19.99, "paid_at": "2025-03-01T10:00:00+01:00"}, {"amount": None}]
             for key in ("dataframe_records", "inputs"):
                 first, second = ask({key: rows})
