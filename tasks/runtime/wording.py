@@ -29,8 +29,12 @@ def worded_for_a_form() -> Iterator[None]:
         _is_from_a_form.reset(token)
 
 
+def is_from_a_form() -> bool:
+    return _is_from_a_form.get()
+
+
 def worded(text: str) -> str:
-    return _SHELL_WORDS.sub(lambda one: IN_THE_UI[one[0]], text) if _is_from_a_form.get() else text
+    return _SHELL_WORDS.sub(lambda one: IN_THE_UI[one[0]], text) if is_from_a_form() else text
 
 
 def reword(error: SynthError) -> None:

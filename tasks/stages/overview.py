@@ -70,7 +70,8 @@ def _newest_runs(spec: ReleaseSpec) -> dict[str, Any]:
     """Each comes with hundreds of metrics, so no more are fetched than fill the list."""
     own, live = f"tags.workspace = '{table_key(spec)}'", ReleaseFolder(spec.out, spec.name).live()
     search = partial(client().search_runs, [experiment_id(spec.name)], own, max_results=MAX_LISTED)
-    runs, token = {}, None
+    runs: dict[str, Any] = {}
+    token = None
     for _ in range(MAX_PAGES):
         page = search(page_token=token)
         runs |= {run.info.run_id: run for run in page}

@@ -13,6 +13,7 @@ from prefect_synth.tasks.runtime.references import Snapshot
 from prefect_synth.tasks.runtime.results import Waiting
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.suspension import end_run, runs_asking
+from prefect_synth.tasks.runtime.wording import is_from_a_form
 from prefect_synth.tasks.runtime.workspace import Workspace
 from prefect_synth.tasks.stages.announce import emit
 from prefect_synth.tasks.stages.overview import show_releases
@@ -78,7 +79,8 @@ def announce_waiting(
     )
     payload = waiting.model_dump(include={"report", "command", "is_new"})
     emit("waiting", spec.name, payload | described(release))
-    show_waiting(waiting, f"Read its report, and decide with: {waiting.command}")
+    if not is_from_a_form():  # That run names its own form, as it suspends.
+        show_waiting(waiting, f"Read its report, and decide with: {waiting.command}")
     show_releases(spec)
     return waiting
 
