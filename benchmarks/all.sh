@@ -27,4 +27,6 @@ python "$here/gans.py" "$data" --peer "$peers"
 python "$here/papers.py" "$data" "$out/papers"
 python "$here/scale.py"
 python "$here/exports.py" pace
-python "$here/pace.py" "$data" overhead dask memory
+python "$here/overhead.py" "$data"
+python "$here/overhead.py" "$data" adult --deployed
+python "$here/pace.py" "$data" dask memory

@@ -4,7 +4,8 @@
 
 DATA holds the tables. Run it on an idle machine: the figures are wall seconds. Each table is
 released, found unchanged, and released again with 3% more rows, which carries the others forward.
-With --deployed, the workers run the same three as a deployment. Prints Markdown tables.
+With --deployed, the workers run the same three as a deployment. Last, with the servers stopped,
+the first table is found unchanged and then drawn anew from its model. Prints Markdown tables.
 """
 
 import argparse
@@ -45,11 +46,12 @@ def synth(*arguments: str) -> float:
 
 @contextmanager
 def servers() -> Iterator[SyncPrefectClient]:
-    command = [SYNTH, "up", "--port", str(port := free_port())]
+    command, started = [SYNTH, "up", "--port", str(port := free_port())], time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as up:
         try:
             if not any("Ctrl-C" in line for line in up.stdout):
                 raise SystemExit("`synth up` stopped.")
+            print(f"`synth up` in a new SYNTH_HOME: {time.monotonic() - started:.1f} s")
             time.sleep(5)  # The workers are still starting.
             with SyncPrefectClient(f"http://127.0.0.1:{port}/api") as client:
                 yield client
@@ -117,7 +119,7 @@ def print_table(title: str, columns: dict[str, Counter[str]]) -> None:
     print(f"\n| {title} | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for name in sorted(stages, key=lambda name: -longest[name]):
         if longest[name] >= SHORTEST_SHOWN:
-            line(name.capitalize()[0] + name[1:], name)
+            line(name[0].upper() + name[1:], name)
     line("All shorter stages", *(name for name in stages if longest[name] < SHORTEST_SHOWN))
     line("**All but training**", *stages)
     line("Training", TRAIN)
@@ -137,6 +139,9 @@ def main() -> None:
         with servers() as client:
             for name in arguments.tables:
                 print_table(name, three_runs(client, data / f"{name}.parquet", name, run))
+        spec = f"{arguments.tables[0]}.yaml"
+        print(f"\nWith no server, unchanged: {synth('release', spec):.1f} s")
+        print(f"With no server, all but training: {synth('release', spec, '--fresh'):.1f} s")
 
 
 if __name__ == "__main__":

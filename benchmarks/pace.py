@@ -1,9 +1,8 @@
-"""What a release costs outside its model, what a second Dask worker gains, and sampling's memory.
+"""What a second Dask worker gains, and sampling's memory.
 
     python benchmarks/pace.py DATA [CASE ...]
 
-DATA holds adult.parquet. Run it on an idle machine: `overhead` and `dask` are in wall seconds.
-Those two are the default. They share one training, which is not timed.
+DATA holds adult.parquet. Run it on an idle machine: `dask`, the default, is in wall seconds.
 """
 
 import argparse
@@ -16,16 +15,7 @@ from scale import generate, run
 from prefect_synth.deployments.servers.connection import prefect_api
 from prefect_synth.tasks.runtime.surroundings import quiet_tools
 
-CASES = ("overhead", "dask", "memory")
-
-
-def overhead(adult: Path) -> None:
-    """The trained model is found under SYNTH_ARTIFACTS. Another row count is another release."""
-    os.environ["SYNTH_HOME"] = str(Path("new home").resolve())
-    for title, rows in (("in a new SYNTH_HOME", 48_842), ("a later run", 48_843)):
-        cost = run("release", adult, "--target", "income", "--rows", rows)
-        figures = f"{cost.wall:.1f} s, {cost.cpu:.1f} CPU s, exit {cost.status}"
-        print(f"Everything but training, {title}: {figures}", flush=True)
+CASES = ("dask", "memory")
 
 
 def memory() -> None:
@@ -41,19 +31,17 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     arguments = parser.parse_args()
-    adult, cases = arguments.data.resolve() / "adult.parquet", set(arguments.cases or CASES[:2])
+    adult, cases = arguments.data.resolve() / "adult.parquet", set(arguments.cases or CASES[:1])
     if unknown := cases - set(CASES):
         parser.error(f"no such case: {unknown.pop()}")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ |= {"SYNTH_HOME": f"{scratch}/home", "SYNTH_ARTIFACTS": f"{scratch}/artifacts"}
-        if cases & {"overhead", "dask"}:
+        if "dask" in cases:
             with quiet_tools(), prefect_api(meanwhile="pace_flow"):
                 from pace_flow import train_and_time_dask  # only once telemetry is off
 
-                train_and_time_dask(adult, "dask" in cases)
-        if "overhead" in cases:
-            overhead(adult)
+                train_and_time_dask(adult)
         if "memory" in cases:
             memory()
 

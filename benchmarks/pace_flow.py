@@ -20,16 +20,15 @@ DASK_ROWS, SHARD_ROWS = 2**20, 2**18
 
 
 @flow(persist_result=False)
-def train_and_time_dask(adult: Path, has_dask: bool) -> None:
+def train_and_time_dask(adult: Path) -> None:
     spec = Spec.parse({"source": str(adult), "target": "income"})
     with claimed(spec) as workspace:
         source = load(spec, spec.today(), workspace)
         with recorded(spec, spec.today(), source, workspace) as run:
             _, model = learn(run)
-        if has_dask:
-            one, two = (on_dask(workers, run, model) for workers in (1, 2))
-            for title, a, b in zip(("Shards", "With the subset to score"), one, two, strict=True):
-                print(f"{title}: {a:.1f} s on one worker, {b:.1f} s on two, {a / b:.2f} times")
+        one, two = (on_dask(workers, run, model) for workers in (1, 2))
+        for title, a, b in zip(("Shards", "With the subset to score"), one, two, strict=True):
+            print(f"{title}: {a:.1f} s on one worker, {b:.1f} s on two, {a / b:.2f} times")
 
 
 def on_dask(workers: int, run: Run, model: Model) -> list[float]:

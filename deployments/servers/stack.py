@@ -79,6 +79,6 @@ def worker(pool: str, limit: int, environment: dict[str, str]) -> Service:
     settings = {
         "SYNTH_HOME": str(home()),
         "PREFECT_HOME": str(home() / "prefect"),
-        "PREFECT_WORKER_QUERY_SECONDS": "3",
+        "PREFECT_WORKER_QUERY_SECONDS": "1",
     }
     return Service(f"worker-{pool}", command, settings | environment)

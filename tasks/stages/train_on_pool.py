@@ -66,7 +66,7 @@ def check_running(release_run: UUID) -> None:
 def _wait(client: SyncPrefectClient, child: FlowRun, job: TrainingJob, minutes: float) -> State:
     """The child's final state. A busy worker is waited for; an absent one only for `minutes`."""
     meter, pool, worker_seen = Meter(TRAIN), str(child.work_pool_name), time.monotonic()
-    pending_since = worker_seen
+    pending_since = started = worker_seen
     while True:
         state = client.read_flow_run(child.id).state
         assert state
@@ -84,7 +84,8 @@ def _wait(client: SyncPrefectClient, child: FlowRun, job: TrainingJob, minutes: 
                 f"The work pool {pool!r} had no live worker for {minutes:g} minutes. "
                 f"Start one with: prefect worker start --pool {pool!r}"
             )
-        time.sleep(UPDATE_SECONDS)
+        # Seldom during a long training, and often enough that a short one is not waited out.
+        time.sleep(min(UPDATE_SECONDS, 0.25 + (time.monotonic() - started) / 100))
 
 
 def _has_live_worker(client: SyncPrefectClient, pool: str) -> bool:
