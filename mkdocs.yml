@@ -57,6 +57,7 @@ nav:
           - how-to/differential-privacy.md
       - Operate:
           - how-to/releases.md
+          - how-to/approval.md
           - how-to/series.md
           - how-to/export.md
           - how-to/schedule.md

@@ -43,7 +43,7 @@ def resume(spec: Spec, release_id: str, decision: Decision) -> State | None:
     """A run that has published nothing does not end as Completed."""
     if carry_out(spec, release_id, decision):
         return None
-    return Cancelled(message=f"{decision.by} rejected release {release_id}.")
+    return Cancelled(message=f"{decision.by.strip()} rejected release {release_id}.")
 
 
 def suspend(waiting: Waiting) -> None:
@@ -52,7 +52,7 @@ def suspend(waiting: Waiting) -> None:
     if asking := runs_asking(release.release_id):
         show_waiting(waiting, f"Decide by resuming the run {asking[0].name!r}.")
         return
-    show_waiting(waiting, "Read its report. Then choose Resume on this page, to decide.")
+    show_waiting(waiting, "Read its report. To decide, choose Resume in this page's menu.")
     what = f"Release {release.release_id} of {release.name}: {release.rows:,} rows."
     ask(
         release.release_id,

@@ -29,7 +29,7 @@ class Decision:
     note: str = ""
 
     def __post_init__(self) -> None:
-        if not self.by.strip() or not _is_text(self.by, MAX_NAME):
+        if not self.by.strip() or not _is_text(self.by.strip(), MAX_NAME):
             raise InputError(f"by: give a name, in one line of up to {MAX_NAME} characters.")
         if not _is_text(self.note, MAX_NOTE, also="\r\n\t"):
             raise InputError(f"note: give plain text of up to {MAX_NOTE:,} characters.")

@@ -86,7 +86,7 @@ class ReleaseFolder:
         if not release.approval and self.needs_approval():
             raise InputError(
                 f"Nobody approved {release.release_id}, and this table now needs approval. To use "
-                "it all the same, set `approval: false` in the spec, and give the spec as NAME."
+                "it all the same, set `approval: false` in the spec. In a shell, name that spec."
             )
 
     def were_live(self) -> list[Manifest]:

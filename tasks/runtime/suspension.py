@@ -8,6 +8,7 @@ from typing import Any, Literal
 from prefect import get_client
 from prefect.client.schemas import FlowRun
 from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.context import FlowRunContext
 from prefect.flow_runs import suspend_flow_run
 from prefect.input import RunInput, delete_flow_run_input, keyset_from_paused_state
@@ -24,7 +25,7 @@ class SignOff(RunInput):
     by: str = Field(
         title="Your name",
         description="Consumers see it in the manifest of a release that you approve.",
-        pattern=r"\S",
+        pattern=r"^\s*\S[^\t\r\n]*\s*$",
         max_length=MAX_NAME,
     )
     note: str = Field(default="", description="It is kept in MLflow alone.", max_length=MAX_NOTE)
@@ -51,7 +52,7 @@ def answer() -> tuple[str, Decision] | None:
 def runs_asking(release_id: str) -> list[FlowRun]:
     suspended = FlowRunFilter(state={"name": {"any_": ["Suspended"]}})
     with get_client(sync_client=True) as client:
-        runs = client.read_flow_runs(flow_run_filter=suspended, sort="START_TIME_DESC")
+        runs = client.read_flow_runs(flow_run_filter=suspended, sort=FlowRunSort.START_TIME_DESC)
     return [run for run in runs if _key(release_id) in (run.empirical_policy.pause_keys or ())]
 
 

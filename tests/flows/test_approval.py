@@ -17,11 +17,12 @@ from prefect_synth.tasks.tracking.record import client
 from synth import InputError, SynthError
 from synth.release.ledger import LEDGER, Ledger
 from synth.spec.reading import load_spec
+from tests.deployments.test_examples import events_of
 from tests.exports import ask
 from tests.flows.test_private import configure as configure_epsilon
-from tests.harness import small_table, whole_release
+from tests.harness import small_table, wait_until, whole_release
 
-NAME, NOTE = "Zoë O'Neil <b>*dpo*</b>", "NOTE-MARKER: it's fine\nreally"
+NAME, NOTE = "Données <b>*and* 'privacy'</b>", "NOTE-MARKER: it's fine\nreally"
 PAYMENTS = small_table(rows=600)
 
 
@@ -115,6 +116,8 @@ def test_a_newer_candidate_replaces_one_and_a_refusal_or_a_rejection_is_final(pr
     with pytest.raises(RejectedError, match=re.escape(f"{newer.release_id}, which {NAME} rej")):
         release(project.spec)
     assert not consumers_files(project)
+    told = [f"synth.release.{one}" for one in ("waiting", "waiting", "refused", "rejected")]
+    wait_until(lambda: events_of(project.name) == told, 60)
     assert waits(project, fresh=True).release.files != newer.files
 
 
