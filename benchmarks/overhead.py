@@ -34,7 +34,7 @@ TARGETS = {
     "magic": "class",
     "beijing": "pm2.5",
 }
-TRAIN, UNSTAGED = "train the model", "start, import and exit"
+TRAIN, UNSTAGED = "train the model", "starting, imports and exit"
 SHORTEST_SHOWN = 0.2
 
 

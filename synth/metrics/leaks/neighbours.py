@@ -17,7 +17,8 @@ def nearest(queries: np.ndarray, pool: np.ndarray, count: int = 1) -> tuple[np.n
     search of real rows among real rows. So the last answers are kept, by their questions' digests.
     """
     key = _digest(queries), _digest(pool), count
-    distances, rows = _found[key] = _found.pop(key, None) or _search(queries, pool, count)
+    known = _found.pop(key, None)
+    distances, rows = _found[key] = known or _search(queries, pool, count)
     for oldest in list(_found)[:-MAX_REMEMBERED]:
         _found.pop(oldest, None)
     return distances.copy(), rows.copy()
