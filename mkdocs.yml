@@ -68,6 +68,7 @@ nav:
       - Use and check:
           - how-to/python.md
           - how-to/sample.md
+          - how-to/balance.md
           - how-to/mlflow.md
           - how-to/score.md
           - how-to/audit.md

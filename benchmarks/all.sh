@@ -20,6 +20,7 @@ python "$here/text.py" "$data" --seeds 2
 python "$here/people.py" "$data"
 python "$here/links.py" "$data"
 python "$here/refusals.py" "$data"
+python "$here/shares.py" "$data"
 python "$here/databases.py" "$data/related" "$out/related" --peers-python "$peers"
 python "$here/series.py" "$data" "$out/series"
 python "$here/private.py" "$data" "$out/private"
