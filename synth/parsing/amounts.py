@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.parsing.texts import matches, trimmed
-from synth.parsing.words import GROUP_MARKS, UNITS, currencies
+from synth.parsing.words import GROUP_MARKS, UNITS, currencies, has_sign
 from synth.storage.stored import Stored
 
 Point = Literal[".", ","]
@@ -104,15 +104,15 @@ class Amounts(Stored):
 
 def unit_of(text: str) -> str | None:
     """The currency or unit beside the digits of one text; None if it cannot be an amount."""
-    found = _amount_with_units().fullmatch(text)
+    found = _amount_with_units(has_sign(text)).fullmatch(text)
     if not found or found[1] in UNITS[1:]:
         return None
     return found[1] or found[2] or ""
 
 
 @cache
-def _amount_with_units() -> re.Pattern[str]:
-    longest_first = sorted({*currencies(), *UNITS}, key=lambda one: (-len(one), one))
+def _amount_with_units(with_signs: bool) -> re.Pattern[str]:
+    longest_first = sorted({*currencies(with_signs), *UNITS}, key=lambda one: (-len(one), one))
     unit = "|".join(map(re.escape, longest_first))
     return re.compile(
         rf"[-+({MINUS}]?({unit})?[-+({MINUS} \u00a0\u202f]*[.,]?\d(?:[\d{GROUP_MARKS}]*\d)?"

@@ -36,10 +36,17 @@ _LETTERED_CURRENCIES = (
 )
 
 
+def has_sign(text: str) -> bool:
+    """Whether it holds one of Unicode's currency signs."""
+    return "Sc" in map(unicodedata.category, text)
+
+
 @cache
-def currencies() -> frozenset[str]:
-    """Those, Unicode's currency signs, and Babel's symbols that hold a sign, such as CN¥."""
-    signs = {one for one in map(chr, range(0x2100)) if unicodedata.category(one) == "Sc"}
+def currencies(with_signs: bool = True) -> frozenset[str]:
+    """Those, the signs, and Babel's symbols that hold a sign, such as CN¥, which load slowly."""
+    if not with_signs:
+        return frozenset(_LETTERED_CURRENCIES)
+    signs = set(filter(has_sign, map(chr, range(0x2100))))
     symbols = (one for name in _LOCALES for one in Locale.parse(name).currency_symbols.values())
     return frozenset([*_LETTERED_CURRENCIES, *signs, *filter(signs.intersection, symbols)])
 
