@@ -1,9 +1,10 @@
 """Fit another package's model at its defaults, sample from it, and print its CPU seconds as JSON.
 
-    PEERS_PYTHON benchmarks/peers.py argn|argn-fixed TRAIN OUT
+    PEERS_PYTHON benchmarks/peers.py cart|argn|argn-fixed TRAIN OUT
 
 TRAIN is a Parquet file, or a database of one root table and one ordered child. quality.py and
-databases.py run this in an environment that has `mostlyai-engine`.
+databases.py run this in an environment that has `mostlyai-engine` and `synthyverse`.
+`first_use` is what the first fit of a process adds, in lazy imports.
 """
 
 import json
@@ -12,9 +13,10 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-from mostlyai.engine import TabularARGN
 
 MAX_MINUTES_FOR_SEQUENCES = 18
+# synthpop's published method: one tree a column, in the table's order.
+CART = {"K": 1, "order": "original", "subsample": 1.0, "honest_trees": False, "n_jobs": 1}
 
 
 def cpu_seconds() -> float:
@@ -22,19 +24,37 @@ def cpu_seconds() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
+def timed_fit(peer: str, rows: pd.DataFrame) -> tuple[object, float]:
+    if peer == "cart":
+        from synthyverse.generators import SynthyverseGenerator
+
+        is_numeric = pd.api.types.is_numeric_dtype
+        discrete = [name for name, own in rows.items() if not is_numeric(own) or own.nunique() <= 2]
+        model, arguments = SynthyverseGenerator("synthpop", CART), [discrete]
+    else:
+        from mostlyai.engine import TabularARGN
+
+        is_flexible = peer != "argn-fixed"
+        model, arguments = TabularARGN(random_state=0, enable_flexible_generation=is_flexible), []
+    started = cpu_seconds()
+    model.fit(rows, *arguments)
+    return model, cpu_seconds() - started
+
+
 def run_on_table(peer: str, train: Path, out: Path) -> dict[str, float]:
     rows = pd.read_parquet(train)
-    model = TabularARGN(random_state=0, enable_flexible_generation=peer != "argn-fixed")
-    started = cpu_seconds()
-    model.fit(rows)
+    first, second = (timed_fit(peer, rows.iloc[:100, :2])[1] for _ in range(2))
+    model, fit = timed_fit(peer, rows)
     fitted = cpu_seconds()
     drawn = model.sample(len(rows))
-    seconds = {"fit": fitted - started, "sample": cpu_seconds() - fitted}
+    seconds = {"fit": fit, "sample": cpu_seconds() - fitted, "first_use": first - second}
     drawn.to_parquet(out, index=False)
     return seconds
 
 
 def run_on_database(train: Path, out: Path) -> dict[str, float]:
+    from mostlyai.engine import TabularARGN
+
     schema = json.loads((train / "schema.json").read_text())
     root, child = schema["tables"]
     key, (link,) = schema["tables"][root]["key"], schema["tables"][child]["parents"]

@@ -1,7 +1,7 @@
 """Fit and sample each table at default settings, and have the referee score the result.
 
     python benchmarks/quality.py DATA OUT [TABLE ...] [--seeds N] [--quality best]
-        [--peers-python PYTHON]
+        [--peers-python PYTHON] [--peers NAME ...]
 
 DATA holds TABLE.parquet files. PYTHON is the interpreter of an environment with the peers, which
 are then run on the same splits. Times are CPU seconds on one thread, without imports. Each run
@@ -36,8 +36,8 @@ TARGETS = {
 }
 # Tail numbers look like people, and the referee would count their made-up values as error.
 PROTECTION = {"flights": {"person": False}}
-PEER_TABLES = ("adult", "magic", "shoppers", "default")
-PEERS = ("argn", "argn-fixed")
+PEER_TABLES = ("adult", "magic", "shoppers", "default", "beijing")
+PEERS = ("cart", "argn", "argn-fixed")
 MAX_ROWS_FOR_THREE_SEEDS = 90_000
 
 
@@ -70,7 +70,7 @@ def results(table: str, args: argparse.Namespace) -> Iterator[dict]:
         model = Synthesizer(seed=seed, protection=PROTECTION.get(table, {}), quality=args.quality)
         yield runs.recorded(folder, args.quality, seed, partial(measure, model, seed))
     if args.peers_python and table in PEER_TABLES:
-        for peer in PEERS:
+        for peer in args.peers:
             yield runs.recorded(folder, peer, 0, partial(measure_peer, args.peers_python, peer))
 
 
@@ -79,6 +79,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int)
     parser.add_argument("--quality", default="default", choices=["default", "best"])
     parser.add_argument("--peers-python", type=Path)
+    parser.add_argument("--peers", nargs="+", default=PEERS, choices=PEERS)
     args = parser.parse_args()
     runs.warm_up()
     runs.print_means([result for table in args.names for result in results(table, args)])

@@ -27,9 +27,11 @@ def parser(description: str, names: Iterable[str]) -> argparse.ArgumentParser:
 
 
 def warm_up() -> None:
-    """Pay for the lazy imports before anything is timed."""
+    """Pay for the lazy imports before anything is timed, and say what they cost."""
     logging.disable(logging.WARNING)
-    synth.Synthesizer(epochs=1).fit(pd.DataFrame({"imports": range(200), "warmed": [0, 1] * 100}))
+    model, started = synth.Synthesizer(epochs=1), time.process_time()
+    model.fit(pd.DataFrame({"imports": range(200), "warmed": [0, 1] * 100}))
+    print(f"first use: {time.process_time() - started:.2f} s", flush=True)
 
 
 def fit_and_sample(model, train, count: int, seed: int) -> tuple[object, dict[str, float]]:
