@@ -20,7 +20,7 @@ class AutoregressiveSettings(TokenSettings):
     members: int = Field(default=1, ge=1, le=16)
     """How many networks are trained side by side, and averaged."""
     effort: float = Field(default=1, ge=1, le=100)
-    """A factor on how long a large table may go on training while that still pays."""
+    """Above 1, a table of 20,000 rows or more trains for longer while that still pays."""
 
     def token_budget(self, rows: int, is_ordered: bool) -> tuple[int, int]:
         bins = min(self.bins, max(round(math.sqrt(rows)), 2))

@@ -9,6 +9,8 @@ from torch.nn import functional
 from synth.models.autoregressive.ensemble import MEASURES, OPENING, Ensemble, averaged
 from synth.models.autoregressive.network import Network
 
+VECTOR_FLOATS = 16
+
 
 class Conditionals:
     """A *place* is a span's turn in the order of drawing.
@@ -37,7 +39,7 @@ class Conditionals:
         """(rows, codes), from (rows, places) codes of which those before `place` are read."""
         if self._measures and self._measures.draws(place):
             return self._measures.chances(codes, place)
-        chances = averaged([one.logits(codes, place) for one in self._members]).softmax(1)
+        chances = _softmax(averaged([one.logits(codes, place) for one in self._members]))
         if self._lifts is None or not len(own := self._lifts[self._lifts[:, 2] == place]):
             return chances
         given, wanted, _, lifted = own[:, :4].long().T
@@ -50,6 +52,13 @@ class Conditionals:
     def _drawing(self, place: int) -> list["_Columns"]:
         measures = self._measures
         return measures._members if measures and measures.draws(place) else self._members
+
+
+def _softmax(logits: Tensor) -> Tensor:
+    """Of (rows, codes). Codes too few to fill a vector register are ten times as fast by column."""
+    if logits.shape[1] < VECTOR_FLOATS:
+        return logits.T.softmax(0).T.contiguous()
+    return logits.softmax(1)
 
 
 def raised(chances: Tensor, floors: Tensor) -> Tensor:

@@ -82,7 +82,7 @@ class Ensemble:
     def _log_prob(self, codes: Tensor) -> Tensor:
         first, votes = self.members[0], [member.logits(codes) for member in self.members]
         groups = zip(first.targets(codes), *votes, strict=True)
-        parts = [averaged(logits).log_softmax(2).gather(2, own)[..., 0] for own, *logits in groups]
+        parts = [averaged(logits).log_softmax(1).gather(1, own)[:, 0] for own, *logits in groups]
         return torch.cat(parts) * (codes[: len(first.unused)] != first.unused[:, None])
 
 

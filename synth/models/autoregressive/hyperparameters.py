@@ -13,7 +13,8 @@ MIN_STEPS = 200
 GPU_PASSES = 6
 REFERENCE_ROWS = 10_000
 LARGE_ROWS = 60_000
-# With fewer rows, longer training only widens the gap.
+BATCH, MAX_STRIDE = 256, 2
+# With fewer rows, longer training only widens the gap, and so does training without dropout.
 MIN_ROWS_TO_GO_ON = 20_000
 # What a table of few columns may spend: columns times the width squared, and columns times steps.
 WIDTH_ALLOWANCE, STEP_ALLOWANCE = 50_000, 70_000
@@ -37,16 +38,21 @@ class Hyperparameters:
     max_steps: int
     min_gain: float = MIN_GAIN
     """The steps double, up to max_steps, while a doubling lowers the loss by this share."""
+    stride: float = 1.0
+    """How many batches of BATCH rows one step stands for."""
+    tower_pace: float = 1.0
+    """A further factor on the towers' learning rate."""
 
     @property
     def pace(self) -> float:
         """A factor on the learning rates."""
-        return min(self.relative_rows**0.25, 2.0)
+        return min(self.relative_rows**0.25, 2.0) * math.sqrt(self.stride)
 
     @property
     def decay(self) -> float:
         """Weights forget within about a pass, so they keep only what many rows show."""
-        return min(max(1.8 / (self.relative_rows * self.pace), 0.05), 1.2)
+        most = 1.2 * math.sqrt(self.stride)
+        return min(max(1.8 * self.stride / (self.relative_rows * self.pace), 0.05), most)
 
     @property
     def smoothing(self) -> float:
@@ -60,9 +66,9 @@ class Hyperparameters:
         return 0.007 / math.sqrt(max(self.relative_rows, 1))
 
     @classmethod
-    def _by_rows(cls, rows: int, settings: AutoregressiveSettings, run: Run) -> Self:
-        steps = settings.steps or max(MIN_STEPS, round(6 * math.sqrt(rows)))
-        batch = min(256, max(rows // 16, min(rows // 2, 32), 1))
+    def _by_rows(cls, rows: int, settings: AutoregressiveSettings, run: Run, stride: float) -> Self:
+        steps = settings.steps or max(MIN_STEPS, round(6 * math.sqrt(rows) / stride))
+        batch = min(int(BATCH * stride), max(rows // 16, min(rows // 2, 32), 1))
         if run.device != "cpu":
             # A larger batch comes free on a GPU, but more passes would only widen the gap.
             batch = max(batch, min(GPU_PASSES * rows // steps, rows // 16, 4096))
@@ -73,14 +79,30 @@ class Hyperparameters:
         width = settings.width or (40 if is_large else 32)
         depth = 1 + sum(rows >= least for least in (500, 5000, 25_000, LARGE_ROWS))
         dropout = 0.0 if is_large else 0.1
-        return cls(width, depth, batch, steps, dropout, rows / REFERENCE_ROWS, steps)
+        return cls(width, depth, batch, steps, dropout, rows / REFERENCE_ROWS, steps, stride=stride)
+
+    @classmethod
+    def _in_few_steps(cls, rows: int, settings: AutoregressiveSettings, run: Run) -> Self:
+        """Half of a narrow network's step is spent whatever the batch, so its batches are larger.
+        A table with the rows to train for longer learns faster instead."""
+        stride = min(max(rows // 16 / BATCH, 1), MAX_STRIDE)
+        usual = cls._by_rows(rows, settings, run, stride)
+        return usual if rows < MIN_ROWS_TO_GO_ON else replace(usual, dropout=0.0, tower_pace=2.0)
 
     @classmethod
     def of(
-        cls, rows: int, spans: Sequence[Span], settings: AutoregressiveSettings, run: Run
+        cls,
+        rows: int,
+        spans: Sequence[Span],
+        settings: AutoregressiveSettings,
+        run: Run,
+        has_context: bool = False,
     ) -> Self:
         """A large table gets a wider network, and few columns leave time for more steps."""
-        hyperparameters = cls._by_rows(rows, settings, run)
+        is_length_set = settings.steps or run.epochs or settings.effort > 1
+        if rows <= LARGE_ROWS and not has_context and not is_length_set:
+            return cls._in_few_steps(rows, settings, run)
+        hyperparameters = cls._by_rows(rows, settings, run, stride=1)
         if rows > LARGE_ROWS and not settings.width:
             hyperparameters = replace(
                 hyperparameters, width=max(hyperparameters.width, _large_width(rows, spans))

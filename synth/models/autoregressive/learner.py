@@ -1,10 +1,12 @@
 """One network's steps: Muon on the towers, AdamW on the rest, and a moving average."""
 
 import copy
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from synth.models.autoregressive.adam import AdamW
 from synth.models.autoregressive.hyperparameters import Hyperparameters
 from synth.models.autoregressive.muon import Muon
 from synth.models.autoregressive.network import Network
@@ -15,6 +17,19 @@ from synth.models.device import fast_dtype, graphed
 ADAM_RATE = 0.015
 MUON_RATE = 0.03
 AVERAGE_EVERY = 4
+
+
+class _Loss(torch.autograd.Function):
+    """A loss of which only the slopes are known. To hand them to `backward` would import SymPy."""
+
+    @staticmethod
+    def forward(context: Any, slopes: list[Tensor], *outputs: Tensor) -> Tensor:
+        context.slopes = slopes
+        return outputs[0].new_zeros(())
+
+    @staticmethod
+    def backward(context: Any, *_: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *context.slopes
 
 
 class Learner:
@@ -40,14 +55,9 @@ class Learner:
         self._rows = codes.new_zeros(hyperparameters.batch, dtype=torch.long)
         self._rate = torch.tensor(ADAM_RATE, device=codes.device)
         self._muon = Muon(trainable.layers, self._dtype)
-        self._adam = torch.optim.AdamW(
-            [each for each in trainable.parameters() if each is not trainable.layers],
-            lr=self._rate,
-            betas=(0.9, 0.99),
-            weight_decay=hyperparameters.decay,
-            fused=True,
-            capturable=codes.is_cuda,
-        )
+        others = [each for each in trainable.parameters() if each is not trainable.layers]
+        self._adam = AdamW(others, hyperparameters.decay)
+        self._link_costs = trainable.link_costs * hyperparameters.link_penalty * len(self._rows)
         self._update = graphed(self._one_update, [generator])
 
     def state(self) -> dict[str, Stateful]:
@@ -56,8 +66,7 @@ class Learner:
 
     def step(self, step: int, rows: Tensor, pace: float) -> None:
         self._rows.copy_(rows)
-        rate = ADAM_RATE * pace * self._budget.pace
-        self._adam.param_groups[0]["lr"] = self._rate.fill_(rate)
+        self._rate.fill_(ADAM_RATE * pace * self._budget.pace)
         self._update()
         if step < 8 * AVERAGE_EVERY or step % AVERAGE_EVERY == 0:
             # About the last eighth of the steps so far.
@@ -67,23 +76,24 @@ class Learner:
 
     def _one_update(self) -> None:
         self._trainable.zero_grad()
-        codes, network = self._codes.index_select(1, self._rows).long(), self._trainable()
-        logits = network.computing_in(self._dtype).logits(codes, self._dropout())
+        codes = self._codes.index_select(1, self._rows).long()
+        network = self._trainable(self._dtype)
+        logits = network.logits(codes, self._dropout())
         # The L1 penalty closes the links from columns that tell nothing.
-        penalty = network.mix.detach().sign() * self._trainable.link_costs
-        penalty *= self._budget.link_penalty * self._budget.batch
-        slopes = self._slopes(network, logits, codes)
-        torch.autograd.backward([*logits, network.mix], [*slopes, penalty])
-        self._adam.step()
-        self._muon.step(self._trainable.layers, self._rate * (MUON_RATE / ADAM_RATE))
+        penalty = network.mix.detach().sign() * self._link_costs
+        slopes = [*self._slopes(network, logits, codes), penalty]
+        _Loss.apply(slopes, *logits, network.mix).backward()
+        self._adam.step(self._rate)
+        faster = self._budget.tower_pace * MUON_RATE / ADAM_RATE
+        self._muon.step(self._trainable.layers, self._rate * faster)
 
     def _slopes(self, network: Network, logits: list[Tensor], codes: Tensor) -> list[Tensor]:
         """The loss's gradient at the logits, softmax less one-hot, without forming the loss."""
-        slopes = [each.detach().softmax(2) for each in logits]
+        slopes = [each.detach().softmax(1) for each in logits]
         for slope, own in zip(slopes, network.targets(codes), strict=True):
-            slope.scatter_add_(2, own, slope.new_full((), -1).expand_as(own))
+            slope.scatter_add_(1, own, slope.new_full((), -1).expand_as(own))
         if self._is_scored is not None:
-            masks = self._is_scored.index_select(1, self._rows)[..., None].to(self._dtype)
+            masks = self._is_scored.index_select(1, self._rows)[:, None].to(self._dtype)
             for slope, mask in zip(slopes, masks.split(network.group_sizes), strict=True):
                 slope *= mask
         return slopes

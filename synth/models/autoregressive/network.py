@@ -95,8 +95,8 @@ class Network:
         return (sizes.cumsum(0) - sizes)[:, None]
 
     def targets(self, codes: Tensor) -> tuple[Tensor, ...]:
-        """Of (slots, rows) codes, each drawn group's as (columns, rows, 1)."""
-        return codes[: len(self.mix), :, None].split(self.group_sizes)
+        """Of (slots, rows) codes, each drawn group's as (columns, 1, rows)."""
+        return codes[: len(self.mix), None].split(self.group_sizes)
 
     def towers(self, context: Tensor, slots: slice = slice(None)) -> Tensor:
         hidden = context
@@ -106,9 +106,12 @@ class Network:
         return hidden * (hidden[..., :1] / 4).clamp(max=4).exp()
 
     def logits(self, codes: Tensor, dropout: Tensor | None = None) -> list[Tensor]:
-        """(slots, rows) codes to one (columns, rows, codes) tensor a group."""
+        """(slots, rows) codes to one (columns, codes, rows) tensor a group.
+
+        With the rows last, a softmax runs over many at once, which is four times as fast.
+        """
         table = torch.cat([embedding.flatten(0, 1) for embedding in self.embeddings])
-        embedded = functional.embedding(codes + self.offsets, table)
+        embedded = _looked_up(table, codes + self.offsets)
         context = (self.mix @ embedded.flatten(1)).view(-1, *embedded.shape[1:])
         hidden = self.towers(context)
         if dropout is not None:
@@ -118,5 +121,12 @@ class Network:
             priors = [prior[:, codes[self.order[0]]] for prior in priors]
         heads = zip(priors, self.outputs, hidden.split(self.group_sizes), strict=True)
         return [
-            torch.baddbmm(prior.to(own.dtype), own, outputs.mT) for prior, outputs, own in heads
+            torch.baddbmm(prior.to(own.dtype).mT, outputs, own.mT) for prior, outputs, own in heads
         ]
+
+
+def _looked_up(table: Tensor, rows: Tensor) -> Tensor:
+    """index_select's gradient is four times as fast on a CPU, but on a GPU it is not repeatable."""
+    if table.is_cpu:
+        return table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+    return functional.embedding(rows, table)

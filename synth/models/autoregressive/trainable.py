@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from synth.models.autoregressive.features import FEATURES, feature_scales, smooth_features
 from synth.models.autoregressive.hyperparameters import Hyperparameters
@@ -25,7 +26,7 @@ class Tokens(nn.Module):
     features: Tensor
     free_scale: Tensor
     smooth_scale: Tensor
-    log_shares: Tensor
+    start: Tensor
 
     def __init__(
         self, spans: Sequence[Span], hyperparameters: Hyperparameters, generator: torch.Generator
@@ -51,16 +52,17 @@ class Tokens(nn.Module):
         self.register_buffer("features", features, persistent=False)
         self.register_buffer("free_scale", free_scale * side, persistent=False)
         self.register_buffer("smooth_scale", smooth_scale * side, persistent=False)
-        self.register_buffer("log_shares", shares.log().clamp(min=NEVER), persistent=False)
+        start = functional.pad(shares.log().clamp(min=NEVER), (2 * width, 0))
+        self.register_buffer("start", start, persistent=False)
         self.free = nn.Parameter(_blank_outputs(count, size, width, 0.3, generator))
         self.smooth = nn.Parameter(_blank_outputs(count, FEATURES, width, 0.15, generator))
         self.width = width
 
-    def forward(self) -> tuple[Tensor, Tensor, Tensor]:
-        free, smooth = self.free * self.free_scale, self.smooth * self.smooth_scale
-        table = torch.baddbmm(free, self.features, smooth)
-        embeddings, outputs, shift = table.split([self.width, self.width, 1], 2)
-        return embeddings, outputs, (self.log_shares + shift).mT
+    def forward(self, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
+        free = torch.addcmul(self.start, self.free, self.free_scale)
+        table = torch.baddbmm(free, self.features, self.smooth * self.smooth_scale)
+        embeddings, outputs, priors = table.to(dtype).split([self.width, self.width, 1], 2)
+        return embeddings, outputs, priors.mT
 
 
 class TrainableNetwork(nn.Module):
@@ -109,10 +111,11 @@ class TrainableNetwork(nn.Module):
         self.layers = nn.Parameter(torch.randn(shape, generator=generator) / width**0.5)
         self.biases = nn.Parameter(torch.zeros(depth, count, 1, width))
 
-    def forward(self) -> Network:
-        embeddings, outputs, priors = map(list, zip(*(each() for each in self.groups), strict=True))
-        mix = self.base_mix * (1 + GATE_SPEED * self.gates)
-        towers = list(self.layers), list(self.biases)
+    def forward(self, dtype: torch.dtype = torch.float32) -> Network:
+        tokens = (each(dtype) for each in self.groups)
+        embeddings, outputs, priors = map(list, zip(*tokens, strict=True))
+        mix = self.base_mix.addcmul(self.base_mix, self.gates, value=GATE_SPEED).to(dtype)
+        towers = list(self.layers.to(dtype)), list(self.biases.to(dtype))
         heads = outputs[: self._heads], priors[: self._heads]
         return Network(self.spans, self.order, self.unused, mix, *towers, embeddings, *heads)
 

@@ -67,7 +67,8 @@ def train(
 ) -> Trained:
     """All members see the same rows, so that the gap can be measured of them together."""
     held, kept = validation_split(len(data), run)
-    hyperparameters = Hyperparameters.of(len(kept), data.spans, settings, run)
+    has_context = data.is_free is not None
+    hyperparameters = Hyperparameters.of(len(kept), data.spans, settings, run, has_context)
 
     def job(rows: Tensor, probes: int) -> _Job:
         own = data.rows(rows)

@@ -13,10 +13,11 @@ from synth.models.training import Run
 from synth.spec.autoregressive import AutoregressiveSettings
 
 
-def budget_of(rows=40_000, columns=10, measures=0, epochs=None, **options):
+def budget_of(rows=40_000, columns=10, measures=0, epochs=None, has_context=True, **options):
     label, measure = Span(torch.ones(100)), Span(torch.ones(100), positions=torch.arange(100.0))
     spans = [measure] * measures + [label] * (columns - measures)
-    return Hyperparameters.of(rows, spans, AutoregressiveSettings(**options), Run(epochs=epochs))
+    settings = AutoregressiveSettings(**options)
+    return Hyperparameters.of(rows, spans, settings, Run(epochs=epochs), has_context)
 
 
 def fractions(hyperparameters, gain, run=None, until=math.inf):
@@ -42,12 +43,24 @@ def fractions(hyperparameters, gain, run=None, until=math.inf):
         ({"rows": 10_000}, 0.02, 600),
         ({"steps": 100}, 0.02, 100),
         ({"epochs": 16}, 0.02, 2500),
+        ({"has_context": False}, 0.02, 600),
+        ({"has_context": False, "effort": 2}, 0.02, 9600),
+        ({"has_context": False, "rows": 90_000}, 0.02, 7000),
     ],
 )
 def test_training_goes_on_while_it_pays_and_within_its_ceilings(table, gain, steps):
     seen = list(fractions(budget_of(**table), gain).values())
     assert len(seen) == steps
     assert seen == sorted(seen)
+
+
+@pytest.mark.parametrize("rows", [300, 4096, 6000, 10_000, 60_000])
+def test_larger_batches_make_no_more_passes_and_forget_as_fast(rows):
+    small, large = (budget_of(rows, has_context=has_context) for has_context in (True, False))
+    assert large.batch == min(max(rows // 16, 32), 512)
+    assert large.steps * large.batch == pytest.approx(small.steps * small.batch, rel=0.01)
+    forgotten = [one.steps * one.pace * one.decay for one in (small, large)]
+    assert forgotten[1] == pytest.approx(forgotten[0], rel=0.01)
 
 
 def test_a_resumed_run_keeps_its_longer_schedule(tmp_path):
