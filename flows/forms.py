@@ -9,6 +9,7 @@ from prefect.events import emit_event
 from prefect.exceptions import ParameterTypeError
 from prefect.runtime import flow_run
 
+from prefect_synth.flows.wrapping import within
 from prefect_synth.tasks.runtime.failures import drop_expected_tracebacks
 from prefect_synth.tasks.runtime.outcome import failure_shown
 from prefect_synth.tasks.runtime.wording import worded_for_a_form
@@ -43,7 +44,7 @@ def _leaving() -> Iterator[None]:
 
 def form_flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
     def decorate(work: Callable[P, R]) -> Flow[P, R]:
-        shown = _leaving()(worded_for_a_form()(failure_shown()(work)))
+        shown = within(work, _leaving, worded_for_a_form, failure_shown)
         return _FormFlow(shown, name=name, persist_result=False, retries=0, **options)
 
     return decorate

@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow
 
+from prefect_synth.flows.wrapping import within
 from prefect_synth.tasks.runtime.outcome import failure_shown
 from synth.errors import InputError
 from synth.spec.reading import load_spec
@@ -56,4 +57,4 @@ def _shortened(value: Any) -> Any:
 
 
 def spec_flow(work: Callable[P, R]) -> Flow[P, R]:
-    return _SpecFlow(failure_shown()(work), persist_result=False, retries=0)
+    return _SpecFlow(within(work, failure_shown), persist_result=False, retries=0)

@@ -1,7 +1,8 @@
 import errno
 
+import cloudpickle
 import pytest
-from prefect import flow, task
+from prefect import Flow, flow, task
 
 from prefect_synth.tasks.runtime.stage import stage
 from synth.errors import GateRefusedError, SynthError
@@ -39,3 +40,13 @@ def test_a_stage_ends_without_a_line_in_the_log_and_a_users_task_with_one(prefec
     state = flow(lambda: [ours(), theirs()], name="lines")(return_state=True)
     endings = [line for line in logged(state) if line.startswith("Finished in state")]
     assert len(endings) == 2  # Their task's, and the flow's.
+
+
+def test_the_flows_can_be_pickled_for_dask():
+    from prefect_synth.flows import deployed, release, subflows
+
+    modules = (deployed, release, subflows)
+    flows = [one for module in modules for one in vars(module).values() if isinstance(one, Flow)]
+    assert len(flows) >= 4
+    for one in flows:
+        assert cloudpickle.loads(cloudpickle.dumps(one)).name == one.name
