@@ -62,10 +62,21 @@ def test_other_shares_cost_no_more_budget_and_impossible_ones_cost_none(project)
     assert len(Ledger(project.folder).entries()) == 1
 
 
-def test_a_database_is_rebalanced_by_its_root(project, tmp_path):
+def test_a_database_is_rebalanced_by_its_root_as_it_grows(project, tmp_path):
+    whole = shop(500)
     (tmp_path / "shop").mkdir()
-    for name, table in shop(500).items():
-        pq.write_table(table, tmp_path / "shop" / f"{name}.parquet")
     project.configure(model="autoregressive", gate={}, source=str(tmp_path / "shop"), **SCHEMA)
     project.configure(shares={"tier": {"gold": 0.6}})
-    assert released(project, "tier", "gold", "customers")[1] == 0.6
+    for people in (430, 500):
+        tables = whole | {"customers": whole["customers"][:people]}
+        for name, parent, key in [
+            ("cards", "customers", "customer_id"),
+            ("orders", "customers", "customer_id"),
+            ("lines", "orders", "order_id"),
+        ]:
+            tables[name] = whole[name].filter(pc.is_in(whole[name][key], tables[parent][key]))
+        for name, table in tables.items():
+            pq.write_table(table, tmp_path / "shop" / f"{name}.parquet")
+        live, share = released(project, "tier", "gold", "customers")
+        assert share == pytest.approx(0.6, abs=0.05)
+    assert live.previous
