@@ -1,7 +1,7 @@
 """The fitted tables together, and what each is told of those that are drawn before it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Self
 
@@ -26,6 +26,7 @@ from synth.fitted.table import FittedTable, count_key, link_key
 
 MAX_INHERITED = 40
 MAX_SIBLING_MEASURES = 8
+MAX_BELOW_SIBLING = 2
 TIME_LEFT = "time left"
 
 
@@ -93,7 +94,8 @@ class FittedDataset:
         return {count_key(link) for link in untold if link}
 
     def _of_siblings(self, name: str, rows: Mapping[str, Rows]) -> dict[str, ContextToken]:
-        """The leader's row, a summary of each other table, and an even share of each total."""
+        """The leader's row, a summary of each other table and of those below it, and
+        an even share of each total."""
         if not (owner := self.graph.owner(name)):
             return {}
         tokens: dict[str, ContextToken] = {}
@@ -111,6 +113,11 @@ class FittedDataset:
                 share = one.even_share(JoinedRows(self.graph, name, rows))
                 told[f"share of {one.column}"] = level_token(share, fitted.support(one.column))
             tokens |= {f"{earlier} {key}": token for key, token in told.items()}
+            # Such as the client who holds an account. A model with no `related` was told of none.
+            for below in self.graph.tree(earlier)[1:][:MAX_BELOW_SIBLING] if fitted.related else ():
+                theirs = replace(rows[below], owners=self.lineage(below, owner, rows))
+                summary = self._summary(below, theirs, len(rows[owner].owners))
+                tokens |= {f"{below} {k}": own.at(rows[name].owners) for k, own in summary.items()}
         return tokens
 
     def _looked_up(self, name: str, rows: Rows) -> Iterator[tuple[str, ContextToken]]:
