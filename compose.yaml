@@ -61,6 +61,7 @@ services:
     environment:
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
       MLFLOW_ENABLE_AI_GATEWAY: "false"
+      MLFLOW_ENABLE_ASSISTANT_SANDBOX: "true"
     ports: ["127.0.0.1:4201:4201"]
     volumes: [mlflow:/mlflow]
     healthcheck:

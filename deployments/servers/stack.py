@@ -70,6 +70,8 @@ def mlflow_server(port: int) -> Service:
     command = ["mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", store, "--default-artifact-root", artifacts]
     for_llms = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
+    # Otherwise MLflow's assistant runs commands as this user, for any user of the machine.
+    for_llms |= {"MLFLOW_ENABLE_ASSISTANT_SANDBOX": "true"}
     return Service("mlflow", [*command, "--no-serve-artifacts"], for_llms)
 
 
