@@ -74,6 +74,11 @@ class Check(BaseModel):
         return self.state is State.FAILED
 
     @property
+    def cannot_fail(self) -> bool:
+        """It passed, but chance explains any figure, as for the shape of a made-up column."""
+        return self.state is State.PASSED and bool(self.figure and self.figure.chance == 1)
+
+    @property
     def asks(self) -> str:
         return self.question.asks.format(", ".join(self.columns))
 

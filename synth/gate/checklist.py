@@ -1,12 +1,13 @@
 """What was checked and what was not, for people. Every tick that is shown comes from here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
 from synth.gate.check import Check, State
 from synth.gate.questions import Topic
 from synth.gate.verdict import Verdict, first_few
+from synth.spec.gate import Key
 
 TOPICS = {
     Topic.COPIES: "Copies of a real record, whole or in part",
@@ -58,14 +59,12 @@ def checklist(verdict: Verdict) -> list[Line]:
 def _lines(topic: Topic, verdict: Verdict) -> Iterator[Line]:
     own = [check for check in verdict.results if check.question.topic is topic]
     judged, title = [check for check in own if check.is_judged], TOPICS[topic]
-    if all(_cannot_fail(check) for check in own):
+    if all(check.cannot_fail for check in judged or own):
         yield Line(Outcome.UNCHECKED, title, own)
         return
     if judged:
         # A card may repeat an earlier release's checks, under today's limits.
-        keys = {setting.key for setting in verdict.loosened}
-        is_loose = any(c.state in (State.LOOSENED, State.OFF) or c.key in keys for c in own)
-        outcome, note = _outcome(judged, is_loose)
+        outcome, note = _outcome(judged, _loosening(own, {s.key for s in verdict.loosened}))
         if not note and len(judged) < len(own):
             note = f"the {len(judged)} of {len(own)} checks that ran"
         yield Line(outcome, title + f": {note}" * bool(note), judged)
@@ -81,18 +80,20 @@ def _lines(topic: Topic, verdict: Verdict) -> Iterator[Line]:
             yield Line(Outcome.UNCHECKED, title + ": measured, with no limit" * is_measured, own)
 
 
-def _cannot_fail(check: Check) -> bool:
-    """Such as the shape of a column that is made up: chance explains any figure."""
-    return check.state is State.PASSED and bool(check.figure and check.figure.chance == 1)
+def _loosening(checks: Sequence[Check], keys: Collection[Key | None]) -> str:
+    if any(check.state is State.OFF for check in checks):
+        return "with some checks switched off"
+    is_loose = any(check.state is State.LOOSENED or check.key in keys for check in checks)
+    return "with a loosened limit" * is_loose
 
 
-def _outcome(judged: Sequence[Check], is_loose: bool) -> tuple[Outcome, str]:
+def _outcome(judged: Sequence[Check], loosening: str) -> tuple[Outcome, str]:
     failed = [check for check in judged if check.has_failed]
     if refusing := [check for check in failed if check.refuses]:
         return Outcome.FAILED, f"failed ({_names(refusing)})"
     if failed:
         return Outcome.WARNED, f"with warnings ({_names(failed)})"
-    return (Outcome.LOOSENED, "with a loosened limit") if is_loose else (Outcome.PASSED, "")
+    return Outcome.LOOSENED if loosening else Outcome.PASSED, loosening
 
 
 def _names(checks: Sequence[Check]) -> str:

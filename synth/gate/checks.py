@@ -117,6 +117,8 @@ def _table_leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
         yield terms.at_most(Question.ADDED_NEAR_COPIES, added.near_copies)
         yield terms.at_most(Question.ADDED_MEMBERSHIP, added.membership)
         yield terms.at_most(Question.NEWCOMERS, added.newcomers)
+    if scores.keeps_rare_values:
+        yield from map(terms.off, (Question.REAL_VALUES, Question.PERSONAL_VALUES))
     for one in scores.copied_groups:
         yield terms.at_most(Question.COPIED_COLUMNS, one.figure, one.columns)
     for column in scores.columns:

@@ -90,7 +90,7 @@ class Question(StrEnum):
         "Together these columns tell people apart, and their real combinations come out.")
     REPLAYED_VALUES = (
         "replayed values", Topic.VALUES, Key.REPLAYED, "Does {} hold real values?",
-        (fix.BLANK, fix.DROP), "Its values must be made up, and real ones come out.")
+        (fix.FAKE, fix.BLANK, fix.DROP), "Its values must be made up, and real ones come out.")
     COPIED_CONTENTS = (
         "copied JSON", Topic.VALUES, Key.REPLAYED,
         "Does the JSON in {} hold rare real keys or strings?",

@@ -7,14 +7,14 @@ from typing import Any
 
 from synth.errors import InputError
 from synth.spec.autoregressive import BEST_QUALITY, AutoregressiveSettings
-from synth.spec.database import DEFAULT_MODEL, DatabaseSpec
+from synth.spec.database import DEFAULT_MODEL, DatabaseSpec, RelatedTable
 from synth.spec.gans import NetworkSettings
 
 SHORT_TRAINING = 50
 """Epochs, of the 300 or so for which a GAN usually trains."""
 NO_BUDGET = (
-    "The lifetime budget has no room for another fit. Only a higher `lifetime_epsilon`, which "
-    "protects less, allows one."
+    "The lifetime budget has no room for another fit at this epsilon. A higher `lifetime_epsilon`, "
+    "which protects less, makes room."
 )
 
 
@@ -42,6 +42,8 @@ class Situation:
         """The spec once the step is followed; None if there can be no such spec."""
         keys = step.keys
         if step.column:
+            if self._relied_on(step).intersection(self.columns[:1]):
+                return None
             keys = {"columns": dict.fromkeys(self.columns[:1], step.column)}
             keys = {"tables": {self.table: keys}} if self.spec.tables else keys
             if self.spec.tables and self.table not in self.spec.tables:
@@ -50,6 +52,17 @@ class Situation:
             return DatabaseSpec.parse(_laid_over(self.spec.model_dump(exclude_defaults=True), keys))
         except InputError:
             return None
+
+    def _relied_on(self, step: Step) -> set[str | None]:
+        """The columns that the rest of the spec needs as they are. Only a run would refuse them."""
+        spec = self.spec
+        table = spec.tables.get(self.table or "", RelatedTable(rules=spec.rules))
+        of, order = (spec.history.of, spec.history.order) if spec.history else (None, table.order)
+        if step.column.get("public"):
+            return {*table.key, of, *spec.protection.person_columns}
+        ruled = (name for rule in table.rules for name in rule.names)
+        target = spec.target and spec.target.removeprefix(f"{self.table}.")
+        return {*table.key, of, order, target, *ruled}
 
     def allows(self, step: Step) -> bool:
         if not (step.keys or step.column):
@@ -143,7 +156,8 @@ def _more_protection(at: Situation) -> Step:
         less = protection.epsilon / 2
         return Step(f"lower `epsilon` to {less:g}", {"protection": {"epsilon": less}})
     more = max(2 * protection.min_rows, type(protection)().min_rows)
-    return Step(f"raise `protection.min_rows` to {more}", {"protection": {"min_rows": more}})
+    words = f"if some values are rare, raise `protection.min_rows` to {more}"
+    return Step(words, {"protection": {"min_rows": more}})
 
 
 def _relations_on(at: Situation) -> Step | None:
@@ -173,16 +187,17 @@ PUBLIC = Step(
     is_general=True,
 )
 DROP = _role("drop", "give the column the role `drop`")
-BLANK = Step("make the column `blank`", column={"role": "text", "fake": "blank"})
+BLANK = Step("if the column is text, make it `blank`", column={"role": "text", "fake": "blank"})
+FAKE = Step("give the column another `fake`")
 
 CLOSER: tuple[Remedy, ...] = (_default_model, _more_effort, _more_epsilon)
-FURTHER: tuple[Remedy, ...] = (_more_protection, _less_training)
+FURTHER: tuple[Remedy, ...] = (_more_protection, _less_training, _default_model)
 ONE_PERSON: tuple[Remedy, ...] = (_name_the_person, _more_protection)
 FEWER_COLUMNS = (_role("drop", "give the first of these columns the role `drop`"), *FURTHER)
 AS_KEY = (_role("key", "if they are ids, give the column the role `key`"), DROP)
-AS_TEXT = (_role("text", "give the column the role `text`, which makes it up"), PUBLIC)
+AS_TEXT = (_role("text", "unless it holds times, make it up with the role `text`"), DROP, PUBLIC)
 AS_JSON = (_role("json", "give the column the role `json`"), DROP)
-OTHER_FAKE = (Step("give the column another `fake`"), DROP)
+OTHER_FAKE = (FAKE, DROP)
 KEEP_RELATION = (_relations_on, Step("state the relation under `rules`"), *CLOSER)
 KEEP_LINK = (_relations_on, *CLOSER)
 OWN_FAULT = (Step("report this as a fault of prefect-synth, whose rows must keep it"),)

@@ -63,6 +63,10 @@ class Terms:
         """A score that is needed and could not be computed, which is no pass."""
         return self._made(question, state=State.FAILED, **words)
 
+    def off(self, question: Question) -> Check:
+        """For what the spec keeps from being scored at all."""
+        return self._made(question, state=State.OFF)
+
     def _check(
         self,
         question: Question,

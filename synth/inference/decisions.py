@@ -11,7 +11,13 @@ from synth.encoding.forms.written import Written
 from synth.errors import SourceInvalidError
 from synth.fitted.decisions import Decisions
 from synth.inference.column_checks import check_columns
-from synth.inference.forms import find_forms, kept_as_written, recounted_forms, typed_specs
+from synth.inference.forms import (
+    find_forms,
+    kept_as_written,
+    recounted_forms,
+    typed_specs,
+    with_form_reasons,
+)
 from synth.inference.id_shapes import are_round
 from synth.inference.notices import loss_notices, people_notices
 from synth.inference.people import find_people
@@ -49,7 +55,7 @@ def decide(
         assign_roles(table, spec.columns, spec.protection, found, others), spec.rules
     )
     decided = Decisions(
-        treatments=treatments,
+        treatments=with_form_reasons(treatments, forms),
         protection=spec.protection,
         found_person=found.person,
         levels=found.levels,

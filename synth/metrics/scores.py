@@ -67,6 +67,8 @@ class Scorecard(Record):
     """The groups of columns in which people's own values come out most often, worst first."""
     is_noisy: bool = False
     """Whether the rows were made under differential privacy."""
+    keeps_rare_values: bool = False
+    """`protection.min_rows` is 1, so no value counts as too rare to come out."""
     shared_holdout: float = 0.0
     """The share of the holdout's rows whose person is in train too."""
     fidelity: Fidelity | None = None

@@ -54,7 +54,11 @@ def score_table(
     goal = None if target is None else find_target(inputs.whole.tables.train, target, decisions)
     made_up = [score_made_up(one, inputs) for one in decisions.released if not one.role.is_modelled]
     card = Scorecard(
-        rows=rows, columns=made_up, basis=_basis(decisions), is_noisy=bool(decisions.noise)
+        rows=rows,
+        columns=made_up,
+        basis=_basis(decisions),
+        is_noisy=bool(decisions.noise),
+        keeps_rare_values=decisions.min_rows == 1,
     )
     if len(made_up) < len(decisions.released):
         sensitive = {name for name, column in columns.items() if column.sensitive}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from prefect_synth.tasks.runtime.page import markdown_text
 from prefect_synth.tasks.stages.gate import Evidence
 from synth.gate import Verdict
-from synth.release.reports.answers import answers, exemptions, what_stays
+from synth.release.reports.answers import answers, exemptions, notices, what_stays
 from synth.release.reports.glossary import first_uses
 from synth.release.reports.guarantee import spending
 from synth.release.reports.internal import RunFacts
@@ -45,7 +45,7 @@ def summary_of(evidence: Evidence, facts: RunFacts, verdict: Verdict) -> str:
                 for s in evidence.scores.headline()
             ),
         ),
-        _section("Guesses and losses to review", decisions.notices),
+        _section("Guesses and losses to review", notices(decisions)),
         _section("Membership audit", evidence.audit.describe() if evidence.audit else []),
         _section("Relations kept", kept_relations(facts.relations, verdict)),
         _section("Accepted changes", source.accepted_changes),

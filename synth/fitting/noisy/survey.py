@@ -17,7 +17,7 @@ from synth.fitting.noisy.kinds import Documents
 from synth.fitting.noisy.roles import paid_treatment, public_treatment, ruled_columns
 from synth.fitting.noisy.statistics import NoisyStatistics
 from synth.inference.column_checks import check_columns
-from synth.inference.forms import declared_forms, typed_specs
+from synth.inference.forms import declared_forms, typed_specs, with_form_reasons
 from synth.inference.forms.finding import may_be_written
 from synth.inference.roles import keyed_by_rules
 from synth.parsing import arrow
@@ -67,10 +67,11 @@ def survey(table: pa.Table, spec: FitSpec, curator: Curator) -> Survey:
         else public_treatment(field, spec)
         for field in table.schema
     ]
+    forms = forms.model_copy(update={"steps": steps})
     decisions = Decisions(
-        treatments=keyed_by_rules(treatments, spec.rules),
+        treatments=keyed_by_rules(with_form_reasons(treatments, forms), spec.rules),
         protection=spec.protection,
-        forms=forms.model_copy(update={"steps": steps}),
+        forms=forms,
     )
     count = round(rows.counts)
     return Survey(NoisyStatistics(table.schema, columns, spec, count), decisions, columns, count)

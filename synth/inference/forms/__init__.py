@@ -6,6 +6,7 @@ from synth.inference.forms.finding import (
     kept_as_written,
     recounted_forms,
     typed_specs,
+    with_form_reasons,
 )
 from synth.inference.forms.wrappers import unwrap
 
@@ -16,4 +17,5 @@ __all__ = [
     "recounted_forms",
     "typed_specs",
     "unwrap",
+    "with_form_reasons",
 ]

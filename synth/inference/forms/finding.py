@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 import pyarrow as pa
 
 from synth.columns.people import People
+from synth.columns.roles import Treatment
 from synth.encoding.forms import Forms
 from synth.encoding.forms.binary import Binary
 from synth.encoding.forms.documents import Json
@@ -117,6 +118,19 @@ def typed_specs(forms: Forms, columns: Specs) -> dict[str, ColumnSpec]:
             update={"role": None, "fake": Fake.BLANK}
         )
     return specs
+
+
+def with_form_reasons(treatments: Iterable[Treatment], forms: Forms) -> list[Treatment]:
+    """`typed_specs` speaks for the spec, which may have said nothing of such columns."""
+    reasons = {(name, Fake.BYTES): "it is binary" for name in _opaque_columns(forms.steps)}
+    documents = (one.name for one in forms.steps if isinstance(one, Json))
+    reasons |= {(name, Fake.BLANK): "it is JSON that is not learned" for name in documents}
+    return [
+        one.model_copy(update={"reason": reasons.get((one.name, one.fake), one.reason)})
+        if one.fake
+        else one
+        for one in treatments
+    ]
 
 
 def is_json(field: pa.Field, column: pa.ChunkedArray, spec: ColumnSpec) -> bool:

@@ -53,7 +53,8 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
         yield from scored(kind, "children for each parent", _distance(counts, three), str(link))
     for link in (side.link for side in fitted.links if side.link.parent in graph.public):
         figure = _distance([own[link_key(link)] for own in parts], three)
-        yield from scored("shape", "popularity of public rows", figure, *link.columns)
+        whose = "a small table's" if link.parent in graph.small else "public"
+        yield from scored("shape", f"popularity of {whose} rows", figure, *link.columns)
     copies = {copy.key: [copy.column] for copy in fitted.usual_copies}
     copies |= {side.copy_key: list(side.link.columns) for side in fitted.links if side.usually}
     for key, columns in copies.items():

@@ -61,7 +61,11 @@ def score_remade(
         groups = _copied(own, people, min_rows) if name in graph.small else []
         if columns:
             cards[name] = Scorecard(
-                rows=rows, columns=columns, copied_groups=groups, is_learned=False
+                rows=rows,
+                columns=columns,
+                copied_groups=groups,
+                is_learned=False,
+                keeps_rare_values=min_rows == 1,
             )
     return cards
 

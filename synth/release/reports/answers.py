@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from synth.fitting.decisions import DatasetDecisions
-from synth.gate import Verdict
+from synth.gate import State, Verdict
 from synth.gate.checklist import Line, Outcome, checklist
 from synth.spec.columns import Protection
 
@@ -35,11 +35,12 @@ def answers(verdict: Verdict, decisions: DatasetDecisions, is_guaranteed: bool =
         unchecked += ["A leak of just a few rows", "Linking to other data, or pooling releases"]
     unchecked.append("Harm to a whole group, and what the law allows")
     keys = {setting.key for setting in verdict.loosened}
+    leaks = (check for check in verdict.results if check.kind == "leak")
     return Answers(
         [line for line in lines if line.outcome is not Outcome.UNCHECKED],
         unchecked,
         _person(decisions),
-        any(check.key in keys and check.kind == "leak" for check in verdict.results),
+        any(check.key in keys or check.state is State.OFF for check in leaks),
     )
 
 
@@ -79,19 +80,32 @@ def what_stays(live_release_id: str | None) -> str:
 
 def not_kept(decisions: DatasetDecisions) -> list[str]:
     """What a SQL source declares and the rows may break. Why is left out: real rows may be why."""
-    return [
+    lines = (
         f"{table}: " * bool(decisions.spec.tables) + words.partition(", since ")[0]
         for table, declared in decisions.declared.items()
         for words in declared.not_kept
+    )
+    return list(dict.fromkeys(lines))
+
+
+def notices(decisions: DatasetDecisions) -> list[str]:
+    """The guesses and losses to review, with those of the columns' written forms."""
+    return decisions.notices + [
+        f"{table}: " * bool(decisions.spec.tables) + notice
+        for table, own in decisions.tables.items()
+        for notice in own.forms.notices
     ]
 
 
 def _person(decisions: DatasetDecisions) -> str:
     root, history = decisions.graph.root, decisions.folding.history
-    if history:
+    person = decisions.tables[root].person if decisions.tables else []
+    if history and person in ([], [history.of]):
         return f"All rows of one {history.of} count as one person."
-    if decisions.spec.tables:
+    if decisions.spec.tables and person in ([], decisions.spec.tables[root].key):
         return f"A row of {root}, with all that it owns, counts as one person."
-    if decisions.tables[root].person:
+    if decisions.spec.tables:
+        return f"One person can have many rows of {root}, and counts once, with all that they own."
+    if person:
         return "One person can have many rows, and counts once."
     return "Each row was taken for a different person."

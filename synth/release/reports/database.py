@@ -97,7 +97,7 @@ def _standing(
     graph, card = decisions.graph, scores.tables.get(name)
     kind = "learned"
     if name in graph.small:
-        kind = "too small to learn: made up"
+        kind = "too small to learn: all but its common values are made up"
     elif name in graph.public:
         kind = "public: real rows" + ", with some columns made up" * (name in graph.shown)
     faults = sum(check.has_failed and check.table == name for check in verdict.results)

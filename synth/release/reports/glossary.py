@@ -8,12 +8,19 @@ TERMS = {
     "random noise to everything that is learned.",
     ("Epsilon", r"[Ee]psilon"): "a bound on how far one person's data can sway the result. A "
     "smaller one protects more, and adds more noise. Each fit on the same people spends more.",
+    ("Fit", r"release's fit|another fit"): "one training of a model on the real rows.",
+    ("Spec", r"\b[Tt]he spec\b"): "the publisher's settings.",
     ("Delta", r"\bdelta \d"): "the small chance that epsilon's bound does not hold.",
     ("Rho", r"\brho\b"): "the same cost as epsilon, in a unit that adds up from fit to fit.",
     ("Held-out rows", r"[Hh]eld[- ]out|\bholdout"): "real rows that the model never saw. They "
     "show what perfect synthetic rows would score, though with more noise, as they are fewer.",
     ("Training rows", r"[Tt]raining rows?\b"): "the real rows that the model learned from.",
-    ("Family", r"\b[Ff]amil(y|ies)\b"): "one person's rows in all tables together.",
+    ("Family", r"\b[Ff]amil(y|ies)\b"): "all of one person's rows together, in every table and "
+    "with the items of their lists.",
+    ("Table rows.NAME", r"\brows\.\w"): "the items of the list NAME, which are learned as a table "
+    "of their own. The table named rows has the other columns.",
+    ("Parts of a field", r"\w#\d| \(is (null|JSON \w+)\)"): "a field that holds values of several "
+    "kinds is learned as a column for each, such as NAME#2 or NAME (is null).",
     ("Error", r"(shape|pair|mean) error|[Ee]rror of a"): "the share of rows that would have to "
     "change for the distribution to match the real one. 0 is best.",
     ("Dependence", r"\b[Dd]ependence\b"): "how strongly columns, or rows, go together.",

@@ -41,10 +41,11 @@ def spending(
     unit = Unit.of(decisions.tables[decisions.graph.root].protection)
     whose = "that person" if unit.person else "any one row of theirs"
     whose = whose if unit.rows in (None, 1) else f"any {unit.rows} rows of theirs"
+    caveat = "" if unit.person else " Someone with more rows is protected less."
     return Spending(
         "A person is protected from what their own data could give away: whatever else someone "
         f"knows, any conclusion from these rows is at most {_factor(budget.epsilon)} times as "
-        f"likely as it would be without {whose}, but for a tiny chance.",
+        f"likely as it would be without {whose}, but for a tiny chance.{caveat}",
         f"Differentially private at epsilon {budget.epsilon:g} and delta {budget.delta:g}, "
         f"for {unit}, added or removed.",
         f"This release's fit spent epsilon {budget.epsilon:g} (rho {budget.rho:.4g}). The private "

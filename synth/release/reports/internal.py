@@ -15,7 +15,7 @@ from synth.metrics.figures import Figure, Score
 from synth.metrics.scores import Scorecard
 from synth.privacy.spending import Charge, Claim
 from synth.release.remaining import Remaining
-from synth.release.reports.answers import answers, exemptions, not_kept, what_stays
+from synth.release.reports.answers import answers, exemptions, not_kept, notices, what_stays
 from synth.release.reports.curves import Losses, curves, histories, trends
 from synth.release.reports.database import database
 from synth.release.reports.guarantee import spending
@@ -109,6 +109,7 @@ def render_report(
         uses=uses(decisions, scores, verdict),
         relations=kept_relations(facts.relations if facts else (), verdict),
         not_kept=not_kept(decisions),
+        notices=notices(decisions),
         unlearned={
             name: {c: origin(decisions, name, c) for c in decisions.remade_schema(name).names}
             for name in decisions.graph.shown

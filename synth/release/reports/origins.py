@@ -1,6 +1,7 @@
 """Where each released column's values come from, in a few words. It reads no rows."""
 
 from synth.columns.roles import Treatment
+from synth.dataset.folding import as_written
 from synth.dataset.unfolding import row_key
 from synth.encoding.forms.stand_ins import StandIns
 from synth.fitted.decisions import Decisions
@@ -13,13 +14,16 @@ REAL, MADE_UP, LEARNED = "real", "made up", "learned"
 
 def internal_columns(decisions: DatasetDecisions, table: str) -> set[str]:
     """Those that only help to learn a table, and that no reader has heard of."""
-    return {FAMILY, FILLER, row_key(table), *pointing_columns(decisions.graph, table)}
+    copies = (as_written(column) for own in decisions.folding.documents.values() for column in own)
+    return {FAMILY, FILLER, row_key(table), *pointing_columns(decisions.graph, table), *copies}
 
 
 def origin(decisions: DatasetDecisions, table: str, column: str) -> str:
     """Of a struct, a list or JSON, that of each field. A foreign key has that of its parent's."""
     sources = dict.fromkeys(_sources(decisions, (table, column), frozenset()))
-    return ", ".join(dict.fromkeys(word for one in sources for word in _words(decisions, *one)))
+    words = ", ".join(dict.fromkeys(word for one in sources for word in _words(decisions, *one)))
+    parents = dict.fromkeys(name for name, key in sources if (name, key) != (table, column))
+    return f"keys of {', '.join(parents)}, which are {words}" if parents else words
 
 
 def with_stand_ins(decided: Decisions) -> list[str]:
@@ -80,4 +84,6 @@ def _word(one: Treatment) -> str:
         return LEARNED
     if one.fake == Fake.BLANK:
         return "blanked"
+    if one.fake == Fake.BYTES:
+        return "random bytes"
     return "learned as free text" if one.role == Role.PROSE else MADE_UP

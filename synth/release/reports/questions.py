@@ -9,7 +9,7 @@ from synth.metrics.scores import Scorecard
 
 GUESSING = "guessing scores"
 UNSEEN = "held-out real rows score"
-ESTIMATED = "fresh real rows would score about"
+ESTIMATED = "the estimate for fresh real rows is"
 """For a baseline that is counted on the holdout and then scaled to the size of train."""
 RANKS = "Its AUC: how often it ranks someone in the training rows above someone who was not."
 
@@ -24,15 +24,15 @@ _MEASURES = {
         ESTIMATED,
     ),
     Question.COPIED_COLUMNS: (
-        "Of the people whom they tell apart, those whose values come out. Worst: {}.",
+        "Of the people whom they tell apart, those whose values come out.",
         UNSEEN,
     ),
     Question.REAL_VALUES: (
-        "Of the values that one person alone has, those that come out. Worst: {}.",
+        "Of the values that one person alone has, those that come out.",
         UNSEEN,
     ),
     Question.PERSONAL_VALUES: (
-        "Values that stand for one real person or household, and come out. Worst: {}.",
+        "Values that stand for one real person or household, and come out.",
         UNSEEN,
     ),
     Question.REPLAYED_VALUES: (
@@ -92,7 +92,8 @@ def explained(checks: Sequence[Check], scores: Scorecard) -> list[Explained]:
     for question, (measures, baseline) in _MEASURES.items():
         own = [check for check in checks if check.question is question and check.figure]
         for check in own if "{}" in question.asks else sorted(own, key=_excess)[-1:]:
-            words = measures.format(", ".join(check.columns))
+            is_worst = check.columns and check.value and "{}" not in question.asks
+            words = f"{measures} Worst: {', '.join(check.columns)}." if is_worst else measures
             lines.append(Explained(check, words, baseline, attacks.get(question)))
     return lines
 

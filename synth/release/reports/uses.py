@@ -113,7 +113,8 @@ class _Scored:
                 f"The mean error{self.worst} is {percent(shape.value)}, "
                 f"where held-out rows have {percent(shape.real)}."
             )
-            yield Use(True, "The distribution of a column", words)
+            title = "The distribution of a column" + " at these shares" * bool(self.scores.thinned)
+            yield Use(True, title, words)
         if errors:
             names = sorted(errors, key=lambda name: -errors[name])
             listed = [f"{name} ({percent(errors[name])} off)" for name in names]
@@ -140,7 +141,7 @@ class _Scored:
         results = [check for check in self.verdict.results if check.figure]
         keys = [check for check in results if check.question is Question.BROKEN_KEYS]
         if self.decisions.spec.tables and keys and not any(check.value for check in keys):
-            words = "No key repeats, and every foreign key that is filled in finds its row."
+            words = "In the synthetic tables no key repeats, and no foreign key points at nothing."
             yield Use(True, "Joins between these tables", words)
         for title, (questions, most) in _ACROSS_ROWS.items():
             own = [check for check in results if check.question in questions]
@@ -148,7 +149,7 @@ class _Scored:
                 yield Use(False, title, f"These are off: {Group('', weak).subjects}.")
             elif own:
                 worst = max(check.value or 0.0 for check in own)
-                words = f"Of {len(own)} such figures, the worst is {percent(worst)} off"
+                words = f"These are at most {percent(worst)} off"
                 is_noise = worst > most and all(one.tolerance_needed <= 0 for one in own)
                 yield Use(True, title, words + ", which sampling noise explains" * is_noise + ".")
 
@@ -184,7 +185,7 @@ class _Scored:
         prose = (
             f"Nobody wrote this text. It is put together from words and phrases that at least "
             f"{writers} people used. Names, addresses, phone numbers, emails, ids and links in it "
-            "are made up, but a name that many writers use may remain. It is in"
+            "are made up, but a name that many writers use may remain. Its columns:"
         )
         found = {
             ("Joins to other data, and look-ups", "These values are made up:"): _made_up(fields),
@@ -192,6 +193,9 @@ class _Scored:
             ("Reading for meaning", prose): [n for n, f in fields.items() if f.role == Role.PROSE],
             ("Free text", "Too little of it is shared to learn from, so these are blank:"): [
                 name for name, one in fields.items() if one.is_unshared
+            ],
+            ("Blank columns", "Nothing of the real values is in"): [
+                n for n, one in fields.items() if one.fake == Fake.BLANK and not one.is_unshared
             ],
         }
         yield from (Use(False, *words, names) for words, names in found.items() if names)

@@ -49,12 +49,32 @@ def remedy(question, keys, table=None, next_epsilon=math.inf):
         (Question.REPEATED_RECORDS, {"protection": {"person": "id"}}, "min_rows", "--person"),
         (Question.PERSONAL_VALUES, {}, "`public: true`", "epsilon"),
         (Question.PERSONAL_VALUES, PRIVATE, "`text`", "public"),
+        (Question.PERSONAL_VALUES, {"protection": {"person": "ward"}}, "`drop`", "public"),
         (Question.EMPTIED, {"columns": {"ward": {"public": True}}}, "quality", "public"),
     ],
 )
 def test_a_remedy_suits_the_spec(question, keys, said, unsaid):
     words = remedy(question, keys)
     assert (said in words, unsaid in words) == (True, False), words
+
+
+@pytest.mark.parametrize(
+    ("keys", "table", "column"),
+    [
+        (SCHEMA, "customers", "customer_id"),
+        (SCHEMA, "orders", "placed"),
+        ({"history": {"of": "ward", "order": "day"}}, ROWS, "day"),
+        ({"target": "ward"}, None, "ward"),
+        ({"rules": [{"order": ["days", "sum"]}]}, None, "days"),
+    ],
+)
+def test_no_other_role_is_offered_for_a_column_that_the_spec_relies_on(keys, table, column):
+    def roles(name):
+        situation = Situation(DatabaseSpec.parse(keys), table, [name])
+        steps = (step for one in Question for step in offered(one.remedies, situation))
+        return {step.column["role"] for step in steps if "role" in step.column}
+
+    assert (roles(column), "drop" in roles("other")) == (set(), True)
 
 
 def test_only_a_table_that_can_be_public_is_offered_as_public():

@@ -22,12 +22,14 @@ from synth.metrics.figures import Figure
 from synth.metrics.scorecard import score_dataset
 from synth.release.evaluation import evaluate
 from synth.release.manifest import Column, Manifest, Table
+from synth.release.reports.answers import answers
 from synth.release.reports.card import render_card
 from synth.release.reports.database import database
 from synth.release.reports.internal import RunFacts, render_report
 from synth.release.reports.relations import kept_relations
 from synth.spec.gate import GatePolicy, Key
 from synth.spec.whole import Spec
+from tests.payloads import as_table, payloads
 from tests.shop import SCHEMA, shop
 from tests.synth.gate.tables import people
 from tests.synth.release.reports.reading import Page
@@ -178,6 +180,8 @@ def test_a_databases_pages_say_what_is_real_and_how_its_tables_join(tmp_path, mo
     for text in (shown["report"], shown["card"]):
         assert "protection.min_rows is 1 instead of 5" in text
         assert "min_rows is 1 instead of 100" in text
+        assert "! Real names, ids and one-off values: with some checks switched off" in text
+        assert "were loosened or switched off" in text
         assert "copies of real rows: products" in text
         assert "products: product_id real lines: product_id" in text
         assert "orders: order_id made up lines: order_id" in text
@@ -204,6 +208,33 @@ def test_a_lists_hidden_key_is_on_no_page():
     page = Page(evaluate(posts(0), posts(1), holdout=posts(2))._repr_html_()).text
     assert "no two rows share a list and" in page
     assert not re.search(r"\((family|filler|row)\)", page)
+
+
+def test_the_report_of_json_and_binary_blames_no_spec_and_explains_its_names():
+    def events(seed):
+        return as_table(payloads(150, seed), scan=[bytes([255, seed, n]) for n in range(150)])
+
+    page = Page(evaluate(events(0), events(1), holdout=events(2))._repr_html_()).text
+    assert "'scan' is binary, and comes out as random bytes" in page
+    assert not re.search(r"the spec says so|\(as written\)", page)
+    assert page.index("rows.payload.items") < page.index("Table rows.NAME:")
+    assert page.index("payload.seats#2") < page.index("Parts of a field:")
+
+
+def test_a_database_whose_root_has_many_rows_a_person_says_so():
+    tables = shop(150)
+    homes = pa.array([f"H{n // 2}" for n in range(150)])
+    tables["customers"] = tables["customers"].append_column("home", homes)
+    spec = Spec.parse({"source": "shop", "protection": {"person": "home"}, **SCHEMA})
+    person = answers(Verdict(), decide_dataset(tables, spec)).person
+    assert person.startswith("One person can have many rows of customers")
+
+
+def test_checks_that_cannot_fail_earn_no_tick_beside_one_that_did_not_run():
+    terms = Terms(GatePolicy())
+    idle = terms.at_most(Question.SHAPE, Figure(value=0.9, chance=1))
+    verdict = Verdict(results=[idle, terms.at_most(Question.DEPENDENCE, None)])
+    assert {line.outcome for line in checklist(verdict)} == {Outcome.UNCHECKED}
 
 
 def test_a_database_that_is_made_up_gets_no_tick_for_its_shapes():
