@@ -70,9 +70,16 @@ def test_a_database_is_released_whole_joins_and_rolls_back(synth, project, tmp_p
 def test_orphans_past_the_tolerance_stop_the_run(synth, project, tmp_path):
     real = shop()
     write_shop(tmp_path / "shop.db", real | {"orders": real["orders"][200:]})
-    configure(project, source="sqlite:///shop.db", **SCHEMA)
+    few = {"type": "expect_table_row_count_to_equal", "kwargs": {"value": 1}, "table": "staff"}
+    configure(project, source="sqlite:///shop.db", expectations={"source": [few]}, **SCHEMA)
     outcome = synth("release", project.spec)
-    assert (outcome.status, "lines.order_id" in outcome.error) == (3, True)
+    assert outcome.status == 3
+    assert all(told in outcome.error for told in ("lines.order_id", "staff: "))
+
+    configure(project, expectations={"source": [few | {"type": "expect_rows"}]}, target="nothing")
+    outcome = synth("release", project.spec)
+    assert outcome.status == 2
+    assert all(told in outcome.error for told in ("lines.order_id", "'expect_rows'", "'nothing'"))
 
 
 def test_a_history_is_released_as_one_table(synth, project):
