@@ -35,7 +35,7 @@ CASES = {
     "credit": ("credit", "Class", 1),
 }
 """The table, and the class that is brought to half of the rows."""
-PLANTS = {"none": 0.0, "all": None, "50%": 0.5, "20%": 0.2, "5%": 0.05, "2%": 0.02}
+PLANTS = {"none": 0.0, "all": None, "20%": 0.2, "5%": 0.05, "2%": 0.02}
 """The share of the class's real rows that come out once each. With None, they fill the class."""
 
 
