@@ -68,7 +68,7 @@ def _with_terms(page: str) -> str:
     """Users' text is escaped by now, so it cannot pass for a mark."""
     head, start, body = page.partition("<main>")
     *parts, end = body.split(TERMS_HERE)
-    texts = (" ".join(re.sub("<[^>]*>", " ", part).split()) for part in parts)
+    texts = (" ".join(html.unescape(re.sub("<[^>]*>", " ", part)).split()) for part in parts)
     notes = (
         "".join(f"<div><dt>{term}:</dt> <dd>{own}</dd></div>" for term, own in new.items())
         for new in first_uses(texts)

@@ -66,6 +66,7 @@ _MEASURES = {
         UNSEEN,
     ),
 }
+_NAMES_ITS_WORST = (Question.COPIED_COLUMNS, Question.REAL_VALUES, Question.PERSONAL_VALUES)
 _BY_DISTANCE = (Question.MEMBERSHIP_BY_DISTANCE, Question.FAMILY_BY_DISTANCE)
 _BY_DENSITY = (Question.MEMBERSHIP_BY_DENSITY, Question.FAMILY_BY_DENSITY)
 
@@ -92,7 +93,7 @@ def explained(checks: Sequence[Check], scores: Scorecard) -> list[Explained]:
     for question, (measures, baseline) in _MEASURES.items():
         own = [check for check in checks if check.question is question and check.figure]
         for check in own if "{}" in question.asks else sorted(own, key=_excess)[-1:]:
-            is_worst = check.columns and check.value and "{}" not in question.asks
+            is_worst = question in _NAMES_ITS_WORST and check.value
             words = f"{measures} Worst: {', '.join(check.columns)}." if is_worst else measures
             lines.append(Explained(check, words, baseline, attacks.get(question)))
     return lines
