@@ -358,6 +358,8 @@ def table_spec(spec: DatabaseSpec, graph: Graph, name: str) -> FitSpec:
     about, key = graph.tables[name], graph.own_key(name)
     columns, protection = dict(about.columns), spec.protection
     if made_up := graph.fresh_column(name):
+        if columns.get(made_up, ColumnSpec()).public:
+            raise InputError(f"{made_up!r} is a key, which is made up, so it cannot be public.")
         columns[made_up] = columns.get(made_up, ColumnSpec()).model_copy(update={"role": Role.KEY})
     for column in [*key, about.order]:
         role = about.columns.get(column or "", ColumnSpec()).role

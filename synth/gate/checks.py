@@ -118,7 +118,9 @@ def _table_leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
         yield terms.at_most(Question.ADDED_MEMBERSHIP, added.membership)
         yield terms.at_most(Question.NEWCOMERS, added.newcomers)
     if scores.keeps_rare_values:
-        yield from map(terms.off, (Question.REAL_VALUES, Question.PERSONAL_VALUES))
+        yield terms.off(Question.REAL_VALUES)
+    if scores.keeps_rare_values or scores.has_no_person:
+        yield terms.off(Question.PERSONAL_VALUES)
     for one in scores.copied_groups:
         yield terms.at_most(Question.COPIED_COLUMNS, one.figure, one.columns)
     for column in scores.columns:

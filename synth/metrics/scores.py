@@ -69,6 +69,8 @@ class Scorecard(Record):
     """Whether the rows were made under differential privacy."""
     keeps_rare_values: bool = False
     """`protection.min_rows` is 1, so no value counts as too rare to come out."""
+    has_no_person: bool = False
+    """`protection.person` is false, so no value that repeats counts as one person's."""
     shared_holdout: float = 0.0
     """The share of the holdout's rows whose person is in train too."""
     fidelity: Fidelity | None = None

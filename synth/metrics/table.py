@@ -59,6 +59,7 @@ def score_table(
         basis=_basis(decisions),
         is_noisy=bool(decisions.noise),
         keeps_rare_values=decisions.min_rows == 1,
+        has_no_person=decisions.protection.person is False,
     )
     if len(made_up) < len(decisions.released):
         sensitive = {name for name, column in columns.items() if column.sensitive}

@@ -210,6 +210,13 @@ def test_a_lists_hidden_key_is_on_no_page():
     assert not re.search(r"\((family|filler|row)\)", page)
 
 
+def test_a_spec_that_denies_people_gets_no_tick_for_their_values():
+    tables = [as_table(payloads(150, seed)) for seed in range(3)]
+    scored = evaluate(*tables[:2], holdout=tables[2], protection={"person": False})
+    page = Page(scored._repr_html_()).text
+    assert "Real names, ids and one-off values: with some checks switched off" in page
+
+
 def test_the_report_of_json_and_binary_blames_no_spec_and_explains_its_names():
     def events(seed):
         return as_table(payloads(150, seed), scan=[bytes([255, seed, n]) for n in range(150)])
