@@ -49,6 +49,10 @@ class Candidate(Document):
     as_of: dt.date
     """The newest date for which a run has come to these rows."""
 
+    def write(self, file: Location) -> None:
+        """With its nulls, which a scorecard needs in order to be read again."""
+        file.write(self.model_dump_json(indent=2) + "\n")
+
     def signed(self, signature: Signature) -> tuple[Approved, Manifest]:
         release = self.release.model_copy(update={"approval": signature})
         return self.passed.signed(signature.by), release
