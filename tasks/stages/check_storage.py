@@ -19,7 +19,13 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectAlreadyExists
 
 from prefect_synth.tasks.runtime.failures import listed
-from prefect_synth.tasks.runtime.lasting import PROCESS, check_lasting, local_path, stores
+from prefect_synth.tasks.runtime.lasting import (
+    PROCESS,
+    check_lasting,
+    is_lasting,
+    local_path,
+    stores,
+)
 from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.stages.claim import folder_of
 from prefect_synth.tasks.tracking.record import client, experiment_id
@@ -35,7 +41,7 @@ _LOCAL_FILES = "the folder of the table's MLflow experiment (its models and repo
 def check_storage(spec: Spec, may_mark: bool) -> None:
     if pool := _pool_of_jobs():
         check_lasting(pool, stores(spec, os.environ), _is_mounted)
-        check_lasting(pool, {_LOCAL_FILES: _experiment(spec).artifact_location}, _is_mounted)
+        _check_mlflow_files(spec)
     if may_mark and not _remembered(spec):
         _mark(spec)
     if (mark := _remembered(spec)) and (lost := _unmarked(spec, mark)):
@@ -44,6 +50,15 @@ def check_storage(spec: Spec, may_mark: bool) -> None:
             f"without it, delete {_variable(spec)} under Variables in Prefect."
         )
         raise InputError(listed("These are not what this table's earlier runs used", lost, remedy))
+
+
+def _check_mlflow_files(spec: Spec) -> None:
+    if not is_lasting(where := _experiment(spec).artifact_location, _is_mounted):
+        raise InputError(
+            f"MLflow has each job write the models and the reports to its own disk, at {where}, "
+            "where they would be lost. Start its server with --artifacts-destination, and then "
+            f"rename the experiment {spec.name!r}, which keeps that folder for good."
+        )
 
 
 def _mark(spec: Spec) -> None:

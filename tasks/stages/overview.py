@@ -87,8 +87,9 @@ def _scores(metrics: Mapping[str, float]) -> Row:
 
 
 def _links(run: Any) -> str:
-    """The run's is relative, since a worker and a browser may know Prefect by two names."""
-    links = {"run": f"/v2/runs/flow-run/{run.data.tags['prefect_run_id']}"}
+    """The run's is relative to an artifact's page. A worker and a browser may know Prefect by two
+    names, and its pages may be under any path, as a Cloud workspace's are."""
+    links = {"run": f"../../runs/flow-run/{run.data.tags['prefect_run_id']}"}
     if report := Record.of(run).url(f"/artifacts/{REPORT}"):
         links = {"report": report} | links
     return ", ".join(f"[{label}](<{address}>)" for label, address in links.items())

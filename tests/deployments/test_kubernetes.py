@@ -16,11 +16,14 @@ import httpx
 import pytest
 from prefect import get_client
 from prefect.client.schemas.filters import DeploymentFilter
+from prefect.flow_engine import run_flow
 from prefect.states import Pending
 from prefect_kubernetes.worker import KubernetesWorker
 
 from prefect_synth.deployments.servers import tether
 from prefect_synth.deployments.servers.service import HOST, Service, free_port
+from prefect_synth.flows.deployed import release_table
+from prefect_synth.tasks.tracking.record import client
 from synth.sources.writing import write_blocks
 from synth.storage.location import Location
 from tests.deployments.jobs import EXAMPLES, container_of, example_pools, queued, rendered
@@ -150,6 +153,12 @@ def test_two_releases_and_a_rollback_with_a_new_disk_for_every_job(
     source, pools = f"{bucket}/source.parquet", example_pools("kubernetes")
     project.configure(source=source, out=f"{bucket}/out", pools=pools)
     assert synth("deploy", project.spec).status == 0
+
+    # As a server makes it whose clients write their files themselves.
+    local = client().create_experiment(project.name, "/no-such-volume/mlruns")
+    refused = run_flow(release_table, queued("release", project.name), return_type="state")
+    assert "write the models and the reports to its own disk" in refused.message
+    client().rename_experiment(local, f"{project.name} before")
 
     def released(count):
         write_blocks([rows.slice(0, count)], rows.schema, source)

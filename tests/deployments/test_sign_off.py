@@ -9,6 +9,7 @@ from prefect.settings import temporary_settings
 from prefect_synth import approve, release
 from prefect_synth.tasks.tracking.record import client
 from synth.spec.reading import load_spec
+from synth.spec.release import slug
 from tests.deployments.test_browser import page, press  # noqa: F401
 from tests.harness import wait_until, whole_release
 
@@ -84,6 +85,11 @@ def test_a_release_is_rejected_approved_and_rolled_back_in_the_browser(stack, ta
     outcomes = [record.data.tags["outcome"] for record in table.records()]
     assert outcomes == ["published", "rejected", "replaced", "published"]
     assert stack.shown(run)["Outcome"].startswith("## Live")
+
+    listed = stack.call(f"/artifacts/{slug(table.name)}-releases/latest")["id"]
+    page.goto(f"{stack.url}/v2/artifacts/artifact/{listed}")
+    page.get_by_role("link", name="run", exact=True).first.click()
+    page.wait_for_url(f"{stack.url}/v2/runs/flow-run/{live.prefect_run_id}*")
 
     rollback = stack.deployment(f"rollback/{table.name}")["id"]
     page.goto(f"{stack.url}/v2/deployments/deployment/{rollback}/run")
