@@ -15,6 +15,7 @@ from prefect_synth.tasks.stages.check_ledger import check_ledger
 from prefect_synth.tasks.stages.claim import claimed
 from prefect_synth.tasks.stages.compare import compare_with_last
 from prefect_synth.tasks.stages.load import load
+from prefect_synth.tasks.stages.waiting import check_sign_off
 from synth.errors import InputError
 from synth.spec.whole import Spec
 
@@ -50,7 +51,8 @@ def _refuse_ignored_edits(table: str, spec: Spec) -> None:
 def _rehearse(spec: Spec, as_of: dt.date) -> None:
     """A release's own stages, up to its training. They leave only a record in MLflow."""
     with claimed(spec) as workspace:
-        check_ledger(spec, may_declare=False)
+        check_ledger(spec, workspace, may_declare=False)
+        check_sign_off(spec, workspace)
         source = load(spec, as_of, workspace)
         preload("prefect_synth.flows.learning")
         from prefect_synth.flows.learning import prepare

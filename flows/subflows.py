@@ -29,7 +29,7 @@ def train(spec: GivenSpec, as_of: dt.date | None = None) -> Trained:
     spec = as_spec(spec)
     as_of = as_of or spec.date_at(flow_run.scheduled_start_time)
     with claimed(spec) as workspace:
-        check_ledger(spec)
+        check_ledger(spec, workspace)
         source = load(spec, as_of, workspace)
         with recorded(spec, as_of, source, workspace) as run:
             real, model = learn(run)

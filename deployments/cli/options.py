@@ -41,8 +41,7 @@ def release_folder(name: str, out: str | None) -> "ReleaseFolder":
     from synth.release.store import ReleaseFolder
 
     if is_spec_file(name):
-        spec = load_spec(name, out=out)
-        folder = ReleaseFolder(spec.out, spec.name, spec.approval)
+        folder = ReleaseFolder.of(load_spec(name, out=out))
     else:
         folder = ReleaseFolder(out or "releases", checked_name(name))
     if not folder.releases():

@@ -9,12 +9,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from synth.errors import InputError, SynthError
 from synth.release.manifest import RELEASE_ID, DataFile, Manifest
 from synth.release.pointer import Pointer, mend_link, point
 from synth.spec.base import suggestion
+from synth.spec.release import ReleaseSpec
 from synth.storage.location import UNFINISHED, Location
 from synth.storage.lock import locked
 
@@ -26,13 +27,17 @@ class ReleaseFolder:
     """`OUT/NAME`. Anyone may read it; make changes inside `changing()`.
 
     Rows enter through `add` and `add_sample` alone, and each takes the gate's `Approved`.
-    With the spec's `approval`, only a signed release enters or goes live. Where no spec is at
-    hand, that holds if the newest release is signed.
+    With the spec's `approval`, only a signed release enters or goes live. Where no spec says
+    either way, that holds if the newest release is signed.
     """
 
     def __init__(self, out: str | Path, name: str, approval: bool | None = None) -> None:
         self.location, self._approval = Location(out) / name, approval
         self.check_lock: Callable[[], None] = lambda: None
+
+    @classmethod
+    def of(cls, spec: ReleaseSpec) -> Self:
+        return cls(spec.out, spec.name, spec.approval if spec.says_approval else None)
 
     def pointer(self) -> Pointer | None:
         return Pointer.read(self.location / "latest.json")

@@ -53,6 +53,11 @@ class ReleaseSpec(Section):
     def _usable_name(cls, name: str) -> str:
         return checked_name(name)
 
+    @property
+    def says_approval(self) -> bool:
+        """Leaving the key out does not turn it off for a table that has it."""
+        return "approval" in self.model_fields_set
+
 
 def slug(name: str) -> str:
     """Prefect's blocks and artifacts allow only lower-case letters, digits and dashes."""

@@ -1,8 +1,6 @@
 """Load the live release into the spec's database."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from prefect_synth.tasks.runtime.origins import origin_file, origins_of
@@ -29,17 +27,18 @@ def keep_origin(run: "Run", release_id: str) -> None:
     origin.save(origin_file(run.spec.name, release_id))
 
 
-@contextmanager
-def then_exported(spec: Spec) -> Iterator[None]:
-    """Export whichever release is live once the block has ended well."""
-    yield
-    export_live(spec)
+def export_meanwhile(spec: Spec) -> None:
+    """A fault must not keep a person from deciding on the release that waits, which may mend it."""
+    try:
+        export_live(spec)
+    except SynthError as error:
+        log.warning("The live release was not exported. %s", error)
 
 
 @stage("export the release")
 def export_live(spec: Spec, again: str = "Run again") -> None:
     """Safe to repeat: a database that has the live release is left as it is."""
-    folder = ReleaseFolder(spec.out, spec.name, spec.approval)
+    folder = ReleaseFolder.of(spec)
     if not folder.pointer():
         return
     with folder.changing():  # Or a rollback's export could be overtaken by this one.
@@ -48,7 +47,7 @@ def export_live(spec: Spec, again: str = "Run again") -> None:
         note_export(live, spec.export)
         if not (asked := spec.export):
             return
-        if spec.approval and not live.approval:
+        if not live.approval and folder.needs_approval():
             log.warning("Nobody approved the live release, so it is not exported.")
             return
         from synth.release.export.loading import Target, export  # sqlglot is slow to import.

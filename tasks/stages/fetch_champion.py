@@ -45,7 +45,7 @@ class Champion(NamedTuple):
 
 @stage("fetch the live model")
 def fetch_champion(spec: Spec, request: Request, workspace: Workspace) -> Champion:
-    releases = ReleaseFolder(spec.out, spec.name, spec.approval)
+    releases = ReleaseFolder.of(spec)
     releases.check_takes_samples()
     if not (pointer := releases.pointer()) or not (live := releases.live()):
         raise InputError(f"{releases.location} has no live release. Publish one first.")

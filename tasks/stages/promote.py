@@ -17,7 +17,7 @@ log = logging.getLogger("synth.release")
 @stage("move latest and champion")
 def promote(spec: Spec, as_of: dt.date, release: Manifest) -> bool:
     """Offer the release to readers, and say whether it was live before. Safe to repeat."""
-    folder = ReleaseFolder(spec.out, spec.name, spec.approval)
+    folder = ReleaseFolder.of(spec)
     with folder.changing():
         was_live = folder.live() == release
         note_outcome(release, "published")

@@ -19,7 +19,7 @@ log = logging.getLogger("synth.release")
 @stage("choose the release to go back to")
 def choose_target(spec: Spec, release_id: str | None) -> Manifest:
     """The choice becomes the run's parameter, which Retry in the UI would take."""
-    target = ReleaseFolder(spec.out, spec.name, spec.approval).rollback_target(release_id)
+    target = ReleaseFolder.of(spec).rollback_target(release_id)
     chosen = {"table": spec.name, "release_id": target.release_id}
     with get_client(sync_client=True) as client:
         client.update_flow_run(UUID(flow_run.id), parameters=chosen)
@@ -29,7 +29,7 @@ def choose_target(spec: Spec, release_id: str | None) -> Manifest:
 @stage("roll back")
 def move_back(spec: Spec, target: Manifest) -> bool:
     """Says whether it was live before."""
-    folder = ReleaseFolder(spec.out, spec.name, spec.approval)
+    folder = ReleaseFolder.of(spec)
     was_live = folder.live() == target
     roll_back(folder, target.release_id)
     if warning := target.protection_warning():

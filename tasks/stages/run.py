@@ -33,7 +33,7 @@ class Run:
 
     @property
     def store(self) -> ReleaseFolder:
-        return ReleaseFolder(self.spec.out, self.spec.name, self.spec.approval)
+        return ReleaseFolder.of(self.spec)
 
     @property
     def key(self) -> HoldoutKey:

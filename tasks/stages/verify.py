@@ -11,7 +11,7 @@ from synth.spec.whole import Spec
 
 @stage("verify the live release")
 def verify_live(spec: Spec) -> None:
-    folder = ReleaseFolder(spec.out, spec.name, spec.approval)
+    folder = ReleaseFolder.of(spec)
     live, found = verified(folder)
     show_outcome(Outcome.VERIFIED, found, places_of(folder, live))
     show_releases(spec)

@@ -17,9 +17,9 @@ from prefect_synth.tasks.runtime.wording import is_from_a_form
 from prefect_synth.tasks.runtime.workspace import Workspace
 from prefect_synth.tasks.stages.announce import emit
 from prefect_synth.tasks.stages.overview import show_releases
-from prefect_synth.tasks.tracking.decisions import note_outcome, rejections
+from prefect_synth.tasks.tracking.decisions import is_recorded, note_outcome, rejections
 from prefect_synth.tasks.tracking.record import REPORT, Record
-from synth.errors import RejectedError
+from synth.errors import InputError, RejectedError
 from synth.release.candidate import Candidate
 from synth.release.manifest import Manifest
 from synth.release.store import ReleaseFolder
@@ -27,6 +27,17 @@ from synth.spec.reading import dump_spec
 from synth.spec.whole import Spec
 
 log = logging.getLogger("synth.release")
+
+
+@stage("check the need for approval")
+def check_sign_off(spec: Spec, workspace: Workspace) -> None:
+    """Or a command that was given the source, and not its spec, would publish unsigned rows."""
+    folder = ReleaseFolder.of(spec)
+    if not spec.says_approval and (workspace.candidate.read() or folder.needs_approval()):
+        raise InputError(
+            f"Releases into {folder.location} need approval, and this run's spec does not say so. "
+            "Give one with `approval: true`, or with `approval: false` to publish unsigned."
+        )
 
 
 @stage("look for a release that waits")
@@ -42,7 +53,8 @@ def find_waiting(
         return None
     if candidate.release_key != release_key(spec, source.content):
         return None
-    if fault := folder.fault(candidate, store):
+    lost = None if is_recorded(candidate.release) else "this MLflow lacks its report and its model"
+    if fault := lost or folder.fault(candidate, store):
         withdraw(spec, workspace, fault)
         return None
     # The key leaves out such things as `export`, which an approval must take from today's spec.
@@ -104,7 +116,8 @@ def withdraw(spec: Spec, workspace: Workspace, reason: str) -> None:
         return
     why = f"Release {candidate.release.release_id} no longer waits: {reason}."
     log.warning("%s", why)
-    note_outcome(candidate.release, "replaced")
+    if is_recorded(candidate.release):
+        note_outcome(candidate.release, "replaced")
     discard(workspace, candidate.release, Outcome.REPLACED, why)
 
 

@@ -1,8 +1,20 @@
 """What became of a release that waited for approval, as tags on its MLflow run."""
 
+from mlflow import MlflowException
+
 from prefect_synth.tasks.tracking.record import Record, client, experiment_id
 from synth.release.candidate import Decision
 from synth.release.manifest import Manifest, Signature
+
+
+def is_recorded(release: Manifest) -> bool:
+    try:
+        client().get_run(release.mlflow_run_id)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return False
+    return True
 
 
 def note_outcome(release: Manifest, outcome: str, **tags: str) -> None:

@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import re
 import shlex
+import tempfile
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -15,15 +16,20 @@ from prefect_synth.tasks.runtime.home import artifacts
 from prefect_synth.tasks.runtime.workspace import table_key
 from prefect_synth.tasks.tracking.record import client
 from synth import InputError, SynthError
-from synth.release.ledger import LEDGER, Ledger
+from synth.release.ledger import LEDGER, BudgetError, Ledger
 from synth.spec.reading import load_spec
+from synth.storage.location import Location
 from tests.deployments.test_examples import events_of
 from tests.exports import ask
+from tests.flows.test_datasets import write_shop
 from tests.flows.test_private import configure as configure_epsilon
 from tests.harness import small_table, wait_until, whole_release
+from tests.payloads import payloads
+from tests.shop import QUICK, SCHEMA, shop
 
 NAME, NOTE = "Données <b>*and* 'privacy'</b>", "NOTE-MARKER: it's fine\nreally"
 PAYMENTS = small_table(rows=600)
+LOOSE = {f"max_{loss}_loss": 1 for loss in ("dependence", "column", "predictability")}
 
 
 @pytest.fixture
@@ -66,6 +72,8 @@ def test_a_release_waits_until_the_printed_command_signs_it(project, synth, tmp_
     assert not (tmp_path / "staging.db").exists()
     assert not client().get_registered_model(project.name).aliases
     assert not project.real_rows_left()
+    with_no_spec = ("release", project.source, "--name", project.name, "--out", "out")
+    assert "does not say so" in synth(*with_no_spec).error
 
     before = dt.datetime.now(dt.UTC)
     approved = synth(*shlex.split(command), NAME, "--note", NOTE)
@@ -82,6 +90,7 @@ def test_a_release_waits_until_the_printed_command_signs_it(project, synth, tmp_
     assert not (workspace_of(project) / "candidate").exists()
 
     assert synth(*shlex.split(command), "someone else").status == 2
+    assert "does not say so" in synth(*with_no_spec).error
     assert (synth("release", project.spec).status, project.folder.live()) == (0, live)
 
 
@@ -202,6 +211,69 @@ def test_a_private_fit_is_charged_once_whatever_is_decided(project):
     ledger.rename(lost := ledger.with_suffix(".lost"))
     with pytest.raises(SynthError, match="ledger lacks its fit"):
         signed(project, waiting)
+    with pytest.raises(BudgetError, match="which waits for approval"):
+        release(project.spec, fresh=True)
     lost.rename(ledger)
     (entry,) = Ledger(project.folder).entries()
     assert signed(project, waiting).privacy.fit == entry.id
+
+
+@pytest.mark.slow
+def test_a_table_with_json_waits_and_is_signed(project):
+    texts = [json.dumps({"plan": one["plan"]}) for one in payloads(400)]
+    project.write(small_table().append_column("payload", [texts]))
+    project.configure(model="autoregressive", columns={"payload": "json"}, gate=LOOSE, **QUICK)
+    assert signed(project, waits(project)).learned_texts == ["payload"]
+
+
+@pytest.mark.slow
+def test_neither_a_lost_record_nor_a_failing_export_keeps_a_person_from_deciding(
+    project, monkeypatch, tmp_path
+):
+    waits(project)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/another.db")
+    monkeypatch.chdir(tmp_path)
+    assert (waiting := waits(project)).is_new
+    signed(project, waiting)
+    project.configure(rows=300, export=f"sqlite:///{project.source}")
+    with pytest.raises(SynthError, match="The release is live"):
+        signed(project, waits(project))
+    assert whole_release(project.folder).rows == 300
+
+
+@pytest.mark.slow
+def test_a_database_is_signed_on_s3_with_a_new_home_for_every_command(
+    project, synth, s3_server, monkeypatch, tmp_path
+):
+    bucket, staging = f"s3://tests/{project.name}", f"sqlite:///{tmp_path}/staging.db"
+    monkeypatch.setenv("SYNTH_ARTIFACTS", f"{bucket}/private")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", client().tracking_uri)
+    write_shop(tmp_path / "shop.db", shop())
+    project.configure(source="sqlite:///shop.db", out=f"{bucket}/out", export=staging, **SCHEMA)
+    project.configure(model="autoregressive", gate={})
+
+    def elsewhere(status, *command):
+        monkeypatch.setenv("SYNTH_HOME", tempfile.mkdtemp(dir=tmp_path))
+        outcome = synth(*command)
+        assert outcome.status == status, outcome.error
+        return outcome.out
+
+    def customers():
+        return ask(staging, "SELECT count(*) FROM customers")[0][0]
+
+    def decision(*options):
+        said = elsewhere(5, "release", project.spec, *options)
+        assert not project.real_rows_left()
+        return *shlex.split(re.search("synth (approve .*) WHO", said)[1]), NAME
+
+    command = decision()
+    assert not Location(f"{bucket}/out").children()
+    elsewhere(0, *command)
+    first, command = whole_release(project.folder), decision("--rows", 500)
+    assert (project.folder.releases(), customers()) == ([first], 400)
+    elsewhere(0, *command)
+    second = whole_release(project.folder)
+    assert (second.previous, customers()) == (first.release_id, 500)
+    assert (project.folder.damage(second), project.champion()) == ([], second.mlflow_run_id)
+    elsewhere(0, "rollback", project.spec)
+    assert (whole_release(project.folder), customers()) == (first, 400)
