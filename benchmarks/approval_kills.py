@@ -2,8 +2,8 @@
 
     python benchmarks/approval_kills.py --kills 20
 
-Half of the kills stop an approval, a quarter a rejection, and a quarter a run that is putting its
-release aside to wait. Each killed command is then given again, and must finish its work.
+The stages that change something are slivers of a run, so each kill is aimed at a random moment
+in one of them, in turn. Each killed command is then given again, and must finish its work.
 """
 
 import argparse
@@ -32,7 +32,8 @@ from synth.storage.location import UNFINISHED
 
 SIGNER = "the signer"
 HOLD, SIGN = "hold the release for approval", "sign and publish the release"
-REJECT = "reject the release"
+PROMOTE, EXPORT, REJECT = "move latest and champion", "export the release", "reject the release"
+AIMED_AT = (SIGN, HOLD, PROMOTE, SIGN, REJECT, SIGN, HOLD, PROMOTE, EXPORT, REJECT)
 
 
 def decide(spec: Spec, release_id: str, reject: bool) -> None:
@@ -125,10 +126,14 @@ def measure(scratch: Path, kills: int, rng: random.Random) -> bool:
     spec = spec_in(str(scratch), None).overridden(approval=True, export=f"sqlite:///{staging}")
     trial, stop = Trial(spec, staging), threading.Event()
     died, reads = Counter[str](), Counter[bool]()
-    seconds = {stage: trial.go(stage)[stage] for stage in (HOLD, SIGN, REJECT)}
+    seconds: dict[str, float] = {}
+    for stage in (HOLD, SIGN, REJECT):
+        to_end = trial.go(stage)
+        following = [*list(to_end.values())[1:], 0]
+        seconds |= {name: to_end[name] - end for name, end in zip(to_end, following, strict=True)}
     threading.Thread(target=trial.keep_reading, args=(reads, stop), daemon=True).start()
     while died.total() < kills:
-        stage = (SIGN, HOLD, SIGN, REJECT)[died.total() % 4]
+        stage = AIMED_AT[died.total() % len(AIMED_AT)]
         outcome = trial.go(stage, rng.uniform(0, seconds[stage]))
         died.update([outcome] if isinstance(outcome, str) else [])
     stop.set()

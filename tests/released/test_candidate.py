@@ -30,6 +30,18 @@ def test_a_candidate_opens_and_enters_a_store_only_under_its_signature(tmp_path)
     assert whole_release(store).approval.by == "one team"
 
 
+def test_a_candidate_is_held_and_cleared_on_any_storage(storage):
+    folder, candidate = CandidateFolder(Location(storage) / "candidate"), FOLDER.read()
+    (file,) = candidate.release.files
+    for _ in range(2):
+        folder.hold(candidate, FOLDER.data(candidate.release))
+        copy = folder.data(candidate.release).parent / file.path
+        assert (folder.read(), copy.sha256()) == (candidate, file.sha256)
+        assert folder.holds(candidate.release.release_id)
+        folder.clear()
+        assert (folder.read(), copy.exists()) == (None, False)
+
+
 def test_a_refusal_cannot_be_signed():
     refusal = Verdict.model_validate_json((RELEASED / "v2/verdicts/refused.json").read_text())
     with pytest.raises(SynthError, match="failed"):
