@@ -55,7 +55,10 @@ class Learner:
         self._rows = codes.new_zeros(hyperparameters.batch, dtype=torch.long)
         self._rate = torch.tensor(ADAM_RATE, device=codes.device)
         self._muon = Muon(trainable.layers, self._dtype)
-        others = [each for each in trainable.parameters() if each is not trainable.layers]
+        # Listed once, since a walk through the modules costs as much as a product.
+        self._weights: list[Tensor] = list(trainable.parameters())
+        self._means: list[Tensor] = list(self.average.parameters())
+        others = [each for each in self._weights if each is not trainable.layers]
         self._adam = AdamW(others, hyperparameters.decay)
         self._link_costs = trainable.link_costs * hyperparameters.link_penalty * len(self._rows)
         self._update = graphed(self._one_update, [generator])
@@ -71,11 +74,11 @@ class Learner:
         if step < 8 * AVERAGE_EVERY or step % AVERAGE_EVERY == 0:
             # About the last eighth of the steps so far.
             share = 8 / (step + 8) * (1 if step < 8 * AVERAGE_EVERY else AVERAGE_EVERY)
-            live = [each.detach() for each in self._trainable.parameters()]
-            torch._foreach_lerp_(list(self.average.parameters()), live, share)
+            torch._foreach_lerp_(self._means, [each.detach() for each in self._weights], share)
 
     def _one_update(self) -> None:
-        self._trainable.zero_grad()
+        for each in self._weights:
+            each.grad = None
         codes = self._codes.index_select(1, self._rows).long()
         network = self._trainable(self._dtype)
         logits = network.logits(codes, self._dropout())
