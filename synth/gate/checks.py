@@ -107,6 +107,8 @@ def _table_leaks(scores: Scorecard, terms: Terms) -> Iterator[Check]:
     if privacy := scores.privacy:
         yield terms.at_most(Question.COPIED_ROWS, privacy.unique_copies)
         yield terms.at_most(Question.NEAR_COPIES, privacy.near_copies)
+        if privacy.favoured_people:
+            yield terms.at_most(Question.FAVOURED_PEOPLE, privacy.favoured_people)
         yield terms.at_most(Question.MEMBERSHIP_BY_DISTANCE, privacy.membership_distance.auc)
         yield terms.at_most(Question.MEMBERSHIP_BY_DENSITY, privacy.membership_density.auc)
         yield terms.at_most(Question.SINGLING_OUT, privacy.singling_out)

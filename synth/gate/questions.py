@@ -80,6 +80,9 @@ class Question(StrEnum):
         "copied rows", Topic.COPIES, Key.COPIES, "Is anyone's row copied?", FURTHER)
     NEAR_COPIES = (
         "near copies", Topic.COPIES, Key.NEAR_COPIES, "Is anyone's row nearly copied?", FURTHER)
+    FAVOURED_PEOPLE = (
+        "copies of a few people", Topic.COPIES, Key.COPIES,
+        "Among so many rows, do a few people's come out?", FURTHER)
     REPEATED_RECORDS = (
         "repeated records", Topic.COPIES, Key.REPEATED_RECORDS,
         "Does one person's record come out again and again?",

@@ -10,7 +10,8 @@ from synth.metrics.inputs import Inputs
 from synth.metrics.leaks.copies import copies, count_kinds
 from synth.metrics.leaks.inference import inference
 from synth.metrics.leaks.membership import membership
-from synth.metrics.leaks.neighbours import nearest
+from synth.metrics.leaks.neighbours import NEAR, nearest
+from synth.metrics.leaks.oversampling import favoured_people
 from synth.metrics.leaks.records import repeated_records
 from synth.metrics.leaks.regions import in_same_regions
 from synth.metrics.leaks.singling_out import singling_out
@@ -22,7 +23,6 @@ from synth.spec.columns import Role
 MAX_QUERIES = 2_000
 MAX_POOL_CELLS = 2_000_000
 MAX_REFERENCE_ROWS = 10_000
-NEAR = 1 / 3
 
 
 class Attacks:
@@ -53,6 +53,7 @@ class Attacks:
             exact_copies=found.exact,
             unique_copies=found.unique,
             near_copies=near_copies,
+            favoured_people=favoured_people(train, holdout, synthetic, kinds),
             closer_to_train=_closer_to_train(synthetic[:MAX_QUERIES], train, holdout),
             membership_distance=by_distance,
             membership_density=by_density,

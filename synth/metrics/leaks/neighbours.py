@@ -4,6 +4,8 @@ import hashlib
 
 import numpy as np
 
+NEAR = 1 / 3
+"""A row is beside another if it is this much nearer to it than to the next."""
 # A tile of products stays in the processor's cache while it is searched.
 TILE_QUERIES, TILE_POOL = 256, 1024
 MAX_REMEMBERED = 128

@@ -71,6 +71,12 @@ def test_a_blurred_copy_of_a_rare_class_is_found_among_its_own():
     assert "membership by distance" not in failed(scored(rows, shares=None))
 
 
+@pytest.mark.parametrize("people, times, spoil", [(6, 1, blurred), (1, 100, lambda rows: rows)])
+def test_a_few_people_of_a_rare_class_are_found(people, times, spoil):
+    copies = spoil(FRAUDS.take(np.arange(people).repeat(times)))
+    assert "copies of a few people" in failed(scored(with_frauds(copies)))
+
+
 def test_copies_of_rows_that_thinning_leaves_out_are_found():
     kept = Classes(HALF, {"rows": TRAIN}, decided()).thinned({"rows": TRAIN}, 0)["rows"]
     others = TRAIN.filter(pc.invert(pc.is_in(TRAIN["a"], kept["a"])))[:60]
