@@ -233,7 +233,8 @@ def test_neither_a_lost_record_nor_a_failing_export_keeps_a_person_from_deciding
     waits(project)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/another.db")
     monkeypatch.chdir(tmp_path)
-    assert (waiting := waits(project)).is_new
+    waiting = waits(project)
+    assert waiting.is_new
     signed(project, waiting)
     project.configure(rows=300, export=f"sqlite:///{project.source}")
     with pytest.raises(SynthError, match="The release is live"):

@@ -71,7 +71,7 @@ def test_a_blurred_copy_of_a_rare_class_is_found_among_its_own():
     assert "membership by distance" not in failed(scored(rows, shares=None))
 
 
-@pytest.mark.parametrize("people, times, spoil", [(6, 1, blurred), (1, 100, lambda rows: rows)])
+@pytest.mark.parametrize(("people", "times", "spoil"), [(6, 1, blurred), (1, 100, lambda r: r)])
 def test_a_few_people_of_a_rare_class_are_found(people, times, spoil):
     copies = spoil(FRAUDS.take(np.arange(people).repeat(times)))
     assert "copies of a few people" in failed(scored(with_frauds(copies)))
