@@ -52,7 +52,7 @@ def _rehearse(spec: Spec, as_of: dt.date) -> None:
     """A release's own stages, up to its training. They leave only a record in MLflow."""
     with claimed(spec) as workspace:
         check_ledger(spec, workspace, may_declare=False)
-        check_sign_off(spec, workspace)
+        check_sign_off(spec, workspace, may_declare=False)
         source = load(spec, as_of, workspace)
         preload("prefect_synth.flows.learning")
         from prefect_synth.flows.learning import prepare

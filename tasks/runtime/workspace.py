@@ -4,6 +4,7 @@ rows/FLOW_RUN/     the snapshot, the splits and the unpublished rows; deleted wh
 training/KEY/      the transformer, the checkpoint and the model; kept until the key changes
 series/            the holdout's key, and what each release leaves for the next; kept for good
 candidate/         the synthetic release that waits for approval; kept until it is decided
+approval           there from a run with `approval: true` until one with `approval: false`
 """
 
 import hashlib
@@ -16,6 +17,8 @@ from prefect_synth.tasks.runtime.home import artifacts
 from synth.release.candidate import CANDIDATE, CandidateFolder
 from synth.spec.release import ReleaseSpec
 from synth.storage.location import Location
+
+_APPROVAL = "approval"
 
 
 class Workspace(BaseModel):
@@ -35,6 +38,17 @@ class Workspace(BaseModel):
     @property
     def candidate(self) -> CandidateFolder:
         return CandidateFolder(Location(self.folder) / CANDIDATE)
+
+    def needs_approval(self) -> bool:
+        # `exists` may take an outage for a no.
+        return any(child.name == _APPROVAL for child in Location(self.folder).children())
+
+    def declare_approval(self, is_needed: bool) -> None:
+        mark = Location(self.folder) / _APPROVAL
+        if is_needed:
+            mark.write("This table's releases need approval, until its spec says otherwise.\n")
+        else:
+            mark.remove()
 
     @property
     def trainings(self) -> Location:

@@ -30,10 +30,14 @@ log = logging.getLogger("synth.release")
 
 
 @stage("check the need for approval")
-def check_sign_off(spec: Spec, workspace: Workspace) -> None:
-    """Or a command that was given the source, and not its spec, would publish unsigned rows."""
+def check_sign_off(spec: Spec, workspace: Workspace, may_declare: bool = True) -> None:
+    """Or a command that was given the source, and not its spec, would publish unsigned rows,
+    even those that somebody has just rejected."""
     folder = ReleaseFolder.of(spec)
-    if not spec.says_approval and (workspace.candidate.read() or folder.needs_approval()):
+    if spec.says_approval:
+        if may_declare:
+            workspace.declare_approval(spec.approval)
+    elif workspace.needs_approval() or folder.needs_approval():
         raise InputError(
             f"Releases into {folder.location} need approval, and this run's spec does not say so. "
             "Give one with `approval: true`, or with `approval: false` to publish unsigned."

@@ -124,10 +124,15 @@ def test_a_newer_candidate_replaces_one_and_a_refusal_or_a_rejection_is_final(pr
     assert synth(*decision).status == 2
     with pytest.raises(RejectedError, match=re.escape(f"{newer.release_id}, which {NAME} rej")):
         release(project.spec)
+    silent = load_spec(str(project.spec)).model_dump(exclude_unset=True, exclude={"approval"})
+    with pytest.raises(InputError, match="does not say so"):  # It would draw the rejected rows.
+        release(silent)
     assert not consumers_files(project)
     told = [f"synth.release.{one}" for one in ("waiting", "waiting", "refused", "rejected")]
     wait_until(lambda: events_of(project.name) == told, 60)
     assert waits(project, fresh=True).release.files != newer.files
+    assert release(silent | {"approval": False}).is_live
+    assert not release(silent).is_new
 
 
 @pytest.mark.slow
