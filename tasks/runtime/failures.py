@@ -95,8 +95,11 @@ def drop_expected_tracebacks() -> None:
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
-    """Of Prefect's several tracebacks of a SynthError, keep its message, once."""
+    """Of Prefect's several tracebacks of a SynthError, keep its message, once. A run that ends
+    itself as Cancelled has said why."""
     error = record.exc_info[1] if record.exc_info else None
+    if type(error).__name__ == "CancelledRun":  # By name, since Prefect is slow to import.
+        return False
     if not isinstance(error, SynthError):
         return True
     record.msg, record.args, record.exc_info = str(error), None, None

@@ -71,6 +71,7 @@ def test_a_release_is_rejected_approved_and_rolled_back_in_the_browser(stack, ta
     assert [one.release_id for one in table.folder.releases()] == [first]
 
     release(load_spec(str(table.spec), rows=420))
+    assert "Traceback" not in stack.logs(run)  # By now the rejected run's process has ended.
     run, _replaced = suspended(stack, table, rows=420)
     release(load_spec(str(table.spec), rows=450))
     assert stack.final_state(run)["type"] == "CANCELLED"
