@@ -9,6 +9,7 @@ from prefect.runtime import flow_run
 from prefect_synth.tasks.runtime.page import artifact_key, show_link
 from prefect_synth.tasks.runtime.references import BoundedRef
 from prefect_synth.tasks.runtime.stage import stage
+from prefect_synth.tasks.runtime.wording import worded
 from prefect_synth.tasks.stages.carry import Draft
 from prefect_synth.tasks.stages.gate import Evidence
 from prefect_synth.tasks.stages.summary import summary_of
@@ -61,6 +62,7 @@ def _facts(evidence: Evidence, release_id: str) -> RunFacts:
         charges=model.charges,
         left=evidence.left(),
         live_release_id=evidence.live_release_id(),
+        worded=worded,
     )
 
 

@@ -6,7 +6,9 @@ from prefect_synth.tasks.runtime.wording import worded, worded_for_a_form
 
 ROOT = Path(__file__).parents[2]
 # The UI has nothing in their place.
-IN_A_SHELL_ONLY = re.compile(r"`synth (deploy|init|budget|approve)[^`]*`?|prefect worker.*|--by")
+IN_A_SHELL_ONLY = re.compile(
+    r"`synth (deploy|init|budget|approve)[^`]*`?|prefect worker.*|--by|--artifacts-destination"
+)
 
 
 def sentences(path):

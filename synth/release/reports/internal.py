@@ -1,7 +1,7 @@
 """The report for whoever signs a release. It describes real rows, and stays inside."""
 
 import datetime as dt
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -67,6 +67,8 @@ class RunFacts:
     """The guarantee of a release that is made with epsilon."""
     charges: Sequence[Charge] = ()
     left: Remaining | None = None
+    worded: Callable[[str], str] = str
+    """Puts advice, which is written for a shell, in the words of whatever started the run."""
 
 
 def render_report(
@@ -99,6 +101,7 @@ def render_report(
         "report.html",
         in_notebook=facts is None,
         facts=facts,
+        worded=facts.worded if facts else str,
         shares=shares,
         decisions=decisions,
         scores=scores,

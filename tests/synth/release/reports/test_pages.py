@@ -152,6 +152,11 @@ def test_a_refused_report_says_what_failed(pages):
     assert "Yes: refused" in pages["copy"].text
 
 
+def test_a_reports_advice_is_in_the_words_of_whatever_started_the_run():
+    page = report(TRAIN, worded=lambda advice: f"Reworded: {advice}")
+    assert "What to do: Reworded: " in page.text
+
+
 def test_each_membership_figure_names_its_test(pages):
     assert "quick test by distance" in pages["passed"].text
     unchecked = pages["passed"].text.split("What was not checked")[1][:200]
