@@ -7,20 +7,30 @@ from synth.metrics.noise import most_by_chance
 from synth.metrics.scores import Scorecard
 
 
-def under_conditions(whole: Scorecard, alike: Scorecard) -> Scorecard:
-    """`whole` is scored beside all real rows, and `alike` beside those that meet the conditions.
+def under_conditions(whole: Scorecard, alike: Scorecard | None) -> Scorecard:
+    """`whole` is scored beside all real rows, and `alike` beside those that meet the conditions,
+    if they are enough.
 
     How often rows lie close by chance differs from one part of a table to another, so the attacks
     on whole rows are `alike`'s. A root can only copy a root that meets the conditions, but the
     rows below it can copy anyone's.
     """
-    tables = {}
+    whole, tables = without_crowds(whole), {}
+    if not alike:
+        return whole
     for at, (name, own) in enumerate(whole.tables.items()):
         privacy = alike.tables[name].privacy
         if at and privacy and own.privacy:
             privacy = _against_everyone(privacy, own.privacy, own.rows)
         tables[name] = own.model_copy(update={"privacy": privacy or own.privacy})
     return whole.model_copy(update={"privacy": alike.privacy or whole.privacy, "tables": tables})
+
+
+def without_crowds(card: Scorecard) -> Scorecard:
+    """Rows that are drawn from one part of a table rightly crowd the few people who are there."""
+    privacy = card.privacy and card.privacy.model_copy(update={"favoured_people": None})
+    tables = {name: without_crowds(own) for name, own in card.tables.items()}
+    return card.model_copy(update={"privacy": privacy, "tables": tables})
 
 
 def _against_everyone(alike: Privacy, whole: Privacy, rows: Rows) -> Privacy:

@@ -223,7 +223,7 @@ class Privacy(Record):
     """The share that lie three times nearer to one training row than to any other."""
     favoured_people: Figure | None = None
     """Where synthetic rows far outnumber real ones: the share of people who are met more closely
-    than synthetic rows meet each other, or of rows that repeat or crowd a few people."""
+    than synthetic rows meet each other, or of rows that lie beside one person."""
     closer_to_train: Figure
     """The share that lie nearer to train than to a holdout of the same size."""
     membership_distance: Membership

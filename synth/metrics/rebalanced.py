@@ -65,12 +65,9 @@ def with_classes(whole: Scorecard, classes: Sequence[Scorecard]) -> Scorecard:
     columns = [{own.name: own for own in one.columns} for one in classes]
     groups = [group for one in (whole, *classes) for group in one.copied_groups]
     privacy = whole.privacy and worst_attacks(
-        # Twins tell how often a row is met by chance only at the source's own shares.
+        # Real twins tell how often a row is met by chance only at the source's own shares.
         whole.privacy.model_copy(
-            update={
-                "unique_copies": by_holdout_alone(whole.privacy.unique_copies, whole.rows),
-                "favoured_people": None,
-            }
+            update={"unique_copies": by_holdout_alone(whole.privacy.unique_copies, whole.rows)}
         ),
         [(one.privacy, one.rows.synthetic) for one in classes if one.privacy],
     )

@@ -12,6 +12,7 @@ from synth.fitting.decisions import DatasetDecisions
 from synth.inference.decisions import decide
 from synth.metrics import subsets
 from synth.metrics.classes import Classes
+from synth.metrics.conditioned import without_crowds
 from synth.metrics.documents import with_contents
 from synth.metrics.families.scorecard import score_related
 from synth.metrics.rebalanced import with_classes, with_likeness
@@ -78,7 +79,7 @@ def score_dataset(
         return scored(train, holdout, synthetic, target=target)
     classes = Classes(shares, train, decisions)
     classes.check_sizes(train, holdout)
-    card = scored(train, holdout, synthetic, target=target)
+    card = without_crowds(scored(train, holdout, synthetic, target=target))
     card = with_classes(card, [scored(*own) for own in classes.parted(train, holdout, synthetic)])
     thinned = scored(classes.thinned(train, seed), classes.thinned(holdout, seed), synthetic)
     return with_likeness(card, thinned, shares)

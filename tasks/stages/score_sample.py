@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import pyarrow as pa
 
@@ -25,11 +26,12 @@ def score_sample(
     """With conditions, also beside the real rows that meet them, if those are enough."""
     train, holdout = (side.subset.read_all() for side in real)
     alike = [_meeting(model, side, request.where) for side in (train, holdout)]
+    scored = partial(score_dataset, decisions=model.decisions, seed=run.spec.seed)
     found = []
     for rows in _draws(run, model, request, output.subset.read_all()):
-        scores = score_dataset(train, holdout, rows, model.decisions, seed=run.spec.seed)
-        if alike[0] and alike[1]:
-            beside = score_dataset(alike[0], alike[1], rows, model.decisions, seed=run.spec.seed)
+        scores = scored(train, holdout, rows)
+        if request.where:
+            beside = scored(alike[0], alike[1], rows) if alike[0] and alike[1] else None
             scores = under_conditions(scores, beside)
         found.append(scores)
     return found

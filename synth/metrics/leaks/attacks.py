@@ -53,7 +53,7 @@ class Attacks:
             exact_copies=found.exact,
             unique_copies=found.unique,
             near_copies=near_copies,
-            favoured_people=favoured_people(train, holdout, synthetic, kinds),
+            favoured_people=favoured_people(train, holdout, synthetic),
             closer_to_train=_closer_to_train(synthetic[:MAX_QUERIES], train, holdout),
             membership_distance=by_distance,
             membership_density=by_density,

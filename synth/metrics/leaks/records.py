@@ -43,7 +43,7 @@ def one_sided_repeats(counts: np.ndarray) -> Figure:
     rows = np.minimum(synthetic, real)[met]
     log_odds = real[met] * np.log(train.sum() / real.sum())
     total = max(1, synthetic.sum())
-    bound = chernoff_bound(rows, log_odds) if met.any() else 0
+    bound = _chernoff_bound(rows, log_odds) if met.any() else 0
     return Figure(
         value=rows[holdout[met] == 0].sum() / total,
         real=float(rows @ np.exp(log_odds)) / total,
@@ -51,7 +51,7 @@ def one_sided_repeats(counts: np.ndarray) -> Figure:
     )
 
 
-def chernoff_bound(weights: np.ndarray, log_chances: np.ndarray) -> float:
+def _chernoff_bound(weights: np.ndarray, log_chances: np.ndarray) -> float:
     """The most that a sum reaches by chance, if each weight is in it with its own chance."""
     pairs, counts = np.unique(np.stack([weights, log_chances]), axis=1, return_counts=True)
     tilts = np.geomspace(1e-4, 4, 40)

@@ -19,6 +19,10 @@ _MEASURES = {
         "Rows three times nearer to one training row than to any other.",
         UNSEEN,
     ),
+    Question.FAVOURED_PEOPLE: (
+        "People whom a row meets unusually closely, or if worse, rows beside one person.",
+        ESTIMATED,
+    ),
     Question.REPEATED_RECORDS: (
         "Rows equal to a record that one person repeats in the source.",
         ESTIMATED,

@@ -11,6 +11,7 @@ from synth import InputError, Spec, evaluate
 from synth.fitting.decisions import decide_dataset
 from synth.gate import judge
 from synth.metrics.classes import Classes
+from synth.metrics.conditioned import under_conditions
 from synth.metrics.scorecard import score_dataset
 from synth.metrics.series import with_difference
 from synth.spec.database import DatabaseSpec
@@ -71,10 +72,45 @@ def test_a_blurred_copy_of_a_rare_class_is_found_among_its_own():
     assert "membership by distance" not in failed(scored(rows, shares=None))
 
 
-@pytest.mark.parametrize(("people", "times", "spoil"), [(6, 1, blurred), (1, 100, lambda r: r)])
-def test_a_few_people_of_a_rare_class_are_found(people, times, spoil):
-    copies = spoil(FRAUDS.take(np.arange(people).repeat(times)))
+@pytest.mark.parametrize(("people", "times"), [(6, 1), (1, 150)])
+def test_a_few_people_of_a_rare_class_are_found(people, times):
+    copies = blurred(FRAUDS.take(np.arange(people).repeat(times)))
     assert "copies of a few people" in failed(scored(with_frauds(copies)))
+
+
+def test_a_few_people_are_found_among_many_rows_at_the_sources_shares_too():
+    real = [{"rows": payments(rows, 0, seed)} for seed, rows in [(4, 200), (5, 50)]]
+    fresh, decisions = payments(2000, 0, 6), decide_dataset(real[0], DatabaseSpec())
+
+    def checks(rows):
+        return failed(score_dataset(*real, {"rows": rows}, decisions))
+
+    assert checks(fresh) == set()
+    assert checks(pa.concat_tables([real[0]["rows"][:8], fresh])) == {"copies of a few people"}
+
+
+def test_a_slip_in_a_common_record_is_no_copy_of_whoever_has_it():
+    def rows(others, common, slipped, seed):
+        last = pa.array([2.0] * common + [2.1] * slipped)
+        fixed = [np.full(len(last), value) for value in (False, 2.0, 2.0, 2.0)]
+        return {
+            "rows": pa.concat_tables(
+                [payments(others, 0, seed), pa.table([*fixed, last], TRAIN.schema.names)]
+            )
+        }
+
+    train, holdout = rows(200, 200, 1, 4), rows(50, 50, 0, 5)
+    decisions = decide_dataset(train, DatabaseSpec())
+    scores = score_dataset(train, holdout, rows(1000, 850, 150, 6), decisions)
+    assert "copies of a few people" not in failed(scores)
+
+
+def test_rows_of_a_narrow_condition_may_crowd_the_few_people_who_meet_it():
+    real = [{"rows": payments(honest, 1 - seed, seed)} for seed, honest in enumerate([200, 50])]
+    rows = {"rows": payments(0, 600, 6)}
+    scores = score_dataset(*real, rows, decide_dataset(real[0], DatabaseSpec()))
+    assert "copies of a few people" in failed(scores)
+    assert "copies of a few people" not in failed(under_conditions(scores, None))
 
 
 def test_copies_of_rows_that_thinning_leaves_out_are_found():
