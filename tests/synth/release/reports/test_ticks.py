@@ -142,7 +142,7 @@ def test_a_tick_stands_only_for_checks_that_passed_and_a_refusal_has_a_failed_li
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_limits_that_are_offered_pass_the_rows_and_none_is_offered_for_a_leak(kind):
     followed = 0
-    for seed in range(60):
+    for seed in range(150):
         scores, verdict, limits, terms = judged(kind, seed)
         if any(check.kind != "quality" for check in verdict.failures):
             assert not verdict.accepting
