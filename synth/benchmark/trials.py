@@ -2,13 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from synth.benchmark.datasets import BenchmarkSet
 from synth.benchmark.protocols import PROTOCOLS
+from synth.errors import InputError
 from synth.spec.benchmark import REAL, BenchmarkSpec
 from synth.spec.fitting import FitSpec
+from synth.spec.models import MODELS
 from synth.spec.whole import Spec
 from synth.storage.stored import Stored
 
@@ -61,9 +64,17 @@ def plan_trials(spec: BenchmarkSpec, datasets: Sequence[BenchmarkSet]) -> list[T
     return [
         Trial(dataset=dataset, model=model, seed=seed, fit=_fitting(spec, dataset, model, seed))
         for dataset in datasets
-        for model in spec.models
+        for model in dict.fromkeys([REAL, *(spec.models or _able_models(spec, dataset))])
         for seed in _seeds(dataset, spec.seeds)
     ]
+
+
+def _able_models(spec: BenchmarkSpec, dataset: BenchmarkSet) -> Iterator[str]:
+    """Only some can honour an epsilon, do without one, or learn related tables."""
+    for model in MODELS:
+        with suppress(InputError):
+            _fitting(spec, dataset, model, 0)
+            yield model
 
 
 def _seeds(dataset: BenchmarkSet, count: int) -> range:

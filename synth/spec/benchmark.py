@@ -13,8 +13,6 @@ from synth.spec.privacy import PRIVATE_MODEL
 REAL = "real"
 """The training rows in a model's place: the ceiling."""
 DEFAULT_MINUTES = 3.0
-DEFAULT_MODELS = tuple(name for name in MODELS if name != PRIVATE_MODEL)
-"""All that run without an epsilon."""
 
 
 class BenchmarkSpec(Section):
@@ -22,8 +20,8 @@ class BenchmarkSpec(Section):
     """A folder with NAME.parquet for the papers' tables, and NAME.bif or networks/NAME.bif."""
     tables: tuple[str, ...] = ()
     """Names of data sets, or paths of Parquet tables, specs and BIF files."""
-    models: tuple[str, ...] = Field(default=(), validate_default=True)
-    """Each is MODEL[:PRESET][:OPTION=VALUE]... Real rows are always among them."""
+    models: tuple[str, ...] = ()
+    """Each is MODEL[:PRESET][:OPTION=VALUE]... With none, all that can learn each table run."""
     target: str | None = None
     """The column to predict in a table of your own."""
     seeds: int = Field(default=1, ge=1, le=100)
@@ -38,8 +36,7 @@ class BenchmarkSpec(Section):
     @field_validator("models")
     @classmethod
     def _one_spelling(cls, models: tuple[str, ...]) -> tuple[str, ...]:
-        named = [text for text in models or DEFAULT_MODELS if text.strip().lower() != REAL]
-        return tuple(dict.fromkeys([REAL, *map(_spelling, named)]))
+        return tuple(dict.fromkeys(map(_spelling, models)))
 
     @field_validator("device")
     @classmethod
@@ -61,6 +58,11 @@ def _model_keys(text: str) -> dict[str, Any]:
 
 
 def _spelling(text: str) -> str:
-    spec = FitSpec.parse(_model_keys(text))
+    if text.strip().lower() == REAL:
+        return REAL
+    keys = _model_keys(text)
+    if keys["model"].lower() == PRIVATE_MODEL:  # The epsilon that counts is each table's own.
+        keys["protection"] = {"epsilon": 1}
+    spec = FitSpec.parse(keys)
     options = (f"{key}={value}" for key, value in spec.options.items())
     return ":".join([spec.model, *({spec.preset} - {"default"}), *options])

@@ -12,6 +12,8 @@ from synth.benchmark.trials import plan_trials
 from synth.errors import InputError
 from synth.metrics.scores import HEADLINE
 from synth.spec.benchmark import BenchmarkSpec
+from synth.spec.models import MODELS
+from tests.shop import statements
 
 COINS = """
 variable a { type discrete [ 2 ] { heads, tails }; }
@@ -88,6 +90,7 @@ def test_the_stored_format_stands_beside_the_published_figures(tmp_path):
         ({"models": ["clnb"]}, "did you mean 'clbn'"),
         ({"models": ["clbn:paper"]}, "none named 'paper'"),
         ({"models": ["clbn:bin=4"]}, "did you mean 'bins'"),
+        ({"models": ["marginals"]}, "set protection.epsilon"),
         ({"tables": ["gird"]}, "did you mean 'grid'"),
         ({"tables": ["asia"]}, "holds asia.bif"),
         ({"data": "no such folder"}, "there is no folder"),
@@ -99,7 +102,24 @@ def test_a_bad_plan_is_refused_before_any_cell(keys, message):
         trials(**keys)
 
 
-def test_with_no_models_named_all_that_need_no_epsilon_run():
-    models = BenchmarkSpec.parse({}).models
-    assert {"real", "autoregressive", "ctgan", "privbn"} <= set(models)
-    assert "marginals" not in models
+@pytest.mark.parametrize(
+    ("keys", "able"),
+    [
+        ("", set(MODELS) - {"marginals"}),
+        ("protection: {epsilon: 1}", {"marginals", "privbn"}),
+        ("history: {of: account, order: day}", {"autoregressive"}),
+    ],
+)
+def test_with_no_models_named_all_that_can_learn_the_table_run(tmp_path, keys, able):
+    pq.write_table(statements(), tmp_path / "t.parquet")
+    (tmp_path / "t.yaml").write_text(f"source: t.parquet\n{keys}")
+    planned = trials(models=[], tables=[str(tmp_path / "t.yaml")])
+    assert {one.model for one in planned} == {"real", *able}
+
+
+def test_the_private_model_runs_at_its_tables_epsilon(tmp_path):
+    write_orders(tmp_path / "t.parquet")
+    (tmp_path / "t.yaml").write_text("source: t.parquet\nprotection: {epsilon: 5}")
+    real, private = trials(models=["marginals:steps=5:rounds=2"], tables=[str(tmp_path / "t.yaml")])
+    assert private.spec.protection.epsilon == 5
+    assert run_trial(real).scores.keys() & run_trial(private).scores.keys() >= {"fidelity/shape"}
