@@ -183,6 +183,7 @@ def _failure(one: Planned, result: Any) -> str:
     if result.exception_info["raised_exception"]:
         return f"{one} could not be evaluated; see that it suits the column's type"
     if count := result.result.get("unexpected_count"):
-        return f"{one} failed in {count:,} row{'s' * (count > 1)}"
+        unit = "distinct value" if "_distinct_values_" in one.type else "row"
+        return f"{one} failed in {count:,} {unit}{'s' * (count > 1)}"
     seen = result.result.get("observed_value")  # It is kept only of a type or a table's shape.
     return f"{one} failed" + (f": it is {seen}" if isinstance(seen, str | int) else "")

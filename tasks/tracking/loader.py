@@ -37,7 +37,7 @@ class Sampler:
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
         asked, given = DEFAULTS | (params or {}), _as_frame(model_input)
         rows, where, shares = asked["rows"], list(asked["where"]), _shares(asked["shares"])
-        seed = None if asked["seed"] < 0 else asked["seed"]
+        seed = None if asked["seed"] is None or asked["seed"] < 0 else asked["seed"]
         if given.shape == (0, 0):
             return _answer(self._model.sample(rows, seed=seed, where=where, shares=shares))
         if where or shares or rows not in (DEFAULTS["rows"], len(given)):
@@ -57,8 +57,8 @@ def _as_frame(model_input: Any) -> pd.DataFrame:
     """MLflow's server hands over a request's `inputs` as dicts of arrays."""
     if isinstance(model_input, pd.DataFrame):
         return model_input
-    if isinstance(model_input, pa.Table):
-        return model_input.to_pandas(types_mapper=pd.ArrowDtype)
+    if hasattr(model_input, "columns") and hasattr(model_input, "__arrow_c_stream__"):
+        return pa.table(model_input).to_pandas(types_mapper=pd.ArrowDtype)
     given = _plain(model_input)
     if isinstance(given, dict) and given and not any(isinstance(v, list) for v in given.values()):
         given = [given]

@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 import mlflow.pyfunc
 import pandas as pd
+import polars as pl
 import pytest
 from mlflow.pyfunc.scoring_server import get_cmd
 from packaging.requirements import Requirement
@@ -67,6 +68,7 @@ def test_predict_samples_and_completes(payments):
     assert (list(done), list(done.index), set(done.country)) == (list(rows), [7, 3, 3], {"XY"})
     assert (done.customer_age.notna().all(), *done.customer_age.iloc[::2]) == (True, 30, 61)
     assert done.equals(model.predict(given, params={"seed": 1}))
+    assert list(model.predict(pl.DataFrame({"country": ["XY"]}), {"seed": None}).country) == ["XY"]
     with pytest.raises(InputError, match="do not apply"):
         model.predict(given, params={"where": ["online=true"]})
 

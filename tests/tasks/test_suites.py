@@ -186,6 +186,12 @@ def test_a_failure_gives_its_terms_and_only_a_critical_one_stops(tmp_path):
     assert "<90>" not in found.page
 
 
+def test_distinct_values_are_not_counted_as_rows(tmp_path):
+    in_set = registry.get_expectation_impl("expect_column_distinct_values_to_be_in_set")
+    [failure] = validated(tmp_path, [in_set(column="n", value_set=list(range(97)))]).failures
+    assert failure.endswith("failed in 3 distinct values")
+
+
 def test_no_two_failures_read_the_same(tmp_path):
     suite = [
         between(column="n", max_value=89, row_condition=Column("kind") == kind)
