@@ -23,6 +23,8 @@ from synth.spec.rules import CombinationRule
 MIN_DIGITS = 4
 # Luck seldom gives this share of a column's rare numbers, beyond what their neighbours show.
 BY_LUCK = 0.5
+# How many steps away a number's neighbours may lie. Those of 12.99 are 11.99 and 13.99.
+NEIGHBOURS = np.array([1, 10, 100])
 
 
 def score_remade(
@@ -130,8 +132,11 @@ def _replayed(
         ticks = _ticks(both)
         step = max(np.gcd.reduce(ticks[: len(people)]), 1)
         rare = rare[np.abs(ticks[rare]) // step >= 10 ** (MIN_DIGITS - 1)]
-        near = np.isin(ticks[rare] + step, ticks[size:]) | np.isin(ticks[rare] - step, ticks[size:])
-        chance = min(BY_LUCK + near.sum() / max(len(rare), 1) + 1 / max(len(rare), 1) ** 2, 1.0)
+        near = max(
+            np.isin(ticks[rare, None] + [-apart, apart], ticks[size:]).any(1).sum()
+            for apart in step * NEIGHBOURS
+        )
+        chance = min(BY_LUCK + near / max(len(rare), 1) + 1 / max(len(rare), 1) ** 2, 1.0)
     elif pa.types.is_boolean(both.type):
         return None
     if not len(rare):

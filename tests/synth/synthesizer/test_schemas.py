@@ -170,6 +170,18 @@ def test_the_gate_finds_what_is_real_in_a_small_table():
     assert replayed(real["staff"]) == {*staff()} - {"id"}
 
 
+def test_prices_that_end_alike_meet_real_ones_by_luck():
+    rng = np.random.default_rng(0)
+    real = arrow({"users": users(rng), "items": pd.DataFrame({"id": range(90)})})
+    real["items"] = real["items"].append_column("price", [rng.integers(10, 50, 90) + 0.99])
+    tables = {name: {"key": "id"} for name in real}
+    model = DatabaseSynthesizer(root="users", tables=tables, **QUICK).fit(real)
+    held = {name: table[:0] for name, table in real.items()}
+    card = score_remade(real, held, model.sample(USERS, seed=1), model.decisions)["items"]
+    figure = next(one.replayed for one in card.columns if one.name == "price")
+    assert figure.value > 0.6 and figure.excess <= 0
+
+
 def test_a_tenant_is_the_same_in_every_foreign_key():
     rng = np.random.default_rng(0)
     people = users(rng).assign(tenant=np.arange(USERS) % 4, id=np.arange(USERS) // 4)
