@@ -11,8 +11,10 @@ import numpy as np
 from synth.columns.values import Frame, State, Values
 from synth.constraints.base import Formula
 from synth.constraints.joined_search import MIN_FAMILIES, JoinedSearch, rounding_slack
+from synth.constraints.search import MIN_SENTINEL_SHARE
+from synth.constraints.totals import Total
 from synth.context.joined import JoinedRows
-from synth.context.keys import Join, To, children_key, shown
+from synth.context.keys import Join, To, children_key, factors_of, shown, split_key
 
 MIN_SHARE_MET = 0.95
 TRIAL_ROWS = 40
@@ -21,11 +23,15 @@ TRIAL_ROWS = 40
 class SiblingTotal(Formula):
     """The `sources` are the count of the parent's rows of `sibling`, and then the terms of the
     total, which their `ratios` turn into the column's ticks. What the drawn values of a
-    parent's rows lack of the total is shared among them in proportion to their sizes."""
+    parent's rows lack of the total is shared among them in proportion to their sizes. The `usual` ones, such as a
+    voucher's worth, stay as they are if the others can bear it.
+
+    If `sibling` is the table itself, the total is a column of the parent."""
 
     kind: Literal["sibling total"] = "sibling total"
     sibling: str
     ratios: list[Fraction]
+    usual: list[float] = []
 
     def total(self, frame: Frame) -> Values:
         """UNUSED where the parent has no row of the sibling."""
@@ -42,9 +48,11 @@ class SiblingTotal(Formula):
         sets = _sets(frame)
         weights = np.abs(own.numbers).astype(float)
         weights = np.where(_summed(weights, sets) > 0, weights, own.present)
+        lacking = total.numbers - _summed(own.numbers.astype(float), sets)
+        free = weights * ~np.isin(own.numbers, self.usual)
+        weights = np.where(_summed(free, sets) > np.maximum(-lacking, 0), free, weights)
         whole = _summed(weights, sets)
         shares = np.divide(weights, whole, out=np.zeros(len(own)), where=whole > 0)
-        lacking = total.numbers - _summed(own.numbers.astype(float), sets)
         added = shares * lacking
         if own.numbers.dtype.kind != "f":  # The running sum is rounded, so that no tick is lost.
             before = np.cumsum(shares) - shares
@@ -117,6 +125,16 @@ def find_sibling_totals(
     return [total for total in found if _is_met(real, total)]
 
 
+def parents_total(real: JoinedSearch, owner: JoinedSearch, total: Total) -> SiblingTotal | None:
+    """The `total` the other way round, if it can be: the rows share what their parent has."""
+    factors = factors_of(split_key(total.sources[0])[1])
+    is_childless = owner[total.sources[1]].numbers == 0
+    is_caused = is_childless.any() and total.childless is not None
+    if len(factors) != 1 or is_caused or not real.can_set(factors[0]):
+        return None
+    return _total(real, factors[0], real, [_Term(total.column, owner.scales[total.column].unit)])
+
+
 def _sum_of(real: JoinedSearch, factors: Sequence[str]) -> _Term:
     unit = math.prod((real.scales[factor].unit for factor in factors), start=Fraction(1))
     return _Term(children_key(real.name, factors), unit)
@@ -135,7 +153,16 @@ def _total(
         sibling=sibling.name,
         sources=[parent.key(key) for key in (children_key(sibling.name), *(t.key for t in terms))],
         ratios=[term.unit / real.scales[column].unit for term in terms],
+        usual=_usual(real, column),
     )
+
+
+def _usual(real: JoinedSearch, column: str) -> list[float]:
+    """Among the values that protection keeps."""
+    own = real[column]
+    values, counts = np.unique(own.numbers[own.present], return_counts=True)
+    common = values[counts >= MIN_SENTINEL_SHARE * counts.sum()]
+    return [float(one) for one in common[np.isin(common, real.supports[column].exact)]]
 
 
 def _is_met(real: JoinedSearch, found: SiblingTotal) -> bool:

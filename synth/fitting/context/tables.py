@@ -1,6 +1,6 @@
 """Fit each private table: its transformer, then all that it takes from other rows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from synth.constraints.extremes import Extreme, find_extremes
 from synth.constraints.finding import find_across_rows
 from synth.constraints.joined_rules import joined_constraints
 from synth.constraints.plan import RuleConstraint
-from synth.constraints.sibling_totals import SiblingTotal, find_sibling_totals
+from synth.constraints.sibling_totals import SiblingTotal, find_sibling_totals, parents_total
 from synth.constraints.totals import Total, find_totals
 from synth.constraints.usual_copies import find_usual_copies
 from synth.context.joined import Rows
-from synth.context.keys import column_of
+from synth.context.keys import children_key, column_of
 from synth.context.public_table import PublicTable
 from synth.dataset.tables import Dataset, places, sibling_sets
 from synth.encoding.tokens import TokenEncoder
@@ -188,7 +188,13 @@ def _totals(
     for name, owner in reals.items():
         for child in owner.graph.owned(name):
             totals[name] = {o.column: o for o in find_extremes(owner, reals[child])} | totals[name]
-        sharing: set[str] = set()
+        sharing = set[str]()
+        for child in reversed(owner.graph.owned(name)):
+            for total in _tied_totals(owner, child, totals[name].values()):
+                shared = parents_total(reals[child], owner, total)
+                if shared and totals[child].setdefault(shared.column, shared) is shared:
+                    del totals[name][total.column]
+                    sharing.add(child)
         sources: set[str] = set()
         for child in reversed(owner.graph.owned(name)):
             for other in (o for o in related[child] if not (o in sharing or child in sources)):
@@ -197,6 +203,19 @@ def _totals(
                         sharing.add(child)
                         sources.add(other)
     return totals
+
+
+def _tied_totals(owner: RealRows, child: str, totals: Iterable[Formula]) -> list[Total]:
+    """Those over `child` that a formula ties to one over another table, as what is paid is the
+    lines' sum plus postage. Were both added up, the postage would be whatever they differ by."""
+    sums = [one for one in totals if isinstance(one, Total)]
+    own = [one for one in sums if one.sources[1] == children_key(child)]
+    others = {one.column for one in sums if one not in own}
+    return [
+        one
+        for one in own
+        if one.column in owner.dependents(others) or others & owner.dependents([one.column])
+    ]
 
 
 def _with_siblings(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
@@ -175,10 +176,13 @@ class FamilyDraw:
         return TableDraw(self.dataset, name, rows, network, taken, self.rng, conditions).fill()
 
     def _adding_order(self, name: str) -> list[str]:
-        """Each table after those that it owns, and after the siblings whose total it shares."""
+        """Each table after those that it owns, and after the siblings or the parent whose total
+        it shares."""
         tables = self.dataset.fitted_tables
         owned = sorted(self.dataset.graph.owned(name), key=lambda n: bool(tables[n].sibling_totals))
-        return [*(table for child in owned for table in self._adding_order(child)), name]
+        late = [n for n in owned if any(one.sibling == n for one in tables[n].sibling_totals)]
+        early = [child for child in owned if child not in late]
+        return [*chain(*map(self._adding_order, early), [name], *map(self._adding_order, late))]
 
     def _add_up(self, name: str, top: str, rows: Families) -> np.ndarray:
         """Work out the table's totals, and tell which of its rows are still valid."""

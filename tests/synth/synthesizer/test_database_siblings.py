@@ -114,6 +114,31 @@ def test_payments_add_up_to_their_lines_whichever_is_drawn_first(order):
     assert made["payments"].paid.min() > 0
 
 
+def invoiced(seed):
+    """The parent states both sums. Some have not paid yet, and half the others used a voucher."""
+    real = bills(seed)
+    people, lines = real["people"], real["lines"]
+    people["postage"] = np.where(people.postage > 500, 495, 0)
+    people["net"] = (lines.cents * lines.pieces).groupby(lines.id).sum()
+    people["due"] = people.net + people.postage
+    paying = people[people.id % 10 > 0].set_index("id").due
+    vouchers = pd.Series(50, paying.index[::2])
+    paid = pd.concat([vouchers, paying.sub(vouchers, fill_value=0)]).sort_index(kind="stable")
+    return real | {"payments": pd.DataFrame({"id": paid.index, "paid": paid.to_numpy(int)})}
+
+
+def test_of_two_totals_that_a_formula_ties_one_is_shared_by_its_rows():
+    real = invoiced(0)
+    made = drawn(engine(dict.fromkeys(("lines", "payments"), CHILD), 60).fit(in_arrow(real)))
+    people, lines, payments = made["people"].set_index("id"), made["lines"], made["payments"]
+    paid = payments.groupby("id").paid.sum()
+    assert people.net.to_dict() == (lines.cents * lines.pieces).groupby(lines.id).sum().to_dict()
+    assert people.due.equals(people.net + people.postage)
+    assert paid.to_dict() == people.due[paid.index].to_dict()
+    assert people.net.mean() == pytest.approx(real["people"].net.mean(), rel=0.15)
+    assert (payments.paid == 50).mean() > 0.2 and payments.paid.min() > 0
+
+
 def test_the_gate_refuses_payments_that_do_not_add_up():
     fresh, model = bills(2), fitted_bills("lines", "payments")
     assert refused(model, bills, fresh) == set()
