@@ -66,7 +66,7 @@ class Gap(Split):
     Bins of the column itself would be wider than that distance, and so would lose it. `in_days`
     counts whole days and keeps the column's own time of day. Otherwise the distance is counted
     from the anchor rounded down to the column's grid, `phase` plus a multiple of `step`.
-    With `has_rest`, the rows that have no anchor learn the column itself.
+    The rows that have no anchor count from the `fallback`, or with `has_rest` learn the column.
     """
 
     kind: Literal["gap"] = "gap"
@@ -76,10 +76,12 @@ class Gap(Split):
     step: int
     phase: int
     has_rest: bool = False
+    fallback: str | None = None
 
     @property
     def inputs(self) -> list[str]:
-        return [self.anchor, *self._parts] + [self._rest] * self.has_rest
+        anchors = filter(None, [self.anchor, self.fallback])
+        return [*anchors, *self._parts] + [self._rest] * self.has_rest
 
     @property
     def _parts(self) -> list[str]:
@@ -104,9 +106,7 @@ class Gap(Split):
         numbers = self._origin(frame) + gap.numbers
         if clock:
             numbers = self.scale.from_local(numbers, clock[0].numbers)
-        is_valid = np.logical_and.reduce(
-            [frame[key].present for key in (self.anchor, *self._parts)]
-        )
+        is_valid = np.logical_and.reduce([v.present for v in (self._base(frame), gap, *clock)])
         own = self._as_column(numbers, is_valid, gap)
         return (
             own.replaced(~frame[self.anchor].present, frame[self._rest]) if self.has_rest else own
@@ -117,8 +117,12 @@ class Gap(Split):
         head = {self.head: Allowed(only=only, states=self._head_states(allowed))}
         return head | ({self._rest: allowed} if self.has_rest else {})
 
+    def _base(self, frame: Frame) -> Values:
+        own = frame[self.anchor]
+        return own.replaced(~own.present, frame[self.fallback]) if self.fallback else own
+
     def _origin(self, frame: Frame) -> np.ndarray:
-        numbers = frame[self.anchor].numbers
+        numbers = self._base(frame).numbers
         if self.in_days:
             return self.anchor_scale.to_local(numbers)[0]
         ratio = self.anchor_scale.unit / self.scale.unit
@@ -195,10 +199,23 @@ def adopt_gaps(search: Search, orderings: list[Ordering]) -> None:
         is_between = one.upper_scale.is_instant and any((e, one.upper) in spreads for e in earlier)
         return spreads[one.lower, one.upper] * (BETWEEN_DISCOUNT if is_between else 1)
 
-    for one in sorted(orderings, key=cost):
-        is_close = spreads[one.lower, one.upper] < MAX_GAP_SPREAD
-        if is_close and search.keeps_values(one.lower, one.upper):
-            search.adopt(_fit_gap(search, one))
+    close = [
+        one
+        for one in sorted(orderings, key=cost)
+        if spreads[one.lower, one.upper] < MAX_GAP_SPREAD and search.keeps_values(*one.subjects)
+    ]
+    for one in close:
+        search.adopt(_with_fallback(search, _fit_gap(search, one), close))
+
+
+def _with_fallback(search: Search, gap: Gap, close: list[Ordering]) -> Gap:
+    """A ticket's last update follows its solution, and its opening if it is not solved."""
+    if not search.are_few(search.frame[gap.column].present & ~search.frame[gap.anchor].present):
+        for one in close:
+            is_alike = (one.upper, one.lower_scale) == (gap.column, gap.anchor_scale)
+            if is_alike and search.frame[one.lower].present.all():
+                return gap.model_copy(update={"fallback": one.lower, "has_rest": False})
+    return gap
 
 
 def _ordered_in_trial(search: Search) -> Iterator[tuple[str, str]]:

@@ -153,6 +153,17 @@ def test_a_close_follower_is_drawn_with_protection_off():
     assert rows.high.nunique() > 450
 
 
+def test_a_follower_of_a_null_follows_what_came_before_that():
+    rng = np.random.default_rng(0)
+    opened, is_open = rng.integers(0, 90_000, ROWS), rng.random(ROWS) < 0.3
+    solved = opened + rng.integers(50, 400, ROWS)
+    updated = np.where(is_open, opened, solved) + rng.integers(0, 20, ROWS)
+    real = {"opened": opened, "solved": pa.array(solved, mask=is_open), "updated": updated}
+    rows = fit(real).sample(ROWS, seed=0).to_pandas()
+    assert (rows.updated - rows.solved.fillna(rows.opened)).between(0, 20).all()
+    assert rows.solved.isna().mean() == pytest.approx(0.3, abs=0.05)
+
+
 def test_parts_of_a_whole_are_told_as_such():
     first, second = np.random.default_rng(0).integers(0, 50, (2, 300))
     [words] = fit({"a": first, "b": second, "c": 100 - first - second}).relations[:1]
