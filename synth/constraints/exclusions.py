@@ -13,7 +13,7 @@ from synth.constraints.base import Constraint, Formula, Label
 from synth.constraints.one_hots import OneHot
 from synth.constraints.orderings import Ordering
 from synth.constraints.search import MIN_CHANCE_BREAKS, Losses, Search
-from synth.context.keys import column_of, part_of, reaches, shown
+from synth.context.keys import To, column_of, part_of, reaches, shown
 from synth.encoding.histogram import nearest
 from synth.storage.stored import Numbers, Stored
 
@@ -67,7 +67,8 @@ class Exclusion(Stored):
         return cls(first=first, second=second, edges=tuple(edges.tolist()))
 
     def words(self) -> str:
-        return f"some values of {shown(self.first)} {SELDOM_WITH} some of {shown(self.second)}"
+        others = ", or without," if reaches(self.second) == To.CHILDREN else " some of"
+        return f"some values of {shown(self.first)} {SELDOM_WITH}{others} {shown(self.second)}"
 
     def label(self) -> Label:
         return Label(self.words(), tuple(k for k in (self.first, self.second) if not reaches(k)))

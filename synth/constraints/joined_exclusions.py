@@ -1,4 +1,5 @@
-"""Find the values that never occur with some of another row's, or at an end of a history."""
+"""Find the values that never occur with some of another row's, at an end of a history, or with
+or without children."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
@@ -15,7 +16,7 @@ from synth.constraints.exclusions import (
     Exclusions,
 )
 from synth.constraints.joined_search import MIN_FAMILIES, JoinedSearch
-from synth.context.keys import LEFT, PLACE, Join, To
+from synth.context.keys import LEFT, PLACE, Join, To, children_key
 from synth.encoding.histogram import Histogram
 from synth.spec.columns import Role
 
@@ -24,21 +25,24 @@ MAX_AXES = 30
 MAX_NUMBER_LEVELS = 20
 MIN_TIME_SPIKE = 3
 """Times as many rows as the next most frequent time has."""
-_END = Axis(exact=np.zeros(1, np.int64), states=[])
+_ZERO = Axis(exact=np.zeros(1, np.int64), states=[])
 
 
 def find_exclusions_across(
     real: JoinedSearch, joins: list[Join], skipped: Collection[str], beside: Sequence[Join] = ()
 ) -> list[Exclusions]:
     """One, or none. The `joins` lead to private rows; the row before brings both ends of the
-    history with it. A column that is `skipped` is so in the row before too. The columns of the
+    history with it, and a table of children whether there are any. A column that is `skipped` is so in the row before too. The columns of the
     rows `beside` it count as the row's own."""
     own, others = dict(islice(_axes(real, None, skipped), MAX_AXES)), dict[str, Axis]()
     for join in beside:
         own |= dict(islice(_axes(real, join, skipped), MAX_AXES))
     for join in joins:
         if join.to == To.PREVIOUS:
-            others |= {PLACE: _END, LEFT: _END} | {join.key(c): axis for c, axis in own.items()}
+            others |= {PLACE: _ZERO, LEFT: _ZERO} | {join.key(c): axis for c, axis in own.items()}
+        elif join.to == To.CHILDREN:
+            is_childless = real[key := children_key(join.table)].numbers == 0
+            others |= {key: _ZERO} if is_childless.any() else {}
         else:
             others |= dict(islice(_axes(real, join, skipped), MAX_AXES))
     axes, pairs = own | others, []

@@ -16,10 +16,10 @@ from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.unique_sets import UniqueSet
 from synth.constraints.usual_copies import UsualCopy
 from synth.context.groups import Group
-from synth.context.keys import Join, To, part_of, previous_key, reaches, shown
+from synth.context.keys import Join, To, children_key, part_of, previous_key, reaches, shown
 from synth.context.number_steps import NumberStep
 from synth.context.steps import Step
-from synth.dataset.graph import Link
+from synth.dataset.graph import Graph, Link
 from synth.encoding.avoidance import Avoidance
 from synth.encoding.histogram import Histogram
 from synth.encoding.scale import Scale, scales_of
@@ -278,6 +278,12 @@ def trait_key(link: Link, trait: str) -> str:
 def count_key(link: Link) -> str:
     """How many rows point at this one through the link."""
     return part_of(str(link), "count")
+
+
+def drawn_counts(graph: Graph, name: str) -> dict[str, str]:
+    """By the key that counts a row's children, the one that is drawn for it before they exist."""
+    links = {child: graph.owning[child] for child in graph.owned(name)}
+    return {children_key(child): count_key(link) for child, link in links.items() if link}
 
 
 def repeat_key(key: str) -> str:

@@ -10,13 +10,14 @@ from synth.constraints.balances import Balance
 from synth.constraints.base import Constraint, Formula
 from synth.constraints.extremes import Extreme, find_extremes
 from synth.constraints.finding import find_across_rows
+from synth.constraints.joined_exclusions import find_exclusions_across
 from synth.constraints.joined_rules import joined_constraints
 from synth.constraints.plan import RuleConstraint
 from synth.constraints.sibling_totals import SiblingTotal, find_sibling_totals, parents_total
 from synth.constraints.totals import Total, find_totals
 from synth.constraints.usual_copies import find_usual_copies
 from synth.context.joined import Rows
-from synth.context.keys import children_key, column_of
+from synth.context.keys import Join, To, children_key, column_of
 from synth.context.public_table import PublicTable
 from synth.dataset.tables import Dataset, places, sibling_sets
 from synth.encoding.tokens import TokenEncoder
@@ -75,6 +76,8 @@ def fit_tables(
         declared = joined_constraints(real, decisions.folding.joined_rules.get(name, []))
         fitted = _with_context(real, declared, unsettled, find_relations=spec.relations)
         fitted = _with_siblings(name, fitted, related[name], alignments)
+        if spec.relations:
+            fitted = _with_childless(real, fitted, unsettled, alignments)
         fitted = _with_tokens(real, fitted, settings, derive_rng(spec.seed, "tokens", name))
         taken = {*fitted.worked_out, fitted.order}
         kept = [total for total in totals[name].values() if total.column not in taken]
@@ -224,6 +227,18 @@ def _with_siblings(
     own = [one for one in alignments if name in (one.leader, one.follower)]
     counts = [*fitted.counts, *(one.count_key for one in own if one.leader == name)]
     return fitted.changed(related=related, alignments=own, counts=counts)
+
+
+def _with_childless(
+    real: RealRows, fitted: FittedTable, unsettled: set[str], alignments: list[Alignment]
+) -> FittedTable:
+    """With the values that always have children, or never: a cancelled order has no payment. How
+    many rows a follower has is for its leader to say."""
+    led = {one.follower for one in alignments}
+    joins = [Join(To.CHILDREN, child) for child in real.graph.owned(real.name) if child not in led]
+    skipped = unsettled | real.dependents(fitted.worked_out)
+    found = find_exclusions_across(real, joins, skipped) if joins else []
+    return fitted.changed(constraints=[*fitted.constraints, *found])
 
 
 def _unsettled(

@@ -34,7 +34,7 @@ def restore_confined(
     can have taken. `real` has the real rows of this table and of those before it."""
     fitted, owners = dataset.fitted_tables[name], real[name].owners[:MAX_ROWS]
     joined, at, room = JoinedRows(dataset.graph, name, real), np.arange(len(owners)), {}
-    for mask in token_masks(fitted, int(places(joined.sibling_sets).max(initial=0))):
+    for mask in token_masks(dataset, name, int(places(joined.sibling_sets).max(initial=0))):
         allowed = (mask.weights(joined, at) > 0).mean(0)
         if mask.key in real[name].tokens and (allowed < MAX_ALLOWED_SHARE).any():
             room[mask.key] = -np.log(

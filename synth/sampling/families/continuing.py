@@ -23,7 +23,7 @@ class ContinuedDraw(FamilyDraw):
 
     def continued(self, top: str) -> tuple[Families, dict[str, np.ndarray]]:
         """The families that could be continued, and each row's number in `known`; -1 if new."""
-        rows, is_whole = self._attempt(top, len(self.known[top].owners))
+        rows, is_whole = self._attempt(top, self._started(top, len(self.known[top].owners)))
         for name in self.dataset.graph.tree(top):
             lost = np.setdiff1d(np.flatnonzero(self.is_settled[name]), self._origins[name])
             is_whole[self.dataset.lineage(name, top, self.known)[lost]] = False

@@ -24,6 +24,10 @@ MIN_TRIES = 16
 # Drawing is given up once PATIENCE families have yielded less than MIN_YIELD.
 PATIENCE = 1000
 MIN_YIELD = 0.02
+# Large families fail most often, so new roots in their place would have too few children. While
+# over MAX_REPLACED of the roots lack theirs, those are drawn again, up to FAMILY_TRIES times.
+FAMILY_TRIES = 4
+MAX_REPLACED = 0.01
 # If protection cuts more than MAX_CUT of a table's rows, they go to as large a share of its
 # parents as TAIL real ones are.
 MAX_CUT = 0.05
@@ -71,22 +75,31 @@ class FamilyDraw:
                 )
             needed = (count - found) * (tried + 1) / (found + 1) * 1.2 if tried else count
             tries = int(np.clip(needed, MIN_TRIES, max(count, PATIENCE)))
-            rows, is_whole = self._attempt(top, tries)
-            is_whole &= np.cumsum(is_whole) <= count - found
-            parts.append(self._kept(rows, top, is_whole))
+            started = self._started(top, tries)
             # A rare condition may give fewer roots than asked for, which is no lack of children.
-            found += int(is_whole.sum())
-            tried += len(is_whole) if self.conditions and len(is_whole) else tries
+            tried += (len(started[top].owners) if self.conditions else 0) or tries
+            for _ in range(1 if self.conditions else FAMILY_TRIES):
+                rows, is_whole = self._attempt(top, started)
+                started[top] = selected(started[top], ~is_whole)
+                is_whole &= np.cumsum(is_whole) <= count - found
+                parts.append(self._kept(rows, top, is_whole))
+                found += int(is_whole.sum())
+                if found == count or len(started[top].owners) <= MAX_REPLACED * count:
+                    break
         return parts
 
-    def _attempt(self, top: str, count: int) -> tuple[Families, np.ndarray]:
-        """The rows under `count` new rows of `top`, and which of those have all that they need."""
-        graph, rows, lacking = self.dataset.graph, self._none_before(top), []
-        for name in graph.tree(top):
+    def _started(self, top: str, count: int) -> Families:
+        rows = self._none_before(top)
+        rows[top] = self._tops(top, count, rows)
+        return rows
+
+    def _attempt(self, top: str, started: Families) -> tuple[Families, np.ndarray]:
+        """The rows under those of `top`, and which of the latter have all that they need."""
+        graph, lacking = self.dataset.graph, []
+        rows = started | {top: replace(started[top], frame=dict(started[top].frame))}
+        for name in graph.tree(top)[1:]:
             link, owner = graph.owning[name], graph.owner(name)
-            if name == top or not link or not owner:
-                rows[name] = self._tops(name, count, rows)
-                continue
+            assert link and owner
             counts = rows[owner].frame[key := count_key(link)].numbers
             fewest, most = self.dataset.fitted_tables[owner].ends(key)
             if alignment := self.dataset.fitted_tables[name].alignment(name):

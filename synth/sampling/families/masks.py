@@ -10,22 +10,23 @@ from synth.columns.values import Frame, Values
 from synth.constraints.exclusions import Exclusions
 from synth.context.keys import LEFT, previous_key
 from synth.encoding.tokens import TokenEncoder
-from synth.fitted.table import FittedTable, Stage
+from synth.fitted.dataset import FittedDataset
+from synth.fitted.table import Stage, drawn_counts
 
 
 class TokenMask:
-    """For a `key` that is drawn as it is, in histories with up to `most_left` rows to come."""
+    """For an `axis` that is drawn as `key`, in histories with up to `most_left` rows to come."""
 
     def __init__(
-        self, exclusions: Exclusions, key: str, encoder: TokenEncoder, most_left: int
+        self, exclusions: Exclusions, axis: str, key: str, encoder: TokenEncoder, most_left: int
     ) -> None:
-        self.key, self._axes, self._tables = key, exclusions.axes, dict(exclusions.sides[key])
-        histogram, axis = encoder.histogram, exclusions.axes[key]
+        self.key, self._axes, self._tables = key, exclusions.axes, dict(exclusions.sides[axis])
+        histogram, own = encoder.histogram, exclusions.axes[axis]
         states = np.array(histogram.states, np.int8)
-        cells = np.full(len(histogram.counts), len(axis.exact))
-        cells[: len(histogram.exact)] = axis.cells(Values.of(histogram.exact))
-        cells[histogram.first_state :] = axis.cells(Values(np.zeros(len(states), int), states))
-        self._shares = np.zeros((axis.size, len(encoder.counts)), np.float32)
+        cells = np.full(len(histogram.counts), len(own.exact))
+        cells[: len(histogram.exact)] = own.cells(Values.of(histogram.exact))
+        cells[histogram.first_state :] = own.cells(Values(np.zeros(len(states), int), states))
+        self._shares = np.zeros((own.size, len(encoder.counts)), np.float32)
         shares = histogram.counts / encoder.counts[encoder.tokens]
         np.add.at(self._shares, (cells, encoder.tokens), shares)
         self._can_end = self._ways_to_end(most_left) if LEFT in self._tables else None
@@ -49,11 +50,16 @@ class TokenMask:
         return np.array(ways)
 
 
-def token_masks(fitted: FittedTable, most_left: int) -> list[TokenMask]:
-    return [
-        TokenMask(one, key, fitted.encoders[key], most_left)
-        for one in fitted.stages[Stage.TEST]
-        if isinstance(one, Exclusions)
-        for key in one.axes
-        if key in fitted.encoders
-    ]
+def token_masks(dataset: FittedDataset, name: str, most_left: int) -> list[TokenMask]:
+    """A row's counts of children come last, so they give way to the columns that it drew."""
+    fitted, counts, masks = dataset.fitted_tables[name], drawn_counts(dataset.graph, name), []
+    for one in (one for one in fitted.stages[Stage.TEST] if isinstance(one, Exclusions)):
+        keys = {key: key for key in one.axes if key in fitted.encoders}
+        if not counts.keys().isdisjoint(one.axes):
+            one = one.only([pair for pair in one.pairs if pair.first in keys])
+            keys = {key: counts[key] for key in one.axes if key in counts}
+        masks += [
+            TokenMask(one, key, drawn, fitted.encoders[drawn], most_left)
+            for key, drawn in keys.items()
+        ]
+    return masks

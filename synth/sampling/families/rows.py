@@ -17,7 +17,7 @@ from synth.encoding.tokens import TokenEncoder
 from synth.errors import TrainingError
 from synth.fitted.dataset import FittedDataset
 from synth.fitted.sequence import RowBatch, TokenSequence
-from synth.fitted.table import Stage
+from synth.fitted.table import Stage, drawn_counts
 from synth.models.autoregressive.ancestral import pick
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.sampling.families.masks import TokenMask, token_masks
@@ -102,7 +102,7 @@ class TableDraw:
         self._siblings = TakenBySiblings(self.dataset.graph, self.name, self._fitted)
         transformer = self._fitted.transformer
         self._declared = DeclaredRows(transformer.plan.declared, transformer.columns)
-        self._masks = token_masks(self._fitted, int(self._previous.left.max(initial=0)))
+        self._masks = token_masks(self.dataset, self.name, int(self._previous.left.max(initial=0)))
         self._is_unwanted = np.zeros(len(self._previous.places), bool)
 
     def fill(self) -> np.ndarray:
@@ -183,7 +183,10 @@ class TableDraw:
             frame, is_valid = fitted.plan_after.join(frame)
         frame = fitted.rounded(frame)
         checks = fitted.plan_after.passes(frame)
-        checks += [one.holds(frame) for one in fitted.stages[Stage.TEST]]
+        counts = {
+            k: frame[drawn] for k, drawn in drawn_counts(self.dataset.graph, self.name).items()
+        }
+        checks += [one.holds(frame | counts) for one in fitted.stages[Stage.TEST]]
         computed = [one.column for one in fitted.steps] + [one.column for one in formulas]
         computed += [one.column for one in fitted.number_steps]
         checks += [fitted.is_within(column, frame[column]) for column in computed]

@@ -139,6 +139,42 @@ def test_of_two_totals_that_a_formula_ties_one_is_shared_by_its_rows():
     assert (payments.paid == 50).mean() > 0.2 and payments.paid.min() > 0
 
 
+def settled(seed):
+    """Only those who have paid have payments."""
+    real = bills(seed)
+    states = np.random.default_rng(seed).choice(["paid", "open", "void"], 300, p=[0.5, 0.3, 0.2])
+    payments = real["payments"][states[real["payments"].id] == "paid"]
+    return {"people": real["people"].assign(state=states), "payments": payments}
+
+
+def test_a_value_that_always_or_never_has_children_stays_so():
+    model = engine({"payments": CHILD}).fit(in_arrow(settled(0)))
+    people, payments = map(drawn(model).get, ("people", "payments"))
+    assert people.id.isin(payments.id).equals(people.state == "paid")
+    assert (people.state == "void").mean() == pytest.approx(0.2, abs=0.07)
+    fresh = settled(2)
+    assert refused(model, settled, fresh) == set()
+    fresh["people"].loc[::8, "state"] = "void"
+    assert "broken link" in refused(model, settled, fresh)
+
+
+def test_large_families_are_not_lost_to_totals_that_fail():
+    rng = np.random.default_rng(0)
+    ids = np.repeat(np.arange(400), np.tile([1, 5], 200))
+    cents = rng.integers(1, 100, (3 * len(ids), 2))
+    cents = cents[cents.sum(1) <= 150][: len(ids)]
+    orders = pd.DataFrame({"order": range(len(ids)), "id": ids, "total": cents.sum(1)})
+    lines = pd.DataFrame({"order": np.repeat(orders.order, 2), "cents": cents.ravel()})
+    real = {"people": pd.DataFrame({"id": range(400)}), "orders": orders, "lines": lines}
+    tables = {
+        "orders": CHILD | {"key": "order", "rules": [{"range": "total", "max": 150}]},
+        "lines": {"parents": {"order": "orders"}},
+    }
+    made = drawn(engine(tables).fit(in_arrow(real)), 2000)["orders"]
+    assert made.total.max() <= 150
+    assert len(made) / 2000 == pytest.approx(3, abs=0.15)
+
+
 def test_the_gate_refuses_payments_that_do_not_add_up():
     fresh, model = bills(2), fitted_bills("lines", "payments")
     assert refused(model, bills, fresh) == set()
