@@ -32,11 +32,11 @@ def find_exclusions_across(
     real: JoinedSearch, joins: list[Join], skipped: Collection[str], beside: Sequence[Join] = ()
 ) -> list[Exclusions]:
     """One, or none. The `joins` lead to private rows; the row before brings both ends of the
-    history with it, and a table of children whether there are any. A column that is `skipped` is so in the row before too. The columns of the
-    rows `beside` it count as the row's own."""
-    own, others = dict(islice(_axes(real, None, skipped), MAX_AXES)), dict[str, Axis]()
+    history with it, and a table of children whether there are any. A column that is `skipped` is so
+    in the row before too. The columns of the rows `beside` it count as the row's own."""
+    own, others = dict(islice(axes_of(real, None, skipped), MAX_AXES)), dict[str, Axis]()
     for join in beside:
-        own |= dict(islice(_axes(real, join, skipped), MAX_AXES))
+        own |= dict(islice(axes_of(real, join, skipped), MAX_AXES))
     for join in joins:
         if join.to == To.PREVIOUS:
             others |= {PLACE: _ZERO, LEFT: _ZERO} | {join.key(c): axis for c, axis in own.items()}
@@ -44,7 +44,7 @@ def find_exclusions_across(
             is_childless = real[key := children_key(join.table)].numbers == 0
             others |= {key: _ZERO} if is_childless.any() else {}
         else:
-            others |= dict(islice(_axes(real, join, skipped), MAX_AXES))
+            others |= dict(islice(axes_of(real, join, skipped), MAX_AXES))
     axes, pairs = own | others, []
     cells = {key: axis.cells(real[key]) for key, axis in axes.items()}
     for column, other in ((column, other) for column in own for other in others):
@@ -56,7 +56,7 @@ def find_exclusions_across(
     return [Exclusions(axes=axes).only(pairs)] if pairs else []
 
 
-def _axes(
+def axes_of(
     real: JoinedSearch, join: Join | None, skipped: Collection[str]
 ) -> Iterator[tuple[str, Axis]]:
     columns = real.columns[table := join.table if join else real.name]

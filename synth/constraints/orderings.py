@@ -209,12 +209,19 @@ def adopt_gaps(search: Search, orderings: list[Ordering]) -> None:
 
 
 def _with_fallback(search: Search, gap: Gap, close: list[Ordering]) -> Gap:
-    """A ticket's last update follows its solution, and its opening if it is not solved."""
-    if not search.are_few(search.frame[gap.column].present & ~search.frame[gap.anchor].present):
-        for one in close:
-            is_alike = (one.upper, one.lower_scale) == (gap.column, gap.anchor_scale)
-            if is_alike and search.frame[one.lower].present.all():
-                return gap.model_copy(update={"fallback": one.lower, "has_rest": False})
+    """A ticket's last update follows its solution, and its opening if it is not solved. Both
+    distances are learned as one part, so they must be of like sizes."""
+    is_anchored = search.frame[gap.anchor].present
+    for one in close if gap.has_rest else ():
+        is_alike = (one.upper, one.lower_scale) == (gap.column, gap.anchor_scale)
+        if is_alike and search.frame[one.lower].present.all():
+            both = gap.model_copy(update={"fallback": one.lower, "has_rest": False})
+            gaps = both.split(search.frame)[both.head]
+            usual, others = gaps.present & is_anchored, gaps.present & ~is_anchored
+            if not search.are_few(others) and (
+                np.median(gaps.numbers[others]) <= np.quantile(gaps.numbers[usual], 0.95)
+            ):
+                return both
     return gap
 
 

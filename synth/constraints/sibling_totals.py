@@ -23,8 +23,8 @@ TRIAL_ROWS = 40
 class SiblingTotal(Formula):
     """The `sources` are the count of the parent's rows of `sibling`, and then the terms of the
     total, which their `ratios` turn into the column's ticks. What the drawn values of a
-    parent's rows lack of the total is shared among them in proportion to their sizes. The `usual` ones, such as a
-    voucher's worth, stay as they are if the others can bear it.
+    parent's rows lack of the total is shared among them in proportion to their sizes.
+    The `usual` ones, such as a voucher's worth, stay as they are if the others can bear it.
 
     If `sibling` is the table itself, the total is a column of the parent."""
 

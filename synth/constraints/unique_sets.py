@@ -13,6 +13,7 @@ from itertools import combinations
 import numpy as np
 
 from synth.columns.values import Values
+from synth.constraints.exclusions import Axis
 from synth.dataset.graph import Graph, Link
 from synth.dataset.keys import repeats
 from synth.dataset.unfolding import ROW_KEY_END
@@ -34,16 +35,29 @@ Codes = Mapping[Member, np.ndarray]
 log = logging.getLogger(__name__)
 
 
+class Exempt(Stored):
+    """The rows in some `cells` of a column, such as the bookings that were cancelled."""
+
+    column: str
+    axis: Axis
+    cells: list[int]
+
+    def rows(self, frame: Mapping[str, Values]) -> np.ndarray:
+        return np.isin(self.axis.cells(frame[self.column]), self.cells)
+
+
 class UniqueSet(Stored):
     """No two rows have the same `columns` and point through `links` at the same parents.
 
-    With `until`, the one column starts a period, and no two rows of a parent overlap. Learned
-    values run out, so a set of those alone is kept only in samples of at most `most_rows`.
+    With `until`, the one column starts a period, and no two rows of a parent overlap, but for
+    the `exempt`. Learned values run out, so a set of those alone is kept only in samples of at
+    most `most_rows`.
     """
 
     columns: list[str] = []
     links: list[Link] = []
     until: str | None = None
+    exempt: Exempt | None = None
     most_rows: int | None = None
 
     @classmethod
@@ -78,6 +92,7 @@ class UniqueSet(Stored):
         names = ["a list" if name.endswith(ROW_KEY_END) else repr(name) for name in self.names]
         if self.until:
             period = f"from {self.columns[0]!r} to {self.until!r}"
+            period += f", but for some values of {self.exempt.column!r}" if self.exempt else ""
             return f"no two rows share {names[0]} at any time {period}"
         return f"no two rows share {' and '.join(names)}"
 
@@ -87,7 +102,8 @@ class UniqueSet(Stored):
         """Which rows take what an earlier one holds."""
         linked = [parents[link] for link in self.links]
         if self.until:
-            return overlaps(joint(linked), frame[self.columns[0]], frame[self.until])
+            groups = np.where(self.exempt.rows(frame) if self.exempt else False, -1, joint(linked))
+            return overlaps(groups, frame[self.columns[0]], frame[self.until])
         return repeats(joint([*linked, *(codes_of(frame[name]) for name in self.columns)]))
 
 
@@ -113,8 +129,11 @@ def joint(columns: Sequence[np.ndarray]) -> np.ndarray:
     return np.where(is_whole, hashes & np.iinfo(np.int64).max, -1)
 
 
-def overlaps(groups: np.ndarray, start: Values, end: Values) -> np.ndarray:
-    """Which periods begin before an earlier one of their group ends. With no end, none lasts."""
+def overlaps(
+    groups: np.ndarray, start: Values, end: Values, yields: np.ndarray | None = None
+) -> np.ndarray:
+    """Which periods begin before an earlier one of their group ends. With no end, none lasts. One
+    that `yields` also counts if a later one begins before its own end."""
     rows = np.flatnonzero((groups >= 0) & start.present)
     ends = np.where(end.present, end.numbers, start.numbers)
     ranks = np.unique(np.concatenate([start.numbers[rows], ends[rows]]), return_inverse=True)[1]
@@ -123,6 +142,8 @@ def overlaps(groups: np.ndarray, start: Values, end: Values) -> np.ndarray:
     first, last = (offsets + own for own in np.split(ranks, 2))
     order, found = np.lexsort([last, first]), np.zeros(len(groups), bool)
     found[rows[order[1:]]] = first[order[1:]] < np.maximum.accumulate(last[order])[:-1]
+    if yields is not None:
+        found[rows[order[:-1]]] |= yields[rows[order[:-1]]] & (first[order[1:]] < last[order[:-1]])
     return found
 
 

@@ -16,7 +16,12 @@ _RELATIONS = """
             WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS width,
         CASE WHEN c.relispartition AND c.relkind <> 'p'
             THEN coalesce(pg_get_partition_constraintdef(c.oid), 'true') END AS bounds,
-        ARRAY(SELECT conname::text FROM pg_constraint
+        (SELECT json_object_agg(conname, json_build_object(
+                'terms', ARRAY(SELECT ARRAY[pg_get_indexdef(conindid, n::int, false), oprname::text]
+                    FROM unnest(conexclop) WITH ORDINALITY AS own(operator, n)
+                    JOIN pg_operator o ON o.oid = own.operator ORDER BY n),
+                'where', pg_get_expr(indpred, indrelid)) ORDER BY conname)
+            FROM pg_constraint JOIN pg_index ON indexrelid = conindid
             WHERE conrelid = c.oid AND contype = 'x') AS exclusions,
         (SELECT json_object_agg(conname, confrelid) FROM pg_constraint
             WHERE conrelid = c.oid AND contype = 'f') AS parents,

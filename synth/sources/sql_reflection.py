@@ -116,6 +116,7 @@ class _Reflection:
             self._column(own, key, self._typed(own["type"]) | typed.get(own["name"], {}))
             for own in self._asked(inspector.get_columns, place)
         ]
+        excluded = (relation and relation.exclusions) or {}
         return DeclaredTable(
             namespace=None if name == place[1] else place[0],
             name=place[1],
@@ -126,7 +127,8 @@ class _Reflection:
             checks=self._checks(place),
             inherits=self.inheritance.above(name),
             partition_bounds=self.inheritance.bounds(name),
-            exclusions=relation.exclusions if relation else [],
+            exclusions=list(excluded),
+            excluded=excluded,
         )
 
     def _checks(self, place: Place) -> list[Check]:

@@ -82,6 +82,13 @@ class Index(Stored):
     """Such as gin or FULLTEXT; None for a B-tree."""
 
 
+class Excluded(Stored):
+    """No two rows that meet `where` compare true in all the `terms`: SQL, and its operator."""
+
+    terms: list[tuple[str, str]]
+    where: str | None = None
+
+
 class DeclaredTable(Stored):
     namespace: str | None = None
     """Its schema, unless that is the default one."""
@@ -97,6 +104,8 @@ class DeclaredTable(Stored):
     """What a row must meet to have a partition."""
     exclusions: list[str] = []
     """The names of its EXCLUDE constraints."""
+    excluded: dict[str, Excluded] = {}
+    """What each of them says."""
 
     def column(self, name: str) -> DeclaredColumn:
         return next(column for column in self.columns if column.name == name)

@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synth.columns.values import Values
 from synth.constraints.declared.evaluation import evaluated, quoted
+from synth.constraints.unique_sets import overlaps
 from synth.dataset.keys import repeats
 from synth.parsing import arrow
 from synth.parsing.words import OTHER
@@ -40,10 +42,21 @@ class Unique(Expression):
     """It is about its columns' own values, in every row."""
 
 
+class Exclusive(Unique):
+    """Rows may share it, but not at one time. A period holds its `start`, and not its `end`."""
+
+    start: str
+    end: str
+
+
 class Computed(Expression):
     """A generated column, or one that a CHECK says is equal to an expression of others."""
 
     column: str
+
+
+KINDS = {"computed": Computed, "checks": Check, "uniques": Unique, "exclusives": Exclusive}
+"""By the field of a `Declared` that lists them."""
 
 
 class Declared(Stored):
@@ -51,6 +64,7 @@ class Declared(Stored):
 
     checks: list[Check] = []
     uniques: list[Unique] = []
+    exclusives: list[Exclusive] = []
     computed: list[Computed] = []
     required: list[str] = []
     lengths: dict[str, int] = {}
@@ -66,13 +80,12 @@ class Declared(Stored):
     not_kept: list[str] = []
 
     def narrowed(self, is_kept: Collection[Expression]) -> Self:
-        parts = ("checks", "uniques", "computed")
-        kept = {part: [one for one in getattr(self, part) if one in is_kept] for part in parts}
+        kept = {part: [one for one in getattr(self, part) if one in is_kept] for part in KINDS}
         return self.model_copy(update=kept)
 
     @property
     def expressions(self) -> list[Expression]:
-        return [*self.computed, *self.checks, *self.uniques]
+        return [one for part in KINDS for one in getattr(self, part)]
 
     @property
     def stand_ins(self) -> dict[str, list[str]]:
@@ -133,8 +146,18 @@ def hashes(uniques: Sequence[Unique], table: pa.Table) -> np.ndarray:
     return np.array(codes, np.int64).reshape(len(uniques), len(table))
 
 
+def clashes(one: Exclusive, table: pa.Table, is_tried: np.ndarray | None = None) -> np.ndarray:
+    """Of two rows that overlap, the later one, and also one that `is_tried`."""
+    ends = evaluated(_read_by([one], table), [one.start, one.end])
+    start, end = (own.fill_null(np.nan).to_numpy() for own in ends)
+    groups = np.where(start < end, hashes([one], table)[0], -1)
+    return overlaps(groups, Values.of(start), Values.of(end), is_tried)
+
+
 def broken_rows(one: Expression, table: pa.Table) -> np.ndarray:
     """For a unique set, those that repeat an earlier row."""
+    if isinstance(one, Exclusive):
+        return clashes(one, table)
     if isinstance(one, Unique):
         return repeats(hashes([one], table)[0])
     if isinstance(one, Check):

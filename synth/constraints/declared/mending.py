@@ -15,6 +15,7 @@ from synth.constraints.declared.kinds import (
     Declared,
     Expression,
     Unique,
+    clashes,
     failures,
     hashes,
     with_values,
@@ -51,8 +52,9 @@ class Mender:
             table = with_values(table, name, self._numbered(table, name, np.arange(len(table))))
         table = self.declared.completed(table)
         faults = self._faults(table, np.zeros(len(table), bool))
+        declared = self.declared
         for _ in range(PASSES):
-            for at, one in enumerate([*self.declared.checks, *self.declared.uniques]):
+            for at, one in enumerate([*declared.checks, *declared.uniques, *declared.exclusives]):
                 if faults[at].any():
                     table, faults = self._mend(table, faults, at, one)
         return table
@@ -74,12 +76,13 @@ class Mender:
         return table, self._faults(table, np.zeros(len(table), bool))
 
     def _faults(self, table: pa.Table, is_tried: np.ndarray) -> np.ndarray:
-        """(checks and then unique sets, rows). Of two equal rows, a tried one is the repeat."""
+        """(checks, unique sets and periods, rows). Of two equal rows, a tried one is the repeat."""
         order, codes = np.argsort(is_tried, kind="stable"), hashes(self.declared.uniques, table)
         repeated = np.zeros(codes.shape, bool)
         for own, found in zip(codes, repeated, strict=True):
             found[order] = repeats(own[order])
-        return np.vstack([failures(self.declared.checks, table), repeated])
+        periods = [clashes(one, table, is_tried) for one in self.declared.exclusives]
+        return np.vstack([failures(self.declared.checks, table), repeated, *periods])
 
     def _changed(
         self, table: pa.Table, rows: np.ndarray, change: Change, is_chosen: np.ndarray

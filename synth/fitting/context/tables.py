@@ -244,8 +244,10 @@ def _with_childless(
 def _unsettled(
     real: RealRows, totals: Collection[str], above: Mapping[str, FittedTable]
 ) -> set[str]:
-    """The keys whose values may still change after the row is drawn."""
-    keys = real.dependents(totals)
+    """The keys whose values may still change after the row is drawn. A time that is a child's
+    hardly does, since the children keep to its side."""
+    times = {name for name, scale in real.scales.items() if scale.is_instant}
+    keys = real.dependents(set(totals) - times)
     for join in real.ancestors:
         fitted = above[join.table]
         plan, formats = fitted.transformer.plan, fitted.transformer.columns.formats

@@ -1,17 +1,19 @@
 """Find what the rows of one parent never share: values, other parents, or a period of time."""
 
-from collections.abc import Iterable
-from itertools import permutations
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice, permutations
 
 import numpy as np
 
-from synth.constraints.unique_sets import Member, UniqueSearch, UniqueSet, codes_of
+from synth.constraints.joined_exclusions import MAX_AXES, axes_of
+from synth.constraints.unique_sets import Exempt, Member, UniqueSearch, UniqueSet, codes_of
 from synth.dataset.graph import Link
 from synth.fitted.table import FittedTable
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.unique_sets import most_rows
 
 MAX_TIMES = 6
+MAX_STATES = 8
 
 
 def find_unique_sets(real: RealRows, fitted: FittedTable) -> list[UniqueSet]:
@@ -33,7 +35,9 @@ def find_unique_sets(real: RealRows, fitted: FittedTable) -> list[UniqueSet]:
     )
     known: list[Iterable[Member]] = [*plan.unique, *([key.members] if key.members else [])]
     found = [UniqueSet.of(members) for members in search.sets(known)]
-    times = [name for name in names if name in real.scales and real.scales[name].is_instant]
+    times = [
+        name for name, own in real.scales.items() if own.is_instant and name not in columns.fakers
+    ]
     for link in graph.side_links(real.name):
         found += _longest_period(real, search, link, times[:MAX_TIMES])
     # A larger sample has no more public rows.
@@ -49,8 +53,30 @@ def _longest_period(
     found = []
     for start, end in permutations(times, 2):
         if real.scales[start] == real.scales[end]:
-            one = UniqueSet(columns=[start], links=[link], until=end)
-            by_chance = one.repeats(real.frame, shuffled)
-            if search.is_beyond_chance(one.repeats(real.frame, real.parents), by_chance):
-                found.append((int(by_chance.sum()), one))
+            whole = UniqueSet(columns=[start], links=[link], until=end)
+            for one in _with_exemptions(real, whole, shuffled):
+                by_chance = one.repeats(real.frame, shuffled)
+                if search.is_beyond_chance(one.repeats(real.frame, real.parents), by_chance):
+                    found.append((int(by_chance.sum()), one))
     return [max(found, key=lambda pair: pair[0])[1]] if found else []
+
+
+def _with_exemptions(
+    real: RealRows, whole: UniqueSet, shuffled: Mapping[Link, np.ndarray]
+) -> Iterator[UniqueSet]:
+    """The set itself. Then, if overlaps are far fewer than by chance, the set without the values of
+    a column that take up no time. Values are let in while none overlap, the commonest first."""
+    yield whole
+    actual, by_chance = (whole.repeats(real.frame, own) for own in (real.parents, shuffled))
+    if not real.are_many(actual) or 2 * actual.sum() > by_chance.sum():
+        return
+    for column, axis in islice(axes_of(real, None, ()), MAX_AXES):
+        counts = np.bincount(axis.cells(real.frame[column]), minlength=axis.size)
+        exempt, kept = Exempt(column=column, axis=axis, cells=list(range(axis.size))), None
+        for cell in np.argsort(-counts, kind="stable")[:MAX_STATES]:
+            fewer = exempt.model_copy(update={"cells": [c for c in exempt.cells if c != cell]})
+            one = whole.model_copy(update={"exempt": fewer})
+            if not real.are_many(one.repeats(real.frame, real.parents)):
+                exempt, kept = fewer, one
+        if kept and exempt.rows(real.frame).mean() < 0.5:
+            yield kept

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from synth.columns.roles import Treatment
 from synth.constraints.declared.evaluation import literal, quoted
-from synth.constraints.declared.kinds import Check, Declared, Expression, Unique, failures
+from synth.constraints.declared.kinds import KINDS, Check, Declared, Expression, Unique, failures
 from synth.constraints.declared.mending import Mender
 from synth.dataset.folding import PEOPLE
 from synth.encoding.categories import CategoryFormat
@@ -115,8 +115,7 @@ class _Keeper:
             hints = translation.stored_hints(sql, one) if isinstance(one, Check) else {}
             return one.model_copy(update={"sql": sql, **hints})
 
-        parts = ("checks", "uniques", "computed")
-        update = {part: [scrubbed(one) for one in getattr(declared, part)] for part in parts}
+        update = {part: [scrubbed(one) for one in getattr(declared, part)] for part in KINDS}
         return declared.model_copy(update=update)
 
     def _spelling_checks(self) -> Iterator[Check]:

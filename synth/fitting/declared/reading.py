@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -9,9 +10,11 @@ from sqlglot import exp
 
 from synth.constraints.declared.evaluation import ExpressionError, literal, quoted
 from synth.constraints.declared.kinds import (
+    KINDS,
     Check,
     Computed,
     Declared,
+    Exclusive,
     Expression,
     Unique,
     broken_rows,
@@ -19,7 +22,7 @@ from synth.constraints.declared.kinds import (
 from synth.fitting.declared import translation
 from synth.fitting.declared.translation import conjuncts, fields, listed_texts, written
 from synth.parsing import arrow
-from synth.sources.sql_schema import DeclaredColumn, DeclaredTable, Index
+from synth.sources.sql_schema import DeclaredColumn, DeclaredTable, Excluded, Index
 
 # A few real rows can break a constraint: one that is NOT VALID, or a length in SQLite.
 MAX_BROKEN = 0.01
@@ -52,7 +55,7 @@ class _Reader:
     ) -> None:
         self.table, self.dialect, self.real, self.fixed = table, dialect, real, fixed
         self.kept: list[Expression] = []
-        self.not_kept = [f"the exclusion constraint {name!r}" for name in table.exclusions]
+        self.not_kept = list[str]()
         self.parts: dict[str, Any] = {"required": [], "lengths": {}, "listed": {}, "spellings": {}}
 
     def declared(self) -> Declared:
@@ -69,11 +72,13 @@ class _Reader:
         key = [Index(columns=list(table.key), unique=True)] if table.key else []
         for index in (own for own in (*key, *table.indexes) if own.unique):
             self._unique(index)
+        for name, excluded in table.excluded.items():
+            label = f"the exclusion constraint {name!r}"
+            self._keep(label, partial(self._exclusive, label, excluded))
         for own in table.columns:
             if own not in columns and not (own.nullable or own.default or own.generated):
                 self.not_kept.append(f"{own.name!r} is NOT NULL, since the spec drops it")
-        kinds = {"checks": Check, "uniques": Unique, "computed": Computed}
-        kept = {part: [e for e in self.kept if isinstance(e, kind)] for part, kind in kinds.items()}
+        kept = {part: [e for e in self.kept if type(e) is kind] for part, kind in KINDS.items()}
         return Declared(**kept, **self.parts, not_kept=list(dict.fromkeys(self.not_kept)))
 
     def _keep(self, label: str, make: Callable[[], Expression]) -> bool:
@@ -206,6 +211,25 @@ class _Reader:
         )
         is_plain = not index.where and None not in index.columns and index.nulls_distinct
         return Unique(**fields(label, tree), is_plain=is_plain)
+
+    def _exclusive(self, label: str, excluded: Excluded) -> Unique:
+        """Of terms that are equal, and at most one range that overlaps."""
+        same = [sql for sql, operator in excluded.terms if operator == "="]
+        others = [term for term in excluded.terms if term[1] != "="]
+        if [operator for _, operator in others] not in ([], ["&&"]):
+            raise ExpressionError("It has another operator.")
+        same = same or ["1"]
+        index = Index(columns=[None] * len(same), expressions=same, where=excluded.where)
+        unique = self._hashed(label, index)
+        if not others:
+            return unique
+        span = self._parsed(others[0][0])
+        start, end = translation.range_ends(span, self.table)
+        if ends := span.expressions[:2]:  # A range that ends before it starts is an error.
+            in_order = exp.LTE(this=ends[0].copy(), expression=ends[1].copy())
+            self._keep(label, lambda: Check(**fields(label, in_order)))
+        columns = list(dict.fromkeys([*unique.columns, *fields(label, span)["columns"]]))
+        return Exclusive(**dict(unique) | {"columns": columns}, start=start, end=end)
 
     def _ignores_case(self, name: str) -> bool:
         return self.table.column(name).ignores_case and self._is_text(name)

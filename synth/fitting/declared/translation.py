@@ -62,6 +62,27 @@ def fields(label: str, tree: exp.Expr) -> dict[str, Any]:
     return {"label": label, "sql": written(tree), "columns": names, "tested_for_null": nulls}
 
 
+def range_ends(span: exp.Expr, table: DeclaredTable) -> tuple[str, str]:
+    """Where a range starts and just past where it ends, as doubles. `span` makes one, as
+    `daterange(a, b)` does, or is a column of them, which is read as text."""
+    is_column = isinstance(span, exp.Column)
+    kind = table.column(span.name).base_type if is_column else span.name.lower()
+    if not re.fullmatch("(date|ts|tstz|int4|int8|num)range", kind):
+        raise ExpressionError("It is no range.")
+    if is_column:
+        ends = [f"""trim(split_part({written(span)}, ',', {at}), '[]()"')""" for at in (1, 2)]
+        is_closed = f"{written(span)} LIKE '[%]'"
+    else:
+        ends, brackets = [*map(written, span.expressions[:2])], span.expressions[2:]
+        is_closed = str(any(one.name == "[]" for one in brackets))
+    is_time = not kind.startswith(("int", "num"))
+    number = "epoch(TRY_CAST({} AS TIMESTAMPTZ))" if is_time else "TRY_CAST({} AS DOUBLE)"
+    start, end = map(number.format, ends)
+    past = f"coalesce(if({is_closed}, nextafter({end}, 'inf'::DOUBLE), {end}), 'inf'::DOUBLE)"
+    is_none = f"coalesce({written(span)}, 'empty') = 'empty'" if is_column else "false"
+    return f"if({is_none}, NULL, coalesce({start}, '-inf'::DOUBLE))", past
+
+
 def conjuncts(tree: exp.Expr) -> list[exp.Expr]:
     tree = tree.unnest()
     return [*conjuncts(tree.left), *conjuncts(tree.right)] if isinstance(tree, exp.And) else [tree]

@@ -99,7 +99,8 @@ class FamilyDraw:
         rows = started | {top: replace(started[top], frame=dict(started[top].frame))}
         for name in graph.tree(top)[1:]:
             link, owner = graph.owning[name], graph.owner(name)
-            assert link and owner
+            assert link
+            assert owner
             counts = rows[owner].frame[key := count_key(link)].numbers
             fewest, most = self.dataset.fitted_tables[owner].ends(key)
             if alignment := self.dataset.fitted_tables[name].alignment(name):

@@ -136,7 +136,8 @@ def test_of_two_totals_that_a_formula_ties_one_is_shared_by_its_rows():
     assert people.due.equals(people.net + people.postage)
     assert paid.to_dict() == people.due[paid.index].to_dict()
     assert people.net.mean() == pytest.approx(real["people"].net.mean(), rel=0.15)
-    assert (payments.paid == 50).mean() > 0.2 and payments.paid.min() > 0
+    assert (payments.paid == 50).mean() > 0.2
+    assert payments.paid.min() > 0
 
 
 def settled(seed):

@@ -179,7 +179,8 @@ def test_prices_that_end_alike_meet_real_ones_by_luck():
     held = {name: table[:0] for name, table in real.items()}
     card = score_remade(real, held, model.sample(USERS, seed=1), model.decisions)["items"]
     figure = next(one.replayed for one in card.columns if one.name == "price")
-    assert figure.value > 0.6 and figure.excess <= 0
+    assert figure.value > 0.6
+    assert figure.excess <= 0
 
 
 def test_a_tenant_is_the_same_in_every_foreign_key():

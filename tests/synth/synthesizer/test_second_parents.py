@@ -94,6 +94,17 @@ def test_a_copy_is_not_lent_while_it_is_out():
     assert while_out(made()["loans"]) == 0
 
 
+def test_a_loan_that_was_called_off_takes_up_no_time():
+    real = {name: workshop()[name] for name in ("people", "tools", "copies", "loans")}
+    loans = real["loans"].assign(state="lent")
+    void = loans[::8].assign(state="void", loan=lambda own: own.loan + len(loans))
+    real["loans"] = pd.concat([loans, void.assign(id=void.id.to_numpy()[::-1])])
+    spec = SPEC | {"tables": {name: SPEC["tables"][name] for name in real}}
+    fitted = DatabaseSynthesizer(**spec, options={"steps": 1}).fit(real)
+    loans = fitted.sample(PEOPLE, seed=1)["loans"].to_pandas()
+    assert while_out(loans[loans.state == "lent"]) == 0 < while_out(loans)
+
+
 def test_blocks_that_are_drawn_apart_lend_different_copies(monkeypatch):
     monkeypatch.setattr(sampler, "MAX_BLOCK_ROOTS", 70)
     assert while_out(model().sample(200, seed=1)["loans"].to_pandas()) == 0

@@ -168,6 +168,26 @@ def test_postgresqls_types_and_partial_indexes(postgres, caplog):
     assert "not kept" not in caplog.text
 
 
+@pytest.mark.parametrize("span", ["daterange(first, last)", "daterange(first, last, '[]')", "span"])
+def test_periods_that_an_exclusion_constraint_keeps_apart_stay_so(postgres, span, caplog):
+    run(
+        postgres,
+        "CREATE EXTENSION IF NOT EXISTS btree_gist",
+        f"""CREATE TABLE t (room INT, first DATE, last DATE, span DATERANGE, state TEXT,
+        EXCLUDE USING gist (room WITH =, ({span}) WITH &&) WHERE (state <> 'void'),
+        CONSTRAINT zoo EXCLUDE USING gist (room WITH =, room WITH <>))""",
+        """INSERT INTO t SELECT i % 50, day, day + 1 + i % 4, daterange(day, day + 9),
+        CASE WHEN i % 7 = 0 THEN 'void' ELSE 'kept' END FROM generate_series(0, 599) i,
+        LATERAL (SELECT date '2024-01-01' + i / 25 * 9 AS day) days""",
+    )
+    model = fitted(postgres, table="t", model="independent", protection={"person": False})
+    table = model.sample(400, seed=0)[ROWS]
+    reload(postgres, "t", table)
+    assert (table.to_pandas().state == "void").mean() < 0.25
+    assert caplog.text.count("not kept") == 1
+    assert "the exclusion constraint 'zoo', since it cannot be evaluated" in caplog.text
+
+
 def test_what_cannot_be_kept_is_named_with_no_value(postgres, caplog):
     run(
         postgres,
