@@ -6,6 +6,7 @@ from prefect_synth.flows.given import GivenSpec, as_spec, spec_flow
 from prefect_synth.tasks.runtime.page import markdown_places, markdown_text
 from prefect_synth.tasks.runtime.results import Published, Waiting
 from prefect_synth.tasks.runtime.suspension import ask, runs_asking
+from prefect_synth.tasks.runtime.wording import is_from_a_form
 from prefect_synth.tasks.stages import sign as signing
 from prefect_synth.tasks.stages.announce import announce
 from prefect_synth.tasks.stages.claim import claimed
@@ -34,7 +35,8 @@ def carry_out(spec: Spec, release_id: str, decision: Decision) -> Published | No
         release = signing.sign(spec, workspace, candidate, decision)
         promote(spec, candidate.as_of, release)
         published = announce(spec, release, candidate.scores, was_live=False)
-        export_live(spec, again="Approve it again, or run the release,")
+        again = "Retry this run" if is_from_a_form() else "Approve it again, or run the release,"
+        export_live(spec, again)
         signing.end_wait(workspace, release)
     return published
 
