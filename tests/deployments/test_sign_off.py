@@ -87,7 +87,8 @@ def test_a_release_is_rejected_approved_and_rolled_back_in_the_browser(stack, ta
     assert outcomes == ["published", "rejected", "replaced", "published"]
     assert stack.shown(run)["Outcome"].startswith("## Live")
 
-    listed = stack.call(f"/artifacts/{slug(table.name)}-releases/latest")["id"]
+    own = {"key": {"any_": [f"{slug(table.name)}-releases"]}}
+    listed = stack.call("/artifacts/latest/filter", artifacts=own)[0]["latest_id"]
     page.goto(f"{stack.url}/v2/artifacts/artifact/{listed}")
     page.get_by_role("link", name="run", exact=True).first.click()
     page.wait_for_url(f"{stack.url}/v2/runs/flow-run/{live.prefect_run_id}*")
