@@ -17,7 +17,7 @@ from prefect_synth.deployments.schedules import set_schedule
 from prefect_synth.deployments.silences import TAG, TRAINING_TAG, watch_for_silence
 from prefect_synth.flows.blocks import SpecBlock, deployed_version
 from prefect_synth.flows.check import check
-from prefect_synth.flows.clean import clean
+from prefect_synth.flows.clean import READ_REAL_ROWS, clean
 from prefect_synth.flows.deployed import release_table
 from prefect_synth.flows.rollback import rollback
 from prefect_synth.flows.sample import sample
@@ -98,11 +98,10 @@ def _replace_block(spec: Spec, was: Spec | None) -> Iterator[str]:
 def _cut_short(table: str) -> DeploymentEventTrigger:
     """A run that reads real rows has ended, perhaps with nothing left to run its hooks."""
     role, name = "prefect.resource.role", "prefect.resource.name"
-    flows = [release_table.name, sample.name, check.name]
     return DeploymentEventTrigger(
         name=f"prefect-synth: clean up after a run of {table}",
         expect={"prefect.flow-run.Crashed", "prefect.flow-run.Cancelled"},
-        match_related=[{role: "deployment", name: table}, {role: "flow", name: flows}],
+        match_related=[{role: "deployment", name: table}, {role: "flow", name: READ_REAL_ROWS}],
     )
 
 

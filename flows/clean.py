@@ -2,7 +2,11 @@
 
 from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.flows.forms import form_flow
+from prefect_synth.tasks.runtime.outcome import Outcome, show_outcome, show_stopped
 from prefect_synth.tasks.stages.claim import claimed
+
+READ_REAL_ROWS = ["release", "sample", "check"]
+"""The deployed flows that do."""
 
 
 @form_flow("clean")
@@ -14,3 +18,5 @@ def clean(table: str) -> None:
     """
     with claimed(SpecBlock.spec_of(table)):
         pass  # Whoever claims a table clears it.
+    show_stopped(table, READ_REAL_ROWS)
+    show_outcome(Outcome.CLEANED, "No earlier run's copy of the real rows is left.")

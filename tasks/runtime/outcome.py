@@ -12,8 +12,14 @@ from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import FlowRun
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
-from prefect.client.schemas.filters import ArtifactFilter
+from prefect.client.schemas.filters import (
+    ArtifactFilter,
+    DeploymentFilter,
+    FlowFilter,
+    FlowRunFilter,
+)
 from prefect.client.schemas.objects import Artifact
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.context import FlowRunContext
 from prefect.logging.loggers import flow_run_logger
 from prefect.runtime import flow_run
@@ -34,14 +40,21 @@ class Outcome(StrEnum):
     REPLACED = "Replaced"
     REFUSED = "Refused"
     FAILED = "Failed"
+    STOPPED = "Stopped"
     SAMPLED = "Sampled"
     TRAINED = "Trained"
     VALID = "Valid"
     VERIFIED = "Verified"
+    CLEANED = "Cleaned"
 
 
 _BY_EXIT_CODE = {3: Outcome.REFUSED, 4: Outcome.REFUSED}
 _EARLIER = re.compile(f"^({'|'.join(Outcome)}): ")
+_MAX_STOPPED = 20
+_STOPPED = (
+    "This run crashed or was cancelled. Readers get only whole releases, and stopping a run "
+    "rejects none that waits for approval. Start a new run to go on."
+)
 _TITLE = "Outcome"
 
 
@@ -68,6 +81,21 @@ def show_outcome(
         else:
             card = {"key": "outcome", "type": "markdown", "description": _TITLE, "data": text}
             client.create_artifact(ArtifactCreate.model_validate(card | {"flow_run_id": run.id}))
+
+
+def show_stopped(table: str, flows: list[str]) -> None:
+    """Of the table's last deployed runs that crashed or were cancelled before telling their end."""
+    with get_client(sync_client=True) as client:
+        runs = client.read_flow_runs(
+            deployment_filter=DeploymentFilter(name={"any_": [table]}),
+            flow_filter=FlowFilter(name={"any_": flows}),
+            flow_run_filter=FlowRunFilter(state={"type": {"any_": ["CRASHED", "CANCELLED"]}}),
+            sort=FlowRunSort.START_TIME_DESC,
+            limit=_MAX_STOPPED,
+        )
+    for run in runs:
+        if not (told := _EARLIER.match(run.name)) or told[1] == Outcome.WAITING:
+            show_outcome(Outcome.STOPPED, _STOPPED, run_id=str(run.id))
 
 
 @contextmanager

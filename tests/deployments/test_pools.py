@@ -11,7 +11,7 @@ from prefect.blocks.system import Secret
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.filters import DeploymentFilter
 from prefect.flow_engine import run_flow
-from prefect.states import Crashed
+from prefect.states import Cancelled, Crashed
 from prefect_docker.worker import DockerWorker
 from prefect_kubernetes.worker import KubernetesWorker
 
@@ -184,7 +184,7 @@ def test_another_out_is_a_new_start_only_without_epsilon(project):
 
 
 @pytest.mark.slow
-def test_a_crashed_release_starts_a_cleaning(synth, project):
+def test_a_crashed_release_starts_a_cleaning_which_tells_its_outcome(synth, project):
     assert synth("deploy", project.spec).status == 0
     with get_client(sync_client=True) as prefect:
         prefect.set_flow_run_state(queued("release", project.name).id, Crashed(), force=True)
@@ -192,7 +192,16 @@ def test_a_crashed_release_starts_a_cleaning(synth, project):
         (run,) = wait_until(
             lambda: prefect.read_flow_runs(deployment_filter=DeploymentFilter(id=own))
         )
-    assert run.parameters == {"table": project.name}
+        assert run.parameters == {"table": project.name}
+
+        for outcome in ("Waiting", "Rejected"):
+            cancelled = queued("release", project.name).id
+            prefect.update_flow_run(cancelled, name=f"{outcome}: otter")
+            prefect.set_flow_run_state(cancelled, Cancelled(), force=True)
+        clean(project.name)
+        own = {"any_": [prefect.read_deployment_by_name(f"release/{project.name}").id]}
+        runs = prefect.read_flow_runs(deployment_filter=DeploymentFilter(id=own))
+    assert sorted(run.name.split(":")[0] for run in runs) == ["Rejected", "Stopped", "Stopped"]
 
 
 def test_cleaning_deletes_the_rows_of_a_run_that_is_gone(project):
