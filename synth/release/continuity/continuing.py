@@ -36,9 +36,6 @@ MAX_CELLS = 50_000_000
 # The pool is whole samples, since each keeps the unique rules. A large release needs fewer.
 MIN_SAMPLES, MAX_SAMPLES, POOL_ROWS = 2, 4, 100_000
 MIN_KEPT = 0.5
-# Drift may retire this many times the share of the source's rows that changed. Any difference
-# beyond that lies between two fits, and not between two sources.
-MAX_DRIFT = 1.5
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,7 @@ def continued(
     periods = dict(_periods(engine, stack, sizes, rng))
     is_old = stack.descended({name: ~one.is_new for name, one in periods.items()})
     times = {name: one.column for name, one in periods.items()}
-    drift = MAX_DRIFT * sizes.changed + renewed if follows else None
+    drift = sizes.drift + renewed if follows else None
     choosing = Choosing(stack, fitted.tables, is_faulty, is_old, times, drift, rng)
     retired = max(renewed, 0 if growth.is_waiting else growth.lost)
     is_chosen = stack.descended(

@@ -12,6 +12,11 @@ from synth.synthesizer.engine import Engine
 
 # A table's growth may be this much above or below the source's, to work off an error in its size.
 CATCH_UP = 0.15
+# Drift may retire this many times the share of the source's rows that changed. Any difference
+# beyond that lies between two fits, and not between two sources.
+MAX_DRIFT = 1.5
+# Growth leaves the earlier rows true, so however large it is, it retires no more than this.
+MAX_DRIFT_FOR_GROWTH = 0.05
 
 
 @dataclass(frozen=True)
@@ -23,16 +28,18 @@ class Sizes:
     stack: Stack
 
     @property
-    def changed(self) -> float:
-        """At most this share of the source's rows differ. A cell that neither came nor went with
-        its row may be the only one that changed in it."""
+    def drift(self) -> float:
+        """The share of the carried rows that may be retired to follow the source. A cell that
+        neither came nor went with its row may be the only one that changed in it."""
         before, schemas, moved = self.growth.rows_before, self.engine.schemas, self.growth.lost
         widths = {name: len(schemas[name]) for name in self.engine.decisions.private}
         if all(name in before and name in self.source for name in widths):
             then = sum(before[name] * width for name, width in widths.items())
             now = sum(len(self.source[name]) * width for name, width in widths.items())
             moved = max(moved, abs(now - then) / max(now, then))
-        return moved + max(widths.values()) * max(self.growth.replaced - moved, 0)
+        edited = max(widths.values()) * max(self.growth.replaced - moved, 0)
+        for_growth = min(MAX_DRIFT * (moved - self.growth.lost), MAX_DRIFT_FOR_GROWTH)
+        return for_growth + MAX_DRIFT * (self.growth.lost + edited)
 
     def loose(self, name: str) -> int:
         """How many rows with no owner the table is to have."""

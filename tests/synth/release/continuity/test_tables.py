@@ -126,6 +126,14 @@ def test_drift_retires_no_more_than_the_source_has_changed(live):
     assert 0.95 < kept(live, rows) < 1
 
 
+def test_growth_alone_retires_few_rows_however_large_it_is(live):
+    shops = np.where(np.arange(3000) % 3, "north", sales(3000)["shop"])
+    today = with_column(sales(3000), "shop", shops)
+    growth = Growth(3000, 1000, rows_before={ROWS: 2000}, replaced=1 / 3)
+    rows = continued(fit(today), {ROWS: live}, growth, source={ROWS: today}, seed=2).tables[ROWS]
+    assert 0.9 < kept(live, rows) < 0.96
+
+
 @pytest.mark.parametrize("kind", [pa.string(), pa.dictionary(pa.int8(), pa.string())])
 def test_an_erased_category_goes_at_once_among_random_rows(kind):
     shops = np.where(np.arange(2000) % 200, sales(2000)["shop"], "tiny")
