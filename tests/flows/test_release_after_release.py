@@ -47,6 +47,7 @@ def test_a_changed_source_stops_with_a_diff_until_it_is_accepted(synth, project)
         "+ 'diagnosis' (string) is new",
         f"~ 'customer_age' was {null_share:.0%} null, and is all null",
         "~ rows fell from 400 to 190",
+        "~ the release would shrink from 400 rows to 190",
     ]
     project.configure(columns={})
     assert synth("release", project.spec, "--accept-changes").status == 0
