@@ -37,7 +37,7 @@ def carry_out(spec: Spec, release_id: str, decision: Decision) -> Published | No
         published = announce(spec, release, candidate.scores, was_live=False)
         again = "Retry this run" if is_from_a_form() else "Approve it again, or run the release,"
         export_live(spec, again)
-        signing.end_wait(workspace, release)
+        signing.end_wait(spec, workspace, release)
     return published
 
 

@@ -37,8 +37,8 @@ def sign(spec: Spec, workspace: Workspace, candidate: Candidate, decision: Decis
 
 
 @stage("end the wait")
-def end_wait(workspace: Workspace, release: Manifest) -> None:
-    close_approved(workspace, release)
+def end_wait(spec: Spec, workspace: Workspace, release: Manifest) -> None:
+    close_approved(spec, workspace, release)
 
 
 @stage("reject the release")

@@ -15,7 +15,7 @@ from prefect_synth.tasks.runtime.stage import stage
 from prefect_synth.tasks.runtime.suspension import end_run, runs_asking
 from prefect_synth.tasks.runtime.wording import is_from_a_form
 from prefect_synth.tasks.runtime.workspace import Workspace
-from prefect_synth.tasks.stages.announce import emit
+from prefect_synth.tasks.stages.announce import emit, places_of
 from prefect_synth.tasks.stages.overview import show_releases
 from prefect_synth.tasks.tracking.decisions import is_recorded, note_outcome, rejections
 from prefect_synth.tasks.tracking.record import REPORT, Record
@@ -53,7 +53,7 @@ def find_waiting(
     if not (candidate := folder.read()):
         return None
     if signed := candidate.published_in(store):  # Its approval was killed before it had ended.
-        close_approved(workspace, signed)
+        close_approved(spec, workspace, signed)
         return None
     if candidate.release_key != release_key(spec, source.content):
         return None
@@ -116,7 +116,7 @@ def withdraw(spec: Spec, workspace: Workspace, reason: str) -> None:
     if not (candidate := workspace.candidate.read()):
         return
     if signed := candidate.published_in(ReleaseFolder(spec.out, spec.name)):
-        close_approved(workspace, signed)
+        close_approved(spec, workspace, signed)
         return
     why = f"Release {candidate.release.release_id} no longer waits: {reason}."
     log.warning("%s", why)
@@ -133,10 +133,11 @@ def discard(workspace: Workspace, release: Manifest, outcome: Outcome, why: str)
     origin_file(release.name, release.release_id).remove()
 
 
-def close_approved(workspace: Workspace, release: Manifest) -> None:
+def close_approved(spec: Spec, workspace: Workspace, release: Manifest) -> None:
     assert release.approval
     why = f"{release.approval.by} approved release {release.release_id} outside this run."
     for run in runs_asking(release.release_id):
-        show_outcome(Outcome.APPROVED, why, run_id=str(run.id))
+        places = places_of(ReleaseFolder(spec.out, spec.name), release)
+        show_outcome(Outcome.APPROVED, why, places, run_id=str(run.id))
         end_run(run, Completed(message=why))
     workspace.candidate.clear()

@@ -65,6 +65,7 @@ def test_a_release_is_rejected_approved_and_rolled_back_in_the_browser(stack, ta
     approve(table.spec, first, "a shell")
     assert stack.final_state(run)["message"].startswith("a shell approved")
     assert stack.shown(run)["Outcome"].startswith("## Approved")
+    assert f"{table.folder.location}/{first}/data" in stack.shown(run)["Outcome"]
 
     run, rejected = suspended(stack, table, rows=350)
     assert decide(stack, page, run, rejected, "reject") == "CANCELLED", stack.logs(run)
