@@ -63,12 +63,23 @@ def _scorecards(cells: Sequence[Cell]) -> str:
     groups = {model: [c for c in cells if c.model == model] for model in models_of(cells)}
     rows = [
         [label, *(_mean(group, name) for group in groups.values())]
-        for name, label in HEADLINE.items()
-        if any(name in cell.scores for cell in cells)
+        for name, label in _headlines(cells).items()
     ]
     rows.append(["Passes the gate", *map(_passes, groups.values())])
     refused = (_refusal(cell) for group in groups.values() for cell in group if cell.refusal)
     return "\n\n".join([_markdown(["Score", *groups], rows), *refused])
+
+
+def _headlines(cells: Sequence[Cell]) -> dict[str, str]:
+    """The label of each headline score. Related tables have them by table, and for families."""
+    scored = dict.fromkeys(name for cell in cells for name in cell.scores)
+    parts = dict(re.findall(r"^(families/|tables/\d+_([^/]*)/|)", name)[0] for name in scored)
+    return {
+        part + name: f"{label} ({table or 'families'})" if part else label
+        for part, table in parts.items()
+        for name, label in HEADLINE.items()
+        if part + name in scored
+    }
 
 
 def _refusal(cell: Cell) -> str:

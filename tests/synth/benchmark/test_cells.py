@@ -117,6 +117,15 @@ def test_with_no_models_named_all_that_can_learn_the_table_run(tmp_path, keys, a
     assert {one.model for one in planned} == {"real", *able}
 
 
+def test_related_tables_are_scored_by_table_and_by_family(tmp_path):
+    pq.write_table(statements(), tmp_path / "t.parquet")
+    (tmp_path / "t.yaml").write_text("source: t.parquet\nhistory: {of: account, order: day}")
+    [real] = trials(models=["real"], tables=[str(tmp_path / "t.yaml")])
+    board = leaderboard([run_trial(real)])
+    assert "| Detection AUC (families) | 0." in board
+    assert "| Column shape error (rows) | 0." in board
+
+
 def test_the_private_model_runs_at_its_tables_epsilon(tmp_path):
     write_orders(tmp_path / "t.parquet")
     (tmp_path / "t.yaml").write_text("source: t.parquet\nprotection: {epsilon: 5}")
