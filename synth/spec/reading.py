@@ -18,6 +18,13 @@ _RELATIVE_DATABASE = re.compile(r"((?:sqlite|duckdb)[+\w]*:///)(?!/)(.+)")
 _FREE_FORM_KEYS = ("options", "kwargs", "suite_parameters", "job_variables")
 
 
+class _Dumper(yaml.SafeDumper):
+    """It also quotes text such as 1E3, which is no number to YAML but is one to `_value`."""
+
+
+_Dumper.add_implicit_resolver("!json", re.compile(rf"(?i)({_JSON_SCALAR.pattern})$"), None)
+
+
 def is_spec_file(source: str) -> bool:
     return source.lower().endswith((".yaml", ".yml"))
 
@@ -48,7 +55,7 @@ def dump_spec(spec: Spec) -> str:
     """For a run's record, and so without the job variables, which may hold a password."""
     keys = spec.model_dump(mode="json", exclude_unset=True, exclude={"pools": {"job_variables"}})
     first = {key: keys[key] for key in ("name", "source", "out") if key in keys}
-    return yaml.safe_dump(first | keys, sort_keys=False, allow_unicode=True)
+    return yaml.dump(first | keys, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def _read(source: str) -> bytes:

@@ -13,6 +13,7 @@ import pytest
 from great_expectations.expectations import registry
 from great_expectations.expectations.row_conditions import Column
 
+from prefect_synth.flows.blocks import SpecBlock
 from prefect_synth.tasks.expectations.running import validate
 from prefect_synth.tasks.expectations.suites import own_expectations
 from prefect_synth.tasks.runtime.identity import release_key
@@ -254,6 +255,15 @@ def test_the_spec_holds_the_suites_content_in_each_of_its_spellings(tmp_path):
     for given in (suite, suite["expectations"]):
         keys = {"source": "t.parquet", "expectations": {"source": given}}
         assert parse_spec(json.dumps(keys)).expectations == spec.expectations
+
+
+def test_a_suites_values_keep_their_types_in_a_block_and_in_a_runs_record(tmp_path):
+    values = ["Yes", "007", "1E3", "tRue", "null", "2020-01-01", "{{ x }}", "", 1, 1e-05, True]
+    spec = saved(
+        tmp_path, [gx.expectations.ExpectColumnValuesToBeInSet(column="1", value_set=values)]
+    )
+    for text in (SpecBlock.of(spec).yaml, dump_spec(spec)):
+        assert parse_spec(text).expectations == spec.expectations
 
 
 @pytest.mark.parametrize(
