@@ -14,7 +14,7 @@ GPU_PASSES = 6
 REFERENCE_ROWS = 10_000
 LARGE_ROWS = 60_000
 BATCH, MAX_STRIDE = 256, 2
-# With fewer rows, longer training only widens the gap, and so does training without dropout.
+# With fewer rows, longer training only widens the gap.
 MIN_ROWS_TO_GO_ON = 20_000
 # What a table of few columns may spend: columns times the width squared, and columns times steps.
 WIDTH_ALLOWANCE, STEP_ALLOWANCE = 50_000, 70_000
@@ -40,8 +40,6 @@ class Hyperparameters:
     """The steps double, up to max_steps, while a doubling lowers the loss by this share."""
     stride: float = 1.0
     """How many batches of BATCH rows one step stands for."""
-    tower_pace: float = 1.0
-    """A further factor on the towers' learning rate."""
 
     @property
     def pace(self) -> float:
@@ -82,14 +80,6 @@ class Hyperparameters:
         return cls(width, depth, batch, steps, dropout, rows / REFERENCE_ROWS, steps, stride=stride)
 
     @classmethod
-    def _in_few_steps(cls, rows: int, settings: AutoregressiveSettings, run: Run) -> Self:
-        """Half of a narrow network's step is spent whatever the batch, so its batches are larger.
-        A table with the rows to train for longer learns faster instead."""
-        stride = min(max(rows // 16 / BATCH, 1), MAX_STRIDE)
-        usual = cls._by_rows(rows, settings, run, stride)
-        return usual if rows < MIN_ROWS_TO_GO_ON else replace(usual, dropout=0.0, tower_pace=2.0)
-
-    @classmethod
     def of(
         cls,
         rows: int,
@@ -100,9 +90,10 @@ class Hyperparameters:
     ) -> Self:
         """A large table gets a wider network, and few columns leave time for more steps."""
         is_length_set = settings.steps or run.epochs or settings.effort > 1
-        if rows <= LARGE_ROWS and not has_context and not is_length_set:
-            return cls._in_few_steps(rows, settings, run)
-        hyperparameters = cls._by_rows(rows, settings, run, stride=1)
+        # Half of a narrow network's step is spent whatever the batch, so its batches are larger.
+        is_narrow = rows <= LARGE_ROWS and not has_context and not is_length_set
+        stride = min(max(rows // 16 / BATCH, 1), MAX_STRIDE) if is_narrow else 1
+        hyperparameters = cls._by_rows(rows, settings, run, stride)
         if rows > LARGE_ROWS and not settings.width:
             hyperparameters = replace(
                 hyperparameters, width=max(hyperparameters.width, _large_width(rows, spans))

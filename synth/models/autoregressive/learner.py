@@ -87,8 +87,7 @@ class Learner:
         slopes = [*self._slopes(network, logits, codes), penalty]
         _Loss.apply(slopes, *logits, network.mix).backward()
         self._adam.step(self._rate)
-        faster = self._budget.tower_pace * MUON_RATE / ADAM_RATE
-        self._muon.step(self._trainable.layers, self._rate * faster)
+        self._muon.step(self._trainable.layers, self._rate * (MUON_RATE / ADAM_RATE))
 
     def _slopes(self, network: Network, logits: list[Tensor], codes: Tensor) -> list[Tensor]:
         """The loss's gradient at the logits, softmax less one-hot, without forming the loss."""
