@@ -11,7 +11,10 @@ import numpy as np
 from synth.columns.values import Frame, State, Values
 from synth.constraints.base import Formula
 from synth.constraints.joined_search import MIN_FAMILIES, JoinedSearch, rounding_slack
+from synth.constraints.lookups import Lookup
+from synth.constraints.products import Product
 from synth.constraints.search import MIN_SENTINEL_SHARE
+from synth.constraints.sums import Sum
 from synth.constraints.totals import Total
 from synth.context.joined import JoinedRows
 from synth.context.keys import Join, To, children_key, factors_of, shown, split_key
@@ -128,11 +131,15 @@ def find_sibling_totals(
 def parents_total(real: JoinedSearch, owner: JoinedSearch, total: Total) -> SiblingTotal | None:
     """The `total` the other way round, if it can be: the rows share what their parent has."""
     factors = factors_of(split_key(total.sources[0])[1])
-    is_childless = owner[total.sources[1]].numbers == 0
-    is_caused = is_childless.any() and total.childless is not None
-    if len(factors) != 1 or is_caused or not real.can_set(factors[0]):
+    if len(factors) != 1 or not is_adjustable(real, factors[0]):
         return None
     return _total(real, factors[0], real, [_Term(total.column, owner.scales[total.column].unit)])
+
+
+def is_adjustable(real: JoinedSearch, column: str) -> bool:
+    """A payment is, and a line's amount that goes with its price and quantity is not."""
+    rebuilt = (real.rewrites.get(name) for name in real.dependents([column]))
+    return not any(isinstance(one, Lookup | Product | Sum) for one in rebuilt)
 
 
 def _sum_of(real: JoinedSearch, factors: Sequence[str]) -> _Term:

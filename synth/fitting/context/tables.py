@@ -13,7 +13,12 @@ from synth.constraints.finding import find_across_rows
 from synth.constraints.joined_exclusions import find_exclusions_across
 from synth.constraints.joined_rules import joined_constraints
 from synth.constraints.plan import RuleConstraint
-from synth.constraints.sibling_totals import SiblingTotal, find_sibling_totals, parents_total
+from synth.constraints.sibling_totals import (
+    SiblingTotal,
+    find_sibling_totals,
+    is_adjustable,
+    parents_total,
+)
 from synth.constraints.totals import Total, find_totals
 from synth.constraints.usual_copies import find_usual_copies
 from synth.context.joined import Rows
@@ -183,7 +188,8 @@ def _check_families(count: int, min_rows: int) -> None:
 def _totals(
     reals: Mapping[str, RealRows], related: Mapping[str, list[str]]
 ) -> dict[str, dict[str, Total | SiblingTotal | Extreme]]:
-    """By table and column. Of two siblings that could each share the other's total, the later."""
+    """By table and column. Of two siblings that could each share the other's total, the one whose
+    amounts are free to change, or else the later."""
     totals: dict[str, dict[str, Total | SiblingTotal | Extreme]] = {}
     for name, real in reals.items():
         owned = (reals[child] for child in real.graph.owned(name))
@@ -191,15 +197,15 @@ def _totals(
     for name, owner in reals.items():
         for child in owner.graph.owned(name):
             totals[name] = {o.column: o for o in find_extremes(owner, reals[child])} | totals[name]
-        sharing = set[str]()
-        for child in reversed(owner.graph.owned(name)):
+        sharing, sources = set[str](), set[str]()
+        children = sorted(reversed(owner.graph.owned(name)), key=lambda n: _is_rigid(reals[n]))
+        for child in children:
             for total in _tied_totals(owner, child, totals[name].values()):
                 shared = parents_total(reals[child], owner, total)
                 if shared and totals[child].setdefault(shared.column, shared) is shared:
                     del totals[name][total.column]
                     sharing.add(child)
-        sources: set[str] = set()
-        for child in reversed(owner.graph.owned(name)):
+        for child in children:
             for other in (o for o in related[child] if not (o in sharing or child in sources)):
                 for one in find_sibling_totals(reals[child], owner, reals[other], totals[name]):
                     if totals[child].setdefault(one.column, one) is one:
@@ -208,10 +214,16 @@ def _totals(
     return totals
 
 
+def _is_rigid(real: RealRows) -> bool:
+    return not all(is_adjustable(real, column) for column in real.numbers)
+
+
 def _tied_totals(owner: RealRows, child: str, totals: Iterable[Formula]) -> list[Total]:
     """Those over `child` that a formula ties to one over another table, as what is paid is the
-    lines' sum plus postage. Were both added up, the postage would be whatever they differ by."""
+    lines' sum plus postage. Were both added up, the postage would be whatever they differ by.
+    A total that is nothing where there are no children must come from them."""
     sums = [one for one in totals if isinstance(one, Total)]
+    sums = [one for one in sums if one.childless is None or owner[one.sources[1]].numbers.all()]
     own = [one for one in sums if one.sources[1] == children_key(child)]
     others = {one.column for one in sums if one not in own}
     return [
