@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from synth.columns.values import Allowed, Frame, State, Values
-from synth.constraints.base import Constraint, Split
+from synth.constraints.base import Constraint, Formula, Split
 from synth.constraints.joined_search import MAX_BROKEN, JoinedSearch
 from synth.constraints.search import MIN_CHANCE_BREAKS, Losses, Search, sentinels
 from synth.context.keys import Join, part_of, reaches, shown
@@ -20,6 +20,7 @@ MIN_CHANCE_SHARE = 0.01
 # A column is learned as a gap if the gap's spread is below this share of its own.
 MAX_GAP_SPREAD = 0.15
 BETWEEN_DISCOUNT = 0.5
+MIN_TIED_SHARE = 0.05
 # Dates that follow each other are more plainly meant to, so more may be out of order.
 MAX_BROKEN_DATES = 0.1
 MAX_ORDERINGS = 200
@@ -205,7 +206,11 @@ def adopt_gaps(search: Search, orderings: list[Ordering]) -> None:
         if spreads[one.lower, one.upper] < MAX_GAP_SPREAD and search.keeps_values(*one.subjects)
     ]
     for one in close:
-        search.adopt(_with_fallback(search, _fit_gap(search, one), close))
+        gap, formula = _fit_gap(search, one), search.rewrites.get(one.upper)
+        is_partial = isinstance(formula, Formula) and formula.has_rest and gap.scale.is_instant
+        if is_partial and not gap.has_rest:  # It serves the rows that the formula leaves open.
+            gap = gap.model_copy(update={"column": part_of(one.upper, "rest")})
+        search.adopt(_with_fallback(search, gap, close))
 
 
 def _with_fallback(search: Search, gap: Gap, close: list[Ordering]) -> Gap:
@@ -325,7 +330,9 @@ def _fit_gap(search: Search, ordering: Ordering) -> Gap:
     in_days = "date" in (scale.measures, anchor_scale.measures)
     if scale.is_instant and not in_days:
         days = scale.to_local(upper.numbers)[0] - anchor_scale.to_local(lower.numbers)[0]
-        in_days = bool(np.median(days) >= 1)
+        low, high = comparable(lower.numbers, anchor_scale, upper.numbers, scale)
+        # A time of day of its own would never be the anchor's, as an untouched row's update is.
+        in_days = bool(np.median(days) >= 1 and np.mean(low == high) < MIN_TIED_SHARE)
     is_float = upper.numbers.dtype.kind == "f"
     step = 0 if is_float else int(np.gcd.reduce(upper.numbers - upper.numbers[0]))
     return Gap(

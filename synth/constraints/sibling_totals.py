@@ -1,7 +1,7 @@
 """A column whose sum is that of a sibling table's, as an order's payments equal its lines."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations
 from typing import Literal, NamedTuple
@@ -16,6 +16,7 @@ from synth.constraints.products import Product
 from synth.constraints.search import MIN_SENTINEL_SHARE
 from synth.constraints.sums import Sum
 from synth.constraints.totals import Total
+from synth.constraints.usual_copies import MIN_EXCESS
 from synth.context.joined import JoinedRows
 from synth.context.keys import Join, To, children_key, factors_of, shown, split_key
 
@@ -29,12 +30,14 @@ class SiblingTotal(Formula):
     parent's rows lack of the total is shared among them in proportion to their sizes.
     The `usual` ones, such as a voucher's worth, stay as they are if the others can bear it.
 
-    If `sibling` is the table itself, the total is a column of the parent."""
+    If `sibling` is the table itself, the total is a column of the parent. Where only a `share` of
+    the parents have rows that add up, those do whose drawn values come nearest."""
 
     kind: Literal["sibling total"] = "sibling total"
     sibling: str
     ratios: list[Fraction]
     usual: list[float] = []
+    share: float = 1.0
 
     def total(self, frame: Frame) -> Values:
         """UNUSED where the parent has no row of the sibling."""
@@ -52,6 +55,9 @@ class SiblingTotal(Formula):
         weights = np.abs(own.numbers).astype(float)
         weights = np.where(_summed(weights, sets) > 0, weights, own.present)
         lacking = total.numbers - _summed(own.numbers.astype(float), sets)
+        if self.share < 1 and (is_judged := total.present & (np.diff(sets, prepend=-1) > 0)).any():
+            misses = np.abs(lacking) / np.maximum(np.abs(total.numbers), 1e-9)
+            total = total.marked(misses > np.quantile(misses[is_judged], self.share), State.UNUSED)
         free = weights * ~np.isin(own.numbers, self.usual)
         weights = np.where(_summed(free, sets) > np.maximum(-lacking, 0), free, weights)
         whole = _summed(weights, sets)
@@ -74,7 +80,8 @@ class SiblingTotal(Formula):
     def words(self) -> str:
         terms = zip(self.ratios, self.sources[1:], strict=True)
         total = " ".join(f"{'plus' if r > 0 else 'minus'} {shown(key)}" for r, key in terms)
-        return f"{shown(self.column)} adds up to {total.removeprefix('plus ')}"
+        verb = "adds" if self.share == 1 else "often adds"
+        return f"{shown(self.column)} {verb} up to {total.removeprefix('plus ')}"
 
 
 def _sets(frame: Frame) -> np.ndarray:
@@ -134,6 +141,31 @@ def parents_total(real: JoinedSearch, owner: JoinedSearch, total: Total) -> Sibl
     if len(factors) != 1 or not is_adjustable(real, factors[0]):
         return None
     return _total(real, factors[0], real, [_Term(total.column, owner.scales[total.column].unit)])
+
+
+def find_usual_totals(
+    real: JoinedSearch, owner: JoinedSearch, columns: Sequence[str]
+) -> Iterator[SiblingTotal]:
+    """A sum that is one of the parent's `columns` far more often than by chance, as payments are
+    the amount due once an invoice is settled."""
+    counts = owner[children_key(real.name)].numbers
+    rows = np.flatnonzero(counts)
+    if not columns or not owner.are_many(counts > 1, MIN_FAMILIES):
+        return
+    terms = [_Term(column, owner.scales[column].unit) for column in columns]
+    theirs, order = _amounts(owner, terms, rows), real.graph.tables[real.name].order
+    for column in (c for c in real.numbers if c != order and is_adjustable(real, c)):
+        own = _amounts(owner, [_sum_of(real, [column])], rows)[0]
+        is_met, by_chance = (
+            np.isclose(theirs, one, 1e-9, 0) & (one != 0)
+            for one in (own, np.roll(own, len(own) // 2))
+        )
+        excess = (is_met.astype(int) - by_chance)[:, counts[rows] > 1].mean(1)
+        if excess[best := excess.argmax()] >= MIN_EXCESS and owner.are_many(
+            rows[is_met[best] & (counts[rows] > 1)], MIN_FAMILIES
+        ):
+            share = round(float(is_met[best].mean()), 2)
+            yield _total(real, column, real, [terms[best]]).model_copy(update={"share": share})
 
 
 def is_adjustable(real: JoinedSearch, column: str) -> bool:

@@ -17,6 +17,7 @@ from synth.drafts.schema import (
     guessed_order,
     guessed_parents,
     guessed_root,
+    tenants_of,
     tools_tables,
 )
 from synth.drafts.table import column_lines, unfit_columns
@@ -49,7 +50,9 @@ def draft_database(spec: Spec, password: str | None) -> str:
     sources = open_to_draft(spec, password, declared)
     tables = {name: source.read() for name, source in sources.items()}
     schema = _completed(declared, tables)
-    root = spec.root or guessed_root(schema, {name: len(table) for name, table in tables.items()})
+    people = spec.root or guessed_root(schema, {name: len(own) for name, own in tables.items()})
+    root = spec.root or tenants_of(people, schema, tables, spec.min_people) or people
+    meaning = "one row a person" if root == people else f"one row for each group of {people}"
     given = {"root": root, "tables": schema, "max_orphans": _max_orphans(spec, schema, tables)}
     drafted, decisions, problems = DatabaseSpec.taken_from(spec).model_copy(update=given), None, []
     try:
@@ -59,7 +62,7 @@ def draft_database(spec: Spec, password: str | None) -> str:
     orphans = (f"max_orphans: {drafted.max_orphans:g}", "so many foreign keys point at nothing")
     lines = [
         *problems,
-        (f"root: {quoted(root)}", ("" if spec.root else "a guess: ") + "one row a person"),
+        (f"root: {quoted(root)}", ("" if spec.root else "a guess: ") + meaning),
         *_public(drafted, tables),
         *[(f"# Left out: {_listed(tools)}", "a tool's own notes, which each database has")]
         * bool(tools),

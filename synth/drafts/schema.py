@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth.dataset.keys import NULL, Tables, referenced_rows
+from synth.dataset.links import MIN_AGREEMENT
+from synth.dataset.tables import looked_up
 from synth.errors import InputError
 from synth.inference.column_names import (
     is_named_like_id,
@@ -108,6 +111,26 @@ def guessed_root(schema: Schema, rows: Mapping[str, int]) -> str:
         return bool(rows[name]), *kind, is_people, not names_a_list(name), size, rows[name]
 
     return max(schema, key=fitness)
+
+
+def tenants_of(people: str, schema: Schema, tables: Tables, least: int) -> str | None:
+    """A table of at least so many groups of people, whose rows point only at their own group's, as
+    a user's tasks are in the account's projects. Only a whole group can then be drawn."""
+    links = [link for link in foreign_keys(schema) if not link.when and link.parent != link.child]
+    for up in (link for link in links if link.child == people):
+        groups = referenced_rows(tables, up)
+        is_group = least <= len(np.unique(groups)) < MIN_MATCHED * len(groups) and min(groups) >= 0
+        owned = [k for k in links if k.parent == up.parent and k.child != people and is_group]
+        for own, other, down in product(links, links, owned):
+            if (own.child, own.parent, other.parent) == (other.child, people, down.child):
+                ours = looked_up(groups, referenced_rows(tables, own), NULL)
+                theirs = looked_up(
+                    referenced_rows(tables, down), referenced_rows(tables, other), NULL
+                )
+                is_same = (ours == theirs)[(ours >= 0) & (theirs >= 0)]
+                if len(is_same) >= least and is_same.mean() >= MIN_AGREEMENT:
+                    return up.parent
+    return None
 
 
 def guessed_order(table: pa.Table, owners: np.ndarray) -> str | None:

@@ -60,6 +60,7 @@ def name_hint(name: str) -> NameHint:
 
 def named_as(name: str) -> Fake | None:
     """The kind of personal data that the name alone suggests."""
+    name = re.sub(r"(?i)^line[ _]?\d$", "address", name)
     return next((fake for fake, one in _PERSONAL_NAMES.items() if _matches(one, name)), None)
 
 

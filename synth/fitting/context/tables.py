@@ -16,6 +16,7 @@ from synth.constraints.plan import RuleConstraint
 from synth.constraints.sibling_totals import (
     SiblingTotal,
     find_sibling_totals,
+    find_usual_totals,
     is_adjustable,
     parents_total,
 )
@@ -53,6 +54,9 @@ from synth.fitting.problems import Problems
 from synth.fitting.transformer import fit_transformer
 from synth.seeds import derive_rng
 from synth.spec.settings import TokenSettings
+
+Totals = dict[str, dict[str, Total | SiblingTotal | Extreme]]
+"""By table and column."""
 
 
 def fit_tables(
@@ -185,33 +189,51 @@ def _check_families(count: int, min_rows: int) -> None:
         )
 
 
-def _totals(
-    reals: Mapping[str, RealRows], related: Mapping[str, list[str]]
-) -> dict[str, dict[str, Total | SiblingTotal | Extreme]]:
-    """By table and column. Of two siblings that could each share the other's total, the one whose
-    amounts are free to change, or else the later."""
-    totals: dict[str, dict[str, Total | SiblingTotal | Extreme]] = {}
+def _totals(reals: Mapping[str, RealRows], related: Mapping[str, list[str]]) -> Totals:
+    totals: Totals = {}
     for name, real in reals.items():
         owned = (reals[child] for child in real.graph.owned(name))
         totals[name] = {one.column: one for rows in owned for one in find_totals(real, rows)}
     for name, owner in reals.items():
         for child in owner.graph.owned(name):
             totals[name] = {o.column: o for o in find_extremes(owner, reals[child])} | totals[name]
-        sharing, sources = set[str](), set[str]()
-        children = sorted(reversed(owner.graph.owned(name)), key=lambda n: _is_rigid(reals[n]))
-        for child in children:
-            for total in _tied_totals(owner, child, totals[name].values()):
-                shared = parents_total(reals[child], owner, total)
-                if shared and totals[child].setdefault(shared.column, shared) is shared:
-                    del totals[name][total.column]
-                    sharing.add(child)
-        for child in children:
-            for other in (o for o in related[child] if not (o in sharing or child in sources)):
-                for one in find_sibling_totals(reals[child], owner, reals[other], totals[name]):
-                    if totals[child].setdefault(one.column, one) is one:
-                        sharing.add(child)
-                        sources.add(other)
+        _share_totals(owner, reals, related, totals)
     return totals
+
+
+def _share_totals(
+    owner: RealRows, reals: Mapping[str, RealRows], related: Mapping[str, list[str]], totals: Totals
+) -> None:
+    """Add those that the owner's children share. Of two tables that could each share the other's,
+    the one whose amounts are free to change does, or else the later."""
+    own, sharing, sources = totals[owner.name], set[str](), set[str]()
+    children = sorted(owner.graph.owned(owner.name)[::-1], key=lambda n: _is_rigid(reals[n]))
+
+    def is_added(child: str, one: SiblingTotal) -> bool:
+        if is_new := totals[child].setdefault(one.column, one) is one:
+            sharing.add(child)
+        return is_new
+
+    for child in children:
+        for total in _tied_totals(owner, child, own.values()):
+            if (shared := parents_total(reals[child], owner, total)) and is_added(child, shared):
+                del own[total.column]
+    for child in children:
+        for other in (o for o in related[child] if not (o in sharing or child in sources)):
+            for one in find_sibling_totals(reals[child], owner, reals[other], own):
+                if is_added(child, one):
+                    sources.add(other)
+    over = {child: _over(child, own.values()) for child in children}
+    # Of the tables that the owner adds up, the last leads.
+    sources.update([child for child in children if over[child]][-1:])
+    for child in (child for child in children if child not in sources):
+        columns = [c for c in owner.numbers if c not in {one.column for one in over[child]}]
+        for one in find_usual_totals(reals[child], owner, columns):
+            is_added(child, one)
+
+
+def _over(child: str, totals: Iterable[Formula]) -> list[Total]:
+    return [t for t in totals if isinstance(t, Total) and t.sources[1] == children_key(child)]
 
 
 def _is_rigid(real: RealRows) -> bool:
@@ -224,7 +246,7 @@ def _tied_totals(owner: RealRows, child: str, totals: Iterable[Formula]) -> list
     A total that is nothing where there are no children must come from them."""
     sums = [one for one in totals if isinstance(one, Total)]
     sums = [one for one in sums if one.childless is None or owner[one.sources[1]].numbers.all()]
-    own = [one for one in sums if one.sources[1] == children_key(child)]
+    own = _over(child, sums)
     others = {one.column for one in sums if one not in own}
     return [
         one

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 
 import numpy as np
 
@@ -110,11 +109,8 @@ class FamilyDraw:
             rows[name] = self._children(name, counts, rows)
             made = np.bincount(rows[name].owners, minlength=len(counts))
             lacking.append((owner, (made < fewest) | ((made == 0) & (counts > 0))))
-        for name in self._adding_order(top):
-            lacking += [
-                (name, ~self._add_up(name, top, rows)),
-                (name, self._has_no_target(name, top, rows)),
-            ]
+        added = {name: self._add_up(name, top, rows) for name in self._adding_order(top)}
+        lacking += [(n, ~own | self._has_no_target(n, top, rows)) for n, own in added.items()]
         lacking += [(name, ~self._still_holds(name, rows)) for name in graph.tree(top)]
         is_whole = np.ones(len(rows[top].owners), bool)
         for column, allowed in self.conditions.items() if top == graph.root else ():
@@ -191,12 +187,15 @@ class FamilyDraw:
 
     def _adding_order(self, name: str) -> list[str]:
         """Each table after those that it owns, and after the siblings or the parent whose total
-        it shares."""
+        it shares. That parent then comes again, as it may state their sum too."""
         tables = self.dataset.fitted_tables
         owned = sorted(self.dataset.graph.owned(name), key=lambda n: bool(tables[n].sibling_totals))
         late = [n for n in owned if any(one.sibling == n for one in tables[n].sibling_totals)]
         early = [child for child in owned if child not in late]
-        return [*chain(*map(self._adding_order, early), [name], *map(self._adding_order, late))]
+        first, then = (
+            [n for child in own for n in self._adding_order(child)] for own in (early, late)
+        )
+        return [*first, name, *then, *[name] * bool(late)]
 
     def _add_up(self, name: str, top: str, rows: Families) -> np.ndarray:
         """Work out the table's totals, and tell which of its rows are still valid."""

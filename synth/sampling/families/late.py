@@ -104,7 +104,22 @@ def with_late_links(
         is_lacking = is_open & (rows < 0) & (late.filled == 1)
         tables[link.child] = chosen_rows(table, ~is_lacking) if is_lacking.any() else table
         reopened = {n: own[~is_lacking] if n == link.child else own for n, own in reopened.items()}
-    return without_orphans(tables, links)
+    return _without_repeats(decisions, without_orphans(tables, links))
+
+
+def _without_repeats(
+    decisions: DatasetDecisions, tables: dict[str, pa.Table]
+) -> dict[str, pa.Table]:
+    """A group may have too few parents for a key, as when a user was drawn with more memberships
+    than the tenant has projects. A parent from another tenant would be worse than no row."""
+    graph = decisions.graph
+    for name in (name for name in graph.owning if graph.side_links(name)):
+        table, key = tables[name], graph.tables[name].key
+        is_linked = any(set(key).issuperset(link.columns) for link in graph.side_links(name))
+        if is_linked and (is_repeat := repeats(row_codes([table[c] for c in key]))).any():
+            links = [k for k in foreign_keys(decisions.spec.tables) if k.child in graph.owning]
+            tables = without_orphans(tables | {name: chosen_rows(table, ~is_repeat)}, links)
+    return tables
 
 
 def _has(table: pa.Table, columns: Iterable[str]) -> bool:

@@ -58,7 +58,8 @@ def linked_rows(
             for link, at in again.items():
                 free = at[(known[link][at] == ORPHAN) | (turn >= FOUND_ROUNDS)]
                 parents[link][free] = choosers[link].choose(free, turn)
-        if fitted.links and _repeated_keys(fitted, joined[name]).any():
+        is_confined = any(side.shared for side in fitted.links)  # Its repeats are left out later.
+        if fitted.links and not is_confined and _repeated_keys(fitted, joined[name]).any():
             raise TrainingError(
                 f"The key of {name} cannot be kept unique: its parents have too few rows. Ask for "
                 "more roots, or leave its key out of the spec."

@@ -164,6 +164,16 @@ def test_a_follower_of_a_null_follows_what_came_before_that():
     assert rows.solved.isna().mean() == pytest.approx(0.3, abs=0.05)
 
 
+def test_a_time_that_is_a_copy_in_some_rows_follows_another_in_the_rest():
+    rng = np.random.default_rng(0)
+    opened = np.datetime64("2024-01-01", "s") + rng.integers(0, 30_000_000, ROWS)
+    done, is_open = opened + rng.integers(90_000, 400_000, ROWS), rng.random(ROWS) < 0.4
+    real = {"opened": opened, "done": pa.array(done, mask=is_open)}
+    rows = fit(real | {"updated": np.where(is_open, opened, done)}).sample(ROWS, seed=0).to_pandas()
+    assert rows.done.isna().mean() == pytest.approx(0.4, abs=0.04)
+    assert (rows.updated == rows.done.fillna(rows.opened)).mean() > 0.95
+
+
 def test_parts_of_a_whole_are_told_as_such():
     first, second = np.random.default_rng(0).integers(0, 50, (2, 300))
     [words] = fit({"a": first, "b": second, "c": 100 - first - second}).relations[:1]

@@ -140,6 +140,15 @@ def test_of_two_totals_that_a_formula_ties_one_is_shared_by_its_rows():
     assert payments.paid.min() > 0
 
 
+def test_payments_that_often_settle_the_bill_do_so_as_often():
+    real = invoiced(0)
+    real["payments"].loc[real["payments"].id % 3 == 0, "paid"] //= 2
+    made = drawn(engine(dict.fromkeys(("lines", "payments"), CHILD)).fit(in_arrow(real)))
+    paid = made["payments"].groupby("id").paid.sum()
+    is_settled = paid == made["people"].set_index("id").due[paid.index]
+    assert is_settled.mean() == pytest.approx(2 / 3, abs=0.05)
+
+
 def settled(seed):
     """Only those who have paid have payments."""
     real = bills(seed)

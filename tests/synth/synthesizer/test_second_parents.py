@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from synth import DatabaseSynthesizer
+from synth.drafts.schema import tenants_of
 from synth.fitting.context.second_parents import levels
 from synth.fitting.decisions import decide_dataset
 from synth.fitting.preparing import as_released, prepared
@@ -108,6 +109,28 @@ def test_a_loan_that_was_called_off_takes_up_no_time():
 def test_blocks_that_are_drawn_apart_lend_different_copies(monkeypatch):
     monkeypatch.setattr(sampler, "MAX_BLOCK_ROOTS", 70)
     assert while_out(model().sample(200, seed=1)["loans"].to_pandas()) == 0
+
+
+def test_tenants_are_the_root_and_a_link_that_its_tenant_has_no_room_for_is_left_out():
+    users = pd.DataFrame({"id": range(300), "firm": np.arange(300) % 120})
+    boards = pd.DataFrame({"board": range(200), "firm": np.arange(200) % 120})
+    seats = users.merge(boards)[["id", "board"]]
+    real = {"firms": pd.DataFrame({"firm": range(120)}), "users": users, "boards": boards}
+    real = {name: pa.table(own) for name, own in (real | {"seats": seats}).items()}
+    tables = {
+        "firms": {"key": "firm"},
+        "users": {"key": "id", "parents": {"firm": "firms"}},
+        "boards": {"key": "board", "parents": {"firm": "firms"}},
+        "seats": {"key": ["id", "board"], "parents": {"id": "users", "board": "boards"}},
+    }
+    schema = DatabaseSpec.parse({"root": "users", "tables": tables}).tables
+    assert tenants_of("users", schema, real, 100) == "firms"
+    strays = real | {"seats": pa.table(seats.assign(board=np.roll(seats.board, 9)))}
+    assert tenants_of("users", schema, strays, 100) is None
+    fitted = DatabaseSynthesizer(root="firms", tables=tables, options={"steps": 1}).fit(real)
+    out = {name: own.to_pandas() for name, own in fitted.sample(120, seed=1).items()}
+    assert not out["seats"].duplicated().any()
+    assert len(out["seats"].merge(out["users"]).merge(out["boards"])) == len(out["seats"]) > 350
 
 
 def test_a_tree_keeps_its_levels():
