@@ -1,7 +1,7 @@
 """What is decided once a run about a dataset: its shape, and each table's columns."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Self
 
@@ -28,6 +28,7 @@ from synth.fitting.documents import counted_documents, drafted_documents
 from synth.fitting.noisy.checks import decide_for_checks
 from synth.fitting.problems import Problems, database_problems
 from synth.fitting.public_tables import stray_cells, stray_notices
+from synth.inference.column_names import names_firms
 from synth.inference.decisions import decide
 from synth.inference.forms import unwrap
 from synth.inference.people import find_people
@@ -309,13 +310,27 @@ def remade_columns(arranged: Arrangement, name: str) -> tuple[pa.Table, FitSpec]
 def _decide_remade(arranged: Arrangement, name: str) -> Decisions:
     table, spec = remade_columns(arranged, name)
     if len(table):
-        decided, keys = decide(table, spec, is_quiet=True), arranged.links.key_columns(name)
+        decided = _with_firms(name, partial(decide, table, is_quiet=True), spec)
+        keys = arranged.links.key_columns(name)
         treatments = [_explained(one, keys) for one in decided.treatments]
         return decided.model_copy(update={"treatments": treatments})
     names = [column for column in table.column_names if column not in (FAMILY, FILLER)]
     reason = "the table has no rows"
     treatments = [Treatment(name=n, role=Role.TEXT, reason=reason) for n in names]
     return Decisions(treatments=treatments, protection=spec.protection)
+
+
+def _with_firms(name: str, decide_by: Callable[[FitSpec], Decisions], spec: FitSpec) -> Decisions:
+    """A bare `name` that would be blank is a company's, if its table is named after those."""
+    decided = decide_by(spec)
+    blank = [t.name for t in decided.treatments if t.fake == Fake.BLANK and not t.is_chosen]
+    if not (names_firms(name) and (own := [c for c in blank if c.lower() == "name"])):
+        return decided
+    columns = spec.columns | dict.fromkeys(own, ColumnSpec(fake=Fake.COMPANY))
+    decided = decide_by(spec.model_copy(update={"columns": columns}))
+    guessed = {"reason": "its table is named after companies", "is_chosen": False}
+    treatments = [t.model_copy(update=guessed) if t.name in own else t for t in decided.treatments]
+    return decided.model_copy(update={"treatments": treatments})
 
 
 def _explained(one: Treatment, keys: list[str]) -> Treatment:
@@ -390,7 +405,7 @@ def _decide_table(
         may_widen=name == graph.root,
         is_quiet=True,
     )
-    decided, order = decide_of(own, fitting), graph.tables[name].order
+    decided, order = _with_firms(name, partial(decide_of, own), fitting), graph.tables[name].order
     if order is None or order == graph.fresh_column(name) or _is_learned(decided, order):
         return decided
     # An order such as a ticket number looks like a key, but must be learned to be kept.

@@ -149,6 +149,11 @@ def names_a_list(table: str) -> bool:
     return _matches(rf"\b{_any_of(known.REFERENCE_TABLES)}e?s?$", table)
 
 
+def names_firms(table: str) -> bool:
+    firms = "account|business|employer|firm|merchant|organi[sz]ation|supplier|tenant|vendor"
+    return _matches(rf"\b(compan(y|ies)|({firms})(e?s)?)$", table)
+
+
 def _matches(pattern: str, name: str) -> bool:
     return bool(re.search(pattern, " ".join(name_words(name))))
 

@@ -85,6 +85,7 @@ def test_check_digits_are_those_of_the_standards_examples():
             "name",
         ),
         ("mobilePhone", [7_700_900_000 + n for n in range(9)] * 9, "phone"),
+        ("line1", [f"{n} Kiln Fords" for n in range(9)] * 9, "address"),
         ("Surname", ["Xyzzy", "Plugh"] * 9, "last_name"),
         ("customer_id", list(range(50)) * 9, "code"),
         ("order_id", [*range(99), 1], "code"),

@@ -183,6 +183,17 @@ def test_prices_that_end_alike_meet_real_ones_by_luck():
     assert figure.excess <= 0
 
 
+@pytest.mark.parametrize("count", [30, 150])
+def test_a_name_in_a_table_of_companies_is_a_made_up_one(count):
+    rng = np.random.default_rng(0)
+    names = [" ".join("".join(rng.choice(list("aeklmrst"), 6)) for _ in "ab") for _ in range(count)]
+    firms = pd.DataFrame({"id": range(count), "name": names})
+    real = arrow({"users": users(rng), "companies": firms})
+    tables = {name: {"key": "id"} for name in real}
+    made = DatabaseSynthesizer(root="users", tables=tables, **QUICK).fit(real).sample(USERS, seed=1)
+    assert frames(made)["companies"].name.str.contains(r"Inc|Ltd|LLC|PLC| and |-").mean() > 0.6
+
+
 def test_a_tenant_is_the_same_in_every_foreign_key():
     rng = np.random.default_rng(0)
     people = users(rng).assign(tenant=np.arange(USERS) % 4, id=np.arange(USERS) // 4)
