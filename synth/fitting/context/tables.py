@@ -207,7 +207,8 @@ def _share_totals(
     """Add those that the owner's children share. Of two tables that could each share the other's,
     the one whose amounts are free to change does, or else the later."""
     own, sharing, sources = totals[owner.name], set[str](), set[str]()
-    children = sorted(owner.graph.owned(owner.name)[::-1], key=lambda n: _is_rigid(reals[n]))
+    later_first = owner.graph.owned(owner.name)[::-1]
+    children = sorted(later_first, key=lambda n: _is_rigid(reals[n]))
 
     def is_added(child: str, one: SiblingTotal) -> bool:
         if is_new := totals[child].setdefault(one.column, one) is one:
