@@ -170,8 +170,8 @@ def find_usual_totals(
 
 def is_adjustable(real: JoinedSearch, column: str) -> bool:
     """A payment is, and a line's amount that goes with its price and quantity is not."""
-    rebuilt = (real.rewrites.get(name) for name in real.dependents([column]))
-    return not any(isinstance(one, Lookup | Product | Sum) for one in rebuilt)
+    binding = (one for one in real.rewrites.values() if isinstance(one, Lookup | Product | Sum))
+    return not any(column in one.subjects for one in binding)
 
 
 def _sum_of(real: JoinedSearch, factors: Sequence[str]) -> _Term:

@@ -124,7 +124,10 @@ def invoiced(seed):
     paying = people[people.id % 10 > 0].set_index("id").due
     vouchers = pd.Series(50, paying.index[::2])
     paid = pd.concat([vouchers, paying.sub(vouchers, fill_value=0)]).sort_index(kind="stable")
-    return real | {"payments": pd.DataFrame({"id": paid.index, "paid": paid.to_numpy(int)})}
+    payments = pd.DataFrame({"id": paid.index, "paid": paid.to_numpy(int)})
+    cards = np.random.default_rng(seed).choice(["visa", "amex", "bank"], len(paid))
+    payments["way"] = np.where(payments.paid == 50, "voucher", cards)
+    return real | {"payments": payments.assign(is_card=payments.way.isin(["visa", "amex"]))}
 
 
 def test_of_two_totals_that_a_formula_ties_one_is_shared_by_its_rows():
