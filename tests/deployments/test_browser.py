@@ -59,7 +59,7 @@ def test_a_run_submitted_from_the_form_publishes_and_its_page_shows_the_scores(s
 
     shown = stack.shown(run["id"])
     page.goto(re.findall("<(.*)>", shown["MLflow run"])[-1])
-    page.get_by_role("link", name=run["name"]).wait_for()
+    page.get_by_role("link", name=release.release_id).first.wait_for()
 
     page.goto(re.findall("<(.*)>", shown["Report"])[0])
     report = page.frame_locator("iframe")

@@ -13,7 +13,7 @@ from prefect import get_client
 from prefect_synth.deployments.cli import main
 from prefect_synth.flows.release import release
 from prefect_synth.tasks.runtime.progress import watcher
-from prefect_synth.tasks.stages import publish
+from prefect_synth.tasks.stages import promote
 from prefect_synth.tasks.tracking.record import client
 from synth.models import training
 from synth.spec.models import MODELS
@@ -93,7 +93,7 @@ def test_a_kill_in_any_stage_leaves_a_whole_release_and_the_next_run_clears_up(s
 
 
 def release_until_alias(spec):
-    publish.set_champion = lambda *given: die()
+    promote.set_champion = lambda *given: die()
     main(["release", str(spec)])
 
 
