@@ -42,6 +42,7 @@ class Attacks:
             return None
         train, holdout, synthetic = self._points(inputs.whole.tables, self._rows)
         near_copies = share_beside(_is_near(synthetic, train), _is_near(holdout, train))
+        train_rows = len(train)
         if self._people is not self._rows:
             train, holdout, synthetic = self._points(inputs.victims, self._people)
         by_distance, by_density = membership(train[:MAX_QUERIES], holdout, synthetic)
@@ -53,7 +54,7 @@ class Attacks:
             exact_copies=found.exact,
             unique_copies=found.unique,
             near_copies=near_copies,
-            favoured_people=favoured_people(train, holdout, synthetic),
+            favoured_people=favoured_people(train, holdout, synthetic, train_rows),
             closer_to_train=_closer_to_train(synthetic[:MAX_QUERIES], train, holdout),
             membership_distance=by_distance,
             membership_density=by_density,

@@ -13,15 +13,21 @@ from synth.metrics.leaks.neighbours import NEAR, nearest
 from synth.metrics.noise import FALSE_ALARM, LEARNED_ODDS, most_by_chance
 
 MIN_DRAWS = 2
-"""Synthetic rows for each person in train, from which they tell more than the holdout."""
+"""Synthetic rows for each one in train, from which they tell more than the holdout."""
 MAX_QUERIES = 4_000
 CONTROLS_ABOVE = (0, 3, 10, 30, 100)
 """Each threshold lets so many of the synthetic rows through."""
 
 
-def favoured_people(train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray) -> Figure | None:
-    """The worse of two shares. The tables are (rows, axes), with one real row for each person."""
-    if len(synthetic) < MIN_DRAWS * len(train):
+def favoured_people(
+    train: np.ndarray, holdout: np.ndarray, synthetic: np.ndarray, train_rows: int
+) -> Figure | None:
+    """The worse of two shares. The tables are (rows, axes), with one real row for each person.
+
+    `train_rows` counts all of theirs. Rows that only outnumber the people, as an order's lines do,
+    repeat few values in clumps, and fresh ones would be refused.
+    """
+    if len(synthetic) < MIN_DRAWS * train_rows:
         return None
     real, members = np.vstack([train, holdout]), train[:MAX_QUERIES]
     controls = synthetic[:MAX_QUERIES]
