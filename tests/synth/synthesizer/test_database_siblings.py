@@ -143,6 +143,20 @@ def test_of_two_totals_that_a_formula_ties_one_is_shared_by_its_rows():
     assert payments.paid.min() > 0
 
 
+def test_an_invoice_with_its_tax_follows_its_lines_and_leaves_their_prices():
+    real = bills(0)
+    lines = real["lines"].assign(cents=real["lines"].pieces * 1500).drop(columns="pieces")
+    lines["cents"] += np.random.default_rng(0).integers(0, 5, len(lines)) * 100
+    net = lines.groupby("id").cents.sum()
+    invoices = pd.DataFrame({"id": net.index, "net": net.to_numpy(), "tax": net.to_numpy() // 5})
+    real = {"people": real["people"], "invoices": invoices, "lines": lines}
+    made = drawn(engine(dict.fromkeys(("lines", "invoices"), CHILD), 60).fit(in_arrow(real)))
+    invoices = made["invoices"].set_index("id")
+    assert invoices.net.to_dict() == made["lines"].groupby("id").cents.sum().to_dict()
+    assert invoices.tax.equals(invoices.net // 5)
+    assert set(made["lines"].cents) <= set(lines.cents)
+
+
 def test_payments_that_often_settle_the_bill_do_so_as_often():
     real = invoiced(0)
     real["payments"].loc[real["payments"].id % 3 == 0, "paid"] //= 2
