@@ -242,11 +242,11 @@ class FittedTable(Stored):
     def is_free(self, column: str) -> bool:
         return is_free(self.transformer.plan.by_column, self.transformer.columns, column)
 
-    def parts_of(self, column: str, values: Values) -> dict[str, Values]:
-        """What the network draws in place of a free column."""
+    def parts_of(self, column: str, values: Values, rest: Frame | None = None) -> dict[str, Values]:
+        """What the network draws in place of a column. All but a free one need the row's `rest`."""
         frame = {column: values}
         if rewrite := self.transformer.plan.by_column.get(column):
-            frame |= rewrite.split(frame)
+            frame |= rewrite.split({**(rest or {}), **frame})
         return {key: own for key, own in frame.items() if key in self.encoders}
 
     def describe(self) -> list[str]:

@@ -193,7 +193,7 @@ def _plan_totals(known: Stack, name: str, fitted: FittedTable) -> None:
             is_first = np.isin(np.arange(len(own)), np.setdiff1d(owners, owners[had]))
             frame[total.column] = own.marked(is_first, State.PRESENT)
         values = own.replaced(known.is_carried[name], total.applied(joined))
-        frame |= {total.column: values} | fitted.parts_of(total.column, values)
+        frame |= {total.column: values} | fitted.parts_of(total.column, values, frame)
 
 
 def _plan_steps(known: Stack, name: str, fitted: FittedTable, time: str | None) -> None:

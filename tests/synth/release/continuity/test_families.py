@@ -115,6 +115,25 @@ def test_a_database_grows_as_its_source_did_and_reuses_no_key(shops):
     assert tables["products"] == today["products"]
 
 
+def test_a_first_date_may_follow_both_the_row_and_its_children():
+    def stays(count):
+        booked = np.arange(count) * 2
+        arrived = booked + np.random.default_rng(0).integers(1, 6, count)
+        ids = np.arange(count).repeat(3)
+        days = arrived[ids] + np.tile([0, 1, 30], count)
+        booked, arrived, days = (np.datetime64(START) + own for own in (booked, arrived, days))
+        charges = pa.table({"id": ids, "day": days})
+        return {
+            "stays": pa.table({"id": range(count), "booked": booked, "arrived": arrived}),
+            "charges": until(charges, "day", 2 * count + 5),
+        }
+
+    tables = {"stays": {"key": "id"}, "charges": {"parents": {"id": "stays"}, "order": "day"}}
+    _, made = following({"root": "stays", "tables": tables}, stays(300), stays(340), replaced=0.12)
+    first = made["charges"].to_pandas().groupby("id")["day"].min()
+    assert first.to_dict() == made["stays"].to_pandas().set_index("id")["arrived"].to_dict()
+
+
 @pytest.mark.slow
 def test_rows_that_point_at_a_public_row_that_is_gone_are_retired():
     before, items = shop(), shop()["lines"]
