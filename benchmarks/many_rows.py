@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.metrics.inputs import Inputs
 from synth.metrics.leaks.attacks import Attacks
 from synth.metrics.learned import Learned

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.gate import Verdict, judge
 from synth.metrics.scorecard import score_dataset
 from synth.release.series.holdout import HoldoutKey

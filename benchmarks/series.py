@@ -39,7 +39,7 @@ from referee.summaries import Summariser
 from synth import Synthesizer
 from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.release import continuity
 from synth.spec.database import DatabaseSpec
 from synth.synthesizer.engine import Engine

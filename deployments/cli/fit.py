@@ -86,7 +86,7 @@ def _with_target(
     tables: "Tables", spec: Spec, declared: "DeclaredSchema | None"
 ) -> "DatasetDecisions":
     """The fit's decisions, made first so that a mistyped target is refused and not ignored."""
-    from synth.fitting.decisions import decide_dataset
+    from synth.fitting.deciding import decide_dataset
     from synth.fitting.declared.deciding import with_declared
     from synth.metrics.scorecard import check_target
 

@@ -11,7 +11,8 @@ from synth.dataset.keys import Tables
 from synth.dataset.opening import declared_schema, is_related, open_tables
 from synth.dataset.subset import MAX_ROWS, bounded_subset
 from synth.errors import InputError
-from synth.fitting.decisions import DatasetDecisions, decide_dataset
+from synth.fitting.deciding import decide_dataset
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.declared.deciding import with_declared
 from synth.fitting.noisy.people import split_by_person
 from synth.gate import judge

@@ -23,7 +23,8 @@ from synth.drafts.schema import (
 from synth.drafts.table import column_lines, unfit_columns
 from synth.drafts.text import commented, head, quoted
 from synth.errors import InputError, SourceInvalidError
-from synth.fitting.decisions import DatasetDecisions, decide_dataset
+from synth.fitting.deciding import decide_dataset
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.public_tables import linked_columns
 from synth.inference.personal_tables import holds_people, unfit_to_copy
 from synth.sources.opening import is_sql

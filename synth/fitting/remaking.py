@@ -26,12 +26,13 @@ from synth.fakers.plausible import plausible_texts, plausible_values
 from synth.fitted.decisions import Decisions
 from synth.fitted.transformer import Transformer
 from synth.fitting.arranging import Arrangement
-from synth.fitting.decisions import FAMILY, FILLER, DatasetDecisions, remade_columns
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.namesakes import with_namesakes
 from synth.fitting.preparing import in_secret_order
 from synth.fitting.problems import Problems
 from synth.fitting.public_tables import stray_cells, withheld
 from synth.fitting.rules import broken_rows, obedient_rows
+from synth.fitting.table_inputs import FAMILY, FILLER, remade_columns
 from synth.fitting.transformer import fit_transformer
 from synth.inference.column_names import name_words
 from synth.inference.notices import total_losses

@@ -8,7 +8,8 @@ import pyarrow as pa
 from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
 from synth.errors import InputError
-from synth.fitting.decisions import DatasetDecisions, own_columns
+from synth.fitting.decisions import DatasetDecisions
+from synth.fitting.table_inputs import own_columns
 from synth.fitting.transformer import fit_transformer
 from synth.metrics.table import MIN_ROWS
 from synth.sampling.request import make_strata

@@ -17,8 +17,9 @@ from synth.dataset.keys import Tables
 from synth.dataset.split import chosen_rows
 from synth.dataset.tables import taken_rows
 from synth.fitted.decisions import Decisions
-from synth.fitting.decisions import DatasetDecisions, own_columns
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.preparing import prepared
+from synth.fitting.table_inputs import own_columns
 from synth.metrics import subsets
 from synth.metrics.classes import Classes
 from synth.metrics.conditioned import by_holdout_alone

@@ -15,8 +15,10 @@ from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
 from synth.dataset.tables import Dataset, places, taken_rows
 from synth.errors import InputError
-from synth.fitting.decisions import FILLER, DatasetDecisions, decide_dataset
+from synth.fitting.deciding import decide_dataset
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.preparing import as_released, prepared
+from synth.fitting.table_inputs import FILLER
 from synth.metrics.figures import Figure
 from synth.metrics.leaks.membership import LOW_FALSE_POSITIVES, true_positives
 from synth.metrics.noise import auc

@@ -12,7 +12,8 @@ from synth.dataset.folding import ROWS
 from synth.dataset.keys import Tables
 from synth.dataset.opening import tables_in
 from synth.errors import InputError
-from synth.fitting.decisions import DatasetDecisions, decide_dataset
+from synth.fitting.deciding import decide_dataset
+from synth.fitting.decisions import DatasetDecisions
 from synth.gate import Verdict, judge
 from synth.inference.decisions import decide
 from synth.metrics.scorecard import Scorecard, score_dataset

@@ -10,7 +10,8 @@ from synth.dataset.keys import Tables
 from synth.dataset.unfolding import covers
 from synth.fitted.decisions import Decisions
 from synth.fitting.arranging import Arrangement
-from synth.fitting.decisions import DatasetDecisions, decide_dataset
+from synth.fitting.deciding import decide_dataset
+from synth.fitting.decisions import DatasetDecisions
 from synth.inference.json_columns import json_columns
 from synth.inference.notices import IS_LEARNED
 from synth.parsing.declared import NONE

@@ -12,7 +12,8 @@ from synth.dataset.tables import Dataset
 from synth.errors import InputError
 from synth.fitted.table import FittedTable
 from synth.fitting.context.tables import fit_tables
-from synth.fitting.decisions import DatasetDecisions, decide_dataset
+from synth.fitting.deciding import decide_dataset
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.preparing import prepared
 from synth.fitting.remaking import fixed_tables
 from synth.fitting.rules import obedient_rows

@@ -16,9 +16,11 @@ from synth.dataset.keys import Tables
 from synth.dataset.opening import is_related
 from synth.dataset.tables import Dataset
 from synth.errors import InputError, NotFittedError, UnknownColumnError
-from synth.fitting.decisions import DatasetDecisions, decide_dataset, own_columns
+from synth.fitting.deciding import decide_dataset
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.declared.deciding import with_declared
 from synth.fitting.noisy.checks import check_source
+from synth.fitting.table_inputs import own_columns
 from synth.models.autoregressive.conditionals import Conditionals
 from synth.models.autoregressive.ensemble import Ensemble
 from synth.models.base import CompletingModel, LikelihoodModel

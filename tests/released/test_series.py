@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from synth.dataset.folding import ROWS
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.release.series.census import Census
 from synth.release.series.folder import SeriesFolder
 from synth.release.series.people import Population

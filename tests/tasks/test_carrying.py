@@ -5,7 +5,7 @@ import pytest
 from prefect_synth.tasks.runtime.identity import basis_digests
 from prefect_synth.tasks.stages.review_carried import Remedy, review_carried
 from synth.dataset.folding import ROWS
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.gate import Question, Verdict
 from synth.gate.terms import Terms
 from synth.metrics.figures import Figure

@@ -48,9 +48,10 @@ from synth.fitting.context.siblings import find_alignments, related_siblings
 from synth.fitting.context.steps import find_steps
 from synth.fitting.context.unique_sets import find_unique_sets
 from synth.fitting.counted.histograms import fit_histogram
-from synth.fitting.decisions import DatasetDecisions, own_columns, table_spec
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.namesakes import with_namesakes
 from synth.fitting.problems import Problems
+from synth.fitting.table_inputs import own_columns, table_spec
 from synth.fitting.transformer import fit_transformer
 from synth.seeds import derive_rng
 from synth.spec.settings import TokenSettings

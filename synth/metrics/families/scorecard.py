@@ -12,9 +12,10 @@ from synth.dataset.unfolding import row_key
 from synth.errors import InputError
 from synth.fitted.decisions import Decisions
 from synth.fitting.context.tables import fit_tables, real_rows
-from synth.fitting.decisions import DatasetDecisions, own_columns
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.preparing import Families, as_released, joined_rule_rows, prepared
 from synth.fitting.rules import broken_rows
+from synth.fitting.table_inputs import own_columns
 from synth.metrics import subsets
 from synth.metrics.families.left_out import with_copies_of_all
 from synth.metrics.families.links import Sides, link_scores

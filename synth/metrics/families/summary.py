@@ -8,7 +8,7 @@ import pyarrow as pa
 from synth.columns.roles import Treatment
 from synth.fitted.decisions import Decisions
 from synth.fitting.context.real_rows import RealRows
-from synth.fitting.decisions import FAMILY
+from synth.fitting.table_inputs import FAMILY
 from synth.spec.columns import Protection, Role
 
 MAX_COLUMNS = 48

@@ -13,7 +13,8 @@ from synth.dataset.keys import Tables
 from synth.fakers.pool import Slot
 from synth.fakers.prose.backoff import MAX_CONTEXT
 from synth.fakers.prose.writer import Prose
-from synth.fitting.decisions import DatasetDecisions, own_columns
+from synth.fitting.decisions import DatasetDecisions
+from synth.fitting.table_inputs import own_columns
 from synth.inference.prose.texts import Texts, readable_columns
 from synth.parsing import arrow
 from synth.parsing.prose import Tokens, folded, tidied

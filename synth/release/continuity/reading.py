@@ -16,7 +16,7 @@ from synth.fitted.table import FittedTable
 from synth.fitting.context.parts import extra_parts, repeat_parts
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.tables import real_rows
-from synth.fitting.decisions import own_columns
+from synth.fitting.table_inputs import own_columns
 from synth.parsing import arrow
 from synth.release.continuity.stack import Stack
 from synth.synthesizer.engine import Engine

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from synth.dataset.keys import Tables
-from synth.fitting.decisions import DatasetDecisions, own_columns
+from synth.fitting.decisions import DatasetDecisions
 from synth.fitting.preparing import as_released, prepared
+from synth.fitting.table_inputs import own_columns
 from synth.gate import Check, Question, State, Verdict
 from synth.gate.checks import ACROSS_ROWS
 from synth.metrics.classes import Classes

@@ -5,7 +5,8 @@ from synth.dataset.folding import as_written
 from synth.dataset.unfolding import row_key
 from synth.encoding.forms.stand_ins import StandIns
 from synth.fitted.decisions import Decisions
-from synth.fitting.decisions import FAMILY, FILLER, DatasetDecisions, pointing_columns
+from synth.fitting.decisions import DatasetDecisions
+from synth.fitting.table_inputs import FAMILY, FILLER, pointing_columns
 from synth.spec.columns import ColumnSpec, Fake, Role
 from synth.spec.database import foreign_keys
 

@@ -6,7 +6,8 @@ from synth.columns.people import common_values
 from synth.dataset.keys import Tables
 from synth.encoding.forms.stand_ins import StandIns
 from synth.encoding.forms.table import AnyStep
-from synth.fitting.decisions import DatasetDecisions, own_columns
+from synth.fitting.decisions import DatasetDecisions
+from synth.fitting.table_inputs import own_columns
 
 ByColumn = dict[str, list[str]]
 

@@ -11,7 +11,7 @@ import pytest
 
 from synth import DatabaseSynthesizer, InputError, SourceInvalidError
 from synth.constraints.absence import absent_in_families
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.gate import judge
 from synth.metrics.scorecard import score_dataset
 from synth.spec.database import DatabaseSpec

@@ -11,7 +11,7 @@ from synth import DatabaseSynthesizer, Synthesizer
 from synth.columns.values import State, Values
 from synth.constraints.unique_sets import UniqueSearch, overlaps
 from synth.dataset import subset
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.gate import judge
 from synth.metrics.scorecard import score, score_dataset
 from synth.sampling import sampler

@@ -12,7 +12,7 @@ from synth.columns.values import State, Values
 from synth.context.number_steps import NumberStep
 from synth.fitting.context.rooms import MIN_SHARE
 from synth.fitting.context.tables import fit_tables
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.fitting.preparing import prepared
 from synth.gate import judge
 from synth.metrics.scorecard import score_dataset

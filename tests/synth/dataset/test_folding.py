@@ -9,7 +9,7 @@ import pytest
 
 from synth import InputError
 from synth.dataset.folding import ROWS, as_written
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.spec.database import DatabaseSpec
 from tests.payloads import as_table, documents_of, payloads
 

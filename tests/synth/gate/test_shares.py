@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pytest
 
 from synth import InputError, Spec, evaluate
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.gate import judge
 from synth.metrics.classes import Classes
 from synth.metrics.conditioned import under_conditions

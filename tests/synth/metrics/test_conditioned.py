@@ -1,7 +1,7 @@
 import pandas as pd
 import pyarrow as pa
 
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.gate import Question, judge_sample
 from synth.metrics.conditioned import under_conditions
 from synth.metrics.scorecard import score_dataset

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from synth.errors import InputError
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.gate import judge
 from synth.metrics.scorecard import Scorecard, check_target, read_scorecard, score
 from synth.spec.columns import ColumnSpec

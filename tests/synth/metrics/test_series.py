@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from synth.dataset.folding import PEOPLE, ROWS
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.gate import Question, judge
 from synth.gate.checks import OF_ADDED_ROWS
 from synth.metrics.figures import Rows

@@ -12,7 +12,7 @@ import pytest
 from synth import DatabaseSynthesizer
 from synth.errors import InputError
 from synth.fakers.name_lists import listed_names
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.gate import judge
 from synth.metrics.families.remade import score_remade, with_strays
 from synth.metrics.scorecard import score_dataset

@@ -10,7 +10,7 @@ import pytest
 from synth import DatabaseSynthesizer
 from synth.drafts.schema import tenants_of
 from synth.fitting.context.second_parents import levels
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.fitting.preparing import as_released, prepared
 from synth.metrics.families import scorecard
 from synth.metrics.families.second_parents import second_parent_scores

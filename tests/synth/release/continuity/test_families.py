@@ -10,7 +10,7 @@ import pytest
 
 from synth.dataset.folding import ROWS
 from synth.dataset.keys import key_checks
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.release.continuity import Growth, continued
 from synth.spec.database import DatabaseSpec
 from synth.synthesizer.engine import Engine

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import pytest
 
 from synth.dataset.keys import key_checks
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.release.continuity import Growth, Remade, continued, originals
 from synth.release.series.census import Census
 from synth.release.series.holdout import HoldoutKey

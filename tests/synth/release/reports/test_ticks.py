@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from prefect_synth.deployments.cli.terminal import console, print_checks
 from prefect_synth.tasks.stages.summary import summary_of
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.gate import Question, State, Topic, Verdict, judge
 from synth.gate.checklist import TOPICS, Outcome, checklist
 from synth.gate.terms import Terms

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.release.series.census import Census
 from synth.release.series.holdout import HoldoutKey
 from synth.release.series.people import Population

@@ -2,7 +2,7 @@ import pyarrow as pa
 
 from synth.columns.public_lists import area_lists
 from synth.dataset.folding import ROWS
-from synth.fitting.decisions import decide_dataset
+from synth.fitting.deciding import decide_dataset
 from synth.release.continuity import Growth, continued
 from synth.release.series.stand_ins import stand_ins_of, with_earlier_stand_ins
 from synth.spec.fitting import FitSpec
