@@ -226,7 +226,7 @@ class Question(StrEnum):
         Waiver.ADVICE)
     UNPARSED = (
         "unparsed values", Topic.ACCURACY, Key.UNPARSED,
-        "Do the made-up values of {} lack the real ones' form?", fix.OTHER_FAKE, "",
+        "Do the made-up values of {} lack the real ones' form?", fix.OTHER_FORM, "",
         Waiver.WEAKER_MODEL)
     INVALID_JSON = (
         "invalid JSON", Topic.ACCURACY, None, "Does {} hold cells that are not valid JSON?",

@@ -50,6 +50,7 @@ def remedy(question, keys, table=None, next_epsilon=math.inf):
         (Question.PERSONAL_VALUES, {}, "`public: true`", "epsilon"),
         (Question.PERSONAL_VALUES, PRIVATE, "`text`", "public"),
         (Question.PERSONAL_VALUES, {"protection": {"person": "ward"}}, "`drop`", "public"),
+        (Question.UNPARSED, {}, "`public: true`", "quality"),
         (Question.EMPTIED, {"columns": {"ward": {"public": True}}}, "quality", "public"),
     ],
 )
