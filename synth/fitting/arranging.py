@@ -119,10 +119,9 @@ class Arrangement:
         return kept
 
     def copied_cells(self, name: str) -> dict[str, np.ndarray]:
-        """Each amount of a small table of things that learned rows copy, as lines do a price, and
-        its cells that enough families hold there. Those come out in the learned rows anyway."""
-        if name in self._of_people:
-            return {}
+        """Each amount of a small table that learned rows copy, as lines do a price, and its cells
+        that enough families hold there. Those come out in the learned rows anyway, unless the
+        table is about people: then every cell is made up, and the copies follow."""
         kept, found = self.kept_columns(name), dict[str, np.ndarray]()
         amounts = [column for column in self._amounts(name) if column not in kept]
         links = [k for k in self.links.learnable if k.parent == name and k.child not in self.small]
@@ -132,6 +131,7 @@ class Arrangement:
                 if _is_copy(copies, cells, self.links.rows[link]):
                     holders = count_holders(arrow.codes(copies) + 1, self.holders(link.child))
                     is_common = holders[arrow.codes(copies) + 1] >= self.spec.protection.min_rows
+                    is_common &= name not in self._of_people
                     found[theirs] = np.isin(fingerprints(cells), fingerprints(copies)[is_common])
         return found
 

@@ -59,7 +59,7 @@ def score_remade(
             for column, own in both.items()
         ]
         rows = Rows(train=len(people), holdout=0, synthetic=len(made))
-        own = {column: values for column, values in both.items() if column not in copied}
+        own = {c: values for c, values in both.items() if not np.any(copied.get(c, False))}
         groups = _copied(own, people, min_rows) if name in graph.small else []
         if columns:
             cards[name] = Scorecard(

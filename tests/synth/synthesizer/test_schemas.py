@@ -492,6 +492,23 @@ def test_a_line_has_the_price_of_its_product_in_a_small_table():
     assert replayed(real["products"]) >= {"price", "cost"}
 
 
+def test_a_copy_of_a_persons_amount_follows_the_made_up_one():
+    rng = np.random.default_rng(0)
+    tutors = staff().assign(rate=rng.uniform(100, 900, 6).round(2))
+    taught = rng.integers(0, 6, 900)
+    lessons = pd.DataFrame({"user": rng.integers(1, USERS, 900), "tutor": taught + 1})
+    lessons["rate"] = tutors.rate[taught].to_numpy()
+    real = arrow({"users": users(rng), "staff": tutors, "lessons": lessons})
+    tables = {name: {"key": "id"} for name in ("users", "staff")}
+    tables["lessons"] = {"parents": {"user": "users", "tutor": "staff"}}
+    model = DatabaseSynthesizer(root="users", tables=tables, options={"steps": 10}).fit(real)
+    out = frames(model.sample(USERS, seed=0))
+    joined = out["lessons"].merge(out["staff"], left_on="tutor", right_on="id")
+    assert len(joined) > 500
+    assert joined.rate_x.equals(joined.rate_y)
+    assert not out["staff"].rate.isin(tutors.rate).any()
+
+
 def test_a_table_of_things_keeps_its_size_though_a_few_parents_have_most_rows():
     rng, counts = np.random.default_rng(0), 150 // np.arange(1, 121)
     towns = pd.DataFrame({"id": range(counts.sum()), "land": np.repeat(np.arange(120), counts)})
