@@ -119,6 +119,20 @@ class Plan(Stored):
         kept = [rewrite for rewrite in self.rewrites if column_of(rewrite.column) not in columns]
         return Plan.model_validate(self.model_dump() | {"rewrites": kept})
 
+    def unchecked(self, columns: Collection[str]) -> "Plan":
+        """A plan with no support and no constraint that reads these columns."""
+
+        def is_kept(*keys: str) -> bool:
+            return not any(self.depends(key, on) for key in keys for on in columns)
+
+        supports = {key: one for key, one in self.supports.items() if is_kept(key)}
+        found, required = (
+            [one for one in own if is_kept(*one.subjects)]
+            for own in (self.constraints, self.required)
+        )
+        kept = {"supports": supports, "constraints": found, "required": required}
+        return self.model_copy(update=kept)
+
     def split(self, columns: Frame) -> dict[str, Values]:
         """The columns, and every part of them."""
         frame = dict(columns)

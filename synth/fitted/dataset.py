@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 
 from synth.columns.values import Frame
+from synth.constraints.totals import Total
 from synth.context.joined import JoinedRows, Rows
-from synth.context.keys import Join, To, part_of, split_key
+from synth.context.keys import Join, To, children_key, part_of, split_key
 from synth.context.public_table import PublicTable
 from synth.context.tokens import (
     LEVELS,
@@ -22,7 +23,7 @@ from synth.context.tokens import (
 from synth.dataset.graph import Graph
 from synth.dataset.keys import Tables
 from synth.dataset.tables import Dataset, looked_up
-from synth.fitted.table import FittedTable, count_key, link_key
+from synth.fitted.table import FittedTable, Stage, count_key, link_key
 
 MAX_INHERITED = 40
 MAX_SIBLING_MEASURES = 8
@@ -52,6 +53,27 @@ class FittedDataset:
 
     def lineage(self, name: str, top: str, rows: Mapping[str, Rows]) -> np.ndarray:
         return JoinedRows(self.graph, name, rows).lineage(top)
+
+    def provisional_totals(self, name: str) -> set[str]:
+        """The sums over children that will be made to meet another of the row's columns, as what
+        is paid does what is due. No network draws the two equal, so they are judged only then."""
+        sharing = {
+            children_key(child)
+            for child in self.graph.owned(name)
+            if any(one.sibling == child for one in self.fitted_tables[child].sibling_totals)
+        }
+        totals = self.fitted_tables[name].stages[Stage.AFTER_CHILDREN]
+        return {one.column for one in totals if not sharing.isdisjoint(one.sources)}
+
+    def leading_totals(self, name: str) -> list[Total]:
+        """Its owner's sums over the table's amounts, if an owner's rows can be drawn again by
+        themselves: they are not shared out, keep step with none, and use up no unique values."""
+        fitted, owner = self.fitted_tables[name], self.fitted_tables[self.graph.ancestors(name)[0]]
+        plan = fitted.transformer.plan
+        if fitted.sibling_totals or fitted.alignments or plan.unique or plan.declared.groups:
+            return []
+        totals = (one for one in owner.constraints if isinstance(one, Total))
+        return [one for one in totals if one.sources[1] == children_key(name) != one.sources[0]]
 
     def inherited(self, name: str, rows: Mapping[str, Rows]) -> dict[str, ContextToken]:
         """The ancestors' rows, nearest first, and then what the earlier sibling tables tell."""

@@ -8,6 +8,7 @@ import numpy as np
 from synth.columns.values import Allowed, Values, concatenated
 from synth.constraints.alignment import Alignment
 from synth.constraints.sibling_totals import SiblingTotal
+from synth.constraints.totals import Total
 from synth.constraints.unique import TakenCombinations
 from synth.context.joined import JoinedRows, Rows
 from synth.dataset.tables import looked_up
@@ -31,6 +32,8 @@ MAX_REPLACED = 0.01
 # parents as TAIL real ones are.
 MAX_CUT = 0.05
 TAIL = 10
+# How often the half of the children that are furthest from their parent's total are drawn again.
+TOTAL_TRIES = 4
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,29 @@ class FamilyDraw:
         return rows, is_whole
 
     def _children(self, name: str, counts: np.ndarray, rows: Families) -> Rows:
-        """Up to so many for each of the owner's rows."""
+        """Up to so many for each of the owner's rows. The owner's other columns suit the total
+        that was drawn with them, as free postage does a large order, so the nearest sum wins."""
+        best = self._drawn(name, counts, rows)
+        if not (totals := self.dataset.leading_totals(name)) or not counts.any():
+            return best
+        misses = self._misses(name, totals, counts, rows | {name: best})
+        for _ in range(TOTAL_TRIES):
+            is_far = misses > np.median(misses[counts > 0])
+            other = self._drawn(name, counts * is_far, rows)
+            theirs = self._misses(name, totals, counts, rows | {name: other})
+            best, misses = _merged(best, other, theirs < misses), np.minimum(theirs, misses)
+        return best
+
+    def _misses(
+        self, name: str, totals: Sequence[Total], counts: np.ndarray, rows: Families
+    ) -> np.ndarray:
+        """For each of the owner's rows, from 0 to 1; 2 if it lacks some children."""
+        owner = JoinedRows(self.dataset.graph, self.dataset.graph.ancestors(name)[0], rows)
+        pairs = [(owner[one.column].numbers, one.applied(owner).numbers) for one in totals]
+        misses = np.mean([abs(a - b) / np.maximum(abs(a) + abs(b), 1e-9) for a, b in pairs], 0)
+        return np.where(np.bincount(rows[name].owners, minlength=len(counts)) < counts, 2, misses)
+
+    def _drawn(self, name: str, counts: np.ndarray, rows: Families) -> Rows:
         rows[name] = Rows(np.repeat(np.arange(len(counts)), counts))
         return selected(rows[name], self._fill(name, rows, {}))
 
@@ -272,6 +297,19 @@ class FamilyDraw:
             frame = {key: values[orders[name]] for key, values in rows[name].frame.items()}
             shuffled[name] = Rows(owners[orders[name]], frame)
         return shuffled
+
+
+def _merged(rows: Rows, others: Rows, takes_others: np.ndarray) -> Rows:
+    """Each owner's rows from one of the two."""
+    owners = np.append(rows.owners, others.owners)
+    at = np.flatnonzero(takes_others[owners] == (np.arange(len(owners)) >= len(rows.owners)))
+    at = at[np.argsort(owners[at], kind="stable")]
+    frame = {key: values[at] for key, values in concatenated([rows.frame, others.frame]).items()}
+    tokens = {
+        key: token._replace(codes=np.append(token.codes, others.tokens[key].codes)[at])
+        for key, token in rows.tokens.items()
+    }
+    return Rows(owners[at], frame, tokens)
 
 
 def selected(rows: Rows, chosen: np.ndarray) -> Rows:

@@ -102,6 +102,10 @@ class TableDraw:
         self._siblings = TakenBySiblings(self.dataset.graph, self.name, self._fitted)
         transformer = self._fitted.transformer
         self._declared = DeclaredRows(transformer.plan.declared, transformer.columns)
+        provisional = self.dataset.provisional_totals(self.name)
+        self._plan, self._plan_after = (
+            plan.unchecked(provisional) for plan in (transformer.plan, self._fitted.plan_after)
+        )
         self._masks = token_masks(self.dataset, self.name, int(self._previous.left.max(initial=0)))
         self._is_unwanted = np.zeros(len(self._previous.places), bool)
 
@@ -170,7 +174,7 @@ class TableDraw:
     ) -> tuple[dict[str, Values], np.ndarray]:
         """Every column, and which rows keep all constraints and limits."""
         fitted, formulas = self._fitted, self._fitted.stages[Stage.AFTER_ROW]
-        frame, is_valid = fitted.transformer.plan.join(drawn)
+        frame, is_valid = self._plan.join(drawn)
         # Asked of every try, this would leave far fewer overdrawn than the source has.
         balances = [
             f.is_expected(frame, fitted.support(f.column))
@@ -180,9 +184,9 @@ class TableDraw:
         for formula in formulas:
             frame[formula.column] = formula.applied(frame)
         if formulas:
-            frame, is_valid = fitted.plan_after.join(frame)
+            frame, is_valid = self._plan_after.join(frame)
         frame = fitted.rounded(frame)
-        checks = fitted.plan_after.passes(frame)
+        checks = self._plan_after.passes(frame)
         counts = {
             k: frame[drawn] for k, drawn in drawn_counts(self.dataset.graph, self.name).items()
         }

@@ -166,6 +166,30 @@ def test_payments_that_often_settle_the_bill_do_so_as_often():
     assert is_settled.mean() == pytest.approx(2 / 3, abs=0.05)
 
 
+def test_a_stated_sum_of_payments_leaves_no_more_bills_unpaid():
+    real = invoiced(0)
+    people, payments = real["people"], real["payments"]
+    payments.loc[payments.id % 3 == 0, "paid"] //= 2
+    people["paid"] = payments.groupby("id").paid.sum().reindex(people.id, fill_value=0)
+    people["owed"] = people.due - people.paid
+    model = engine(dict.fromkeys(("lines", "payments"), CHILD), 60).fit(in_arrow(real))
+    made = drawn(model, 1000)["people"]
+    assert (made.paid == 0).mean() == pytest.approx(0.1, abs=0.04)
+    assert made.owed.equals(made.due - made.paid)
+    assert made.owed.min() == 0
+
+
+def test_a_total_of_lines_suits_the_rest_of_its_row():
+    rng, ids = np.random.default_rng(0), np.repeat(np.arange(800), 4)
+    lines = pd.DataFrame({"id": ids, "cents": rng.integers(100, 9000, len(ids))})
+    people = lines.groupby("id").cents.sum().rename("net").reset_index()
+    people["postage"] = np.where(people.net < 18_000, 495, 0)
+    model = engine({"lines": CHILD}, 150).fit(in_arrow({"people": people, "lines": lines}))
+    people, lines = map(drawn(model, 2000).get, ("people", "lines"))
+    assert people.set_index("id").net.to_dict() == lines.groupby("id").cents.sum().to_dict()
+    assert ((people.postage > 0) != (people.net < 18_000)).mean() < 0.043
+
+
 def settled(seed):
     """Only those who have paid have payments."""
     real = bills(seed)
