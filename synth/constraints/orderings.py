@@ -163,12 +163,15 @@ def find_time_bounds(real: JoinedSearch, joins: list[Join]) -> Iterator[Ordering
 def is_bound(real: JoinedSearch, ordering: Ordering, least_share: float = 0) -> bool:
     """Whether the joined rows keep it, and that share of unrelated rows at least would not."""
     lower, upper = (real[key] for key in ordering.subjects)
-    both, rows = np.flatnonzero(lower.present & upper.present), np.arange(len(lower))
-    rows[both] = np.random.default_rng(0).permutation(both)
+    # From all the rows that have one: those of the dead alone lack the times that death ruled out.
+    rng, rows = np.random.default_rng(0), np.tile(np.arange(len(lower)), (2, 1))
+    for own, values in zip(rows, (lower, upper), strict=True):
+        own[values.present] = rng.permutation(own[values.present])
     kept, by_chance = (
-        ordering.holds({ordering.lower: one, ordering.upper: upper}) for one in (lower, lower[rows])
+        ordering.holds({ordering.lower: low, ordering.upper: high})
+        for low, high in ((lower, upper), (lower[rows[0]], upper[rows[1]]))
     )
-    is_telling = np.count_nonzero(~by_chance) >= least_share * len(both)
+    is_telling = np.count_nonzero(~by_chance) >= least_share * np.sum(lower.present & upper.present)
     return bool(is_telling) and real.shows(~kept, ~by_chance)
 
 

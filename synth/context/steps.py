@@ -10,6 +10,7 @@ from synth.storage.stored import Stored
 
 MONTH_END = State.SENTINEL
 """The state of a gap that ends on the next last day of a month, as interest and wages do."""
+EPOCH_WEEKDAY = 3
 
 
 class ContextTime(Stored):
@@ -51,8 +52,10 @@ class Step(Stored):
     is_elapsed: bool = False
     counts_nulls: bool = False
     """It is the order, whose nulls come last, and a history draws how many it has."""
+    weekdays: list[int] = list(range(7))
+    """Those that have rows, with Monday as 0. A gap does not count the others."""
     closures: list[tuple[int, int]] = []
-    """The first day and the length of each stretch that has no rows. A gap does not count them."""
+    """Nor a stretch of them that has no rows. These are each one's first day and length."""
     least_rooms: list[float] = []
     """The least room that a history leaves for one more row, for two more, and so on."""
 
@@ -86,8 +89,22 @@ class Step(Stored):
         """In the unit of a gap."""
         if not self.counts_days:
             return numbers
-        days = self.scale.to_local(numbers)[0]
+        weeks, weekday = self._in_weeks(numbers)
+        passed = np.searchsorted(self.weekdays, weekday, side="right") - 1
+        days = weeks * len(self.weekdays) + passed - EPOCH_WEEKDAY
         return days - sum(np.clip(days - first + 1, 0, length) for first, length in self.closures)
+
+    def weekday(self, numbers: np.ndarray) -> np.ndarray:
+        return self._in_weeks(numbers)[1]
+
+    def _in_weeks(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.divmod(self.scale.to_local(numbers)[0] + EPOCH_WEEKDAY, 7)
+
+    def _day(self, position: np.ndarray) -> np.ndarray:
+        for first, length in self.closures:
+            position = position + length * (position >= first)
+        weeks, passed = np.divmod(position + EPOCH_WEEKDAY, len(self.weekdays))
+        return np.asarray(weeks * 7 + np.take(self.weekdays, passed) - EPOCH_WEEKDAY)
 
     def room(self, numbers: np.ndarray, last: float, joined: Frame) -> np.ndarray:
         """How far each lies before the column's `last` value, or its ceiling if that is sooner."""
@@ -106,7 +123,7 @@ class Step(Stored):
 
     def calendar_tokens(self, values: Values, label: str) -> dict[str, ContextToken]:
         days, clock = self.scale.to_local(values.numbers)
-        weekday, to_month_end = (days + 3) % 7, next_month_end(days - 1) - days
+        weekday, to_month_end = self.weekday(values.numbers), next_month_end(days - 1) - days
         tokens = {
             self.key(f"{label} weekday"): ContextToken(np.where(values.present, weekday, 7), 7, 0),
             self.key(f"{label} day"): ContextToken(
@@ -147,8 +164,8 @@ class Step(Stored):
         numbers, is_month_end = start + gap.numbers, gap.states == MONTH_END
         if self.has_month_ends:
             numbers = np.where(is_month_end, next_month_end(start), numbers)
-        for first, length in self.closures:
-            numbers = numbers + length * (numbers >= first)
+        if self.counts_days:
+            numbers = self._day(numbers)
         if self.has_clock:
             later = self.scale.from_local(numbers, parts[self.key("clock")].numbers)
             soon = base.numbers + parts[self.key("wait")].numbers

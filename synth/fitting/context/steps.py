@@ -8,7 +8,7 @@ from synth.constraints.orderings import Gap, Ordering
 from synth.context.keys import To, previous_key, reaches
 from synth.context.steps import MONTH_END, ContextTime, Step
 from synth.fitted.table import FittedTable
-from synth.fitting.context.closures import find_closures
+from synth.fitting.context.closures import with_closures
 from synth.fitting.context.real_rows import RealRows
 from synth.fitting.context.rooms import with_least_rooms
 
@@ -48,7 +48,7 @@ def find_steps(real: RealRows, fitted: FittedTable) -> list[Step]:
             steps.append(step.model_copy(update={"is_elapsed": True}))
         elif step.follows or step.anchor:
             step = _with_month_ends(real, _from_closest(real, fitted, step))
-            steps.append(step.model_copy(update={"closures": find_closures(real, step)}))
+            steps.append(with_closures(real, step))
     return [with_least_rooms(real, one) if one.column == clock else one for one in steps]
 
 

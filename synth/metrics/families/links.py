@@ -10,6 +10,7 @@ from scipy import stats
 from synth.columns.values import State, Values
 from synth.constraints.base import Constraint, Label
 from synth.context.keys import shown
+from synth.context.steps import Step
 from synth.dataset.keys import NULL, ORPHAN
 from synth.fitted.table import count_key, link_key
 from synth.fitting.context.parts import counted_links, extra_parts
@@ -70,6 +71,12 @@ def link_scores(sides: Sides, name: str) -> Iterator[LinkScore]:
         steps = [_gaps(one, column) for one in three]
         sizes = [Values(np.abs(own.numbers), own.states) for own in steps]
         yield from scored("shape", "size of steps", _distance(sizes, three), column)
+    for step in (step for step in fitted.steps if len(step.weekdays) < 7):
+        real_days, days = (_on_closed_weekday(one, step) for one in three[1:])
+        if len(real_days) and len(days):
+            figure = _beside(days, real_days, three[1].families, TESTS)
+            words = f"{shown(step.column)} never falls on some days of the week"
+            yield from scored("broken link", "broken link", figure, step.column, words=words)
     for label, figure in _broken(fitted.constraints, *three[1:]):
         yield from scored(
             "broken link", "broken link", figure, *label.columns[:1], words=label.words
@@ -124,6 +131,11 @@ def _beside(made: np.ndarray, real: np.ndarray, families: np.ndarray, tests: int
 def _falls(rows: RealRows, order: str) -> np.ndarray:
     own, before = rows.frame[order], rows.before(order)
     return (own.present & before.present & (own.numbers < before.numbers))[rows.places > 0]
+
+
+def _on_closed_weekday(rows: RealRows, step: Step) -> np.ndarray:
+    own = rows.frame[step.column]
+    return np.asarray(own.present & ~np.isin(step.weekday(own.numbers), step.weekdays))
 
 
 def _gaps(rows: RealRows, column: str) -> Values:

@@ -136,6 +136,48 @@ def test_no_step_lands_in_a_season_that_is_closed():
     assert made.nunique() >= 24
 
 
+def visits(count, seed, week="Mon Tue Wed Fri"):
+    """Months apart, so that a gap's bin is wider than a week. They start before 1970."""
+    days = np.sort(np.random.default_rng(seed).integers(0, 900, (count, 3)), axis=1).ravel()
+    at = np.busday_offset("1968-01-01", days, weekmask=week) + np.timedelta64(9 * 3600, "s")
+    return pa.table({"meter": np.repeat(np.arange(count), 3) + seed * count, "at": at})
+
+
+def test_no_step_lands_on_a_weekday_that_is_closed():
+    model = DatabaseSynthesizer(history=HISTORY, options={"steps": 10}).fit(real := visits(300, 0))
+    made, real = (rows.to_pandas()["at"] for rows in (model.sample(300, seed=0), real))
+    assert set(made.dt.day_of_week) == {0, 1, 2, 4}
+    assert abs(made.mean() - real.mean()) < pd.Timedelta(days=90)
+
+
+@pytest.mark.parametrize(
+    ("week", "passes"), [("Mon Tue Wed Fri", True), ("Mon Tue Wed Sat", False)]
+)
+def test_the_gate_refuses_a_weekday_that_the_source_never_has(week, passes):
+    tables = [{"rows": rows} for rows in (visits(300, 0), visits(300, 1), visits(300, 2, week))]
+    scores = score_dataset(*tables, decide_dataset(tables[0], SPEC))
+    failed = {one.check for one in judge(scores, GatePolicy(), made_by=SPEC).failures}
+    assert failed == (set() if passes else {"broken link"})
+
+
+def test_no_row_follows_a_death_though_few_have_died():
+    rng = np.random.default_rng(0)
+    died = np.where(np.arange(600) < 90, rng.integers(0, 500, 600), np.nan)
+    ids, days = rng.integers(0, 600, 1500), rng.integers(0, 1000, 1500)
+    ids, days = (own[~(days > died[ids])] for own in (ids, days))
+    died, days = (pd.to_datetime(19_000 + own, unit="D") for own in (died, days))
+    real = {
+        "people": pd.DataFrame({"id": range(600), "died": died}),
+        "visits": pd.DataFrame({"id": ids, "at": days}),
+    }
+    layout = {"people": {"key": "id"}, "visits": {"parents": {"id": "people"}, "order": "at"}}
+    model = DatabaseSynthesizer(root="people", tables=layout, options={"steps": 10}).fit(real)
+    made = {name: rows.to_pandas() for name, rows in model.sample(600, seed=0).items()}
+    joined = made["visits"].merge(made["people"]).dropna()
+    assert len(joined) > 10
+    assert (joined["at"] <= joined["died"]).all()
+
+
 def test_a_history_that_falls_behind_does_not_pile_up_on_the_last_days():
     """Each meter is read every few days from its first day until all stop. A network that has
     hardly been trained cannot pace that by itself."""
