@@ -28,6 +28,8 @@ from synth.spec.columns import Fake, Role
 PERSONAL = (Fake.EMAIL, Fake.PHONE, Fake.CARD, Fake.IBAN, Fake.IP, Fake.NAME, Fake.ADDRESS)
 # A relation that drawn rows break too may be broken in this share more of the carried ones.
 MAX_EXCESS = 0.005
+# A relation that few rows break, all over long histories, is one that the last fit narrowly missed.
+FEW_ROWS, MANY_FAMILIES = 0.01, 0.02
 
 
 def forbidden(
@@ -62,8 +64,14 @@ def breaking_relations(carried: RealRows, drawn: RealRows) -> np.ndarray:
     size, faults = len(drawn.owners), [np.zeros(len(carried.owners), bool)]
     for ours, theirs in zip(_relations(carried, size), _relations(drawn, size), strict=True):
         if len(ours) and (not theirs.any() or ours.mean() > theirs.mean() + MAX_EXCESS):
-            faults.append(ours)
+            faults += [] if _is_scattered(ours, carried.families) else [ours]
     return np.logical_or.reduce(faults)
+
+
+def _is_scattered(is_broken: np.ndarray, families: np.ndarray) -> bool:
+    """Such rows are left to the gate: their families would take far more sound rows with them."""
+    is_lost = np.isin(families, families[is_broken])
+    return bool(is_broken.mean() <= FEW_ROWS and is_lost.mean() > MANY_FAMILIES)
 
 
 def _unsupported(carried: RealRows, drawn: RealRows, name: str) -> np.ndarray:

@@ -115,6 +115,25 @@ def test_a_database_grows_as_its_source_did_and_reuses_no_key(shops):
     assert tables["products"] == today["products"]
 
 
+@pytest.mark.parametrize(("share", "stays"), [(0.004, True), (0.03, False)])
+def test_long_histories_stay_if_very_few_of_their_rows_break_a_new_relation(share, stays):
+    def fitted(ways):
+        ids, days = np.divmod(np.arange(len(kinds)), 12)
+        source = {ROWS: pa.table({"account": ids, "day": days, "kind": kinds, "way": ways})}
+        return Engine(DatabaseSpec(history={"of": "account", "order": "day"}, **QUICK)).fit(source)
+
+    rng = np.random.default_rng(0)
+    kinds, ways = rng.choice(["fee", "wage", "rent"], 3600), rng.choice(["a", "b", "cash"], 3600)
+    engine = fitted(np.where((kinds == "fee") & (ways == "cash"), "a", ways))
+    live = engine.sample(300, seed=1)[ROWS]
+    is_odd = (live["kind"].to_numpy() == "fee") & (rng.random(len(live)) < 3 * share)
+    live = live.set_column(3, "way", pa.array(np.where(is_odd, "cash", live["way"])))
+    growth = Growth(300, 1000, rows_before={ROWS: 3600}, replaced=0)
+    rows = continued(engine, {ROWS: live}, growth, source={}, seed=2).tables[ROWS]
+    assert bool(lines(live.filter(is_odd)) & lines(rows)) == stays
+    assert (kept(live, rows) > 0.95) == stays
+
+
 def test_a_first_date_may_follow_both_the_row_and_its_children():
     def stays(count):
         booked = np.arange(count) * 2
