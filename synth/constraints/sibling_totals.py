@@ -171,11 +171,12 @@ def find_usual_totals(
 def is_adjustable(real: JoinedSearch, column: str) -> bool:
     """A payment is, and a line's amount that goes with its price and quantity is not. A tax that
     follows from the column alone is no hindrance, and nor is being such a tax."""
-    for one in (one for one in real.rewrites.values() if column in one.subjects):
-        is_alone = any(real.dependents([key]) >= set(one.subjects) for key in real.numbers)
-        if isinstance(one, Lookup) or (isinstance(one, Product | Sum) and not is_alone):
-            return False
-    return True
+    own = [one for one in real.rewrites.values() if column in one.subjects]
+    return not any(isinstance(one, Lookup) for one in own) and all(
+        any(real.dependents([key]) >= set(one.subjects) for key in real.numbers)
+        for one in own
+        if isinstance(one, Product | Sum)
+    )
 
 
 def _sum_of(real: JoinedSearch, factors: Sequence[str]) -> _Term:

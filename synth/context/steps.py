@@ -123,7 +123,7 @@ class Step(Stored):
 
     def calendar_tokens(self, values: Values, label: str) -> dict[str, ContextToken]:
         days, clock = self.scale.to_local(values.numbers)
-        weekday, to_month_end = self.weekday(values.numbers), next_month_end(days - 1) - days
+        weekday, to_month_end = (days + EPOCH_WEEKDAY) % 7, next_month_end(days - 1) - days
         tokens = {
             self.key(f"{label} weekday"): ContextToken(np.where(values.present, weekday, 7), 7, 0),
             self.key(f"{label} day"): ContextToken(

@@ -10,8 +10,8 @@ import torch
 from synth.columns.values import Allowed, Frame, Values, concatenated
 from synth.constraints.base import Formula
 from synth.constraints.declared.drawing import DeclaredRows
+from synth.constraints.gaps import Gap
 from synth.constraints.group_ranges import GroupRange
-from synth.constraints.orderings import Gap
 from synth.constraints.plan import Plan
 from synth.constraints.unique import TakenCombinations
 from synth.constraints.unique_sets import warn_of_given_up

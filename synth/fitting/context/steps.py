@@ -3,8 +3,9 @@
 import numpy as np
 
 from synth.columns.values import State
+from synth.constraints.gaps import Gap
 from synth.constraints.joined_search import MIN_FAMILIES
-from synth.constraints.orderings import Gap, Ordering
+from synth.constraints.orderings import Ordering
 from synth.context.keys import To, previous_key, reaches
 from synth.context.steps import MONTH_END, ContextTime, Step
 from synth.fitted.table import FittedTable

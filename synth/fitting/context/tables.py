@@ -1,6 +1,6 @@
 """Fit each private table: its transformer, then all that it takes from other rows."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -8,22 +8,13 @@ from synth.columns.values import State, Values
 from synth.constraints.alignment import Alignment
 from synth.constraints.balances import Balance
 from synth.constraints.base import Constraint, Formula
-from synth.constraints.extremes import Extreme, find_extremes
 from synth.constraints.finding import find_across_rows
 from synth.constraints.joined_exclusions import find_exclusions_across
 from synth.constraints.joined_rules import joined_constraints
 from synth.constraints.plan import RuleConstraint
-from synth.constraints.sibling_totals import (
-    SiblingTotal,
-    find_sibling_totals,
-    find_usual_totals,
-    is_adjustable,
-    parents_total,
-)
-from synth.constraints.totals import Total, find_totals
 from synth.constraints.usual_copies import find_usual_copies
 from synth.context.joined import Rows
-from synth.context.keys import Join, To, children_key, column_of
+from synth.context.keys import Join, To, column_of
 from synth.context.public_table import PublicTable
 from synth.dataset.tables import Dataset, places, sibling_sets
 from synth.encoding.tokens import TokenEncoder
@@ -46,6 +37,7 @@ from synth.fitting.context.seasons import find_seasons
 from synth.fitting.context.second_parents import parent_exclusions, side_link
 from synth.fitting.context.siblings import find_alignments, related_siblings
 from synth.fitting.context.steps import find_steps
+from synth.fitting.context.totals import totals_by_table
 from synth.fitting.context.unique_sets import find_unique_sets
 from synth.fitting.counted.histograms import fit_histogram
 from synth.fitting.decisions import DatasetDecisions
@@ -55,9 +47,6 @@ from synth.fitting.table_inputs import own_columns, table_spec
 from synth.fitting.transformer import fit_transformer
 from synth.seeds import derive_rng
 from synth.spec.settings import TokenSettings
-
-Totals = dict[str, dict[str, Total | SiblingTotal | Extreme]]
-"""By table and column."""
 
 
 def fit_tables(
@@ -72,7 +61,7 @@ def fit_tables(
     problems.check()
     reals = real_rows(dataset, decisions, plain)
     related = related_siblings(reals)
-    totals = _totals(reals, related) if spec.relations else {name: {} for name in reals}
+    totals = totals_by_table(reals, related) if spec.relations else {name: {} for name in reals}
     # A formula within the row may have taken a total, as a net from a gross. Forbid that and refit.
     if misread := [n for n in reals if not all(map(reals[n].can_set, totals[n]))]:
         for name in misread:
@@ -188,73 +177,6 @@ def _check_families(count: int, min_rows: int) -> None:
             "how many rows a person has. Add people. If it is one long series that tells of "
             "nobody, cut it into stretches, such as months, and make each a history."
         )
-
-
-def _totals(reals: Mapping[str, RealRows], related: Mapping[str, list[str]]) -> Totals:
-    totals: Totals = {}
-    for name, real in reals.items():
-        owned = (reals[child] for child in real.graph.owned(name))
-        totals[name] = {one.column: one for rows in owned for one in find_totals(real, rows)}
-    for name, owner in reals.items():
-        for child in owner.graph.owned(name):
-            totals[name] = {o.column: o for o in find_extremes(owner, reals[child])} | totals[name]
-        _share_totals(owner, reals, related, totals)
-    return totals
-
-
-def _share_totals(
-    owner: RealRows, reals: Mapping[str, RealRows], related: Mapping[str, list[str]], totals: Totals
-) -> None:
-    """Add those that the owner's children share. Of two tables that could each share the other's,
-    the one whose amounts are free to change does, or else the later."""
-    own, sharing, sources = totals[owner.name], set[str](), set[str]()
-    later_first = owner.graph.owned(owner.name)[::-1]
-    children = sorted(later_first, key=lambda n: _is_rigid(reals[n]))
-
-    def is_added(child: str, one: SiblingTotal) -> bool:
-        if is_new := totals[child].setdefault(one.column, one) is one:
-            sharing.add(child)
-        return is_new
-
-    for child in children:
-        for total in _tied_totals(owner, child, own.values()):
-            if (shared := parents_total(reals[child], owner, total)) and is_added(child, shared):
-                del own[total.column]
-    for child in children:
-        for other in (o for o in related[child] if not (o in sharing or child in sources)):
-            for one in find_sibling_totals(reals[child], owner, reals[other], own):
-                if is_added(child, one):
-                    sources.add(other)
-    over = {child: _over(child, own.values()) for child in children}
-    # Of the tables that the owner adds up, the last leads.
-    sources.update([child for child in children if over[child]][-1:])
-    for child in (child for child in children if child not in sources):
-        columns = [c for c in owner.numbers if c not in {one.column for one in over[child]}]
-        for one in find_usual_totals(reals[child], owner, columns):
-            is_added(child, one)
-
-
-def _over(child: str, totals: Iterable[Formula]) -> list[Total]:
-    return [t for t in totals if isinstance(t, Total) and t.sources[1] == children_key(child)]
-
-
-def _is_rigid(real: RealRows) -> bool:
-    return not all(is_adjustable(real, column) for column in real.numbers)
-
-
-def _tied_totals(owner: RealRows, child: str, totals: Iterable[Formula]) -> list[Total]:
-    """Those over `child` that a formula ties to one over another table, as what is paid is the
-    lines' sum plus postage. Were both added up, the postage would be whatever they differ by.
-    A total that is nothing where there are no children must come from them."""
-    sums = [one for one in totals if isinstance(one, Total)]
-    sums = [one for one in sums if one.childless is None or owner[one.sources[1]].numbers.all()]
-    own = _over(child, sums)
-    others = {one.column for one in sums if one not in own}
-    return [
-        one
-        for one in own
-        if one.column in owner.dependents(others) or others & owner.dependents([one.column])
-    ]
 
 
 def _with_siblings(

@@ -15,12 +15,13 @@ from synth.constraints.elapsed import Elapsed
 from synth.constraints.equalities import Equality
 from synth.constraints.exclusions import Exclusions
 from synth.constraints.extremes import Extreme
+from synth.constraints.gaps import Gap
 from synth.constraints.group_ranges import GroupRange
 from synth.constraints.limits import Combinations, Within
 from synth.constraints.lookups import Lookup
 from synth.constraints.not_applicable import NotApplicable, NullWhen
 from synth.constraints.one_hots import OneHot
-from synth.constraints.orderings import Gap, Ordering
+from synth.constraints.orderings import Ordering
 from synth.constraints.products import Product
 from synth.constraints.sibling_totals import SiblingTotal
 from synth.constraints.sums import Sum
